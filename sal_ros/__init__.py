@@ -1,0 +1,35 @@
+"""Object discovery from colour and depth: saliency, proposals and tracked candidates."""
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+# colcon generates `sal_ros.msg` in another folder; this finds it from a checkout too.
+__path__ = pkgutil.extend_path(__path__, __name__)
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from sal_ros.box import Box
+    from sal_ros.camera import Camera
+    from sal_ros.config import Config
+    from sal_ros.discovery import Discovery
+    from sal_ros.errors import InputError
+    from sal_ros.frame import Frame
+
+__all__ = ["Box", "Camera", "Config", "Discovery", "Frame", "InputError"]
+
+# Exports are lazy, so that `sal_ros.msg` imports where Numba is absent.
+_HOMES = {
+    "Box": "box",
+    "Camera": "camera",
+    "Config": "config",
+    "Discovery": "discovery",
+    "Frame": "frame",
+    "InputError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sal_ros' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"sal_ros.{_HOMES[name]}"), name)

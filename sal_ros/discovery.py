@@ -1,0 +1,104 @@
+"""The whole method, one frame at a time."""
+
+import copy
+import itertools
+
+from sal_ros.config import Config
+from sal_ros.frame import Frame
+from sal_ros.proposals.footprints import Footprints
+from sal_ros.proposals.merge_tree import grow_tree
+from sal_ros.proposals.ranking import rank_proposals
+from sal_ros.proposals.selection import list_proposals, paint_labels, select_objects
+from sal_ros.result import Result
+from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
+from sal_ros.saliency.methods import find_method
+from sal_ros.scheduling import SideThread, Stopwatch
+from sal_ros.segmentation.grid import make_grid
+from sal_ros.segmentation.segment import segment
+from sal_ros.tracking.candidate import Candidate
+from sal_ros.tracking.motion import MotionEstimator
+from sal_ros.tracking.tracker import Tracker
+
+
+class Discovery:
+    """Finds objects in frames and tracks them into candidates. Use it from one thread at a time.
+
+    With `tracking=False` the frames are unrelated: each object gets a new id, and none becomes
+    a candidate.
+    """
+
+    def __init__(self, config: Config | None = None, tracking: bool = True) -> None:
+        self.config = config or Config()
+        find_method(self.config.saliency.method)  # A wrong name fails now, not at the first frame.
+        self._tracking = tracking
+        self._side = SideThread(self.config.threads)
+        self._ids = itertools.count(1)
+        self._map_numbers = itertools.count(1)
+        self._frame_numbers = itertools.count()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all tracks and the camera's path. Ids go on counting."""
+        self._tracker = Tracker(self.config, self._ids)
+        self._motion = MotionEstimator(self._map_numbers)
+
+    def candidates(self) -> list[Candidate]:
+        """The confirmed tracks in memory, best first."""
+        return self._tracker.candidates()
+
+    def process(self, frame: Frame) -> Result:
+        if not self._tracking:
+            self.reset()
+        frame, config, tracker, watch = (
+            self._completed(frame),
+            self.config,
+            self._tracker,
+            Stopwatch(),
+        )
+
+        grid = make_grid(frame)
+        contrast = self._side.start(find_contrast, grid, config.saliency)
+        motion = self._side.start(self._motion.update, frame, grid)
+        segmentation = segment(grid)
+        watch.lap("segmentation")
+
+        saliency = fuse_saliency(contrast.result(), segmentation)
+        blobs = self._side.start(find_blobs, saliency, contrast.result(), segmentation)
+        footprints = self._side.start(Footprints, segmentation)
+        watch.lap("saliency")
+
+        tree = grow_tree(segmentation.graph)
+        ranking = rank_proposals(segmentation, blobs.result(), tree, config)
+        watch.lap("proposals")
+
+        forecast = tracker.forecast(segmentation, motion.result())
+        selection = select_objects(
+            forecast.supported(ranking), footprints.result(), config.min_score
+        )
+        ids = tracker.update(forecast, selection, ranking.scores, frame)
+        watch.lap("tracking")
+
+        labels = paint_labels(selection, ids, frame)
+        proposals = list_proposals(selection, ids, labels, frame, config)
+        views = tracker.collect_views(proposals, frame)
+        watch.lap("masks and views")
+
+        viewpoint = motion.result().viewpoint if self._tracking else None
+        pose, world_frame = (viewpoint.pose, viewpoint.world_frame) if viewpoint else (None, None)
+        retired = tracker.retire()
+        return Result(
+            frame, labels, proposals, views, retired, pose, world_frame, watch.laps, saliency
+        )
+
+    def _completed(self, frame: Frame) -> Frame:
+        """The frame with a name and a stamp, and without its depth if that is not to be used."""
+        number = next(self._frame_numbers)
+        completed = copy.copy(frame)  # `dataclasses.replace` would check the images all over again.
+        vars(completed).update(
+            name=f"{number:06d}" if frame.name is None else frame.name,
+            stamp_ns=round(number * 1e9 / self.config.fps)
+            if frame.stamp_ns is None
+            else frame.stamp_ns,
+            depth=frame.depth if self.config.use_depth else None,
+        )
+        return completed

@@ -1,0 +1,30 @@
+"""The errors that a user can put right."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Unusable input. The message is one line that names the cause and the remedy."""
+
+
+class DamagedFrameError(InputError):
+    """One frame is unreadable, which says nothing about the others."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """Refuse a name, offering the nearest known one or else all of them."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Use one of: {', '.join(choices)}."
+    return InputError(f"Unknown {kind} {name!r}. {remedy}")
+
+
+def missing_package(error: ModuleNotFoundError) -> str:
+    """Say what to install; a colcon build, unlike pip, does not bring dependencies along."""
+    module = (error.name or "").partition(".")[0]
+    package = {"cv2": "opencv-python-headless", "yaml": "pyyaml"}.get(module, module)
+    return (
+        f"sal_ros needs the Python package {package!r}. "
+        f"Run 'rosdep install --from-paths src -i' in your workspace, or 'pip install {package}'."
+    )

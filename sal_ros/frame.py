@@ -1,0 +1,124 @@
+"""One moment of input, checked and normalised once for every later stage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.errors import InputError
+
+SHORTEST_SIDE = 16  # pixels
+MOST_PIXELS = 8192 * 8192
+# A median depth outside this range, in metres, means that the unit is wrong.
+PLAUSIBLE_DEPTH = (0.03, 100.0)
+# Per metre. Rounding makes millimetres times 0.001 and millimetres over 1000 give one result.
+DEPTH_STEPS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A colour image with whatever else the camera knows.
+
+    Attributes:
+        color: HxWx3 uint8, RGB.
+        depth: HxW floats, metres along the optical axis, registered to `color`. NaN, infinity,
+            zero and negative values all become NaN, "no depth".
+        camera: The intrinsics of `color`; needed with `depth`.
+        stamp_ns: When the image was taken. Without it, frames are `1 / fps` apart.
+        frame_id: The name of the camera's optical frame (x right, y down, z forward).
+        pose: 4x4 camera-to-world. Without it, motion is estimated from the images.
+        world_frame: The name of the frame that `pose` leads to.
+        ignore: HxW, true where nothing is to be found, such as on the robot's own gripper.
+        name: What views and result files call this frame; by default its six-digit number.
+    """
+
+    color: np.ndarray
+    depth: np.ndarray | None = None
+    camera: Camera | None = None
+    stamp_ns: int | None = None
+    frame_id: str = "camera"
+    pose: np.ndarray | None = None
+    world_frame: str = "world"
+    ignore: np.ndarray | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "color", checked_color(self.color))
+        if self.depth is not None:
+            self._check_size("depth image", self.depth)
+            if self.camera is None:
+                raise InputError("Depth needs intrinsics: pass camera=Camera(fx, fy, cx, cy).")
+            object.__setattr__(self, "depth", _checked_depth(self.depth))
+        if self.ignore is not None:
+            self._check_size("ignore mask", self.ignore)
+            object.__setattr__(self, "ignore", np.array(self.ignore, bool, order="C"))
+        if self.pose is not None:
+            object.__setattr__(self, "pose", checked_pose(self.pose))
+
+    def _check_size(self, name: str, image: np.ndarray) -> None:
+        if np.shape(image) != self.color.shape[:2]:
+            raise InputError(
+                f"The {name} has shape {np.shape(image)} but the colour image "
+                f"{self.color.shape[:2]}. Register it to the colour image, as one channel."
+            )
+
+
+def checked_color(color: np.ndarray) -> np.ndarray:
+    """Copy an RGB image into the one memory layout that the kernels are compiled for."""
+    color = np.asarray(color)
+    if color.dtype != np.uint8 or color.ndim != 3 or color.shape[2] != 3:
+        raise InputError(
+            f"The colour image is {color.dtype} of shape {color.shape}. Pass HxWx3 uint8 RGB."
+        )
+    check_image_size(color.shape[1], color.shape[0], SHORTEST_SIDE)
+    return color.copy(order="C")
+
+
+def check_image_size(width: int, height: int, shortest_side: int = 1) -> None:
+    if min(height, width) < shortest_side:
+        raise InputError(
+            f"The image is only {width}x{height}. Use at least {shortest_side} pixels a side."
+        )
+    if height * width > MOST_PIXELS:
+        raise InputError(
+            f"The image is {width}x{height}, above the limit of {MOST_PIXELS:,} pixels. Shrink it."
+        )
+
+
+def _checked_depth(depth: np.ndarray) -> np.ndarray | None:
+    depth = np.asarray(depth)
+    if depth.dtype.kind != "f":
+        raise InputError(
+            f"The depth image is {depth.dtype}. Pass floats in metres: for millimetres, "
+            "depth / 1000."
+        )
+    with np.errstate(all="ignore"):
+        metres = np.multiply(depth, DEPTH_STEPS, dtype=np.float32, order="C")
+        np.rint(metres, out=metres)
+        metres /= DEPTH_STEPS
+    valid = (metres > 0) & (metres < np.inf)
+    if not valid.any():
+        return None
+    metres[~valid] = np.nan
+    sample = metres[::7, ::7][valid[::7, ::7]]
+    median = np.median(sample if sample.size else metres[valid])
+    if not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
+        raise InputError(
+            f"The median depth is {median:.3g} m, so the depth unit must be wrong. "
+            "Set depth_scale to the metres in one unit."
+        )
+    return metres
+
+
+def checked_pose(pose: np.ndarray) -> np.ndarray:
+    pose = np.array(pose, float)
+    rigid = (
+        pose.shape == (4, 4)
+        and np.isfinite(pose).all()
+        and np.allclose(pose[3], (0, 0, 0, 1))
+        and np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-2)
+        and np.linalg.det(pose[:3, :3]) > 0
+    )
+    if not rigid:
+        raise InputError("The pose is no rigid motion. Pass a finite 4x4 camera-to-world matrix.")
+    return pose

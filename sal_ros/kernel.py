@@ -1,0 +1,90 @@
+"""The one decorator that compiles a loop, and where the compiled code is kept."""
+
+import functools
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Number = Any  # in a kernel: a Python or NumPy scalar, whose width Numba infers
+
+logger = logging.getLogger(__name__)
+
+_SOURCE_ROOT = Path(__file__).parent.parent
+_OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
+# All of fast maths but the assumption that NaN and infinity never occur.
+_FAST_MATHS = {"nsz", "arcp", "contract", "afn", "reassoc"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, release the GIL in it, and cache the machine code.
+
+    Pass contiguous, writable arrays: any other kind compiles the kernel once more.
+    """
+    folder = _cache_folder(function.__module__)
+    usual_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    try:
+        compile_lazily = numba.njit(
+            cache=folder is not None, nogil=True, fastmath=_FAST_MATHS, error_model="numpy"
+        )
+        return cast(Function, compile_lazily(function))
+    finally:
+        numba.config.CACHE_DIR = usual_folder  # type: ignore[attr-defined]
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache) / "sal_ros"
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return root if os.access(root, os.W_OK) else None
+
+
+def _cache_folder(module: str) -> Path | None:
+    """Numba misses an edit to a callee in another file, so the folder's name covers those too."""
+    root = _cache_root()
+    return root and root / f"{module}-{_fingerprint(module)}"
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """Hash a module's source together with all that it imports from this package."""
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = file.read_text(encoding="utf-8")
+    imported = "".join(map(_fingerprint, _OWN_IMPORT.findall(source)))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:12]
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once. Numba raises the event only when its cache has no entry."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if self.said or not event.data["dispatcher"].py_func.__module__.startswith("sal_ros."):
+            return
+        self.said = True
+        outlook = (
+            "Later runs use the cache."
+            if _cache_root()
+            else "No cache folder is writable: set NUMBA_CACHE_DIR to keep the result."
+        )
+        logger.warning("Compiling the kernels, which takes up to a minute. %s", outlook)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

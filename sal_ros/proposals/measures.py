@@ -1,0 +1,131 @@
+"""What the ranking model sees of a proposal: its shape, its inside and its outline."""
+
+from typing import Any
+
+import numpy as np
+
+from sal_ros.kernel import kernel
+from sal_ros.proposals.convexity import convexity
+from sal_ros.proposals.merge_tree import MergeTree
+from sal_ros.proposals.pool import SOURCES, Pool
+from sal_ros.segmentation.graph import Graph
+from sal_ros.segmentation.shape import describe
+from sal_ros.segmentation.sums import REGION, add_up_members, as_matrix, as_records, record
+
+_FROM_SHAPE = (
+    "area light light_spread chroma_spread measured fill slimness z length width thickness "
+    "flatness cut_off contrast_saliency graph_saliency backdrop clearance"
+)
+# Means along the outline, where "in front" and "above" are the proposal's view.
+_OUTER = (
+    "outer_affinity outer_level outer_doubt outer_light outer_chroma outer_sharp outer_hole "
+    "outer_solid outer_in_front outer_behind outer_concave outer_convex outer_smooth outer_gap "
+    "outer_above outer_backdrop outer_clearance outer_saliency outer_graph_saliency"
+)
+# Means along the borders between the proposal's own patches.
+_INNER = "inner_affinity inner_level inner_doubt inner_step inner_concave inner_convex inner_sharp"
+
+MEASURES = record(
+    _FROM_SHAPE,
+    _OUTER,
+    _INNER,
+    "weakest_join strongest_outside margin outer_length inner_length raggedness",
+    "convexity dent lowest_clearance highest_clearance saliency_contrast graph_saliency_contrast",
+    *SOURCES,
+    kind=np.float32,
+)
+
+
+def measure(pool: Pool, graph: Graph, tree: MergeTree) -> np.ndarray:
+    """A record of `MEASURES` for each proposal."""
+    shapes = describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
+    out = np.zeros(len(shapes), MEASURES)
+    _add_up(out, pool.members, graph, describe(graph.regions), tree.affinities, tree.levels)
+    for name in _FROM_SHAPE.split():
+        out[name] = shapes[name]
+    for names, length in [(_OUTER, out["outer_length"]), (_INNER, out["inner_length"])]:
+        share = 1 / np.maximum(length, 1)
+        for name in names.split():
+            out[name] *= share
+    for name, votes in zip(SOURCES, pool.votes.T, strict=True):
+        out[name] = votes
+    out["margin"] = out["weakest_join"] - out["strongest_outside"]
+    out["raggedness"] = out["outer_length"] / np.sqrt(out["area"])
+    out["saliency_contrast"] = out["contrast_saliency"] - out["outer_saliency"]
+    out["graph_saliency_contrast"] = out["graph_saliency"] - out["outer_graph_saliency"]
+    return out
+
+
+@kernel
+def _add_up(
+    measures: np.ndarray,
+    members: np.ndarray,
+    graph: Graph,
+    shapes: np.ndarray,
+    affinities: np.ndarray,
+    levels: np.ndarray,
+) -> None:
+    starts, neighbours, numbers = graph.adjacency
+    borders = graph.borders
+    patches = np.empty(len(shapes), np.int32)
+    for index in range(len(members)):
+        out, count = measures[index], 0
+        out.weakest_join = out.lowest_clearance = 1
+        for patch in range(len(shapes)):
+            if not members[index, patch]:
+                continue
+            patches[count] = patch
+            count += 1
+            out.lowest_clearance = min(out.lowest_clearance, shapes[patch].clearance)
+            out.highest_clearance = max(out.highest_clearance, shapes[patch].clearance)
+            for slot in range(starts[patch], starts[patch + 1]):
+                other, number = neighbours[slot], numbers[slot]
+                if not members[index, other]:
+                    sign = 1 if patch < other else -1
+                    _add_outer(out, borders[number], affinities[number], levels[number], sign)
+                    _add_neighbour(out, shapes[other], borders[number].length)
+                elif patch < other:
+                    _add_inner(out, borders[number], affinities[number], levels[number])
+        out.convexity, out.dent = convexity(patches[:count], shapes)
+
+
+@kernel
+def _add_outer(out: Any, border: Any, affinity: float, level: float, sign: int) -> None:
+    out.outer_length += border.length
+    out.outer_affinity += affinity * border.length
+    out.outer_level += level * border.length
+    out.outer_doubt += (level > 0.3) * border.length
+    out.strongest_outside = max(out.strongest_outside, level)
+    out.outer_light += border.light_step
+    out.outer_chroma += border.chroma_step
+    out.outer_sharp += border.sharp
+    out.outer_hole += border.hole
+    out.outer_solid += border.solid
+    out.outer_in_front += (border.step + sign * border.in_front) / 2
+    out.outer_behind += (border.step - sign * border.in_front) / 2
+    out.outer_concave += border.concave
+    out.outer_convex += border.convex
+    out.outer_smooth += border.smooth
+    out.outer_gap += border.gap
+    out.outer_above += sign * border.above
+
+
+@kernel
+def _add_neighbour(out: Any, shape: Any, length: float) -> None:
+    out.outer_backdrop += length * min(shape.backdrop, 0.6)  # Any larger plane is just as large.
+    out.outer_clearance += length * shape.clearance
+    out.outer_saliency += length * shape.contrast_saliency
+    out.outer_graph_saliency += length * shape.graph_saliency
+
+
+@kernel
+def _add_inner(out: Any, border: Any, affinity: float, level: float) -> None:
+    out.inner_length += border.length
+    out.inner_affinity += affinity * border.length
+    out.inner_level += level * border.length
+    out.inner_doubt += (level < 0.5) * border.length
+    out.weakest_join = min(out.weakest_join, level)
+    out.inner_step += border.step
+    out.inner_concave += border.concave
+    out.inner_convex += border.convex
+    out.inner_sharp += border.sharp

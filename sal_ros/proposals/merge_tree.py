@@ -1,0 +1,83 @@
+"""The merge tree: patches joined in the order of how surely they are parts of one thing.
+
+It grows in rounds. Each has its own border model and judges the regions that the last one left,
+so the hard decisions come late, when the regions are large enough to have a shape.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.kernel import kernel
+from sal_ros.proposals.border_features import border_features
+from sal_ros.proposals.linkage import average_linkage
+from sal_ros.proposals.trees import Trees, packaged_trees
+from sal_ros.segmentation.graph import Graph, contract
+
+# Each round merges down to this affinity: the probability that a border lies within one thing.
+FLOORS = (0.93, 0.8, 0.6, 0.4, 0.04)
+BORDER_MODELS = [f"border_{number}" for number in range(len(FLOORS))]
+
+
+class MergeTree(NamedTuple):
+    """A tree after some rounds. The first round's merges are too small to be worth a node."""
+
+    graph: Graph  # of the regions that are left
+    regions: np.ndarray  # each patch's region
+    borders: np.ndarray  # for each border of patches, that of regions which holds it, or -1
+    affinities: np.ndarray  # for each border of patches, the first model's verdict
+    levels: np.ndarray  # for each border of patches, the affinity at which it went, or its latest
+    nodes: list[np.ndarray]  # for each later round, nodes x patches masks
+
+    @classmethod
+    def of_patches(cls, graph: Graph) -> "MergeTree":
+        unknown = np.zeros(len(graph.ends), np.float32)
+        patches, borders = np.arange(len(graph.regions)), np.arange(len(graph.ends))
+        return cls(graph, patches, borders, unknown, unknown, [])
+
+    def features(self, patch_graph: Graph) -> np.ndarray:
+        """What the next round's model sees."""
+        left = self.borders >= 0
+        weighted = (self.levels * patch_graph.borders["length"])[left]
+        totals = np.bincount(self.borders[left], weighted, len(self.graph.ends))
+        return border_features(self.graph, totals / self.graph.borders["length"])
+
+    def grown(self, patch_graph: Graph, model: Trees, round_number: int) -> "MergeTree":
+        affinities = model.predict(self.features(patch_graph))
+        groups, merges, levels = average_linkage(self.graph, affinities, FLOORS[round_number])
+        graph, renumbered = contract(self.graph, groups)
+        first = round_number == 0
+        if first:
+            nodes = np.arange(len(graph.regions))[:, None] == groups
+        else:
+            nodes = _merged_sets(merges, self.regions)
+        return MergeTree(
+            graph,
+            regions=groups[self.regions],
+            borders=np.append(renumbered, -1)[self.borders],
+            affinities=affinities if first else self.affinities,
+            levels=np.where(
+                self.borders >= 0, np.append(levels, np.float32(0))[self.borders], self.levels
+            ),
+            nodes=[*self.nodes, nodes],
+        )
+
+
+def grow_tree(graph: Graph) -> MergeTree:
+    tree = MergeTree.of_patches(graph)
+    for round_number, name in enumerate(BORDER_MODELS):
+        tree = tree.grown(graph, packaged_trees(name), round_number)
+    return tree
+
+
+@kernel
+def _merged_sets(merges: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """The patches of each merge's result, as a merges x patches mask."""
+    sets = np.zeros((len(merges), len(regions)), np.bool_)
+    leaders = regions.copy()
+    for index in range(len(merges)):
+        kept, absorbed = merges[index, 0], merges[index, 1]
+        for patch in range(len(regions)):
+            leaders[patch] = kept if leaders[patch] == absorbed else leaders[patch]
+            sets[index, patch] = leaders[patch] == kept
+    return sets

@@ -1,0 +1,65 @@
+"""Late fusion: proposals from colour, from depth and from the merge tree, pooled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.kernel import kernel
+from sal_ros.proposals.completion import complete
+from sal_ros.proposals.merge_tree import MergeTree
+from sal_ros.segmentation.segment import Segmentation
+
+MIN_CELLS = 45  # about 180 pixels at 640x480
+MAX_IMAGE_SHARE = 0.6
+# Large stretches of large planes never rank well, and would take the most time to measure.
+ROOM_PLANE_SIZE = 0.6  # metres
+ROOM_IMAGE_SHARE = 0.05
+SOURCES = ("from_tree", "from_color", "from_surfaces")
+
+
+class Pool(NamedTuple):
+    members: np.ndarray  # proposals x patches mask
+    votes: np.ndarray  # proposals x SOURCES: how often each source proposed it
+
+
+def pool_proposals(segmentation: Segmentation, blobs: np.ndarray, tree: MergeTree) -> Pool:
+    regions = segmentation.graph.regions
+    areas = regions["area"].copy()
+    proposed = [
+        np.vstack(tree.nodes),
+        complete(blobs, segmentation.color_segments, areas),
+        complete(blobs, segmentation.surface_clusters, areas),
+    ]
+    members = np.vstack(proposed) & (regions["ignored"] == 0)
+    sources = np.repeat(np.arange(len(SOURCES)), [len(sets) for sets in proposed])
+    sizes, signatures = _sizes_and_signatures(members, areas.astype(np.int32))
+    in_planes = regions["backdrop"] > ROOM_PLANE_SIZE * regions["area"]
+    room_sizes, _ = _sizes_and_signatures(members, (areas * in_planes).astype(np.int32))
+    is_room = room_sizes > np.maximum(sizes / 2, ROOM_IMAGE_SHARE * areas.sum())
+    sized = np.flatnonzero(
+        (sizes >= MIN_CELLS) & (sizes <= MAX_IMAGE_SHARE * areas.sum()) & ~is_room
+    )
+    _, firsts, copies = np.unique(signatures[sized], return_index=True, return_inverse=True)
+    votes = np.zeros((len(firsts), len(SOURCES)))
+    np.add.at(votes, (copies, sources[sized]), 1)
+    return Pool(members[sized[firsts]], votes)
+
+
+@kernel
+def _sizes_and_signatures(members: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each set's area, and a 64-bit hash by which its copies are found."""
+    keys = np.empty(len(areas), np.uint64)
+    key = np.uint64(0x9E3779B97F4A7C15)
+    for patch in range(len(areas)):  # Marsaglia's xorshift
+        key ^= key << np.uint64(13)
+        key ^= key >> np.uint64(7)
+        key ^= key << np.uint64(17)
+        keys[patch] = key
+    sizes, signatures = np.empty(len(members), np.int64), np.empty(len(members), np.uint64)
+    for index in range(len(members)):
+        size, signature = 0, np.uint64(0)
+        for patch in range(len(areas)):
+            size += areas[patch] * members[index, patch]
+            signature += keys[patch] * np.uint64(members[index, patch])
+        sizes[index], signatures[index] = size, signature
+    return sizes, signatures

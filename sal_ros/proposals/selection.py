@@ -1,0 +1,118 @@
+"""Choosing among overlapping proposals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.config import Config
+from sal_ros.frame import Frame
+from sal_ros.kernel import kernel
+from sal_ros.proposals.footprints import Footprint, Footprints
+from sal_ros.proposals.proposal import Proposal
+from sal_ros.proposals.ranking import Ranking
+from sal_ros.segmentation.enlarge import enlarge
+from sal_ros.segmentation.segment import Segmentation
+
+MAX_TAKEN = 0.2  # the share of an object that better ones may have claimed already
+DUPLICATE_IOU = 0.7
+
+
+class Selection(NamedTuple):
+    """A frame's objects before they have ids, best first."""
+
+    ranking: Ranking
+    chosen: np.ndarray  # their rows in the ranking
+    members: np.ndarray  # objects x patches mask, with no patch in two
+    cells: np.ndarray  # each cell's object, counted from 1; 0 for none
+    footprints: list[Footprint]
+    cell_index: Footprints
+
+    @property
+    def segmentation(self) -> Segmentation:
+        return self.cell_index.segmentation
+
+
+def select_objects(ranking: Ranking, index: Footprints, min_score: float) -> Selection:
+    segmentation = index.segmentation
+    areas = segmentation.graph.regions["area"].astype(np.int32)
+    chosen, owners = choose_objects(ranking.members, ranking.scores, areas, min_score)
+    members = np.arange(1, len(chosen) + 1)[:, None] == owners
+    footprints = [index.of(patches) for patches in members]
+    return Selection(ranking, chosen, members, owners.take(segmentation.patches), footprints, index)
+
+
+def paint_labels(selection: Selection, ids: list[int], frame: Frame) -> np.ndarray:
+    cells = np.array([0, *ids], np.int32).take(selection.cells)
+    return enlarge(cells, frame, selection.segmentation.grid)
+
+
+def list_proposals(
+    selection: Selection, ids: list[int], labels: np.ndarray, frame: Frame, config: Config
+) -> list[Proposal]:
+    """The objects and the best other proposals, best first."""
+    members, measures, scores = selection.ranking
+    areas = selection.segmentation.graph.regions["area"].astype(np.int32)
+    rows = choose_proposals(members, scores, areas, selection.chosen, config.max_proposals)
+    saliencies = (measures["contrast_saliency"] + measures["graph_saliency"]) / 2
+    proposals = [
+        Proposal(
+            ids[number] if number < len(ids) else 0,
+            float(scores[row]),
+            float(saliencies[row]),
+            float(measures["convexity"][row]),
+            selection.members[number] if number < len(ids) else members[row],
+            frame,
+            selection.cell_index,
+            labels,
+        )
+        for number, row in enumerate(rows)
+    ]
+    return sorted(proposals, key=lambda proposal: -proposal.score)
+
+
+@kernel
+def choose_objects(
+    members: np.ndarray, scores: np.ndarray, areas: np.ndarray, min_score: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best proposals that don't overlap, best first; and each patch's, from 1 (0 for none)."""
+    owners = np.zeros(len(areas), np.int32)
+    chosen = np.empty(len(members), np.int64)
+    count = 0
+    for index in np.argsort(-scores, kind="mergesort"):
+        if scores[index] < min_score:
+            break
+        area, taken = 0, 0
+        for patch in range(len(areas)):
+            area += areas[patch] * members[index, patch]
+            taken += areas[patch] * members[index, patch] * (owners[patch] > 0)
+        if taken <= MAX_TAKEN * area:
+            chosen[count] = index
+            count += 1
+            for patch in range(len(areas)):
+                if members[index, patch] and owners[patch] == 0:
+                    owners[patch] = count
+    return chosen[:count], owners
+
+
+@kernel
+def choose_proposals(
+    members: np.ndarray, scores: np.ndarray, areas: np.ndarray, objects: np.ndarray, most: int
+) -> np.ndarray:
+    """The `objects`, then the best others that repeat no chosen one, up to `most` in all."""
+    chosen = np.empty(max(most, len(objects)), np.int64)
+    chosen[: len(objects)] = objects
+    count = len(objects)
+    for index in np.argsort(-scores, kind="mergesort"):
+        if count >= most:
+            break
+        for other in chosen[:count]:
+            shared, either = 0, 0
+            for patch in range(len(areas)):
+                shared += areas[patch] * (members[index, patch] & members[other, patch])
+                either += areas[patch] * (members[index, patch] | members[other, patch])
+            if shared > DUPLICATE_IOU * either:
+                break
+        else:
+            chosen[count] = index
+            count += 1
+    return chosen[:count]

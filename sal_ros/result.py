@@ -1,0 +1,47 @@
+"""What `Discovery.process` returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from sal_ros.frame import Frame
+from sal_ros.proposals.proposal import Proposal
+from sal_ros.saliency.maps import resized
+from sal_ros.tracking.candidate import Candidate, View
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One frame's findings.
+
+    Attributes:
+        frame: The input, with its name and stamp filled in.
+        labels: HxW int32: the id of the object at each pixel, 0 for none.
+        proposals: Best first; they overlap.
+        views: Views that a recogniser has not been offered yet.
+        retired: Candidates that leave memory now, and should be stored.
+        pose: 4x4 camera-to-world, given or estimated; None without depth or tracking.
+        world_frame: The frame that `pose` leads to.
+        timings: Seconds per stage.
+    """
+
+    frame: Frame
+    labels: np.ndarray
+    proposals: list[Proposal]
+    views: list[View]
+    retired: list[Candidate]
+    pose: np.ndarray | None
+    world_frame: str | None
+    timings: dict[str, float]
+    _grid_saliency: np.ndarray = field(repr=False)
+
+    @property
+    def objects(self) -> list[Proposal]:
+        """The best proposals that don't overlap, best first. Each has an id."""
+        return [proposal for proposal in self.proposals if proposal.id]
+
+    @cached_property
+    def saliency(self) -> np.ndarray:
+        """HxW float32, from 0 to 1."""
+        return resized(self._grid_saliency, self.labels.shape)

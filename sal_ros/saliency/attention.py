@@ -1,0 +1,53 @@
+"""The whole saliency stage: contrast and graph saliency, fused, and the blobs that they hold."""
+
+import dataclasses
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.config import SaliencyConfig
+from sal_ros.saliency.blobs import blob_coverage
+from sal_ros.saliency.manifold_ranking import manifold_ranking
+from sal_ros.saliency.maps import normalized, resized
+from sal_ros.saliency.methods import find_method
+from sal_ros.saliency.vocus2_fast import octave_contrasts, sum_octaves, vocus2_fast
+from sal_ros.segmentation.grid import Grid
+from sal_ros.segmentation.segment import Segmentation
+
+CELLS_PER_PIXEL = 0.5  # The sigmas are set for 640x480, and the grid is about half that.
+BLOB_OCTAVES = 3  # The coarser ones hold nothing as small as an object.
+
+
+class Contrast(NamedTuple):
+    """Saliency from the colour image alone."""
+
+    map: np.ndarray  # on the grid, from 0 to 1
+    octaves: list[np.ndarray]
+
+
+def find_contrast(grid: Grid, config: SaliencyConfig) -> Contrast:
+    center, surround = (CELLS_PER_PIXEL * s for s in (config.center_sigma, config.surround_sigma))
+    octaves = octave_contrasts(grid.color, center, surround)
+    method = find_method(config.method)
+    if method is vocus2_fast:
+        return Contrast(resized(normalized(sum_octaves(octaves)), grid.color.shape), octaves)
+    on_grid = dataclasses.replace(config, center_sigma=center, surround_sigma=surround)
+    return Contrast(method(grid.color, on_grid), octaves)
+
+
+def fuse_saliency(contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
+    """Contrast plus graph saliency on the grid, from 0 to 1. Also fills in the patches' sums."""
+    patches, regions = segmentation.patches, segmentation.graph.regions
+    ranks = manifold_ranking(segmentation.graph, patches)
+    regions["graph_saliency"] = ranks * regions["area"]
+    regions["contrast_saliency"] = np.bincount(patches.ravel(), contrast.map.ravel())
+    return normalized(contrast.map + ranks.take(patches))
+
+
+def find_blobs(saliency: np.ndarray, contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
+    """Blobs of the fused map and of each fine octave, as the covered share of each patch."""
+    # Shrinking and blurring turns the patches' plateaus into hills that have one maximum each.
+    maps = [cv2.pyrDown(cv2.pyrDown(saliency)), *contrast.octaves[:BLOB_OCTAVES]]
+    patch_count = len(segmentation.graph.regions)
+    return np.vstack([blob_coverage(each, segmentation.patches, patch_count) for each in maps])

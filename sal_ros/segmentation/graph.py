@@ -1,0 +1,97 @@
+"""The graph of regions and their borders. After this, no stage needs to visit pixels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.kernel import kernel
+from sal_ros.segmentation.sums import BORDER, REGION, SIGNED_FIELDS, add_up, as_matrix, as_records
+
+
+class Adjacency(NamedTuple):
+    """Region r's neighbours, and its borders with them, fill `starts[r]` to `starts[r + 1]`."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    borders: np.ndarray
+
+
+class Graph(NamedTuple):
+    regions: np.ndarray  # N records of `sums.REGION`
+    borders: np.ndarray  # E records of `sums.BORDER`
+    ends: np.ndarray  # Ex2 int32: each border's first and second region, the lower number first
+    adjacency: Adjacency
+
+
+def make_graph(regions: np.ndarray, borders: np.ndarray, ends: np.ndarray) -> Graph:
+    return Graph(regions, borders, ends, Adjacency(*_adjacency(ends, len(regions))))
+
+
+def sum_regions(graph: Graph, groups: np.ndarray) -> np.ndarray:
+    """The sums of groups of regions. Their perimeters still include the inner borders."""
+    return as_records(add_up(as_matrix(graph.regions), groups, int(groups.max()) + 1), REGION)
+
+
+def contract(graph: Graph, groups: np.ndarray) -> tuple[Graph, np.ndarray]:
+    """Merge each group of regions into one. Also tells each border's new number, -1 if gone."""
+    regions = sum_regions(graph, groups)
+    ends, renumbered = number_pairs(groups[graph.ends], len(regions))
+    flipped = groups[graph.ends[:, 0]] > groups[graph.ends[:, 1]]
+    sums = _add_up_borders(as_matrix(graph.borders), renumbered, flipped, len(ends))
+    borders = as_records(sums, BORDER)
+    regions["perimeter"] = np.bincount(ends.ravel(), borders["length"].repeat(2), len(regions))
+    return make_graph(regions, borders, ends), renumbered
+
+
+@kernel
+def number_pairs(pairs: np.ndarray, region_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct unordered pairs among Px2 regions, and each pair's number (-1 for a loop)."""
+    ends = np.empty_like(pairs)
+    numbers = np.full(len(pairs), -1, np.int32)
+    # A linked list for each region holds its pairs with lower-numbered ones.
+    heads = np.full(region_count, -1, np.int32)
+    following = np.empty(len(pairs), np.int32)
+    count = 0
+    for index in range(len(pairs)):
+        low, high = min(pairs[index, 0], pairs[index, 1]), max(pairs[index, 0], pairs[index, 1])
+        if low == high:
+            continue
+        number = heads[high]
+        while number >= 0 and ends[number, 0] != low:
+            number = following[number]
+        if number < 0:
+            number = count
+            count += 1
+            ends[number, 0], ends[number, 1] = low, high
+            following[number], heads[high] = heads[high], number
+        numbers[index] = number
+    return ends[:count].copy(), numbers
+
+
+@kernel
+def _add_up_borders(
+    rows: np.ndarray, numbers: np.ndarray, flipped: np.ndarray, count: int
+) -> np.ndarray:
+    totals = np.zeros((count, rows.shape[1]))
+    for row, number in enumerate(numbers):
+        if number >= 0:
+            for column in range(rows.shape[1]):
+                negate = flipped[row] and column >= rows.shape[1] - SIGNED_FIELDS
+                totals[number, column] += -rows[row, column] if negate else rows[row, column]
+    return totals
+
+
+@kernel
+def _adjacency(ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    starts = np.zeros(count + 1, np.int64)
+    for region in ends.ravel():
+        starts[region + 1] += 1
+    starts = np.cumsum(starts)
+    free = starts[:-1].copy()
+    neighbours, borders = np.empty(ends.size, np.int32), np.empty(ends.size, np.int32)
+    for border in range(len(ends)):
+        for side in range(2):
+            slot = free[ends[border, side]]
+            neighbours[slot], borders[slot] = ends[border, 1 - side], border
+            free[ends[border, side]] += 1
+    return starts, neighbours, borders

@@ -1,0 +1,70 @@
+"""The frame's large planes: tables, shelves, walls and floors, however many there are.
+
+Nothing is cut away here. Each patch only learns two things that the models then weigh:
+its backdrop, the size of the largest plane that it lies in, and its clearance from such planes.
+"""
+
+import numpy as np
+
+from sal_ros.box import Supports
+from sal_ros.kernel import kernel
+from sal_ros.segmentation.graph import Graph, sum_regions
+from sal_ros.segmentation.normals import depth_noise
+from sal_ros.segmentation.shape import alignment, describe, height_over
+
+MOST_PLANES = 12
+MIN_PLANE_CELLS = 400
+MIN_FLATNESS = 0.9
+IN_PLANE_OFFSET = 3.0  # depth noises
+IN_PLANE_COSINE = 0.85
+STRUCTURE_SIZE = 0.4  # metres; a plane that spans more is taken for no object's face
+CLEARANCE_CAP = 0.3  # metres
+UPRIGHT_COSINE = 0.45  # to the direction that a camera's supports usually face
+USUAL_UP = np.array([0.0, -0.8, -0.6])  # for a camera that looks down at about 35 degrees
+
+
+def mark_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Fill in the patches' backdrop and clearance. Returns the shapes of the large planes."""
+    surfaces = describe(sum_regions(graph, clusters))
+    flat = surfaces[(surfaces["area"] > MIN_PLANE_CELLS) & (surfaces["flatness"] > MIN_FLATNESS)]
+    planes = flat[np.argsort(-flat["area"], kind="stable")[:MOST_PLANES]]
+    return planes[_mark(planes, shapes, graph.regions) > STRUCTURE_SIZE]
+
+
+def find_supports(planes: np.ndarray) -> Supports | None:
+    """The plane that most looks like a support, if any does, and those parallel to it."""
+    normals = np.column_stack([planes["nx"], planes["ny"], planes["nz"]])
+    cosines = normals @ USUAL_UP
+    if cosines.max(initial=0) < UPRIGHT_COSINE:
+        return None
+    up = normals[cosines.argmax()]
+    centers = np.column_stack([planes["x"], planes["y"], planes["z"]])
+    return Supports(up, centers[normals @ up > IN_PLANE_COSINE] @ up)
+
+
+@kernel
+def _mark(planes: np.ndarray, shapes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Returns each plane's size in metres, with the parts of it that objects cut off."""
+    sizes = np.zeros(len(planes))
+    backdrops, clearances = np.zeros(len(shapes)), np.full(len(shapes), CLEARANCE_CAP)
+    inside = np.zeros(len(shapes), np.bool_)
+    for number, plane in enumerate(planes):
+        area, spread = 0.0, 0.0
+        for patch, shape in enumerate(shapes):
+            near = abs(height_over(plane, shape)) < IN_PLANE_OFFSET * depth_noise(shape.z)
+            inside[patch] = near and alignment(plane, shape) > IN_PLANE_COSINE
+            if inside[patch]:
+                away = (shape.x - plane.x) ** 2 + (shape.y - plane.y) ** 2
+                away += (shape.z - plane.z) ** 2
+                spread += shape.area * (away + shape.length**2 + shape.width**2)
+                area += shape.area
+        sizes[number] = np.sqrt(6 * spread / max(area, 1))  # the side of a square as widely spread
+        for patch, shape in enumerate(shapes):
+            if inside[patch]:
+                backdrops[patch] = max(backdrops[patch], sizes[number])
+            if sizes[number] > STRUCTURE_SIZE:
+                clearances[patch] = min(clearances[patch], abs(height_over(plane, shape)))
+    for patch, region in enumerate(regions):
+        region.backdrop = region.solid * backdrops[patch]
+        region.clearance = region.solid * clearances[patch]
+    return sizes

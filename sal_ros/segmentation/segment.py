@@ -1,0 +1,35 @@
+"""The whole segmentation stage."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.box import Supports
+from sal_ros.segmentation.color_segments import color_segments
+from sal_ros.segmentation.evidence import patch_graph
+from sal_ros.segmentation.graph import Graph
+from sal_ros.segmentation.grid import Grid
+from sal_ros.segmentation.patches import find_patches
+from sal_ros.segmentation.planes import find_supports, mark_planes
+from sal_ros.segmentation.shape import describe
+from sal_ros.segmentation.surfaces import surface_clusters
+
+
+class Segmentation(NamedTuple):
+    grid: Grid
+    patches: np.ndarray  # each cell's patch
+    graph: Graph  # of the patches
+    color_segments: np.ndarray  # each patch's segment
+    surface_clusters: np.ndarray  # each patch's cluster
+    supports: Supports | None  # in the camera's frame
+
+
+def segment(grid: Grid) -> Segmentation:
+    patches = find_patches(grid)
+    graph = patch_graph(grid, patches)
+    shapes = describe(graph.regions)
+    clusters = surface_clusters(graph, shapes)
+    planes = mark_planes(graph, shapes, clusters)
+    return Segmentation(
+        grid, patches, graph, color_segments(graph), clusters, find_supports(planes)
+    )

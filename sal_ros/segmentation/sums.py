@@ -1,0 +1,77 @@
+"""What is gathered about regions and borders: plain sums, so that merging is addition."""
+
+import numpy as np
+
+from sal_ros.kernel import kernel
+
+
+def record(*names: str, kind: type = np.float64) -> np.dtype:
+    """A record of numbers that kernels read by name. Each argument may hold several names."""
+    return np.dtype([(name, kind) for group in names for name in group.split()], align=True)
+
+
+def as_matrix(records: np.ndarray) -> np.ndarray:
+    """A view of N records as N rows of numbers."""
+    return records.view(records.dtype[0]).reshape(len(records), len(records.dtype.names or ()))
+
+
+# Each field is a sum over the region's cells.
+REGION = record(
+    "area",
+    "u v uu uv vv",  # position in the grid
+    "light green_red blue_yellow light_squared chroma_squared",  # Lab, with grey at zero
+    "measured",  # cells with the sensor's own depth
+    "solid",  # cells with a point, filled in or not
+    "x y z xx xy xz yy yz zz",
+    "oriented nx ny nz",  # cells with a normal
+    "perimeter",  # cell sides towards other regions
+    "cut_off",  # cell sides on the image's rim or towards ignored cells
+    "ignored",
+    "contrast_saliency graph_saliency",
+    "backdrop clearance",  # see `planes.py`
+)
+
+# Each field is a sum over the pairs of cells that face each other across the border.
+BORDER = record(
+    "length",
+    "light_step chroma_step",  # Lab levels
+    "sharp",  # pairs whose colours clearly differ
+    "hole",  # pairs with a cell that has no measured depth
+    "solid",  # pairs with two points
+    "step",  # pairs with a depth step
+    "gap",  # metres between the points, up to a cap
+    "oriented",  # pairs with two normals and no step
+    "concave convex",  # radians of bend
+    "smooth",  # oriented pairs that continue one surface
+    "ledge",  # how far the two sides lie off each other's tangent planes, in depth noises
+    "in_front",  # +1 for a step with the first region in front, -1 with it behind
+    "above",  # how far the first side stands above the second, in depth noises
+)
+# The last fields of a border change their sign when its regions swap places.
+SIGNED_FIELDS = 2
+
+
+@kernel
+def add_up(rows: np.ndarray, groups: np.ndarray, group_count: int) -> np.ndarray:
+    """Sum the rows of a matrix by their group."""
+    totals = np.zeros((group_count, rows.shape[1]))
+    for row, group in enumerate(groups):
+        for column in range(rows.shape[1]):
+            totals[group, column] += rows[row, column]
+    return totals
+
+
+@kernel
+def add_up_members(rows: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Sum the N rows of a matrix over each of P sets, given as a PxN mask."""
+    totals = np.zeros((len(members), rows.shape[1]))
+    for index in range(len(members)):
+        for row in range(len(rows)):
+            if members[index, row]:
+                for column in range(rows.shape[1]):
+                    totals[index, column] += rows[row, column]
+    return totals
+
+
+def as_records(matrix: np.ndarray, kind: np.dtype) -> np.ndarray:
+    return matrix.view(kind).reshape(len(matrix))

@@ -1,0 +1,53 @@
+"""Random objects put down on a support: apart, touching, stacked and leaning."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from sal_ros.simulation.materials import object_material
+from sal_ros.simulation.mesh import Mesh
+from sal_ros.simulation.rooms import Support
+from sal_ros.simulation.scene import Body
+from sal_ros.simulation.shapes import random_shape
+
+CELL = 0.005  # metres, of the height map
+ATTEMPTS = 12  # places tried for each object
+
+
+def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
+    """Up to `count` objects; one that finds no place is left out."""
+    half_size = np.array([support.half_width, support.half_depth])
+    heights = np.zeros(np.ceil(2 * half_size[::-1] / CELL).astype(int), np.float32)
+    spread = np.sqrt(count) * rng.uniform(0.03, 0.11)
+    stacking = rng.choice([0, 0.2, 0.7])
+    bodies = []
+    for _ in range(count):
+        shape = random_shape(rng)
+        may_stack = rng.random() < stacking
+        if may_stack and rng.random() < 0.35:
+            shape = shape.turned("x", rng.uniform(0.1, 0.7))
+        shape = shape.turned("z", rng.uniform(0, 2 * np.pi)).grounded()
+        for _ in range(ATTEMPTS):
+            placed = shape.moved((*rng.normal(0, spread, 2), 0))
+            if _outside(placed, half_size):
+                continue
+            footprint = _footprint(placed, half_size, heights.shape)
+            rest = heights[footprint].max()
+            stable = rest == 0 or (may_stack and np.mean(heights[footprint] > rest - 0.03) > 0.25)
+            top = rest + placed.bounds[1][2]
+            if stable and top < support.headroom:
+                heights[footprint] = top
+                bodies.append(
+                    Body(placed.moved((0, 0, support.level + rest)), object_material(rng))
+                )
+                break
+    return bodies
+
+
+def _outside(mesh: Mesh, half_size: np.ndarray) -> bool:
+    return bool((np.abs(mesh.corners[..., :2]) > half_size - CELL).any())
+
+
+def _footprint(mesh: Mesh, half_size: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    cells = ((mesh.corners.reshape(-1, 3)[:, :2] + half_size) / CELL).astype(np.int32)
+    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), cv2.convexHull(cells), (1,)) > 0

@@ -1,0 +1,107 @@
+"""Generated surfaces: plain, printed, striped, wooden and tiled."""
+
+import colorsys
+import string
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+TEXTURE_SIZE = 192
+
+
+@dataclass(frozen=True)
+class Material:
+    texture: np.ndarray  # square, RGB uint8
+    gloss: float = 0.1  # the strength of highlights
+    dropout: float = 0.0  # the share of the surface that gives no depth
+
+
+def smooth_noise(rng: Generator, shape: tuple[int, ...], cells: tuple[int, int]) -> np.ndarray:
+    """Float32 noise of about unit variance that varies over a lattice of (rows, columns) cells."""
+    lattice = rng.standard_normal((max(cells[0], 2), max(cells[1], 2)), np.float32)
+    return cv2.resize(lattice, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
+
+
+def random_color(rng: Generator, vivid: float = 0.6) -> tuple[float, ...]:
+    """Strongly coloured with probability `vivid`; otherwise near white, grey or black."""
+    if rng.random() < vivid:
+        hue = rng.random() if rng.random() < 0.6 else rng.uniform(0, 0.15)
+        saturation, value = rng.uniform((0.35, 0.3), (0.95, 1))
+    else:
+        hue, saturation = rng.random(), rng.uniform(0, 0.2)
+        value = rng.uniform(0.75, 1) if rng.random() < 0.6 else rng.uniform(0.08, 0.7)
+    return tuple(255 * part for part in colorsys.hsv_to_rgb(hue, saturation, value))
+
+
+def plain(color: tuple[float, ...]) -> np.ndarray:
+    return np.full((TEXTURE_SIZE, TEXTURE_SIZE, 3), color, np.uint8)
+
+
+def printed(rng: Generator, base: tuple[float, ...]) -> np.ndarray:
+    """Packaging: bands, panels, logos, photographs and lettering on a base colour."""
+    texture = plain(base)
+    inks = [base, *(random_color(rng) for _ in range(rng.integers(2, 5)))]
+    for _ in range(rng.integers(2, 16)):
+        ink = inks[rng.integers(len(inks))]
+        x, y = rng.integers(0, TEXTURE_SIZE, 2).tolist()
+        width, height = rng.integers(4, TEXTURE_SIZE // 3, 2).tolist()
+        motif = rng.choice(["band", "panel", "logo", "photograph", "word", "word", "small print"])
+        if motif == "band":
+            texture[y : y + height] = ink
+        elif motif == "panel":
+            texture[y : y + height, x : x + 2 * width] = ink
+        elif motif == "logo":
+            cv2.ellipse(texture, (x, y), (width, height // 2), 0, 0, 360, ink, -1, cv2.LINE_AA)
+        elif motif == "photograph":
+            area = texture[y : y + 20 + height, x : x + 20 + width]
+            blend = np.clip(0.5 + 0.5 * smooth_noise(rng, area.shape, (9, 9)), 0, 1)[..., None]
+            area[:] = blend * ink + (1 - blend) * random_color(rng)
+        else:
+            lines, scale = (1, rng.uniform(0.7, 1.8)) if motif == "word" else (5, 0.35)
+            for line in range(lines):
+                word = "".join(rng.choice(list(string.ascii_letters), rng.integers(4, 12)))
+                origin, weight = (x // 2, y + 10 * line), round(1 + 1.5 * scale)
+                cv2.putText(texture, word, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, weight)
+    return texture
+
+
+def grained(rng: Generator, base: tuple[float, ...], strength: float) -> np.ndarray:
+    """Wood or stone, by how stretched the noise happens to be."""
+    shape = (TEXTURE_SIZE, TEXTURE_SIZE)
+    grain = smooth_noise(rng, shape, (int(rng.integers(3, 90)), int(rng.integers(30, 150))))
+    grain += smooth_noise(rng, shape, (6, 12))
+    return np.clip((1 + strength * grain[..., None]) * base, 0, 255).astype(np.uint8)
+
+
+def _ruled(rng: Generator, texture: np.ndarray, crossed: bool) -> np.ndarray:
+    period = int(rng.integers(8, 40))
+    lines = np.arange(TEXTURE_SIZE) % period < rng.choice([1, 2, period // 2])
+    ink = (texture[0, 0] + np.array(random_color(rng))) / 2
+    texture[:, lines] = ink
+    if crossed:
+        texture[lines] = ink
+    return texture
+
+
+def object_material(rng: Generator) -> Material:
+    base, style = random_color(rng), rng.random()
+    if style < 0.55:
+        texture = printed(rng, base)
+    elif style < 0.63:
+        texture = _ruled(rng, plain(base), crossed=False)
+    else:
+        texture = grained(rng, base, rng.choice([0.01, 0.01, 0.1]))
+    shiny = rng.random() < (0.6 if max(base) < 60 else 0.15)
+    if shiny:
+        return Material(texture, rng.uniform(0.2, 0.9), rng.uniform(0.1, 0.75))
+    return Material(texture, rng.uniform(0, 0.3))
+
+
+def room_material(rng: Generator, vivid: float = 0.4) -> Material:
+    texture = grained(rng, random_color(rng, vivid), rng.choice([0.005, 0.02, 0.04, 0.09]))
+    if rng.random() < 0.12:
+        texture = _ruled(rng, texture, crossed=rng.random() < 0.7)
+    dropout = rng.uniform(0.05, 0.5) if rng.random() < 0.1 else 0
+    return Material(texture, rng.uniform(0, 0.3), dropout)

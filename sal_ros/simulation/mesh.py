@@ -1,0 +1,103 @@
+"""Triangle meshes, built from sheets of points. Metres; z is up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+SEGMENTS = 24  # around anything round
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Per corner of T triangles: its position (Tx3x3), normal (Tx3x3) and texture place (Tx3x2)."""
+
+    corners: np.ndarray
+    normals: np.ndarray
+    uv: np.ndarray
+
+    def __add__(self, other: "Mesh") -> "Mesh":
+        return join([self, other])
+
+    @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.corners.min(axis=(0, 1)), self.corners.max(axis=(0, 1))
+
+    def moved(self, offset: ArrayLike) -> "Mesh":
+        return Mesh(self.corners + np.asarray(offset), self.normals, self.uv)
+
+    def turned(self, axis: str, angle: float) -> "Mesh":
+        rotation = Rotation.from_euler(axis, angle).as_matrix().T
+        return Mesh(self.corners @ rotation, self.normals @ rotation, self.uv)
+
+    def stretched(self, factors: ArrayLike) -> "Mesh":
+        scale = np.asarray(factors)
+        return Mesh(self.corners * scale, self.normals / scale, self.uv)
+
+    def grounded(self) -> "Mesh":
+        """Centred over the origin and resting on z = 0."""
+        low, high = self.bounds
+        return self.moved((*-(low + high)[:2] / 2, -low[2]))
+
+
+def join(meshes: Sequence[Mesh]) -> Mesh:
+    return Mesh(
+        np.concatenate([mesh.corners for mesh in meshes]),
+        np.concatenate([mesh.normals for mesh in meshes]),
+        np.concatenate([mesh.uv for mesh in meshes]),
+    )
+
+
+def sheet(points: np.ndarray, u: ArrayLike = (0, 1), v: ArrayLike = (0, 1)) -> Mesh:
+    """A smooth surface through RxCx3 points that shows the texture's ranges `u` and `v`."""
+    rows, columns = points.shape[:2]
+    normals = np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0))
+    normals /= np.linalg.norm(normals, axis=2, keepdims=True) + 1e-18
+    (u0, u1), (v0, v1) = np.asarray(u), np.asarray(v)
+    uv = np.dstack(np.meshgrid(np.linspace(u0, u1, columns), np.linspace(v0, v1, rows)))
+    first = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
+    triangles = np.vstack(
+        [first + np.array(half) for half in ([0, 1, columns], [1, columns + 1, columns])]
+    )
+    return Mesh(
+        *(values.reshape(rows * columns, -1)[triangles] for values in (points, normals, uv))
+    )
+
+
+def cuboid(low: ArrayLike, high: ArrayLike) -> Mesh:
+    """An axis-aligned box between two corners. Neighbouring faces show different texture parts."""
+    corners = np.stack(np.meshgrid(*np.column_stack([low, high]), indexing="ij"), axis=-1)
+    texture_parts = [(0.0, 0.4), (0.0, 1.0), (0.3, 1.0)]
+    return join(
+        [
+            sheet(np.take(corners, side, axis).swapaxes(0, 1), u=part, v=(1, 0))
+            for axis, part in enumerate(texture_parts)
+            for side in (0, 1)
+        ]
+    )
+
+
+def lathe(*profiles: ArrayLike) -> Mesh:
+    """Spin smooth profiles of (radius, height) about z; a crease lies between two profiles."""
+    angles = np.linspace(0, 2 * np.pi, SEGMENTS + 1)
+    curves = [np.asarray(profile, float) for profile in profiles]
+    top = max(curve[:, 1].max() for curve in curves)
+    sheets = []
+    for curve in curves:
+        radius, height = np.maximum(curve[:, :1], 1e-4), curve[:, 1:]
+        rings = np.dstack([radius * np.cos(angles), radius * np.sin(angles), height + 0 * angles])
+        # Lids and insides, which run downwards or level, take one texture row and stay plain.
+        rises = height[-1, 0] > height[0, 0]
+        v = 1 - height[[0, -1], 0] / top if rises else (0, 0)
+        sheets.append(sheet(rings, u=(0, 1) if rises else (0, 0), v=v))
+    return join(sheets)
+
+
+def arch(radius: float, thickness: float) -> Mesh:
+    """Half a ring in the x-z plane that bulges towards +x: a handle."""
+    along, around = np.meshgrid(np.linspace(-1.7, 1.7, 9), np.linspace(0, 2 * np.pi, 7))
+    reach = radius + thickness * np.cos(around)
+    points = np.dstack([reach * np.cos(along), thickness * np.sin(around), reach * np.sin(along)])
+    return sheet(points, u=(0, 0), v=(0, 0))

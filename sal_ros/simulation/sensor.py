@@ -1,0 +1,96 @@
+"""What a real RGB-D camera makes of a perfect rendering."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtr
+
+from sal_ros.simulation.materials import smooth_noise
+from sal_ros.simulation.render import Rendering
+
+MAX_RANGE = 8.0  # metres
+MID_GREY = 125
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """A structured-light camera; the defaults are close to a first-generation Kinect."""
+
+    gain: tuple[float, ...] = (1.0, 1.0, 1.0)  # exposure and white balance, per channel
+    vignetting: float = 0.2  # the loss of light in the corners
+    blur: tuple[float, ...] = (0.7, 0.7)  # pixels, in x and y
+    color_noise: float = 2.0  # grey levels
+    baseline: float = 0.075  # metres to the projector, whose shadows have no depth
+    depth_noise: float = 0.0012  # metres at one metre; it grows with depth squared
+    depth_quantum: float = 0.0028  # likewise
+    depth_softness: float = 1.5  # pixels over which the sensor rounds creases
+    edge_wobble: float = 0.8  # pixels
+    grazing: float = 0.15  # surfaces that face the camera by a smaller cosine give no depth
+    offset: tuple[float, ...] = (0.0, 0.0)  # pixels of misregistration
+    blind_margin: int = 0  # pixels without depth along two sides of the image
+
+    @classmethod
+    def random(cls, rng: Generator) -> "Sensor":
+        shaken = rng.random() < 0.25
+        return cls(
+            gain=tuple(rng.uniform(0.45, 1.4) * rng.uniform(0.85, 1.1, 3)),
+            vignetting=rng.uniform(0, 0.5),
+            blur=tuple(rng.uniform(0.5, 2.5 if shaken else 1.1, 2)),
+            color_noise=rng.uniform(1, 5),
+            baseline=rng.choice([-1, 1]) * rng.uniform(0.01, 0.08),
+            depth_noise=rng.uniform(0.0005, 0.0018) * rng.choice([1, 1, 1, 2]),
+            depth_quantum=rng.choice([0.001, 0.0028, 0.0028]),
+            depth_softness=rng.uniform(1, 3.5),
+            edge_wobble=rng.uniform(0.4, 1.6),
+            grazing=rng.uniform(0.05, 0.35),
+            offset=tuple(rng.normal(0, 4 if shaken else 1.3, 2)),
+            blind_margin=rng.choice([0, int(rng.integers(5, 45))]),
+        )
+
+    def color(self, rendering: Rendering, rng: Generator) -> np.ndarray:
+        """HxWx3 uint8."""
+        shape = rendering.depth.shape
+        y, x = (np.linspace(-1, 1, size, dtype=np.float32) for size in shape)
+        light = 1 - self.vignetting * (x**2 + y[:, None] ** 2) / 2
+        color = rendering.color * light[..., None] * np.array(self.gain, np.float32)
+        color *= (MID_GREY / max(color.mean(), 1)) ** 0.6  # Automatic exposure goes part way.
+        color = cv2.GaussianBlur(color, (0, 0), sigmaX=self.blur[0], sigmaY=self.blur[1])
+        color += self.color_noise * cv2.merge([_speckle(rng, shape, 2) for _ in range(3)])
+        return np.clip(color, 0, 255).astype(np.uint8)
+
+    def depth(self, rendering: Rendering, rng: Generator) -> np.ndarray:
+        """HxW float32 metres in whole millimetres, NaN for none."""
+        shape = rendering.depth.shape
+        # The sensor measures disparity, so its errors are uniform in inverse depth.
+        inverse = 1 / rendering.depth
+        holes = self._holes(rendering, rng)
+        inverse = cv2.bilateralFilter(inverse, 0, 0.03, self.depth_softness)
+        inverse += self.depth_noise * (_speckle(rng, shape, 5) + 0.7 * _speckle(rng, shape, 40))
+        inverse = np.maximum(np.round(inverse / self.depth_quantum), 1) * self.depth_quantum
+        depth: np.ndarray = np.where(holes, np.nan, np.round(1 / inverse, 3)).astype(np.float32)
+
+        x, y = (
+            (axis + offset + self.edge_wobble * _speckle(rng, shape, 6)).astype(np.float32)
+            for axis, offset in zip(np.indices(shape)[::-1], self.offset, strict=True)
+        )
+        depth = cv2.remap(depth, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        depth[: self.blind_margin // 2] = depth[:, shape[1] - self.blind_margin :] = np.nan
+        return depth
+
+    def _holes(self, rendering: Rendering, rng: Generator) -> np.ndarray:
+        depth, shape = rendering.depth, rendering.depth.shape
+        towards_projector = np.s_[:, :: 1 if self.baseline > 0 else -1]
+        disparity = rendering.camera.fx * abs(self.baseline) / depth[towards_projector]
+        column = np.arange(shape[1]) + disparity
+        shadow = (column < np.maximum.accumulate(column, axis=1) - 1)[towards_projector]
+        grazing = rendering.facing < self.grazing * (1 + 0.4 * _speckle(rng, shape, 10))
+        # Shiny and dark surfaces fail first where they turn away from the camera.
+        failing = rendering.dropout * (1.7 - rendering.facing)
+        patchy = ndtr(0.9 * _speckle(rng, shape, 24) + 0.6 * _speckle(rng, shape, 7)) < failing
+        return shadow | grazing | patchy | (depth > MAX_RANGE)
+
+
+def _speckle(rng: Generator, shape: tuple[int, ...], pixels: int) -> np.ndarray:
+    return smooth_noise(rng, shape, (shape[0] // pixels, shape[1] // pixels))

@@ -1,0 +1,102 @@
+"""Simulated frames with their ground truth: random stills, and the demo's sequence."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sal_ros.frame import Frame
+from sal_ros.simulation import materials, rooms, shapes
+from sal_ros.simulation.clutter import clutter
+from sal_ros.simulation.materials import Material
+from sal_ros.simulation.render import Renderer
+from sal_ros.simulation.scene import Body, Scene, look_at
+from sal_ros.simulation.sensor import Sensor
+
+HEIGHT, WIDTH = 480, 640
+FOCAL = 540.0
+
+
+@dataclass(frozen=True)
+class Shot:
+    """The frame carries no pose, as from a camera on its own; the true one is here."""
+
+    frame: Frame
+    labels: np.ndarray  # HxW: objects from 1 up, parts of the room from -1 down
+    pose: np.ndarray  # 4x4 camera-to-world
+
+
+def film(
+    scene: Scene,
+    poses: Iterable[np.ndarray],
+    sensor: Sensor | None = None,
+    focal: float = FOCAL,
+    seed: int = 0,
+) -> Iterator[Shot]:
+    rng, renderer, sensor = np.random.default_rng(seed), Renderer(scene), sensor or Sensor()
+    for pose in poses:
+        rendering = renderer.render(pose, focal, HEIGHT, WIDTH)
+        frame = Frame(sensor.color(rendering, rng), sensor.depth(rendering, rng), rendering.camera)
+        yield Shot(frame, rendering.labels, pose)
+
+
+def random_still(seed: int) -> Shot:
+    """A random room with random clutter, through a random camera."""
+    rng = np.random.default_rng(seed)
+    room = rooms.random_room(rng)
+    most = 26 // len(room.supports)
+    objects = [
+        body
+        for support in room.supports
+        for body in clutter(rng, support, int(rng.integers(2, most)))
+    ]
+    distance = np.exp(rng.uniform(np.log(0.6), np.log(2.3)))
+    bearing, elevation = rng.uniform(-1, 1) * room.opening, rng.triangular(0.15, 0.55, 1.3)
+    target = rng.normal((0, 0, 0.05), (0.17 * distance, 0.06, 0.05))
+    eye = target + distance * _direction(bearing, elevation)
+    eye[0] = min(eye[0], room.supports[0].half_width - 0.05)  # A wall may stand beyond that.
+    light = 2 * _direction(rng.uniform(-1.2, 0.3), rng.uniform(0.5, 1.4))
+    scene = Scene(room.bodies + objects, tuple(light), ambient=rng.uniform(0.35, 0.85))
+    pose = look_at(eye, target, roll=rng.normal(0, 0.12))
+    return next(film(scene, [pose], Sensor.random(rng), rng.uniform(470, 640), seed))
+
+
+def table_top() -> Scene:
+    """The demo's scene: two boxes, two cylinders and two bowls on a wooden table."""
+    rng = np.random.default_rng(4)
+    placed = [
+        (shapes.box(0.17, 0.06, 0.24).turned("z", 0.3), (-0.2, 0.16), (205, 50, 45), True),
+        (shapes.box(0.16, 0.11, 0.05).turned("z", -0.4), (0.03, -0.17), (45, 90, 190), True),
+        (shapes.cylinder(0.035, 0.13), (-0.03, 0.03), (50, 160, 80), True),
+        (shapes.cylinder(0.045, 0.2), (0.13, 0.19), (240, 200, 50), True),
+        (shapes.bowl(0.085, 0.07), (0.25, -0.02), (235, 235, 240), False),
+        (shapes.bowl(0.065, 0.06), (-0.24, -0.1), (60, 175, 190), False),
+    ]
+    objects = [
+        Body(
+            mesh.moved((x, y, 0)),
+            Material(materials.printed(rng, color) if has_print else materials.plain(color), 0.25),
+        )
+        for mesh, (x, y), color, has_print in placed
+    ]
+    wood = Material(materials.grained(rng, (190, 145, 100), 0.06))
+    paint = Material(materials.grained(rng, (175, 180, 185), 0.03))
+    walls = [Body(wall.mesh, paint, is_object=False) for wall in rooms.walls(rng, -0.75, 1.2)]
+    return Scene(objects + rooms.table(0.6, 0.42, wood) + walls)
+
+
+def orbit(count: int, sweep: float = 1.4) -> list[np.ndarray]:
+    """Poses of a hand-held camera that walks `sweep` radians around the origin."""
+    return [
+        look_at(
+            0.95 * _direction(bearing, 0.65 + 0.07 * np.sin(3 * bearing)),
+            target=(0.06 * np.sin(2 * bearing), 0, 0.05),
+            roll=0.04 * np.sin(5 * bearing),
+        )
+        for bearing in np.linspace(-sweep / 2, sweep / 2, count)
+    ]
+
+
+def _direction(bearing: float, elevation: float) -> np.ndarray:
+    level = np.cos(elevation)
+    return np.array([level * np.sin(bearing), -level * np.cos(bearing), np.sin(elevation)])

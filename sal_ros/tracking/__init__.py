@@ -1,0 +1,1 @@
+"""From each frame's objects to one candidate per physical object."""

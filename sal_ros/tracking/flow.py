@@ -1,0 +1,82 @@
+"""Corners followed from one image to the next, and the motion that explains them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.camera import Camera
+
+MOST_CORNERS = 80
+FEWEST_MATCHES = 8
+WINDOW = (11, 11)  # cells
+PYRAMID_LEVELS = 3
+OUTLIER_DISTANCE = 2.5  # cells
+
+
+class Matches(NamedTuple):
+    """Nx2 float32 cells (x, y) that show the same points in two images."""
+
+    before: np.ndarray
+    after: np.ndarray
+
+
+def follow_corners(before: np.ndarray, after: np.ndarray, usable: np.ndarray) -> Matches:
+    """Match two grey images at corners of the first that lie in the mask `usable`."""
+    small = cv2.pyrDown(before)
+    mask = np.ascontiguousarray(usable[::2, ::2]).view(np.uint8)
+    corners = cv2.goodFeaturesToTrack(small, MOST_CORNERS, 0.005, 6, mask=mask)
+    if corners is None:
+        return Matches(np.empty((0, 2), np.float32), np.empty((0, 2), np.float32))
+    starts = 2 * corners.reshape(-1, 2)
+    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        before,
+        after,
+        starts,
+        starts + _overall_shift(small, cv2.pyrDown(after)),
+        winSize=WINDOW,
+        maxLevel=PYRAMID_LEVELS,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05),
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+    )
+    return Matches(starts[found.ravel() > 0], ends.reshape(-1, 2)[found.ravel() > 0])
+
+
+def _overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """A first guess in cells, from images of half the grid's size, for turns too fast to follow."""
+    before, after = cv2.pyrDown(cv2.pyrDown(before)), cv2.pyrDown(cv2.pyrDown(after))
+    top, left = before.shape[0] // 4, before.shape[1] // 4
+    middle = before[top : before.shape[0] - top, left : before.shape[1] - left]
+    _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(after, middle, cv2.TM_CCOEFF_NORMED))
+    return np.array([x - left, y - top], np.float32) * 8 * (fit > 0.7)
+
+
+def image_motion(matches: Matches) -> np.ndarray | None:
+    """The 2x3 similarity that carries cells of the first image to the second."""
+    if len(matches.before) < FEWEST_MATCHES:
+        return None
+    motion, inliers = cv2.estimateAffinePartial2D(
+        *matches, ransacReprojThreshold=2 * OUTLIER_DISTANCE, maxIters=200
+    )
+    return motion if motion is not None and inliers.sum() >= FEWEST_MATCHES else None
+
+
+def camera_motion(points: np.ndarray, cells: np.ndarray, camera: Camera) -> np.ndarray | None:
+    """The 4x4 motion that carries Nx3 points to where `camera` sees them at Nx2 `cells`."""
+    known = points[:, 2] > 0
+    if known.sum() < FEWEST_MATCHES:
+        return None
+    found, turn, shift, inliers = cv2.solvePnPRansac(
+        points[known].astype(float),
+        np.ascontiguousarray(camera.rays(cells[known])[:, :2]),
+        np.eye(3),
+        np.zeros(4),
+        iterationsCount=60,
+        reprojectionError=OUTLIER_DISTANCE / camera.fx,
+        flags=cv2.SOLVEPNP_ITERATIVE,
+    )
+    if not found or inliers is None or len(inliers) < max(FEWEST_MATCHES, known.sum() / 4):
+        return None
+    motion = np.eye(4)
+    motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(turn)[0], shift.ravel()
+    return motion

@@ -1,0 +1,54 @@
+"""What the current depth image says about remembered points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.box import transform
+from sal_ros.kernel import kernel
+from sal_ros.segmentation.grid import Grid
+from sal_ros.segmentation.normals import depth_noise
+from sal_ros.tracking.motion import Viewpoint
+
+NEAREST = 0.05  # metres in front of the camera
+
+
+class Probe(NamedTuple):
+    """One entry per point."""
+
+    cells: np.ndarray  # the flat index of the cell that it falls on; -1 outside the image
+    gaps: np.ndarray  # metres that the surface there lies beyond it, less noise; 0 if unknown
+
+
+def probe(points: np.ndarray, viewpoint: Viewpoint, grid: Grid) -> Probe:
+    """`points` is Nx3, in the viewpoint's world."""
+    local = transform(viewpoint.to_camera, points)
+    behind = local[:, 2] < NEAREST
+    local[behind] = (0, 0, 1)
+    places = viewpoint.camera.project(local)
+    places[behind] = -1
+    cells = flat_cells(places, grid.ignored)
+    return Probe(cells, _gaps(cells, local, grid))
+
+
+@kernel
+def flat_cells(places: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    """The flat index of the cell at each of Nx2 places (x, y); -1 if outside or ignored."""
+    height, width = ignored.shape
+    cells = np.full(len(places), -1, np.int64)
+    for index in range(len(places)):
+        x, y = places[index, 0] + 0.5, places[index, 1] + 0.5
+        if 0 <= x < width and 0 <= y < height and not ignored[int(y), int(x)]:
+            cells[index] = int(y) * width + int(x)
+    return cells
+
+
+@kernel
+def _gaps(cells: np.ndarray, points: np.ndarray, grid: Grid) -> np.ndarray:
+    gaps = np.zeros(len(cells))
+    for index, cell in enumerate(cells):
+        y, x = divmod(cell, grid.measured.shape[1])
+        if cell >= 0 and grid.measured[y, x]:
+            gap = grid.points[y, x, 2] - points[index, 2]
+            gaps[index] = np.sign(gap) * max(abs(gap) - 2 * depth_noise(points[index, 2]), 0)
+    return gaps

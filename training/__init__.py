@@ -1,0 +1,1 @@
+"""Fits the models in `sal_ros/proposals/models`. Run `make models`."""

@@ -1,0 +1,51 @@
+"""What the models should have said about an example's borders and proposals."""
+
+import numpy as np
+
+from sal_ros.proposals.measures import measure
+from sal_ros.proposals.merge_tree import MergeTree
+from sal_ros.proposals.pool import pool_proposals
+from sal_ros.segmentation.sums import add_up
+from training.boosting import Samples
+from training.examples import Example
+
+REAL_WEIGHT = 1.5
+MIN_LABELLED = 0.5  # the share of a region that must have a label
+# A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
+IOU_RAMP = (0.4, 0.95)
+
+
+def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) -> Samples:
+    """The target is whether a border's regions belong mostly to the same true region."""
+    regions, (first, second) = tree.graph.regions, tree.graph.ends.T
+    overlaps = add_up(example.overlaps, tree.regions, len(regions))
+    owners = overlaps.argmax(axis=1)
+    labelled = overlaps.sum(axis=1) > MIN_LABELLED * regions["area"]
+    same = owners[first] == owners[second]
+    in_room = ~example.is_object[owners[first]] & ~example.is_object[owners[second]]
+    # Whether a wall joins the floor is of no consequence, and would only blur the model.
+    usable = labelled[first] & labelled[second] & (same | ~in_room)
+    # The inside of walls and tables is most of the data and teaches little, so thin it.
+    share = np.where(in_room, 0.15, 0.5) if not tree.nodes else np.ones(len(same))
+    kept = usable & (rng.random(len(same)) < share)
+    at_stake = np.minimum(regions["area"][first], regions["area"][second])
+    weights = (
+        np.minimum(at_stake, 1500) ** 0.5 / share * np.where(in_room, 0.4, 1) * _weight(example)
+    )
+    features = tree.features(example.segmentation.graph)
+    return Samples(features[kept], same[kept].astype(float), weights[kept])
+
+
+def ranking_samples(example: Example, tree: MergeTree) -> Samples:
+    pool = pool_proposals(example.segmentation, example.blobs, tree)
+    measures = measure(pool, example.segmentation.graph, tree)
+    shared = pool.members @ example.overlaps
+    labelled = shared.sum(axis=1)
+    ious = shared / (labelled[:, None] + example.overlaps.sum(axis=0) - shared)
+    targets = np.interp(ious[:, example.is_object].max(axis=1, initial=0), IOU_RAMP, (0, 1))
+    kept = labelled > MIN_LABELLED * measures["area"]
+    return Samples(measures[kept], targets[kept], np.full(kept.sum(), _weight(example)))
+
+
+def _weight(example: Example) -> float:
+    return REAL_WEIGHT if example.is_real else 1.0
