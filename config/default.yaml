@@ -1,0 +1,38 @@
+/**:
+  ros__parameters:
+    # The lowest score that makes a proposal an object (0 to 1)
+    min_score: 0.45
+    # Nearer proposals are left out (m, 0 to 100)
+    min_depth: 0.0
+    # Farther proposals are left out (m, 0 to 100)
+    max_depth: 6.0
+    # Proposals reported per frame; objects are reported regardless (1 to 1000)
+    max_proposals: 20
+    # Use depth; false works from colour alone
+    use_depth: true
+    # The depth unit; 0 means millimetres for integers and metres for floats (m, 0 to 10)
+    depth_scale: 0.0
+    # Take depth as registered to colour even if its frame id or intrinsics differ
+    depth_registered: false
+    # How far apart a pair's stamps may be; 0 means half a period, at most 0.1 s (s, 0 to 5)
+    pair_tolerance: 0.0
+    # The frame rate of input without time stamps (Hz, 0.01 to 1000)
+    fps: 10.0
+    # With 2 or more, independent stages run side by side (1 to 64)
+    threads: 2
+    # The saliency method: vocus2-fast or vocus2
+    saliency.method: "vocus2-fast"
+    # VOCUS2's centre blur (pixels at 640x480, 0.1 to 20)
+    saliency.center_sigma: 3.0
+    # VOCUS2's surround blur (pixels at 640x480, 0.2 to 100)
+    saliency.surround_sigma: 13.0
+    # How long a track must be in sight to become a candidate (s, 0 to 60)
+    tracking.confirm_time: 0.5
+    # How long an unconfirmed track outlives its last sighting (s, 0 to 60)
+    tracking.forget_time: 1.0
+    # The most views that a candidate keeps (1 to 20)
+    tracking.max_views: 3
+    # The most candidates in memory; those unseen for longest retire (1 to 10000)
+    tracking.max_candidates: 300
+    # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
+    output.labels_every: 1

@@ -1,0 +1,191 @@
+"""The commands and their options. Each hands over to a module of its own."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sal_ros
+from sal_ros.cli import options as shared
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(sal_ros.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def about(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find and track unknown objects in colour and depth recordings."""
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The result folder.")] = Path(
+        "sal_ros_demo"
+    ),
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Render a table-top scene and discover its objects. Needs no data."""
+    from sal_ros.cli.demo import run_demo
+
+    raise typer.Exit(run_demo(out, overwrite))
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="Bags, dataset folders or videos.", show_default=False
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="The result folder; with several inputs, their parent.",
+            show_default=False,
+        ),
+    ],
+    stills: Annotated[
+        bool, typer.Option("--stills", help="The frames are unrelated: track nothing.")
+    ] = False,
+    proposals: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, max=1000, help="Also write each frame's N best proposals."
+        ),
+    ] = 0,
+    video: Annotated[
+        bool, typer.Option("--video", help="Also write the overlay as overlay.mp4.")
+    ] = False,
+    overwrite: shared.Overwrite = False,
+    jobs: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many inputs to work on at once.")
+    ] = 1,
+    scheduler: Annotated[
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="Run the inputs on this Dask cluster.", show_default=False
+        ),
+    ] = "",
+    preset: shared.Preset = None,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+    no_depth: shared.NoDepth = False,
+    depth_scale: shared.DepthScale = None,
+    fps: shared.Fps = None,
+    intrinsics: shared.Intrinsics = "",
+    color_topic: shared.ColorTopic = "",
+    depth_topic: shared.DepthTopic = "",
+    info_topic: shared.InfoTopic = "",
+    world_frame: shared.WorldFrame = "",
+    optical_frame: shared.OpticalFrame = "",
+    start: shared.Start = 0,
+    end: shared.End = shared.NEVER,
+    every: shared.Every = 1,
+) -> None:
+    """Discover the objects in one or more recordings."""
+    from sal_ros.cli.batch import run_batch
+    from sal_ros.cli.job import Job
+    from sal_ros.cli.run import run_one
+
+    config = shared.config_of(context)
+    config = config.updated({"max_proposals": proposals}) if proposals else config
+    job = Job(
+        inputs[0], out, config, shared.read_options_of(context), stills, proposals, video, overwrite
+    )
+    is_batch = len(inputs) > 1 or scheduler
+    raise typer.Exit(run_batch(job, inputs, jobs, scheduler) if is_batch else run_one(job))
+
+
+@app.command()
+def info(
+    context: typer.Context,
+    input: shared.Input,
+    preset: shared.Preset = None,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+    no_depth: shared.NoDepth = False,
+    depth_scale: shared.DepthScale = None,
+    fps: shared.Fps = None,
+    intrinsics: shared.Intrinsics = "",
+    color_topic: shared.ColorTopic = "",
+    depth_topic: shared.DepthTopic = "",
+    info_topic: shared.InfoTopic = "",
+    world_frame: shared.WorldFrame = "",
+    optical_frame: shared.OpticalFrame = "",
+) -> None:
+    """Show what a recording holds and how it will be read."""
+    from sal_ros.cli.info import show_info
+
+    show_info(input, shared.config_of(context), shared.read_options_of(context))
+
+
+@app.command()
+def convert(
+    context: typer.Context,
+    input: shared.Input,
+    bag: Annotated[
+        Path, typer.Argument(metavar="BAG", help="The bag folder to create.", show_default=False)
+    ],
+    storage: Annotated[
+        str, typer.Option(metavar="mcap|sqlite3", help="Humble plays sqlite3 without a plug-in.")
+    ] = "mcap",
+    assignments: shared.Assignments = None,
+    no_depth: shared.NoDepth = False,
+    depth_scale: shared.DepthScale = None,
+    fps: shared.Fps = None,
+    intrinsics: shared.Intrinsics = "",
+    color_topic: shared.ColorTopic = "",
+    depth_topic: shared.DepthTopic = "",
+    info_topic: shared.InfoTopic = "",
+    world_frame: shared.WorldFrame = "",
+    optical_frame: shared.OpticalFrame = "",
+    start: shared.Start = 0,
+    end: shared.End = shared.NEVER,
+    every: shared.Every = 1,
+) -> None:
+    """Write any recording as a ROS 2 bag with registered depth, CameraInfo and TF."""
+    from sal_ros.cli.convert import convert_to_bag
+
+    raise typer.Exit(
+        convert_to_bag(
+            input, bag, storage, shared.config_of(context), shared.read_options_of(context)
+        )
+    )
+
+
+@app.command()
+def saliency(
+    context: typer.Context,
+    images: Annotated[Path, typer.Argument(metavar="IMAGE_OR_FOLDER", show_default=False)],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where NAME.png is written.", show_default=False)
+    ],
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="Short for --set saliency.method=NAME.", show_default=False
+        ),
+    ] = "",
+    overwrite: shared.Overwrite = False,
+    preset: shared.Preset = None,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+) -> None:
+    """Write a saliency map for each image."""
+    from sal_ros.cli.saliency import write_maps
+
+    config = shared.config_of(context).updated({"saliency.method": method} if method else {})
+    raise typer.Exit(write_maps(images, out, config, overwrite))

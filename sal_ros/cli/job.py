@@ -1,0 +1,151 @@
+"""One recording, from its input to its result folder."""
+
+import contextlib
+import dataclasses
+import itertools
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from sal_ros.cli.main import INTERRUPTED, REFUSED
+from sal_ros.cli.terminal import DONE, INCOMPLETE, stop_requests, with_progress
+from sal_ros.config import Config
+from sal_ros.discovery import Discovery
+from sal_ros.errors import InputError
+from sal_ros.io.ownership import VIDEO, check_output
+from sal_ros.io.source import Reading, ReadOptions, Skipped
+from sal_ros.io.sources import open_source
+from sal_ros.report.recorder import Recorder
+from sal_ros.report.video import OverlayVideo
+
+logger = logging.getLogger(__name__)
+
+MOST_SKIPS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Job:
+    input: Path
+    out: Path
+    config: Config = dataclasses.field(default_factory=Config)
+    options: ReadOptions = dataclasses.field(default_factory=ReadOptions)
+    stills: bool = False
+    proposals: int = 0
+    video: bool = False
+    overwrite: bool = False
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """With the settings, all that decides the result."""
+        given = {
+            name: value
+            for name, value in vars(self.options).items()
+            if value != getattr(ReadOptions, name)
+        }
+        return {
+            "input": str(self.input.resolve()),
+            "options": {
+                name: value if isinstance(value, int | float) else str(value)
+                for name, value in given.items()
+            },
+            "stills": self.stills,
+            "proposals": self.proposals,
+            "video": self.video,
+        }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    state: str  # finished, finished earlier, unfinished, interrupted or failed
+    frames: int = 0
+    candidates: int = 0
+    problem: str = ""
+
+    @property
+    def has_report(self) -> bool:
+        return self.state != "failed" and (self.folder / "report.html").exists()
+
+    @property
+    def status(self) -> int:
+        statuses = {"failed": REFUSED, "interrupted": INTERRUPTED}
+        return statuses.get(self.state, INCOMPLETE if self.problem else DONE)
+
+    def __str__(self) -> str:
+        counts = f", {self.frames} frames, {self.candidates} candidates" if self.frames else ""
+        return f"{self.folder}: {self.state}{counts}. {self.problem}".strip()
+
+
+def process(job: Job, show_progress: bool = False) -> Outcome:
+    check_output(job.out, job.overwrite, job.video)
+    discovery = Discovery(job.config, tracking=not job.stills)
+    source = open_source(job.input, job.config, job.options)
+    # An earlier result gives way only once the input has proved readable.
+    readings = _with_first_frame_read(source.readings())
+    if show_progress:
+        readings = with_progress(readings, "Discovering", source.expected_readings)
+
+    with stop_requests() as stop:
+        recorder = Recorder(
+            job.out, discovery, {**job.about, "source": source.facts}, job.proposals
+        )
+        try:
+            _record(
+                readings,
+                discovery,
+                recorder,
+                OverlayVideo(job.out / VIDEO) if job.video else None,
+                stop,
+            )
+        except BaseException as error:
+            with contextlib.suppress(InputError):  # The disk may be what failed.
+                recorder.save(finished=False, losses=[*source.losses, str(error)])
+            raise
+        state = "interrupted" if stop.is_set() else "unfinished" if source.losses else "finished"
+        recorder.save(finished=state == "finished", losses=source.losses)
+
+    folder = recorder.folder
+    if "left out" in source.facts:
+        logger.warning("Left out: %s.", source.facts["left out"])
+    problems = source.losses + [f"{len(folder.skipped)} frame(s) skipped; see run.json."] * bool(
+        folder.skipped
+    )
+    return Outcome(job.out, state, folder.frames_read, folder.candidate_count, " ".join(problems))
+
+
+def _record(
+    readings: Iterator[Reading | Skipped],
+    discovery: Discovery,
+    recorder: Recorder,
+    video: OverlayVideo | None,
+    stop: Event,
+) -> None:
+    with contextlib.closing(video) if video else contextlib.nullcontext():
+        for reading in readings:
+            if isinstance(reading, Skipped):
+                recorder.folder.skip(*reading)
+                if len(recorder.folder.skipped) <= MOST_SKIPS_SHOWN:
+                    logger.warning("Skipped frame %s: %s", *reading)
+                continue
+            if reading.restarts:
+                logger.warning(
+                    "Time jumps back at frame %s, so tracking starts anew.", reading.frame.name
+                )
+                recorder.checkpoint()
+                discovery.reset()
+            result = discovery.process(reading.frame)
+            recorder.add(result, reading.source_name)
+            if video:
+                video.add(result)
+            if stop.is_set():
+                return
+
+
+def _with_first_frame_read(readings: Iterator[Reading | Skipped]) -> Iterator[Reading | Skipped]:
+    ahead = [next(readings)]
+    while isinstance(ahead[-1], Skipped):
+        ahead.append(next(readings))
+    return itertools.chain(ahead, readings)

@@ -1,0 +1,1 @@
+"""Reading recordings, messages and settings, and writing results."""

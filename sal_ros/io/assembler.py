@@ -1,0 +1,229 @@
+"""From a camera's messages to frames. The nodes and the bag reader share every rule here."""
+
+import logging
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sal_ros.config import Config
+from sal_ros.errors import InputError
+from sal_ros.frame import Frame
+from sal_ros.io.calibration import Calibration, calibration_of_message
+from sal_ros.io.decoding import decode_color, decode_depth, stamp_ns
+from sal_ros.io.pairing import Pairer
+from sal_ros.io.poses import PoseBuffer, frame_name
+from sal_ros.io.registration import register, resize_registered, same_intrinsics
+from sal_ros.io.source import ReadOptions
+
+logger = logging.getLogger(__name__)
+
+POSE_WAIT = 300_000_000  # ns of later images, after which a frame goes on without its pose
+INFO_HISTORY = 60  # changes of a CameraInfo that are remembered
+ALIGN_HINT = (
+    "Turn on the driver's alignment (RealSense: align_depth.enable:=true; Orbbec: "
+    "depth_registration:=true; OAK: i_align_depth) and use the aligned topic"
+)
+
+
+class Arrival(NamedTuple):
+    message: Any
+    stamp_ns: int
+    label: str  # what to call the frame; empty for no name
+
+
+@dataclass(frozen=True)
+class Capture:
+    """All that makes one frame, not yet decoded."""
+
+    color: Arrival
+    depth: Arrival | None
+    color_info: Any  # a CameraInfo message, a `Calibration` or None
+    depth_info: Any
+    depth_to_color: np.ndarray | None
+    pose: np.ndarray | None
+    frame_id: str
+    world_frame: str
+    restarts: bool  # Time has jumped back, so this begins a new sequence.
+    rectified: bool
+    config: Config
+
+    def decode(self) -> Frame:
+        color = decode_color(self.color.message)
+        camera = depth = None
+        if self.depth:
+            calibration = self._calibration()
+            camera = calibration.camera_for(color)
+            depth = decode_depth(self.depth.message, self.config.depth_scale)
+            depth = self._registered(
+                depth, calibration._replace(size=color.shape[1::-1]), color.shape
+            )
+        name = self.color.label or None
+        return Frame(
+            color,
+            depth,
+            camera,
+            self.color.stamp_ns,
+            self.frame_id,
+            self.pose,
+            self.world_frame,
+            name=name,
+        )
+
+    def _calibration(self) -> Calibration:
+        if self.color_info is None:
+            raise InputError(
+                "There is depth but no CameraInfo for the colour image. Give the intrinsics "
+                "(--intrinsics fx,fy,cx,cy, or the node's parameter), or use colour alone."
+            )
+        if isinstance(self.color_info, Calibration):
+            return self.color_info
+        return calibration_of_message(self.color_info, self.rectified)
+
+    def _registered(
+        self, depth: np.ndarray, color: Calibration, shape: tuple[int, ...]
+    ) -> np.ndarray:
+        assert self.depth
+        ids = [frame_name(image.message.header.frame_id) for image in (self.color, self.depth)]
+        own = _usable_calibration(self.depth_info)
+        # Aligned depth often carries a copy of the colour's CameraInfo, with both K and P.
+        colors = [color, _usable_calibration(self.color_info) or color]
+        same_frame = ids[0] == ids[1] or not all(ids)
+        if self.config.depth_registered or (
+            any(same_intrinsics(c, own) for c in colors) if own else same_frame
+        ):
+            return resize_registered(depth, shape)
+        if own and self.depth_to_color is not None:
+            return register(depth, own.camera_for(depth), self.depth_to_color, color.camera, shape)
+        evidence = (
+            f"its focal length is {own.camera.fx:.1f} against the colour's {color.camera.fx:.1f}, "
+            "and the transform between the two is not known"
+            if own
+            else f"its frame is {ids[1]!r}, the colour's is {ids[0]!r}, and it has no CameraInfo"
+        )
+        raise InputError(
+            f"The depth is not registered to the colour image: {evidence}. {ALIGN_HINT}; "
+            "or, if it is aligned after all, set depth_registered to true."
+        )
+
+
+def _usable_calibration(info: Any) -> Calibration | None:
+    if info is None or isinstance(info, Calibration):
+        return info
+    try:
+        return calibration_of_message(info)
+    except InputError:
+        return None
+
+
+class _InfoHistory:
+    """CameraInfo stays outside the pairing, but a change must reach the right images."""
+
+    def __init__(self) -> None:
+        self._infos: deque[Any] = deque(maxlen=INFO_HISTORY)
+
+    def add(self, info: Any) -> None:
+        self._infos.append(info)
+
+    def at(self, image: Any) -> Any:
+        """The latest that fits the image's size and is no newer than it, as far as there is one."""
+        size = getattr(image, "width", None), getattr(image, "height", None)
+        stamp = stamp_ns(image)
+        return max(
+            reversed(self._infos),
+            key=lambda info: ((info.width, info.height) == size, stamp_ns(info) <= stamp),
+            default=None,
+        )
+
+
+class Assembler:
+    """Feed it messages in the order that they arrive, and take the captures that are ready."""
+
+    def __init__(self, config: Config, options: ReadOptions, rectified: bool = False) -> None:
+        """`rectified`: the colour image is, so the CameraInfo's distortion does not apply."""
+        self.config = config
+        self.pairer: Pairer[Arrival] = Pairer(config.use_depth, config.pair_tolerance)
+        self.poses = PoseBuffer()
+        self.color_infos, self.depth_infos = _InfoHistory(), _InfoHistory()
+        self.depth_to_color: np.ndarray | None = None  # for when TF does not tell
+        self._options, self._rectified = options, rectified
+        self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
+        self._last_stamp: int | None = None
+        self._said_unstamped = False
+
+    def add_color(self, message: Any, received_ns: int, label: str = "") -> None:
+        stamp = self._stamp(message, received_ns)
+        self.pairer.color.add(stamp, Arrival(message, stamp, label))
+
+    def add_depth(self, message: Any, received_ns: int) -> None:
+        stamp = self._stamp(message, received_ns)
+        self.pairer.depth.add(stamp, Arrival(message, stamp, ""))
+
+    def captures(self, final: bool = False) -> list[Capture]:
+        """With `final`, nothing further is awaited."""
+        for color, depth in self.pairer.pairs(final):
+            restarts = self._last_stamp is not None and color.stamp_ns <= self._last_stamp
+            self._last_stamp = color.stamp_ns
+            if restarts:
+                self.poses.forget_after(self.pairer.color.latest or 0)
+            self._waiting.append((color, depth, restarts))
+        ready = []
+        while self._waiting:
+            color, depth, restarts = self._waiting[0]
+            capture = self._capture(color, depth, restarts)
+            lacks_pose = self._options.world_frame and capture.pose is None
+            # A change of resolution reaches the image first as often as the CameraInfo.
+            lacks_info = depth and not _fits(capture.color_info, color.message)
+            may_wait = 0 <= self._waiting[-1][0].stamp_ns - color.stamp_ns < POSE_WAIT
+            if (
+                (lacks_pose or lacks_info)
+                and may_wait
+                and len(self._waiting) < INFO_HISTORY
+                and not final
+            ):
+                break
+            self._waiting.popleft()
+            ready.append(capture)
+        return ready
+
+    def _capture(self, color: Arrival, depth: Arrival | None, restarts: bool) -> Capture:
+        color_frame = frame_name(color.message.header.frame_id)
+        frame_id = self._options.optical_frame or color_frame or "camera"
+        depth_to_color = self.depth_to_color
+        if (
+            depth
+            and depth_to_color is None
+            and frame_name(depth.message.header.frame_id) != color_frame
+        ):
+            depth_to_color = self.poses.lookup(
+                color_frame, depth.message.header.frame_id, color.stamp_ns
+            )
+        world = self._options.world_frame
+        return Capture(
+            color,
+            depth,
+            self._options.calibration or self.color_infos.at(color.message),
+            depth and self.depth_infos.at(depth.message),
+            depth_to_color,
+            self.poses.lookup(world, frame_id, color.stamp_ns) if world else None,
+            frame_id,
+            world or "world",
+            restarts,
+            self._rectified,
+            self.config,
+        )
+
+    def _stamp(self, message: Any, received_ns: int) -> int:
+        stamp = stamp_ns(message)
+        if stamp == 0 and received_ns and not self._said_unstamped:
+            self._said_unstamped = True
+            logger.warning("The images' header stamps are zero, so their arrival times are used.")
+        return stamp or received_ns
+
+
+def _fits(info: Any, image: Any) -> bool:
+    calibration = _usable_calibration(info)
+    if calibration is None:
+        return False
+    return not hasattr(image, "width") or calibration.size in (None, (image.width, image.height))

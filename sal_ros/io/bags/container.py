@@ -1,0 +1,168 @@
+"""A bag as one stream of messages, however it is split, compressed or damaged."""
+
+import contextlib
+import functools
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import zstandard
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.io.bags.records import Record, Topic
+from sal_ros.io.bags.salvage import salvage_mcap, salvage_ros1, salvage_sqlite, unpacked
+from sal_ros.io.text_files import read_yaml
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+class Bag:
+    """`metadata.yaml` is not needed: each file describes itself."""
+
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        self.losses = _missing_files(path, files)
+        self.counts: Counter[Topic] = Counter()
+        self._scratch: tempfile.TemporaryDirectory | None = None
+        self._damaged: set[Path] = set()
+        self._files = [self._decompressed(file) for file in files]
+        for file in self._files:
+            self.counts += self._count(file)
+        if not self.counts:
+            raise InputError(
+                f"{path} holds no readable message: it is empty, damaged or no bag. "
+                "Record it again."
+            )
+
+    @property
+    def kind(self) -> str:
+        suffix = self._files[0].suffix.lower()
+        return {".mcap": "ROS 2 bag (MCAP)", ".db3": "ROS 2 bag (sqlite3)"}.get(suffix, "ROS 1 bag")
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        for file in self._files:
+            last = -1
+            if file not in self._damaged:
+                try:
+                    for record in _read(file, topics):
+                        last = record.received_ns
+                        yield record
+                    continue
+                except Exception:  # Damage makes `rosbags` and its decompressors raise anything.
+                    self._note_damage(file)
+            yield from (
+                r for r in _salvage(file) if r.topic.name in topics and r.received_ns > last
+            )
+
+    def messages(self, topic: str) -> Iterator[Any]:
+        """Those of one topic that can be decoded."""
+        for record in self.records([topic]):
+            with contextlib.suppress(DamagedFrameError):
+                yield deserialize(record)
+
+    def first(self, topic: str) -> Any:
+        return next(self.messages(topic), None)
+
+    def _count(self, file: Path) -> Counter[Topic]:
+        counts: Counter[Topic] = Counter()
+        # `rosbags` would pass over a killed recorder's write-ahead log without a word.
+        journal = file.with_name(f"{file.name}-wal")
+        if not (journal.exists() and journal.stat().st_size):
+            with contextlib.suppress(Exception), _reader(file) as reader:
+                for connection in reader.connections:
+                    counts[_topic(connection)] += connection.msgcount
+                return counts
+        self._note_damage(file)
+        return Counter(record.topic for record in _salvage(file))
+
+    def _note_damage(self, file: Path) -> None:
+        self._damaged.add(file)
+        self.losses.append(f"{file.name} is cut off or damaged; only its sound messages are read.")
+
+    def _decompressed(self, file: Path) -> Path:
+        """Reading needs to seek, so a compressed file is unpacked on disk."""
+        with file.open("rb") as packed:  # also the place where an unreadable file is reported
+            if file.suffix.lower() != ".zstd":
+                return file
+            self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="sal_ros_")
+            plain = Path(self._scratch.name, file.stem)
+            try:
+                with plain.open("wb") as copy, contextlib.suppress(zstandard.ZstdError):
+                    shutil.copyfileobj(
+                        zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True),
+                        copy,
+                    )
+            except OSError as error:
+                raise InputError(
+                    f"Cannot unpack {file}: {error.strerror}. Set TMPDIR to a larger disk."
+                ) from error
+        return plain
+
+
+def deserialize(record: Record) -> Any:
+    topic, data = record.topic, record.data
+    try:
+        if topic.definition:
+            return _ros1_types(topic).deserialize_ros1(data, topic.type)
+        if data[:4] == ZSTD_MAGIC:
+            data = unpacked(data, "zstd").read()
+        return ros2_types().deserialize_cdr(data, topic.type)
+    except Exception as error:  # The generated decoders check nothing, and raise anything.
+        raise DamagedFrameError(
+            f"A message on {topic.name} is damaged. Record it again."
+        ) from error
+
+
+@functools.cache
+def ros2_types() -> Any:
+    """What we read is the same in every distribution, so a bag need not define it."""
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+@functools.lru_cache(maxsize=64)
+def _ros1_types(topic: Topic) -> Any:
+    store = get_typestore(Stores.EMPTY)
+    store.register(get_types_from_msg(topic.definition, topic.type))
+    return store
+
+
+def _reader(file: Path) -> Any:
+    return (
+        rosbag2.Reader(file) if file.suffix.lower() in (".mcap", ".db3") else rosbag1.Reader(file)
+    )
+
+
+def _topic(connection: Any) -> Topic:
+    is_ros1 = isinstance(connection.owner, rosbag1.Reader)
+    return Topic(connection.topic, connection.msgtype, connection.msgdef.data if is_ros1 else "")
+
+
+def _read(file: Path, topics: Collection[str]) -> Iterator[Record]:
+    with _reader(file) as reader:
+        if wanted := [
+            connection for connection in reader.connections if connection.topic in topics
+        ]:
+            for connection, received, data in reader.messages(wanted):
+                yield Record(_topic(connection), received, data)
+
+
+def _salvage(file: Path) -> Iterator[Record]:
+    return {".mcap": salvage_mcap, ".db3": salvage_sqlite}.get(file.suffix.lower(), salvage_ros1)(
+        file
+    )
+
+
+def _missing_files(path: Path, files: list[Path]) -> list[str]:
+    try:
+        listed = read_yaml(path / "metadata.yaml")["rosbag2_bagfile_information"][
+            "relative_file_paths"
+        ]
+        names = {Path(name).name.removesuffix(".zstd") for name in listed}
+    except (InputError, KeyError, TypeError):
+        return []
+    names -= {file.name.removesuffix(".zstd") for file in files}
+    return [f"{name}, a part of the bag, is missing." for name in sorted(names)]

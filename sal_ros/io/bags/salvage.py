@@ -1,0 +1,137 @@
+"""Reads what is left of a bag that was cut off or damaged, which `rosbags` refuses whole.
+
+A container's index is at its end, so these go through the file from the front instead.
+"""
+
+import bz2
+import contextlib
+import io
+import sqlite3
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import lz4.frame
+import zstandard
+
+from sal_ros.io.bags.records import LARGEST_RECORD, Record, Topic
+
+MCAP_MAGIC = b"\x89MCAP0\r\n"
+MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = 3, 4, 5, 6
+ROS1_MAGIC = b"#ROSBAG V2.0\n"
+ROS1_MESSAGE, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
+PIECE = 2**16  # bytes decompressed at a time
+
+# What reading past the damage raises.
+_DAMAGE = (EOFError, KeyError, OSError, RuntimeError, ValueError, struct.error, zstandard.ZstdError)
+
+
+def salvage_mcap(path: Path) -> Iterator[Record]:
+    with path.open("rb") as file, contextlib.suppress(*_DAMAGE):
+        if file.read(len(MCAP_MAGIC)) == MCAP_MAGIC:
+            yield from _mcap_records(file, {}, {})
+
+
+def salvage_ros1(path: Path) -> Iterator[Record]:
+    with path.open("rb") as file, contextlib.suppress(*_DAMAGE):
+        if file.read(len(ROS1_MAGIC)) == ROS1_MAGIC:
+            yield from _ros1_records(file, {})
+
+
+def salvage_sqlite(path: Path) -> Iterator[Record]:
+    with contextlib.suppress(sqlite3.Error, KeyError):
+        connection = sqlite3.connect(
+            f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False
+        )
+        with contextlib.closing(connection) as database:
+            database.execute("PRAGMA writable_schema=ON")  # Accepts a file shorter than it claims.
+            topics = {
+                key: Topic(*rest)
+                for key, *rest in database.execute("SELECT id, name, type FROM topics")
+            }
+            query, last = (
+                "SELECT id, topic_id, timestamp, "
+                "data FROM messages WHERE id > ? ORDER BY id LIMIT 1",
+                -1,
+            )
+            while row := database.execute(query, (last,)).fetchone():
+                last, topic, received, data = row
+                yield Record(topics[topic], received, data)
+
+
+def unpacked(data: bytes, compression: str) -> BinaryIO:
+    """As much as decompresses, up to the limit."""
+    source = io.BytesIO(data)
+    if compression in ("", "none"):
+        return source
+    openers = {"zstd": zstandard.open, "lz4": lz4.frame.open, "bz2": bz2.open}
+    result = io.BytesIO()
+    with contextlib.suppress(*_DAMAGE), openers[compression](source, "rb") as stream:  # type: ignore[operator]
+        while result.tell() < LARGEST_RECORD and (piece := stream.read(PIECE)):
+            result.write(piece)
+    result.seek(0)
+    return result
+
+
+def _sized(stream: BinaryIO, size_format: str = "<I", whole: bool = True) -> bytes:
+    """The bytes that follow their own length."""
+    (size,) = struct.unpack(size_format, stream.read(struct.calcsize(size_format)))
+    if size > LARGEST_RECORD:
+        raise ValueError("A record claims more than the limit.")
+    data = stream.read(size)
+    if whole and len(data) < size:
+        raise EOFError
+    return data
+
+
+def _mcap_records(
+    stream: BinaryIO, types: dict[bytes, str], topics: dict[bytes, Topic], nested: bool = False
+) -> Iterator[Record]:
+    while kind := stream.read(1):
+        body = io.BytesIO(_sized(stream, "<Q", whole=kind[0] != MCAP_CHUNK))
+        key = body.read(2)
+        if kind[0] == MCAP_SCHEMA:
+            types[key] = _sized(body).decode()
+        elif kind[0] == MCAP_CHANNEL:
+            message_type = types.get(body.read(2), "")
+            topics[key] = Topic(_sized(body).decode(), message_type)
+        elif kind[0] == MCAP_MESSAGE:
+            _, received, _ = struct.unpack("<IQQ", body.read(20))
+            yield Record(topics[key], received, body.read())
+        elif kind[0] == MCAP_CHUNK and not nested:
+            body.seek(28)  # past its times, size and checksum
+            with contextlib.suppress(*_DAMAGE):  # The next chunk may be sound.
+                compression = _sized(body).decode()
+                chunk = unpacked(_sized(body, "<Q", whole=False), compression)
+                yield from _mcap_records(chunk, types, topics, nested=True)
+
+
+def _ros1_records(
+    stream: BinaryIO, topics: dict[bytes, Topic], nested: bool = False
+) -> Iterator[Record]:
+    while True:
+        header = _ros1_fields(_sized(stream))
+        data = _sized(stream, whole=header["op"] != ROS1_CHUNK)
+        if header["op"] == ROS1_CONNECTION:
+            details = _ros1_fields(data)
+            message_type = details["type"].decode().replace("/", "/msg/")
+            topics[header["conn"]] = Topic(
+                header["topic"].decode(), message_type, details["message_definition"].decode()
+            )
+        elif header["op"] == ROS1_MESSAGE:
+            seconds, nanoseconds = struct.unpack("<II", header["time"])
+            yield Record(topics[header["conn"]], seconds * 10**9 + nanoseconds, data)
+        elif header["op"] == ROS1_CHUNK and not nested:
+            with contextlib.suppress(*_DAMAGE):
+                yield from _ros1_records(
+                    unpacked(data, header["compression"].decode()), topics, nested=True
+                )
+
+
+def _ros1_fields(data: bytes) -> dict[str, bytes]:
+    stream, fields = io.BytesIO(data), {}
+    while stream.tell() < len(data):
+        name, _, value = _sized(stream).partition(b"=")
+        fields[name.decode()] = value
+    return fields

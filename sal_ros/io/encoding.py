@@ -1,0 +1,92 @@
+"""Standard ROS messages as plain fields, for the bag writer and the nodes to build from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sal_ros.camera import Camera
+
+ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
+_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
+
+
+class Fields(NamedTuple):
+    type: str
+    values: dict[str, Any]  # numbers, strings, arrays, `Fields` and lists of them
+
+
+def _fields(message_type: str, **values: Any) -> Fields:
+    return Fields(message_type.replace("/", "/msg/"), values)
+
+
+def time_fields(stamp_ns: int) -> Fields:
+    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+    return _fields("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
+
+
+def header_fields(stamp_ns: int, frame_id: str) -> Fields:
+    return _fields("std_msgs/Header", stamp=time_fields(stamp_ns), frame_id=frame_id)
+
+
+def image_fields(header: Any, image: np.ndarray) -> Fields:
+    """An HxWx3 RGB image, or one channel."""
+    data = np.ascontiguousarray(image, image.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
+    return _fields(
+        "sensor_msgs/Image",
+        header=header,
+        height=image.shape[0],
+        width=image.shape[1],
+        encoding="rgb8" if image.ndim == 3 else _ENCODINGS[image.dtype.name],
+        is_bigendian=0,
+        step=len(data) // len(image),
+        data=data,
+    )
+
+
+def roi_fields(x: int, y: int, width: int, height: int) -> Fields:
+    return _fields(
+        "sensor_msgs/RegionOfInterest",
+        x_offset=x,
+        y_offset=y,
+        height=height,
+        width=width,
+        do_rectify=False,
+    )
+
+
+def info_fields(header: Any, camera: Camera, shape: tuple[int, ...]) -> Fields:
+    return _fields(
+        "sensor_msgs/CameraInfo",
+        header=header,
+        height=shape[0],
+        width=shape[1],
+        distortion_model=camera.distortion_model,
+        d=np.array(camera.distortion or [0.0] * 5),
+        k=camera.matrix.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.column_stack([camera.matrix, np.zeros(3)]).ravel(),
+        binning_x=0,
+        binning_y=0,
+        roi=roi_fields(0, 0, 0, 0),
+    )
+
+
+def vector_fields(message_type: str, vector: np.ndarray) -> Fields:
+    """A `geometry_msgs` Point, Vector3 or Quaternion."""
+    return _fields(
+        f"geometry_msgs/{message_type}", **dict(zip("xyzw", vector.tolist(), strict=False))
+    )
+
+
+def transform_fields(stamp_ns: int, parent: str, child: str, pose: np.ndarray) -> Fields:
+    transform = _fields(
+        "geometry_msgs/Transform",
+        translation=vector_fields("Vector3", pose[:3, 3]),
+        rotation=vector_fields("Quaternion", Rotation.from_matrix(pose[:3, :3]).as_quat()),
+    )
+    header = header_fields(stamp_ns, parent)
+    stamped = _fields(
+        "geometry_msgs/TransformStamped", header=header, child_frame_id=child, transform=transform
+    )
+    return _fields("tf2_msgs/TFMessage", transforms=[stamped])

@@ -1,0 +1,104 @@
+"""Which files in an output folder are ours, so that nothing else is ever replaced or deleted."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sal_ros.errors import InputError
+
+GENERATOR = "sal_ros"
+# `run.json` comes last, so that a clean-up that is cut short can be done again.
+FILES = ("candidates.json", "proposals.jsonl", "report.html", "frames.jsonl", "run.json")
+VIDEO = "overlay.mp4"
+FOLDERS = ("labels", "candidates")
+_CANDIDATE_FILE = re.compile(r"view_\d+(_mask)?\.png|points\.ply")
+
+
+def earlier_run(folder: Path) -> dict[str, Any] | None:
+    """The `run.json` of a result that we wrote there."""
+    try:
+        run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return None
+    return run if isinstance(run, dict) and run.get("generator") == GENERATOR else None
+
+
+def check_output(folder: Path, overwrite: bool, with_video: bool = False) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the result.")
+    earlier = earlier_run(folder)
+    if earlier and not overwrite:
+        raise InputError(
+            f"{folder} holds an earlier result. Choose another folder, or add --overwrite."
+        )
+    ours = _names(earlier) + FOLDERS if earlier else ()
+    for name in FILES + FOLDERS + (VIDEO,) * with_video:
+        if name not in ours and os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} exists and is not part of a sal_ros result. "
+                "Choose another folder."
+            )
+
+
+def check_page(path: Path) -> None:
+    if (
+        path.exists()
+        and f'<meta name="generator" content="{GENERATOR}">'.encode() not in path.read_bytes()
+    ):
+        raise InputError(f"{path} exists and was not written by sal_ros. Choose another folder.")
+
+
+def remove_earlier_run(folder: Path) -> None:
+    earlier = earlier_run(folder)
+    if not earlier:
+        return
+    for name in _label_files(folder):
+        (folder / "labels" / name).unlink(missing_ok=True)
+    for candidate in folder.glob("candidates/*"):
+        if candidate.name.isdecimal() and not candidate.is_symlink():
+            remove_candidate_files(candidate)
+    for name in FOLDERS:
+        with contextlib.suppress(OSError):  # It stays if the user has put something in.
+            (folder / name).rmdir()
+    for name in _names(earlier):
+        (folder / name).unlink(missing_ok=True)
+
+
+def remove_candidate_files(folder: Path) -> None:
+    for file in folder.glob("*"):
+        if _CANDIDATE_FILE.fullmatch(file.name):
+            file.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def replace_atomically(path: Path, content: str) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_text(content, encoding="utf-8", errors="backslashreplace")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_frame_lines(folder: Path) -> Iterator[dict[str, Any]]:
+    """The lines of `frames.jsonl`, less one that a crash has cut short."""
+    with (
+        contextlib.suppress(FileNotFoundError),
+        (folder / "frames.jsonl").open(encoding="utf-8") as lines,
+    ):
+        for line in lines:
+            with contextlib.suppress(ValueError):
+                yield json.loads(line)
+
+
+def _names(run: dict[str, Any]) -> tuple[str, ...]:
+    return (VIDEO, *FILES) if run.get("video") else FILES
+
+
+def _label_files(folder: Path) -> list[str]:
+    return [Path(line["labels"]).name for line in read_frame_lines(folder) if line.get("labels")]

@@ -1,0 +1,36 @@
+"""Masks as run lengths."""
+
+import numpy as np
+
+from sal_ros.proposals.proposal import Proposal
+
+
+def run_lengths(mask: np.ndarray) -> np.ndarray:
+    """Row by row, the lengths of alternating runs, starting with one outside the mask."""
+    flat = mask.ravel()
+    changes = np.flatnonzero(np.diff(flat, prepend=False))
+    return np.diff(changes, prepend=0, append=flat.size)
+
+
+def mask_of_runs(runs: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The inverse of `run_lengths`; it reads the `mask` of a `sal_ros/Proposal` message."""
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
+
+
+def coco_rle(proposal: Proposal, height: int, width: int) -> dict[str, object]:
+    """COCO's compressed form: column-major runs, as differences in a base-32 text."""
+    roi = proposal.roi
+    columns = np.zeros((roi.width, height), bool)
+    columns[:, roi.slices[0]] = proposal.roi_mask.T
+    runs = run_lengths(columns).tolist()
+    runs[0] += roi.x * height
+    if after := (width - roi.x - roi.width) * height:
+        runs += [after] if len(runs) % 2 == 0 else [runs.pop() + after]
+    text = []
+    for index, run in enumerate(runs):
+        value, more = run - runs[index - 2] if index > 2 else run, True
+        while more:
+            digit, value = value & 0x1F, value >> 5
+            more = value != (-1 if digit & 0x10 else 0)
+            text.append(chr(48 + digit + 0x20 * more))
+    return {"size": [height, width], "counts": "".join(text)}

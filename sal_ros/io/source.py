@@ -1,0 +1,120 @@
+"""What every kind of recording has in common."""
+
+import abc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.frame import Frame
+from sal_ros.io.calibration import Calibration
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user may say about one recording, as opposed to settings of the method."""
+
+    calibration: Calibration | None = None
+    color_topic: str = ""
+    depth_topic: str = ""
+    info_topic: str = ""
+    world_frame: str = ""
+    optical_frame: str = ""
+    start: float = 0.0  # seconds after the first frame
+    end: float = float("inf")
+    every: int = 1
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < self.end or self.every < 1:
+            raise InputError(
+                f"start={self.start}, end={self.end}, every={self.every} selects nothing. "
+                "Keep 0 <= start < end, in seconds after the first frame, and every >= 1."
+            )
+
+
+class Entry(NamedTuple):
+    """A frame that has not been decoded yet. Call `load` before asking for the next entry."""
+
+    name: str
+    stamp_ns: int | None  # None if even that is unreadable
+    load: Callable[[], Frame]
+    source_name: str | None = None  # its name before `sal-ros convert`
+    restarts: bool = False  # Time has jumped back.
+
+
+class Reading(NamedTuple):
+    frame: Frame
+    source_name: str | None
+    restarts: bool
+
+
+class Skipped(NamedTuple):
+    name: str
+    reason: str
+
+
+class Source(abc.ABC):
+    """A recording that has been looked at, and can be read any number of times."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        self.options = options
+        self.facts: dict[str, str] = {}  # what was found and how it will be read
+        self.frame_count: int | None = None  # before `options` thin them
+        self.losses: list[str] = []  # parts that could not be read; complete after reading
+
+    @abc.abstractmethod
+    def entries(self) -> Iterator[Entry]: ...
+
+    @property
+    def expected_readings(self) -> int | None:
+        is_whole = self.options.start == 0 and self.options.end == float("inf")
+        return -(-self.frame_count // self.options.every) if self.frame_count and is_whole else None
+
+    def readings(self) -> Iterator[Reading | Skipped]:
+        """The chosen frames. An error that would hold for all of them is raised, not skipped."""
+        has_frames = restarts = False
+        first_problem = None
+        for number, entry in enumerate(self._in_span()):
+            restarts |= entry.restarts
+            if number % self.options.every:
+                continue
+            try:
+                frame = entry.load()
+            except InputError as error:
+                if not has_frames and not isinstance(error, DamagedFrameError):
+                    raise
+                first_problem = first_problem or error
+                yield Skipped(entry.name, str(error))
+            else:
+                yield Reading(frame, entry.source_name, restarts and has_frames)
+                has_frames, restarts = True, False
+        if not has_frames:
+            cause = first_problem or " ".join(self.losses) or "Check --start and --end."
+            raise InputError(f"No frame of {self.path} could be read. {cause}")
+
+    def frames(self) -> Iterator[Frame]:
+        """The frames that can be read."""
+        return (reading.frame for reading in self.readings() if isinstance(reading, Reading))
+
+    def _in_span(self) -> Iterator[Entry]:
+        elapsed_ns, last = 0, None
+        for entry in self.entries():
+            if entry.stamp_ns is not None:
+                elapsed_ns += 0 if last is None else max(entry.stamp_ns - last, 0)
+                last = entry.stamp_ns
+            if elapsed_ns / 1e9 >= self.options.end:
+                return
+            if elapsed_ns / 1e9 >= self.options.start:
+                yield entry
+
+
+def describe_calibration(calibration: Calibration | None, origin: str) -> str:
+    if calibration is None:
+        return "none"
+    camera = calibration.camera
+    lens = f", {camera.distortion_model} distortion" if camera.distortion else ""
+    return (
+        f"fx {camera.fx:g}, fy {camera.fy:g}, cx {camera.cx:g}, cy {camera.cy:g}{lens} ({origin})"
+    )

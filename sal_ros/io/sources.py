@@ -1,0 +1,110 @@
+"""Works out what kind of recording a path is."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sal_ros.config import Config
+from sal_ros.errors import InputError
+from sal_ros.io.folders.file_source import FileSource, Layout
+from sal_ros.io.folders.generic import generic_layout, single_image_layout
+from sal_ros.io.folders.listing import natural_order, role_of_folder, visible_entries
+from sal_ros.io.folders.seven_scenes import seven_scenes_layout
+from sal_ros.io.folders.tum import tum_layout
+from sal_ros.io.folders.washington import washington_layout
+from sal_ros.io.images import IMAGE_SUFFIXES
+from sal_ros.io.source import ReadOptions, Source
+from sal_ros.io.video import VIDEO_SUFFIXES, VideoSource
+
+ROS2_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+ROS1_SUFFIXES = (".bag", ".bag.active")
+# Each takes a folder and returns its layout, or None if the folder is not of its kind.
+LAYOUTS = (tum_layout, washington_layout, seven_scenes_layout, generic_layout)
+SEARCH_DEPTH = 4  # folders below a dataset's top
+COVER_IMAGES = 3  # So few images beside folders of sequences are no sequence themselves.
+
+
+class SeveralSequencesError(InputError):
+    def __init__(self, folder: Path, sequences: list[Path]) -> None:
+        listing = "".join(f"\n  {sequence}" for sequence in sequences)
+        super().__init__(f"{folder} is not a sequence itself. Give one or more of these:{listing}")
+
+
+def open_source(
+    path: Path, config: Config | None = None, options: ReadOptions | None = None
+) -> Source:
+    config, options = config or Config(), options or ReadOptions()
+    try:
+        return _open(path, config, options)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
+        ) from error
+
+
+def _open(path: Path, config: Config, options: ReadOptions) -> Source:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if bag_files := _bag_files(path):
+        from sal_ros.io.bags.bag_source import BagSource  # The nodes do without `rosbags`.
+
+        return BagSource(path, bag_files, config, options)
+    if options.color_topic or options.depth_topic or options.info_topic:
+        raise InputError(f"{path} is not a bag, so it has no topics. Leave out the topic options.")
+    if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+        return VideoSource(path, config, options)
+    if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES:
+        return FileSource(path, single_image_layout(path), config, options)
+    if not path.is_dir():
+        raise InputError(
+            f"{path} is no bag, video or image. Give one of those, or a folder of frames."
+        )
+    layout = _layout(path)
+    if layout is None or (len(layout.files) <= COVER_IMAGES and not layout.has_depth):
+        if sequences := list(_sequences_below(path, SEARCH_DEPTH)):
+            raise SeveralSequencesError(path, sequences)
+        if layout is None:
+            raise InputError(
+                f"{path} holds no frames. Give a bag, a video, or a folder with color/NAME.png "
+                "and depth/NAME.png."
+            )
+    return FileSource(path, layout, config, options)
+
+
+def _layout(folder: Path) -> Layout | None:
+    return next((layout for read in LAYOUTS if (layout := read(folder))), None)
+
+
+def _bag_files(path: Path) -> list[Path]:
+    """The files of one bag, in order. A folder of unrelated bags gives none."""
+    if path.is_file():
+        return [path] if path.name.lower().endswith(ROS2_SUFFIXES + ROS1_SUFFIXES) else []
+    if not path.is_dir():
+        return []
+    files = [
+        file
+        for file in visible_entries(path)
+        if file.is_file() and file.name.lower().endswith(ROS2_SUFFIXES)
+    ]
+    # The recorder leaves NAME beside NAME.zstd if it is stopped while compressing.
+    files = [file for file in files if file.with_suffix("") not in files]
+    recordings = {
+        file.name.removesuffix(".zstd").rpartition(".")[0].rstrip("0123456789") for file in files
+    }
+    is_split = len(recordings) == 1 and recordings.pop().endswith("_")
+    return files if len(files) == 1 or is_split or (path / "metadata.yaml").exists() else []
+
+
+def _sequences_below(folder: Path, depth: int) -> Iterator[Path]:
+    for entry in sorted(visible_entries(folder), key=lambda entry: natural_order(entry.name)):
+        if entry.is_file():
+            if _bag_files(entry) or entry.suffix.lower() in VIDEO_SUFFIXES:
+                yield entry
+        elif entry.is_dir() and role_of_folder(entry.name) in (None, "color"):
+            try:
+                is_sequence = bool(_bag_files(entry) or _layout(entry))
+            except InputError:
+                is_sequence = True  # Opening it will say what is wrong.
+            if is_sequence and not role_of_folder(entry.name):
+                yield entry
+            elif depth > 1:
+                yield from _sequences_below(entry, depth - 1)

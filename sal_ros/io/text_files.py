@@ -1,0 +1,106 @@
+"""Text files that people typed or exported: YAML, and rows of fields."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from sal_ros.errors import InputError
+
+LARGEST_YAML = 2**20  # bytes
+LARGEST_LIST = 2**28
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads `1e-3` as a number, as ROS does, and refuses a key that is given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value} is given twice", key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # A few nested ones can stand for gigabytes.
+            raise yaml.MarkedYAMLError(None, None, "aliases are not read", self.get_mark())
+        return super().compose_node(parent, index)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+class Row(NamedTuple):
+    place: str  # the file and line, for messages
+    fields: list[str]
+
+    def numbers(self, count: int | None = None) -> list[float]:
+        if count is not None and len(self.fields) != count:
+            raise self.error(f"has {len(self.fields)} values, not {count}")
+        if not all(map(_is_number, self.fields)):
+            raise self.error("holds something other than finite numbers")
+        return [float(field) for field in self.fields]
+
+    def error(self, problem: str) -> InputError:
+        return InputError(
+            f"{self.place} {problem}: {' '.join(self.fields)[:80]!r}. Correct or remove it."
+        )
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is above the limit of {limit:,} bytes. Is it the right file?")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def parse_yaml(text: str, origin: object) -> Any:
+    try:
+        # YAML forbids tabs, which editors put in all the same.
+        return yaml.load(text.expandtabs(), _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        cause = problem or str(error).partition("\n")[0]
+        raise InputError(f"{origin} is not valid YAML{place}: {cause}. Correct it.") from error
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path, LARGEST_YAML), path)
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Fields parted by blanks, commas or semicolons. Empty lines, comments and headings go."""
+    rows: list[Row] = []
+    for number, line in enumerate(read_text(path, LARGEST_LIST).splitlines(), 1):
+        content = line.partition("#")[0].strip()
+        # A comma parts fields only where nothing else does; otherwise it may be a decimal comma.
+        separators = r",?[\s;]+|,$" if re.search(r"[^,\s][\s;]", content) else r"[,\s]+"
+        fields = [bare for field in re.split(separators, content) if (bare := field.strip("\"'"))]
+        is_heading = (
+            not rows
+            and fields
+            and fields[0][0].isalpha()
+            and fields[0].lower() not in ("nan", "inf")
+        )
+        if fields and not is_heading:
+            rows.append(Row(f"{path}, line {number},", fields))
+    return rows
+
+
+def _is_number(field: str) -> bool:
+    try:
+        return math.isfinite(float(field))
+    except ValueError:
+        return False

@@ -1,0 +1,55 @@
+"""Who was seen when, and from where: read back from `frames.jsonl` in bounded memory."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sal_ros.io.ownership import read_frame_lines
+
+TIMELINE_STEPS = 400
+
+
+@dataclass
+class History:
+    steps: int
+    duration: float = 0.0  # seconds
+    seen: dict[int, set[int]] = field(
+        default_factory=lambda: defaultdict(set)
+    )  # steps, by candidate
+    seconds_seen: dict[int, float] = field(default_factory=lambda: defaultdict(float))
+    times: dict[int, float] = field(default_factory=dict)  # of the frames that were asked for
+    path: dict[str, list[np.ndarray]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # by frame id
+
+    def spans(self, candidate_id: int) -> list[tuple[int, int]]:
+        """The first step and the length of each stretch in which a candidate was seen."""
+        seen = self.seen[candidate_id]
+        starts, ends = (
+            sorted(step for step in seen if step + side not in seen) for side in (-1, 1)
+        )
+        return [(start, end - start + 1) for start, end in zip(starts, ends, strict=True)]
+
+
+def read_history(
+    folder: Path, candidates: list[dict[str, Any]], frame_count: int, timed: set[int]
+) -> History:
+    owners = {id: entry["id"] for entry in candidates for id in [entry["id"], *entry["merged"]]}
+    history = History(steps=max(min(frame_count, TIMELINE_STEPS), 1))
+    last_stamp, last_step = None, -1
+    for number, line in enumerate(read_frame_lines(folder)):
+        gap = 0 if last_stamp is None else max(line["stamp_ns"] - last_stamp, 0) / 1e9
+        step = number * history.steps // max(frame_count, 1)
+        history.duration += gap
+        if number in timed:
+            history.times[number] = history.duration
+        for owner in {owners[found["id"]] for found in line["objects"] if found["id"] in owners}:
+            history.seen[owner].add(step)
+            history.seconds_seen[owner] += gap
+        if line["pose"] and step != last_step:
+            history.path[line["world_frame"]].append(np.array(line["pose"])[:3, 3])
+        last_stamp, last_step = line["stamp_ns"], step
+    return history

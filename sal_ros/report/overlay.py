@@ -1,0 +1,43 @@
+"""A frame with its objects drawn over it."""
+
+import colorsys
+
+import cv2
+import numpy as np
+
+from sal_ros.result import Result
+
+TINT = 0.35
+GOLDEN_TURN = 0.381966  # of the hue circle, which keeps neighbouring ids apart
+
+
+def color_of(id: int) -> tuple[int, int, int]:
+    red, green, blue = colorsys.hsv_to_rgb(id * GOLDEN_TURN % 1, 0.75, 1)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def draw_overlay(result: Result) -> np.ndarray:
+    """RGB at the frame's size: each object tinted, outlined, and tagged with its id."""
+    image = result.frame.color.copy()
+    zoom = max(image.shape[1] / 640, 0.6)
+    for found in result.objects:
+        area, mask, color = image[found.roi.slices], found.roi_mask, color_of(found.id)
+        area[mask] = (1 - TINT) * area[mask] + TINT * np.array(color)
+        contours, _ = cv2.findContours(
+            mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=found.roi[:2]
+        )
+        cv2.drawContours(image, contours, -1, color, round(2 * zoom), cv2.LINE_AA)
+    for found in result.objects:
+        text, font, scale, pad = (
+            str(found.id),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            0.5 * zoom,
+            round(3 * zoom),
+        )
+        (width, height), _ = cv2.getTextSize(text, font, scale, 1)
+        x, y = found.roi.x + (found.roi.width - width) // 2, max(found.roi.y, height + pad)
+        cv2.rectangle(
+            image, (x - pad, y - height - pad), (x + width + pad, y + pad), color_of(found.id), -1
+        )
+        cv2.putText(image, text, (x, y), font, scale, (0, 0, 0), 1, cv2.LINE_AA)
+    return image

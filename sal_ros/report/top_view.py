@@ -1,0 +1,101 @@
+"""The candidates and the camera's path, seen from above."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sal_ros.box import Box
+
+WIDTH = 600  # of the drawing, in its own units
+MARGIN = 45
+
+
+class Outline(NamedTuple):
+    id: int
+    points: str  # as SVG wants them
+    x: float
+    y: float
+
+
+class TopView(NamedTuple):
+    frame_id: str
+    width: int
+    height: int
+    outlines: list[Outline]
+    path: str
+    start: tuple[float, float] | None
+    scale_length: float
+    scale_text: str
+    elsewhere: int  # candidates whose boxes are in other frames
+
+
+def top_view(
+    candidates: list[dict[str, Any]], paths: dict[str, list[np.ndarray]]
+) -> TopView | None:
+    """Of the frame that holds the most boxes."""
+    boxes = {
+        entry["id"]: _box(entry["box"])
+        for entry in candidates
+        if entry["box"] and entry["state"] != "gone"
+    }
+    if not boxes:
+        return None
+    frame_id = Counter(box.frame_id for box in boxes.values()).most_common(1)[0][0]
+    shown = {id: box for id, box in boxes.items() if box.frame_id == frame_id}
+    path = np.reshape(paths.get(frame_id, []), (-1, 3))
+    everything = np.vstack([path, *(box.corners for box in shown.values())])
+
+    axes = _level_axes(list(shown.values()), everything)
+    flat = everything @ axes
+    low, extent = flat.min(axis=0), np.ptp(flat, axis=0)
+    zoom = (WIDTH - 2 * MARGIN) / max(extent.max(), 0.1)
+
+    def drawn(points: np.ndarray) -> np.ndarray:
+        return ((points @ axes - low) * zoom + MARGIN).astype(np.float32)
+
+    outlines = [
+        Outline(id, _svg_points(cv2.convexHull(drawn(box.corners))), *drawn(box.center).tolist())
+        for id, box in shown.items()
+    ]
+    metres = max(
+        m for m in (0.01, 0.1, 0.5, 1, 5, 10, 100, 1000) if m * zoom < WIDTH / 3 or m == 0.01
+    )
+    scale_text = f"{metres:g} m" if metres >= 1 else f"{100 * metres:g} cm"
+    start = tuple(drawn(path[0]).tolist()) if len(path) else None
+    height = round(extent[1] * zoom) + 2 * MARGIN
+    return TopView(
+        frame_id,
+        WIDTH,
+        height,
+        outlines,
+        _svg_points(drawn(path)),
+        start,
+        metres * zoom,
+        scale_text,
+        len(boxes) - len(shown),
+    )
+
+
+def _box(entry: dict[str, Any]) -> Box:
+    rotation = Rotation.from_quat(entry["orientation"]).as_matrix()
+    return Box(entry["frame_id"], np.array(entry["center"]), rotation, np.array(entry["size"]))
+
+
+def _level_axes(boxes: list[Box], points: np.ndarray) -> np.ndarray:
+    """3x2: right and down on the page. Up is where most boxes point; the scene lies lengthwise."""
+    ups = np.array([box.rotation[:, 2] for box in boxes])
+    up = ups[(ups @ ups.T > 0.98).sum(axis=1).argmax()]
+    level = np.linalg.svd(up[None])[2][1:].T
+    right = level @ np.linalg.eigh(np.cov((points @ level).T))[1][:, -1]
+    down = np.cross(right, up)
+    # Turn it so that the camera, whose positions come first, looks up the page.
+    return np.column_stack([right, down]) * (
+        1 if (points[0] - points.mean(axis=0)) @ down >= 0 else -1
+    )
+
+
+def _svg_points(points: np.ndarray) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points.reshape(-1, 2))

@@ -1,0 +1,46 @@
+"""The overlay as a video file."""
+
+from pathlib import Path
+
+import cv2
+
+from sal_ros.errors import InputError
+from sal_ros.report.overlay import draw_overlay
+from sal_ros.result import Result
+
+LONGEST_HOLD = 1.0  # seconds that one frame stays, however long the gap after it
+FPS = 30
+
+
+class OverlayVideo:
+    """Plays at the recording's pace: frames are repeated or left out to keep to their stamps."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._writer: cv2.VideoWriter | None = None
+        self._size = (0, 0)
+        self._last_stamp: int | None = None
+        self._due = 1.0  # video frames
+
+    def add(self, result: Result) -> None:
+        stamp = result.frame.stamp_ns or 0
+        if self._last_stamp is not None:
+            self._due += FPS * min(max((stamp - self._last_stamp) / 1e9, 0), LONGEST_HOLD)
+        self._last_stamp = stamp
+        if self._writer is None:
+            height, width = result.labels.shape
+            self._size = (width - width % 2, height - height % 2)
+            self._writer = cv2.VideoWriter(
+                str(self._path.resolve()), cv2.VideoWriter.fourcc(*"mp4v"), FPS, self._size
+            )
+            if not self._writer.isOpened():
+                raise InputError(f"OpenCV cannot write {self._path}. Leave out --video.")
+        if repeats := round(self._due):
+            image = cv2.resize(cv2.cvtColor(draw_overlay(result), cv2.COLOR_RGB2BGR), self._size)
+            for _ in range(repeats):
+                self._writer.write(image)
+            self._due -= repeats
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.release()
