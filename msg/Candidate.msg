@@ -1,0 +1,23 @@
+# One physical object, as known so far.
+
+uint8 VISIBLE=0      # It is one of the latest frame's objects.
+uint8 OUT_OF_VIEW=1
+uint8 GONE=2         # Depth sees through its place.
+
+uint32 id
+
+# Other ids that turned out to be this object.
+uint32[] merged
+
+# From 0 to 1, over its whole history.
+float32 score
+
+uint8 state
+
+builtin_interfaces/Time first_seen
+builtin_interfaces/Time last_seen
+
+# The number of frames in which it was found.
+uint32 sightings
+
+Box3D box

@@ -1,0 +1,23 @@
+# A picture of a candidate that is fit for a recogniser. One is sent when the candidate is
+# confirmed, and another only if it is clearly better or shows another side.
+
+# The header of the colour image that it was cut from, which may be an earlier one.
+std_msgs/Header header
+
+string run_id
+uint32 candidate_id
+
+# From 0 to 1: large, sharp, and neither cut off nor hidden.
+float32 quality
+
+# rgb8: an unmasked crop at full resolution, with a margin.
+sensor_msgs/Image image
+
+# mono8, the size of the crop: 255 on the object, 0 elsewhere.
+sensor_msgs/Image mask
+
+# Where the crop lies in the colour image.
+sensor_msgs/RegionOfInterest roi
+
+# Around the part that is visible.
+Box3D box

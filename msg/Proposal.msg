@@ -1,0 +1,23 @@
+# A mask in one frame that may be an object.
+
+# The object's lasting id, as in the label image; 0 unless it is one of the frame's objects.
+uint32 id
+
+# How likely it is to be one whole object, from 0 to 1.
+float32 score
+
+# Its mean saliency, from 0 to 1.
+float32 saliency
+
+# The share of pairs of its surface points that lie convexly; 0 without depth.
+float32 convexity
+
+# The mask's bounding box, in the colour image's pixels.
+sensor_msgs/RegionOfInterest roi
+
+# The roi's pixels row by row, as the lengths of alternating runs: outside the mask, inside,
+# outside, and so on. The first may be 0, and they add up to the roi's area.
+uint32[] mask
+
+# Around the part that is visible.
+Box3D box
