@@ -1,0 +1,82 @@
+# Each target creates what it needs. Delete .venv and build to start afresh.
+SHELL := bash
+.SHELLFLAGS := -eo pipefail -c
+.ONESHELL:
+.PHONY: demo test lint format ros models benchmark settings
+
+PYTHON ?= python3
+VENV ?= .venv
+WHEELS ?= kilted
+BIN := $(abspath $(VENV))/bin
+WORKSPACE ?= build/ros
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+demo: $(VENV)/.product
+	$(BIN)/sal-ros demo
+
+test: $(VENV)/.dev ros
+	@source $(BIN)/activate
+	if [ -e $(WORKSPACE)/install/setup.bash ]; then
+	  export AMENT_PREFIX_PATH=$${AMENT_PREFIX_PATH:-$$VIRTUAL_ENV}
+	  source $(WORKSPACE)/install/setup.bash
+	fi
+	python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	@source $(BIN)/activate
+	ruff check . scripts/*
+	ruff format --check . scripts/*
+	mypy
+	lint-imports --no-cache
+
+format: $(VENV)/.dev
+	$(BIN)/ruff format . scripts/*
+	$(BIN)/ruff check --fix . scripts/*
+
+settings: $(VENV)/.product
+	$(BIN)/python docs/settings_table.py
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.speed $(SAL_ROS_DATA)/washington/kitchen_small/kitchen_small_1
+
+models: $(VENV)/.product
+	$(PIP) -e '.[training]'
+	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn
+
+# The nodes import the colcon install, not the checkout, so this runs before every test.
+ros: $(VENV)/.dev
+	@source $(BIN)/activate
+	if [ -z "$$ROS_DISTRO" ]; then
+	  if ! $(MAKE) --no-print-directory --silent $(VENV)/.ros-$(WHEELS); then
+	    echo "No ROS 2 is sourced, and its wheels need x86-64 Linux, CMake and a C++ compiler."
+	    [ -z "$$CI" ] && exit 0 || exit 1
+	  fi
+	  export AMENT_PREFIX_PATH=$$VIRTUAL_ENV
+	fi
+	# From a copy, because CMake refuses a venv that lies inside the source folder.
+	rm -rf $(WORKSPACE)/{src,install}
+	mkdir -p $(WORKSPACE)/src
+	cp -a $(wildcard CMakeLists.txt package.xml config launch msg srv sal_ros scripts) $(WORKSPACE)/src
+	touch $(WORKSPACE)/../COLCON_IGNORE
+	cd $(WORKSPACE) && colcon build --paths src
+
+# With ROS sourced, the venv sees the system's packages, so that its NumPy and OpenCV stay.
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+	touch $(VENV)/COLCON_IGNORE
+
+$(VENV)/.product: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(PIP) -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(PIP) -e '.[dev]'
+	touch $@ $(VENV)/.product
+
+$(VENV)/.ros-%: requirements/ros-%.txt
+	cmake --version > /dev/null
+	c++ --version > /dev/null
+	$(PIP) -r $<
+	# The wheels hard-code the include path of the machine that built them.
+	sed -i 's#"/opt/python/[^"]*"#""#' $(VENV)/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
+	touch $@

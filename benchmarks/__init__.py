@@ -1,0 +1,1 @@
+"""Measurements for `docs/benchmarks.md`. Run them on an idle machine."""

@@ -1,0 +1,27 @@
+"""Rewrites `config/default.yaml` and the table in `docs/settings.md` from the code."""
+
+import json
+import re
+from pathlib import Path
+
+from sal_ros import Config
+from sal_ros.io.settings import as_ros_yaml
+
+DOCS = Path(__file__).parent
+
+
+def table() -> str:
+    rows = ["| setting | default | range | unit | meaning |", "|---|---|---|---|---|"]
+    for name, value, help, unit, limits in Config().settings():
+        span = f"{limits[0]} to {limits[1]}" if limits else ""
+        rows.append(f"| `{name}` | `{json.dumps(value)}` | {span} | {unit} | {help} |")
+    return "\n".join(rows) + "\n"
+
+
+if __name__ == "__main__":
+    (DOCS.parent / "config/default.yaml").write_text(as_ros_yaml(Config()), encoding="utf-8")
+    page = DOCS / "settings.md"
+    text = re.sub(
+        r"\| setting \|.*\n(\|.*\n)*", lambda _: table(), page.read_text(encoding="utf-8")
+    )
+    page.write_text(text, encoding="utf-8")

@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from sal_ros import Discovery
+from sal_ros.simulation.export import write_frame_set
+from sal_ros.simulation.shots import film, orbit, table_top
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shots():
+    """The camera walks part way around the demo's table."""
+    return list(film(table_top(), orbit(16, sweep=0.8)))
+
+
+@pytest.fixture(scope="session")
+def tracked(shots):
+    discovery = Discovery()
+    return discovery, [discovery.process(shot.frame) for shot in shots]
+
+
+@pytest.fixture(scope="session")
+def frame_set(shots, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recordings") / "table"
+    write_frame_set(shots, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("SAL_ROS_DATA"):
+        pytest.skip("SAL_ROS_DATA does not name a folder with the public datasets")
+    return Path(os.environ["SAL_ROS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def kitchen(data):
+    return data / "washington/kitchen_small/kitchen_small_1"

@@ -1,0 +1,57 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import sal_ros
+
+PROGRAM = "from sal_ros.segmentation.normals import depth_noise; print(depth_noise(1.0))"
+CALLER = """
+from sal_ros.kernel import kernel
+from sal_ros.callee import value
+
+@kernel
+def call():
+    return value()
+"""
+
+
+def run(program, cache, folder=None):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
+    return subprocess.run(
+        [sys.executable, "-c", program],
+        env=environment,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+
+
+def test_only_the_first_run_says_that_it_compiles(tmp_path):
+    assert "Compiling" in run(PROGRAM, tmp_path).stderr
+    assert run(PROGRAM, tmp_path).stderr == ""
+
+
+def test_kernels_work_with_nowhere_to_cache_them(tmp_path):
+    (tmp_path / "file").touch()
+    assert "set NUMBA_CACHE_DIR" in run(PROGRAM, tmp_path / "file").stderr
+
+
+def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
+    package = tmp_path / "sal_ros"
+    package.mkdir()
+    for name in ("__init__.py", "kernel.py"):
+        shutil.copy(Path(sal_ros.__file__).with_name(name), package)
+    (package / "caller.py").write_text(CALLER)
+    for number in "12":
+        (package / "callee.py").write_text(
+            f"from sal_ros.kernel import kernel\n@kernel\ndef value(): return {number}"
+        )
+        assert (
+            run(
+                "from sal_ros.caller import call; print(call())", tmp_path / "cache", tmp_path
+            ).stdout.strip()
+            == number
+        )
