@@ -24,6 +24,7 @@
 
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lz4</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

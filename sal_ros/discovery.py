@@ -42,6 +42,13 @@ class Discovery:
         self._tracker = Tracker(self.config, self._ids)
         self._motion = MotionEstimator(self._map_numbers)
 
+    def configure(self, config: Config) -> None:
+        """Use other settings from the next frame on, and keep the tracks."""
+        find_method(config.saliency.method)
+        if config.threads != self.config.threads:
+            self._side = SideThread(config.threads)
+        self.config = self._tracker.config = config
+
     def candidates(self) -> list[Candidate]:
         """The confirmed tracks in memory, best first."""
         return self._tracker.candidates()

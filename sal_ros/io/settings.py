@@ -7,12 +7,12 @@ from typing import Any
 
 from sal_ros.config import Config
 from sal_ros.errors import InputError, unknown_name
+from sal_ros.io.node_parameters import NODE_PARAMETERS
 from sal_ros.io.text_files import parse_yaml, read_yaml
 
 PRESETS = Path(__file__).parent.parent / "presets"
 ROS_WRAPPER = "ros__parameters"
-# A node's own parameters may share a file with the settings, and mean nothing outside ROS.
-NODE_PARAMETERS = {"use_sim_time", "queue_size", "reliability", "intrinsics", "preset"}
+_GROUPS = {setting.name.rpartition(".")[0] for setting in Config().settings()}
 
 
 def load_config(
@@ -70,5 +70,5 @@ def _flattened(content: dict, prefix: str = "") -> Iterator[tuple[str, Any]]:
         name = prefix + str(key).lower()
         if isinstance(value, dict):
             yield from _flattened(value, f"{name}.")
-        elif value is not None or not name.endswith(ROS_WRAPPER):
+        elif value is not None or not (name.endswith(ROS_WRAPPER) or str(key) in _GROUPS):
             yield name, value

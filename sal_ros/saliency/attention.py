@@ -8,9 +8,9 @@ import numpy as np
 
 from sal_ros.config import SaliencyConfig
 from sal_ros.saliency.blobs import blob_coverage
-from sal_ros.saliency.manifold_ranking import manifold_ranking
 from sal_ros.saliency.maps import normalized, resized
 from sal_ros.saliency.methods import find_method
+from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.saliency.vocus2_fast import octave_contrasts, sum_octaves, vocus2_fast
 from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.segment import Segmentation
@@ -39,7 +39,7 @@ def find_contrast(grid: Grid, config: SaliencyConfig) -> Contrast:
 def fuse_saliency(contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
     """Contrast plus graph saliency on the grid, from 0 to 1. Also fills in the patches' sums."""
     patches, regions = segmentation.patches, segmentation.graph.regions
-    ranks = manifold_ranking(segmentation.graph, patches)
+    ranks = rank_patches(segmentation.graph, patches)
     regions["graph_saliency"] = ranks * regions["area"]
     regions["contrast_saliency"] = np.bincount(patches.ravel(), contrast.map.ravel())
     return normalized(contrast.map + ranks.take(patches))

@@ -32,7 +32,7 @@ class Tracker:
     """Each frame takes `forecast`, `update` and `collect_views`, in that order."""
 
     def __init__(self, config: Config, ids: Iterator[int]) -> None:
-        self._config = config
+        self.config = config
         self._ids = ids
         self._tracks: list[Track] = []
         self._now: Moment | None = None
@@ -65,7 +65,7 @@ class Tracker:
                 )
             else:
                 match = Match(
-                    Track(next(self._ids), sighting, now, self._config.tracking), sighting, 0.5
+                    Track(next(self._ids), sighting, now, self.config.tracking), sighting, 0.5
                 )
                 self._tracks.append(match.track)
             match.track.see(sighting, now)
@@ -94,7 +94,7 @@ class Tracker:
     def retire(self) -> list[Candidate]:
         """Let go of the candidates unseen for longest, if there are too many."""
         confirmed = [track for track in self._tracks if track.is_confirmed]
-        excess = max(len(confirmed) - self._config.tracking.max_candidates, 0)
+        excess = max(len(confirmed) - self.config.tracking.max_candidates, 0)
         leaving = sorted(confirmed, key=lambda track: track.last_seen.time)[:excess]
         for track in leaving:
             self._tracks.remove(track)
@@ -104,7 +104,7 @@ class Tracker:
         assert frame.stamp_ns is not None
         last = self._now
         gap = (frame.stamp_ns - last.stamp_ns) / 1e9 if last else 0
-        gap = gap if gap > 0 else 1 / self._config.fps
+        gap = gap if gap > 0 else 1 / self.config.fps
         self._now = Moment(frame.stamp_ns, last.time + gap if last else 0, min(gap, LONGEST_STEP))
         return self._now
 

@@ -56,7 +56,10 @@ def read_list(path: Path) -> dict[int, Path]:
 def read_trajectory(path: Path) -> Trajectory:
     """Each line is `t tx ty tz qx qy qz qw`, camera-to-world."""
     trajectory = Trajectory()
-    for row in read_rows(path):
+    rows = read_rows(path)
+    if not rows:
+        raise InputError(f"{path} lists no poses. Restore it, or remove it to have them estimated.")
+    for row in rows:
         pose = row.numbers(8)[1:]
         if not is_pose(pose):
             raise row.error("does not end in a unit quaternion")

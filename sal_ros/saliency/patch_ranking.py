@@ -12,7 +12,7 @@ WEAKEST_LINK = 1e-3  # keeps the system well conditioned
 TOLERANCE = 1e-2  # of the solver's relative residual
 
 
-def manifold_ranking(graph: Graph, patches: np.ndarray) -> np.ndarray:
+def rank_patches(graph: Graph, patches: np.ndarray) -> np.ndarray:
     """Each patch's saliency, from 0 to 1."""
     regions = graph.regions
     colors = np.column_stack(

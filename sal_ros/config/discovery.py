@@ -1,0 +1,68 @@
+"""The settings of the whole method."""
+
+from dataclasses import dataclass, field
+
+from sal_ros.config.base import Settings, setting
+from sal_ros.config.saliency import SaliencyConfig
+from sal_ros.errors import InputError
+
+
+@dataclass(frozen=True)
+class TrackingConfig(Settings):
+    _prefix = "tracking."
+
+    confirm_time: float = setting(
+        0.5, "How long a track must be in sight to become a candidate", (0, 60), "s"
+    )
+    forget_time: float = setting(
+        1.0, "How long an unconfirmed track outlives its last sighting", (0, 60), "s"
+    )
+    max_views: int = setting(3, "The most views that a candidate keeps", (1, 20))
+    max_candidates: int = setting(
+        300, "The most candidates in memory; those unseen for longest retire", (1, 10_000)
+    )
+
+
+@dataclass(frozen=True)
+class OutputConfig(Settings):
+    _prefix = "output."
+
+    labels_every: int = setting(
+        1, "Write a label image for every n-th frame; 0 writes none", (0, 1_000_000)
+    )
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    min_score: float = setting(0.45, "The lowest score that makes a proposal an object", (0, 1))
+    min_depth: float = setting(0.0, "Nearer proposals are left out", (0, 100), "m")
+    max_depth: float = setting(6.0, "Farther proposals are left out", (0, 100), "m")
+    max_proposals: int = setting(
+        20, "Proposals reported per frame; objects are reported regardless", (1, 1000)
+    )
+    use_depth: bool = setting(True, "Use depth; false works from colour alone")
+    depth_scale: float = setting(
+        0.0, "The depth unit; 0 means millimetres for integers and metres for floats", (0, 10), "m"
+    )
+    depth_registered: bool = setting(
+        False, "Take depth as registered to colour even if its frame id or intrinsics differ"
+    )
+    pair_tolerance: float = setting(
+        0.0,
+        "How far apart a pair's stamps may be; 0 means half a period, at most 0.1 s",
+        (0, 5),
+        "s",
+    )
+    fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
+    threads: int = setting(2, "With 2 or more, independent stages run side by side", (1, 64))
+    saliency: SaliencyConfig = field(default_factory=SaliencyConfig)
+    tracking: TrackingConfig = field(default_factory=TrackingConfig)
+    output: OutputConfig = field(default_factory=OutputConfig)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_depth <= self.min_depth:
+            raise InputError(
+                f"The setting max_depth ({self.max_depth}) must be above "
+                f"min_depth ({self.min_depth})."
+            )
