@@ -1,11 +1,15 @@
 /**:
   ros__parameters:
     # The lowest score that makes a proposal an object (0 to 1)
-    min_score: 0.45
+    min_score: 0.5
     # Nearer proposals are left out (m, 0 to 100)
     min_depth: 0.0
     # Farther proposals are left out (m, 0 to 100)
     max_depth: 6.0
+    # Proposals whose longest side is shorter are left out (m, 0 to 100)
+    min_size: 0.0
+    # Proposals whose longest side is longer are left out (m, 0 to 100)
+    max_size: 1.0
     # Proposals reported per frame; objects are reported regardless (1 to 1000)
     max_proposals: 20
     # Use depth; false works from colour alone
@@ -26,13 +30,31 @@
     saliency.center_sigma: 3.0
     # VOCUS2's surround blur (pixels at 640x480, 0.2 to 100)
     saliency.surround_sigma: 13.0
+    # Propose the nodes of the merge tree
+    proposals.merge_tree: true
+    # Propose salient blobs completed by colour segments
+    proposals.color_segments: true
+    # Propose salient blobs completed by surface clusters
+    proposals.surface_clusters: true
+    # Grow blobs in the fused saliency map
+    proposals.fused_blobs: true
+    # Grow blobs in so many of VOCUS2's octaves, finest first (0 to 5)
+    proposals.blob_octaves: 3
+    # The most maxima of each map that blobs grow from (1 to 500)
+    proposals.blob_seeds: 16
+    # What orders the proposals: model, saliency or convexity
+    proposals.ranking: "model"
+    # A folder of refitted models; empty for the packaged ones
+    proposals.models: ""
     # How long a track must be in sight to become a candidate (s, 0 to 60)
     tracking.confirm_time: 0.5
     # How long an unconfirmed track outlives its last sighting (s, 0 to 60)
     tracking.forget_time: 1.0
     # The most views that a candidate keeps (1 to 20)
     tracking.max_views: 3
-    # The most candidates in memory; those unseen for longest retire (1 to 10000)
-    tracking.max_candidates: 300
+    # The most candidates that keep their views and clouds in memory (1 to 10000)
+    tracking.max_candidates: 200
+    # The most further ones that stay listed and are known again (0 to 100000)
+    tracking.max_stored: 2000
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
     output.labels_every: 1

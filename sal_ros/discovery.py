@@ -50,7 +50,7 @@ class Discovery:
         self.config = self._tracker.config = config
 
     def candidates(self) -> list[Candidate]:
-        """The confirmed tracks in memory, best first."""
+        """Best first. Those that were stored away have no views and a coarse cloud."""
         return self._tracker.candidates()
 
     def process(self, frame: Frame) -> Result:
@@ -63,6 +63,10 @@ class Discovery:
             Stopwatch(),
         )
 
+        if join := tracker.find_join():
+            tracker.apply(join)
+            self._motion.odometry.apply(join)
+
         grid = make_grid(frame)
         contrast = self._side.start(find_contrast, grid, config.saliency)
         motion = self._side.start(self._motion.update, frame, grid)
@@ -70,19 +74,22 @@ class Discovery:
         watch.lap("segmentation")
 
         saliency = fuse_saliency(contrast.result(), segmentation)
-        blobs = self._side.start(find_blobs, saliency, contrast.result(), segmentation)
+        blobs = self._side.start(
+            find_blobs, saliency, contrast.result(), segmentation, config.proposals
+        )
         footprints = self._side.start(Footprints, segmentation)
         watch.lap("saliency")
 
-        tree = grow_tree(segmentation.graph)
-        ranking = rank_proposals(segmentation, blobs.result(), tree, config)
+        tree = grow_tree(segmentation.graph, config.proposals)
+        echoes = tracker.echoes(segmentation, motion.result())
+        ranking = rank_proposals(segmentation, blobs.result(), tree, echoes, config)
         watch.lap("proposals")
 
         forecast = tracker.forecast(segmentation, motion.result())
         selection = select_objects(
             forecast.supported(ranking), footprints.result(), config.min_score
         )
-        ids = tracker.update(forecast, selection, ranking.scores, frame)
+        ids = tracker.update(forecast, selection, ranking.qualities, frame)
         watch.lap("tracking")
 
         labels = paint_labels(selection, ids, frame)

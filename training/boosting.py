@@ -1,14 +1,17 @@
 """Fitting with CatBoost, and writing its trees in the package's own JSON."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from catboost import CatBoostClassifier
+from scipy.optimize import minimize
+from scipy.special import logit
 
-from sal_ros.proposals.trees import DEPTH, MODELS, Trees
+from sal_ros.proposals.trees import DEPTH, Trees
 from sal_ros.segmentation.sums import as_matrix
 
 SEED = 0
@@ -20,8 +23,8 @@ class Samples(NamedTuple):
     weights: np.ndarray
 
 
-def fit(name: str, parts: list[Samples], tree_count: int) -> Trees:
-    """Fit a model, and store it in the package under `name`."""
+def fit(path: Path, parts: list[Samples], tree_count: int, without: str = "") -> Trees:
+    """Fit a model and store it. It does not use the features that match the pattern `without`."""
     features, targets, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
     booster = CatBoostClassifier(
         loss_function="CrossEntropy",
@@ -31,22 +34,44 @@ def fit(name: str, parts: list[Samples], tree_count: int) -> Trees:
         border_count=63,
         l2_leaf_reg=20,
         leaf_estimation_iterations=1,
+        ignored_features=[
+            n
+            for n, name in enumerate(features.dtype.names or ())
+            if without and re.search(without, name)
+        ],
         random_seed=SEED,
         verbose=False,
         allow_writing_files=False,
     )
     booster.fit(as_matrix(features), targets, sample_weight=weights / weights.mean())
-    path = MODELS / f"{name}.json"
     model = {"features": features.dtype.names, **_trees(booster)}
-    path.write_text(json.dumps(model, separators=(",", ":")) + "\n", encoding="utf-8")
+    _write(path, model)
 
     trees, check = Trees.read(path), features[:: len(features) // 1000 + 1].copy()
     difference = np.abs(trees.predict(check) - booster.predict_proba(as_matrix(check))[:, 1])
     assert difference.mean() < 1e-3, "our kernel disagrees with CatBoost"
     print(
-        f"{name}: {len(features)} samples, loss {booster.best_score_['learn']['CrossEntropy']:.4f}"
+        f"{path.stem}: {len(features)} samples, "
+        f"loss {booster.best_score_['learn']['CrossEntropy']:.4f}"
     )
     return trees
+
+
+def calibrate(path: Path, predictions: np.ndarray, is_right: np.ndarray) -> None:
+    """Store with a model the logistic curve from its predictions to how often they are right."""
+    log_odds = logit(predictions.astype(float))
+
+    def loss(curve: np.ndarray) -> float:
+        signed = (curve[0] * log_odds + curve[1]) * np.where(is_right, 1, -1)
+        return float(np.logaddexp(0, -signed).mean())
+
+    model = json.loads(path.read_text(encoding="utf-8"))
+    _write(path, {**model, "calibration": minimize(loss, (1, 0)).x.round(3).tolist()})
+
+
+def _write(path: Path, model: dict) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(model, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 def _trees(booster: CatBoostClassifier) -> dict[str, list]:
@@ -55,6 +80,10 @@ def _trees(booster: CatBoostClassifier) -> dict[str, list]:
         exported = json.loads(Path(folder, "model.json").read_text(encoding="utf-8"))
     assert booster.get_scale_and_bias() == (1, 0)
     trees = exported["oblivious_trees"]
+    for tree in trees:  # CatBoost leaves out levels that ask nothing; our kernel wants them all.
+        missing = DEPTH - len(tree["splits"])
+        tree["splits"] += [{"float_feature_index": 0, "border": 0}] * missing
+        tree["leaf_values"] *= 2**missing
     return {
         "splits": [[split["float_feature_index"] for split in tree["splits"]] for tree in trees],
         "thresholds": [[float(f"{s['border']:.7g}") for s in tree["splits"]] for tree in trees],

@@ -1,11 +1,9 @@
 """Labelled frames, reduced to what fitting needs: the patch graph and each patch's truth."""
 
-import dataclasses
-from collections.abc import Iterator
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from sal_ros import Config, Frame
@@ -15,57 +13,47 @@ from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.segmentation.grid import make_grid
 from sal_ros.segmentation.segment import Segmentation, segment
 from sal_ros.simulation.shots import random_still
+from training.collages import UNLABELLED, Labelled, collage, varied
 
-UNLABELLED = 255  # in OSD's label images
-COLOR_ONLY_EVERY = 8  # One model serves cameras with and without depth.
-ZOOMS = (1.0, 0.8, 1.25)  # Each real frame is used at these sizes, and mirrored.
+PLAIN_VARIANTS = [(zoom, mirror) for zoom in (1.0, 0.8, 1.25) for mirror in (False, True)]
 
 
 class Example(NamedTuple):
     segmentation: Segmentation  # without its images
-    blobs: np.ndarray
+    blobs: np.ndarray  # float16, to save memory
     overlaps: np.ndarray  # patches x true regions, in cells; unlabelled cells count for none
     is_object: np.ndarray  # for each true region
     is_real: bool
 
 
-def simulated_example(seed: int) -> Example:
+def simulated_example(has_depth: bool, seed: int) -> Example:
     shot = random_still(seed)
-    frame = Frame(shot.frame.color) if seed % COLOR_ONLY_EVERY == 0 else shot.frame
-    return _example(frame, shot.labels, is_real=False)
+    return _example(Labelled(shot.frame, shot.labels), has_depth, is_real=False)
 
 
-def real_examples(frame_set: Path) -> Iterator[Example]:
-    for number, frame in enumerate(open_source(frame_set, Config()).frames()):
-        labels = read_image(frame_set / "labels" / f"{frame.name}.png")
-        for zoom in ZOOMS:
-            for mirror in (False, True):
-                yield _example(*_varied(frame, labels, zoom, mirror), is_real=True)
-        if number % 2:
-            yield _example(Frame(frame.color), labels, is_real=True)
+def real_example(frame_set: Path, has_depth: bool, seed: int) -> Example:
+    """The first seeds give each frame's plain variants, and the later ones collages."""
+    stills = _read_stills(frame_set)
+    variant, index = divmod(seed, len(stills))
+    if variant < len(PLAIN_VARIANTS):
+        return _example(varied(stills[index], *PLAIN_VARIANTS[variant]), has_depth, is_real=True)
+    return _example(collage(stills, np.random.default_rng(seed)), has_depth, is_real=True)
 
 
-def _varied(
-    frame: Frame, labels: np.ndarray, zoom: float, mirror: bool
-) -> tuple[Frame, np.ndarray]:
-    assert frame.depth is not None and frame.camera is not None
-
-    def varied(image: np.ndarray, how: int) -> np.ndarray:
-        image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=how)
-        return image[:, ::-1] if mirror else image
-
-    color, camera = varied(frame.color, cv2.INTER_LINEAR), frame.camera.scaled(zoom)
-    if mirror:
-        camera = dataclasses.replace(camera, cx=color.shape[1] - 1 - camera.cx)
-    depth = varied(frame.depth, cv2.INTER_NEAREST_EXACT)
-    return Frame(color, depth, camera), varied(labels, cv2.INTER_NEAREST_EXACT)
+@functools.cache
+def _read_stills(frame_set: Path) -> list[Labelled]:
+    frames = open_source(frame_set).frames()
+    return [Labelled(frame, read_image(frame_set / f"labels/{frame.name}.png")) for frame in frames]
 
 
-def _example(frame: Frame, labels: np.ndarray, is_real: bool) -> Example:
-    grid = make_grid(frame)
+def _example(still: Labelled, has_depth: bool, is_real: bool) -> Example:
+    frame, labels = still
+    grid = make_grid(frame if has_depth else Frame(frame.color))
     segmentation = segment(grid)
     contrast = find_contrast(grid, Config().saliency)
-    blobs = find_blobs(fuse_saliency(contrast, segmentation), contrast, segmentation)
+    blobs = find_blobs(
+        fuse_saliency(contrast, segmentation), contrast, segmentation, Config().proposals
+    )
     patches = segmentation.patches
     cells = labels[:: grid.stride, :: grid.stride][: patches.shape[0], : patches.shape[1]]
     known = cells != UNLABELLED
@@ -73,4 +61,4 @@ def _example(frame: Frame, labels: np.ndarray, is_real: bool) -> Example:
     overlaps = np.zeros((len(segmentation.graph.regions), len(values)), np.float32)
     np.add.at(overlaps, (patches[known], truth), 1)
     light = segmentation._replace(grid=None, patches=None)  # type: ignore[arg-type]
-    return Example(light, blobs, overlaps, values > 0, is_real)
+    return Example(light, blobs.astype(np.float16), overlaps, values > 0, is_real)

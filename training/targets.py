@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sal_ros.config import ProposalsConfig
+from sal_ros.proposals.bridges import bridge_features
 from sal_ros.proposals.measures import measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import pool_proposals
@@ -13,20 +15,19 @@ REAL_WEIGHT = 1.5
 MIN_LABELLED = 0.5  # the share of a region that must have a label
 # A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
 IOU_RAMP = (0.4, 0.95)
+RIGHT_TARGET = float(np.interp(0.5, IOU_RAMP, (0, 1)))  # that of an IoU of one half
 
 
 def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) -> Samples:
     """The target is whether a border's regions belong mostly to the same true region."""
     regions, (first, second) = tree.graph.regions, tree.graph.ends.T
-    overlaps = add_up(example.overlaps, tree.regions, len(regions))
-    owners = overlaps.argmax(axis=1)
-    labelled = overlaps.sum(axis=1) > MIN_LABELLED * regions["area"]
+    owners, labelled = _owners(example, tree)
     same = owners[first] == owners[second]
     in_room = ~example.is_object[owners[first]] & ~example.is_object[owners[second]]
     # Whether a wall joins the floor is of no consequence, and would only blur the model.
     usable = labelled[first] & labelled[second] & (same | ~in_room)
     # The inside of walls and tables is most of the data and teaches little, so thin it.
-    share = np.where(in_room, 0.15, 0.5) if not tree.nodes else np.ones(len(same))
+    share = np.where(in_room, 0.06, 0.3) if not tree.nodes else np.ones(len(same))
     kept = usable & (rng.random(len(same)) < share)
     at_stake = np.minimum(regions["area"][first], regions["area"][second])
     weights = (
@@ -36,8 +37,18 @@ def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) 
     return Samples(features[kept], same[kept].astype(float), weights[kept])
 
 
-def ranking_samples(example: Example, tree: MergeTree) -> Samples:
-    pool = pool_proposals(example.segmentation, example.blobs, tree)
+def bridge_samples(example: Example, tree: MergeTree) -> Samples:
+    ends, features = bridge_features(tree.graph)
+    owners, labelled = _owners(example, tree)
+    first, second = owners[ends].T
+    kept = labelled[ends].all(axis=1)
+    same_object = (first == second) & example.is_object[first]
+    weights = np.minimum(features["small_area"], 1500) ** 0.5 * _weight(example)
+    return Samples(features[kept], same_object[kept].astype(float), weights[kept])
+
+
+def ranking_samples(example: Example, tree: MergeTree, config: ProposalsConfig) -> Samples:
+    pool = pool_proposals(example.segmentation, example.blobs.astype(np.float32), tree, config)
     measures = measure(pool, example.segmentation.graph, tree)
     shared = pool.members @ example.overlaps
     labelled = shared.sum(axis=1)
@@ -45,6 +56,13 @@ def ranking_samples(example: Example, tree: MergeTree) -> Samples:
     targets = np.interp(ious[:, example.is_object].max(axis=1, initial=0), IOU_RAMP, (0, 1))
     kept = labelled > MIN_LABELLED * measures["area"]
     return Samples(measures[kept], targets[kept], np.full(kept.sum(), _weight(example)))
+
+
+def _owners(example: Example, tree: MergeTree) -> tuple[np.ndarray, np.ndarray]:
+    """The true region that most of each region lies in, and whether it is labelled well enough."""
+    regions = tree.graph.regions
+    overlaps = add_up(example.overlaps, tree.regions, len(regions))
+    return overlaps.argmax(axis=1), overlaps.sum(axis=1) > MIN_LABELLED * regions["area"]
 
 
 def _weight(example: Example) -> float:

@@ -74,6 +74,10 @@ def run(
     jobs: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many inputs to work on at once.")
     ] = 1,
+    ignore: Annotated[
+        Path | None,
+        typer.Option(metavar="IMAGE", help="A mask that is white where nothing is to be found."),
+    ] = None,
     scheduler: Annotated[
         str,
         typer.Option(
@@ -104,7 +108,15 @@ def run(
     config = shared.config_of(context)
     config = config.updated({"max_proposals": proposals}) if proposals else config
     job = Job(
-        inputs[0], out, config, shared.read_options_of(context), stills, proposals, video, overwrite
+        inputs[0],
+        out,
+        config,
+        shared.read_options_of(context),
+        stills,
+        proposals,
+        video,
+        overwrite,
+        ignore,
     )
     is_batch = len(inputs) > 1 or scheduler
     raise typer.Exit(run_batch(job, inputs, jobs, scheduler) if is_batch else run_one(job))
@@ -165,6 +177,42 @@ def convert(
             input, bag, storage, shared.config_of(context), shared.read_options_of(context)
         )
     )
+
+
+@app.command()
+def evaluate(
+    result: Annotated[
+        Path,
+        typer.Argument(metavar="RESULT", help="A result folder, or a folder of saliency maps."),
+    ],
+    truth: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH", help="Label images, or a Washington .mat file.", show_default=False
+        ),
+    ],
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Where to draw the curves; by default into a result folder."
+        ),
+    ] = None,
+) -> None:
+    """Measure a result against ground truth, and print the measures as JSON."""
+    from sal_ros.cli.evaluate import print_scores
+
+    print_scores(result, truth, plot)
+
+
+@app.command()
+def models(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A result folder.")],
+    show: Annotated[bool, typer.Option("--show", help="Open the meshes in a viewer.")] = False,
+) -> None:
+    """Clean and mesh the candidates' clouds. Needs the extra '3d'."""
+    from sal_ros.cli.models import write_models
+
+    write_models(result, show)
 
 
 app.command()(saliency)

@@ -15,6 +15,7 @@ from sal_ros.cli.terminal import DONE, INCOMPLETE, stop_requests, with_progress
 from sal_ros.config import Config
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
+from sal_ros.io.images import read_mask
 from sal_ros.io.ownership import VIDEO, check_output
 from sal_ros.io.source import Reading, ReadOptions, Skipped
 from sal_ros.io.sources import open_source
@@ -36,6 +37,7 @@ class Job:
     proposals: int = 0
     video: bool = False
     overwrite: bool = False
+    ignore: Path | None = None
 
     @property
     def about(self) -> dict[str, Any]:
@@ -51,6 +53,7 @@ class Job:
                 name: value if isinstance(value, int | float) else str(value)
                 for name, value in given.items()
             },
+            "ignore": self.ignore and str(self.ignore.resolve()),
             "stills": self.stills,
             "proposals": self.proposals,
             "video": self.video,
@@ -84,7 +87,7 @@ def process(job: Job, show_progress: bool = False) -> Outcome:
     discovery = Discovery(job.config, tracking=not job.stills)
     source = open_source(job.input, job.config, job.options)
     # An earlier result gives way only once the input has proved readable.
-    readings = _with_first_frame_read(source.readings())
+    readings = _with_first_frame_read(_masked(source.readings(), job.ignore))
     if show_progress:
         readings = with_progress(readings, "Discovering", source.expected_readings)
 
@@ -142,6 +145,16 @@ def _record(
                 video.add(result)
             if stop.is_set():
                 return
+
+
+def _masked(
+    readings: Iterator[Reading | Skipped], ignore: Path | None
+) -> Iterator[Reading | Skipped]:
+    mask = read_mask(ignore) if ignore else None
+    for reading in readings:
+        if mask is not None and isinstance(reading, Reading):
+            reading = reading._replace(frame=dataclasses.replace(reading.frame, ignore=mask))
+        yield reading
 
 
 def _with_first_frame_read(readings: Iterator[Reading | Skipped]) -> Iterator[Reading | Skipped]:

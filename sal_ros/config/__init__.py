@@ -1,6 +1,6 @@
 """Every setting, defined once. The CLI, ROS parameters and the docs derive from these classes."""
 
-from sal_ros.config.discovery import Config, OutputConfig, TrackingConfig
+from sal_ros.config.discovery import Config, OutputConfig, ProposalsConfig, TrackingConfig
 from sal_ros.config.saliency import SaliencyConfig
 
-__all__ = ["Config", "OutputConfig", "SaliencyConfig", "TrackingConfig"]
+__all__ = ["Config", "OutputConfig", "ProposalsConfig", "SaliencyConfig", "TrackingConfig"]

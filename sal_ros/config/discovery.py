@@ -4,7 +4,35 @@ from dataclasses import dataclass, field
 
 from sal_ros.config.base import Settings, setting
 from sal_ros.config.saliency import SaliencyConfig
-from sal_ros.errors import InputError
+from sal_ros.errors import InputError, unknown_name
+
+RANKINGS = ("model", "saliency", "convexity")
+
+
+@dataclass(frozen=True)
+class ProposalsConfig(Settings):
+    _prefix = "proposals."
+
+    merge_tree: bool = setting(True, "Propose the nodes of the merge tree")
+    color_segments: bool = setting(True, "Propose salient blobs completed by colour segments")
+    surface_clusters: bool = setting(True, "Propose salient blobs completed by surface clusters")
+    fused_blobs: bool = setting(True, "Grow blobs in the fused saliency map")
+    blob_octaves: int = setting(
+        3, "Grow blobs in so many of VOCUS2's octaves, finest first", (0, 5)
+    )
+    blob_seeds: int = setting(16, "The most maxima of each map that blobs grow from", (1, 500))
+    ranking: str = setting("model", "What orders the proposals: model, saliency or convexity")
+    models: str = setting("", "A folder of refitted models; empty for the packaged ones")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.ranking not in RANKINGS:
+            raise unknown_name("proposals.ranking", self.ranking, RANKINGS)
+        has_blobs = self.fused_blobs or self.blob_octaves
+        if not (self.merge_tree or (has_blobs and (self.color_segments or self.surface_clusters))):
+            raise InputError(
+                "These settings propose nothing. Turn on the merge tree, or blobs and segments."
+            )
 
 
 @dataclass(frozen=True)
@@ -19,7 +47,10 @@ class TrackingConfig(Settings):
     )
     max_views: int = setting(3, "The most views that a candidate keeps", (1, 20))
     max_candidates: int = setting(
-        300, "The most candidates in memory; those unseen for longest retire", (1, 10_000)
+        200, "The most candidates that keep their views and clouds in memory", (1, 10_000)
+    )
+    max_stored: int = setting(
+        2000, "The most further ones that stay listed and are known again", (0, 100_000)
     )
 
 
@@ -34,9 +65,15 @@ class OutputConfig(Settings):
 
 @dataclass(frozen=True)
 class Config(Settings):
-    min_score: float = setting(0.45, "The lowest score that makes a proposal an object", (0, 1))
+    min_score: float = setting(0.5, "The lowest score that makes a proposal an object", (0, 1))
     min_depth: float = setting(0.0, "Nearer proposals are left out", (0, 100), "m")
     max_depth: float = setting(6.0, "Farther proposals are left out", (0, 100), "m")
+    min_size: float = setting(
+        0.0, "Proposals whose longest side is shorter are left out", (0, 100), "m"
+    )
+    max_size: float = setting(
+        1.0, "Proposals whose longest side is longer are left out", (0, 100), "m"
+    )
     max_proposals: int = setting(
         20, "Proposals reported per frame; objects are reported regardless", (1, 1000)
     )
@@ -56,13 +93,17 @@ class Config(Settings):
     fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
     threads: int = setting(2, "With 2 or more, independent stages run side by side", (1, 64))
     saliency: SaliencyConfig = field(default_factory=SaliencyConfig)
+    proposals: ProposalsConfig = field(default_factory=ProposalsConfig)
     tracking: TrackingConfig = field(default_factory=TrackingConfig)
     output: OutputConfig = field(default_factory=OutputConfig)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.max_depth <= self.min_depth:
-            raise InputError(
-                f"The setting max_depth ({self.max_depth}) must be above "
-                f"min_depth ({self.min_depth})."
-            )
+        for name, low, high in [
+            ("depth", self.min_depth, self.max_depth),
+            ("size", self.min_size, self.max_size),
+        ]:
+            if high <= low:
+                raise InputError(
+                    f"The setting max_{name} ({high}) must be above min_{name} ({low})."
+                )

@@ -53,6 +53,12 @@ def read_color(path: Path) -> np.ndarray:
     return cv2.cvtColor(read_image(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
+def read_mask(path: Path) -> np.ndarray:
+    """True where the image is bright, or where it is 1 if it has only zeros and ones."""
+    grey = read_image(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+    return grey > grey.max() / 2
+
+
 def encode_image(image: np.ndarray, suffix: str = ".png") -> bytes:
     """One channel or RGB. Write the bytes yourself: `cv2.imwrite` hides a full disk."""
     if image.ndim == 3:

@@ -11,11 +11,12 @@ from typing import Any
 from sal_ros.errors import InputError
 
 GENERATOR = "sal_ros"
+PLOT = "evaluation.png"
 # `run.json` comes last, so that a clean-up that is cut short can be done again.
-FILES = ("candidates.json", "proposals.jsonl", "report.html", "frames.jsonl", "run.json")
+FILES = (PLOT, "candidates.json", "proposals.jsonl", "report.html", "frames.jsonl", "run.json")
 VIDEO = "overlay.mp4"
 FOLDERS = ("labels", "candidates")
-_CANDIDATE_FILE = re.compile(r"view_\d+(_mask)?\.png|points\.ply")
+_CANDIDATE_FILE = re.compile(r"view_\d+(_mask)?\.png|(points|mesh)\.ply")
 
 
 def earlier_run(folder: Path) -> dict[str, Any] | None:
@@ -60,19 +61,22 @@ def remove_earlier_run(folder: Path) -> None:
         (folder / "labels" / name).unlink(missing_ok=True)
     for candidate in folder.glob("candidates/*"):
         if candidate.name.isdecimal() and not candidate.is_symlink():
-            remove_candidate_files(candidate)
+            _remove_candidate_files(candidate)
     for name in FOLDERS:
-        with contextlib.suppress(OSError):  # It stays if the user has put something in.
-            (folder / name).rmdir()
+        remove_if_empty(folder / name)
     for name in _names(earlier):
         (folder / name).unlink(missing_ok=True)
 
 
-def remove_candidate_files(folder: Path) -> None:
+def _remove_candidate_files(folder: Path) -> None:
     for file in folder.glob("*"):
         if _CANDIDATE_FILE.fullmatch(file.name):
             file.unlink()
-    with contextlib.suppress(OSError):
+    remove_if_empty(folder)
+
+
+def remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # It stays if the user has put something in.
         folder.rmdir()
 
 
@@ -86,11 +90,12 @@ def replace_atomically(path: Path, content: str) -> None:
 
 
 def read_frame_lines(folder: Path) -> Iterator[dict[str, Any]]:
-    """The lines of `frames.jsonl`, less one that a crash has cut short."""
-    with (
-        contextlib.suppress(FileNotFoundError),
-        (folder / "frames.jsonl").open(encoding="utf-8") as lines,
-    ):
+    return read_lines(folder / "frames.jsonl")
+
+
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """The JSON lines of a file, less one that a crash has cut short."""
+    with contextlib.suppress(FileNotFoundError), path.open(encoding="utf-8") as lines:
         for line in lines:
             with contextlib.suppress(ValueError):
                 yield json.loads(line)

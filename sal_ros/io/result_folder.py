@@ -11,17 +11,15 @@ from typing import Any
 import numpy as np
 
 import sal_ros
-from sal_ros.box import Box
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io import ownership
+from sal_ros.io.candidate_store import FORMAT, CandidateStore, box_entry
 from sal_ros.io.images import encode_image
-from sal_ros.io.ply import encode_ply
 from sal_ros.io.rle import coco_rle
 from sal_ros.result import Result
-from sal_ros.tracking.candidate import Candidate, View
+from sal_ros.tracking.candidate import Candidate
 
-FORMAT = 1
 CHECKPOINT_TIME = 30.0  # seconds of work that a killed run can lose from its candidates
 
 
@@ -37,8 +35,7 @@ class ResultFolder:
         self.skipped: list[dict[str, str]] = []
         self._config, self._about, self._proposal_count = config, about, proposal_count
         self._seconds: Counter[str] = Counter()
-        self._entries: dict[int, dict[str, Any]] = {}  # of candidates.json, by id
-        self._on_disk: dict[int, tuple] = {}  # what each candidate's files show
+        self._store = CandidateStore(path, config.tracking.max_views)
         self._saved_at = time.monotonic()
         with self._writing():
             ownership.remove_earlier_run(path)
@@ -47,7 +44,7 @@ class ResultFolder:
 
     @property
     def candidate_count(self) -> int:
-        return len(self._entries)
+        return len(self._store)
 
     @property
     def is_checkpoint_due(self) -> bool:
@@ -72,7 +69,7 @@ class ResultFolder:
             if self._proposal_count:
                 self._append("proposals.jsonl", _proposals_line(result, self._proposal_count))
             for candidate in result.retired:
-                self._store(candidate)
+                self._store.add(candidate, is_retiring=True)
         self.frames_read += 1
         self._seconds.update(result.timings)
 
@@ -98,52 +95,14 @@ class ResultFolder:
             if not self.frames_read:  # From here on the folder is known to be ours.
                 ownership.replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
             for candidate in candidates:
-                self._store(candidate)
-            entries = sorted(self._entries.values(), key=lambda entry: -entry["score"])
-            listing = {"format": FORMAT, "candidates": entries}
-            ownership.replace_atomically(
-                self.path / "candidates.json", json.dumps(listing, indent=1)
-            )
+                self._store.add(candidate)
+            self._store.write_listing()
             ownership.replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
-            self._remove_unlisted_files()
         self._saved_at = time.monotonic()
 
     def write_report(self, page: str) -> None:
         with self._writing():
             ownership.replace_atomically(self.path / "report.html", page)
-
-    def _store(self, candidate: Candidate) -> None:
-        folder = f"candidates/{candidate.id}"
-        views = [
-            _view_entry(view, f"{folder}/view_{rank}") for rank, view in enumerate(candidate.views)
-        ]
-        shown = ([view.stamp_ns for view in candidate.views], candidate.last_seen_ns)
-        if self._on_disk.get(candidate.id) != shown:
-            for view, entry in zip(candidate.views, views, strict=True):
-                self._write_image(entry["image"], view.image)
-                self._write_image(entry["mask"], view.mask * np.uint8(255))
-            if candidate.cloud:
-                (self.path / folder / "points.ply").write_bytes(encode_ply(candidate.cloud))
-            self._on_disk[candidate.id] = shown
-        for merged in candidate.merged:
-            self._entries.pop(merged, None)
-        self._entries[candidate.id] = {
-            "id": candidate.id,
-            "merged": list(candidate.merged),
-            "score": round(candidate.score, 4),
-            "state": candidate.state.value,
-            "first_seen_ns": candidate.first_seen_ns,
-            "last_seen_ns": candidate.last_seen_ns,
-            "sightings": candidate.sightings,
-            "box": _box_entry(candidate.box),
-            "points": f"{folder}/points.ply" if candidate.cloud else None,
-            "views": views,
-        }
-
-    def _remove_unlisted_files(self) -> None:
-        for merged in self._on_disk.keys() - self._entries.keys():
-            ownership.remove_candidate_files(self.path / f"candidates/{merged}")
-            del self._on_disk[merged]
 
     def _write_image(self, name: str, image: np.ndarray) -> None:
         path = self.path / name
@@ -178,7 +137,7 @@ def _frame_line(result: Result, labels: str | None, source_name: str | None) -> 
                 "id": found.id,
                 "score": round(found.score, 4),
                 "bbox": found.roi,
-                "box": _box_entry(found.box),
+                "box": box_entry(found.box),
             }
             for found in result.objects
         ],
@@ -196,25 +155,3 @@ def _proposals_line(result: Result, count: int) -> dict[str, Any]:
         for proposal in result.proposals[:count]
     ]
     return {"frame": result.frame.name, "stamp_ns": result.frame.stamp_ns, "proposals": proposals}
-
-
-def _view_entry(view: View, stem: str) -> dict[str, Any]:
-    return {
-        "frame": view.frame_name,
-        "stamp_ns": view.stamp_ns,
-        "quality": round(view.quality, 4),
-        "roi": view.roi,
-        "image": f"{stem}.png",
-        "mask": f"{stem}_mask.png",
-    }
-
-
-def _box_entry(box: Box | None) -> dict[str, Any] | None:
-    if box is None:
-        return None
-    return {
-        "frame_id": box.frame_id,
-        "center": box.center.round(4).tolist(),
-        "orientation": box.orientation.round(6).tolist(),
-        "size": box.size.round(4).tolist(),
-    }

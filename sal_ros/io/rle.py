@@ -1,5 +1,7 @@
 """Masks as run lengths."""
 
+from typing import Any
+
 import numpy as np
 
 from sal_ros.proposals.proposal import Proposal
@@ -34,3 +36,17 @@ def coco_rle(proposal: Proposal, height: int, width: int) -> dict[str, object]:
             more = value != (-1 if digit & 0x10 else 0)
             text.append(chr(48 + digit + 0x20 * more))
     return {"size": [height, width], "counts": "".join(text)}
+
+
+def mask_of_coco_rle(rle: dict[str, Any]) -> np.ndarray:
+    runs: list[int] = []
+    value = shift = 0
+    for code in rle["counts"].encode():
+        digit = code - 48
+        value, shift = value | (digit & 0x1F) << shift, shift + 5
+        if not digit & 0x20:
+            value -= (1 << shift) if digit & 0x10 else 0
+            runs.append(value + runs[-2] if len(runs) > 2 else value)
+            value = shift = 0
+    height, width = rle["size"]
+    return mask_of_runs(np.array(runs), width, height).T

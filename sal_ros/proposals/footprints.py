@@ -9,7 +9,7 @@ from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.segment import Segmentation
 
 MOST_CELLS = 600  # a larger footprint is thinned evenly
-MARGIN = 2  # cells around a window, for edges that move at full resolution
+MARGIN = 3  # cells around a window, for edges that move at full resolution
 DEPTH_REACH = 0.8  # of the footprint's diagonal; points farther from its median depth are strays
 
 

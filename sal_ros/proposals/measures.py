@@ -20,10 +20,14 @@ _FROM_SHAPE = (
 _OUTER = (
     "outer_affinity outer_level outer_doubt outer_light outer_chroma outer_sharp outer_hole "
     "outer_solid outer_in_front outer_behind outer_concave outer_convex outer_smooth outer_gap "
+    "outer_crease outer_groove "
     "outer_above outer_backdrop outer_clearance outer_saliency outer_graph_saliency"
 )
 # Means along the borders between the proposal's own patches.
-_INNER = "inner_affinity inner_level inner_doubt inner_step inner_concave inner_convex inner_sharp"
+_INNER = (
+    "inner_affinity inner_level inner_doubt inner_step inner_concave inner_convex inner_sharp "
+    "inner_crease inner_groove"
+)
 
 MEASURES = record(
     _FROM_SHAPE,
@@ -31,6 +35,7 @@ MEASURES = record(
     _INNER,
     "weakest_join strongest_outside margin outer_length inner_length raggedness",
     "convexity dent lowest_clearance highest_clearance saliency_contrast graph_saliency_contrast",
+    "inner_bridge outer_bridge weakest_length",
     *SOURCES,
     kind=np.float32,
 )
@@ -49,6 +54,10 @@ def measure(pool: Pool, graph: Graph, tree: MergeTree) -> np.ndarray:
             out[name] *= share
     for name, votes in zip(SOURCES, pool.votes.T, strict=True):
         out[name] = votes
+    sides, strengths = pool.members[:, tree.bridges.ends].sum(axis=2), tree.bridges.affinities
+    out["inner_bridge"] = np.where(sides == 2, strengths, 1).min(axis=1, initial=1)
+    out["outer_bridge"] = np.where(sides == 1, strengths, 0).max(axis=1, initial=0)
+    out["weakest_length"] /= np.sqrt(out["area"])
     out["margin"] = out["weakest_join"] - out["strongest_outside"]
     out["raggedness"] = out["outer_length"] / np.sqrt(out["area"])
     out["saliency_contrast"] = out["contrast_saliency"] - out["outer_saliency"]
@@ -106,6 +115,8 @@ def _add_outer(out: Any, border: Any, affinity: float, level: float, sign: int) 
     out.outer_concave += border.concave
     out.outer_convex += border.convex
     out.outer_smooth += border.smooth
+    out.outer_crease += border.crease
+    out.outer_groove += border.groove
     out.outer_gap += border.gap
     out.outer_above += sign * border.above
 
@@ -124,7 +135,11 @@ def _add_inner(out: Any, border: Any, affinity: float, level: float) -> None:
     out.inner_affinity += affinity * border.length
     out.inner_level += level * border.length
     out.inner_doubt += (level < 0.5) * border.length
-    out.weakest_join = min(out.weakest_join, level)
+    if np.float32(level) < out.weakest_join:
+        out.weakest_join, out.weakest_length = level, 0
+    out.weakest_length += border.length * (np.float32(level) == out.weakest_join)
+    out.inner_crease += border.crease
+    out.inner_groove += border.groove
     out.inner_step += border.step
     out.inner_concave += border.concave
     out.inner_convex += border.convex

@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.config import ProposalsConfig
 from sal_ros.kernel import kernel
 from sal_ros.proposals.border_features import border_features
+from sal_ros.proposals.bridges import Bridges, find_bridges
 from sal_ros.proposals.linkage import average_linkage
-from sal_ros.proposals.trees import Trees, packaged_trees
+from sal_ros.proposals.trees import Trees, load_trees
 from sal_ros.segmentation.graph import Graph, contract
 
 # Each round merges down to this affinity: the probability that a border lies within one thing.
 FLOORS = (0.93, 0.8, 0.6, 0.4, 0.04)
 BORDER_MODELS = [f"border_{number}" for number in range(len(FLOORS))]
+BRIDGE_MODEL = "bridge"
+BRIDGE_ROUND = 4  # Before this round, regions are about what is visible of an object.
 
 
 class MergeTree(NamedTuple):
@@ -28,12 +32,13 @@ class MergeTree(NamedTuple):
     affinities: np.ndarray  # for each border of patches, the first model's verdict
     levels: np.ndarray  # for each border of patches, the affinity at which it went, or its latest
     nodes: list[np.ndarray]  # for each later round, nodes x patches masks
+    bridges: Bridges
 
     @classmethod
     def of_patches(cls, graph: Graph) -> "MergeTree":
         unknown = np.zeros(len(graph.ends), np.float32)
         patches, borders = np.arange(len(graph.regions)), np.arange(len(graph.ends))
-        return cls(graph, patches, borders, unknown, unknown, [])
+        return cls(graph, patches, borders, unknown, unknown, [], Bridges.none(len(patches)))
 
     def features(self, patch_graph: Graph) -> np.ndarray:
         """What the next round's model sees."""
@@ -60,13 +65,19 @@ class MergeTree(NamedTuple):
                 self.borders >= 0, np.append(levels, np.float32(0))[self.borders], self.levels
             ),
             nodes=[*self.nodes, nodes],
+            bridges=self.bridges,
         )
 
+    def bridged(self, model: Trees) -> "MergeTree":
+        return self._replace(bridges=find_bridges(self.graph, self.regions, model))
 
-def grow_tree(graph: Graph) -> MergeTree:
+
+def grow_tree(graph: Graph, config: ProposalsConfig) -> MergeTree:
     tree = MergeTree.of_patches(graph)
-    for round_number, name in enumerate(BORDER_MODELS):
-        tree = tree.grown(graph, packaged_trees(name), round_number)
+    for number, name in enumerate(BORDER_MODELS if config.merge_tree else []):
+        if number == BRIDGE_ROUND:
+            tree = tree.bridged(load_trees(BRIDGE_MODEL, config.models, graph.has_depth))
+        tree = tree.grown(graph, load_trees(name, config.models, graph.has_depth), number)
     return tree
 
 

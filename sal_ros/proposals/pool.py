@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.config import ProposalsConfig
 from sal_ros.kernel import kernel
 from sal_ros.proposals.completion import complete
 from sal_ros.proposals.merge_tree import MergeTree
+from sal_ros.segmentation.planes import ROOM_PLANE_SIZE
 from sal_ros.segmentation.segment import Segmentation
 
 MIN_CELLS = 45  # about 180 pixels at 640x480
 MAX_IMAGE_SHARE = 0.6
 # Large stretches of large planes never rank well, and would take the most time to measure.
-ROOM_PLANE_SIZE = 0.6  # metres
 ROOM_IMAGE_SHARE = 0.05
-SOURCES = ("from_tree", "from_color", "from_surfaces")
+SOURCES = ("from_tree", "from_bridges", "from_color", "from_surfaces")
 
 
 class Pool(NamedTuple):
@@ -22,14 +23,27 @@ class Pool(NamedTuple):
     votes: np.ndarray  # proposals x SOURCES: how often each source proposed it
 
 
-def pool_proposals(segmentation: Segmentation, blobs: np.ndarray, tree: MergeTree) -> Pool:
+def pool_proposals(
+    segmentation: Segmentation,
+    blobs: np.ndarray,
+    tree: MergeTree,
+    config: ProposalsConfig,
+    echoes: np.ndarray | None = None,
+) -> Pool:
+    """`echoes` are sets that earlier frames suggest. They count as nodes of the tree."""
     regions = segmentation.graph.regions
     areas = regions["area"].copy()
+    nothing = np.empty((0, len(areas)), bool)
     proposed = [
-        np.vstack(tree.nodes),
-        complete(blobs, segmentation.color_segments, areas),
-        complete(blobs, segmentation.surface_clusters, areas),
+        np.vstack([nothing, *tree.nodes]),
+        tree.bridges.sets,
+        complete(blobs, segmentation.color_segments, areas) if config.color_segments else nothing,
+        complete(blobs, segmentation.surface_clusters, areas)
+        if config.surface_clusters
+        else nothing,
     ]
+    if echoes is not None and config.merge_tree:
+        proposed[0] = np.vstack([proposed[0], echoes])
     members = np.vstack(proposed) & (regions["ignored"] == 0)
     sources = np.repeat(np.arange(len(SOURCES)), [len(sets) for sets in proposed])
     sizes, signatures = _sizes_and_signatures(members, areas.astype(np.int32))
@@ -42,6 +56,7 @@ def pool_proposals(segmentation: Segmentation, blobs: np.ndarray, tree: MergeTre
     _, firsts, copies = np.unique(signatures[sized], return_index=True, return_inverse=True)
     votes = np.zeros((len(firsts), len(SOURCES)))
     np.add.at(votes, (copies, sources[sized]), 1)
+    votes[:, 0] = np.minimum(votes[:, 0], 1)
     return Pool(members[sized[firsts]], votes)
 
 

@@ -1,17 +1,21 @@
-"""Proposals pooled, measured, and scored by a fitted model."""
+"""Proposals pooled, measured and scored."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.config import Config
+from sal_ros.config import Config, ProposalsConfig
 from sal_ros.proposals.measures import measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import pool_proposals
-from sal_ros.proposals.trees import packaged_trees
+from sal_ros.proposals.trees import load_trees
 from sal_ros.segmentation.segment import Segmentation
 
 RANKING_MODEL = "ranking"
+TREELESS_RANKING_MODEL = "ranking_without_tree"
+SPREADS_PER_SIZE = 12**0.5  # A bar's length is this many standard deviations.
+HALF_SCORE_DENT = 0.05  # of a proposal's size
 
 
 class Ranking(NamedTuple):
@@ -19,15 +23,44 @@ class Ranking(NamedTuple):
 
     members: np.ndarray  # proposals x patches mask
     measures: np.ndarray  # records of `measures.MEASURES`
-    scores: np.ndarray  # how likely each is to be one whole object
+    qualities: np.ndarray  # from 0 to 1: how closely each is expected to fit one whole object
+    to_scores: Callable[[np.ndarray], np.ndarray]  # keeps their order
+
+    @property
+    def scores(self) -> np.ndarray:
+        """By a fitted model, how likely each is to be right at all."""
+        return self.to_scores(self.qualities)
 
 
 def rank_proposals(
-    segmentation: Segmentation, blobs: np.ndarray, tree: MergeTree, config: Config
+    segmentation: Segmentation,
+    blobs: np.ndarray,
+    tree: MergeTree,
+    echoes: np.ndarray,
+    config: Config,
 ) -> Ranking:
-    pool = pool_proposals(segmentation, blobs, tree)
+    pool = pool_proposals(segmentation, blobs, tree, config.proposals, echoes)
     measures = measure(pool, segmentation.graph, tree)
-    depth = measures["z"]
-    wanted = (depth == 0) | ((config.min_depth <= depth) & (depth <= config.max_depth))
-    scores = packaged_trees(RANKING_MODEL).predict(measures)
-    return Ranking(pool.members[wanted], measures[wanted], scores[wanted])
+    depth, size = measures["z"], SPREADS_PER_SIZE * measures["length"]
+    in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
+    in_size = (config.min_size <= size) & (size <= config.max_size)
+    wanted = (depth == 0) | (in_range & in_size)
+    return _ranked(
+        pool.members[wanted], measures[wanted], config.proposals, segmentation.graph.has_depth
+    )
+
+
+def _ranked(
+    members: np.ndarray, measures: np.ndarray, config: ProposalsConfig, has_depth: bool
+) -> Ranking:
+    if config.ranking == "model":
+        name = RANKING_MODEL if config.merge_tree else TREELESS_RANKING_MODEL
+        model = load_trees(name, config.models, has_depth)
+        return Ranking(members, measures, model.predict(measures), model.calibrated)
+    if config.ranking == "saliency":
+        qualities = measures["contrast_saliency"] * np.sqrt(measures["area"])
+        qualities /= qualities.max(initial=1e-9)
+    else:
+        half = HALF_SCORE_DENT * measures["length"]
+        qualities = half / np.maximum(half + measures["dent"], 1e-9)
+    return Ranking(members, measures, qualities, np.asarray)

@@ -14,7 +14,7 @@ from sal_ros.segmentation.enlarge import enlarge
 from sal_ros.segmentation.segment import Segmentation
 
 MAX_TAKEN = 0.2  # the share of an object that better ones may have claimed already
-DUPLICATE_IOU = 0.7
+DUPLICATE_IOU = 0.6
 
 
 class Selection(NamedTuple):
@@ -50,7 +50,11 @@ def list_proposals(
     selection: Selection, ids: list[int], labels: np.ndarray, frame: Frame, config: Config
 ) -> list[Proposal]:
     """The objects and the best other proposals, best first."""
-    members, measures, scores = selection.ranking
+    members, measures, scores = (
+        selection.ranking.members,
+        selection.ranking.measures,
+        selection.ranking.scores,
+    )
     areas = selection.segmentation.graph.regions["area"].astype(np.int32)
     rows = choose_proposals(members, scores, areas, selection.chosen, config.max_proposals)
     saliencies = (measures["contrast_saliency"] + measures["graph_saliency"]) / 2

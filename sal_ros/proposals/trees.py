@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from sal_ros.errors import InputError
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.sums import as_matrix
 
@@ -23,28 +24,57 @@ class Trees:
     splits: np.ndarray  # TxDEPTH: the feature that each level tests
     thresholds: np.ndarray  # TxDEPTH
     leaves: np.ndarray  # Tx2^DEPTH log-odds; bit k of a leaf's index is the answer at level k
+    calibration: tuple[float, float]  # the slope and offset, in log-odds, of `calibrated`
 
     @classmethod
     def read(cls, path: Path) -> "Trees":
         model = json.loads(path.read_text(encoding="utf-8"))
-        return cls(
+        trees = cls(
             tuple(model["features"]),
             np.array(model["splits"], np.uint32),
             np.array(model["thresholds"], np.float32),
             np.array(model["leaves"], np.float32),
+            tuple(model.get("calibration", (1, 0))),
         )
+        count = len(trees.splits)
+        shapes = (trees.splits.shape, trees.thresholds.shape, trees.leaves.shape)
+        # The kernel checks no index.
+        if shapes != (
+            (count, DEPTH),
+            (count, DEPTH),
+            (count, 2**DEPTH),
+        ) or trees.splits.max() >= len(trees.features):
+            raise ValueError("The trees are malformed.")
+        return trees
 
     def predict(self, records: np.ndarray) -> np.ndarray:
         """A probability for each float32 record."""
         if records.dtype.names != self.features:
-            raise RuntimeError("A model was fitted on other features. Run 'make models'.")
+            raise InputError("A model was fitted on other features. Refit it with 'make models'.")
         columns = np.ascontiguousarray(as_matrix(records).T)
         return expit(_log_odds(columns, self.splits, self.thresholds, self.leaves))
 
+    def calibrated(self, predictions: np.ndarray) -> np.ndarray:
+        """How often proposals with these predictions are right, at an IoU of 0.5 or more."""
+        slope, offset = self.calibration
+        return expit(slope * logit(predictions.astype(float)) + offset)
+
+
+def model_path(folder: Path, name: str, has_depth: bool) -> Path:
+    """Frames with and without depth each have a whole set of models."""
+    return folder / ("with_depth" if has_depth else "color_only") / f"{name}.json"
+
 
 @functools.cache
-def packaged_trees(name: str) -> Trees:
-    return Trees.read(MODELS / f"{name}.json")
+def load_trees(name: str, folder: str, has_depth: bool) -> Trees:
+    """From `folder`, or if that is empty, the packaged one."""
+    path = model_path(Path(folder or MODELS), name, has_depth)
+    try:
+        return Trees.read(path)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is no model. Set proposals.models to a folder that training wrote."
+        ) from error
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.config import SaliencyConfig
+from sal_ros.config import ProposalsConfig, SaliencyConfig
 from sal_ros.saliency.blobs import blob_coverage
 from sal_ros.saliency.maps import normalized, resized
 from sal_ros.saliency.methods import find_method
@@ -16,7 +16,6 @@ from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.segment import Segmentation
 
 CELLS_PER_PIXEL = 0.5  # The sigmas are set for 640x480, and the grid is about half that.
-BLOB_OCTAVES = 3  # The coarser ones hold nothing as small as an object.
 
 
 class Contrast(NamedTuple):
@@ -45,9 +44,16 @@ def fuse_saliency(contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
     return normalized(contrast.map + ranks.take(patches))
 
 
-def find_blobs(saliency: np.ndarray, contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
+def find_blobs(
+    saliency: np.ndarray, contrast: Contrast, segmentation: Segmentation, config: ProposalsConfig
+) -> np.ndarray:
     """Blobs of the fused map and of each fine octave, as the covered share of each patch."""
-    # Shrinking and blurring turns the patches' plateaus into hills that have one maximum each.
-    maps = [cv2.pyrDown(cv2.pyrDown(saliency)), *contrast.octaves[:BLOB_OCTAVES]]
+    maps = contrast.octaves[: config.blob_octaves]
+    if config.fused_blobs:
+        # Shrinking and blurring turns the patches' plateaus into hills with one maximum each.
+        maps = [cv2.pyrDown(cv2.pyrDown(saliency)), *maps]
     patch_count = len(segmentation.graph.regions)
-    return np.vstack([blob_coverage(each, segmentation.patches, patch_count) for each in maps])
+    blobs = [
+        blob_coverage(each, segmentation.patches, patch_count, config.blob_seeds) for each in maps
+    ]
+    return np.vstack([np.empty((0, patch_count), np.float32), *blobs])

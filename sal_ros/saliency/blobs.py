@@ -8,17 +8,18 @@ from sal_ros.saliency.maps import resized
 
 FLOORS = (0.7, 0.6)  # a blob takes in what is at least this share of its seed's saliency
 WEAKEST_SEED = 0.2  # as a share of the map's peak
-MOST_SEEDS = 16  # per map
 COARSEST_SIDE = 60  # cells; a coarser map would miss whole patches
 
 
-def blob_coverage(saliency: np.ndarray, patches: np.ndarray, patch_count: int) -> np.ndarray:
+def blob_coverage(
+    saliency: np.ndarray, patches: np.ndarray, patch_count: int, most_seeds: int
+) -> np.ndarray:
     """The share of each patch that each of the map's blobs covers, as blobs x patches float32."""
     zoom = max(COARSEST_SIDE / min(saliency.shape), 1)
     saliency = resized(saliency, tuple(round(side * zoom) for side in saliency.shape))
     is_peak = saliency >= cv2.dilate(saliency, np.ones((3, 3), np.uint8))
     peaks = np.flatnonzero(is_peak & (saliency > WEAKEST_SEED * saliency.max()))
-    seeds = peaks[np.argsort(-saliency.ravel()[peaks], kind="stable")[:MOST_SEEDS]]
+    seeds = peaks[np.argsort(-saliency.ravel()[peaks], kind="stable")[:most_seeds]]
     sampled = resized(patches, saliency.shape, cv2.INTER_NEAREST_EXACT)
     return _grow(saliency, seeds, sampled, patch_count)
 

@@ -6,6 +6,7 @@ from sal_ros.frame import Frame
 from sal_ros.kernel import Number, kernel
 from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.normals import is_depth_step
+from sal_ros.segmentation.smoothing import smooth
 
 STEP_COST = 90  # RGB levels that a depth step between pixel and cell counts for
 NEIGHBOUR_COST = 12  # RGB levels by which another cell must beat the pixel's own
@@ -18,6 +19,7 @@ def enlarge(cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int
 
     `cells` covers the grid, or the part of it whose first cell is (`top`, `left`).
     """
+    cells = smooth(cells, top, left, grid)
     rows = _pixels(top, cells.shape[0], grid.color.shape[0], frame.color.shape[0], grid.stride)
     columns = _pixels(left, cells.shape[1], grid.color.shape[1], frame.color.shape[1], grid.stride)
     labels = _repeat(cells, grid.stride, rows.stop - rows.start, columns.stop - columns.start)

@@ -12,6 +12,9 @@ from sal_ros.segmentation.sums import BORDER, REGION
 
 PROBE = 2  # cells back from a border, where normals are no longer blurred across it
 SHARP_COLOR_STEP = 14  # Lab levels
+CREASE_BEND = 0.35  # radians
+COLOR_BINS = 32
+GREY_CHROMA = 0.07  # over lightness
 SMOOTH_BEND = 0.25  # radians
 # Caps keep one wild pair of cells from speaking for its whole border.
 GAP_CAP = 0.1  # metres
@@ -25,7 +28,7 @@ def patch_graph(grid: Grid, patches: np.ndarray) -> Graph:
     ends, numbers = number_pairs(pairs, len(regions))
     borders = np.zeros(len(ends), BORDER)
     _gather_borders(grid, places, pairs, numbers, borders)
-    return make_graph(regions, borders, ends)
+    return make_graph(regions, _color_histograms(grid.lab, patches, len(regions)), borders, ends)
 
 
 @kernel
@@ -67,6 +70,23 @@ def _gather_regions(grid: Grid, patches: np.ndarray, regions: np.ndarray) -> Non
             region.nz += normals[v, u, 2]
             region.cut_off += (u == 0) + (v == 0) + (u == width - 1) + (v == height - 1)
             region.ignored += grid.ignored[v, u]
+
+
+@kernel
+def _color_histograms(lab: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
+    """Per patch: eight greys, then eight hues in three lightnesses each."""
+    histograms = np.zeros((count, COLOR_BINS))
+    for v in range(patches.shape[0]):
+        for u in range(patches.shape[1]):
+            light, a, b = (
+                np.int32(lab[v, u, 0]),
+                np.int32(lab[v, u, 1]) - 128,
+                np.int32(lab[v, u, 2]) - 128,
+            )
+            hue = 4 * (a > 0) + 2 * (b > 0) + (abs(a) > abs(b))
+            is_grey = abs(a) + abs(b) < GREY_CHROMA * (light + 80)
+            histograms[patches[v, u], light // 32 if is_grey else 8 + 3 * hue + light // 86] += 1
+    return histograms
 
 
 @kernel
@@ -122,6 +142,11 @@ def _gather_borders(
         border.light_step += light
         border.chroma_step += chroma
         border.sharp += light / 2 + chroma > SHARP_COLOR_STEP
+        sides, middle = (
+            min(lab[y0, x0, 0], lab[y1, x1, 0]),
+            min(lab[y, x, 0], lab[y + dy, x + dx, 0]),
+        )
+        border.groove += max(np.float32(sides) - np.float32(middle), 0)
 
         # Depth edges stray a little from colour edges, so look for a step on either side too.
         z0, z1 = points[y0, x0, 2], points[y1, x1, 2]
@@ -135,28 +160,34 @@ def _gather_borders(
             border.in_front += sign if z0 < z1 else -sign
             continue
 
-        y0, x0 = max(y - PROBE * dy, 0), max(x - PROBE * dx, 0)
-        y1, x1 = min(y + (PROBE + 1) * dy, height - 1), min(x + (PROBE + 1) * dx, width - 1)
-        if normals[y0, x0, 2] != 0 and normals[y1, x1, 2] != 0:
+        noise = depth_noise(z0)
+        for reach in (PROBE, 2 * PROBE):
+            y0, x0 = max(y - reach * dy, 0), max(x - reach * dx, 0)
+            y1, x1 = min(y + (reach + 1) * dy, height - 1), min(x + (reach + 1) * dx, width - 1)
+            if normals[y0, x0, 2] == 0 or normals[y1, x1, 2] == 0:
+                break
             distance, over_first, over_second = np.float32(0), np.float32(0), np.float32(0)
             for axis in range(3):
                 offset = points[y1, x1, axis] - points[y0, x0, axis]
                 distance += offset * offset
                 over_first += offset * normals[y0, x0, axis]
                 over_second -= offset * normals[y1, x1, axis]
-            _add_bend(border, over_first, over_second, np.sqrt(distance), depth_noise(z0), sign)
+            # In a crease each point stands over the other's tangent plane; at a ledge only one.
+            bend = (over_first + over_second) / np.sqrt(distance)
+            above = min(max((over_second - over_first) / (2 * noise), -LEDGE_CAP), LEDGE_CAP)
+            if reach == PROBE:
+                _add_bend(border, bend, above * sign)
+            else:
+                border.wide_bend += bend
+                border.wide_ledge += abs(above)
 
 
 @kernel
-def _add_bend(
-    border: Any, over_first: Number, over_second: Number, distance: float, noise: float, sign: int
-) -> None:
-    """Add a pair of points, given how far each stands over the other's tangent plane."""
-    bend = (over_first + over_second) / distance  # In a crease, both do.
-    above = min(max((over_second - over_first) / (2 * noise), -LEDGE_CAP), LEDGE_CAP)
+def _add_bend(border: Any, bend: Number, above: Number) -> None:
     border.oriented += 1
     border.concave += max(bend, 0)
     border.convex += max(-bend, 0)
+    border.crease += bend > CREASE_BEND
     border.smooth += abs(bend) < SMOOTH_BEND and abs(above) < 1
     border.ledge += abs(above)
-    border.above += sign * above
+    border.above += above

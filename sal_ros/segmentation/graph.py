@@ -7,6 +7,8 @@ import numpy as np
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.sums import BORDER, REGION, SIGNED_FIELDS, add_up, as_matrix, as_records
 
+SCARCE_DEPTH = 0.1  # of the image; less is as good as none
+
 
 class Adjacency(NamedTuple):
     """Region r's neighbours, and its borders with them, fill `starts[r]` to `starts[r + 1]`."""
@@ -18,13 +20,20 @@ class Adjacency(NamedTuple):
 
 class Graph(NamedTuple):
     regions: np.ndarray  # N records of `sums.REGION`
+    colors: np.ndarray  # each region's colour histogram, in cells
     borders: np.ndarray  # E records of `sums.BORDER`
     ends: np.ndarray  # Ex2 int32: each border's first and second region, the lower number first
     adjacency: Adjacency
 
+    @property
+    def has_depth(self) -> bool:
+        return bool(self.regions["solid"].sum() > SCARCE_DEPTH * self.regions["area"].sum())
 
-def make_graph(regions: np.ndarray, borders: np.ndarray, ends: np.ndarray) -> Graph:
-    return Graph(regions, borders, ends, Adjacency(*_adjacency(ends, len(regions))))
+
+def make_graph(
+    regions: np.ndarray, colors: np.ndarray, borders: np.ndarray, ends: np.ndarray
+) -> Graph:
+    return Graph(regions, colors, borders, ends, Adjacency(*_adjacency(ends, len(regions))))
 
 
 def sum_regions(graph: Graph, groups: np.ndarray) -> np.ndarray:
@@ -40,7 +49,8 @@ def contract(graph: Graph, groups: np.ndarray) -> tuple[Graph, np.ndarray]:
     sums = _add_up_borders(as_matrix(graph.borders), renumbered, flipped, len(ends))
     borders = as_records(sums, BORDER)
     regions["perimeter"] = np.bincount(ends.ravel(), borders["length"].repeat(2), len(regions))
-    return make_graph(regions, borders, ends), renumbered
+    colors = add_up(graph.colors, groups, len(regions))
+    return make_graph(regions, colors, borders, ends), renumbered
 
 
 @kernel

@@ -18,6 +18,7 @@ MIN_FLATNESS = 0.9
 IN_PLANE_OFFSET = 3.0  # depth noises
 IN_PLANE_COSINE = 0.85
 STRUCTURE_SIZE = 0.4  # metres; a plane that spans more is taken for no object's face
+ROOM_PLANE_SIZE = 0.6  # metres; beyond doubt a wall, a floor or a table
 CLEARANCE_CAP = 0.3  # metres
 UPRIGHT_COSINE = 0.45  # to the direction that a camera's supports usually face
 USUAL_UP = np.array([0.0, -0.8, -0.6])  # for a camera that looks down at about 35 degrees

@@ -36,12 +36,15 @@ BORDER = record(
     "length",
     "light_step chroma_step",  # Lab levels
     "sharp",  # pairs whose colours clearly differ
+    "groove",  # Lab levels by which the border is darker than both sides, as where things touch
     "hole",  # pairs with a cell that has no measured depth
     "solid",  # pairs with two points
     "step",  # pairs with a depth step
     "gap",  # metres between the points, up to a cap
     "oriented",  # pairs with two normals and no step
     "concave convex",  # radians of bend
+    "crease",  # oriented pairs that are clearly concave
+    "wide_bend wide_ledge",  # as bend and ledge, between cells twice as far from the border
     "smooth",  # oriented pairs that continue one surface
     "ledge",  # how far the two sides lie off each other's tangent planes, in depth noises
     "in_front",  # +1 for a step with the first region in front, -1 with it behind

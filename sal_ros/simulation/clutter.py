@@ -11,7 +11,7 @@ from sal_ros.simulation.scene import Body
 from sal_ros.simulation.shapes import random_shape
 
 CELL = 0.005  # metres, of the height map
-ATTEMPTS = 12  # places tried for each object
+ATTEMPTS = 12  # random places tried for each object
 
 
 def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
@@ -20,15 +20,21 @@ def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
     heights = np.zeros(np.ceil(2 * half_size[::-1] / CELL).astype(int), np.float32)
     spread = np.sqrt(count) * rng.uniform(0.03, 0.11)
     stacking = rng.choice([0, 0.2, 0.7])
-    bodies = []
+    tidy_yaw = rng.uniform(0, np.pi) if rng.random() < 0.4 else None
+    bodies: list[Body] = []
     for _ in range(count):
         shape = random_shape(rng)
         may_stack = rng.random() < stacking
-        if may_stack and rng.random() < 0.35:
+        if may_stack and rng.random() < 0.3:
             shape = shape.turned("x", rng.uniform(0.1, 0.7))
-        shape = shape.turned("z", rng.uniform(0, 2 * np.pi)).grounded()
-        for _ in range(ATTEMPTS):
-            placed = shape.moved((*rng.normal(0, spread, 2), 0))
+        yaw = (
+            rng.uniform(0, 2 * np.pi)
+            if tidy_yaw is None
+            else tidy_yaw + rng.integers(4) * np.pi / 2
+        )
+        shape = shape.turned("z", yaw + rng.normal(0, 0.05)).grounded()
+        for place in _places(rng, bodies, spread, may_stack):
+            placed = shape.moved((*place, 0))
             if _outside(placed, half_size):
                 continue
             footprint = _footprint(placed, half_size, heights.shape)
@@ -42,6 +48,17 @@ def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
                 )
                 break
     return bodies
+
+
+def _places(rng: Generator, bodies: list[Body], spread: float, may_stack: bool) -> np.ndarray:
+    """Where to try, in order: at random, or from another object's middle outwards until it fits."""
+    anywhere = rng.normal(0, spread, (ATTEMPTS, 2))
+    if not bodies or rng.random() < 0.55:
+        return anywhere
+    bearing = rng.uniform(0, 2 * np.pi)
+    steps = np.arange(rng.uniform(0, 0.02) if may_stack else 0.05, 0.3, 0.008)[:, None]
+    neighbour = bodies[rng.integers(len(bodies))].center[:2]
+    return np.vstack([neighbour + steps * (np.cos(bearing), np.sin(bearing)), anywhere])
 
 
 def _outside(mesh: Mesh, half_size: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ class Material:
     texture: np.ndarray  # square, RGB uint8
     gloss: float = 0.1  # the strength of highlights
     dropout: float = 0.0  # the share of the surface that gives no depth
+    clearness: float = 0.0  # the share of light that passes through
 
 
 def smooth_noise(rng: Generator, shape: tuple[int, ...], cells: tuple[int, int]) -> np.ndarray:
@@ -43,7 +44,7 @@ def printed(rng: Generator, base: tuple[float, ...]) -> np.ndarray:
     """Packaging: bands, panels, logos, photographs and lettering on a base colour."""
     texture = plain(base)
     inks = [base, *(random_color(rng) for _ in range(rng.integers(2, 5)))]
-    for _ in range(rng.integers(2, 16)):
+    for _ in range(rng.integers(2, rng.choice([8, 20, 40]))):
         ink = inks[rng.integers(len(inks))]
         x, y = rng.integers(0, TEXTURE_SIZE, 2).tolist()
         width, height = rng.integers(4, TEXTURE_SIZE // 3, 2).tolist()
@@ -64,6 +65,14 @@ def printed(rng: Generator, base: tuple[float, ...]) -> np.ndarray:
                 word = "".join(rng.choice(list(string.ascii_letters), rng.integers(4, 12)))
                 origin, weight = (x // 2, y + 10 * line), round(1 + 1.5 * scale)
                 cv2.putText(texture, word, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, weight)
+    if rng.random() < 0.6:  # Real print is never flat: pictures, creases and wear.
+        shading = (
+            smooth_noise(rng, texture.shape, (5, 5))
+            + smooth_noise(rng, texture.shape, (40, 40)) / 2
+        )
+        texture = np.clip(
+            texture * (1 + rng.uniform(0.03, 0.15) * shading[..., None]), 0, 255
+        ).astype(np.uint8)
     return texture
 
 
@@ -93,6 +102,8 @@ def object_material(rng: Generator) -> Material:
         texture = _ruled(rng, plain(base), crossed=False)
     else:
         texture = grained(rng, base, rng.choice([0.01, 0.01, 0.1]))
+    if rng.random() < 0.04:
+        return Material(texture, 0.9, rng.uniform(0.4, 1), clearness=rng.uniform(0.4, 0.8))
     shiny = rng.random() < (0.6 if max(base) < 60 else 0.15)
     if shiny:
         return Material(texture, rng.uniform(0.2, 0.9), rng.uniform(0.1, 0.75))

@@ -1,5 +1,6 @@
 """Triangle meshes, built from sheets of points. Metres; z is up."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,9 +22,10 @@ class Mesh:
     def __add__(self, other: "Mesh") -> "Mesh":
         return join([self, other])
 
-    @property
+    @functools.cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.corners.min(axis=(0, 1)), self.corners.max(axis=(0, 1))
+        axes = np.ascontiguousarray(self.corners.reshape(-1, 3).T)
+        return axes.min(axis=1), axes.max(axis=1)
 
     def moved(self, offset: ArrayLike) -> "Mesh":
         return Mesh(self.corners + np.asarray(offset), self.normals, self.uv)
@@ -67,8 +69,15 @@ def sheet(points: np.ndarray, u: ArrayLike = (0, 1), v: ArrayLike = (0, 1)) -> M
 
 
 def cuboid(low: ArrayLike, high: ArrayLike) -> Mesh:
-    """An axis-aligned box between two corners. Neighbouring faces show different texture parts."""
-    corners = np.stack(np.meshgrid(*np.column_stack([low, high]), indexing="ij"), axis=-1)
+    """An axis-aligned box between two corners."""
+    cube = _unit_cube()
+    return Mesh(cube.corners * np.subtract(high, low) + np.asarray(low), cube.normals, cube.uv)
+
+
+@functools.cache
+def _unit_cube() -> Mesh:
+    """Neighbouring faces show different parts of the texture."""
+    corners = np.moveaxis(np.indices((2, 2, 2)), 0, -1).astype(float)
     texture_parts = [(0.0, 0.4), (0.0, 1.0), (0.3, 1.0)]
     return join(
         [

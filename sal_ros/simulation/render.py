@@ -1,5 +1,6 @@
 """A scene as a perfect camera would see it: texture, shading, highlights and shadows."""
 
+import dataclasses
 import functools
 from dataclasses import dataclass
 
@@ -33,6 +34,11 @@ class Rendering:
 class Renderer:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
+        opaque = [body for body in scene.bodies if not body.material.clearness]
+        is_partly_clear = len(opaque) < len(scene.bodies)
+        self._behind = (
+            Renderer(dataclasses.replace(scene, bodies=opaque)) if is_partly_clear else None
+        )
         self._mesh = join([body.mesh for body in scene.bodies])
         counts = [len(body.mesh.corners) for body in scene.bodies]
         self._body_of_triangle = np.repeat(np.arange(len(counts)), counts)
@@ -63,9 +69,14 @@ class Renderer:
         gloss = np.array([material.gloss for material in materials], np.float32)[bodies]
         highlight = gloss * lit * np.clip(_dot(normals, _unit(to_eye + to_light)), 0.5, 1) ** 50
         albedo = self._albedo(bodies, interpolate(self._mesh.uv, triangles, weights))
+        color = albedo * (ambient + direct)[..., None]
+        if self._behind:
+            clearness = np.array([material.clearness for material in materials], np.float32)[bodies]
+            through = (clearness * np.sqrt(np.abs(_dot(normals, to_eye))))[..., None]
+            color += through * (self._behind.render(pose, focal, height, width).color - color)
         return Rendering(
             camera,
-            color=albedo * (ambient + direct)[..., None] + 255 * highlight[..., None],
+            color=color + 255 * highlight[..., None],
             depth=depth,
             facing=_dot(normals, to_eye),
             dropout=np.array([material.dropout for material in materials], np.float32)[bodies],

@@ -27,6 +27,7 @@ class Room(NamedTuple):
     bodies: list[Body]
     supports: list[Support]
     opening: float  # radians to either side of -y from which the supports can be seen
+    back: float  # the y of the wall behind them
 
 
 def fixture(low: ArrayLike, high: ArrayLike, material: Material) -> Body:
@@ -71,14 +72,25 @@ def _chair(rng: Generator) -> Mesh:
     )
 
 
-def _posters(rng: Generator, back: float) -> list[Body]:
-    posters = []
+def _wall_fittings(rng: Generator, back: float) -> list[Body]:
+    fittings = []
     for _ in range(rng.choice([0, 0, 1, 3])):
         x, z, width, height = rng.uniform((-1, 0.1, 0.08, 0.1), (0.8, 0.6, 0.6, 0.6))
         material = Material(printed(rng, random_color(rng)))
         proud = rng.uniform(0.0005, 0.003)
-        posters.append(fixture((x, back - proud, z), (x + width, back, z + height), material))
-    return posters
+        fittings.append(fixture((x, back - proud, z), (x + width, back, z + height), material))
+    for _ in range(rng.choice([0, 1, 2])):  # sockets, rails and cable ducts
+        x, z, width, height = rng.uniform(
+            (-1.2, 0.12, 0.06, 0.02), (0.6, 0.4, rng.choice([0.1, 2]), 0.12)
+        )
+        fittings.append(
+            fixture(
+                (x, back - rng.uniform(0.004, 0.03), z),
+                (x + width, back, z + height),
+                room_material(rng, 0),
+            )
+        )
+    return fittings
 
 
 def _table_room(rng: Generator) -> Room:
@@ -94,8 +106,8 @@ def _table_room(rng: Generator) -> Room:
     for _ in range(rng.integers(0, 4)):
         chair = _chair(rng).moved((rng.uniform(-0.6, 0.6), rng.uniform(0.5, 1.2), -0.75))
         bodies.append(Body(chair.turned("z", rng.uniform(-1.6, 1.6)), cloth, is_object=False))
-    bodies += walls(rng, -0.75, back, rng.uniform(1.6, 4)) + _posters(rng, back)
-    return Room(bodies, [Support(half_width, half_depth)], opening=1.3)
+    bodies += walls(rng, -0.75, back, rng.uniform(1.6, 4)) + _wall_fittings(rng, back)
+    return Room(bodies, [Support(half_width, half_depth)], opening=1.3, back=back)
 
 
 def _counter_room(rng: Generator) -> Room:
@@ -123,8 +135,10 @@ def _counter_room(rng: Generator) -> Room:
         bodies.append(
             fixture((rng.uniform(-2, 0), 0.03, 0.5), (half_width, half_depth, 1.2), doors)
         )
-    bodies += walls(rng, -0.9, half_depth, side) + _posters(rng, half_depth)
-    return Room(bodies, [Support(half_width, half_depth - 0.02)], opening=1.2)
+    if rng.random() < 0.7:
+        bodies.append(fixture((half_width - 0.02, front, 0), (half_width, half_depth, splash), top))
+    bodies += walls(rng, -0.9, half_depth, side) + _wall_fittings(rng, half_depth)
+    return Room(bodies, [Support(half_width, half_depth - 0.02)], opening=1.2, back=half_depth)
 
 
 def _shelf_room(rng: Generator) -> Room:
@@ -137,18 +151,19 @@ def _shelf_room(rng: Generator) -> Room:
     for x in (-half_width - 0.02, half_width):
         bodies.append(fixture((x, -half_depth, -1), (x + 0.02, half_depth, 2 * spacing), wood))
     supports = [Support(half_width, half_depth, z, spacing - 0.03) for z in levels[1:]]
-    return Room(bodies + walls(rng, -1, half_depth), supports, opening=0.7)
+    return Room(bodies + walls(rng, -1, half_depth), supports, opening=0.7, back=half_depth)
 
 
 def _floor_room(rng: Generator) -> Room:
     half_width, half_depth = rng.uniform((0.25, 0.2), (0.8, 0.6))
-    bodies = walls(rng, 0, half_depth + rng.uniform(0.02, 1.5), half_width + rng.uniform(0.02, 2))
+    back = half_depth + rng.uniform(0.02, 1.5)
+    bodies = walls(rng, 0, back, half_width + rng.uniform(0.02, 2))
     if half_width < 0.45:  # a bin
         plastic, rim = room_material(rng), rng.uniform(0.08, 0.2)
         x, y = half_width + 0.01, half_depth + 0.01
         bodies += [fixture((-x, edge, 0), (x, edge + 0.01, rim), plastic) for edge in (-y, y)]
         bodies += [fixture((edge, -y, 0), (edge + 0.01, y, rim), plastic) for edge in (-x, x)]
-    return Room(bodies, [Support(half_width, half_depth)], opening=1.2)
+    return Room(bodies, [Support(half_width, half_depth)], opening=1.2, back=back)
 
 
 def random_room(rng: Generator) -> Room:

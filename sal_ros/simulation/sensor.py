@@ -29,23 +29,27 @@ class Sensor:
     edge_wobble: float = 0.8  # pixels
     grazing: float = 0.15  # surfaces that face the camera by a smaller cosine give no depth
     offset: tuple[float, ...] = (0.0, 0.0)  # pixels of misregistration
+    bleed: float = 0.0  # pixels over which a stereo matcher smears depth across edges and holes
+    sparseness: int = 1  # only one pixel in so many has depth, in a regular pattern
     blind_margin: int = 0  # pixels without depth along two sides of the image
 
     @classmethod
     def random(cls, rng: Generator) -> "Sensor":
-        shaken = rng.random() < 0.25
+        shaken, stereo = rng.random() < 0.22, rng.random() < 0.2
         return cls(
             gain=tuple(rng.uniform(0.45, 1.4) * rng.uniform(0.85, 1.1, 3)),
             vignetting=rng.uniform(0, 0.5),
             blur=tuple(rng.uniform(0.5, 2.5 if shaken else 1.1, 2)),
             color_noise=rng.uniform(1, 5),
             baseline=rng.choice([-1, 1]) * rng.uniform(0.01, 0.08),
-            depth_noise=rng.uniform(0.0005, 0.0018) * rng.choice([1, 1, 1, 2]),
+            depth_noise=rng.uniform(0.0005, 0.0018) * (rng.uniform(1.5, 3.5) if stereo else 1),
             depth_quantum=rng.choice([0.001, 0.0028, 0.0028]),
             depth_softness=rng.uniform(1, 3.5),
-            edge_wobble=rng.uniform(0.4, 1.6),
+            edge_wobble=rng.uniform(0.4, 2.5 if stereo else 1.5),
             grazing=rng.uniform(0.05, 0.35),
             offset=tuple(rng.normal(0, 4 if shaken else 1.3, 2)),
+            bleed=rng.uniform(1, 4) if stereo else 0,
+            sparseness=int(rng.integers(2, 5)) if rng.random() < 0.07 else 1,
             blind_margin=rng.choice([0, int(rng.integers(5, 45))]),
         )
 
@@ -66,8 +70,14 @@ class Sensor:
         # The sensor measures disparity, so its errors are uniform in inverse depth.
         inverse = 1 / rendering.depth
         holes = self._holes(rendering, rng)
+        if self.bleed:
+            fattened = cv2.dilate(inverse, np.ones((round(self.bleed) + 1,) * 2, np.uint8))
+            inverse = cv2.GaussianBlur(fattened, (0, 0), self.bleed)
+            holes = cv2.blur(holes.astype(np.float32), (5, 5)) > 0.7
         inverse = cv2.bilateralFilter(inverse, 0, 0.03, self.depth_softness)
-        inverse += self.depth_noise * (_speckle(rng, shape, 5) + 0.7 * _speckle(rng, shape, 40))
+        inverse += self.depth_noise * (
+            _speckle(rng, shape, 18 if self.bleed else 5) + 0.7 * _speckle(rng, shape, 40)
+        )
         inverse = np.maximum(np.round(inverse / self.depth_quantum), 1) * self.depth_quantum
         depth: np.ndarray = np.where(holes, np.nan, np.round(1 / inverse, 3)).astype(np.float32)
 
@@ -77,6 +87,9 @@ class Sensor:
         )
         depth = cv2.remap(depth, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
         depth[: self.blind_margin // 2] = depth[:, shape[1] - self.blind_margin :] = np.nan
+        if self.sparseness > 1:
+            y, x = np.indices(shape)
+            depth[(x + rng.integers(2) * y) % self.sparseness > 0] = np.nan
         return depth
 
     def _holes(self, rendering: Rendering, rng: Generator) -> np.ndarray:

@@ -94,18 +94,35 @@ def _assembly(rng: Generator) -> Mesh:
     return body.grounded()
 
 
+def _tool(rng: Generator) -> Mesh:
+    """A thin handle with a head: a brush, a ladle, a screwdriver, a stand."""
+    radius, length = rng.uniform((0.005, 0.13), (0.013, 0.3))
+    head = _lump(rng) if rng.random() < 0.6 else cylinder(0.04, 0.05)
+    head = head.stretched(rng.uniform(0.02, 0.09, 3) / np.subtract(*head.bounds[::-1]))
+    return (head + cylinder(radius, length)).grounded()
+
+
+def _jug(rng: Generator) -> Mesh:
+    body = (_turned_piece, _can, _bottle)[rng.integers(3)](rng).stretched((1.5, 1.3, 1))
+    width, _, height = body.bounds[1]
+    handle = arch(0.3 * height, 0.009).moved((0.75 * width, 0, 0.55 * height))
+    return (body + handle).grounded()
+
+
 # Each shape with how often it is drawn, and how often it lies on its side.
 _SHAPES = [
-    (_carton, 0.2, 0.3),
+    (_carton, 0.19, 0.3),
     (_book, 0.13, 0.1),
     (_can, 0.13, 0.2),
     (_tin, 0.05, 0.1),
     (_bowl, 0.1, 0.0),
     (_cup, 0.1, 0.05),
-    (_bottle, 0.07, 0.15),
-    (_turned_piece, 0.07, 0.55),
-    (_lump, 0.07, 0.0),
-    (_assembly, 0.08, 0.3),
+    (_bottle, 0.06, 0.15),
+    (_turned_piece, 0.06, 0.55),
+    (_lump, 0.06, 0.0),
+    (_assembly, 0.06, 0.3),
+    (_tool, 0.03, 0.75),
+    (_jug, 0.03, 0.0),
 ]
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.simulation import materials, rooms, shapes
 from sal_ros.simulation.clutter import clutter
+from sal_ros.simulation.distractions import distractions
 from sal_ros.simulation.materials import Material
 from sal_ros.simulation.render import Renderer
 from sal_ros.simulation.scene import Body, Scene, look_at
@@ -15,6 +17,7 @@ from sal_ros.simulation.sensor import Sensor
 
 HEIGHT, WIDTH = 480, 640
 FOCAL = 540.0
+DISTRACTED_EVERY = 4  # of the random stills
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,21 @@ def random_still(seed: int) -> Shot:
         for support in room.supports
         for body in clutter(rng, support, int(rng.integers(2, most)))
     ]
-    distance = np.exp(rng.uniform(np.log(0.6), np.log(2.3)))
+    if seed % DISTRACTED_EVERY == 0:
+        objects += distractions(rng, room)
+    distance = np.exp(rng.triangular(np.log(0.35), np.log(0.95), np.log(3.5)))
     bearing, elevation = rng.uniform(-1, 1) * room.opening, rng.triangular(0.15, 0.55, 1.3)
-    target = rng.normal((0, 0, 0.05), (0.17 * distance, 0.06, 0.05))
+    target = rng.normal((0, 0, 0.05), (0.2 * distance, 0.06, 0.05))
     eye = target + distance * _direction(bearing, elevation)
     eye[0] = min(eye[0], room.supports[0].half_width - 0.05)  # A wall may stand beyond that.
+    eye[2] = max(eye[2], 0.3)  # clear of the clutter
     light = 2 * _direction(rng.uniform(-1.2, 0.3), rng.uniform(0.5, 1.4))
     scene = Scene(room.bodies + objects, tuple(light), ambient=rng.uniform(0.35, 0.85))
-    pose = look_at(eye, target, roll=rng.normal(0, 0.12))
-    return next(film(scene, [pose], Sensor.random(rng), rng.uniform(470, 640), seed))
+    pose = look_at(eye, target, roll=rng.normal(0, rng.choice([0.08, 0.08, 0.4])))
+    try:
+        return next(film(scene, [pose], Sensor.random(rng), rng.triangular(350, 560, 700), seed))
+    except InputError:  # The camera has ended up inside the furniture.
+        return random_still(int(rng.integers(2**32, 2**62)))
 
 
 def table_top() -> Scene:

@@ -6,6 +6,8 @@ from sal_ros.kernel import kernel
 
 LIGHT_BINS = 4
 HUE_BINS = 7  # on each chroma axis
+SIGNATURE_LENGTH = LIGHT_BINS * HUE_BINS**2
+SKETCH_SIDE = 4
 HUE_RANGE = 0.42  # of chroma over lightness, to either side of grey
 
 
@@ -28,6 +30,25 @@ def color_signature(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
                     share = (di if a else 1 - di) * (dj if b else 1 - dj) * (dk if c else 1 - dk)
                     histogram[i + a, j + b, k + c] += share / len(cells)
     return np.sqrt(histogram.ravel())
+
+
+@kernel
+def sketch(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """A tiny picture of Nx2 cells: where they lie, how they are shaded, and their proportions.
+
+    It tells a white mug from a white bowl. Two sketches are compared by their distance.
+    """
+    left, top = cells[:, 0].min(), cells[:, 1].min()
+    width, height = cells[:, 0].max() - left + 1, cells[:, 1].max() - top + 1
+    cover, shade = np.zeros(SKETCH_SIDE**2), np.zeros(SKETCH_SIDE**2)
+    for x, y in cells:
+        tile = (y - top) * SKETCH_SIDE // height * SKETCH_SIDE + (x - left) * SKETCH_SIDE // width
+        cover[tile] += 1
+        shade[tile] += lab[y, x, 0]
+    mean = shade.sum() / len(cells)
+    shade = (shade - mean * cover) / (mean + 20) / (cover + len(cells) / 64)
+    proportions = np.array([np.log(width / height)])
+    return np.concatenate((4 * cover / len(cells), 0.5 * shade, 0.8 * proportions))
 
 
 @kernel

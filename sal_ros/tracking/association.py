@@ -8,9 +8,12 @@ from sal_ros.proposals.selection import Selection
 from sal_ros.tracking.forecast import Forecast
 from sal_ros.tracking.motion import Viewpoint
 from sal_ros.tracking.sighting import Sighting
+from sal_ros.tracking.track import Outline, Track
 
 MIN_AFFINITY = 0.25
 LIKENESS = (0.45, 0.9)  # colour signatures' product: from surely different to surely alike
+SHIFT_ERROR = 4.0  # cells
+NEARNESS_IN_IMAGE = 0.6  # what it counts for, beside overlap
 PLACE_ERROR = 0.025  # metres per metre from the camera
 UNCONFIRMED_HANDICAP = 0.75  # so that a fresh track does not take a candidate's sightings
 
@@ -39,9 +42,24 @@ def affinities(
         nearness = np.exp(-0.5 * (distances / reach) ** 2) * sizes
         fit[both] = np.where(distances < 4 * reach, 1 - (1 - fit[both]) * (1 - 0.8 * nearness), 0)
 
+    if not viewpoint:
+        fit = 1 - (1 - fit) * (1 - NEARNESS_IN_IMAGE * _nearness_in_image(tracks, sightings))
+
     known = np.array([track.signature for track in tracks])
     likeness = known @ np.array([sighting.signature for sighting in sightings]).T
     return fit * np.interp(likeness, LIKENESS, (0, 1))
+
+
+def _nearness_in_image(tracks: list[Track], sightings: list[Sighting]) -> np.ndarray:
+    """One shift for the whole image misplaces near and far things, by more than a small one's size."""
+    outlines = [track.outline or Outline(np.zeros((1, 2)), 1e-9) for track in tracks]
+    known_radii = np.sqrt([[outline.area / np.pi] for outline in outlines])
+    radii = np.sqrt([sighting.footprint.area / np.pi for sighting in sightings])
+    distances = cdist(
+        *([each.marks.mean(axis=0) for each in side] for side in (outlines, sightings))
+    )
+    larger, smaller = np.maximum(known_radii, radii), np.minimum(known_radii, radii)
+    return np.exp(-0.5 * (distances / (0.8 * larger + SHIFT_ERROR)) ** 2) * smaller / larger
 
 
 def assign(affinity: np.ndarray, forecast: Forecast) -> dict[int, int]:

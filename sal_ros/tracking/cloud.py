@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from sal_ros.box import Box, Supports, fit_box
+from sal_ros.box import Box, Supports, fit_box, transform
 from sal_ros.kernel import kernel
 
 VOXEL = 0.005  # metres, unless the cloud would get too large
 MOST_POINTS = 3000
+COARSE_POINTS = 150
 MOST_WEIGHT = 6  # so that a few contrary frames can still remove a point
 
 
@@ -20,12 +21,34 @@ class Cloud:
     colors: np.ndarray = field(repr=False)  # Nx3 RGB uint8
     weights: np.ndarray = field(repr=False)  # N: frames for the point, less frames against
     supports: Supports | None = field(repr=False)
+    _known_box: Box | None = field(default=None, repr=False)  # from before it was coarsened
 
     @cached_property
     def box(self) -> Box | None:
+        if self._known_box:
+            return self._known_box
         # What only one of many frames has shown is more likely a slip of that frame's mask.
         trusted = self.weights >= min(2, np.median(self.weights))
         return fit_box(self.points[trusted], self.frame_id, self.supports)
+
+    def transformed(self, motion: np.ndarray, frame_id: str) -> "Cloud":
+        supports = self.supports and self.supports.transformed(motion)
+        box = self._known_box and self._known_box.transformed(motion, frame_id)
+        return Cloud(
+            frame_id, transform(motion, self.points), self.colors, self.weights, supports, box
+        )
+
+    def coarsened(self) -> "Cloud":
+        """Few points, and the same box."""
+        kept = np.arange(0, len(self.points), len(self.points) // COARSE_POINTS + 1)
+        return Cloud(
+            self.frame_id,
+            self.points[kept],
+            self.colors[kept],
+            self.weights[kept],
+            self.supports,
+            self.box,
+        )
 
     def extended(self, other: "Cloud", votes: np.ndarray | int = 0) -> "Cloud":
         """Add `other`, after `votes` for or against each point here."""

@@ -14,7 +14,7 @@ from sal_ros.tracking.track import Track
 
 HIDDEN_GAP = 0.08  # metres; a surface this far in front of a mark is another object's
 EMPTY_GAP = 0.015  # metres; with the surface this far behind a mark, nothing is there
-SUPPORT = 0.5  # of what a proposal's score lacks, which a sure track makes up
+SUPPORT = 0.8  # of what a proposal's score lacks, which a sure track makes up
 SUPPORT_IOU = (0.45, 0.8)  # from no support to full support
 
 
@@ -36,8 +36,10 @@ class Forecast(NamedTuple):
         ious = self.overlaps(ranking.members, ranking.measures["area"])
         sureness = np.array([track.score * track.is_confirmed for track in self.tracks])
         support = (np.interp(ious, SUPPORT_IOU, (0, SUPPORT)) * sureness[:, None]).max(0, initial=0)
-        scores = ranking.scores + support * np.minimum(1 - ranking.scores, 2 * ranking.scores)
-        return ranking._replace(scores=scores.astype(np.float32))
+        qualities = ranking.qualities + support * np.minimum(
+            1 - ranking.qualities, 2 * ranking.qualities
+        )
+        return ranking._replace(qualities=qualities.astype(np.float32))
 
 
 def make_forecast(

@@ -54,6 +54,14 @@ class Model:
         elif self._contradictions > PATIENCE:
             self.cloud, self._anchor = _cloud_of(sighting, selection, viewpoint), place
 
+    def transform(self, motion: np.ndarray, world_frame: str) -> None:
+        if self.cloud and self._anchor:
+            self.cloud = self.cloud.transformed(motion, world_frame)
+            self._anchor = self._anchor.transformed(motion, world_frame)
+
+    def coarsen(self) -> None:
+        self.cloud = self.cloud and self.cloud.coarsened()
+
 
 def _cloud_of(sighting: Sighting, selection: Selection, viewpoint: Viewpoint) -> Cloud:
     footprint, supports = sighting.footprint, selection.segmentation.supports

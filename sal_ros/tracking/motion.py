@@ -10,11 +10,12 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.frame import Frame
 from sal_ros.segmentation.grid import Grid
-from sal_ros.tracking.flow import camera_motion, follow_corners, image_motion
+from sal_ros.tracking.flow import Matches, camera_motion, follow_corners, image_motion
 from sal_ros.tracking.icp import Surface
-from sal_ros.tracking.odometry import Odometry
+from sal_ros.tracking.keyframe import Keyframe
+from sal_ros.tracking.odometry import Join, Odometry
 
-ODOMETRY_FRAME = "sal_ros_odometry"  # with the map's number appended
+POSE_PATIENCE = 2 * 10**9  # ns for which poses that have stopped are awaited
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,22 @@ class Viewpoint:
 
 
 class Motion(NamedTuple):
-    viewpoint: Viewpoint | None  # None without depth
+    viewpoint: Viewpoint | None  # None without depth, and in a short gap between given poses
     shift: np.ndarray | None  # 2x3, from the last frame's cells to this one's; None if unknown
+    join: Join | None = None
 
 
 class MotionEstimator:
     def __init__(self, map_numbers: Iterator[int]) -> None:
-        self._odometry = Odometry(map_numbers)
+        self.odometry = Odometry(map_numbers)
         self._last: tuple[Grid, np.ndarray] | None = None
+        self._last_was_estimated = False
+        self._last_posed_ns: int | None = None
 
     def update(self, frame: Frame, grid: Grid) -> Motion:
         grey = np.ascontiguousarray(grid.lab[..., 0])
         last, self._last = self._last, (grid, grey)
+        continues, self._last_was_estimated = self._last_was_estimated, False
         matches = None
         if last and last[1].shape == grey.shape:
             matches = follow_corners(last[1], grey, ~last[0].ignored)
@@ -48,15 +53,21 @@ class MotionEstimator:
         if frame.depth is None or frame.camera is None:
             return Motion(None, shift)
 
-        camera = frame.camera.scaled(1 / grid.stride)
+        camera, stamp = frame.camera.scaled(1 / grid.stride), frame.stamp_ns or 0
         if frame.pose is not None:
+            self._last_posed_ns = stamp
             return Motion(Viewpoint(camera, frame.pose, frame.world_frame), shift)
-        step = None
-        if last and matches:
-            x, y = matches.before.astype(int).T
-            step = camera_motion(last[0].points[y, x], matches.after, camera)
-        surface = Surface.of_grid(grid, camera)
-        pose = self._odometry.update(surface, None if step is None else np.linalg.inv(step))
-        return Motion(
-            Viewpoint(camera, pose, f"{ODOMETRY_FRAME}_{self._odometry.map_number}"), shift
-        )
+        if self._last_posed_ns is not None and abs(stamp - self._last_posed_ns) < POSE_PATIENCE:
+            return Motion(None, shift)
+
+        view = Keyframe(Surface.of_grid(grid, camera), grey, camera)
+        step = _step_back(last[0], matches, camera) if continues and last and matches else None
+        join = self.odometry.locate(view, step)
+        self._last_was_estimated = True
+        return Motion(Viewpoint(camera, view.pose, view.map), shift, join)
+
+
+def _step_back(last: Grid, matches: Matches, camera: Camera) -> np.ndarray | None:
+    x, y = matches.before.astype(int).T
+    step = camera_motion(last.points[y, x], matches.after, camera)
+    return None if step is None else np.linalg.inv(step)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.box import FEWEST_POINTS
+from sal_ros.box import FEWEST_POINTS, transform
 from sal_ros.kernel import kernel
 from sal_ros.proposals.footprints import Footprint
 from sal_ros.proposals.selection import Selection
 from sal_ros.segmentation.grid import Grid
-from sal_ros.tracking.appearance import color_signature, sharpness
+from sal_ros.tracking.appearance import color_signature, sharpness, sketch
 from sal_ros.tracking.motion import Viewpoint
 
 MARKS = 48  # points that stand for a mask when it is carried to another frame
@@ -24,22 +24,29 @@ class Place(NamedTuple):
     radius: float  # of a disc with the area that the camera saw
     eye: np.ndarray  # the camera's position
 
+    def transformed(self, motion: np.ndarray, world_frame: str) -> "Place":
+        marks, center, eye = (
+            transform(motion, each) for each in (self.marks, self.center, self.eye)
+        )
+        return Place(world_frame, marks, center, self.radius, eye)
+
 
 class Sighting(NamedTuple):
     number: int  # its value in `Selection.cells`
     footprint: Footprint
-    score: float  # from this frame alone
+    quality: float  # from this frame alone
     clarity: float  # from 0 to 1: large, sharp, and neither cut off nor hidden
     is_cut_off: bool
     signature: np.ndarray
+    sketch: np.ndarray
     marks: np.ndarray  # MARKSx2 cells
     place: Place | None  # None without depth
 
 
 def describe_objects(
-    selection: Selection, scores: np.ndarray, viewpoint: Viewpoint | None
+    selection: Selection, qualities: np.ndarray, viewpoint: Viewpoint | None
 ) -> list[Sighting]:
-    """`scores` holds the whole ranking's, from before tracks had a say."""
+    """`qualities` holds the whole ranking's, from before tracks had a say."""
     grid = selection.segmentation.grid
     measures = selection.ranking.measures[selection.chosen]
     size = np.minimum(measures["area"] / (0.05 * grid.measured.size), 1) ** 0.3
@@ -51,10 +58,11 @@ def describe_objects(
             Sighting(
                 index + 1,
                 footprint,
-                score=float(scores[selection.chosen[index]]),
+                quality=float(qualities[selection.chosen[index]]),
                 clarity=size[index] * whole[index] * sharpness(footprint.cells, grid.lab) ** 0.5,
                 is_cut_off=measures["cut_off"][index] > 0.2,
                 signature=color_signature(footprint.cells, grid.lab),
+                sketch=sketch(footprint.cells, grid.lab),
                 marks=marks,
                 place=_place(footprint, marks, grid, viewpoint) if viewpoint else None,
             )

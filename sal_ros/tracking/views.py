@@ -25,8 +25,7 @@ class _Entry(NamedTuple):
 
 
 class Gallery:
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+    def __init__(self) -> None:
         self._entries: list[_Entry] = []
         self._announced: list[tuple[float, np.ndarray | None]] = []
 
@@ -34,19 +33,29 @@ class Gallery:
         """Best first."""
         return tuple(dataclasses.replace(e.view, candidate_id=candidate_id) for e in self._entries)
 
-    def offer(self, quality: float, sighting: Sighting, proposal: Proposal, frame: Frame) -> None:
+    def offer(
+        self, quality: float, sighting: Sighting, proposal: Proposal, frame: Frame, capacity: int
+    ) -> None:
         direction = None
         if sighting.place:
             direction = sighting.place.eye - sighting.place.center
             direction /= np.linalg.norm(direction)
-        if self._has_room(quality, direction, sighting.signature):
-            self._add(_Entry(_crop(quality, proposal, frame), direction, sighting.signature))
+        if self._has_room(quality, direction, sighting.signature, capacity):
+            self._add(
+                _Entry(_crop(quality, proposal, frame), direction, sighting.signature), capacity
+            )
 
-    def absorb(self, other: "Gallery") -> None:
-        self._announced += other._announced
+    def clear(self) -> None:
+        """Let go of the pictures, but remember what was announced."""
+        self._entries = []
+
+    def absorb(self, other: "Gallery", capacity: int) -> None:
+        self._announced = sorted(self._announced + other._announced, key=lambda sent: -sent[0])[
+            : capacity * 2
+        ]
         for entry in other._entries:
-            if self._has_room(entry.view.quality, entry.direction, entry.signature):
-                self._add(entry)
+            if self._has_room(entry.view.quality, entry.direction, entry.signature, capacity):
+                self._add(entry, capacity)
 
     def news(self, candidate_id: int) -> View | None:
         """The best view at first; later only a far better one, or a good one of another side."""
@@ -62,16 +71,16 @@ class Gallery:
         return None
 
     def _has_room(
-        self, quality: float, direction: np.ndarray | None, signature: np.ndarray
+        self, quality: float, direction: np.ndarray | None, signature: np.ndarray, capacity: int
     ) -> bool:
         rivals = [entry for entry in self._entries if _is_similar(entry, direction, signature)]
-        if not rivals and len(self._entries) == self._capacity:
+        if not rivals and len(self._entries) >= capacity:
             rivals = self._entries[-1:]
         return all(quality > WORTH_REPLACING * rival.view.quality for rival in rivals)
 
-    def _add(self, new: _Entry) -> None:
+    def _add(self, new: _Entry, capacity: int) -> None:
         others = [e for e in self._entries if not _is_similar(e, new.direction, new.signature)]
-        self._entries = sorted([*others, new], key=lambda e: -e.view.quality)[: self._capacity]
+        self._entries = sorted([*others, new], key=lambda e: -e.view.quality)[:capacity]
 
 
 def _is_similar(entry: _Entry, direction: np.ndarray | None, signature: np.ndarray) -> bool:

@@ -33,7 +33,7 @@ def test_each_hill_grows_its_own_blobs():
         height * np.exp(-((x - at) ** 2 + (y - 30) ** 2) / 200)
         for height, at in [(1, 30), (0.5, 90)]
     )
-    coverage = blob_coverage(hills.astype(np.float32), (x >= 60).astype(np.int32), 2)
+    coverage = blob_coverage(hills.astype(np.float32), (x >= 60).astype(np.int32), 2, most_seeds=16)
     tight, loose = (np.pi * 200 * -np.log(floor) / 3600 for floor in (0.7, 0.6))
     assert coverage == pytest.approx(
         np.array([[tight, 0], [loose, 0], [0, tight], [0, loose]]), rel=0.06

@@ -7,6 +7,7 @@ import pytest
 from helpers.masks import covering_id, iou
 from sal_ros import Camera, Config, Discovery, Frame, InputError
 from sal_ros.box import transform
+from sal_ros.io.settings import load_config, preset_names
 from sal_ros.simulation.shots import table_top
 
 OBJECTS = range(1, 7)
@@ -161,3 +162,24 @@ COLOR, DEPTH, CAMERA = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64)), Camer
 def test_bad_input_names_its_cause(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+def test_size_limits_leave_out_large_objects(shots):
+    labels = Discovery(Config(max_size=0.17)).process(shots[8].frame).labels
+    assert not covering_id(shots[8].labels == 1, labels)  # the box, 24 cm tall
+    assert covering_id(shots[8].labels == 3, labels)  # the can, 13 cm
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_every_preset_proposes_most_objects(preset, shots):
+    config = load_config(preset, assignments=["max_proposals=100"])
+    masks = [proposal.mask for proposal in Discovery(config).process(shots[8].frame).proposals]
+    assert sum(any(iou(mask, shots[8].labels == n) > 0.5 for mask in masks) for n in OBJECTS) >= 4
+
+
+def test_settings_change_without_losing_the_tracks(shots):
+    discovery = Discovery()
+    before = {found.id for found in discovery.process(shots[0].frame).objects}
+    discovery.configure(Config(max_proposals=7, threads=1))
+    result = discovery.process(shots[1].frame)
+    assert (len(result.proposals), {found.id for found in result.objects}) == (7, before)

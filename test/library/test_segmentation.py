@@ -51,7 +51,9 @@ def test_average_linkage_agrees_with_scipy(seed):
     affinities = np.random.default_rng(seed).random(len(ends), np.float32)
     borders = np.zeros(len(ends), BORDER)
     borders["length"] = 1
-    groups, _, _ = average_linkage(make_graph(np.zeros(9, REGION), borders, ends), affinities, 0.55)
+    groups, _, _ = average_linkage(
+        make_graph(np.zeros(9, REGION), np.zeros((9, 1)), borders, ends), affinities, 0.55
+    )
     assert same_partition(
         groups, hierarchy.fcluster(hierarchy.average(1 - affinities), 0.45, "distance")
     )

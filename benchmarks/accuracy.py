@@ -1,0 +1,115 @@
+"""Accuracy on the public datasets: `python -m benchmarks.accuracy DATA`."""
+
+import dataclasses
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from sal_ros import Config, Discovery, Frame
+from sal_ros.evaluation.results import evaluate
+from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.sources import open_source
+
+PROPOSALS = 50
+OBJECT_MEASURES = ("overlap_f", "boundary_f", "percent_75", "precision")
+PROPOSAL_MEASURES = ("recall_at_10", "recall_at_20", "recall_at_50")
+SEQUENCE_MEASURES = (
+    "mask_recall",
+    "found_per_frame",
+    "live_id_recall",
+    "id_recall",
+    "objects_in_a_best_view",
+    "duplicate_candidates",
+    "candidates",
+    "views_sent",
+    "sightings",
+)
+
+Scores = dict[str, float]
+
+
+class Datasets:
+    def __init__(self, data: Path) -> None:
+        self.osd_truth, self.kitchen_truth = (
+            data / "osd-test",
+            data / "washington-masks/kitchen_small_1",
+        )
+        self.osd = list(open_source(self.osd_truth).frames())
+        self.kitchen = list(open_source(data / "washington/kitchen_small/kitchen_small_1").frames())
+
+
+def measure(
+    frames: Iterable[Frame], truth: Path, config: Config, stills: bool = False, proposals: int = 0
+) -> Scores:
+    """What `sal-ros run` and `sal-ros evaluate` would give, and how many views were sent."""
+    config = config.updated({"max_proposals": proposals}) if proposals else config
+    discovery, counts = (
+        Discovery(config, tracking=not stills),
+        {"views_sent": 0.0, "sightings": 0.0},
+    )
+    with tempfile.TemporaryDirectory() as path:
+        folder = ResultFolder(
+            Path(path), config, {"stills": stills, "proposals": proposals}, proposals
+        )
+        for frame in frames:
+            result = discovery.process(frame)
+            folder.add(result)
+            counts["views_sent"] += len(result.views)
+            counts["sightings"] += len(result.objects)
+        folder.save(discovery.candidates(), finished=True)
+        return evaluate(folder.path, truth) | counts
+
+
+def with_sparse_depth(frame: Frame) -> Frame:
+    """Only every third pixel keeps its depth."""
+    assert frame.depth is not None
+    return dataclasses.replace(
+        frame, depth=np.where(np.indices(frame.depth.shape).sum(axis=0) % 3, 0, frame.depth)
+    )
+
+
+def backwards(frames: list[Frame]) -> list[Frame]:
+    return [dataclasses.replace(frame, stamp_ns=None) for frame in frames[::-1]]
+
+
+def print_table(title: str, rows: dict[str, Scores], measures: tuple[str, ...]) -> None:
+    print(f"\n| {title} | {' | '.join(name.replace('_', ' ') for name in measures)} |")
+    print("|---" * (len(measures) + 1) + "|")
+    for label, scores in rows.items():
+        print(
+            f"| {label} | {' | '.join(f'{round(scores[name], 1):g}' for name in measures)} |",
+            flush=True,
+        )
+
+
+def main(data: Datasets) -> None:
+    default, no_depth, truth = Config(), Config(use_depth=False), data.kitchen_truth
+    stills = {
+        "as it is": measure(data.osd, data.osd_truth, default, stills=True),
+        "a third of the depth": measure(
+            map(with_sparse_depth, data.osd), data.osd_truth, default, stills=True
+        ),
+    }
+    print_table("OSD", stills, OBJECT_MEASURES)
+    proposals = {
+        "with depth": measure(data.kitchen, truth, default, True, PROPOSALS),
+        "colour only": measure(data.kitchen, truth, no_depth, True, PROPOSALS),
+    }
+    print_table("kitchen proposals", proposals, PROPOSAL_MEASURES)
+    sequences = {
+        "as it is": measure(data.kitchen, truth, default),
+        "backwards": measure(backwards(data.kitchen), truth, default),
+        "odd frames": measure(data.kitchen[::2], truth, default),
+        "even frames": measure(data.kitchen[1::2], truth, default),
+        "colour only": measure(data.kitchen, truth, no_depth),
+    }
+    print_table("kitchen", sequences, SEQUENCE_MEASURES)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Datasets(Path(sys.argv[1])))

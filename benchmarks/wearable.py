@@ -1,0 +1,71 @@
+"""A head-worn colour camera at 30 Hz, recorded with default settings.
+
+python -m benchmarks.wearable [MINUTES]
+
+The gaze wanders over one simulated room after another, so new objects never stop coming.
+"""
+
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sal_ros import Config, Discovery, Frame
+from sal_ros.report.recorder import Recorder
+from sal_ros.simulation.shots import HEIGHT, WIDTH, random_still
+from sal_ros.simulation.warm_up import warm_up
+
+FPS = 30
+ROOM_TIME = 15  # seconds
+FIRST_SEED = 1_000_000  # far from those that the models were fitted on
+REPORTS = 6
+
+
+def gaze() -> Iterator[Frame]:
+    for seed in itertools.count(FIRST_SEED):
+        room = random_still(seed).frame.color
+        for seconds in np.arange(ROOM_TIME * FPS) / FPS:
+            turn, zoom = 5 * np.sin(0.9 * seconds), 1.45 + 0.1 * np.sin(0.5 * seconds)
+            view = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), turn, zoom)
+            view[:, 2] += (90 * np.sin(0.7 * seconds), 50 * np.sin(1.1 * seconds))
+            yield Frame(cv2.warpAffine(room, view, (WIDTH, HEIGHT)))
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def main(minutes: float) -> None:
+    warm_up(Config())
+    discovery, frames, count = (
+        Discovery(Config(fps=FPS)),
+        gaze(),
+        round(minutes * 60 * FPS / REPORTS),
+    )
+    print("| minute | frames a second | memory | candidates so far |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        recorder = Recorder(Path(folder), discovery, {"input": "wearable"})
+        for report in range(1, REPORTS + 1):
+            start = time.perf_counter()
+            for frame in itertools.islice(frames, count):
+                recorder.add(discovery.process(frame))
+            recorder.checkpoint()
+            rate, found = count / (time.perf_counter() - start), recorder.folder.candidate_count
+            print(
+                f"| {minutes * report / REPORTS:g} | {rate:.0f} | {resident_megabytes():.0f} MB | {found} |",
+                flush=True,
+            )
+        recorder.save(finished=True)
+        for entry in sorted(Path(folder).iterdir()):
+            size = sum(file.stat().st_size for file in [entry, *entry.rglob("*")] if file.is_file())
+            print(f"{entry.name}: {size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 60)

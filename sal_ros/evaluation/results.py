@@ -1,0 +1,85 @@
+"""A whole result folder against its ground truth."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sal_ros.errors import InputError
+from sal_ros.evaluation.identity import IdentityTally
+from sal_ros.evaluation.objects import ObjectScores, judge_objects, score_objects
+from sal_ros.evaluation.overlaps import proposal_ious
+from sal_ros.evaluation.recall import RecallCurves
+from sal_ros.evaluation.truth import Masks, Truth
+from sal_ros.io.images import read_image
+from sal_ros.io.ownership import earlier_run, read_frame_lines, read_lines
+
+
+def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[str, float]:
+    """Measures by name, with shares in per cent. `plot` needs a result with proposals."""
+    run, truth = earlier_run(result), Truth(truth_path)
+    if run is None:
+        raise InputError(f"{result} is no result folder. Give the --out folder of 'sal-ros run'.")
+    tally = IdentityTally(
+        json.loads((result / "candidates.json").read_text(encoding="utf-8"))["candidates"]
+    )
+    curves = RecallCurves(run["proposals"]) if run.get("proposals") else None
+    proposal_lines = read_lines(result / "proposals.jsonl")
+    object_scores, true_counts, found_counts, verdicts = [], [], [], []
+
+    for line in read_frame_lines(result):
+        proposals = next(proposal_lines, {}).get("proposals", [])
+        frame_truth = truth.of(line["source"])
+        if frame_truth is None or not line["labels"]:
+            continue
+        image = read_image(result / line["labels"])
+        ids = np.union1d(0, image)
+        labels = np.searchsorted(ids, image)
+        tally.add(line["frame"], frame_truth, labels, ids)
+        true_counts.append(len(frame_truth.names))
+        found_counts.append(len(ids) - 1)
+        if isinstance(frame_truth, Masks):
+            object_scores.append(score_objects(frame_truth, labels))
+            verdicts += judge_objects(frame_truth, labels)
+        if curves:
+            # In stills, equal labels in two frames are not one object.
+            names = [
+                (line["frame"], name) if run.get("stills") else name for name in frame_truth.names
+            ]
+            curves.add(names, proposal_ious(frame_truth, proposals))
+
+    _check_coverage(true_counts, result, truth)
+    scores: dict[str, Any] = {
+        "frames": len(true_counts),
+        "labelled_frames_not_in_result": len(truth) - len(true_counts),
+        "true_per_frame": np.mean(true_counts),
+        "found_per_frame": np.mean(found_counts),
+        "mask_recall" if object_scores else "box_recall": tally.mask_recall,
+    }
+    if object_scores:
+        scores |= dict(zip(ObjectScores._fields, 100 * np.mean(object_scores, axis=0), strict=True))
+        scores["precision"] = 100 * np.mean(verdicts or 0)
+    if not run.get("stills"):
+        scores |= tally.scores()
+    if curves:
+        scores |= curves.scores()
+        if plot:
+            curves.plot(plot)
+    return {
+        name: value if isinstance(value, int) else round(float(value), 3)
+        for name, value in scores.items()
+    }
+
+
+def _check_coverage(true_counts: list[int], result: Path, truth: Truth) -> None:
+    if not true_counts:
+        raise InputError(
+            f"No frame with a label image in {result} has ground truth in {truth.path}. "
+            "Name the true labels after the frames, as frames.jsonl lists them."
+        )
+    if not any(true_counts):
+        raise InputError(
+            f"{truth.path} marks no object. In label images 0 is the background, 255 is not "
+            "labelled, and each object has another value of its own."
+        )

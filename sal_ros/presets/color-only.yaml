@@ -1,0 +1,8 @@
+# The paper's colour baseline: blobs completed by colour segments. Depth is not used.
+use_depth: false
+proposals:
+  merge_tree: false
+  fused_blobs: true
+  blob_octaves: 4
+  blob_seeds: 40
+  surface_clusters: false

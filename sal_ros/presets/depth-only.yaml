@@ -1,0 +1,7 @@
+# The paper's depth baseline: blobs completed by surface clusters.
+proposals:
+  merge_tree: false
+  fused_blobs: true
+  blob_octaves: 4
+  blob_seeds: 40
+  color_segments: false

@@ -1,0 +1,12 @@
+# Horbert et al. 2015: colour-only proposals from each octave, with VOCUS2's kitchen settings.
+use_depth: false
+saliency:
+  center_sigma: 1.0
+  surround_sigma: 2.0
+proposals:
+  merge_tree: false
+  surface_clusters: false
+  fused_blobs: false
+  blob_octaves: 5
+  blob_seeds: 40
+  ranking: saliency

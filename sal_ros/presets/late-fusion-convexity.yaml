@@ -1,0 +1,7 @@
+# Late fusion, ranked by 3D convexity.
+proposals:
+  merge_tree: false
+  fused_blobs: true
+  blob_octaves: 4
+  blob_seeds: 40
+  ranking: convexity

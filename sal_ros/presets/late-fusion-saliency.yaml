@@ -1,0 +1,7 @@
+# Late fusion, ranked by mean saliency times the square root of the area.
+proposals:
+  merge_tree: false
+  fused_blobs: true
+  blob_octaves: 4
+  blob_seeds: 40
+  ranking: saliency

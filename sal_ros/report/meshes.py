@@ -1,0 +1,54 @@
+"""Candidates' clouds as meshes, through Open3D. Nothing imports this per frame."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import open3d
+
+from sal_ros.errors import InputError
+
+FEWEST_POINTS = 50
+NEIGHBOURS = 16
+POISSON_DEPTH = 6  # 64 cells a side, about the clouds' own resolution
+SUPPORTED_SPACINGS = 3.0  # A surface farther than this from every point was never seen.
+
+
+def mesh_cloud(source: Path, target: Path) -> Any:
+    """Write the mesh and return it; None if the cloud is too thin for one."""
+    with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
+        cloud = open3d.io.read_point_cloud(str(source))
+        if len(cloud.points) < FEWEST_POINTS:
+            return None
+        cloud, _ = cloud.remove_statistical_outlier(NEIGHBOURS, std_ratio=2.0)
+        cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(2 * NEIGHBOURS))
+        cloud.orient_normals_towards_camera_location(cloud.get_center())
+        cloud.normals = open3d.utility.Vector3dVector(-np.asarray(cloud.normals))
+        mesh, _ = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(
+            cloud, POISSON_DEPTH, n_threads=1
+        )
+        distances = np.asarray(
+            open3d.geometry.PointCloud(mesh.vertices).compute_point_cloud_distance(cloud)
+        )
+        mesh.remove_vertices_by_mask(
+            distances > SUPPORTED_SPACINGS * np.mean(cloud.compute_nearest_neighbor_distance())
+        )
+        if not mesh.has_triangles():
+            return None
+        if not open3d.io.write_triangle_mesh(str(target), mesh.compute_vertex_normals()):
+            raise InputError(f"Cannot write {target}. Check the permissions and the free space.")
+    return mesh
+
+
+def show(meshes: list[Any]) -> None:
+    viewer = open3d.visualization.Visualizer()
+    with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
+        if not viewer.create_window("sal_ros"):
+            raise InputError(
+                "No window can be opened here. Open the mesh.ply files in a viewer elsewhere."
+            )
+    for mesh in meshes:
+        viewer.add_geometry(mesh)
+    viewer.get_render_option().mesh_show_back_face = True
+    viewer.run()
+    viewer.destroy_window()

@@ -1,0 +1,59 @@
+"""Accuracy on real data must not fall below these floors. `docs/benchmarks.md` has the figures."""
+
+import pytest
+
+from benchmarks.accuracy import Datasets, backwards, measure, with_sparse_depth
+from sal_ros import Config
+from sal_ros.io.settings import load_config
+
+
+@pytest.fixture(scope="module")
+def real(data):
+    return Datasets(data)
+
+
+def test_osd(real):
+    scores = measure(real.osd, real.osd_truth, Config(), stills=True)
+    assert scores["overlap_f"] >= 94.5
+    assert scores["boundary_f"] >= 88.5
+    assert scores["percent_75"] >= 93
+    assert (
+        measure(map(with_sparse_depth, real.osd), real.osd_truth, Config(), stills=True)[
+            "overlap_f"
+        ]
+        >= 90
+    )
+
+
+def test_kitchen_sequence(real):
+    scores = measure(real.kitchen, real.kitchen_truth, Config())
+    assert scores["mask_recall"] >= 90
+    assert scores["found_per_frame"] <= 18
+    assert min(scores["id_recall"], scores["live_id_recall"]) >= 85
+    assert scores["objects_in_a_best_view"] == 8
+    assert scores["duplicate_candidates"] <= 1
+    assert scores["views_sent"] / 1.5 <= scores["candidates"] <= 45
+
+
+def test_kitchen_backwards_and_thinned(real):
+    for frames in (backwards(real.kitchen), real.kitchen[::2]):
+        assert measure(frames, real.kitchen_truth, Config())["id_recall"] >= 75
+
+
+def test_kitchen_from_colour_alone(real):
+    scores = measure(real.kitchen, real.kitchen_truth, Config(use_depth=False))
+    assert scores["id_recall"] >= 45
+    assert scores["objects_in_a_best_view"] >= 6
+    assert scores["candidates"] <= 70
+
+
+@pytest.mark.parametrize(
+    ("config", "count", "floor"),
+    [(Config(), 20, 93), (Config(use_depth=False), 50, 75), (load_config("late-fusion"), 50, 70)],
+    ids=["default", "colour only", "late fusion"],
+)
+def test_kitchen_proposals(real, config, count, floor):
+    assert (
+        measure(real.kitchen[::3], real.kitchen_truth, config, True, count)[f"recall_at_{count}"]
+        >= floor
+    )
