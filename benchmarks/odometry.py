@@ -1,4 +1,4 @@
-"""The odometry's drift against a recording's own poses: `python -m benchmarks.odometry SEQUENCE`."""
+"""Odometry against a recording's own poses: `python -m benchmarks.odometry SEQUENCE`."""
 
 import dataclasses
 import sys
@@ -21,9 +21,7 @@ def main(sequence: Path) -> None:
     degrees = np.degrees(Rotation.from_matrix(errors[:, :3, :3]).magnitude())
     path = np.linalg.norm(np.diff(truth[:, :3, 3], axis=0), axis=1).sum()
     print(f"{len(frames)} frames, {path:.2f} m, {len({r.world_frame for r in results})} map(s)")
-    print(
-        f"position: {np.sqrt(np.mean(centimetres**2)):.1f} cm RMS, {centimetres[-1]:.1f} cm at the end"
-    )
+    print(f"place: {np.sqrt(np.mean(centimetres**2)):.1f} cm RMS, {centimetres[-1]:.1f} at the end")
     print(f"turn: {np.sqrt(np.mean(degrees**2)):.1f} degrees RMS, {degrees[-1]:.1f} at the end")
 
 

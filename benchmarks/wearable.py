@@ -56,9 +56,10 @@ def main(minutes: float) -> None:
             for frame in itertools.islice(frames, count):
                 recorder.add(discovery.process(frame))
             recorder.checkpoint()
+            minute = minutes * report / REPORTS
             rate, found = count / (time.perf_counter() - start), recorder.folder.candidate_count
             print(
-                f"| {minutes * report / REPORTS:g} | {rate:.0f} | {resident_megabytes():.0f} MB | {found} |",
+                f"| {minute:g} | {rate:.0f} | {resident_megabytes():.0f} MB | {found} |",
                 flush=True,
             )
         recorder.save(finished=True)

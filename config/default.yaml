@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     # The lowest score that makes a proposal an object (0 to 1)
-    min_score: 0.5
+    min_score: 0.35
     # Nearer proposals are left out (m, 0 to 100)
     min_depth: 0.0
     # Farther proposals are left out (m, 0 to 100)

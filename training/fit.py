@@ -14,7 +14,7 @@ from sal_ros.proposals.ranking import RANKING_MODEL, TREELESS_RANKING_MODEL
 from sal_ros.proposals.trees import MODELS, Trees, model_path
 from training.boosting import SEED, Samples, calibrate, fit
 from training.examples import Example, real_example, simulated_example
-from training.targets import RIGHT_TARGET, border_samples, bridge_samples, ranking_samples
+from training.targets import border_samples, bridge_samples, ranking_samples, reported_proposals
 
 SIMULATED_STILLS = 2400  # with the seeds from 0 up
 REAL_STILLS = 1000
@@ -22,7 +22,6 @@ BORDER_TREES = (150, 400, 400, 400, 300)  # The first round judges by far the mo
 BRIDGE_TREES = 300
 RANKING_TREES = 700
 HELD_OUT_EVERY = 10  # of the examples, on which the scores are calibrated
-CALIBRATED_PROPOSALS = 50  # the best of each
 
 Grown = list[tuple[Example, MergeTree]]
 
@@ -67,17 +66,14 @@ def ungrown(examples: list[Example]) -> Grown:
 
 
 def fit_ranking(name: str, grown: Grown, recipe: Recipe) -> None:
-    samples = [ranking_samples(*pair, recipe.proposals) for pair in grown]
-    held_out = samples[::HELD_OUT_EVERY]
-    del samples[::HELD_OUT_EVERY]
-    model = _fit(name, samples, RANKING_TREES, recipe)
-    predictions, targets = [], []
-    for part in held_out:
-        qualities = model.predict(part.features)
-        best = np.argsort(-qualities)[:CALIBRATED_PROPOSALS]
-        predictions += qualities[best].tolist()
-        targets += part.targets[best].tolist()
-    calibrate(recipe.path(name), np.array(predictions), np.array(targets) >= RIGHT_TARGET)
+    fitted = [pair for number, pair in enumerate(grown) if number % HELD_OUT_EVERY]
+    model = _fit(
+        name, [ranking_samples(*pair, recipe.proposals) for pair in fitted], RANKING_TREES, recipe
+    )
+    held_out = [
+        reported_proposals(*pair, recipe.proposals, model) for pair in grown[::HELD_OUT_EVERY]
+    ]
+    calibrate(recipe.path(name), *np.vstack(held_out).T)
 
 
 def _fit(name: str, samples: list[Samples], tree_count: int, recipe: Recipe) -> Trees:

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from sal_ros.config import ProposalsConfig
+from sal_ros.config import Config, ProposalsConfig
+from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.proposals.bridges import bridge_features
 from sal_ros.proposals.measures import measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import pool_proposals
+from sal_ros.proposals.selection import choose_objects, choose_proposals
+from sal_ros.proposals.trees import Trees
 from sal_ros.segmentation.sums import add_up
 from training.boosting import Samples
 from training.examples import Example
@@ -15,7 +18,7 @@ REAL_WEIGHT = 1.5
 MIN_LABELLED = 0.5  # the share of a region that must have a label
 # A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
 IOU_RAMP = (0.4, 0.95)
-RIGHT_TARGET = float(np.interp(0.5, IOU_RAMP, (0, 1)))  # that of an IoU of one half
+OBJECT_QUALITY = 0.25  # about what the default `min_score` comes to
 
 
 def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) -> Samples:
@@ -48,14 +51,40 @@ def bridge_samples(example: Example, tree: MergeTree) -> Samples:
 
 
 def ranking_samples(example: Example, tree: MergeTree, config: ProposalsConfig) -> Samples:
+    _, measures, ious = _judged_proposals(example, tree, config)
+    kept = ~np.isnan(ious)
+    targets = np.interp(ious[kept], IOU_RAMP, (0, 1))
+    return Samples(measures[kept], targets, np.full(kept.sum(), _weight(example)))
+
+
+def reported_proposals(
+    example: Example, tree: MergeTree, config: ProposalsConfig, model: Trees
+) -> np.ndarray:
+    """Rows of (quality, 1 if it is right) for the proposals that a user would get to see."""
+    members, measures, ious = _judged_proposals(example, tree, config)
+    areas = example.segmentation.graph.regions["area"].astype(np.int32)
+    qualities = model.predict(measures) * tree.bridges.wholeness(members, areas)
+    objects, _ = choose_objects(members, qualities, areas, OBJECT_QUALITY)
+    rows = choose_proposals(members, qualities, areas, objects, Config().max_proposals)
+    rows = rows[~np.isnan(ious[rows])]
+    return np.column_stack([qualities[rows], ious[rows] >= RIGHT_IOU])
+
+
+def _judged_proposals(
+    example: Example, tree: MergeTree, config: ProposalsConfig
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their members, measures and best IoUs with an object; NaN if they are mostly unlabelled."""
     pool = pool_proposals(example.segmentation, example.blobs.astype(np.float32), tree, config)
     measures = measure(pool, example.segmentation.graph, tree)
     shared = pool.members @ example.overlaps
     labelled = shared.sum(axis=1)
     ious = shared / (labelled[:, None] + example.overlaps.sum(axis=0) - shared)
-    targets = np.interp(ious[:, example.is_object].max(axis=1, initial=0), IOU_RAMP, (0, 1))
-    kept = labelled > MIN_LABELLED * measures["area"]
-    return Samples(measures[kept], targets[kept], np.full(kept.sum(), _weight(example)))
+    best = ious[:, example.is_object].max(axis=1, initial=0)
+    return (
+        pool.members,
+        measures,
+        np.where(labelled > MIN_LABELLED * measures["area"], best, np.nan),
+    )
 
 
 def _owners(example: Example, tree: MergeTree) -> tuple[np.ndarray, np.ndarray]:

@@ -65,7 +65,7 @@ class OutputConfig(Settings):
 
 @dataclass(frozen=True)
 class Config(Settings):
-    min_score: float = setting(0.5, "The lowest score that makes a proposal an object", (0, 1))
+    min_score: float = setting(0.35, "The lowest score that makes a proposal an object", (0, 1))
     min_depth: float = setting(0.0, "Nearer proposals are left out", (0, 100), "m")
     max_depth: float = setting(6.0, "Farther proposals are left out", (0, 100), "m")
     min_size: float = setting(

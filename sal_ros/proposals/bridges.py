@@ -15,6 +15,8 @@ from sal_ros.segmentation.sums import record
 MIN_CELLS = 25
 MOST_SIDES = 16  # of one cover; a region with more neighbours is a backdrop
 FLOOR = 0.12  # the affinity from which a bridge makes a proposal
+LIKELY = 0.4
+MOSTLY = 0.85
 
 # The cover is the region that both touch. "Covered" and "under" say how it lies over each.
 BRIDGE_FEATURES = record(
@@ -34,6 +36,19 @@ class Bridges(NamedTuple):
     def none(cls, patch_count: int) -> "Bridges":
         ends, sets = np.empty((0, 2), np.int64), np.empty((0, patch_count), bool)
         return cls(ends, np.empty(0, np.float32), sets)
+
+    def wholeness(self, members: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """A factor for each set of patches: below 1 if it is one side of a likely bridge.
+
+        Half an occluded box looks just like a whole one, so no model of the half alone can tell.
+        """
+        likely = self.affinities > LIKELY
+        if not likely.any():
+            return np.ones(len(members), np.float32)
+        joined = self.sets[likely] * areas
+        shared, sizes = members @ joined.T, members @ areas
+        is_side = (shared > MOSTLY * sizes[:, None]) & (shared < MOSTLY * joined.sum(axis=1))
+        return 1 - (is_side * self.affinities[likely]).max(axis=1) / 2
 
 
 def bridge_features(graph: Graph) -> tuple[np.ndarray, np.ndarray]:

@@ -45,9 +45,11 @@ def rank_proposals(
     in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
     in_size = (config.min_size <= size) & (size <= config.max_size)
     wanted = (depth == 0) | (in_range & in_size)
-    return _ranked(
+    ranking = _ranked(
         pool.members[wanted], measures[wanted], config.proposals, segmentation.graph.has_depth
     )
+    wholeness = tree.bridges.wholeness(ranking.members, segmentation.graph.regions["area"])
+    return ranking._replace(qualities=ranking.qualities * wholeness)
 
 
 def _ranked(

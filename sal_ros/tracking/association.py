@@ -51,7 +51,7 @@ def affinities(
 
 
 def _nearness_in_image(tracks: list[Track], sightings: list[Sighting]) -> np.ndarray:
-    """One shift for the whole image misplaces near and far things, by more than a small one's size."""
+    """One shift for all depths can misplace a small thing by more than its own size."""
     outlines = [track.outline or Outline(np.zeros((1, 2)), 1e-9) for track in tracks]
     known_radii = np.sqrt([[outline.area / np.pi] for outline in outlines])
     radii = np.sqrt([sighting.footprint.area / np.pi for sighting in sightings])

@@ -37,7 +37,7 @@ class Match(NamedTuple):
 
 
 class Tracker:
-    """Each frame takes `echoes`, `forecast`, `update`, `collect_views` and `retire`, in that order."""
+    """Each frame takes `echoes`, `forecast`, `update`, `collect_views` and `retire`, in turn."""
 
     def __init__(self, config: Config, ids: Iterator[int]) -> None:
         self.config = config
