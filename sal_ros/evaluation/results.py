@@ -38,7 +38,11 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
         labels = np.searchsorted(ids, image)
         tally.add(line["frame"], frame_truth, labels, ids)
         true_counts.append(len(frame_truth.names))
-        found_counts.append(len(ids) - 1)
+        # The published measures for stills ignore what lies wholly where nobody has labelled.
+        counted = labels
+        if run.get("stills") and isinstance(frame_truth, Masks):
+            counted = labels[frame_truth.known]
+        found_counts.append(np.count_nonzero(np.unique(counted)))
         if isinstance(frame_truth, Masks):
             object_scores.append(score_objects(frame_truth, labels))
             verdicts += judge_objects(frame_truth, labels)
