@@ -3,16 +3,41 @@
 from dataclasses import dataclass
 
 from sal_ros.config.base import Settings, setting
-from sal_ros.errors import InputError
+from sal_ros.errors import InputError, unknown_name
+
+COLOR_SPACES = ("opponent", "opponent-shifted", "lab")
+FUSIONS = ("mean", "max", "uniqueness")
 
 
 @dataclass(frozen=True)
 class SaliencyConfig(Settings):
     _prefix = "saliency."
 
-    method: str = setting("vocus2-fast", "The saliency method: vocus2-fast or vocus2")
+    method: str = setting(
+        "vocus2-fast",
+        "The saliency method: vocus2-fast, vocus2, vocus2-segments, manifold-ranking, "
+        "random-walk, multilevel, sparse, spectral, elm or melm",
+    )
     center_sigma: float = setting(3.0, "VOCUS2's centre blur", (0.1, 20), "pixels at 640x480")
     surround_sigma: float = setting(13.0, "VOCUS2's surround blur", (0.2, 100), "pixels at 640x480")
+    color_space: str = setting("opponent", "VOCUS2's channels: opponent, opponent-shifted or lab")
+    feature_fusion: str = setting("mean", "How VOCUS2 fuses its scales: mean, max or uniqueness")
+    conspicuity_fusion: str = setting(
+        "mean", "How VOCUS2 fuses its features and channels: mean, max or uniqueness"
+    )
+    orientation: bool = setting(False, "Add edges at four angles to VOCUS2's features")
+    combine_features: bool = setting(
+        False, "Let colour count as one channel of VOCUS2, and orientation as another"
+    )
+    center_bias: bool = setting(False, "Fade vocus2 and vocus2-fast towards the image's rim")
+    segments_center_bias: bool = setting(True, "Fade vocus2-segments towards the image's rim")
+    binarize: bool = setting(False, "Turn the map into a mask of 0 and 1, at Otsu's level")
+    prior: str = setting("manifold-ranking", "The method whose map elm learns from")
+    # The two graph methods mostly agree, so together they get one half of the say.
+    priors: str = setting(
+        "sparse,sparse,multilevel,spectral",
+        "The methods that melm integrates, with commas between; one named twice counts double",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -21,3 +46,19 @@ class SaliencyConfig(Settings):
                 f"The setting saliency.surround_sigma ({self.surround_sigma}) must be above "
                 f"saliency.center_sigma ({self.center_sigma})."
             )
+        choices = {
+            "color_space": COLOR_SPACES,
+            "feature_fusion": FUSIONS,
+            "conspicuity_fusion": FUSIONS,
+        }
+        for name, known in choices.items():
+            if getattr(self, name) not in known:
+                raise unknown_name(self._prefix + name, getattr(self, name), known)
+
+
+# The authors' settings, by the data that they chose them for.
+VOCUS2_PRESETS = {
+    "msra": SaliencyConfig(),
+    "coffee-machine": SaliencyConfig(center_sigma=2, surround_sigma=6),
+    "kitchen": SaliencyConfig(center_sigma=1, surround_sigma=2),
+}

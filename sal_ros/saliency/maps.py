@@ -1,7 +1,11 @@
 """Small operations on saliency maps."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
+
+from sal_ros.frame import SHORTEST_SIDE
 
 FLAT = 1e-4  # a smaller range is rounding error, which must not be stretched into a map
 
@@ -22,3 +26,41 @@ def resized(image: np.ndarray, shape: tuple[int, ...], how: int = cv2.INTER_LINE
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+
+
+def shrunk(image: np.ndarray, most_pixels: int) -> np.ndarray:
+    """At most about so many pixels, in the same proportions as far as the shortest side allows."""
+    zoom = min(np.sqrt(most_pixels / (image.shape[0] * image.shape[1])), 1)
+    shape = tuple(max(round(side * zoom), SHORTEST_SIDE) for side in image.shape[:2])
+    return resized(image, shape, cv2.INTER_AREA)
+
+
+def as_bytes(saliency: np.ndarray) -> np.ndarray:
+    return np.rint(255 * saliency).astype(np.uint8)
+
+
+def otsu_level(values: np.ndarray) -> float:
+    """The level that best parts values from 0 to 1 into two classes. It is never above them all."""
+    level, _ = cv2.threshold(as_bytes(values).reshape(-1, 1), 0, 255, cv2.THRESH_OTSU)
+    return min((level + 0.5) / 255, float(values.max()))
+
+
+def gaussian_window(
+    shape: tuple[int, ...], center: Iterable[float], sigmas: Iterable[float]
+) -> np.ndarray:
+    """HxW float32 with a peak of 1. The centre and the sigmas are in pixels, y first."""
+    down, across = (
+        np.exp(-0.5 * ((np.arange(side) - middle) / sigma) ** 2).astype(np.float32)
+        for side, middle, sigma in zip(shape, center, sigmas, strict=True)
+    )
+    return np.outer(down, across)
+
+
+def focused(saliency: np.ndarray, spread: float) -> np.ndarray:
+    """Fade a map around its own centre of mass, with a sigma of `spread` times each side."""
+    if not saliency.any():
+        return saliency
+    profiles = saliency.sum(axis=1), saliency.sum(axis=0)
+    center = [np.average(np.arange(len(profile)), weights=profile) for profile in profiles]
+    sigmas = np.multiply(saliency.shape, spread)
+    return normalized(saliency * gaussian_window(saliency.shape, center, sigmas))

@@ -1,0 +1,25 @@
+"""The multi-layer ELM: one machine improves each prior, and a second integrates the results."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sal_ros.saliency.elm import Machine
+from sal_ros.saliency.photo import Photo
+from sal_ros.saliency.pixel_walk import ONE_HOP, walk
+
+FINE_SCALES = (400, 600)  # superpixels; the first layer finds the object, the second its outline
+
+
+def melm(
+    rgb: np.ndarray, priors: Sequence[np.ndarray], weights: Sequence[float] | None = None
+) -> np.ndarray:
+    """Integrate any maps of the image, each HxW float32 from 0 to 1."""
+    photo = Photo(rgb)
+    first_layer = Machine(photo)
+    opinions = [first_layer.improved(photo.cropped(prior)) for prior in priors]
+    consensus = np.average(opinions, axis=0, weights=weights).astype(np.float32)
+    second_opinion = Machine(photo, FINE_SCALES, cues=opinions).improved(consensus)
+    # Squaring clears the haze that averaging leaves on the background.
+    integrated = ((consensus + second_opinion) / 2) ** 2
+    return photo.restored(integrated + walk(photo.lab, integrated, ONE_HOP))
