@@ -20,6 +20,9 @@ def saliency(
             metavar="NAME", help="Short for --set saliency.method=NAME.", show_default=False
         ),
     ] = "",
+    overlay: Annotated[
+        bool, typer.Option("--overlay", help="Also write heat maps, as DIR/overlays/NAME.png.")
+    ] = False,
     overwrite: shared.Overwrite = False,
     preset: shared.Preset = None,
     config_file: shared.ConfigFile = None,
@@ -29,4 +32,4 @@ def saliency(
     from sal_ros.cli.saliency import write_maps
 
     config = shared.config_of(context).updated({"saliency.method": method} if method else {})
-    raise typer.Exit(write_maps(images, out, config, overwrite))
+    raise typer.Exit(write_maps(images, out, config, overwrite, overlay))

@@ -10,10 +10,13 @@ import PIL.PngImagePlugin
 from sal_ros.errors import InputError
 from sal_ros.io.ownership import GENERATOR
 
+SIGNATURE = {"Software": GENERATOR}
+
 
 def write_map(path: Path, image: np.ndarray) -> None:
     signature = PIL.PngImagePlugin.PngInfo()
-    signature.add_text("Software", GENERATOR)
+    for key, value in SIGNATURE.items():
+        signature.add_text(key, value)
     PIL.Image.fromarray(image).save(path, pnginfo=signature)
 
 
