@@ -21,7 +21,7 @@ class Superpixels:
         self.colors = self.means(lab)
         rims = [self.labels[0], self.labels[-1], self.labels[:, 0], self.labels[:, -1]]
         self.sides = np.column_stack([np.bincount(rim, minlength=len(self)) > 0 for rim in rims])
-        self.on_border = self.sides.any(axis=1)
+        self.on_border: np.ndarray = self.sides.sum(axis=1) > 0
 
     def __len__(self) -> int:
         return len(self.areas)
@@ -44,7 +44,7 @@ class Superpixels:
     @cached_property
     def places(self) -> np.ndarray:
         """The centroids as shares of the image's height and width, Nx2."""
-        pixels = np.indices(self.labels.shape, np.float32)
+        pixels: np.ndarray = np.indices(self.labels.shape, np.float32)
         return (np.column_stack([self.means(axis) for axis in pixels]) + 0.5) / self.labels.shape
 
     @cached_property

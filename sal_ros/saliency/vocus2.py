@@ -90,7 +90,7 @@ def _edges(centers: Pyramid, center_sigma: float) -> Iterator[Pyramid]:
         gabor = cv2.getGaborKernel(
             (side, side), 2 * center_sigma, angle, GABOR_WAVELENGTH, GABOR_ASPECT, psi=0
         )
-        gabor /= np.abs(gabor).sum()
+        gabor = gabor / np.abs(gabor).sum()
         yield [
             np.abs(cv2.filter2D(band, -1, gabor, borderType=cv2.BORDER_REPLICATE)) for band in bands
         ]
