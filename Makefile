@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 .ONESHELL:
-.PHONY: demo test lint format ros models benchmark settings
+.PHONY: demo test soak lint format ros models benchmark settings
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -11,16 +11,24 @@ BIN := $(abspath $(VENV))/bin
 WORKSPACE ?= build/ros
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
+define ENTER_WORKSPACE
+source $(BIN)/activate
+if [ -e $(WORKSPACE)/install/setup.bash ]; then
+  export AMENT_PREFIX_PATH=$${AMENT_PREFIX_PATH:-$$VIRTUAL_ENV}
+  source $(WORKSPACE)/install/setup.bash
+fi
+endef
+
 demo: $(VENV)/.product
 	$(BIN)/sal-ros demo
 
 test: $(VENV)/.dev ros
-	@source $(BIN)/activate
-	if [ -e $(WORKSPACE)/install/setup.bash ]; then
-	  export AMENT_PREFIX_PATH=$${AMENT_PREFIX_PATH:-$$VIRTUAL_ENV}
-	  source $(WORKSPACE)/install/setup.bash
-	fi
+	@$(ENTER_WORKSPACE)
 	python -m pytest $(ARGS)
+
+soak: $(VENV)/.dev ros
+	@$(ENTER_WORKSPACE)
+	PYTHONPATH=test:$$PYTHONPATH python -m benchmarks.soak $(ARGS)
 
 lint: $(VENV)/.dev
 	@source $(BIN)/activate
@@ -52,13 +60,14 @@ ros: $(VENV)/.dev
 	    [ -z "$$CI" ] && exit 0 || exit 1
 	  fi
 	  export AMENT_PREFIX_PATH=$$VIRTUAL_ENV
+	  stand_ins="$(abspath $(dir $(wildcard test/interfaces/*/package.xml)))"
 	fi
 	# From a copy, because CMake refuses a venv that lies inside the source folder.
 	rm -rf $(WORKSPACE)/{src,install}
 	mkdir -p $(WORKSPACE)/src
 	cp -a $(wildcard CMakeLists.txt package.xml config launch msg srv sal_ros scripts) $(WORKSPACE)/src
 	touch $(WORKSPACE)/../COLCON_IGNORE
-	cd $(WORKSPACE) && colcon build --paths src
+	cd $(WORKSPACE) && colcon build --paths src $$stand_ins
 
 # With ROS sourced, the venv sees the system's packages, so that its NumPy and OpenCV stay.
 $(VENV)/pyvenv.cfg:
