@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -147,10 +148,17 @@ class Assembler:
         self.poses = PoseBuffer()
         self.color_infos, self.depth_infos = _InfoHistory(), _InfoHistory()
         self.depth_to_color: np.ndarray | None = None  # for when TF does not tell
+        self.longest_wait = POSE_WAIT
+        self.is_incomplete: Callable[[int], bool] = lambda stamp: False  # for other reasons
         self._options, self._rectified = options, rectified
         self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
         self._last_stamp: int | None = None
         self._said_unstamped = False
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a pair is held back for its pose or its CameraInfo."""
+        return bool(self._waiting)
 
     def add_color(self, message: Any, received_ns: int, label: str = "") -> None:
         stamp = self._stamp(message, received_ns)
@@ -175,9 +183,9 @@ class Assembler:
             lacks_pose = self._options.world_frame and capture.pose is None
             # A change of resolution reaches the image first as often as the CameraInfo.
             lacks_info = depth and not _fits(capture.color_info, color.message)
-            may_wait = 0 <= self._waiting[-1][0].stamp_ns - color.stamp_ns < POSE_WAIT
+            may_wait = 0 <= self._waiting[-1][0].stamp_ns - color.stamp_ns < self.longest_wait
             if (
-                (lacks_pose or lacks_info)
+                (lacks_pose or lacks_info or self.is_incomplete(color.stamp_ns))
                 and may_wait
                 and len(self._waiting) < INFO_HISTORY
                 and not final

@@ -9,6 +9,12 @@ from sal_ros.camera import Camera
 
 ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
+_UINT32, _FLOAT32 = 6, 7  # as `sensor_msgs/PointField` numbers them
+# By PCL's custom, a colour's four bytes are declared as one float.
+_POINT_FIELDS = {"x": _FLOAT32, "y": _FLOAT32, "z": _FLOAT32, "rgb": _FLOAT32, "label": _UINT32}
+_LABELLED_POINT = np.dtype(
+    [("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "u1", 4), ("label", "<u4")]
+)
 
 
 class Fields(NamedTuple):
@@ -41,6 +47,29 @@ def image_fields(header: Any, image: np.ndarray) -> Fields:
         is_bigendian=0,
         step=len(data) // len(image),
         data=data,
+    )
+
+
+def cloud_fields(header: Any, points: np.ndarray, colors: np.ndarray, labels: np.ndarray) -> Fields:
+    """Nx3 metres, Nx3 RGB and N ids, as PCL's `PointXYZRGBL` names them."""
+    rows = np.zeros(len(points), _LABELLED_POINT)
+    rows["x"], rows["y"], rows["z"] = points.T
+    rows["rgb"][:, :3], rows["label"] = colors[:, ::-1], labels
+    fields = [
+        _fields("sensor_msgs/PointField", name=name, offset=4 * place, datatype=kind, count=1)
+        for place, (name, kind) in enumerate(_POINT_FIELDS.items())
+    ]
+    return _fields(
+        "sensor_msgs/PointCloud2",
+        header=header,
+        height=1,
+        width=len(rows),
+        fields=fields,
+        is_bigendian=False,
+        point_step=rows.itemsize,
+        row_step=rows.nbytes,
+        data=rows.view(np.uint8),
+        is_dense=True,
     )
 
 

@@ -1,3 +1,140 @@
 """The nodes' own parameters, which may share a file with the settings and mean nothing offline."""
 
-NODE_PARAMETERS = {"intrinsics", "queue_size", "use_sim_time"}
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sal_ros.config.base import Settings, setting
+from sal_ros.errors import InputError, unknown_name
+
+FARTHEST = 10_000_000  # metres; beyond any map's coordinates, UTM's included
+_ANYWHERE = (-FARTHEST, FARTHEST)
+
+
+def _check_choice(name: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise unknown_name(name, value, choices)
+
+
+@dataclass(frozen=True)
+class ColorTopics(Settings):
+    _prefix = "color."
+
+    topic: str = setting("color/image_raw", "The colour image")
+    transport: str = setting("raw", "The colour image's transport: raw or compressed")
+    info_topic: str = setting("", "The colour's CameraInfo; by default camera_info beside it")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("color.transport", self.transport, "raw", "compressed")
+
+
+@dataclass(frozen=True)
+class DepthTopics(Settings):
+    _prefix = "depth."
+
+    topic: str = setting("depth/image_raw", "The depth image")
+    transport: str = setting(
+        "raw", "The depth image's transport: raw, compressed or compressedDepth"
+    )
+    info_topic: str = setting("", "The depth's CameraInfo; by default camera_info beside it")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("depth.transport", self.transport, "raw", "compressed", "compressedDepth")
+
+
+@dataclass(frozen=True)
+class Workspace(Settings):
+    _prefix = "workspace."
+
+    min_x: float = setting(-FARTHEST, "The workspace's lowest x in world_frame", _ANYWHERE, "m")
+    max_x: float = setting(FARTHEST, "The workspace's highest x in world_frame", _ANYWHERE, "m")
+    min_y: float = setting(-FARTHEST, "The workspace's lowest y in world_frame", _ANYWHERE, "m")
+    max_y: float = setting(FARTHEST, "The workspace's highest y in world_frame", _ANYWHERE, "m")
+    min_z: float = setting(-FARTHEST, "The workspace's lowest z in world_frame", _ANYWHERE, "m")
+    max_z: float = setting(FARTHEST, "The workspace's highest z in world_frame", _ANYWHERE, "m")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for axis, (low, high) in zip("xyz", self._spans, strict=True):
+            if high <= low:
+                raise InputError(
+                    f"workspace.max_{axis} ({high}) must be above workspace.min_{axis} ({low})."
+                )
+
+    @property
+    def is_bounded(self) -> bool:
+        return any(span != _ANYWHERE for span in self._spans)
+
+    def contains(self, point: np.ndarray) -> bool:
+        return all(low <= x <= high for x, (low, high) in zip(point, self._spans, strict=True))
+
+    @property
+    def _spans(self) -> list[tuple[float, float]]:
+        return [(self.min_x, self.max_x), (self.min_y, self.max_y), (self.min_z, self.max_z)]
+
+
+@dataclass(frozen=True)
+class NodeParameters(Settings):
+    autostart: bool = setting(True, "Configure and activate the node at once")
+    intrinsics: str = setting("", "fx,fy,cx,cy or a calibration file, in place of the camera's own")
+    world_frame: str = setting("", "The fixed TF frame for boxes; without it, motion is estimated")
+    optical_frame: str = setting("", "The camera's optical frame, if its images name another")
+
+
+@dataclass(frozen=True)
+class CameraParameters(NodeParameters):
+    color: ColorTopics = field(default_factory=ColorTopics)
+    depth: DepthTopics = field(default_factory=DepthTopics)
+    reliability: str = setting("auto", "Of the subscriptions: auto, reliable or best_effort")
+    queue_size: int = setting(1, "Frames that may wait; with 1 the newest wins", (1, 10_000))
+    tf_wait: float = setting(0.3, "How long a frame waits for its pose or its mask", (0, 2), "s")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("reliability", self.reliability, "auto", "reliable", "best_effort")
+
+
+@dataclass(frozen=True)
+class DiscoveryParameters(CameraParameters):
+    subscribe: bool = setting(True, "Take frames from topics; if false, from ~/process_frame")
+    output_dir: str = setting("", "Where each run gets a result folder; by default none is saved")
+    save_labels: bool = setting(False, "Save label images too, as output.labels_every says")
+    ignore_mask: str = setting("", "An image file that is not black where nothing is to be found")
+    workspace: Workspace = field(default_factory=Workspace)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.workspace.is_bounded and not self.world_frame:
+            raise InputError("A workspace lies in world_frame. Start the node with that set.")
+
+
+@dataclass(frozen=True)
+class SaliencyParameters(CameraParameters):
+    max_regions: int = setting(5, "The most regions reported for an image", (1, 1000))
+
+
+@dataclass(frozen=True)
+class PlayerParameters(NodeParameters):
+    input: str = setting("", "A bag, a dataset folder or a video")
+    rate: float = setting(
+        1.0, "The speed, as a multiple of real time; 0 keeps the consumer's pace", (0, 1000)
+    )
+    loop: bool = setting(False, "Start again at the end")
+    consumer: str = setting("", "A discovery node to hand each frame to, and to end afterwards")
+    color_topic: str = setting("", "The colour topic in a bag, if the choice is not clear")
+    depth_topic: str = setting("", "The depth topic in a bag, if the choice is not clear")
+    info_topic: str = setting("", "The CameraInfo topic in a bag, if the choice is not clear")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.rate and not self.consumer:
+            raise InputError("A rate of 0 keeps a consumer's pace. Name one, or give rate:=1.0.")
+
+
+NODE_PARAMETERS = {"use_sim_time", "start_type_description_service"} | {
+    parameter.name
+    for group in (DiscoveryParameters, SaliencyParameters, PlayerParameters)
+    for parameter in group().settings()
+}

@@ -117,9 +117,13 @@ class PoseBuffer:
 
     def latest(self, target: str, source: str) -> np.ndarray | None:
         """As `lookup`, at the last time for which every link is known."""
-        links = {*self._ancestry(target)} ^ {*self._ancestry(source)}
-        ends = [self._moving[frame].end for frame in links if frame in self._moving]
-        return self.lookup(target, source, min(ends, default=0))
+        return self.lookup(target, source, self.known_until(target, source) or 0)
+
+    def known_until(self, target: str, source: str) -> int | None:
+        """The last stamp that all moving links between two frames reach; None if not joined."""
+        down, up = self._ancestry(target), self._ancestry(source)
+        ends = [self._moving[frame].end for frame in {*down} ^ {*up} if frame in self._moving]
+        return min(ends, default=0) if down[-1] == up[-1] else None
 
     def lookup(self, target: str, source: str, stamp: int) -> np.ndarray | None:
         """The 4x4 motion from `source` to `target` coordinates, if known at that time."""

@@ -1,109 +1,124 @@
 """Colour, depth and camera info in; proposals, candidates and views out."""
 
-import traceback
+from pathlib import Path
 from typing import Any
 
-from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sal_ros.srv import EndReplay, ProcessFrame
+from sensor_msgs.msg import Image
 
-from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
-from sal_ros.io.assembler import Assembler, Capture
-from sal_ros.io.calibration import is_rectified
-from sal_ros.io.source import ReadOptions
-from sal_ros.nodes.outputs import Outputs
-from sal_ros.nodes.parameters import declare, declare_config, declare_intrinsics
-from sal_ros.nodes.subscriptions import FollowingSubscription
-from sal_ros.nodes.worker import Worker
-from sal_ros.simulation.warm_up import warm_up
+from sal_ros.frame import Frame
+from sal_ros.io.node_parameters import DiscoveryParameters
+from sal_ros.nodes.camera_node import CameraNode
+from sal_ros.nodes.feed import Feed
+from sal_ros.nodes.frame_requests import frame_of
+from sal_ros.nodes.ignore_masks import IgnoreMasks
+from sal_ros.nodes.kernels import load_kernels
+from sal_ros.nodes.messages import header_of, proposals_message
+from sal_ros.nodes.run import Run
+from sal_ros.nodes.services import serve, serve_run
+from sal_ros.nodes.topics import find_stream
+from sal_ros.result import Result
 
-COMPLAINT_PERIOD = 5.0  # seconds
+REFRESH_PERIOD = 0.2  # seconds between two messages with all candidates
+_FIXED = {each.name for each in DiscoveryParameters().settings()}
 
 
-class DiscoveryNode(Node):
+class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def __init__(self) -> None:
-        super().__init__("discovery")
-        config, options = declare_config(self), ReadOptions(declare_intrinsics(self))
-        backlog = max(
-            declare(self, "queue_size", 1, "Frames that may wait; with 1 the newest wins"), 1
-        )
-        self._discovery = Discovery(config)
-        warm_up(config)
+        super().__init__("discovery", DiscoveryParameters())
+        own = self.parameters.own
+        self._run = Run(self, self.parameters.config, own)
+        self._masks = IgnoreMasks(own.queue_size, own.tf_wait)
+        self._refresh_timer = self.every(REFRESH_PERIOD, self._refresh)
+        self._refresh_timer.cancel()
+        # A camera's run is whole whenever it ends; a recording's only if the player says so.
+        self._is_finished = own.subscribe
+        self._notes: dict[str, Any] = {}
+        serve_run(self, self._run)
+        if not own.subscribe:
+            serve(self, ProcessFrame, "process_frame", self._process_request)
+            serve(self, EndReplay, "end_replay", self._end_replay)
 
-        self._outputs = Outputs(self)
-        self._assembler = Assembler(
-            config, options, is_rectified(self.resolve_topic_name("color/image_raw"))
-        )
-        self._worker: Worker[tuple[int, Capture]] = Worker(self._process, backlog)
-        self._sequence = self._processed_sequence = self._captures = 0
-        depth = max(backlog, 5)
-        self._images = [
-            FollowingSubscription(self, Image, "color/image_raw", self._on_color, depth)
-        ]
-        if config.use_depth:
-            self._images.append(
-                FollowingSubscription(self, Image, "depth/image_raw", self._on_depth, depth)
+    def can_change(self, name: str) -> bool:
+        return name.startswith("workspace.") or not (name in _FIXED or name.startswith("output."))
+
+    def apply_parameters(self) -> None:
+        config = self.parameters.config
+        self.worker.start(self._run.configure, config, self.parameters.own)
+        if self.feed:
+            before, self.feed.assembler.config = self.feed.assembler.config, config
+            if (before.use_depth, before.pair_tolerance) != (
+                config.use_depth,
+                config.pair_tolerance,
+            ):
+                self.open_feed()
+
+    def prepare(self) -> None:
+        super().prepare()
+        own = self.parameters.own
+        if own.ignore_mask:
+            self._masks.load(Path(own.ignore_mask).expanduser())
+        if own.output_dir:
+            self._run.save_under(Path(own.output_dir), find_stream(self, "color", own.color).image)
+        load_kernels(self.parameters.config)
+
+    def resume(self) -> None:
+        if self.parameters.own.subscribe:
+            self.open_feed()
+        else:
+            self.get_logger().info("Waiting for frames on ~/process_frame.")
+        self._refresh_timer.reset()
+
+    def pause(self) -> None:
+        super().pause()
+        self._refresh_timer.cancel()
+        self.worker.start(self._run.refresh, True)
+
+    def forget(self) -> None:
+        self.worker.call(self._run.reset)
+
+    def finish(self) -> None:
+        self.worker.call(self._run.end, self._is_finished, self._notes)
+
+    def open_feed(self) -> Feed:
+        feed = super().open_feed()
+        feed.subscribe(Image, self.resolve_topic_name("ignore_mask"), self._masks.add)
+        feed.assembler.is_incomplete = self._masks.is_awaited
+        return feed
+
+    def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
+        if self.parameters.config.use_depth and frame.camera and frame.depth is None:
+            self.problems.warn(
+                "The depth image holds no measurement, so colour alone is used. "
+                "Is the sensor covered, or too near?"
             )
-            FollowingSubscription(
-                self, CameraInfo, "color/camera_info", self._assembler.color_infos.add, depth
-            )
-            FollowingSubscription(
-                self, CameraInfo, "depth/camera_info", self._assembler.depth_infos.add, depth
-            )
-        self.create_timer(COMPLAINT_PERIOD, self._explain_silence)
-        self.get_logger().info(
-            f"Listening to {' and '.join(image.topic for image in self._images)}."
-        )
+        if self.parameters.own.workspace.is_bounded and (frame.pose is None or frame.depth is None):
+            self.problems.warn("The workspace hides all objects of frames without pose or depth.")
+        return self._run.process(self._masks.applied_to(frame), restarts, source_name)
 
-    def destroy_node(self) -> None:
-        self._worker.stop()
-        super().destroy_node()
+    def figures(self) -> dict[str, Any]:
+        archive = self._run.archive
+        return {
+            **super().figures(),
+            "pose_source": self._run.pose_source,
+            "result_folder": (archive and archive.path) or "none",
+        }
 
-    def _on_color(self, image: Any) -> None:
-        self._assembler.add_color(image, self.get_clock().now().nanoseconds)
-        self._hand_over()
+    def _refresh(self) -> None:
+        self.worker.start(self._run.refresh)
 
-    def _on_depth(self, image: Any) -> None:
-        self._assembler.add_depth(image, self.get_clock().now().nanoseconds)
-        self._hand_over()
+    def _process_request(self, request: Any, response: Any) -> None:
+        if not self.is_active:
+            raise InputError("The node is not active. Activate it first.")
+        with self.counting_frame():
+            frame = frame_of(request, next(self.frame_numbers))
+            result = self.process(frame, request.restarts, request.source_name or None)
+            response.proposals = proposals_message(header_of(frame), self._run.id, result)
 
-    def _hand_over(self) -> None:
-        for capture in self._assembler.captures():
-            # Counted here, because the capture that begins a new sequence may itself be dropped.
-            self._sequence += capture.restarts
-            self._captures += 1
-            self._worker.add((self._sequence, capture))
-
-    def _process(self, item: tuple[int, Capture]) -> None:
-        sequence, capture = item
-        if sequence != self._processed_sequence:
-            self._processed_sequence = sequence
-            self.get_logger().info("Time has jumped back, so tracking starts anew.")
-            self._discovery.reset()
-        try:
-            result = self._discovery.process(capture.decode())
-            self._outputs.publish(result, self._discovery.candidates())
-        except InputError as error:
-            self.get_logger().error(str(error), throttle_duration_sec=COMPLAINT_PERIOD)
-        except Exception:  # A node outlives any one frame.
-            if self.context.ok():
-                self.get_logger().error(
-                    traceback.format_exc(), throttle_duration_sec=COMPLAINT_PERIOD
-                )
-
-    def _explain_silence(self) -> None:
-        silent = [image.topic for image in self._images if not image.received]
-        if silent:
-            self.get_logger().warning(
-                f"No images on {' or '.join(silent)}. Start the camera, or remap the topics; "
-                "without a depth camera, set use_depth to false."
-            )
-        elif not self._captures:
-            self.get_logger().warning(
-                "Images arrive but never pair: the depth stamps are "
-                f"{self._assembler.pairer.offset or 0:+.3f} s "
-                "off. Stamp both from one clock, and let the stamps advance."
-            )
-        self._captures = 0
-        for image in self._images:
-            image.received = 0
+    def _end_replay(self, request: Any, response: Any) -> None:
+        if self._run.archive:
+            for name, reason in zip(request.skipped_frames, request.skip_reasons, strict=False):
+                self._run.archive.skip(name, reason)
+        self._notes = {"input": request.input, "losses": list(request.losses)}
+        self._is_finished, self.is_done = not request.losses, True

@@ -1,18 +1,25 @@
-"""Starts a node, and ends it cleanly."""
+"""Starts a node, keeps it alive, and ends it cleanly."""
 
-import contextlib
 import importlib
 import logging
+import os
+import signal
 import sys
 from typing import Any
 
 from sal_ros.errors import InputError, missing_package
 
+WAKE_PERIOD = 0.2  # seconds; Python sees a signal only when the executor's wait returns
+
 
 def main(module: str, node_class: str) -> None:
     """The node's module is imported here, so that a missing dependency gets a one-line remedy."""
+    # We report bad images and videos ourselves, in better words.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     try:
-        _spin(getattr(importlib.import_module(module), node_class))
+        stop = _StopRequest()
+        _run(getattr(importlib.import_module(module), node_class), stop)
     except ModuleNotFoundError as error:
         sys.exit(f"error: {missing_package(error)}")
     except InputError as error:
@@ -21,21 +28,43 @@ def main(module: str, node_class: str) -> None:
         pass
 
 
-def _spin(node_class: Any) -> None:
-    import rclpy
-    from rclpy.executors import ExternalShutdownException
+class _StopRequest:
+    """A signal breaks off the start-up. Later it only asks, so that none can cut a save short."""
 
-    rclpy.init()
-    logging.getLogger("sal_ros").addHandler(_ToRosLog(rclpy.logging.get_logger("sal_ros")))
-    node = node_class()
+    def __init__(self) -> None:
+        self.is_made, self.may_interrupt = False, True
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._make)
+
+    def _make(self, *_: Any) -> None:
+        self.is_made = True
+        if self.may_interrupt:
+            self.may_interrupt = False
+            raise KeyboardInterrupt
+
+
+def _run(node_class: Any, stop: _StopRequest) -> None:
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    # rclpy's own handlers would shut ROS down beneath the last messages.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        with contextlib.suppress(ExternalShutdownException):
-            rclpy.spin(node)
-    except RuntimeError:
-        if rclpy.ok():  # Otherwise a signal has shut ROS down beneath the executor.
-            raise
+        node = node_class()
+        logging.getLogger("sal_ros").addHandler(_ToRosLog(node.get_logger()))
+        # One thread: the multi-threaded executor has several times the latency.
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            node.autostart()
+            stop.may_interrupt = False
+            while not stop.is_made and not node.is_done:
+                with node.problems.caught():
+                    executor.spin_once(timeout_sec=WAKE_PERIOD)
+        finally:
+            node.close()
     finally:
-        node.destroy_node()
         rclpy.try_shutdown()
 
 

@@ -8,8 +8,17 @@ import numpy as np
 from sal_ros.msg import Box3D, Candidate, CandidateArray, ObjectView, Proposal, ProposalArray
 
 from sal_ros.box import Box
-from sal_ros.io.encoding import Fields, header_fields, image_fields, roi_fields, time_fields
+from sal_ros.frame import Frame
+from sal_ros.io.encoding import (
+    Fields,
+    cloud_fields,
+    header_fields,
+    image_fields,
+    roi_fields,
+    time_fields,
+)
 from sal_ros.io.rle import run_lengths
+from sal_ros.nodes.anchor import Anchor
 from sal_ros.result import Result
 from sal_ros.tracking import candidate as tracking
 
@@ -26,8 +35,22 @@ def build(value: Any) -> Any:
     return [build(entry) for entry in value] if isinstance(value, list) else value
 
 
+def header_of(source: Frame | Anchor | tracking.View) -> Any:
+    return build(header_fields(source.stamp_ns or 0, source.frame_id))
+
+
 def image_message(header: Any, image: np.ndarray) -> Any:
     return build(image_fields(header, image))
+
+
+def saliency_message(header: Any, saliency: np.ndarray) -> Any:
+    return image_message(header, np.rint(255 * saliency).astype(np.uint8))
+
+
+def mask_fields(roi: tuple[int, int, int, int], mask: np.ndarray) -> dict[str, Any]:
+    """The `roi` and `mask` of a proposal or a salient region."""
+    runs = run_lengths(mask).astype(np.uint32)
+    return {"roi": build(roi_fields(*map(int, roi))), "mask": build(runs)}
 
 
 def proposals_message(header: Any, run_id: str, result: Result) -> Any:
@@ -38,9 +61,8 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
             score=proposal.score,
             saliency=proposal.saliency,
             convexity=proposal.convexity,
-            roi=build(roi_fields(*proposal.roi)),
-            mask=build(run_lengths(proposal.roi_mask).astype(np.uint32)),
-            box=_box_message(proposal.box),
+            box=box_message(proposal.box),
+            **mask_fields(proposal.roi, proposal.roi_mask),
         )
         for proposal in result.proposals
     ]
@@ -49,39 +71,34 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
     )
 
 
-def candidates_message(run_id: str, candidates: list[tracking.Candidate], result: Result) -> Any:
-    """An estimated trajectory is no map of the robot's, so its boxes go into the camera's frame."""
-    frame = result.frame
-    frame_id = frame.frame_id if frame.pose is None else frame.world_frame
-    change = (
-        np.eye(4) if frame.pose is not None or result.pose is None else np.linalg.inv(result.pose)
+def candidate_message(candidate: tracking.Candidate, anchor: Anchor) -> Any:
+    return Candidate(
+        id=candidate.id,
+        merged=list(candidate.merged),
+        score=candidate.score,
+        state=getattr(Candidate, candidate.state.name),
+        first_seen=build(time_fields(candidate.first_seen_ns)),
+        last_seen=build(time_fields(candidate.last_seen_ns)),
+        sightings=candidate.sightings,
+        box=box_message(anchor.box_of(candidate)),
     )
-    entries = []
-    for candidate in candidates:
-        box = candidate.box
-        placed = (
-            box.transformed(change, frame_id)
-            if box and box.frame_id == result.world_frame
-            else None
-        )
-        entries.append(
-            Candidate(
-                id=candidate.id,
-                merged=list(candidate.merged),
-                score=candidate.score,
-                state=getattr(Candidate, candidate.state.name),
-                first_seen=build(time_fields(candidate.first_seen_ns)),
-                last_seen=build(time_fields(candidate.last_seen_ns)),
-                sightings=candidate.sightings,
-                box=_box_message(placed),
-            )
-        )
-    header = build(header_fields(frame.stamp_ns or 0, frame_id))
-    return CandidateArray(header=header, run_id=run_id, candidates=entries)
+
+
+def candidates_message(run_id: str, candidates: list[tracking.Candidate], anchor: Anchor) -> Any:
+    entries = [candidate_message(candidate, anchor) for candidate in candidates]
+    return CandidateArray(header=header_of(anchor), run_id=run_id, candidates=entries)
+
+
+def cloud_message(candidates: list[tracking.Candidate], anchor: Anchor) -> Any:
+    parts = [anchor.points_of(candidate) for candidate in candidates]
+    points = np.vstack([np.empty((0, 3)), *(points for points, _ in parts)])
+    colors = np.vstack([np.empty((0, 3), np.uint8), *(colors for _, colors in parts)])
+    labels = np.repeat([each.id for each in candidates], [len(points) for points, _ in parts] or 0)
+    return build(cloud_fields(header_of(anchor), points, colors, labels))
 
 
 def view_message(run_id: str, view: tracking.View) -> Any:
-    header = build(header_fields(view.stamp_ns, view.frame_id))
+    header = header_of(view)
     return ObjectView(
         header=header,
         run_id=run_id,
@@ -90,11 +107,11 @@ def view_message(run_id: str, view: tracking.View) -> Any:
         image=image_message(header, view.image),
         mask=image_message(header, view.mask * np.uint8(255)),
         roi=build(roi_fields(*view.roi)),
-        box=_box_message(view.box),
+        box=box_message(view.box),
     )
 
 
-def _box_message(box: Box | None) -> Any:
+def box_message(box: Box | None) -> Any:
     message = Box3D(valid=box is not None)
     if box:
         place, turn, size = message.center.position, message.center.orientation, message.size

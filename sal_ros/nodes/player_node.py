@@ -1,98 +1,160 @@
-"""Publishes any recording that `sal-ros run` reads as a camera's topics."""
+"""Plays any recording that `sal-ros run` reads: on a camera's topics, and to a discovery node."""
 
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
-from rclpy.node import Node
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image
+from typing import Any
 
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
-from sal_ros.io.encoding import ZERO_STAMP_SHIFT, header_fields, info_fields, time_fields
-from sal_ros.io.images import depth_for_storage
-from sal_ros.io.source import ReadOptions, Skipped
+from sal_ros.io.encoding import ZERO_STAMP_SHIFT
+from sal_ros.io.node_parameters import PlayerParameters
+from sal_ros.io.source import Reading, Skipped, Source
 from sal_ros.io.sources import open_source
-from sal_ros.nodes.messages import build, image_message
-from sal_ros.nodes.parameters import declare, declare_config, declare_intrinsics
+from sal_ros.nodes.camera_topics import CameraTopics
+from sal_ros.nodes.consumer import Consumer
+from sal_ros.nodes.delivery import await_delivery
+from sal_ros.nodes.health import Meter
+from sal_ros.nodes.managed_node import ManagedNode
+from sal_ros.nodes.parameters import read_options
 
-BACKLOG = 30  # messages kept for a slow subscriber
-SETTLE_TIME = 1.0  # seconds for a new subscriber's other topics to connect too
+SETTLE_TIME = 1.0  # seconds for a subscriber's other topics to connect, or to take the last images
+POLL_PERIOD = 0.1  # seconds
+LONGEST_CATCH_UP = 0.5  # seconds; a player that is further behind carries on from now
 
 
-class PlayerNode(Node):
+class PlayerNode(ManagedNode[PlayerParameters]):
     def __init__(self) -> None:
-        super().__init__("player")
-        path = declare(self, "input", "", "A bag, a dataset folder or a video")
-        self._rate = declare(self, "rate", 1.0, "The speed, as a multiple of real time")
-        if not path or not self._rate > 0:
-            raise InputError(
-                "The player needs a recording and a positive rate: input:=PATH rate:=1.0."
-            )
-        topics = {
-            name: declare(
-                self, name, "", "The topic to read from a bag, if the choice is not clear"
-            )
-            for name in ("color_topic", "depth_topic", "info_topic")
-        }
-        options = ReadOptions(declare_intrinsics(self), **topics)
-        self._source = open_source(Path(path).expanduser(), declare_config(self), options)
-        next(self._source.frames())  # Input that cannot be read ends the node now.
-
-        self._color = self.create_publisher(Image, "color/image_raw", BACKLOG)
-        self._depth = self.create_publisher(Image, "depth/image_raw", BACKLOG)
-        self._info = self.create_publisher(CameraInfo, "color/camera_info", BACKLOG)
-        self._clock_topic = self.create_publisher(Clock, "/clock", 10)
-        self._has_depth = False
+        super().__init__("player", PlayerParameters())
+        self._topics = CameraTopics(self)
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._play, daemon=True)
-        self._thread.start()
+        name = self.parameters.own.consumer
+        self._consumer = Consumer(self, name, self._stop, self._skip) if name else None
+        self._source: Source | None = None
+        self._thread: threading.Thread | None = None
+        self._played, self._dropped = Meter(), 0
+        self._skipped: dict[str, Skipped] = {}
 
-    def destroy_node(self) -> None:
-        self._stop.set()
-        self._thread.join()
-        super().destroy_node()
+    def can_change(self, name: str) -> bool:
+        return name in ("rate", "loop")
 
-    def _play(self) -> None:
+    def prepare(self) -> None:
         try:
-            self.get_logger().info(f"Waiting for a subscriber to {self._color.topic_name}.")
-            while not self._color.get_subscription_count() and not self._stop.wait(0.1):
-                pass
+            self._source = self._source or self._open()
+        except InputError as error:
+            if self._consumer and self.parameters.own.autostart:  # It would wait for ever.
+                self._consumer.connect()
+                self._consumer.end(self.parameters.own.input, [], [str(error)])
+            raise
+
+    def resume(self) -> None:
+        if not self._thread:
+            self._thread = threading.Thread(target=self._play, args=[self._source], daemon=True)
+            self._thread.start()
+
+    def finish(self) -> None:
+        self._stop.set()
+        if self._thread:
+            self._thread.join()
+        await_delivery(self._topics.publishers)
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "played_hz": f"{self._played.rate:.1f}",
+            "played": self._played.total,
+            "dropped": self._dropped,
+            "skipped": len(self._skipped),
+        }
+
+    def _open(self) -> Source:
+        own = self.parameters.own
+        if not own.input:
+            raise InputError("The player needs a recording. Give input:=PATH.")
+        options = read_options(
+            own, color_topic=own.color_topic, depth_topic=own.depth_topic, info_topic=own.info_topic
+        )
+        source = open_source(Path(own.input).expanduser(), self.parameters.config, options)
+        next(source.frames())  # Input that cannot be read is refused now.
+        return source
+
+    def _play(self, source: Source) -> None:
+        failure: InputError | None = InputError("Playing failed, for the reason above.")
+        with self.problems.caught():
+            try:
+                self._await_audience()
+                self._play_frames(source)
+                failure = None
+            except InputError as error:
+                failure = error
+        losses = [*source.losses, str(failure)] if failure else source.losses
+        self.get_logger().info(" ".join([f"Played {self._played.total} frames.", *source.losses]))
+        if self._consumer:
+            self._consumer.end(str(source.path.resolve()), [*self._skipped.values()], losses)
+        else:
             self._stop.wait(SETTLE_TIME)
-            count = self._play_frames()
-            self.get_logger().info(" ".join([f"Played {count} frames.", *self._source.losses]))
-        except RuntimeError:
-            if self.context.ok():  # Otherwise a signal has shut ROS down beneath us.
-                raise
+        self.failure, self.is_done = failure, True
 
-    def _play_frames(self) -> int:
-        count, shift, last_stamp, due = 0, 0, None, time.monotonic()
-        for reading in self._source.readings():
-            if isinstance(reading, Skipped):
-                self.get_logger().warning(f"Skipped frame {reading.name}: {reading.reason}")
-                continue
+    def _await_audience(self) -> None:
+        if self._consumer:
+            self._consumer.connect()
+            return
+        color = self._topics.color
+        self.get_logger().info(f"Waiting for a subscriber to {color.topic_name}.")
+        while not color.get_subscription_count() and not self._stop.wait(POLL_PERIOD):
+            pass
+        self._stop.wait(SETTLE_TIME)
+
+    def _play_frames(self, source: Source) -> None:
+        shift, restarts = None, False
+        for reading, name in self._paced(self._laps(source)):
             stamp = reading.frame.stamp_ns or 0
-            if last_stamp is None:
-                shift = ZERO_STAMP_SHIFT if stamp == 0 else 0
-            else:
-                due += max(stamp - last_stamp, 0) / 1e9 / self._rate
-            if self._stop.wait(max(due - time.monotonic(), 0)):
-                break
-            self._publish(reading.frame, stamp + shift)
-            count, last_stamp = count + 1, stamp
-        return count
+            if shift is None:  # A consumer's outputs keep the recording's own stamps.
+                shift = ZERO_STAMP_SHIFT if stamp == 0 and not self._consumer else 0
+            self._topics.publish(reading.frame, stamp + shift)
+            self._played.add()
+            restarts |= reading.restarts
+            if self._consumer and self._consumer.is_busy and self.parameters.own.rate:
+                self._dropped += 1
+            elif self._consumer:
+                self._consumer.send(reading._replace(restarts=restarts), name)
+                restarts = False
+                if self._played.total == 1:  # The clock starts when the consumer has compiled.
+                    self._consumer.settle()
+        if self._consumer:
+            self._consumer.settle()
 
-    def _publish(self, frame: Frame, stamp: int) -> None:
-        header = build(header_fields(stamp, frame.frame_id))
-        self._clock_topic.publish(Clock(clock=build(time_fields(stamp))))
-        if frame.camera:
-            self._info.publish(build(info_fields(header, frame.camera, frame.color.shape)))
-        self._color.publish(image_message(header, frame.color))
-        self._has_depth |= frame.depth is not None
-        if self._has_depth:
-            depth = (
-                np.zeros(frame.color.shape[:2], np.float32) if frame.depth is None else frame.depth
-            )
-            self._depth.publish(image_message(header, depth_for_storage(depth)))
+    def _laps(self, source: Source) -> Iterator[tuple[Reading, str]]:
+        """Each reading with a name that no earlier lap has used."""
+        lap = 1
+        while lap == 1 or self.parameters.own.loop:
+            restarts = lap > 1
+            for reading in source.readings():
+                if isinstance(reading, Skipped):
+                    self._skip(reading)
+                    continue
+                name = f"{reading.frame.name}" + (f"_lap{lap}" if lap > 1 else "")
+                yield reading._replace(restarts=restarts or reading.restarts), name
+                restarts = False
+            lap += 1
+
+    def _paced(self, frames: Iterator[tuple[Reading, str]]) -> Iterator[tuple[Reading, str]]:
+        """Each when it is due and the node is active, until the node is stopped."""
+        last_stamp, gap, due = None, 0.0, 0.0
+        for reading, name in frames:
+            stamp, rate = reading.frame.stamp_ns or 0, self.parameters.own.rate
+            if last_stamp is not None:  # Across a jump back, the last gap is as good as any.
+                usual = gap or 1 / self.parameters.config.fps
+                gap = (stamp - last_stamp) / 1e9 if stamp > last_stamp else usual
+            last_stamp, due = stamp, due + (gap / rate if rate else 0)
+            if time.monotonic() - due > LONGEST_CATCH_UP:
+                due = time.monotonic()
+            self._stop.wait(max(due - time.monotonic(), 0))
+            while not self.is_active and not self._stop.wait(POLL_PERIOD):
+                pass
+            if self._stop.is_set():
+                return
+            yield reading, name
+
+    def _skip(self, frame: Skipped) -> None:
+        self._skipped[frame.name] = frame
+        self.problems.warn(f"Skipped frame {frame.name}: {frame.reason}")

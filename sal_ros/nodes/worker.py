@@ -3,40 +3,69 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+from sal_ros.nodes.health import Meter, Problems
 
 Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 
 class Worker(Generic[Item]):
-    """When more than `backlog` items wait, the oldest is dropped, which bounds the lag."""
+    """When more than `backlog` items wait, the oldest is dropped, which bounds the lag.
 
-    def __init__(self, work: Callable[[Item], None], backlog: int) -> None:
-        self.dropped = 0
-        self._work = work
+    Other jobs run on the same thread between two items, so what they share needs no lock.
+    """
+
+    def __init__(self, work: Callable[[Item], None], backlog: int, problems: Problems) -> None:
+        self.dropped = Meter()
+        self._work, self._problems = work, problems
         self._waiting: deque[Item] = deque(maxlen=backlog)
-        self._change = threading.Condition()
-        self._is_stopping = False
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self._lock = threading.Lock()
+        self._is_busy = False
+        self._thread = ThreadPoolExecutor(1, "worker")
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
 
     def add(self, item: Item) -> None:
-        with self._change:
-            self.dropped += len(self._waiting) == self._waiting.maxlen
+        with self._lock:
+            if len(self._waiting) == self._waiting.maxlen:
+                self.dropped.add()
             self._waiting.append(item)
-            self._change.notify()
+            if not self._is_busy:
+                self._is_busy = True
+                self._thread.submit(self._take_one)
 
-    def stop(self) -> None:
-        with self._change:
-            self._is_stopping = True
-            self._change.notify()
-        self._thread.join()
+    def start(self, job: Callable[..., Any], *arguments: Any) -> None:
+        self._thread.submit(self._guarded, job, *arguments)
 
-    def _run(self) -> None:
-        while True:
-            with self._change:
-                self._change.wait_for(lambda: self._waiting or self._is_stopping)
-                if self._is_stopping:
-                    return
-                item = self._waiting.popleft()
-            self._work(item)
+    def call(self, job: Callable[..., Value], *arguments: Any) -> Value:
+        """Wait for the job, and return or raise what it does."""
+        return self._thread.submit(job, *arguments).result()
+
+    def clear(self) -> None:
+        """Drop what waits, and let the item in hand be finished."""
+        with self._lock:
+            while self._waiting:
+                self._waiting.pop()
+                self.dropped.add()
+        self.call(lambda: None)
+
+    def _take_one(self) -> None:
+        with self._lock:
+            self._is_busy = bool(self._waiting)
+            if not self._is_busy:
+                return
+            item = self._waiting.popleft()
+        self._guarded(self._work, item)
+        with self._lock:
+            self._is_busy = bool(self._waiting)
+            if self._is_busy:
+                self._thread.submit(self._take_one)
+
+    def _guarded(self, job: Callable[..., Any], *arguments: Any) -> None:
+        with self._problems.caught():
+            job(*arguments)

@@ -1,0 +1,43 @@
+"""The frame in which candidates are reported."""
+
+import dataclasses
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sal_ros.box import Box, transform
+from sal_ros.result import Result
+from sal_ros.tracking.candidate import Candidate
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """An estimated trajectory is no map of the robot's, so its boxes go into the camera's frame."""
+
+    stamp_ns: int = 0
+    frame_id: str = ""
+    tracked_in: str | None = None  # What is tracked in any other frame has no known place.
+    motion: np.ndarray = field(default_factory=lambda: np.eye(4))  # from there to `frame_id`
+
+    def after(self, result: Result) -> "Anchor":
+        frame, stamp = result.frame, result.frame.stamp_ns or 0
+        if frame.pose is not None:
+            return Anchor(stamp, frame.world_frame, frame.world_frame)
+        if self.frame_id == self.tracked_in:  # A gap in TF moves nothing in the world.
+            return dataclasses.replace(self, stamp_ns=stamp)
+        if result.pose is None:
+            return Anchor(stamp, frame.frame_id)
+        return Anchor(stamp, frame.frame_id, result.world_frame, np.linalg.inv(result.pose))
+
+    def box_of(self, candidate: Candidate) -> Box | None:
+        box = candidate.box
+        if box and box.frame_id == self.tracked_in:
+            return box.transformed(self.motion, self.frame_id)
+        return None
+
+    def points_of(self, candidate: Candidate) -> tuple[np.ndarray, np.ndarray]:
+        """Nx3 metres and Nx3 RGB."""
+        cloud = candidate.cloud
+        if cloud and cloud.frame_id == self.tracked_in:
+            return transform(self.motion, cloud.points), cloud.colors
+        return np.empty((0, 3)), np.empty((0, 3), np.uint8)

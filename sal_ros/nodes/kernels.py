@@ -1,0 +1,20 @@
+"""Compiles or loads every kernel that a camera may call for, so that no frame has to wait."""
+
+import struct
+
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.config import Config
+from sal_ros.io.registration import register
+from sal_ros.io.rvl import decode_rvl
+from sal_ros.simulation.warm_up import warm_up
+
+EMPTY_RVL_PIXEL = struct.pack("<3I", 1, 1, 0x10000000)
+
+
+def load_kernels(config: Config) -> None:
+    warm_up(config)
+    camera = Camera(1, 1, 0, 0)
+    register(np.ones((2, 2), np.float32), camera, np.eye(4), camera, (2, 2))
+    decode_rvl(EMPTY_RVL_PIXEL)

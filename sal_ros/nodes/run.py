@@ -1,0 +1,98 @@
+"""One run of discovery with all that it publishes and saves. Use it from one thread."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from sal_ros.config import Config
+from sal_ros.errors import InputError
+from sal_ros.frame import Frame
+from sal_ros.io.node_parameters import DiscoveryParameters
+from sal_ros.io.poses import frame_name
+from sal_ros.nodes.anchor import Anchor
+from sal_ros.nodes.archive import Archive
+from sal_ros.nodes.delivery import await_delivery
+from sal_ros.nodes.outputs import CandidateOutputs, FrameOutputs
+from sal_ros.nodes.workspace import BoundedDiscovery
+from sal_ros.result import Result
+
+
+class Run:
+    def __init__(self, node: Any, config: Config, parameters: DiscoveryParameters) -> None:
+        self.id = str(uuid.uuid4())
+        self.discovery = BoundedDiscovery(
+            _as_saved(config, parameters), parameters.workspace, frame_name(parameters.world_frame)
+        )
+        self.anchor = Anchor()
+        self.archive: Archive | None = None
+        self.pose_source = "none"
+        self._logger, self._problems = node.get_logger(), node.problems
+        self._frame_outputs = FrameOutputs(node, self.id)
+        self._candidate_outputs = CandidateOutputs(node, self.id, self.discovery.candidates)
+
+    def save_under(self, root: Path, input: str) -> None:
+        about = {"input": input, "run_id": self.id}
+        self.archive = self.archive or Archive(root, self.discovery, about)
+
+    def configure(self, config: Config, parameters: DiscoveryParameters) -> None:
+        self.discovery.configure(_as_saved(config, parameters))
+        if parameters.workspace != self.discovery.workspace:
+            self._checkpoint()  # What was found in the old one stays on record.
+            self.discovery.workspace = parameters.workspace
+            self._candidate_outputs.mark_stale()
+
+    def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
+        if restarts:
+            self._logger.info("Time has jumped back, so tracking starts anew.")
+            self._checkpoint()
+            self._forget()
+        result = self.discovery.process(frame)
+        self.anchor = self.anchor.after(result)
+        self.pose_source = (
+            "tf" if frame.pose is not None else "none" if result.pose is None else "estimated"
+        )
+        self._frame_outputs.publish(result)
+        self._candidate_outputs.mark_stale()
+        if self.archive:
+            with self._problems.caught():  # A full disk must not blind the robot.
+                self.archive.add(result, source_name)
+        return result
+
+    def refresh(self, is_last: bool = False) -> None:
+        self._candidate_outputs.refresh(self.anchor, is_last)
+
+    def save(self) -> Path:
+        if not self.archive:
+            raise InputError("There is nowhere to save. Start the node with output_dir set.")
+        if not self.archive.path:
+            raise InputError("No frame has been processed yet. See /diagnostics for the reason.")
+        self.archive.save(finished=False)
+        return self.archive.path
+
+    def reset(self) -> None:
+        """If the candidates cannot be saved, they are kept."""
+        if self.archive:
+            self.archive.save(finished=False)
+        self._forget()
+        self.refresh(is_last=True)
+
+    def end(self, finished: bool, notes: dict[str, Any]) -> None:
+        if self.archive and self.archive.path:
+            self.archive.save(finished, **notes)
+            self._logger.info(f"Saved the result in {self.archive.path}.")
+        await_delivery(self._frame_outputs.publishers + self._candidate_outputs.publishers)
+
+    def _checkpoint(self) -> None:
+        if self.archive:
+            with self._problems.caught():
+                self.archive.checkpoint()
+
+    def _forget(self) -> None:
+        self.discovery.reset()
+        self.anchor = Anchor(self.anchor.stamp_ns, self.anchor.frame_id)
+        self._candidate_outputs.mark_stale()
+
+
+def _as_saved(config: Config, parameters: DiscoveryParameters) -> Config:
+    """A label image for each of a camera's frames would soon fill a robot's disk."""
+    return config if parameters.save_labels else config.updated({"output.labels_every": 0})

@@ -1,0 +1,63 @@
+"""Colour in; a saliency map and its most salient regions out."""
+
+from typing import Any
+
+import numpy as np
+from sal_ros.msg import SalientRegion, SalientRegionArray
+from sensor_msgs.msg import Image
+
+from sal_ros import saliency
+from sal_ros.config import Config
+from sal_ros.frame import Frame
+from sal_ros.io.node_parameters import SaliencyParameters
+from sal_ros.nodes.camera_node import CameraNode
+from sal_ros.nodes.messages import header_of, mask_fields, saliency_message
+from sal_ros.saliency.regions import most_salient_regions
+
+BACKLOG = 5
+WARM_UP_SHAPE = (120, 160, 3)
+_FIXED = {"autostart", "color.topic", "color.transport", "reliability", "queue_size"}
+
+
+class SaliencyNode(CameraNode[SaliencyParameters]):
+    def __init__(self) -> None:
+        super().__init__("saliency", SaliencyParameters())
+        self._map = self.create_publisher(Image, "~/saliency", BACKLOG)
+        self._regions = self.create_publisher(SalientRegionArray, "~/regions", BACKLOG)
+
+    def has_use_for(self, name: str) -> bool:
+        return name in _FIXED or self.can_change(name)
+
+    def can_change(self, name: str) -> bool:
+        return name.startswith("saliency.") or name == "max_regions"
+
+    @property
+    def feed_config(self) -> Config:
+        return Config(use_depth=False)
+
+    @property
+    def is_wanted(self) -> bool:
+        return any(each.get_subscription_count() for each in (self._map, self._regions))
+
+    def prepare(self) -> None:
+        super().prepare()
+        noise = np.random.default_rng(0).integers(0, 256, WARM_UP_SHAPE, np.uint8)
+        most_salient_regions(saliency.compute(noise, config=self.parameters.config.saliency), 1)
+
+    def process(self, frame: Frame, restarts: bool) -> None:
+        settings, header = self.parameters.config.saliency, header_of(frame)
+        values = saliency.compute(frame.color, config=settings)
+        if self._map.get_subscription_count():
+            self._map.publish(saliency_message(header, values))
+        if self._regions.get_subscription_count():
+            self._regions.publish(self._regions_message(header, values, settings.method))
+
+    def _regions_message(self, header: Any, values: np.ndarray, method: str) -> Any:
+        regions = [
+            SalientRegion(peak=region.peak, **mask_fields(region.roi, region.mask))
+            for region in most_salient_regions(values, self.parameters.own.max_regions)
+        ]
+        height, width = values.shape
+        return SalientRegionArray(
+            header=header, width=width, height=height, method=method, regions=regions
+        )

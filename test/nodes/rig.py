@@ -1,0 +1,170 @@
+"""A camera driver and a view of one node, both in the test's process."""
+
+import itertools
+import time
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sal_ros.msg import ProposalArray
+from sal_ros.srv import ListCandidates
+from sensor_msgs.msg import CameraInfo, Image
+from std_srvs.srv import Trigger
+
+from helpers.bags import PERIOD, SECOND, millimetres
+from sal_ros.io.decoding import stamp_ns
+from sal_ros.io.encoding import header_fields, info_fields
+from sal_ros.nodes.messages import build, image_message
+from sal_ros.simulation.shots import table_top
+
+RELIABLE = QoSProfile(depth=30)
+BEST_EFFORT = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TOPICS = {"color": "color/image_raw", "depth": "depth/image_raw", "info": "color/camera_info"}
+TRUE_CENTERS = np.array([body.center for body in table_top().objects])
+MOST_FRAMES = 60
+_stamps = itertools.count(1000 * SECOND, PERIOD)
+
+
+class Driver:
+    """Films the shots forwards and backwards in turn, ten a second."""
+
+    def __init__(self, graph, shots, namespace="", topics=TOPICS, qos=RELIABLE, **classes):
+        self.graph, self.stamps, self.frame_id = graph, _stamps, "optical"
+        self.sent = {}  # shots, by stamp
+        self._shots = itertools.cycle([*shots, *shots[-2:0:-1]])
+        classes = {"color": Image, "depth": Image, "info": CameraInfo, **classes}
+        self.publishers = {
+            part: graph.node.create_publisher(classes[part], f"{namespace}/{topic}", qos)
+            for part, topic in topics.items()
+        }
+
+    def close(self):
+        while self.publishers:
+            self.graph.node.destroy_publisher(self.publishers.popitem()[1])
+
+    def connect(self):
+        self.graph.wait_until(
+            lambda: all(each.get_subscription_count() for each in self.publishers.values())
+        )
+
+    def send(self, alter=None):
+        """`alter` may change or remove the messages, which it gets by part, with the shot."""
+        shot, stamp = next(self._shots), next(self.stamps)
+        frame = shot.frame
+        color, depth, info = (build(header_fields(stamp, self.frame_id)) for _ in range(3))
+        messages = {
+            "info": build(info_fields(info, frame.camera, frame.color.shape)),
+            "color": image_message(color, frame.color),
+            "depth": image_message(depth, millimetres(frame)),
+        }
+        if alter:
+            alter(messages, shot)
+        for part, message in messages.items():
+            if part in self.publishers:
+                self.publishers[part].publish(message)
+        self.sent[stamp] = shot
+        return stamp
+
+    def film_until(self, condition, alter=None):
+        due = 0
+
+        def film():
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + PERIOD / SECOND
+                self.send(alter)
+            return False
+
+        self.graph.wait_until(lambda: condition() or film())
+
+    def next_on(self, messages, alter=None):
+        """The first of `messages` that stems from a frame filmed from now on."""
+        earlier = set(self.sent)
+
+        def is_new():
+            stamp = stamp_ns(messages[-1]) if messages else None
+            return stamp in self.sent and stamp not in earlier
+
+        self.film_until(is_new, alter)
+        return messages[-1]
+
+
+class Remote:
+    """What an operator can see of a node and do to it."""
+
+    def __init__(self, graph, name, process=None):
+        self.graph, self.name, self.process = graph, name, process
+        self.status = DiagnosticStatus()
+        graph.node.create_subscription(DiagnosticArray, "/diagnostics", self._take_status, 50)
+
+    def _take_status(self, message):
+        self.status = next((each for each in message.status if each.name == self.name), self.status)
+
+    def figure(self, key):
+        return {each.key: each.value for each in self.status.values}.get(key)
+
+    def count(self, key):
+        return int(self.figure(key) or 0)
+
+    def says(self, words):
+        """On /diagnostics and in the log."""
+        return words in self.status.message and words in self.process.output
+
+    def is_well(self):
+        return self.status.message == "Active." and self.status.level == DiagnosticStatus.OK
+
+    def collect(self, message_class, topic, qos=500):
+        return self.graph.collect(message_class, f"{self.name}/{topic}", qos)
+
+    def call(self, service_class, service, /, **fields):
+        return self.graph.call(service_class, f"{self.name}/{service}", **fields)
+
+    def set(self, name, value):
+        """The reason for a refusal, or None."""
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        (result,) = self.call(SetParameters, "set_parameters", parameters=[parameter]).results
+        return None if result.successful else result.reason
+
+    def state(self):
+        return self.call(GetState, "get_state").current_state.label
+
+    def transit(self, label):
+        return self.call(ChangeState, "change_state", transition=Transition(label=label)).success
+
+
+class RemoteDiscovery(Remote):
+    def __init__(self, graph, name, process):
+        super().__init__(graph, name, process)
+        self.proposals = self.collect(ProposalArray, "proposals")
+
+    def listing(self):
+        return self.call(ListCandidates, "list_candidates").candidates
+
+    def reset(self):
+        assert self.call(Trigger, "reset").success
+
+    def find_all(self, driver):
+        """Film until there is a candidate for each object, and return the list."""
+        for _ in range(MOST_FRAMES):
+            driver.next_on(self.proposals)
+            if len((listing := self.listing()).candidates) >= len(TRUE_CENTERS):
+                return listing
+        raise AssertionError(f"Too few candidates: {listing}")
+
+
+def objects_of(proposals):
+    return [proposal for proposal in proposals.proposals if proposal.id]
+
+
+def xyz(point):
+    return np.array([point.x, point.y, point.z])
+
+
+def misplacement(centers):
+    """Metres from the worst found object to the nearest of some centres in the world."""
+    return np.linalg.norm(np.array(centers)[:, None] - TRUE_CENTERS, axis=2).min(axis=0).max()

@@ -1,0 +1,313 @@
+"""A node with TF and a result folder: its outputs, services and parameters."""
+
+import itertools
+from collections import deque
+
+import numpy as np
+import pytest
+from nodes.rig import (
+    LATCHED,
+    TRUE_CENTERS,
+    Driver,
+    RemoteDiscovery,
+    misplacement,
+    objects_of,
+    xyz,
+)
+from rcl_interfaces.srv import DescribeParameters
+from sal_ros.msg import CandidateArray, ObjectView
+from sal_ros.srv import GetCandidate
+from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import PointField as Field
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import Marker, MarkerArray
+
+from helpers.cli import read_json
+from helpers.masks import covering_id
+from helpers.system_python import read_with_cv_bridge
+from sal_ros import Config
+from sal_ros.box import transform
+from sal_ros.io.decoding import stamp_ns
+from sal_ros.io.encoding import transform_fields
+from sal_ros.io.node_parameters import FARTHEST
+from sal_ros.io.poses import pose_matrix
+from sal_ros.io.rle import mask_of_runs
+from sal_ros.nodes.messages import build, image_message
+
+MOUNT = pose_matrix((0.1, 0, 0.3), (0.5, -0.5, 0.5, -0.5))
+TOLERANCE = 0.03  # metres
+
+
+class Robot(Driver):
+    """Its TF comes `delay` frames after the images, or not at all."""
+
+    def __init__(self, graph, shots):
+        super().__init__(graph, shots)
+        self.frame_id, self.delay = "body", 0
+        self._unsent = deque()
+        self._tf = graph.node.create_publisher(TFMessage, "/tf", 100)
+        self._static = graph.node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        self._static.publish(build(transform_fields(0, "base", "optical", MOUNT)))
+
+    def send(self, alter=None):
+        stamp = super().send(alter)
+        base = self.sent[stamp].pose @ np.linalg.inv(MOUNT)
+        if self.delay is not None:
+            self._unsent.append(build(transform_fields(stamp, "map", "base", base)))
+            while len(self._unsent) > self.delay:
+                self._tf.publish(self._unsent.popleft())
+        return stamp
+
+
+@pytest.fixture(scope="module")
+def results(shared_graph):
+    return shared_graph.folder / "results"
+
+
+@pytest.fixture(scope="module")
+def node(shared_graph, results):
+    (process,) = shared_graph.launch(
+        "discovery.launch.xml", world_frame="map", optical_frame="optical", output_dir=results
+    ).values()
+    return RemoteDiscovery(shared_graph, "/discovery", process)
+
+
+@pytest.fixture(scope="module")
+def robot(shared_graph, shots):
+    return Robot(shared_graph, shots)
+
+
+@pytest.fixture
+def found(node, robot):
+    """The candidates of a fresh look at the table."""
+    robot.delay = 0
+    robot.next_on(node.proposals)
+    robot.film_until(lambda: node.figure("pose_source") == "tf")
+    node.reset()
+    return node.find_all(robot)
+
+
+def centers(listing):
+    return [xyz(candidate.box.center.position) for candidate in listing.candidates]
+
+
+def points_of(cloud):
+    kinds = {Field.FLOAT32: "<f4", Field.UINT32: "<u4"}
+    layout = {each.name: (kinds[each.datatype], each.offset) for each in cloud.fields}
+    rows = np.frombuffer(cloud.data, np.dtype(layout))
+    assert (len(rows), rows.itemsize) == (cloud.width, cloud.point_step)
+    return np.column_stack([rows[axis] for axis in "xyz"]), rows
+
+
+def test_without_tf_it_works_and_says_so_and_late_tf_is_waited_for(node, robot):
+    robot.delay = None
+    listing = node.find_all(robot)
+    assert listing.header.frame_id == "optical"
+    pose = robot.sent[stamp_ns(listing)].pose
+    assert misplacement(transform(pose, np.array(centers(listing)))) < TOLERANCE
+    robot.film_until(lambda: node.says("There is no pose of 'optical' in 'map'"))
+
+    robot.delay = 8
+    robot.film_until(lambda: node.says("behind the images"))
+    assert node.figure("pose_source") == "estimated"
+
+    robot.delay = 2
+    robot.film_until(lambda: node.figure("pose_source") == "tf" and node.is_well())
+    node.reset()
+    listing = node.find_all(robot)
+    assert listing.header.frame_id == "map"
+    assert misplacement(centers(listing)) < TOLERANCE
+
+
+def test_a_gap_in_tf_leaves_the_candidates_in_the_world_frame(node, robot, found):
+    robot.delay = None
+    robot.film_until(lambda: node.figure("pose_source") != "tf")
+    listing = node.listing()
+    assert listing.header.frame_id == "map"
+    for candidate, center in zip(listing.candidates, centers(listing), strict=True):
+        distance = np.linalg.norm(TRUE_CENTERS - center, axis=1).min()
+        assert not candidate.box.valid or distance < TOLERANCE
+
+
+def test_a_frame_s_outputs_agree_and_cv_bridge_reads_the_images(node, robot, found, tmp_path):
+    streams = [
+        node.proposals,
+        node.collect(Detection2DArray, "detections_2d"),
+        node.collect(Detection3DArray, "detections_3d"),
+        *(node.collect(Image, name) for name in ("labels", "saliency", "debug_image")),
+    ]
+    robot.film_until(lambda: all(streams) and len({stamp_ns(each[-1]) for each in streams}) == 1)
+    proposals, flat, solid, *images = (stream[-1] for stream in streams)
+    shot, objects = robot.sent[stamp_ns(proposals)], objects_of(proposals)
+    view = node.call(GetCandidate, "get_candidate", id=found.candidates[0].id).views[0]
+    labels, saliency, debug, crop, mask = read_with_cv_bridge(
+        [(image, "passthrough") for image in [*images, view.image, view.mask]], tmp_path
+    )
+
+    assert {each[-1].header.frame_id for each in streams} == {"optical"}
+    assert all(covering_id(shot.labels == number, labels) for number in range(1, 7))
+    assert saliency[shot.labels > 0].mean() > saliency[shot.labels < 0].mean()
+    assert np.array_equal(debug[-1], shot.frame.color[-1])
+    source = robot.sent[stamp_ns(view)].frame.color[view.roi.y_offset :, view.roi.x_offset :]
+    assert np.array_equal(crop, source[: view.roi.height, : view.roi.width])
+    assert mask.shape == crop.shape[:2] and set(np.unique(mask)) == {0, 255}
+    for each, in_2d, in_3d in zip(objects, flat.detections, solid.detections, strict=True):
+        roi = each.roi
+        window = labels[roi.y_offset :, roi.x_offset :][: roi.height, : roi.width]
+        assert np.array_equal(mask_of_runs(each.mask, roi.height, roi.width), window == each.id)
+        assert in_2d.id == in_3d.id == str(each.id)
+        assert in_2d.results[0].hypothesis.score == pytest.approx(each.score)
+        assert in_2d.bbox.center.position.x - in_2d.bbox.size_x / 2 == roi.x_offset
+        assert in_2d.bbox.center.position.y - in_2d.bbox.size_y / 2 == roi.y_offset
+        assert (in_3d.bbox.center, in_3d.bbox.size) == (each.box.center, each.box.size)
+
+
+def test_late_subscribers_get_the_candidates_cloud_and_markers_until_a_reset(node, found):
+    graph = node.graph
+    assert node.transit("deactivate") and node.transit("activate")  # No frame is under way now.
+    listing = node.listing()
+    ids = {candidate.id for candidate in listing.candidates}
+    latched = node.collect(CandidateArray, "candidates", LATCHED)
+    clouds, markers = node.collect(PointCloud2, "cloud"), node.collect(MarkerArray, "markers")
+    graph.wait_until(lambda: latched and clouds and markers)
+    assert latched[0] == listing
+    assert clouds[0].header == listing.header
+
+    points, rows = points_of(clouds[0])
+    assert set(rows["label"]) == ids
+    cubes = {each.id: each for each in markers[0].markers if each.type == Marker.CUBE}
+    for candidate, center in zip(listing.candidates, centers(listing), strict=True):
+        assert np.linalg.norm(points[rows["label"] == candidate.id].mean(axis=0) - center) < 0.08
+        assert cubes[candidate.id].pose == candidate.box.center
+    on_yellow_can = np.linalg.norm(points - TRUE_CENTERS[3], axis=1) < 0.07
+    blue, _, red, _ = rows["rgb"][on_yellow_can].view(np.uint8).reshape(-1, 4).mean(axis=0)
+    assert red > blue
+
+    node.reset()
+    graph.wait_until(lambda: not latched[-1].candidates and not clouds[-1].width)
+    graph.wait_until(lambda: {each.action for each in markers[-1].markers} == {Marker.DELETE})
+    assert {(each.ns, each.id) for each in markers[-1].markers} == {
+        *itertools.product(["boxes", "ids"], ids)
+    }
+
+
+def test_one_candidate_comes_with_its_views_and_cloud(node, found):
+    wanted = found.candidates[0]
+    answer = node.call(GetCandidate, "get_candidate", id=wanted.id)
+    assert answer.success and answer.run_id == found.run_id
+    assert {view.candidate_id for view in answer.views} == {answer.candidate.id} == {wanted.id}
+    assert set(points_of(answer.cloud)[1]["label"]) == {wanted.id}
+    refusal = node.call(GetCandidate, "get_candidate", id=10**6)
+    assert not refusal.success and "no candidate 1000000" in refusal.message
+
+
+def test_a_workspace_hides_objects_and_their_views_follow_when_it_opens(node, robot, found):
+    views, labels = node.collect(ObjectView, "views"), node.collect(Image, "labels")
+    assert node.set("workspace.min_x", 0.08) is None
+    robot.next_on(labels)
+    node.reset()
+    inside = (TRUE_CENTERS[:, 0] > 0.08).sum()
+    robot.film_until(lambda: len({view.candidate_id for view in views}) >= inside)
+    for _ in range(5):
+        ids = {each.id for each in objects_of(robot.next_on(node.proposals))}
+    listing = node.listing()
+    assert len(ids) == len(listing.candidates) == inside
+    assert all(center[0] > 0.08 for center in centers(listing))
+    assert {view.candidate_id for view in views} == ids
+    assert set(np.unique(np.frombuffer(labels[-1].data, np.int32))) == {0, *ids}
+
+    assert node.set("workspace.min_x", -FARTHEST) is None
+    robot.film_until(lambda: len({view.candidate_id for view in views}) >= len(TRUE_CENTERS))
+
+
+def test_a_self_filter_s_mask_applies_to_its_own_frame(node, robot, found):
+    publisher = node.graph.node.create_publisher(Image, "ignore_mask", 30)
+    labels, masks = node.collect(Image, "labels"), []
+
+    def hide_an_object(messages, shot):
+        """A frame late, and another object each time."""
+        if masks:
+            publisher.publish(masks[-1])
+        hidden = shot.labels == 1 + len(robot.sent) % 2
+        masks.append(image_message(messages["color"].header, hidden * np.uint8(255)))
+
+    robot.film_until(publisher.get_subscription_count)
+    for _ in range(3):
+        robot.next_on(labels, hide_an_object)
+    for _ in range(3):
+        result = robot.next_on(labels, hide_an_object)
+        (mask,) = (each for each in masks if each.header.stamp == result.header.stamp)
+        ids, hidden = np.frombuffer(result.data, np.int32), np.frombuffer(mask.data, np.uint8) > 0
+        assert ids.any() and not ids[hidden].any()
+
+    publisher.publish(image_message(masks[-1].header, np.zeros((8, 8), np.float32)))
+    node.graph.wait_until(lambda: "Publish it as mono8" in node.process.output)
+    robot.next_on(labels)
+    publisher.publish(image_message(labels[-1].header, np.zeros((48, 64), np.uint8)))
+    robot.film_until(lambda: len(objects_of(node.proposals[-1])) >= len(TRUE_CENTERS))
+
+
+def test_every_setting_is_a_described_parameter(node):
+    settings = list(Config().settings())
+    answer = node.call(DescribeParameters, "describe_parameters", names=[s.name for s in settings])
+    for setting, descriptor in zip(settings, answer.descriptors, strict=True):
+        assert setting.help in descriptor.description
+        ranges = [*descriptor.integer_range, *descriptor.floating_point_range]
+        assert [(each.from_value, each.to_value) for each in ranges] == (
+            [setting.limits] if setting.limits else []
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "reason"),
+    [
+        ("min_score", 7.0, "out of range"),
+        ("min_score", 7, "must be from 0 to 1"),
+        ("min_score", "high", "must be a number"),
+        ("min_score", None, "must be a number"),
+        ("min_depth", 50.0, "must be above min_depth"),
+        ("saliency.method", "vocus", "Did you mean"),
+        ("workspace.max_z", float(-FARTHEST), "must be above workspace.min_z"),
+        ("output_dir", "elsewhere", "read-only"),
+        ("output.labels_every", 5, "read-only"),
+    ],
+)
+def test_a_bad_change_is_refused_with_the_reason(node, name, value, reason):
+    assert reason in node.set(name, value)
+
+
+def test_a_good_change_applies_at_once_and_keeps_the_tracks(node, robot, found):
+    assert node.set("min_score", 1) is None
+    assert not objects_of(robot.next_on(node.proposals))
+    assert node.set("min_score", Config().min_score) is None
+    ids = {each.id for each in objects_of(robot.next_on(node.proposals))}
+    assert ids & {candidate.id for candidate in found.candidates}
+
+
+def saved_ids(folder):
+    saved = read_json(folder / "candidates.json")["candidates"]
+    return {id for entry in saved for id in [entry["id"], *entry["merged"]]}
+
+
+def test_results_are_saved_on_request_before_a_reset_and_at_the_end(node, robot, found, results):
+    folder = results / "run_0001"
+    answer = node.call(Trigger, "save")
+    assert (answer.success, answer.message) == (True, str(folder))
+    assert saved_ids(folder) >= {candidate.id for candidate in found.candidates}
+    for finish in (node.reset, node.process.interrupt):
+        node.reset()
+        ids = {candidate.id for candidate in node.find_all(robot).candidates}
+        finish()
+        assert saved_ids(folder) >= ids
+    assert node.process.status == 0
+    assert read_json(folder / "run.json")["finished"]
+    assert (folder / "report.html").exists() and not (folder / "labels").exists()
+
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    again = node.graph.start("discovery_node", output_dir=str(results))
+    robot.next_on(node.proposals)
+    assert again.interrupt() == 0
+    assert read_json(results / "run_0002/run.json")["frames_read"]
+    assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
