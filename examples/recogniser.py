@@ -1,0 +1,45 @@
+#!/usr/bin/env python3
+"""Names the colour of each candidate. Put your own recogniser in place of `recognise`.
+
+python3 recogniser.py --ros-args -r views:=/discovery/views
+"""
+
+import contextlib
+
+import cv2
+import numpy as np
+import rclpy
+from cv_bridge import CvBridge
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from sal_ros.msg import ObjectView
+
+HUES = {"red": 0, "yellow": 27, "green": 65, "cyan": 93, "blue": 112, "purple": 145}  # of 180
+PALEST_COLOR = 60  # saturation, of 255
+BACKLOG = 100  # The first look at a table brings many views at once.
+
+
+def recognise(rgb: np.ndarray, mask: np.ndarray) -> str:
+    hue, saturation, _ = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[mask > 0].astype(int).T
+    if np.median(saturation) < PALEST_COLOR:
+        return "grey"
+    distances = np.abs((hue[:, None] - list(HUES.values()) + 90) % 180 - 90)
+    return list(HUES)[np.bincount(distances.argmin(axis=1)).argmax()]
+
+
+class Recogniser(Node):
+    def __init__(self) -> None:
+        super().__init__("recogniser")
+        self._bridge = CvBridge()
+        self.create_subscription(ObjectView, "views", self._on_view, BACKLOG)
+
+    def _on_view(self, view: ObjectView) -> None:
+        rgb = self._bridge.imgmsg_to_cv2(view.image, "rgb8")
+        mask = self._bridge.imgmsg_to_cv2(view.mask, "mono8")
+        self.get_logger().info(f"Candidate {view.candidate_id} is {recognise(rgb, mask)}.")
+
+
+if __name__ == "__main__":
+    rclpy.init()
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(Recogniser())

@@ -1,0 +1,41 @@
+import os
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+from nodes.rig import TRUE_CENTERS, Driver, RemoteDiscovery
+
+from helpers import unavailable
+
+EXAMPLE = Path(__file__).parents[2] / "examples/recogniser.py"
+DEBIAN = Path("/usr/lib/python3/dist-packages")
+
+
+def path_with_cv_bridge(folder):
+    """Debian's `cv_bridge` with its NumPy and OpenCV, but not its ROS 1 messages."""
+    if os.environ.get("ROS_DISTRO") and not (DEBIAN / "cv_bridge").exists():
+        return os.environ["PYTHONPATH"]
+    cv2 = DEBIAN / f"cv2{sysconfig.get_config_var('EXT_SUFFIX')}"
+    if not (DEBIAN / "cv_bridge").exists() or not cv2.exists():
+        unavailable("Debian's python3-cv-bridge is not installed for this version of Python")
+    folder.mkdir()
+    for package in (DEBIAN / "cv_bridge", DEBIAN / "numpy", cv2):
+        (folder / package.name).symlink_to(package)
+    return f"{folder}{os.pathsep}{os.environ['PYTHONPATH']}"
+
+
+def test_the_example_names_the_colours_on_the_table(graph, shots, tmp_path):
+    remap = ["--ros-args", "-r", "views:=/discovery/views"]
+    path = path_with_cv_bridge(tmp_path / "debian")
+    example = graph.run(sys.executable, EXAMPLE, *remap, PYTHONPATH=path)
+    node = RemoteDiscovery(graph, "/discovery", graph.start("discovery_node"))
+    graph.wait_until(lambda: graph.node.count_subscribers("/discovery/views"))
+
+    def answers():
+        return dict(re.findall(r"Candidate (\d+) is (\w+)", example.output))
+
+    Driver(graph, shots).film_until(lambda: len(answers()) >= len(TRUE_CENTERS))
+    assert set(answers().values()) >= {"red", "yellow", "green", "blue", "grey"}
+    assert {str(candidate.id) for candidate in node.listing().candidates} & answers().keys()
+    assert example.interrupt() == 0
