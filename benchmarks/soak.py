@@ -1,0 +1,170 @@
+"""Memory and latency of `discovery_node` over a long mission, and under overload.
+
+make soak ARGS="[--minutes 20] [--overload-seconds 60] [--input SEQUENCE]"
+
+The camera's frames are played forwards and backwards in turn. The exit status is 1 if a target
+is missed. It needs Linux and an idle machine.
+"""
+
+import argparse
+import itertools
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.serialization import serialize_message
+from sal_ros.msg import CandidateArray, ObjectView, ProposalArray
+from sensor_msgs.msg import CameraInfo, Image
+
+from helpers.ros import Graph
+from sal_ros.frame import Frame
+from sal_ros.io.decoding import stamp_ns
+from sal_ros.io.encoding import header_fields, info_fields, time_fields
+from sal_ros.io.images import depth_for_storage
+from sal_ros.io.sources import open_source
+from sal_ros.nodes.messages import build, image_message
+from sal_ros.simulation.shots import film, orbit, table_top
+
+RATE = 30.0  # Hz
+OVERLOAD = 3  # times the rate that the node can handle
+MOST_GROWTH = 0.10
+MOST_LATENCY = 3  # frames' processing times
+MOST_EXIT_TIME = 2.0  # seconds
+SIMULATED_FRAMES = 120
+TOPICS = {"color/camera_info": CameraInfo, "color/image_raw": Image, "depth/image_raw": Image}
+STAMP_BYTES = slice(4, 12)  # of a serialised message that begins with a header
+
+
+@dataclass
+class Phase:
+    seconds: float
+    sent: int = 0
+    latencies: list[float] = field(default_factory=list)  # ms
+    processing: list[float] = field(default_factory=list)  # ms; the node's median, each second
+    memory: list[float] = field(default_factory=list)  # resident MB, each second
+
+    @property
+    def frame_time(self) -> float:
+        return statistics.median(self.processing)
+
+
+class Soak:
+    def __init__(self, graph: Graph, frames: list[Frame]) -> None:
+        self._graph, self._phase = graph, Phase(0)
+        self.process = graph.start("discovery_node", output_dir="results")
+        packed = [_serialised(frame) for frame in frames]
+        self._frames = itertools.cycle(packed + packed[-2:0:-1])
+        node = graph.node
+        self._publishers = [node.create_publisher(kind, topic, 5) for topic, kind in TOPICS.items()]
+        node.create_subscription(ProposalArray, "/discovery/proposals", self._on_proposals, 30)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        for kind, topic in [(CandidateArray, "candidates"), (ObjectView, "views")]:
+            node.create_subscription(kind, f"/discovery/{topic}", lambda _: None, 10, raw=True)
+        graph.wait_until(lambda: all(each.get_subscription_count() for each in self._publishers))
+
+    def feed(self, rate: float, seconds: float) -> Phase:
+        self._phase = phase = Phase(seconds)
+        camera = threading.Thread(target=self._film, args=(rate, phase), daemon=True)
+        camera.start()
+        self._graph.wait_until(lambda: not camera.is_alive(), timeout=2 * seconds + 60)
+        if self.process.status is not None or not phase.processing or not phase.latencies:
+            sys.exit(f"The node gave no results:\n{self.process.output}")
+        return phase
+
+    def _film(self, rate: float, phase: Phase) -> None:
+        start = time.monotonic()
+        while time.monotonic() - start < phase.seconds and self.process.status is None:
+            stamp = serialize_message(build(time_fields(time.time_ns())))[STAMP_BYTES]
+            for publisher, message in zip(self._publishers, next(self._frames), strict=True):
+                message[STAMP_BYTES] = stamp
+                publisher.publish(bytes(message))
+            phase.sent += 1
+            time.sleep(max(start + phase.sent / rate - time.monotonic(), 0))
+
+    def _on_proposals(self, message: Any) -> None:
+        self._phase.latencies.append((time.time_ns() - stamp_ns(message)) / 1e6)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        figures = {each.key: each.value for each in message.status[0].values}
+        if figures["processing_ms"]:
+            self._phase.processing.append(float(figures["processing_ms"]))
+        status = Path(f"/proc/{self.process.popen.pid}/status").read_text()
+        self._phase.memory.append(int(status.partition("VmRSS:")[2].split()[0]) / 1024)
+
+
+def _serialised(frame: Frame) -> list[bytearray]:
+    """Once and for all, so that the camera leaves the cores to the node."""
+    if frame.depth is None or frame.camera is None:
+        sys.exit("The soak needs a sequence with depth.")
+    header = build(header_fields(0, "camera"))
+    messages = [
+        build(info_fields(header, frame.camera, frame.color.shape)),
+        image_message(header, frame.color),
+        image_message(header, depth_for_storage(frame.depth)),
+    ]
+    return [bytearray(serialize_message(message)) for message in messages]
+
+
+def _rows(steady: Phase, overload: Phase, exit_time: float) -> Iterator[tuple[str, str, str, bool]]:
+    """What, its value, its target, and whether that is met."""
+    twentieths = np.array_split(steady.memory, min(20, len(steady.memory)))
+    early, late = (part.mean() for part in (twentieths[len(twentieths) // 4 - 1], twentieths[-1]))
+    yield (
+        f"Resident memory after a quarter of {steady.seconds / 60:g} min, and at the end",
+        f"{early:.0f} MB, {late:.0f} MB ({late / early - 1:+.1%})",
+        f"within {MOST_GROWTH:.0%}",
+        abs(late / early - 1) <= MOST_GROWTH,
+    )
+    for phase in (steady, overload):
+        latency, limit = np.percentile(phase.latencies, 95), MOST_LATENCY * phase.frame_time
+        yield (
+            f"p95 latency at {phase.sent / phase.seconds:.0f} Hz in, "
+            f"{len(phase.latencies) / phase.seconds:.0f} Hz out",
+            f"{latency:.0f} ms",
+            f"under {MOST_LATENCY} x {phase.frame_time:.1f} ms of processing",
+            bool(latency < limit),
+        )
+    yield (
+        "From SIGINT to exit, with the result saved",
+        f"{exit_time:.1f} s",
+        f"under {MOST_EXIT_TIME:g} s",
+        exit_time < MOST_EXIT_TIME,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--overload-seconds", type=float, default=60)
+    parser.add_argument("--input", type=Path, help="a sequence; by default the demo's scene")
+    given = parser.parse_args()
+    if given.input:
+        frames = list(open_source(given.input).frames())
+    else:
+        frames = [shot.frame for shot in film(table_top(), orbit(SIMULATED_FRAMES))]
+
+    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
+        soak = Soak(graph, frames)
+        steady = soak.feed(RATE, 60 * given.minutes)
+        overload = soak.feed(OVERLOAD * 1000 / steady.frame_time, given.overload_seconds)
+        start = time.monotonic()
+        if soak.process.interrupt() or not Path(folder, "results/run_0001/report.html").exists():
+            sys.exit(f"The node did not end cleanly:\n{soak.process.output}")
+        rows = list(_rows(steady, overload, time.monotonic() - start))
+
+    print("| | measured | target | met |\n|---|---|---|---|")
+    for *cells, is_met in rows:
+        print("|", " | ".join([*cells, "yes" if is_met else "no"]), "|")
+    sys.exit(not all(is_met for *_, is_met in rows))
+
+
+if __name__ == "__main__":
+    main()
