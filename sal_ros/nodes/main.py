@@ -1,5 +1,6 @@
 """Starts a node, keeps it alive, and ends it cleanly."""
 
+import gc
 import importlib
 import logging
 import os
@@ -24,23 +25,20 @@ def main(module: str, node_class: str) -> None:
         sys.exit(f"error: {missing_package(error)}")
     except InputError as error:
         sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        pass
 
 
 class _StopRequest:
-    """A signal breaks off the start-up. Later it only asks, so that none can cut a save short."""
+    """A signal ends the start-up at once. Later it only asks, so that none cuts a save short."""
 
     def __init__(self) -> None:
-        self.is_made, self.may_interrupt = False, True
+        self.is_made, self.is_starting = False, True
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._make)
 
     def _make(self, *_: Any) -> None:
         self.is_made = True
-        if self.may_interrupt:
-            self.may_interrupt = False
-            raise KeyboardInterrupt
+        if self.is_starting:  # Nothing is at stake yet, and the compiler mangles exceptions.
+            os._exit(0)
 
 
 def _run(node_class: Any, stop: _StopRequest) -> None:
@@ -58,7 +56,8 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
         executor.add_node(node)
         try:
             node.autostart()
-            stop.may_interrupt = False
+            gc.freeze()  # Scanning the compiler's many objects would stall frames and the exit.
+            stop.is_starting = False
             while not stop.is_made and not node.is_done:
                 with node.problems.caught():
                     executor.spin_once(timeout_sec=WAKE_PERIOD)

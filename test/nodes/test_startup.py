@@ -151,6 +151,14 @@ def test_a_best_effort_subscriber_gets_large_images_through_our_profile(graph, f
     assert "XMLPARSER" not in player.output
 
 
+def test_an_interrupt_while_compiling_ends_a_node_quietly(graph, tmp_path):
+    graph.environment["NUMBA_CACHE_DIR"] = str(tmp_path / "empty")
+    node = graph.start("discovery_node")
+    graph.wait_until(lambda: "Compiling the kernels" in node.output)
+    assert node.interrupt() == 0
+    assert "Listening" not in node.output
+
+
 def test_bad_parameters_end_a_node_with_one_line(graph, tmp_path):
     (tmp_path / "file").touch()
     cases = {
