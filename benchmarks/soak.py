@@ -25,6 +25,7 @@ from sal_ros.msg import CandidateArray, ObjectView, ProposalArray
 from sensor_msgs.msg import CameraInfo, Image
 
 from helpers.ros import Graph
+from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.encoding import header_fields, info_fields, time_fields
@@ -167,4 +168,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"error: {error}")

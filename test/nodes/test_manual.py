@@ -1,5 +1,6 @@
 """docs/ros.md and docs/robot.md say what the running nodes and the launch files do."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -58,15 +59,21 @@ def test_topics_services_and_diagnostics(nodes, shared_graph, name):
         "service": here.get_service_names_and_types_by_node,
     }
     shared_graph.wait_until(lambda: all(node.status.values for node in nodes[name]))
-    for heading, lister in listers.items():
-        real = {
+
+    def real(heading):
+        return {
             (topic.replace(f"{node.name}/", "~/").lstrip("/"), re.sub("/(msg|srv)", "", kind))
             for node in nodes[name]
-            for topic, (kind,) in lister(node.name[1:], "/")
+            for topic, (kind,) in listers[heading](node.name[1:], "/")
             if not kind.startswith(ROS_PACKAGES) and topic != "/diagnostics"
         }
+
+    for heading in listers:
         rows = table(section(f"{name}_node"), heading)
-        assert real == {(topic.lstrip("/"), kind) for topic, kind, _ in rows}
+        listed = {(topic.lstrip("/"), kind) for topic, kind, _ in rows}
+        with contextlib.suppress(AssertionError):  # News of the graph may lag behind messages.
+            shared_graph.wait_until(lambda h=heading, rows=listed: real(h) == rows, timeout=30)
+        assert real(heading) == listed
     assert all(f"`{each.key}`" in section("All nodes") for each in nodes[name][0].status.values)
 
 
