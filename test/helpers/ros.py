@@ -172,8 +172,8 @@ class Graph:
             )
             self.executor.spin_once(timeout_sec=0.02)
 
-    def wait_for_exit(self, *processes):
-        self.wait_until(lambda: all(process.status is not None for process in processes))
+    def wait_for_exit(self, *processes, timeout=PATIENCE):
+        self.wait_until(lambda: all(process.status is not None for process in processes), timeout)
         return [process.status for process in processes]
 
 

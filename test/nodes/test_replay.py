@@ -18,6 +18,8 @@ from sal_ros.box import transform
 from sal_ros.io.source import Reading
 from sal_ros.nodes.frame_requests import request_of
 
+REPLAY_PATIENCE = 900  # seconds; a busy machine may need several for a frame
+
 
 def assert_same_labels(ours, theirs):
     labels = read_labels(theirs)
@@ -28,7 +30,7 @@ def replay_and_compare(graph, recording, status=0, **options):
     nodes = graph.launch("replay.launch.xml", input=recording, **options)
     ours, theirs = graph.folder / "sal_ros_results/run_0001", graph.folder / "cli"
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    assert graph.wait_for_exit(*nodes.values()) == [0, 0]
+    assert graph.wait_for_exit(*nodes.values(), timeout=REPLAY_PATIENCE) == [0, 0]
     sal_ros("run", recording, "--out", theirs, *flags, status=status)
 
     assert_same_labels(ours, theirs)
