@@ -18,7 +18,7 @@ from sal_ros.nodes.health import Meter
 from sal_ros.nodes.managed_node import ManagedNode
 from sal_ros.nodes.parameters import read_options
 
-SETTLE_TIME = 1.0  # seconds for a subscriber's other topics to connect, or to take the last images
+SETTLE_TIME = 1.0  # seconds for a subscriber's other topics to connect too
 POLL_PERIOD = 0.1  # seconds
 LONGEST_CATCH_UP = 0.5  # seconds; a player that is further behind carries on from now
 
@@ -90,9 +90,8 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         self.get_logger().info(" ".join([f"Played {self._played.total} frames.", *source.losses]))
         if self._consumer:
             self._consumer.end(str(source.path.resolve()), [*self._skipped.values()], losses)
-        else:
-            self._stop.wait(SETTLE_TIME)
-        self.failure, self.is_done = failure, True
+        # When a publisher goes, DDS discards what a slow subscriber has not taken from it yet.
+        self.failure, self.is_done = failure, bool(failure or self._consumer)
 
     def _await_audience(self) -> None:
         if self._consumer:

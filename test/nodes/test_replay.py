@@ -108,8 +108,7 @@ def test_a_queue_loses_no_frame_of_a_player_that_is_too_fast(graph, frame_set, s
     assert node.state() == "active"
     player = graph.start("player_node", input=str(frame_set), rate=10)
     graph.wait_until(lambda: node.count("processed") == len(shots))
-    assert process.interrupt() == 0
-    assert graph.wait_for_exit(player) == [0]
+    assert process.interrupt() == player.interrupt() == 0
     sal_ros("run", frame_set, "--out", tmp_path / "cli")
     assert_same_labels(tmp_path / "queued/run_0001", tmp_path / "cli")
 
