@@ -24,12 +24,32 @@
     fps: 10.0
     # With 2 or more, independent stages run side by side (1 to 64)
     threads: 2
-    # The saliency method: vocus2-fast or vocus2
+    # The saliency method: vocus2-fast, vocus2, vocus2-segments, manifold-ranking, random-walk, multilevel, sparse, spectral, elm or melm
     saliency.method: "vocus2-fast"
     # VOCUS2's centre blur (pixels at 640x480, 0.1 to 20)
     saliency.center_sigma: 3.0
     # VOCUS2's surround blur (pixels at 640x480, 0.2 to 100)
     saliency.surround_sigma: 13.0
+    # VOCUS2's channels: opponent, opponent-shifted or lab
+    saliency.color_space: "opponent"
+    # How VOCUS2 fuses its scales: mean, max or uniqueness
+    saliency.feature_fusion: "mean"
+    # How VOCUS2 fuses its features and channels: mean, max or uniqueness
+    saliency.conspicuity_fusion: "mean"
+    # Add edges at four angles to VOCUS2's features
+    saliency.orientation: false
+    # Let colour count as one channel of VOCUS2, and orientation as another
+    saliency.combine_features: false
+    # Fade vocus2 and vocus2-fast towards the image's rim
+    saliency.center_bias: false
+    # Fade vocus2-segments towards the image's rim
+    saliency.segments_center_bias: true
+    # Turn the map into a mask of 0 and 1, at Otsu's level
+    saliency.binarize: false
+    # The method whose map elm learns from
+    saliency.prior: "manifold-ranking"
+    # The methods that melm integrates, with commas between; one named twice counts double
+    saliency.priors: "sparse,sparse,multilevel,spectral"
     # Propose the nodes of the merge tree
     proposals.merge_tree: true
     # Propose salient blobs completed by colour segments

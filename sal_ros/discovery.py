@@ -11,7 +11,7 @@ from sal_ros.proposals.ranking import rank_proposals
 from sal_ros.proposals.selection import list_proposals, paint_labels, select_objects
 from sal_ros.result import Result
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
-from sal_ros.saliency.methods import find_method
+from sal_ros.saliency.methods import check_names
 from sal_ros.scheduling import SideThread, Stopwatch
 from sal_ros.segmentation.grid import make_grid
 from sal_ros.segmentation.segment import segment
@@ -29,7 +29,7 @@ class Discovery:
 
     def __init__(self, config: Config | None = None, tracking: bool = True) -> None:
         self.config = config or Config()
-        find_method(self.config.saliency.method)  # A wrong name fails now, not at the first frame.
+        check_names(self.config.saliency)  # A wrong name fails now, not at the first frame.
         self._tracking = tracking
         self._side = SideThread(self.config.threads)
         self._ids = itertools.count(1)
@@ -44,7 +44,7 @@ class Discovery:
 
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks."""
-        find_method(config.saliency.method)
+        check_names(config.saliency)
         if config.threads != self.config.threads:
             self._side = SideThread(config.threads)
         self.config = self._tracker.config = config

@@ -12,6 +12,7 @@ from sal_ros.saliency.mean_shift import mean_shift_segments
 from sal_ros.saliency.photo import WORKING_PIXELS
 from sal_ros.saliency.vocus2_fast import vocus2_fast
 
+MOST_SEEDS = 16
 LEAST_COVERAGE = 0.3  # of a segment by a blob, for it to join the blob's proposal
 MOST_OVERLAP = 0.5  # intersection over union with a better proposal
 
@@ -22,7 +23,7 @@ def vocus2_segments(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
     segments = mean_shift_segments(small)
     saliency = resized(vocus2_fast(small, biased), segments.shape, cv2.INTER_AREA)
     areas = np.bincount(segments.ravel())
-    proposals = blob_coverage(saliency, segments, len(areas)) >= LEAST_COVERAGE
+    proposals = blob_coverage(saliency, segments, len(areas), MOST_SEEDS) >= LEAST_COVERAGE
     proposals = proposals[proposals.any(axis=1)]
     scores = proposals @ np.bincount(segments.ravel(), saliency.ravel()) / (proposals @ areas)
     kept = suppress_non_maxima(proposals, scores, areas)
