@@ -134,3 +134,13 @@ def test_washington_boxes(frame_set, shots, tmp_path):
 def test_unusable_truth_is_refused(name, image, words, result, tmp_path):
     cv2.imwrite(str(tmp_path / name), image)
     assert words in refusal("evaluate", result, "--truth", tmp_path)
+
+
+def test_a_folder_of_saliency_maps_is_scored_as_such(tmp_path):
+    for folder in ("maps", "masks"):
+        (tmp_path / folder).mkdir()
+        cv2.imwrite(str(tmp_path / folder / "a.png"), np.uint8(255) * (two_squares().labels > 0))
+    plot = tmp_path / "curve.png"
+    done = sal_ros("evaluate", tmp_path / "maps", "--truth", tmp_path / "masks", "--plot", plot)
+    scores = json.loads(done.stdout)
+    assert (scores["max_f"], scores["mae"], plot.exists()) == (1, 0, True)
