@@ -1,15 +1,17 @@
 """Who was seen when, and from where: read back from `frames.jsonl` in bounded memory."""
 
+import contextlib
+import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sal_ros.io.ownership import read_frame_lines
-
 TIMELINE_STEPS = 400
+MOST_LINES = 4000  # that are parsed, so that a node can still end quickly after hours
 
 
 @dataclass
@@ -40,7 +42,7 @@ def read_history(
     owners = {id: entry["id"] for entry in candidates for id in [entry["id"], *entry["merged"]]}
     history = History(steps=max(min(frame_count, TIMELINE_STEPS), 1))
     last_stamp, last_step = None, -1
-    for number, line in enumerate(read_frame_lines(folder)):
+    for number, line in _sampled_lines(folder, frame_count // MOST_LINES + 1, timed):
         gap = 0 if last_stamp is None else max(line["stamp_ns"] - last_stamp, 0) / 1e9
         step = number * history.steps // max(frame_count, 1)
         history.duration += gap
@@ -53,3 +55,14 @@ def read_history(
             history.path[line["world_frame"]].append(np.array(line["pose"])[:3, 3])
         last_stamp, last_step = line["stamp_ns"], step
     return history
+
+
+def _sampled_lines(folder: Path, spacing: int, wanted: set[int]) -> Iterator[tuple[int, Any]]:
+    # A full disk may have left no file, or a last line that is cut short.
+    with (
+        contextlib.suppress(FileNotFoundError, ValueError),
+        (folder / "frames.jsonl").open("rb") as lines,
+    ):
+        for number, line in enumerate(lines):
+            if number % spacing == 0 or number in wanted:
+                yield number, json.loads(line)
