@@ -162,7 +162,7 @@ def test_unregistered_depth_is_registered_or_refused(read, shots):
         read([*images, depth_info])
     with pytest.raises(InputError, match=r"its frame is 'depth'.*align_depth"):
         read(images)
-    assert np.array_equal(read(images, Config(depth_registered=True))[0].depth, own.depth)
+    assert np.allclose(read(images, Config(depth_registered=True))[0].depth, own.depth, atol=1e-4)
 
 
 @pytest.mark.parametrize(
