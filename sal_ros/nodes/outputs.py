@@ -1,6 +1,7 @@
 """What `discovery_node` publishes. An output that nobody listens to is not even built."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,7 @@ from sal_ros.nodes.markers import Markers
 from sal_ros.nodes.optional_messages import install_hint, vision_msgs
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.result import Result
-from sal_ros.tracking.candidate import Candidate, State
+from sal_ros.tracking.candidate import Candidate, State, View
 
 VIEW_BACKLOG = 100  # A first look at a full table confirms dozens of candidates at once.
 BACKLOG, LARGE_BACKLOG = 30, 5  # of small messages, and of images and clouds
@@ -29,6 +30,7 @@ class FrameOutputs:
     def __init__(self, node: Any, run_id: str) -> None:
         self._run_id = run_id
         self._views = node.create_publisher(ObjectView, "~/views", VIEW_BACKLOG)
+        self._unsent: deque[View] = deque(maxlen=VIEW_BACKLOG)
         table: list[tuple[Any, str, Callable[[Any, Result], Any]]] = [
             (ProposalArray, "proposals", lambda h, r: messages.proposals_message(h, run_id, r)),
             (Image, "labels", lambda h, r: messages.image_message(h, r.labels)),
@@ -53,9 +55,13 @@ class FrameOutputs:
         for publisher, build in self._builders.items():
             if publisher.get_subscription_count():
                 publisher.publish(build(header, result))
-        if self._views.get_subscription_count():
-            for view in result.views:
-                self._views.publish(messages.view_message(self._run_id, view))
+        self._unsent.extend(result.views)
+        self.send_views()
+
+    def send_views(self) -> None:
+        """A view is offered once, so it waits for a recogniser that is still starting up."""
+        while self._unsent and self._views.get_subscription_count():
+            self._views.publish(messages.view_message(self._run_id, self._unsent.popleft()))
 
 
 class CandidateOutputs:

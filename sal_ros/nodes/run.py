@@ -59,6 +59,7 @@ class Run:
         return result
 
     def refresh(self, is_last: bool = False) -> None:
+        self._frame_outputs.send_views()
         self._candidate_outputs.refresh(self.anchor, is_last)
 
     def save(self) -> Path:
