@@ -63,6 +63,10 @@ class FrameOutputs:
         while self._unsent and self._views.get_subscription_count():
             self._views.publish(messages.view_message(self._run_id, self._unsent.popleft()))
 
+    def drop_views(self) -> None:
+        """Those that wait are of candidates which are no longer listed."""
+        self._unsent.clear()
+
 
 class CandidateOutputs:
     """Those that show all candidates. Their cost grows with the mission, so a timer paces them."""

@@ -39,6 +39,7 @@ class Run:
         if parameters.workspace != self.discovery.workspace:
             self._checkpoint()  # What was found in the old one stays on record.
             self.discovery.workspace = parameters.workspace
+            self._frame_outputs.drop_views()
             self._candidate_outputs.mark_stale()
 
     def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
@@ -90,6 +91,7 @@ class Run:
 
     def _forget(self) -> None:
         self.discovery.reset()
+        self._frame_outputs.drop_views()
         self.anchor = Anchor(self.anchor.stamp_ns, self.anchor.frame_id)
         self._candidate_outputs.mark_stale()
 
