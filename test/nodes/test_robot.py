@@ -208,6 +208,7 @@ def test_a_workspace_hides_objects_and_their_views_follow_when_it_opens(node, ro
     assert node.set("workspace.min_x", 0.08) is None
     robot.next_on(labels)
     node.reset()
+    views.clear()  # Earlier ones may have been waiting for a subscriber.
     inside = (TRUE_CENTERS[:, 0] > 0.08).sum()
     robot.film_until(lambda: len({view.candidate_id for view in views}) >= inside)
     for _ in range(5):
