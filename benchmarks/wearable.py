@@ -55,6 +55,7 @@ def main(minutes: float) -> None:
             start = time.perf_counter()
             for frame in itertools.islice(frames, count):
                 recorder.add(discovery.process(frame))
+                recorder.checkpoint_if_due()
             recorder.checkpoint()
             minute = minutes * report / REPORTS
             rate, found = count / (time.perf_counter() - start), recorder.folder.candidate_count

@@ -1,10 +1,11 @@
 """Oriented 3D boxes, and fitting one to points."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sal_ros.kernel import kernel
 
@@ -42,7 +43,10 @@ class Box:
     @property
     def orientation(self) -> np.ndarray:
         """The quaternion (x, y, z, w)."""
-        return Rotation.from_matrix(self.rotation).as_quat()
+        turn = cv2.Rodrigues(self.rotation)[0].ravel().tolist()  # SciPy takes ten times as long.
+        angle = math.hypot(*turn)
+        scale = math.sin(angle / 2) / angle if angle else 0
+        return np.array([*(scale * part for part in turn), math.cos(angle / 2)])
 
     @property
     def corners(self) -> np.ndarray:
@@ -62,7 +66,7 @@ def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box
     up = supports.up if supports else np.linalg.eigh(np.cov(points.T))[1][:, 0]
     rotation = _tightest_turn(points, np.array(up, float))
     strays = int(STRAY_SHARE * len(points))
-    low, high = np.sort(points @ rotation, axis=0)[[strays, -1 - strays]]
+    low, high = np.sort(rotation.T @ points.T)[:, [strays, -1 - strays]].T
     if supports:
         feet = supports.levels[np.abs(supports.levels - low[2]) < HIDDEN_FOOT]
         low[2] = min(feet.max(), high[2]) if feet.size else low[2]
@@ -78,18 +82,21 @@ def _tightest_turn(points: np.ndarray, up: np.ndarray) -> np.ndarray:
     first = np.cross(up, np.eye(3)[np.argmin(np.abs(up))])
     first /= np.sqrt(np.sum(first**2))
     second = np.cross(up, first)
-    u, v = np.sum(points * first, axis=1), np.sum(points * second, axis=1)
-    least, best_yaw = np.inf, 0.0
-    for step in range(YAW_STEPS):
-        yaw = step * np.pi / 2 / YAW_STEPS
-        cosine, sine = np.cos(yaw), np.sin(yaw)
-        left, right, near, far = np.inf, -np.inf, np.inf, -np.inf
-        for index in range(len(u)):
-            along, across = cosine * u[index] + sine * v[index], cosine * v[index] - sine * u[index]
-            left, right = min(left, along), max(right, along)
-            near, far = min(near, across), max(far, across)
-        if right - left + far - near < least:
-            least = right - left + far - near
-            best_yaw = yaw if right - left >= far - near else yaw + np.pi / 2
-    x = np.cos(best_yaw) * first + np.sin(best_yaw) * second
-    return np.column_stack((x, np.cross(up, x), up))
+    yaws = np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS
+    # Axis k + YAW_STEPS is square to axis k. With all in one loop, that loop is vector code.
+    cosines = np.concatenate((np.cos(yaws), -np.sin(yaws)))
+    sines = np.concatenate((np.sin(yaws), np.cos(yaws)))
+    lows, highs = np.full(len(sines), np.inf), np.full(len(sines), -np.inf)
+    for index in range(len(points)):
+        x, y, z = points[index, 0], points[index, 1], points[index, 2]
+        u = x * first[0] + y * first[1] + z * first[2]
+        v = x * second[0] + y * second[1] + z * second[2]
+        for axis in range(len(sines)):
+            along = cosines[axis] * u + sines[axis] * v
+            lows[axis] = along if along < lows[axis] else lows[axis]
+            highs[axis] = along if along > highs[axis] else highs[axis]
+    lengths, widths = (highs - lows)[:YAW_STEPS], (highs - lows)[YAW_STEPS:]
+    best = np.argmin(lengths + widths)
+    best_yaw = yaws[best] if lengths[best] >= widths[best] else yaws[best] + np.pi / 2
+    longer = np.cos(best_yaw) * first + np.sin(best_yaw) * second
+    return np.column_stack((longer, np.cross(up, longer), up))

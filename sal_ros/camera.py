@@ -54,13 +54,14 @@ class Camera:
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """Nx2 pixels (x, y) to the Nx3 points that they show at a depth of one metre."""
+        rays = np.ones((len(pixels), 3))
         if self.distortion and len(pixels):
             lens = cv2.fisheye if self.distortion_model == "equidistant" else cv2
             column = pixels.reshape(-1, 1, 2).astype(float)
-            flat = lens.undistortPoints(column, self.matrix, np.array(self.distortion))
+            rays[:, :2] = lens.undistortPoints(column, self.matrix, np.array(self.distortion))[:, 0]
         else:
-            flat = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
-        return np.column_stack([flat.reshape(-1, 2), np.ones(len(pixels))])
+            rays[:, :2] = (pixels - np.array([self.cx, self.cy])) / np.array([self.fx, self.fy])
+        return rays
 
     def ray_image(self, height: int, width: int) -> np.ndarray:
         """Every pixel's ray, HxWx3 float32."""
@@ -70,7 +71,8 @@ class Camera:
     def project(self, points: np.ndarray) -> np.ndarray:
         """Nx3 points in front of the camera to Nx2 pixels (x, y)."""
         if not self.distortion or not len(points):
-            return points[:, :2] / points[:, 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+            x, y, z = points.T  # NumPy is slow along an axis as short as two.
+            return np.column_stack([x / z * self.fx + self.cx, y / z * self.fy + self.cy])
         lens = cv2.fisheye if self.distortion_model == "equidistant" else cv2
         column, still = points.reshape(-1, 1, 3).astype(float), np.zeros(3)
         pixels, _ = lens.projectPoints(column, still, still, self.matrix, np.array(self.distortion))

@@ -5,14 +5,16 @@ import itertools
 
 from sal_ros.config import Config
 from sal_ros.frame import Frame
+from sal_ros.libraries import single_threaded_libraries
 from sal_ros.proposals.footprints import Footprints
 from sal_ros.proposals.merge_tree import grow_tree
 from sal_ros.proposals.ranking import rank_proposals
-from sal_ros.proposals.selection import list_proposals, paint_labels, select_objects
+from sal_ros.proposals.selection import list_proposals, paint_ids, select_objects
 from sal_ros.result import Result
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.methods import check_names
-from sal_ros.scheduling import SideThread, Stopwatch
+from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
+from sal_ros.segmentation.enlarge import enlarge
 from sal_ros.segmentation.grid import make_grid
 from sal_ros.segmentation.segment import segment
 from sal_ros.tracking.candidate import Candidate
@@ -31,7 +33,7 @@ class Discovery:
         self.config = config or Config()
         check_names(self.config.saliency)  # A wrong name fails now, not at the first frame.
         self._tracking = tracking
-        self._side = SideThread(self.config.threads)
+        self.spare_threads = SpareThreads(self.config.threads)
         self._ids = itertools.count(1)
         self._map_numbers = itertools.count(1)
         self._frame_numbers = itertools.count()
@@ -46,7 +48,7 @@ class Discovery:
         """Use other settings from the next frame on, and keep the tracks."""
         check_names(config.saliency)
         if config.threads != self.config.threads:
-            self._side = SideThread(config.threads)
+            self.spare_threads = SpareThreads(config.threads)
         self.config = self._tracker.config = config
 
     def candidates(self) -> list[Candidate]:
@@ -56,50 +58,45 @@ class Discovery:
     def process(self, frame: Frame) -> Result:
         if not self._tracking:
             self.reset()
-        frame, config, tracker, watch = (
-            self._completed(frame),
-            self.config,
-            self._tracker,
-            Stopwatch(),
-        )
+        with single_threaded_libraries(), self.spare_threads.tasks() as aside:
+            return self._discover(self._completed(frame), aside)
 
+    def _discover(self, frame: Frame, aside: Tasks) -> Result:
+        config, tracker, watch = self.config, self._tracker, Stopwatch()
         if join := tracker.find_join():
             tracker.apply(join)
             self._motion.odometry.apply(join)
 
         grid = make_grid(frame)
-        contrast = self._side.start(find_contrast, grid, config.saliency)
-        motion = self._side.start(self._motion.update, frame, grid)
+        contrast = aside.start(find_contrast, grid, config.saliency)
+        motion = aside.start(self._motion.update, frame, grid)
         segmentation = segment(grid)
         watch.lap("segmentation")
 
         saliency = fuse_saliency(contrast.result(), segmentation)
-        blobs = self._side.start(
-            find_blobs, saliency, contrast.result(), segmentation, config.proposals
-        )
-        footprints = self._side.start(Footprints, segmentation)
+        blobs = aside.start(find_blobs, saliency, contrast.result(), segmentation, config.proposals)
         watch.lap("saliency")
 
         tree = grow_tree(segmentation.graph, config.proposals)
         echoes = tracker.echoes(segmentation, motion.result())
+        forecast = aside.start(tracker.forecast, segmentation, motion.result())
+        footprints = aside.start(Footprints, segmentation)
         ranking = rank_proposals(segmentation, blobs.result(), tree, echoes, config)
         watch.lap("proposals")
 
-        forecast = tracker.forecast(segmentation, motion.result())
-        selection = select_objects(
-            forecast.supported(ranking), footprints.result(), config.min_score
-        )
-        ids = tracker.update(forecast, selection, ranking.qualities, frame)
+        supported = forecast.result().supported(ranking)
+        selection = select_objects(supported, footprints.result(), config.min_score)
+        numbered = aside.start(enlarge, selection.cells, frame, grid)
+        ids = tracker.update(forecast.result(), selection, ranking.qualities, frame)
         watch.lap("tracking")
 
-        labels = paint_labels(selection, ids, frame)
+        labels = paint_ids(numbered.result(), ids)
         proposals = list_proposals(selection, ids, labels, frame, config)
-        views = tracker.collect_views(proposals, frame)
+        views, retired = tracker.collect_views(proposals, frame), tracker.retire()
         watch.lap("masks and views")
 
         viewpoint = motion.result().viewpoint if self._tracking else None
         pose, world_frame = (viewpoint.pose, viewpoint.world_frame) if viewpoint else (None, None)
-        retired = tracker.retire()
         return Result(
             frame, labels, proposals, views, retired, pose, world_frame, watch.laps, saliency
         )

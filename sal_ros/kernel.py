@@ -7,10 +7,10 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Number = Any  # in a kernel: a Python or NumPy scalar, whose width Numba infers
@@ -21,6 +21,9 @@ _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
 # All of fast maths but the assumption that NaN and infinity never occur.
 _FAST_MATHS = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_compile_lazily = numba.njit(
+    nogil=True, fastmath=_FAST_MATHS, error_model="numpy", no_cfunc_wrapper=True
+)
 
 
 def kernel(function: Function) -> Function:
@@ -28,16 +31,10 @@ def kernel(function: Function) -> Function:
 
     Pass contiguous, writable arrays: any other kind compiles the kernel once more.
     """
-    folder = _cache_folder(function.__module__)
-    usual_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-    try:
-        compile_lazily = numba.njit(
-            cache=folder is not None, nogil=True, fastmath=_FAST_MATHS, error_model="numpy"
-        )
-        return cast(Function, compile_lazily(function))
-    finally:
-        numba.config.CACHE_DIR = usual_folder  # type: ignore[attr-defined]
+    compiled: Any = _compile_lazily(function)
+    if _cache_root():
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 @functools.cache
@@ -51,12 +48,6 @@ def _cache_root() -> Path | None:
     return root if os.access(root, os.W_OK) else None
 
 
-def _cache_folder(module: str) -> Path | None:
-    """Numba misses an edit to a callee in another file, so the folder's name covers those too."""
-    root = _cache_root()
-    return root and root / f"{module}-{_fingerprint(module)}"
-
-
 @functools.cache
 def _fingerprint(module: str) -> str:
     """Hash a module's source together with all that it imports from this package."""
@@ -64,7 +55,40 @@ def _fingerprint(module: str) -> str:
     file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     source = file.read_text(encoding="utf-8")
     imported = "".join(map(_fingerprint, _OWN_IMPORT.findall(source)))
-    return hashlib.sha256((source + imported).encode()).hexdigest()[:12]
+    return hashlib.sha256((numba.__version__ + source + imported).encode()).hexdigest()[:12]
+
+
+class _ByContent:
+    """Tells Numba where a kernel is cached.
+
+    Its own rule goes by one file's path and age. That misses an edit to a callee in another file,
+    and compiles the same source again after each `colcon build` and for each install.
+    """
+
+    def __init__(self, function: Any, source_file: str) -> None:
+        self._py_file = source_file  # for Numba's warnings
+        self._folder = f"{_cache_root()}/{function.__module__}-{_fingerprint(function.__module__)}"
+
+    @classmethod
+    def from_function(cls, function: Any, source_file: str) -> "_ByContent":
+        return cls(function, source_file)
+
+    def get_cache_path(self) -> str:
+        return self._folder
+
+    def ensure_cache_path(self) -> None:
+        os.makedirs(self._folder, exist_ok=True)
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+
+class _Cache(caching.FunctionCache):
+    class _impl_class(caching.CompileResultCacheImpl):  # noqa: N801
+        _locator_classes: ClassVar[list[Any]] = [_ByContent]
 
 
 class _CompileNotice(event.Listener):

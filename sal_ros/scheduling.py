@@ -1,25 +1,52 @@
 """Running stages side by side, and timing them."""
 
+import contextlib
+import functools
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
 
-class SideThread:
-    """Runs work on a second thread, or at once where only one is allowed."""
+class Task(Generic[Value]):
+    """Work for a spare thread. If none has begun it when its result is due, the caller does."""
+
+    def __init__(self, work: Callable[[], Value], offer: "Future[Value]") -> None:
+        self._work, self._offer = functools.cache(work), offer
+
+    def result(self) -> Value:
+        return self._work() if self._offer.cancel() else self._offer.result()
+
+    def abandon(self) -> None:
+        """Return once no thread is at it."""
+        if not self._offer.cancel():
+            wait([self._offer])
+
+
+class SpareThreads:
+    """All that `threads` allows beside the caller's own."""
 
     def __init__(self, threads: int) -> None:
-        self._pool = ThreadPoolExecutor(1, "sal_ros") if threads > 1 else None
+        self._pool = ThreadPoolExecutor(threads - 1, "sal_ros") if threads > 1 else None
 
-    def start(self, work: Callable[..., Value], *arguments: Any) -> "Future[Value]":
-        if self._pool:
-            return self._pool.submit(work, *arguments)
-        done: Future[Value] = Future()
-        done.set_result(work(*arguments))
-        return done
+    def tasks(self) -> "Tasks":
+        return Tasks(self._pool)
+
+
+class Tasks(contextlib.ExitStack):
+    """A `with` block that no task outlives, not on an error either."""
+
+    def __init__(self, pool: ThreadPoolExecutor | None) -> None:
+        super().__init__()
+        self._pool = pool
+
+    def start(self, function: Callable[..., Value], *arguments: Any) -> Task[Value]:
+        work = functools.partial(function, *arguments)
+        task = Task(work, self._pool.submit(work) if self._pool else Future())
+        self.callback(task.abandon)
+        return task
 
 
 class Stopwatch:

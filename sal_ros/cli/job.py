@@ -7,9 +7,9 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
 from typing import Any
 
+from sal_ros.cli.conveyor import Conveyor
 from sal_ros.cli.main import INTERRUPTED, REFUSED
 from sal_ros.cli.terminal import DONE, INCOMPLETE, stop_requests, with_progress
 from sal_ros.config import Config
@@ -23,8 +23,6 @@ from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
 
 logger = logging.getLogger(__name__)
-
-MOST_SKIPS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -95,14 +93,10 @@ def process(job: Job, show_progress: bool = False) -> Outcome:
         recorder = Recorder(
             job.out, discovery, {**job.about, "source": source.facts}, job.proposals
         )
+        video = OverlayVideo(job.out / VIDEO) if job.video else None
         try:
-            _record(
-                readings,
-                discovery,
-                recorder,
-                OverlayVideo(job.out / VIDEO) if job.video else None,
-                stop,
-            )
+            with contextlib.closing(video) if video else contextlib.nullcontext():
+                Conveyor(discovery, recorder, video).run(readings, stop)
         except BaseException as error:
             with contextlib.suppress(InputError):  # The disk may be what failed.
                 recorder.save(finished=False, losses=[*source.losses, str(error)])
@@ -113,38 +107,10 @@ def process(job: Job, show_progress: bool = False) -> Outcome:
     folder = recorder.folder
     if "left out" in source.facts:
         logger.warning("Left out: %s.", source.facts["left out"])
-    problems = source.losses + [f"{len(folder.skipped)} frame(s) skipped; see run.json."] * bool(
-        folder.skipped
-    )
+    problems = [*source.losses]
+    if folder.skipped:
+        problems.append(f"{len(folder.skipped)} frame(s) skipped; see run.json.")
     return Outcome(job.out, state, folder.frames_read, folder.candidate_count, " ".join(problems))
-
-
-def _record(
-    readings: Iterator[Reading | Skipped],
-    discovery: Discovery,
-    recorder: Recorder,
-    video: OverlayVideo | None,
-    stop: Event,
-) -> None:
-    with contextlib.closing(video) if video else contextlib.nullcontext():
-        for reading in readings:
-            if isinstance(reading, Skipped):
-                recorder.folder.skip(*reading)
-                if len(recorder.folder.skipped) <= MOST_SKIPS_SHOWN:
-                    logger.warning("Skipped frame %s: %s", *reading)
-                continue
-            if reading.restarts:
-                logger.warning(
-                    "Time jumps back at frame %s, so tracking starts anew.", reading.frame.name
-                )
-                recorder.checkpoint()
-                discovery.reset()
-            result = discovery.process(reading.frame)
-            recorder.add(result, reading.source_name)
-            if video:
-                video.add(result)
-            if stop.is_set():
-                return
 
 
 def _masked(

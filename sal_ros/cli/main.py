@@ -1,10 +1,10 @@
 """The entry point: turns whatever a user can put right into a message and an exit status."""
 
 import logging
-import os
 import sys
 
 from sal_ros.errors import InputError, missing_package
+from sal_ros.libraries import configure_libraries
 
 REFUSED = 1
 INTERRUPTED = 130
@@ -27,9 +27,7 @@ def main() -> None:
 
 
 def prepare_process() -> None:
-    # We report bad images and videos ourselves, in better words.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    configure_libraries()
     logger = logging.getLogger("sal_ros")
     logger.handlers, logger.propagate = [_ToStandardError()], False
 

@@ -36,6 +36,7 @@ class Archive:
     def add(self, result: Result, source_name: str | None) -> None:
         self._recorder = self._recorder or self._make_recorder(self._folder)
         self._recorder.add(result, source_name)
+        self._recorder.checkpoint_if_due()
 
     def skip(self, name: str, reason: str) -> None:
         if self._recorder:

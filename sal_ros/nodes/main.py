@@ -9,15 +9,14 @@ import sys
 from typing import Any
 
 from sal_ros.errors import InputError, missing_package
+from sal_ros.libraries import configure_libraries
 
 WAKE_PERIOD = 0.2  # seconds; Python sees a signal only when the executor's wait returns
 
 
 def main(module: str, node_class: str) -> None:
     """The node's module is imported here, so that a missing dependency gets a one-line remedy."""
-    # We report bad images and videos ourselves, in better words.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    configure_libraries()
     try:
         stop = _StopRequest()
         _run(getattr(importlib.import_module(module), node_class), stop)

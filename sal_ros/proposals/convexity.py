@@ -24,7 +24,7 @@ def convexity(patches: np.ndarray, shapes: np.ndarray) -> tuple[float, float]:
         area += shapes[patch].area * (shapes[patch].flatness > 0)
     if area == 0:
         return 0.0, 0.0
-    samples = np.empty(SAMPLES, np.int32)
+    samples = np.empty(SAMPLES, np.uint32)
     count, passed = 0, 0.0
     for patch in patches:
         passed += shapes[patch].area * (shapes[patch].flatness > 0)

@@ -61,19 +61,18 @@ def _cells(
     area, top, left, bottom, right = 0, height, width, 0, 0
     for patch in patches:
         area += starts[patch + 1] - starts[patch]
-        top, bottom = (
-            min(top, index[starts[patch], 1]),
-            max(bottom, index[starts[patch + 1] - 1, 1]),
-        )
+        top = min(top, index[starts[patch], 1])
+        bottom = max(bottom, index[starts[patch + 1] - 1, 1])
         left, right = min(left, bounds[patch, 0]), max(right, bounds[patch, 1])
     cells = np.empty((min(area, MOST_CELLS), 2), np.int32)
-    count, passed = 0, 0
+    count, passed, wanted = 0, 0, 0
     for patch in patches:
         size = starts[patch + 1] - starts[patch]
-        while count < len(cells) and count * area // len(cells) < passed + size:
-            slot = starts[patch] + count * area // len(cells) - passed
+        while wanted < passed + size:
+            slot = np.uint32(starts[patch] + wanted - passed)
             cells[count, 0], cells[count, 1] = index[slot, 0], index[slot, 1]
             count += 1
+            wanted = np.int64(np.uint64(count * area) // np.uint64(len(cells)))
         passed += size
     bottom, right = min(bottom + MARGIN + 1, height), min(right + MARGIN + 1, width)
     return area, (max(top - MARGIN, 0), max(left - MARGIN, 0), bottom, right), cells
@@ -82,22 +81,25 @@ def _cells(
 @kernel
 def _points(cells: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Leaves out the background's depth, which a mask's edge tends to catch."""
+    measured, all_points, all_colors = grid.measured, grid.points, grid.color
     points, colors = np.empty((len(cells), 3)), np.empty((len(cells), 3), np.uint8)
     count = 0
     left, right, top, bottom = np.inf, -np.inf, np.inf, -np.inf
-    for x, y in cells:
-        if grid.measured[y, x]:
+    for index in range(len(cells)):
+        x, y = np.uint32(cells[index, 0]), np.uint32(cells[index, 1])
+        if measured[y, x]:
             for axis in range(3):
-                points[count, axis], colors[count, axis] = (
-                    grid.points[y, x, axis],
-                    grid.color[y, x, axis],
-                )
+                points[count, axis] = all_points[y, x, axis]
+                colors[count, axis] = all_colors[y, x, axis]
             u, v = points[count, 0] / points[count, 2], points[count, 1] / points[count, 2]
             left, right, top, bottom = min(left, u), max(right, u), min(top, v), max(bottom, v)
             count += 1
     if count == 0:
         return points[:0], colors[:0]
     median = np.median(points[:count, 2])
-    reach = DEPTH_REACH * median * np.hypot(right - left, bottom - top)
-    kept = np.flatnonzero(np.abs(points[:count, 2] - median) <= reach)
-    return points[kept], colors[kept]
+    reach, kept = DEPTH_REACH * median * np.hypot(right - left, bottom - top), 0
+    for index in range(count):
+        for axis in range(3):
+            points[kept, axis], colors[kept, axis] = points[index, axis], colors[index, axis]
+        kept += abs(points[index, 2] - median) <= reach
+    return points[:kept], colors[:kept]

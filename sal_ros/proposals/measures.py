@@ -9,7 +9,7 @@ from sal_ros.proposals.convexity import convexity
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import SOURCES, Pool
 from sal_ros.segmentation.graph import Graph
-from sal_ros.segmentation.shape import describe
+from sal_ros.segmentation.shape import SHAPE, describe
 from sal_ros.segmentation.sums import REGION, add_up_members, as_matrix, as_records, record
 
 _FROM_SHAPE = (
@@ -39,6 +39,7 @@ MEASURES = record(
     *SOURCES,
     kind=np.float32,
 )
+_SHAPE_COLUMNS = [(SHAPE.names or ()).index(name) for name in _FROM_SHAPE.split()]
 
 
 def measure(pool: Pool, graph: Graph, tree: MergeTree) -> np.ndarray:
@@ -46,14 +47,10 @@ def measure(pool: Pool, graph: Graph, tree: MergeTree) -> np.ndarray:
     shapes = describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
     out = np.zeros(len(shapes), MEASURES)
     _add_up(out, pool.members, graph, describe(graph.regions), tree.affinities, tree.levels)
-    for name in _FROM_SHAPE.split():
-        out[name] = shapes[name]
-    for names, length in [(_OUTER, out["outer_length"]), (_INNER, out["inner_length"])]:
-        share = 1 / np.maximum(length, 1)
-        for name in names.split():
-            out[name] *= share
-    for name, votes in zip(SOURCES, pool.votes.T, strict=True):
-        out[name] = votes
+    _columns(out, _FROM_SHAPE)[:] = as_matrix(shapes)[:, _SHAPE_COLUMNS]
+    _columns(out, _OUTER)[:] *= 1 / np.maximum(out["outer_length"], 1)[:, None]
+    _columns(out, _INNER)[:] *= 1 / np.maximum(out["inner_length"], 1)[:, None]
+    _columns(out, " ".join(SOURCES))[:] = pool.votes
     sides, strengths = pool.members[:, tree.bridges.ends].sum(axis=2), tree.bridges.affinities
     out["inner_bridge"] = np.where(sides == 2, strengths, 1).min(axis=1, initial=1)
     out["outer_bridge"] = np.where(sides == 1, strengths, 0).max(axis=1, initial=0)
@@ -63,6 +60,12 @@ def measure(pool: Pool, graph: Graph, tree: MergeTree) -> np.ndarray:
     out["saliency_contrast"] = out["contrast_saliency"] - out["outer_saliency"]
     out["graph_saliency_contrast"] = out["graph_saliency"] - out["outer_graph_saliency"]
     return out
+
+
+def _columns(measures: np.ndarray, names: str) -> np.ndarray:
+    """A view of some neighbouring fields as a matrix."""
+    first = (MEASURES.names or ()).index(names.split()[0])
+    return as_matrix(measures)[:, first : first + len(names.split())]
 
 
 @kernel
@@ -76,19 +79,18 @@ def _add_up(
 ) -> None:
     starts, neighbours, numbers = graph.adjacency
     borders = graph.borders
-    patches = np.empty(len(shapes), np.int32)
+    patches = np.empty(len(shapes), np.uint32)
     for index in range(len(members)):
         out, count = measures[index], 0
         out.weakest_join = out.lowest_clearance = 1
-        for patch in range(len(shapes)):
-            if not members[index, patch]:
-                continue
-            patches[count] = patch
-            count += 1
+        for patch in range(len(shapes)):  # A branch here would often be mispredicted.
+            patches[np.uint32(count)] = patch
+            count += members[index, patch]
+        for patch in patches[:count]:
             out.lowest_clearance = min(out.lowest_clearance, shapes[patch].clearance)
             out.highest_clearance = max(out.highest_clearance, shapes[patch].clearance)
             for slot in range(starts[patch], starts[patch + 1]):
-                other, number = neighbours[slot], numbers[slot]
+                other, number = np.uint32(neighbours[slot]), np.uint32(numbers[slot])
                 if not members[index, other]:
                     sign = 1 if patch < other else -1
                     _add_outer(out, borders[number], affinities[number], levels[number], sign)

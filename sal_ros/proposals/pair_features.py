@@ -6,7 +6,7 @@ import numpy as np
 
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.normals import depth_noise
-from sal_ros.segmentation.shape import alignment, height_over
+from sal_ros.segmentation.shape import alignment, height_over, norm
 
 # "Small" and "large" are the regions by area. Signed features are the small one's view.
 PAIR_FEATURES = (
@@ -42,17 +42,17 @@ def describe_pair(
 @kernel
 def _between_regions(out: Any, small: Any, large: Any) -> None:
     out.light_change = (small.light - large.light) / (small.light + large.light + 20)
-    out.chroma_change = np.hypot(
+    out.chroma_change = norm(
         small.green_red - large.green_red, small.blue_yellow - large.blue_yellow
     )
     # A shadow scales chroma along with lightness, so their ratio is what stays.
     dim, bright = small.light + 40, large.light + 40
-    out.hue_change = np.hypot(
+    out.hue_change = norm(
         small.green_red / dim - large.green_red / bright,
         small.blue_yellow / dim - large.blue_yellow / bright,
     )
     out.saliency_change = small.graph_saliency - large.graph_saliency
-    out.image_distance = np.hypot(small.u - large.u, small.v - large.v) / np.sqrt(large.area)
+    out.image_distance = norm(small.u - large.u, small.v - large.v) / np.sqrt(large.area)
     out.depth = max(small.z, large.z) if small.z * large.z == 0 else min(small.z, large.z)
     if small.z * large.z > 0:
         out.alignment = alignment(small, large)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.box import Box, fit_box
+from sal_ros.box import Box, Supports, fit_box
 from sal_ros.frame import Frame
 from sal_ros.proposals.footprints import Footprint, Footprints
 from sal_ros.segmentation.enlarge import enlarge
@@ -65,8 +65,11 @@ class Proposal:
     @cached_property
     def box(self) -> Box | None:
         """The metric box of its visible part, in the camera's frame; None without depth."""
-        supports = self._footprints.segmentation.supports
-        return fit_box(self.footprint.points, self._frame.frame_id, supports)
+        return fit_box(self.footprint.points, self._frame.frame_id, self.supports)
+
+    @property
+    def supports(self) -> Supports | None:
+        return self._footprints.segmentation.supports
 
     @cached_property
     def footprint(self) -> Footprint:

@@ -10,7 +10,6 @@ from sal_ros.kernel import kernel
 from sal_ros.proposals.footprints import Footprint, Footprints
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.proposals.ranking import Ranking
-from sal_ros.segmentation.enlarge import enlarge
 from sal_ros.segmentation.segment import Segmentation
 
 MAX_TAKEN = 0.2  # the share of an object that better ones may have claimed already
@@ -37,24 +36,23 @@ def select_objects(ranking: Ranking, index: Footprints, min_score: float) -> Sel
     areas = segmentation.graph.regions["area"].astype(np.int32)
     chosen, owners = choose_objects(ranking.members, ranking.scores, areas, min_score)
     members = np.arange(1, len(chosen) + 1)[:, None] == owners
-    footprints = [index.of(patches) for patches in members]
-    return Selection(ranking, chosen, members, owners.take(segmentation.patches), footprints, index)
+    cells = segmentation.patches.copy()
+    _look_up(cells.ravel(), owners)
+    return Selection(ranking, chosen, members, cells, [index.of(each) for each in members], index)
 
 
-def paint_labels(selection: Selection, ids: list[int], frame: Frame) -> np.ndarray:
-    cells = np.array([0, *ids], np.int32).take(selection.cells)
-    return enlarge(cells, frame, selection.segmentation.grid)
+def paint_ids(numbered: np.ndarray, ids: list[int]) -> np.ndarray:
+    """Turn an image of objects counted from 1 into one of their ids, in place."""
+    _look_up(numbered.ravel(), np.array([0, *ids], np.int32))
+    return numbered
 
 
 def list_proposals(
     selection: Selection, ids: list[int], labels: np.ndarray, frame: Frame, config: Config
 ) -> list[Proposal]:
     """The objects and the best other proposals, best first."""
-    members, measures, scores = (
-        selection.ranking.members,
-        selection.ranking.measures,
-        selection.ranking.scores,
-    )
+    ranking = selection.ranking
+    members, measures, scores = ranking.members, ranking.measures, ranking.scores
     areas = selection.segmentation.graph.regions["area"].astype(np.int32)
     rows = choose_proposals(members, scores, areas, selection.chosen, config.max_proposals)
     saliencies = (measures["contrast_saliency"] + measures["graph_saliency"]) / 2
@@ -71,7 +69,15 @@ def list_proposals(
         )
         for number, row in enumerate(rows)
     ]
+    for proposal, footprint in zip(proposals, selection.footprints, strict=False):
+        vars(proposal)["footprint"] = footprint  # The objects' are worked out already.
     return sorted(proposals, key=lambda proposal: -proposal.score)
+
+
+@kernel
+def _look_up(values: np.ndarray, table: np.ndarray) -> None:
+    for index in range(len(values)):
+        values[index] = table[np.uint32(values[index])]
 
 
 @kernel

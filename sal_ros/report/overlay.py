@@ -5,9 +5,11 @@ import colorsys
 import cv2
 import numpy as np
 
+from sal_ros.proposals.proposal import Proposal
 from sal_ros.result import Result
 
 TINT = 0.35
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 GOLDEN_TURN = 0.381966  # of the hue circle, which keeps neighbouring ids apart
 
 
@@ -21,23 +23,26 @@ def draw_overlay(result: Result) -> np.ndarray:
     image = result.frame.color.copy()
     zoom = max(image.shape[1] / 640, 0.6)
     for found in result.objects:
-        area, mask, color = image[found.roi.slices], found.roi_mask, color_of(found.id)
-        area[mask] = (1 - TINT) * area[mask] + TINT * np.array(color)
-        contours, _ = cv2.findContours(
-            mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=found.roi[:2]
-        )
-        cv2.drawContours(image, contours, -1, color, round(2 * zoom), cv2.LINE_AA)
+        _tint_and_outline(image, found, zoom)
     for found in result.objects:
-        text, font, scale, pad = (
-            str(found.id),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.5 * zoom,
-            round(3 * zoom),
-        )
-        (width, height), _ = cv2.getTextSize(text, font, scale, 1)
-        x, y = found.roi.x + (found.roi.width - width) // 2, max(found.roi.y, height + pad)
-        cv2.rectangle(
-            image, (x - pad, y - height - pad), (x + width + pad, y + pad), color_of(found.id), -1
-        )
-        cv2.putText(image, text, (x, y), font, scale, (0, 0, 0), 1, cv2.LINE_AA)
+        _tag(image, found, zoom)
     return image
+
+
+def _tint_and_outline(image: np.ndarray, found: Proposal, zoom: float) -> None:
+    area, mask, color = image[found.roi.slices], found.roi_mask.astype(np.uint8), color_of(found.id)
+    tinting = np.column_stack([(1 - TINT) * np.eye(3), TINT * np.array(color)])
+    cv2.copyTo(cv2.transform(area, tinting), mask, area)
+    contours, _ = cv2.findContours(
+        mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=found.roi[:2]
+    )
+    cv2.drawContours(image, contours, -1, color, round(2 * zoom))
+
+
+def _tag(image: np.ndarray, found: Proposal, zoom: float) -> None:
+    text, scale, pad = str(found.id), 0.5 * zoom, round(3 * zoom)
+    (width, height), _ = cv2.getTextSize(text, FONT, scale, 1)
+    x, y = found.roi.x + (found.roi.width - width) // 2, max(found.roi.y, height + pad)
+    corners = (x - pad, y - height - pad), (x + width + pad, y + pad)
+    cv2.rectangle(image, *corners, color_of(found.id), cv2.FILLED)
+    cv2.putText(image, text, (x, y), FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)

@@ -21,6 +21,9 @@ class Recorder:
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.folder.add(result, source_name)
         self._strip.add(result)
+
+    def checkpoint_if_due(self) -> None:
+        """Call it between two frames, with all results added."""
         if self.folder.is_checkpoint_due:
             self.checkpoint()
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from sal_ros.config import ProposalsConfig, SaliencyConfig
+from sal_ros.kernel import kernel
 from sal_ros.saliency.blobs import blob_coverage
 from sal_ros.saliency.maps import normalized, resized
 from sal_ros.saliency.methods import find_method
@@ -40,8 +41,8 @@ def fuse_saliency(contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
     patches, regions = segmentation.patches, segmentation.graph.regions
     ranks = rank_patches(segmentation.graph, patches)
     regions["graph_saliency"] = ranks * regions["area"]
-    regions["contrast_saliency"] = np.bincount(patches.ravel(), contrast.map.ravel())
-    return normalized(contrast.map + ranks.take(patches))
+    fused, regions["contrast_saliency"] = _add_ranks(contrast.map.ravel(), ranks, patches.ravel())
+    return normalized(fused.reshape(patches.shape))
 
 
 def find_blobs(
@@ -57,3 +58,16 @@ def find_blobs(
         blob_coverage(each, segmentation.patches, patch_count, config.blob_seeds) for each in maps
     ]
     return np.vstack([np.empty((0, patch_count), np.float32), *blobs])
+
+
+@kernel
+def _add_ranks(
+    contrast: np.ndarray, ranks: np.ndarray, patches: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's contrast plus its patch's rank, and each patch's total contrast."""
+    fused, totals = np.empty_like(contrast), np.zeros(len(ranks))
+    for cell in range(len(patches)):
+        patch = np.uint32(patches[cell])
+        fused[cell] = contrast[cell] + ranks[patch]
+        totals[patch] += contrast[cell]
+    return fused, totals

@@ -30,28 +30,26 @@ def _grow(saliency: np.ndarray, seeds: np.ndarray, patches: np.ndarray, count: i
     height, width = saliency.shape
     shares = (1 / np.maximum(np.bincount(patches.ravel(), minlength=count), 1)).astype(np.float32)
     coverage = np.zeros((len(seeds) * len(FLOORS), count), np.float32)
-    reached_by = np.full((height, width), -1, np.int32)
-    queue = np.empty((saliency.size, 2), np.int32)
-    blob = 0
-    for seed in seeds:
-        peak = saliency[seed // width, seed % width]
-        for floor in FLOORS:
-            queue[0, 0], queue[0, 1] = seed // width, seed % width
-            reached_by[seed // width, seed % width] = blob
-            done, queued = 0, 1
-            while done < queued:
-                y, x = queue[done, 0], queue[done, 1]
-                done += 1
-                coverage[blob, patches[y, x]] += shares[patches[y, x]]
-                for v, u in ((y - 1, x + 0), (y + 1, x + 0), (y + 0, x - 1), (y + 0, x + 1)):
-                    inside = 0 <= v < height and 0 <= u < width
-                    if (
-                        inside
-                        and reached_by[v, u] != blob
-                        and floor * peak <= saliency[v, u] <= peak
-                    ):
-                        reached_by[v, u] = blob
-                        queue[queued, 0], queue[queued, 1] = v, u
-                        queued += 1
-            blob += 1
+    # A rim below every floor spares the flood any check of its bounds.
+    values = np.full((height + 2, width + 2), -1, np.float32)
+    owners = np.zeros(values.shape, np.uint32)
+    for y in range(height):
+        for x in range(width):
+            values[y + 1, x + 1], owners[y + 1, x + 1] = saliency[y, x], patches[y, x]
+    values, owners, stride = values.ravel(), owners.ravel(), width + 2
+    reached_by, queue = np.full(len(values), -1, np.int32), np.empty(len(values), np.uint32)
+    for blob in range(len(coverage)):
+        y, x = divmod(seeds[blob // len(FLOORS)], width)
+        queue[0] = seed = (y + 1) * stride + x + 1
+        peak, reached_by[seed] = values[seed], blob
+        floor, done, queued = FLOORS[blob % len(FLOORS)] * peak, 0, 1
+        while done < queued:
+            cell = queue[np.uint32(done)]
+            done += 1
+            coverage[blob, owners[cell]] += shares[owners[cell]]
+            for step in (-stride, stride, -1, 1):
+                near = np.uint32(cell + step)
+                is_new, reached_by[near] = reached_by[near] != blob, blob
+                queue[np.uint32(queued)] = near
+                queued += is_new & (floor <= values[near]) & (values[near] <= peak)
     return coverage

@@ -45,30 +45,37 @@ def rank(
         degrees[ends[edge, 0]] += weight
         degrees[ends[edge, 1]] += weight
     degrees[degrees == 0] = 1
-    ranks = np.zeros_like(queries)
-    product = np.empty(len(queries))
-    for query in range(queries.shape[1]):
+    inverses, links = 1 / degrees, ALPHA * weights
+    ranks, product = np.zeros((queries.shape[1], len(queries))), np.empty(len(queries))
+    for query in range(len(ranks)):
         residual = queries[:, query].copy()
-        direction = residual / degrees
-        error = np.sum(residual * direction)
+        direction = residual * inverses
+        error = _dot(residual, direction)
         enough = tolerance**2 * error
         for _ in range(len(queries)):
             if error <= enough:
                 break
             for node in range(len(queries)):
                 product[node] = degrees[node] * direction[node]
-            for edge, weight in enumerate(weights):
-                a, b = np.uint32(ends[edge, 0]), np.uint32(ends[edge, 1])
-                product[a] -= ALPHA * weight * direction[b]
-                product[b] -= ALPHA * weight * direction[a]
-            step = error / np.sum(direction * product)
+            for edge in range(len(links)):
+                a, b, link = np.uint32(ends[edge, 0]), np.uint32(ends[edge, 1]), links[edge]
+                product[a] -= link * direction[b]
+                product[b] -= link * direction[a]
+            step = error / _dot(direction, product)
             last_error, error = error, 0.0
             for node in range(len(queries)):
-                ranks[node, query] += step * direction[node]
+                ranks[query, node] += step * direction[node]
                 residual[node] -= step * product[node]
-                error += residual[node] ** 2 / degrees[node]
+                error += residual[node] ** 2 * inverses[node]
+            kept = error / last_error
             for node in range(len(queries)):
-                direction[node] = (
-                    residual[node] / degrees[node] + error / last_error * direction[node]
-                )
-    return ranks
+                direction[node] = residual[node] * inverses[node] + kept * direction[node]
+    return ranks.T
+
+
+@kernel
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for index in range(len(a)):
+        total += a[index] * b[index]
+    return total

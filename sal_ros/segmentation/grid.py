@@ -8,6 +8,7 @@ import numpy as np
 
 from sal_ros.camera import Camera
 from sal_ros.frame import Frame
+from sal_ros.kernel import kernel
 from sal_ros.segmentation.depth import fill_holes, interpolate_gaps, reduce_depth
 from sal_ros.segmentation.normals import estimate_normals
 
@@ -53,5 +54,14 @@ def make_grid(frame: Frame) -> Grid:
     interpolate_gaps(measured_depth)
     depth = fill_holes(measured_depth, lab)
     normals = estimate_normals(measured_depth, depth, rays, camera.fx, camera.fy)
-    points = cv2.multiply(rays, cv2.merge([depth] * 3))
+    points = _points(rays.ravel(), depth.ravel()).reshape(rays.shape)
     return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored)
+
+
+@kernel
+def _points(rays: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    points = np.empty_like(rays)
+    for cell in range(len(depth)):
+        for axis in range(3):
+            points[3 * cell + axis] = rays[3 * cell + axis] * depth[cell]
+    return points

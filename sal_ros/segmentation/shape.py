@@ -46,6 +46,12 @@ def alignment(a: Any, b: Any) -> float:
 
 
 @kernel
+def norm(x: float, y: float) -> float:
+    """Several times quicker than `hypot`, which guards against overflow."""
+    return np.sqrt(x * x + y * y)
+
+
+@kernel
 def _describe(regions: np.ndarray, shapes: np.ndarray) -> None:
     for index in range(len(regions)):
         region, shape = regions[index], shapes[index]
@@ -74,7 +80,7 @@ def _describe_in_image(region: Any, shape: Any) -> None:
     uu = region.uu / area - shape.u**2 + cell_variance
     vv = region.vv / area - shape.v**2 + cell_variance
     uv = region.uv / area - shape.u * shape.v
-    mean, half_gap = (uu + vv) / 2, np.hypot((uu - vv) / 2, uv)
+    mean, half_gap = (uu + vv) / 2, norm((uu - vv) / 2, uv)
     long_axis, short_axis = np.sqrt(mean + half_gap), np.sqrt(max(mean - half_gap, 1e-6))
     shape.fill = area / (4 * np.pi * long_axis * short_axis)
     shape.slimness = short_axis / long_axis
@@ -115,7 +121,8 @@ def _principal_spreads(
     radius = max(np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6), 1e-12)
     determinant = a * (b * c - yz * yz) - xy * (xy * c - yz * xz) + xz * (xy * yz - b * xz)
     angle = np.arccos(min(max(determinant / (2 * radius**3), -1.0), 1.0)) / 3
-    largest = mean + 2 * radius * np.cos(angle)
-    smallest = mean + 2 * radius * np.cos(angle + 2 * np.pi / 3)
+    cosine = np.cos(angle)
+    largest = mean + 2 * radius * cosine
+    smallest = mean - radius * (cosine + np.sqrt(3 * (1 - cosine * cosine)))
     middle = 3 * mean - largest - smallest
     return np.sqrt(max(largest, 0)), np.sqrt(max(middle, 0)), np.sqrt(max(smallest, 0))

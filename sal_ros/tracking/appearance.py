@@ -18,7 +18,8 @@ def color_signature(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
     The dot product of two signatures is their Bhattacharyya coefficient.
     """
     histogram = np.zeros((LIGHT_BINS, HUE_BINS, HUE_BINS), np.float32)
-    for x, y in cells:
+    for index in range(len(cells)):
+        x, y = cells[index, 0], cells[index, 1]
         light = np.float64(lab[y, x, 0])
         scale = 0.5 / HUE_RANGE / (light + 40)  # Shade scales chroma along with lightness.
         i, di = _bin(light / 255, LIGHT_BINS)

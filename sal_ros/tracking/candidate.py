@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sal_ros.box import Box
+from sal_ros.box import Box, Supports, fit_box
 from sal_ros.proposals.proposal import Roi
 from sal_ros.tracking.cloud import Cloud
 
@@ -29,7 +29,13 @@ class View:
     image: np.ndarray = field(repr=False)  # RGB: an unmasked crop with a margin
     mask: np.ndarray = field(repr=False)  # boolean, the size of `image`
     roi: Roi  # where `image` lies in the frame
-    box: Box | None  # of the part seen, in the camera's frame at that time
+    _points: np.ndarray = field(repr=False)
+    _supports: Supports | None = field(repr=False)
+
+    @cached_property
+    def box(self) -> Box | None:
+        """Of the part seen, in the camera's frame at that time."""
+        return fit_box(self._points, self.frame_id, self._supports)
 
 
 @dataclass(frozen=True, eq=False)

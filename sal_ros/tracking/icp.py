@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sal_ros.camera import Camera
-from sal_ros.kernel import kernel
+from sal_ros.kernel import Number, kernel
 from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.normals import depth_noise
 
@@ -19,6 +19,8 @@ MIN_OVERLAP = 0.15
 MIN_AGREEMENT = 0.5
 MIN_LIKENESS = 0.5
 SHADE_NOISE = 25.0  # squared Lab levels; with no more variation than this, anything is alike
+
+Vector = tuple[float, float, float]
 
 
 class Surface(NamedTuple):
@@ -77,52 +79,66 @@ def _normal_equations(
     moving: Surface, fixed: Surface, motion: np.ndarray, gate: float, skip: int
 ) -> tuple[np.ndarray, float, float, float]:
     """The 7x7 products of (turn, shift, residual) over every `skip`-th point, and the fit."""
-    fx, fy, cx, cy = fixed.intrinsics
-    system, row, point = np.zeros((7, 7)), np.empty(7), np.empty(3)
+    (fx, fy, cx, cy), (height, width) = fixed.intrinsics, fixed.shades.shape
+    rows = np.empty((7, moving.shades.size))
     total = landed = agreeing = 0
     a = b = aa = ab = bb = 0.0  # sums of the two lightnesses and their products
-    for y in range(0, moving.points.shape[0], skip):
-        for x in range(0, moving.points.shape[1], skip):
+    for y in range(0, len(moving.shades), skip):
+        for x in range(0, moving.shades.shape[1], skip):
             if moving.normals[y, x, 2] == 0:
                 continue
             total += 1
-            for i in range(3):
-                point[i] = motion[i, 3]
-                for j in range(3):
-                    point[i] += motion[i, j] * moving.points[y, x, j]
-            column, line = fx * point[0] / point[2] + cx + 0.5, fy * point[1] / point[2] + cy + 0.5
-            if not (
-                point[2] > 0
-                and 0 <= line < fixed.points.shape[0]
-                and 0 <= column < fixed.points.shape[1]
-            ):
+            px, py, pz = _turned(motion, _vector(moving.points, y, x))
+            px, py, pz = px + motion[0, 3], py + motion[1, 3], pz + motion[2, 3]
+            column, line = fx * px / pz + cx + 0.5, fy * py / pz + cy + 0.5
+            if not (pz > 0 and 0 <= line < height and 0 <= column < width):
                 continue
-            u, v = int(column), int(line)
-            if fixed.normals[v, u, 2] == 0:
+            u, v = np.uint32(column), np.uint32(line)
+            nx, ny, nz = _vector(fixed.normals, v, u)
+            if nz == 0:
                 continue
             landed += 1
             here, there = np.float64(moving.shades[y, x]), np.float64(fixed.shades[v, u])
             a, b = a + here, b + there
             aa, ab, bb = aa + here * here, ab + here * there, bb + there * there
-            residual = cosine = 0.0
-            for i in range(3):
-                row[3 + i] = fixed.normals[v, u, i]
-                residual += row[3 + i] * (fixed.points[v, u, i] - point[i])
-                for j in range(3):
-                    cosine += row[3 + i] * motion[i, j] * moving.normals[y, x, j]
-            noise = depth_noise(point[2])
-            if abs(residual) > gate + 2 * noise or cosine < MIN_COSINE:
-                continue
-            agreeing += 1
-            row[0] = point[1] * row[5] - point[2] * row[4]
-            row[1] = point[2] * row[3] - point[0] * row[5]
-            row[2] = point[0] * row[4] - point[1] * row[3]
-            row[6] = residual
-            weight = skip * skip / ((1 + noise / 0.005) * (1 + (3 * residual / gate) ** 2))
-            for i in range(6):
-                for j in range(7):
-                    system[i, j] += weight * row[i] * row[j]
+            qx, qy, qz = _vector(fixed.points, v, u)
+            mx, my, mz = _turned(motion, _vector(moving.normals, y, x))
+            residual, noise = nx * (qx - px) + ny * (qy - py) + nz * (qz - pz), depth_noise(pz)
+            weight = skip / np.sqrt((1 + noise / 0.005) * (1 + (3 * residual / gate) ** 2))
+            row = py * nz - pz * ny, pz * nx - px * nz, px * ny - py * nx, nx, ny, nz, residual
+            for term in range(7):
+                rows[term, agreeing] = weight * row[term]
+            is_aligned = nx * mx + ny * my + nz * mz >= MIN_COSINE
+            agreeing += is_aligned & (abs(residual) <= gate + 2 * noise)
     n = max(landed, 1)
     spreads = (aa / n - (a / n) ** 2 + SHADE_NOISE) * (bb / n - (b / n) ** 2 + SHADE_NOISE)
     likeness = (ab / n - a * b / n**2 + SHADE_NOISE) / np.sqrt(spreads)
-    return system, landed / max(total, 1), agreeing / n, likeness
+    return _products(rows, agreeing), landed / max(total, 1), agreeing / n, likeness
+
+
+@kernel
+def _vector(image: np.ndarray, y: Number, x: Number) -> Vector:
+    return np.float64(image[y, x, 0]), np.float64(image[y, x, 1]), np.float64(image[y, x, 2])
+
+
+@kernel
+def _turned(motion: np.ndarray, vector: Vector) -> Vector:
+    x, y, z = vector
+    return (
+        motion[0, 0] * x + motion[0, 1] * y + motion[0, 2] * z,
+        motion[1, 0] * x + motion[1, 1] * y + motion[1, 2] * z,
+        motion[2, 0] * x + motion[2, 1] * y + motion[2, 2] * z,
+    )
+
+
+@kernel
+def _products(rows: np.ndarray, count: int) -> np.ndarray:
+    """Each row's product with each, over their first `count` entries."""
+    products = np.empty((len(rows), len(rows)))
+    for i in range(len(rows)):
+        for j in range(i + 1):
+            total = 0.0
+            for entry in range(count):
+                total += rows[i, entry] * rows[j, entry]
+            products[i, j] = products[j, i] = total
+    return products

@@ -24,11 +24,10 @@ def probe(points: np.ndarray, viewpoint: Viewpoint, grid: Grid) -> Probe:
     """`points` is Nx3, in the viewpoint's world."""
     local = transform(viewpoint.to_camera, points)
     behind = local[:, 2] < NEAREST
-    local[behind] = (0, 0, 1)
-    places = viewpoint.camera.project(local)
-    places[behind] = -1
-    cells = flat_cells(places, grid.ignored)
-    return Probe(cells, _gaps(cells, local, grid))
+    local[behind, 2] = 1
+    cells = flat_cells(viewpoint.camera.project(local), grid.ignored)
+    cells[behind] = -1
+    return Probe(cells, _gaps(cells, local, grid.measured.ravel(), grid.points.reshape(-1, 3)))
 
 
 @kernel
@@ -44,11 +43,12 @@ def flat_cells(places: np.ndarray, ignored: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _gaps(cells: np.ndarray, points: np.ndarray, grid: Grid) -> np.ndarray:
+def _gaps(
+    cells: np.ndarray, points: np.ndarray, measured: np.ndarray, surface: np.ndarray
+) -> np.ndarray:
     gaps = np.zeros(len(cells))
     for index, cell in enumerate(cells):
-        y, x = divmod(cell, grid.measured.shape[1])
-        if cell >= 0 and grid.measured[y, x]:
-            gap = grid.points[y, x, 2] - points[index, 2]
-            gaps[index] = np.sign(gap) * max(abs(gap) - 2 * depth_noise(points[index, 2]), 0)
+        if cell >= 0 and measured[cell]:
+            gap, noise = surface[cell, 2] - points[index, 2], 2 * depth_noise(points[index, 2])
+            gaps[index] = gap - min(max(gap, -noise), noise)
     return gaps

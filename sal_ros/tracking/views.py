@@ -108,5 +108,6 @@ def _crop(quality: float, proposal: Proposal, frame: Frame) -> View:
         image,
         mask,
         roi,
-        proposal.box,
+        proposal.footprint.points,
+        proposal.supports,
     )

@@ -1,0 +1,67 @@
+"""Takes a recording's frames through discovery and into the result folder."""
+
+import logging
+from collections.abc import Iterator
+from threading import Event
+
+from sal_ros.discovery import Discovery
+from sal_ros.io.source import Reading, Skipped
+from sal_ros.report.recorder import Recorder
+from sal_ros.report.video import OverlayVideo
+from sal_ros.result import Result
+
+logger = logging.getLogger(__name__)
+
+MOST_SKIPS_SHOWN = 10
+
+
+class Conveyor:
+    """While a frame is processed, spare threads write the last one and read the next."""
+
+    def __init__(self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None) -> None:
+        self._discovery, self._recorder, self._video = discovery, recorder, video
+        self._unwritten: tuple[Result, str | None] | None = None
+
+    def run(self, readings: Iterator[Reading | Skipped], stop: Event) -> None:
+        reading = next(readings, None)
+        try:
+            while reading:
+                if isinstance(reading, Skipped):
+                    self._skip(reading)
+                    reading = next(readings, None)
+                else:
+                    reading = self._step(reading, readings)
+                if stop.is_set():
+                    return
+        finally:
+            self._write()
+
+    def _step(
+        self, reading: Reading, readings: Iterator[Reading | Skipped]
+    ) -> Reading | Skipped | None:
+        """Returns the next reading."""
+        if reading.restarts or self._recorder.folder.is_checkpoint_due:
+            self._write()
+            self._recorder.checkpoint()
+        if reading.restarts:
+            name = reading.frame.name
+            logger.warning("Time jumps back at frame %s, so tracking starts anew.", name)
+            self._discovery.reset()
+        with self._discovery.spare_threads.tasks() as aside:
+            writing, following = aside.start(self._write), aside.start(next, readings, None)
+            result = self._discovery.process(reading.frame)
+            writing.result()
+            self._unwritten = result, reading.source_name
+            return following.result()
+
+    def _write(self) -> None:
+        if self._unwritten:
+            (result, source_name), self._unwritten = self._unwritten, None
+            self._recorder.add(result, source_name)
+            if self._video:
+                self._video.add(result)
+
+    def _skip(self, skipped: Skipped) -> None:
+        self._recorder.folder.skip(*skipped)
+        if len(self._recorder.folder.skipped) <= MOST_SKIPS_SHOWN:
+            logger.warning("Skipped frame %s: %s", *skipped)

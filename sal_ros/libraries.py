@@ -1,0 +1,70 @@
+"""Keeps OpenCV and BLAS off cores that `threads` has not given us.
+
+Their pools gain nothing on images as small as ours, and their idle threads spin.
+"""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "OPENCV_FFMPEG_THREADS": "1",
+    # We report bad images and videos ourselves, in better words.
+    "OPENCV_LOG_LEVEL": "OFF",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+}
+
+
+def configure_libraries() -> None:
+    """For our own programs, before NumPy and OpenCV are imported. No pool is then ever made."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+
+
+class _Limit:
+    """The pools belong to the whole process, so the last caller to leave restores them."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+        self._undo = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """For a call in someone else's program."""
+        with self._lock:
+            if not self._callers:
+                self._impose()
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                if not self._callers:
+                    self._undo.close()
+
+    def _impose(self) -> None:
+        import cv2
+
+        self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        if blas := _blas():
+            self._undo.enter_context(blas.limit(limits=1))
+
+
+@functools.cache
+def _blas() -> Any:
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ModuleNotFoundError:  # rosdep has no key for it, and the nodes don't need it.
+        return None
+    return ThreadpoolController().select(user_api="blas")
+
+
+single_threaded_libraries = _Limit().held
