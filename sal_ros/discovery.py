@@ -9,14 +9,17 @@ from sal_ros.libraries import single_threaded_libraries
 from sal_ros.proposals.footprints import Footprints
 from sal_ros.proposals.merge_tree import grow_tree
 from sal_ros.proposals.ranking import rank_proposals
-from sal_ros.proposals.selection import list_proposals, paint_ids, select_objects
+from sal_ros.proposals.selection import list_proposals, select_objects
 from sal_ros.result import Result
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.methods import check_names
+from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
-from sal_ros.segmentation.enlarge import enlarge
+from sal_ros.segmentation.evidence import patch_graph
 from sal_ros.segmentation.grid import make_grid
-from sal_ros.segmentation.segment import segment
+from sal_ros.segmentation.outlines import trace_outlines
+from sal_ros.segmentation.patches import find_patches
+from sal_ros.segmentation.segment import group_patches
 from sal_ros.tracking.candidate import Candidate
 from sal_ros.tracking.motion import MotionEstimator
 from sal_ros.tracking.tracker import Tracker
@@ -62,36 +65,40 @@ class Discovery:
             return self._discover(self._completed(frame), aside)
 
     def _discover(self, frame: Frame, aside: Tasks) -> Result:
-        config, tracker, watch = self.config, self._tracker, Stopwatch()
+        """What is started aside runs on a spare thread, or else when its result is asked for."""
+        config, tracker, camera, watch = self.config, self._tracker, self._motion, Stopwatch()
         if join := tracker.find_join():
             tracker.apply(join)
-            self._motion.odometry.apply(join)
+            camera.odometry.apply(join)
 
-        grid = make_grid(frame)
+        grid = make_grid(frame, aside)
+        flow = aside.start(camera.follow, grid)
         contrast = aside.start(find_contrast, grid, config.saliency)
-        motion = aside.start(self._motion.update, frame, grid)
-        segmentation = segment(grid)
+        patches = find_patches(grid)
+        graph = patch_graph(grid, patches, aside)
+        ranks = aside.start(rank_patches, graph, patches)
+        segmentation = group_patches(grid, patches, graph)
         watch.lap("segmentation")
 
-        saliency = fuse_saliency(contrast.result(), segmentation)
+        saliency = fuse_saliency(contrast.result(), ranks.result(), segmentation)
         blobs = aside.start(find_blobs, saliency, contrast.result(), segmentation, config.proposals)
         watch.lap("saliency")
 
-        tree = grow_tree(segmentation.graph, config.proposals)
-        echoes = tracker.echoes(segmentation, motion.result())
-        forecast = aside.start(tracker.forecast, segmentation, motion.result())
+        echoes = aside.start(tracker.echoes, segmentation, flow.result())
+        motion = aside.start(camera.locate, frame, grid, flow.result())
         footprints = aside.start(Footprints, segmentation)
-        ranking = rank_proposals(segmentation, blobs.result(), tree, echoes, config)
+        tree = grow_tree(graph, config.proposals)
+        ranking = rank_proposals(segmentation, blobs.result(), tree, echoes.result(), config, aside)
         watch.lap("proposals")
 
-        supported = forecast.result().supported(ranking)
-        selection = select_objects(supported, footprints.result(), config.min_score)
-        numbered = aside.start(enlarge, selection.cells, frame, grid)
-        ids = tracker.update(forecast.result(), selection, ranking.qualities, frame)
+        forecast = tracker.forecast(segmentation, motion.result())
+        objects = select_objects(forecast.supported(ranking), footprints.result(), config.min_score)
+        outlines = aside.start(trace_outlines, objects.cells, frame, grid)
+        ids = tracker.update(forecast, objects, ranking.qualities, frame)
         watch.lap("tracking")
 
-        labels = paint_ids(numbered.result(), ids)
-        proposals = list_proposals(selection, ids, labels, frame, config)
+        labels = outlines.result().paint(ids)
+        proposals = list_proposals(objects, ids, labels, frame, config)
         views, retired = tracker.collect_views(proposals, frame), tracker.retire()
         watch.lap("masks and views")
 

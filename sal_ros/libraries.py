@@ -52,19 +52,21 @@ class _Limit:
     def _impose(self) -> None:
         import cv2
 
-        self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
-        if blas := _blas():
-            self._undo.enter_context(blas.limit(limits=1))
+        pools = [(cv2.getNumThreads, cv2.setNumThreads)]
+        pools += [(blas.get_num_threads, blas.set_num_threads) for blas in _blas_libraries()]
+        for get_size, set_size in pools:
+            if (size := get_size()) > 1:
+                self._undo.callback(set_size, size)
+                set_size(1)
 
 
 @functools.cache
-def _blas() -> Any:
+def _blas_libraries() -> list[Any]:
     try:
         from threadpoolctl import ThreadpoolController
     except ModuleNotFoundError:  # rosdep has no key for it, and the nodes don't need it.
-        return None
-    return ThreadpoolController().select(user_api="blas")
+        return []
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 single_threaded_libraries = _Limit().held

@@ -44,9 +44,14 @@ class Tasks(contextlib.ExitStack):
 
     def start(self, function: Callable[..., Value], *arguments: Any) -> Task[Value]:
         work = functools.partial(function, *arguments)
-        task = Task(work, self._pool.submit(work) if self._pool else Future())
+        if not self._pool:
+            return Task(work, Future())
+        task = Task(work, self._pool.submit(work))
         self.callback(task.abandon)
         return task
+
+
+IN_TURN = Tasks(None)  # for a caller with no thread to spare
 
 
 class Stopwatch:

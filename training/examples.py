@@ -10,6 +10,7 @@ from sal_ros import Config, Frame
 from sal_ros.io.images import read_image
 from sal_ros.io.sources import open_source
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
+from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.segmentation.grid import make_grid
 from sal_ros.segmentation.segment import Segmentation, segment
 from sal_ros.simulation.shots import random_still
@@ -51,10 +52,9 @@ def _example(still: Labelled, has_depth: bool, is_real: bool) -> Example:
     grid = make_grid(frame if has_depth else Frame(frame.color))
     segmentation = segment(grid)
     contrast = find_contrast(grid, Config().saliency)
-    blobs = find_blobs(
-        fuse_saliency(contrast, segmentation), contrast, segmentation, Config().proposals
-    )
     patches = segmentation.patches
+    saliency = fuse_saliency(contrast, rank_patches(segmentation.graph, patches), segmentation)
+    blobs = find_blobs(saliency, contrast, segmentation, Config().proposals)
     cells = labels[:: grid.stride, :: grid.stride][: patches.shape[0], : patches.shape[1]]
     known = cells != UNLABELLED
     values, truth = np.unique(cells[known], return_inverse=True)

@@ -15,11 +15,13 @@ def complete(blobs: np.ndarray, segments: np.ndarray, areas: np.ndarray) -> np.n
     """
     needed = MIN_COVERED * np.bincount(segments, areas)
     members = np.empty(blobs.shape, np.bool_)
+    covered, own = np.empty(len(needed)), segments.astype(np.uint32)
     for blob in range(len(blobs)):
-        covered = np.zeros(len(needed))
-        for patch in range(len(segments)):
+        covered[:] = 0
+        for patch in range(len(own)):
             if blobs[blob, patch] > 0:
-                covered[segments[patch]] += blobs[blob, patch] * areas[patch]
-        for patch in range(len(segments)):
-            members[blob, patch] = covered[segments[patch]] >= needed[segments[patch]]
+                covered[own[patch]] += blobs[blob, patch] * areas[patch]
+        is_taken = covered >= needed
+        for patch in range(len(own)):
+            members[blob, patch] = is_taken[own[patch]]
     return members

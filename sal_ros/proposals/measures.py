@@ -8,6 +8,7 @@ from sal_ros.kernel import kernel
 from sal_ros.proposals.convexity import convexity
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import SOURCES, Pool
+from sal_ros.scheduling import IN_TURN, Tasks
 from sal_ros.segmentation.graph import Graph
 from sal_ros.segmentation.shape import SHAPE, describe
 from sal_ros.segmentation.sums import REGION, add_up_members, as_matrix, as_records, record
@@ -42,11 +43,14 @@ MEASURES = record(
 _SHAPE_COLUMNS = [(SHAPE.names or ()).index(name) for name in _FROM_SHAPE.split()]
 
 
-def measure(pool: Pool, graph: Graph, tree: MergeTree) -> np.ndarray:
+def measure(pool: Pool, graph: Graph, tree: MergeTree, aside: Tasks = IN_TURN) -> np.ndarray:
     """A record of `MEASURES` for each proposal."""
+    out, half = np.zeros(len(pool.members), MEASURES), len(pool.members) // 2
+    evidence = graph, describe(graph.regions), tree.affinities, tree.levels
+    first_half = aside.start(_add_up, out[:half], pool.members[:half], *evidence)
+    _add_up(out[half:], pool.members[half:], *evidence)
     shapes = describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
-    out = np.zeros(len(shapes), MEASURES)
-    _add_up(out, pool.members, graph, describe(graph.regions), tree.affinities, tree.levels)
+    first_half.result()
     _columns(out, _FROM_SHAPE)[:] = as_matrix(shapes)[:, _SHAPE_COLUMNS]
     _columns(out, _OUTER)[:] *= 1 / np.maximum(out["outer_length"], 1)[:, None]
     _columns(out, _INNER)[:] *= 1 / np.maximum(out["inner_length"], 1)[:, None]

@@ -37,15 +37,13 @@ class MergeTree(NamedTuple):
     @classmethod
     def of_patches(cls, graph: Graph) -> "MergeTree":
         unknown = np.zeros(len(graph.ends), np.float32)
-        patches, borders = np.arange(len(graph.regions)), np.arange(len(graph.ends))
+        patches, borders = (np.arange(len(each), dtype=np.int32) for each in (graph.regions, graph.ends))
         return cls(graph, patches, borders, unknown, unknown, [], Bridges.none(len(patches)))
 
     def features(self, patch_graph: Graph) -> np.ndarray:
         """What the next round's model sees."""
-        left = self.borders >= 0
-        weighted = (self.levels * patch_graph.borders["length"])[left]
-        totals = np.bincount(self.borders[left], weighted, len(self.graph.ends))
-        return border_features(self.graph, totals / self.graph.borders["length"])
+        earlier = _mean_levels(self.levels, self.borders, patch_graph.borders, self.graph.borders)
+        return border_features(self.graph, earlier)
 
     def grown(self, patch_graph: Graph, model: Trees, round_number: int) -> "MergeTree":
         affinities = model.predict(self.features(patch_graph))
@@ -56,14 +54,13 @@ class MergeTree(NamedTuple):
             nodes = np.arange(len(graph.regions))[:, None] == groups
         else:
             nodes = _merged_sets(merges, self.regions)
+        borders, patch_levels = _passed_down(self.borders, self.levels, renumbered, levels)
         return MergeTree(
             graph,
             regions=groups[self.regions],
-            borders=np.append(renumbered, -1)[self.borders],
+            borders=borders,
             affinities=affinities if first else self.affinities,
-            levels=np.where(
-                self.borders >= 0, np.append(levels, np.float32(0))[self.borders], self.levels
-            ),
+            levels=patch_levels,
             nodes=[*self.nodes, nodes],
             bridges=self.bridges,
         )
@@ -79,6 +76,30 @@ def grow_tree(graph: Graph, config: ProposalsConfig) -> MergeTree:
             tree = tree.bridged(load_trees(BRIDGE_MODEL, config.models, graph.has_depth))
         tree = tree.grown(graph, load_trees(name, config.models, graph.has_depth), number)
     return tree
+
+
+@kernel
+def _mean_levels(
+    levels: np.ndarray, holders: np.ndarray, patch_borders: np.ndarray, borders: np.ndarray
+) -> np.ndarray:
+    """For each border of regions, the mean along the borders of patches that it holds."""
+    means = np.zeros(len(borders))
+    for index, holder in enumerate(holders):
+        if holder >= 0:
+            means[holder] += levels[index] * patch_borders[index].length / borders[holder].length
+    return means
+
+
+@kernel
+def _passed_down(
+    holders: np.ndarray, levels: np.ndarray, renumbered: np.ndarray, new_levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A tree's `borders` and `levels` after a round has judged and merged its regions."""
+    holders, levels = holders.copy(), levels.copy()
+    for index, holder in enumerate(holders):
+        if holder >= 0:
+            holders[index], levels[index] = renumbered[holder], new_levels[holder]
+    return holders, levels
 
 
 @kernel

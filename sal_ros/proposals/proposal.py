@@ -10,7 +10,7 @@ import numpy as np
 from sal_ros.box import Box, Supports, fit_box
 from sal_ros.frame import Frame
 from sal_ros.proposals.footprints import Footprint, Footprints
-from sal_ros.segmentation.enlarge import enlarge
+from sal_ros.segmentation.outlines import trace_outlines
 
 
 class Roi(NamedTuple):
@@ -84,7 +84,7 @@ class Proposal:
         if self.id:
             mask = self._labels[y : (bottom + 1) * stride, x : (right + 1) * stride] == self.id
         else:
-            cells = self._patches.astype(np.int32)[segmentation.patches[top:bottom, left:right]]
-            mask = enlarge(cells, self._frame, segmentation.grid, top, left) > 0
+            cells = self._patches.astype(np.int32).take(segmentation.patches[top:bottom, left:right])
+            mask = trace_outlines(cells, self._frame, segmentation.grid, top, left).paint([1]) > 0
         tight = Roi(*cv2.boundingRect(mask.view(np.uint8)))
         return tight._replace(x=x + tight.x, y=y + tight.y), mask[tight.slices]

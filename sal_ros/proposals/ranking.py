@@ -10,6 +10,7 @@ from sal_ros.proposals.measures import measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import pool_proposals
 from sal_ros.proposals.trees import load_trees
+from sal_ros.scheduling import Tasks
 from sal_ros.segmentation.segment import Segmentation
 
 RANKING_MODEL = "ranking"
@@ -38,9 +39,10 @@ def rank_proposals(
     tree: MergeTree,
     echoes: np.ndarray,
     config: Config,
+    aside: Tasks,
 ) -> Ranking:
     pool = pool_proposals(segmentation, blobs, tree, config.proposals, echoes)
-    measures = measure(pool, segmentation.graph, tree)
+    measures = measure(pool, segmentation.graph, tree, aside)
     depth, size = measures["z"], SPREADS_PER_SIZE * measures["length"]
     in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
     in_size = (config.min_size <= size) & (size <= config.max_size)

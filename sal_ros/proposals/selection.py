@@ -36,15 +36,8 @@ def select_objects(ranking: Ranking, index: Footprints, min_score: float) -> Sel
     areas = segmentation.graph.regions["area"].astype(np.int32)
     chosen, owners = choose_objects(ranking.members, ranking.scores, areas, min_score)
     members = np.arange(1, len(chosen) + 1)[:, None] == owners
-    cells = segmentation.patches.copy()
-    _look_up(cells.ravel(), owners)
+    cells = _look_up(owners, segmentation.patches)
     return Selection(ranking, chosen, members, cells, [index.of(each) for each in members], index)
-
-
-def paint_ids(numbered: np.ndarray, ids: list[int]) -> np.ndarray:
-    """Turn an image of objects counted from 1 into one of their ids, in place."""
-    _look_up(numbered.ravel(), np.array([0, *ids], np.int32))
-    return numbered
 
 
 def list_proposals(
@@ -75,9 +68,12 @@ def list_proposals(
 
 
 @kernel
-def _look_up(values: np.ndarray, table: np.ndarray) -> None:
-    for index in range(len(values)):
-        values[index] = table[np.uint32(values[index])]
+def _look_up(table: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """`table[image]`, which takes NumPy several times as long with 32-bit indices."""
+    indices, values = image.ravel(), np.empty(image.size, table.dtype)
+    for cell in range(len(indices)):
+        values[cell] = table[np.uint32(indices[cell])]
+    return values.reshape(image.shape)
 
 
 @kernel

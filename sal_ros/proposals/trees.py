@@ -13,7 +13,7 @@ from sal_ros.kernel import kernel
 from sal_ros.segmentation.sums import as_matrix
 
 MODELS = Path(__file__).parent / "models"
-DEPTH = 6  # fixed, so that the compiler unrolls a tree
+DEPTH = 6  # fixed, since the kernel asks all of a tree's questions in one loop
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,10 @@ class Trees:
             np.array(model["leaves"], np.float32),
             tuple(model.get("calibration", (1, 0))),
         )
-        count = len(trees.splits)
-        shapes = (trees.splits.shape, trees.thresholds.shape, trees.leaves.shape)
+        shapes = [trees.splits.shape, trees.thresholds.shape, trees.leaves.shape]
+        expected = [(len(trees.splits), width) for width in (DEPTH, DEPTH, 2**DEPTH)]
         # The kernel checks no index.
-        if shapes != (
-            (count, DEPTH),
-            (count, DEPTH),
-            (count, 2**DEPTH),
-        ) or trees.splits.max() >= len(trees.features):
+        if shapes != expected or trees.splits.max() >= len(trees.features):
             raise ValueError("The trees are malformed.")
         return trees
 
@@ -85,11 +81,17 @@ def _log_odds(
     totals = np.zeros(count, np.float32)
     reached = np.empty(count, np.uint32)
     for tree in range(len(splits)):
-        reached[:] = 0
-        for level in range(DEPTH):
-            feature, threshold, bit = splits[tree, level], thresholds[tree, level], 1 << level
-            for row in range(count):
-                reached[row] |= np.uint32(bit if columns[feature, row] > threshold else 0)
+        a, b, c, d, e, f = splits[tree]
+        limit_a, limit_b, limit_c, limit_d, limit_e, limit_f = thresholds[tree]
+        for row in range(count):
+            reached[row] = (
+                1 * (columns[a, row] > limit_a)
+                + 2 * (columns[b, row] > limit_b)
+                + 4 * (columns[c, row] > limit_c)
+                + 8 * (columns[d, row] > limit_d)
+                + 16 * (columns[e, row] > limit_e)
+                + 32 * (columns[f, row] > limit_f)
+            )
         for row in range(count):
             totals[row] += leaves[tree, reached[row]]
     return totals

@@ -11,7 +11,6 @@ from sal_ros.kernel import kernel
 from sal_ros.saliency.blobs import blob_coverage
 from sal_ros.saliency.maps import normalized, resized
 from sal_ros.saliency.methods import find_method
-from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.saliency.vocus2_fast import octave_contrasts, sum_octaves, vocus2_fast
 from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.segment import Segmentation
@@ -36,10 +35,9 @@ def find_contrast(grid: Grid, config: SaliencyConfig) -> Contrast:
     return Contrast(method(grid.color, on_grid), octaves)
 
 
-def fuse_saliency(contrast: Contrast, segmentation: Segmentation) -> np.ndarray:
-    """Contrast plus graph saliency on the grid, from 0 to 1. Also fills in the patches' sums."""
+def fuse_saliency(contrast: Contrast, ranks: np.ndarray, segmentation: Segmentation) -> np.ndarray:
+    """Contrast plus the patches' ranks on the grid, from 0 to 1. Also fills in their sums."""
     patches, regions = segmentation.patches, segmentation.graph.regions
-    ranks = rank_patches(segmentation.graph, patches)
     regions["graph_saliency"] = ranks * regions["area"]
     fused, regions["contrast_saliency"] = _add_ranks(contrast.map.ravel(), ranks, patches.ravel())
     return normalized(fused.reshape(patches.shape))

@@ -17,11 +17,28 @@ def blob_coverage(
     """The share of each patch that each of the map's blobs covers, as blobs x patches float32."""
     zoom = max(COARSEST_SIDE / min(saliency.shape), 1)
     saliency = resized(saliency, tuple(round(side * zoom) for side in saliency.shape))
-    is_peak = saliency >= cv2.dilate(saliency, np.ones((3, 3), np.uint8))
-    peaks = np.flatnonzero(is_peak & (saliency > WEAKEST_SEED * saliency.max()))
-    seeds = peaks[np.argsort(-saliency.ravel()[peaks], kind="stable")[:most_seeds]]
     sampled = resized(patches, saliency.shape, cv2.INTER_NEAREST_EXACT)
-    return _grow(saliency, seeds, sampled, patch_count)
+    return _grow(saliency, _highest_peaks(saliency, most_seeds), sampled, patch_count)
+
+
+@kernel
+def _highest_peaks(saliency: np.ndarray, most: int) -> np.ndarray:
+    """The flat indices of cells that no neighbour exceeds, the highest first."""
+    height, width = saliency.shape
+    peaks, count = np.empty(most + 1, np.int64), 0
+    values, weakest = saliency.ravel(), np.float32(WEAKEST_SEED) * saliency.max()
+    for y in range(height):
+        above, below = max(y - 1, 0), min(y + 1, height - 1)
+        for x in range(width):
+            value, is_peak = saliency[y, x], saliency[y, x] > weakest
+            for u in (max(x - 1, 0), x, min(x + 1, width - 1)):
+                is_peak &= max(saliency[above, u], saliency[y, u], saliency[below, u]) <= value
+            if is_peak:
+                place, count = count, min(count + 1, most)
+                while place and values[peaks[place - 1]] < value:
+                    peaks[place], place = peaks[place - 1], place - 1
+                peaks[place] = y * width + x
+    return peaks[:count]
 
 
 @kernel

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from sal_ros.kernel import Number, kernel
+from sal_ros.scheduling import IN_TURN, Tasks
 from sal_ros.segmentation.graph import Graph, make_graph, number_pairs
 from sal_ros.segmentation.grid import Grid
-from sal_ros.segmentation.moments import color_histograms, patch_moments
+from sal_ros.segmentation.moments import patch_moments
 from sal_ros.segmentation.normals import depth_noise, is_depth_step
 from sal_ros.segmentation.sums import BORDER
 
@@ -20,26 +21,32 @@ GAP_CAP = 0.1  # metres
 LEDGE_CAP = 8.0  # depth noises
 
 
-def patch_graph(grid: Grid, patches: np.ndarray) -> Graph:
-    regions = patch_moments(grid, patches)
-    places, pairs = _facing_cells(patches, grid.ignored, regions)
-    ends, numbers = number_pairs(pairs, len(regions))
+def patch_graph(grid: Grid, patches: np.ndarray, aside: Tasks = IN_TURN) -> Graph:
+    count = int(patches.max()) + 1
+    moments = aside.start(patch_moments, grid, patches, count)
+    places, pairs, perimeters, cut_off = _facing_cells(patches, grid.ignored, count)
+    ends, numbers = number_pairs(pairs, count)
     borders = np.zeros(len(ends), BORDER)
     _gather_borders(grid, places, pairs, numbers, borders)
-    return make_graph(regions, color_histograms(grid.lab, patches, len(regions)), borders, ends)
+    regions, colors = moments.result()
+    regions["perimeter"] = perimeters
+    regions["cut_off"] += cut_off
+    return make_graph(regions, colors, borders, ends)
 
 
 @kernel
 def _facing_cells(
-    patches: np.ndarray, ignored: np.ndarray, regions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    patches: np.ndarray, ignored: np.ndarray, patch_count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Where patches meet, as rows of (y, x, 1 if downwards), and which two meet there.
 
-    Adds to the patches' perimeters. Ignored cells end a patch as the image's rim does.
+    Also each patch's cell sides towards others, and towards ignored cells, which end it as the
+    image's rim does.
     """
     height, width = patches.shape
-    places = np.empty((2 * patches.size, 3), np.uint16)
+    places = np.empty((2 * patches.size, 3), np.int32)
     pairs = np.empty((2 * patches.size, 2), np.int32)
+    perimeters, cut_off = np.zeros(patch_count, np.int32), np.zeros(patch_count, np.int32)
     columns, count = np.empty(width, np.uint32), 0
     for down in range(2):
         for y in range(height - down):
@@ -50,15 +57,15 @@ def _facing_cells(
             for x in columns[:found]:
                 here, there = np.uint32(ours[x]), np.uint32(theirs[x])
                 if ignored[y, x] | ignored[y + down, x + 1 - down]:
-                    regions[here].cut_off += 1
-                    regions[there].cut_off += 1
+                    cut_off[here] += 1
+                    cut_off[there] += 1
                     continue
-                regions[here].perimeter += 1
-                regions[there].perimeter += 1
+                perimeters[here] += 1
+                perimeters[there] += 1
                 places[count, 0], places[count, 1], places[count, 2] = y, x, down
                 pairs[count, 0], pairs[count, 1] = here, there
                 count += 1
-    return places[:count], pairs[:count]
+    return places[:count], pairs[:count], perimeters, cut_off
 
 
 @kernel

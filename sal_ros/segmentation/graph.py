@@ -44,11 +44,11 @@ def sum_regions(graph: Graph, groups: np.ndarray) -> np.ndarray:
 def contract(graph: Graph, groups: np.ndarray) -> tuple[Graph, np.ndarray]:
     """Merge each group of regions into one. Also tells each border's new number, -1 if gone."""
     regions = sum_regions(graph, groups)
-    ends, renumbered = number_pairs(groups[graph.ends], len(regions))
-    flipped = groups[graph.ends[:, 0]] > groups[graph.ends[:, 1]]
-    sums = _add_up_borders(as_matrix(graph.borders), renumbered, flipped, len(ends))
+    pairs = groups.take(graph.ends)
+    ends, renumbered = number_pairs(pairs, len(regions))
+    sums = _add_up_borders(as_matrix(graph.borders), renumbered, pairs, len(ends))
     borders = as_records(sums, BORDER)
-    regions["perimeter"] = np.bincount(ends.ravel(), borders["length"].repeat(2), len(regions))
+    _measure_perimeters(regions, borders, ends)
     colors = add_up(graph.colors, groups, len(regions))
     return make_graph(regions, colors, borders, ends), renumbered
 
@@ -80,15 +80,24 @@ def number_pairs(pairs: np.ndarray, region_count: int) -> tuple[np.ndarray, np.n
 
 @kernel
 def _add_up_borders(
-    rows: np.ndarray, numbers: np.ndarray, flipped: np.ndarray, count: int
+    rows: np.ndarray, numbers: np.ndarray, pairs: np.ndarray, count: int
 ) -> np.ndarray:
-    totals = np.zeros((count, rows.shape[1]))
+    totals, unsigned = np.zeros((count, rows.shape[1])), rows.shape[1] - SIGNED_FIELDS
     for row, number in enumerate(numbers):
         if number >= 0:
             for column in range(rows.shape[1]):
-                negate = flipped[row] and column >= rows.shape[1] - SIGNED_FIELDS
+                negate = (pairs[row, 0] > pairs[row, 1]) & (column >= unsigned)
                 totals[number, column] += -rows[row, column] if negate else rows[row, column]
     return totals
+
+
+@kernel
+def _measure_perimeters(regions: np.ndarray, borders: np.ndarray, ends: np.ndarray) -> None:
+    for region in regions:
+        region.perimeter = 0
+    for index, border in enumerate(borders):
+        regions[ends[index, 0]].perimeter += border.length
+        regions[ends[index, 1]].perimeter += border.length
 
 
 @kernel

@@ -9,8 +9,9 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.frame import Frame
 from sal_ros.kernel import kernel
+from sal_ros.scheduling import IN_TURN, Tasks
 from sal_ros.segmentation.depth import fill_holes, interpolate_gaps, reduce_depth
-from sal_ros.segmentation.normals import estimate_normals
+from sal_ros.segmentation.normals import estimate_normals, sum_slopes
 
 CELLS = 320 * 240
 
@@ -29,33 +30,41 @@ class Grid(NamedTuple):
     ignored: np.ndarray
 
 
-def make_grid(frame: Frame) -> Grid:
+def make_grid(frame: Frame, aside: Tasks = IN_TURN) -> Grid:
     full_height, full_width = frame.color.shape[:2]
     stride = max(round(np.sqrt(full_height * full_width / CELLS)), 1)
     stride = min(stride, min(full_height, full_width) // 8)
     height, width = full_height // stride, full_width // stride
 
-    def reduced(image: np.ndarray) -> np.ndarray:
-        whole_cells = image[: height * stride, : width * stride]
-        return cv2.resize(whole_cells, (width, height), interpolation=cv2.INTER_AREA)
-
-    color = reduced(frame.color)
-    lab = cv2.cvtColor(color, cv2.COLOR_RGB2Lab)
+    colors = aside.start(_colors, frame.color, stride)
     ignored = np.zeros((height, width), bool)
     if frame.ignore is not None:
-        ignored = reduced(frame.ignore.view(np.uint8)) > 0
+        ignored = _reduced(frame.ignore.view(np.uint8), stride) > 0
     if frame.depth is None or frame.camera is None:
         nothing = np.zeros((height, width, 3), np.float32)
-        return Grid(stride, color, lab, nothing, nothing, np.zeros_like(ignored), ignored)
+        return Grid(stride, *colors.result(), nothing, nothing, np.zeros_like(ignored), ignored)
 
     camera = frame.camera.scaled(1 / stride)
     rays = _ray_image(camera, height, width)
     measured_depth = reduce_depth(frame.depth, stride)
     interpolate_gaps(measured_depth)
+    slopes = sum_slopes(measured_depth)
+    color, lab = colors.result()
     depth = fill_holes(measured_depth, lab)
-    normals = estimate_normals(measured_depth, depth, rays, camera.fx, camera.fy)
+    normals = estimate_normals(slopes, depth, rays, camera.fx, camera.fy)
     points = _points(rays.ravel(), depth.ravel()).reshape(rays.shape)
     return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored)
+
+
+def _colors(rgb: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    color = _reduced(rgb, stride)
+    return color, cv2.cvtColor(color, cv2.COLOR_RGB2Lab)
+
+
+def _reduced(image: np.ndarray, stride: int) -> np.ndarray:
+    height, width = image.shape[0] // stride, image.shape[1] // stride
+    whole_cells = image[: height * stride, : width * stride]
+    return cv2.resize(whole_cells, (width, height), interpolation=cv2.INTER_AREA)
 
 
 @kernel

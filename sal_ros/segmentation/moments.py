@@ -10,15 +10,15 @@ COLOR_BINS = 32
 GREY_CHROMA = 0.07  # over lightness
 
 
-def patch_moments(grid: Grid, patches: np.ndarray) -> np.ndarray:
-    """A record of `sums.REGION` for each patch."""
-    regions = np.zeros(patches.max() + 1, REGION)
+def patch_moments(grid: Grid, patches: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each patch, a record of `sums.REGION` and a colour histogram."""
+    regions = np.zeros(count, REGION)
     _gather(grid, patches, regions)
-    return regions
+    return regions, _color_histograms(grid.lab, patches, count)
 
 
 @kernel
-def color_histograms(lab: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
+def _color_histograms(lab: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
     """Per patch: eight greys, then eight hues in three lightnesses each."""
     values, slots = lab.ravel(), patches.ravel().astype(np.uint32)
     for cell in range(len(slots)):  # On its own, this loop becomes vector code.

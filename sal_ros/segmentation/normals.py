@@ -21,13 +21,10 @@ def is_depth_step(a: Number, b: Number) -> Number:
     return abs(a - b) > np.float32(0.018) * near + np.float32(2.5) * depth_noise(near)
 
 
-def estimate_normals(
-    measured: np.ndarray, filled: np.ndarray, rays: np.ndarray, fx: float, fy: float
-) -> np.ndarray:
-    """Unit normals, hxwx3, that face the camera; zero where the depth around is too scarce.
+def sum_slopes(measured: np.ndarray) -> np.ndarray:
+    """4xhxw: over a window, the slopes of inverse depth along x and their count, then along y.
 
-    Inverse depth is linear across a plane, so its mean slope over a window gives the normal.
-    Slopes come from `measured` depth only, and never span a step.
+    No slope spans a step.
     """
     inner, width = measured.size - 2 * measured.shape[1], measured.shape[1]
     sums = np.zeros((4, measured.size), np.float32)
@@ -38,9 +35,18 @@ def estimate_normals(
     sums[:2, :, [0, -1]] = 0  # These wrapped around to another row.
     for plane in sums:
         cv2.boxFilter(plane, -1, WINDOW, dst=plane, normalize=False)
-    normals = _normals(
-        sums.reshape(4, -1), filled.ravel(), rays.ravel(), np.float32(fx), np.float32(fy)
-    )
+    return sums
+
+
+def estimate_normals(
+    slopes: np.ndarray, depth: np.ndarray, rays: np.ndarray, fx: float, fy: float
+) -> np.ndarray:
+    """Unit normals, hxwx3, that face the camera; zero where the depth around is too scarce.
+
+    Inverse depth is linear across a plane, so its mean slope gives the normal.
+    """
+    flat = slopes.reshape(4, -1), depth.ravel(), rays.ravel()
+    normals = _normals(*flat, np.float32(fx), np.float32(fy))
     return normals.reshape(rays.shape)
 
 

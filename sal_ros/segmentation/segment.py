@@ -25,8 +25,12 @@ class Segmentation(NamedTuple):
 
 
 def segment(grid: Grid) -> Segmentation:
+    """All steps in turn, as fitting takes them."""
     patches = find_patches(grid)
-    graph = patch_graph(grid, patches)
+    return group_patches(grid, patches, patch_graph(grid, patches))
+
+
+def group_patches(grid: Grid, patches: np.ndarray, graph: Graph) -> Segmentation:
     shapes = describe(graph.regions)
     clusters = surface_clusters(graph, shapes)
     planes = mark_planes(graph, shapes, clusters)

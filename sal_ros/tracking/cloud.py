@@ -53,21 +53,21 @@ class Cloud:
     def extended(self, other: "Cloud", votes: np.ndarray | int = 0) -> "Cloud":
         """Add `other`, after `votes` for or against each point here."""
         weights = np.concatenate([np.minimum(self.weights + votes, MOST_WEIGHT), other.weights])
-        points, colors = (
-            np.vstack([self.points, other.points]),
-            np.vstack([self.colors, other.colors]),
-        )
+        points = np.concatenate([self.points, other.points])
+        colors = np.concatenate([self.colors, other.colors])
         voxel = VOXEL
         while len(kept := _one_per_voxel(points, weights, voxel)) > MOST_POINTS:
             voxel *= 1.4
         supports = other.supports or self.supports
-        return Cloud(self.frame_id, points[kept], colors[kept], weights[kept], supports)
+        points, colors = points.take(kept, axis=0), colors.take(kept, axis=0)
+        return Cloud(self.frame_id, points, colors, weights[kept], supports)
 
 
 @kernel
 def _one_per_voxel(points: np.ndarray, weights: np.ndarray, voxel: float) -> np.ndarray:
     """The index of the first point with a positive weight in each voxel."""
-    table = np.full(2 * len(points) + 1, -1, np.int64)  # a hash set with linear probing
+    # A hash set with linear probing. Its size is a power of two, which spares it a division.
+    table = np.full(4 << int(np.log2(len(points) + 1)), -1, np.int64)
     kept = np.empty(len(points), np.int64)
     count = 0
     for index in range(len(points)):
@@ -76,9 +76,9 @@ def _one_per_voxel(points: np.ndarray, weights: np.ndarray, voxel: float) -> np.
         key = 0
         for axis in range(3):
             key = key << 20 | int(np.floor(points[index, axis] / voxel)) & 0xFFFFF
-        slot = (key * 0x9E3779B1 >> 16) % len(table)
+        slot = (key * 0x1E3779B97F4A7C15 >> 44) & (len(table) - 1)
         while table[slot] != -1 and table[slot] != key:
-            slot = (slot + 1) % len(table)
+            slot = (slot + 1) & (len(table) - 1)
         if table[slot] == -1:
             table[slot], kept[count] = key, index
             count += 1

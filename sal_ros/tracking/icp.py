@@ -9,6 +9,7 @@ from sal_ros.camera import Camera
 from sal_ros.kernel import Number, kernel
 from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.normals import depth_noise
+from sal_ros.tracking.algebra import Vector, gram, solve, turned, twisted
 
 STRIDE = 4  # cells between the points of a surface
 GATES = (0.1, 0.06, 0.04, 0.025, 0.015, 0.015)  # metres off the plane, for each iteration
@@ -19,8 +20,6 @@ MIN_OVERLAP = 0.15
 MIN_AGREEMENT = 0.5
 MIN_LIKENESS = 0.5
 SHADE_NOISE = 25.0  # squared Lab levels; with no more variation than this, anything is alike
-
-Vector = tuple[float, float, float]
 
 
 class Surface(NamedTuple):
@@ -61,17 +60,25 @@ class Alignment(NamedTuple):
 
 
 def align(moving: Surface, fixed: Surface, guess: np.ndarray) -> Alignment:
-    motion, moved = guess, np.zeros(6)
+    return Alignment(*_iterate(moving, fixed, np.ascontiguousarray(guess)))
+
+
+@kernel
+def _iterate(
+    moving: Surface, fixed: Surface, motion: np.ndarray
+) -> tuple[np.ndarray, float, float, float]:
+    moved, overlap, agreement, likeness = np.zeros(6), 0.0, 0.0, 0.0
     for number, gate in enumerate(GATES):
         skip = 2 if number < len(GATES) - 2 else 1
         system, overlap, agreement, likeness = _normal_equations(moving, fixed, motion, gate, skip)
-        twist = np.linalg.solve(
-            system[:6, :6] + DAMPING * np.eye(6), system[:6, 6] - DAMPING * moved
-        )
-        step = np.eye(4)
-        step[:3, :3], step[:3, 3] = cv2.Rodrigues(twist[:3])[0], twist[3:]
-        motion, moved = step @ motion, moved + twist
-    return Alignment(motion, overlap, agreement, likeness)
+        for axis in range(6):
+            system[axis, axis] += DAMPING
+            system[axis, 6] -= DAMPING * moved[axis]
+        twist = solve(system[:6])
+        motion = twisted(motion, twist)
+        for axis in range(6):
+            moved[axis] += twist[axis]
+    return motion, overlap, agreement, likeness
 
 
 @kernel
@@ -88,7 +95,7 @@ def _normal_equations(
             if moving.normals[y, x, 2] == 0:
                 continue
             total += 1
-            px, py, pz = _turned(motion, _vector(moving.points, y, x))
+            px, py, pz = turned(motion, _vector(moving.points, y, x))
             px, py, pz = px + motion[0, 3], py + motion[1, 3], pz + motion[2, 3]
             column, line = fx * px / pz + cx + 0.5, fy * py / pz + cy + 0.5
             if not (pz > 0 and 0 <= line < height and 0 <= column < width):
@@ -102,7 +109,7 @@ def _normal_equations(
             a, b = a + here, b + there
             aa, ab, bb = aa + here * here, ab + here * there, bb + there * there
             qx, qy, qz = _vector(fixed.points, v, u)
-            mx, my, mz = _turned(motion, _vector(moving.normals, y, x))
+            mx, my, mz = turned(motion, _vector(moving.normals, y, x))
             residual, noise = nx * (qx - px) + ny * (qy - py) + nz * (qz - pz), depth_noise(pz)
             weight = skip / np.sqrt((1 + noise / 0.005) * (1 + (3 * residual / gate) ** 2))
             row = py * nz - pz * ny, pz * nx - px * nz, px * ny - py * nx, nx, ny, nz, residual
@@ -113,32 +120,9 @@ def _normal_equations(
     n = max(landed, 1)
     spreads = (aa / n - (a / n) ** 2 + SHADE_NOISE) * (bb / n - (b / n) ** 2 + SHADE_NOISE)
     likeness = (ab / n - a * b / n**2 + SHADE_NOISE) / np.sqrt(spreads)
-    return _products(rows, agreeing), landed / max(total, 1), agreeing / n, likeness
+    return gram(rows, agreeing), landed / max(total, 1), agreeing / n, likeness
 
 
 @kernel
 def _vector(image: np.ndarray, y: Number, x: Number) -> Vector:
     return np.float64(image[y, x, 0]), np.float64(image[y, x, 1]), np.float64(image[y, x, 2])
-
-
-@kernel
-def _turned(motion: np.ndarray, vector: Vector) -> Vector:
-    x, y, z = vector
-    return (
-        motion[0, 0] * x + motion[0, 1] * y + motion[0, 2] * z,
-        motion[1, 0] * x + motion[1, 1] * y + motion[1, 2] * z,
-        motion[2, 0] * x + motion[2, 1] * y + motion[2, 2] * z,
-    )
-
-
-@kernel
-def _products(rows: np.ndarray, count: int) -> np.ndarray:
-    """Each row's product with each, over their first `count` entries."""
-    products = np.empty((len(rows), len(rows)))
-    for i in range(len(rows)):
-        for j in range(i + 1):
-            total = 0.0
-            for entry in range(count):
-                total += rows[i, entry] * rows[j, entry]
-            products[i, j] = products[j, i] = total
-    return products

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sal_ros.box import transform
+from sal_ros.kernel import kernel
 from sal_ros.proposals.selection import Selection
 from sal_ros.tracking.cloud import Cloud
 from sal_ros.tracking.motion import Viewpoint
@@ -39,18 +40,19 @@ class Model:
         ):
             return
 
-        grid, count = selection.segmentation.grid, len(anchor.marks)
-        cells, gaps = probe(np.vstack([anchor.marks, self.cloud.points]), viewpoint, grid)
-        is_own = (cells >= 0) & (selection.cells.ravel()[cells] == sighting.number)
-        on_surface, seen_through = (cells >= 0) & (np.abs(gaps) <= ON_SURFACE), gaps > ON_SURFACE
+        count, points = len(anchor.marks), np.concatenate([anchor.marks, self.cloud.points])
+        votes, through, buried = _judge(
+            *probe(points, viewpoint, selection.segmentation.grid),
+            selection.cells.ravel(),
+            sighting.number,
+            count,
+        )
         # From the same side, marks buried in the object's own mask mean that it came nearer.
-        buried = is_own & ~on_surface & (walked < 2 * NEW_VIEW_SHIFT)
-        has_moved = np.count_nonzero((seen_through | buried)[:count]) > MOVED_SHARE * count
+        has_moved = through + buried * (walked < 2 * NEW_VIEW_SHIFT) > MOVED_SHARE * count
         self._contradictions = self._contradictions + 1 if has_moved else 0
         if not has_moved:
-            votes = on_surface * np.where(is_own, 1, -1) - seen_through
             seen = _cloud_of(sighting, selection, viewpoint)
-            self.cloud, self._anchor = self.cloud.extended(seen, votes[count:]), place
+            self.cloud, self._anchor = self.cloud.extended(seen, votes), place
         elif self._contradictions > PATIENCE:
             self.cloud, self._anchor = _cloud_of(sighting, selection, viewpoint), place
 
@@ -72,3 +74,23 @@ def _cloud_of(sighting: Sighting, selection: Selection, viewpoint: Viewpoint) ->
         np.ones(len(footprint.points), np.int64),
         supports and supports.transformed(viewpoint.pose),
     )
+
+
+@kernel
+def _judge(
+    cells: np.ndarray, gaps: np.ndarray, objects: np.ndarray, number: int, marks: int
+) -> tuple[np.ndarray, int, int]:
+    """A probe of some marks and then a cloud, against the cells of the object `number`.
+
+    Returns a vote for each point of the cloud, the marks that depth sees through, and those buried.
+    """
+    votes, through, buried = np.empty(len(cells) - marks, np.int64), 0, 0
+    for index, cell in enumerate(cells):
+        is_own = cell >= 0 and objects[cell] == number
+        if index < marks:
+            through += gaps[index] > ON_SURFACE
+            buried += is_own & (gaps[index] < -ON_SURFACE)
+        else:
+            is_on_surface = (cell >= 0) & (abs(gaps[index]) <= ON_SURFACE)
+            votes[index - marks] = is_on_surface * (2 * is_own - 1) - (gaps[index] > ON_SURFACE)
+    return votes, through, buried

@@ -10,7 +10,7 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.frame import Frame
 from sal_ros.segmentation.grid import Grid
-from sal_ros.tracking.flow import Matches, camera_motion, follow_corners, image_motion
+from sal_ros.tracking.flow import camera_motion, follow_corners, image_motion
 from sal_ros.tracking.icp import Surface
 from sal_ros.tracking.keyframe import Keyframe
 from sal_ros.tracking.odometry import Join, Odometry
@@ -29,6 +29,14 @@ class Viewpoint:
         return np.linalg.inv(self.pose)
 
 
+class Flow(NamedTuple):
+    """What the images alone tell."""
+
+    grey: np.ndarray
+    shift: np.ndarray | None = None  # as in `Motion`
+    corners: tuple[np.ndarray, np.ndarray] | None = None  # the last frame's points, and cells now
+
+
 class Motion(NamedTuple):
     viewpoint: Viewpoint | None  # None without depth, and in a short gap between given poses
     shift: np.ndarray | None  # 2x3, from the last frame's cells to this one's; None if unknown
@@ -42,14 +50,19 @@ class MotionEstimator:
         self._last_was_estimated = False
         self._last_posed_ns: int | None = None
 
-    def update(self, frame: Frame, grid: Grid) -> Motion:
+    def follow(self, grid: Grid) -> Flow:
+        """Each frame takes `follow`, then `locate`."""
         grey = np.ascontiguousarray(grid.lab[..., 0])
         last, self._last = self._last, (grid, grey)
+        if not last or last[1].shape != grey.shape:
+            return Flow(grey)
+        matches = follow_corners(last[1], grey, ~last[0].ignored)
+        x, y = matches.before.astype(int).T
+        return Flow(grey, image_motion(matches), (last[0].points[y, x], matches.after))
+
+    def locate(self, frame: Frame, grid: Grid, flow: Flow) -> Motion:
+        shift = flow.shift
         continues, self._last_was_estimated = self._last_was_estimated, False
-        matches = None
-        if last and last[1].shape == grey.shape:
-            matches = follow_corners(last[1], grey, ~last[0].ignored)
-        shift = image_motion(matches) if matches else None
         if frame.depth is None or frame.camera is None:
             return Motion(None, shift)
 
@@ -60,14 +73,8 @@ class MotionEstimator:
         if self._last_posed_ns is not None and abs(stamp - self._last_posed_ns) < POSE_PATIENCE:
             return Motion(None, shift)
 
-        view = Keyframe(Surface.of_grid(grid, camera), grey, camera)
-        step = _step_back(last[0], matches, camera) if continues and last and matches else None
-        join = self.odometry.locate(view, step)
+        view = Keyframe(Surface.of_grid(grid, camera), flow.grey, camera)
+        step = camera_motion(*flow.corners, camera) if continues and flow.corners else None
+        join = self.odometry.locate(view, None if step is None else np.linalg.inv(step))
         self._last_was_estimated = True
         return Motion(Viewpoint(camera, view.pose, view.map), shift, join)
-
-
-def _step_back(last: Grid, matches: Matches, camera: Camera) -> np.ndarray | None:
-    x, y = matches.before.astype(int).T
-    step = camera_motion(last.points[y, x], matches.after, camera)
-    return None if step is None else np.linalg.inv(step)

@@ -13,6 +13,7 @@ from sal_ros.tracking.appearance import color_signature, sharpness, sketch
 from sal_ros.tracking.motion import Viewpoint
 
 MARKS = 48  # points that stand for a mask when it is carried to another frame
+CUT_OFF = 0.2  # of `shape.SHAPE`, from which an object counts as leaving the image
 
 
 class Place(NamedTuple):
@@ -51,23 +52,34 @@ def describe_objects(
     measures = selection.ranking.measures[selection.chosen]
     size = np.minimum(measures["area"] / (0.05 * grid.measured.size), 1) ** 0.3
     whole = np.exp(-1.5 * measures["cut_off"]) * (1 - measures["outer_behind"]) ** 2
+    rows = zip(qualities[selection.chosen].tolist(), size * whole, measures["cut_off"], strict=True)
     sightings = []
-    for index, footprint in enumerate(selection.footprints):
-        marks = footprint.cells[(np.arange(MARKS) * len(footprint.cells)) // MARKS]
+    for index, (quality, plainness, cut_off) in enumerate(rows):
+        footprint = selection.footprints[index]
+        marks, crispness, signature, tiny = _looks(footprint.cells, grid.lab)
         sightings.append(
             Sighting(
                 index + 1,
                 footprint,
-                quality=float(qualities[selection.chosen[index]]),
-                clarity=size[index] * whole[index] * sharpness(footprint.cells, grid.lab) ** 0.5,
-                is_cut_off=measures["cut_off"][index] > 0.2,
-                signature=color_signature(footprint.cells, grid.lab),
-                sketch=sketch(footprint.cells, grid.lab),
+                quality,
+                clarity=plainness * crispness**0.5,
+                is_cut_off=cut_off > CUT_OFF,
+                signature=signature,
+                sketch=tiny,
                 marks=marks,
                 place=_place(footprint, marks, grid, viewpoint) if viewpoint else None,
             )
         )
     return sightings
+
+
+@kernel
+def _looks(cells: np.ndarray, lab: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    marks = np.empty((MARKS, 2), np.int32)
+    for mark in range(MARKS):
+        for axis in range(2):
+            marks[mark, axis] = cells[mark * len(cells) // MARKS, axis]
+    return marks, sharpness(cells, lab), color_signature(cells, lab), sketch(cells, lab)
 
 
 def _place(

@@ -85,7 +85,7 @@ class Track:
         self._quality_sum += sighting.quality
         self._time_seen += now.step
         self.outline = Outline(sighting.marks.astype(float), sighting.footprint.area)
-        self.direction = now.gaze.at(sighting.marks.mean(axis=0))
+        self.direction = now.gaze.at(sighting.marks.sum(axis=0) / len(sighting.marks))
         if len(self.rivalry) > MOST_RIVALS:
             del self.rivalry[next(iter(self.rivalry))]
 

@@ -16,7 +16,7 @@ from sal_ros.tracking.echoes import echoes
 from sal_ros.tracking.forecast import Forecast, make_forecast
 from sal_ros.tracking.gaze import Gaze
 from sal_ros.tracking.landmarks import join_by_objects
-from sal_ros.tracking.motion import Motion, Viewpoint
+from sal_ros.tracking.motion import Flow, Motion, Viewpoint
 from sal_ros.tracking.odometry import Join
 from sal_ros.tracking.returns import same_object_at_another_time
 from sal_ros.tracking.roster import Roster
@@ -55,8 +55,8 @@ class Tracker:
         found = [track.as_candidate() for track in self._roster.tracks]
         return sorted(found, key=lambda candidate: -candidate.score)
 
-    def echoes(self, segmentation: Segmentation, motion: Motion) -> np.ndarray:
-        return echoes(self._last_cells, motion.shift, segmentation)
+    def echoes(self, segmentation: Segmentation, flow: Flow) -> np.ndarray:
+        return echoes(self._last_cells, flow.shift, segmentation)
 
     def forecast(self, segmentation: Segmentation, motion: Motion) -> Forecast:
         self._viewpoint = motion.viewpoint

@@ -1,0 +1,122 @@
+"""From cells back to the input's own pixels, with edges placed by the pixels' colour and depth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.frame import Frame
+from sal_ros.kernel import Number, kernel
+from sal_ros.segmentation.grid import Grid
+from sal_ros.segmentation.normals import is_depth_step
+from sal_ros.segmentation.smoothing import color_distance, smooth
+
+STEP_COST = 90  # RGB levels that a depth step between pixel and cell counts for
+NEIGHBOUR_COST = 12  # RGB levels by which another cell must beat the pixel's own
+
+_NO_DEPTH = np.empty((0, 0), np.float32)
+
+
+class Outlines(NamedTuple):
+    """Numbered regions at full resolution: whole cells, and the pixels that differ from theirs."""
+
+    cells: np.ndarray
+    stride: int
+    shape: tuple[int, int]  # in pixels
+    strays: np.ndarray  # Nx3: y, x and number
+    ignored: np.ndarray | None
+
+    def paint(self, labels: list[int]) -> np.ndarray:
+        """An int32 image with region n as `labels[n - 1]`, and 0 elsewhere and where ignored."""
+        table = np.array([0, *labels], np.int32)
+        image = _paint(self.cells, self.strays, table, self.stride, *self.shape)
+        if self.ignored is not None:
+            image[self.ignored] = 0
+        return image
+
+
+def trace_outlines(
+    cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
+) -> Outlines:
+    """`cells` numbers regions from 1, on the grid or on its part from the cell (`top`, `left`)."""
+    cells = smooth(cells, top, left, grid)
+    rows = _pixels(top, cells.shape[0], grid.color.shape[0], frame.color.shape[0], grid.stride)
+    columns = _pixels(left, cells.shape[1], grid.color.shape[1], frame.color.shape[1], grid.stride)
+    depth = _NO_DEPTH if frame.depth is None else frame.depth
+    return Outlines(
+        cells,
+        grid.stride,
+        (rows.stop - rows.start, columns.stop - columns.start),
+        _find_strays(cells, top, left, grid, frame.color, depth),
+        None if frame.ignore is None else frame.ignore[rows, columns],
+    )
+
+
+def _pixels(first: int, count: int, all_cells: int, all_pixels: int, stride: int) -> slice:
+    """The pixels of some cells along one axis. The last cell takes those left over."""
+    end = first + count
+    return slice(first * stride, all_pixels if end == all_cells else end * stride)
+
+
+@kernel
+def _paint(
+    cells: np.ndarray, strays: np.ndarray, table: np.ndarray, stride: int, height: int, width: int
+) -> np.ndarray:
+    image, line = np.empty((height, width), np.int32), np.empty(width, np.int32)
+    columns = np.minimum(np.arange(width) // stride, cells.shape[1] - 1).astype(np.uint32)
+    for y in range(height):
+        row, repeat = divmod(y, stride)
+        if not repeat and row < len(cells):
+            for x in range(width):
+                line[x] = table[np.uint32(cells[row, columns[x]])]
+        for x in range(width):
+            image[y, x] = line[x]
+    for index in range(len(strays)):
+        image[strays[index, 0], strays[index, 1]] = table[strays[index, 2]]
+    return image
+
+
+@kernel
+def _find_strays(
+    cells: np.ndarray, top: int, left: int, grid: Grid, color: np.ndarray, depth: np.ndarray
+) -> np.ndarray:
+    """Let each pixel between unlike cells follow the most similar of the four around it."""
+    stride, cell_colors, measured, points = grid.stride, grid.color, grid.measured, grid.points
+    corners, half = _mixed_corners(cells), stride // 2
+    strays, count = np.empty((len(corners) * stride * stride, 3), np.uint32), 0
+    for index in range(len(corners)):
+        row, column = np.int64(corners[index, 0]), np.int64(corners[index, 1])
+        for dy in range(half, half + stride):
+            for dx in range(half, half + stride):
+                y, x = np.uint32((top + row) * stride + dy), np.uint32((left + column) * stride + dx)
+                rgb = color[y, x, 0], color[y, x, 1], color[y, x, 2]
+                z = depth[y, x] if depth.size else np.float32(np.nan)
+                best: Number = 1 << 30  # a cost, with its cell in the last two bits
+                for corner in range(4):
+                    down, right = corner >> 1, corner & 1
+                    v, u = np.uint32(top + row + down), np.uint32(left + column + right)
+                    steps = (down != (dy >= stride)) + (right != (dx >= stride))
+                    is_step = measured[v, u] & (z > 0) & is_depth_step(z, points[v, u, 2])
+                    cost = NEIGHBOUR_COST * steps + STEP_COST * is_step
+                    best = min(best, 4 * (cost + color_distance(rgb, cell_colors, v, u)) + corner)
+                number = cells[row + (best >> 1 & 1), column + (best & 1)]
+                strays[count, 0], strays[count, 1] = row * stride + dy, column * stride + dx
+                strays[count, 2] = number
+                count += number != cells[row + (dy >= stride), column + (dx >= stride)]
+    return strays[:count]
+
+
+@kernel
+def _mixed_corners(cells: np.ndarray) -> np.ndarray:
+    """The first cell (row, column) of each block of 2x2 that has more than one number."""
+    corners, count = np.empty((cells.size, 2), np.int32), 0
+    is_mixed = np.empty(cells.shape[1] - 1, np.bool_)
+    for row in range(len(cells) - 1):
+        for x in range(len(is_mixed)):  # On its own, this loop becomes vector code.
+            own = cells[row, x]
+            is_mixed[x] = (own != cells[row, x + 1]) | (own != cells[row + 1, x])
+            is_mixed[x] |= own != cells[row + 1, x + 1]
+        for x in range(len(is_mixed)):
+            if is_mixed[x]:
+                corners[count, 0], corners[count, 1] = row, x
+                count += 1
+    return corners[:count]
