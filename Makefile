@@ -44,8 +44,9 @@ format: $(VENV)/.dev
 settings: $(VENV)/.product
 	$(BIN)/python docs/settings_table.py
 
-benchmark: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.speed $(SAL_ROS_DATA)/washington/kitchen_small/kitchen_small_1
+benchmark: $(VENV)/.dev build/contrib
+	PYTHONPATH=build/contrib $(BIN)/python -m benchmarks.compare $(SAL_ROS_DATA) docs/comparison.png
+	$(BIN)/python -m benchmarks.costs $(SAL_ROS_DATA)/washington/kitchen_small/kitchen_small_1
 
 models: $(VENV)/.product
 	$(PIP) -e '.[training]'
@@ -68,6 +69,10 @@ ros: $(VENV)/.dev
 	cp -a $(wildcard CMakeLists.txt package.xml config launch msg srv sal_ros scripts) $(WORKSPACE)/src
 	touch $(WORKSPACE)/../COLCON_IGNORE
 	cd $(WORKSPACE) && colcon build --paths src $$stand_ins
+
+# This OpenCV has Selective Search. It cannot share a venv with the plain one.
+build/contrib: | $(VENV)/pyvenv.cfg
+	$(PIP) --no-deps --target $@ opencv-contrib-python-headless
 
 # With ROS sourced, the venv sees the system's packages, so that its NumPy and OpenCV stay.
 $(VENV)/pyvenv.cfg:

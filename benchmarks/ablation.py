@@ -8,7 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.accuracy import PROPOSALS, Datasets, Scores, measure, print_table
+from benchmarks.accuracy import PROPOSALS, Datasets, Scores, measure
+from benchmarks.tables import print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
 from sal_ros.proposals.ranking import RANKING_MODEL
@@ -60,7 +61,7 @@ def score_without(cue: str, data: Datasets, examples: list[Example]) -> Scores:
 
 def main(folder: Path) -> None:
     data, examples = Datasets(folder), gather(folder / "osd-learn", True, DATA_SHARE)
-    print_table(
+    print_scores(
         "refitted without", {cue: score_without(cue, data, examples) for cue in CUES}, MEASURES
     )
     configs = {
@@ -73,7 +74,7 @@ def main(folder: Path) -> None:
             if not load_config(name).proposals.merge_tree
         },
     }
-    print_table(
+    print_scores(
         "packaged models", {name: score(data, config) for name, config in configs.items()}, MEASURES
     )
 

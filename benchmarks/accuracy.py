@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tables import print_scores
 from sal_ros import Config, Discovery, Frame
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.result_folder import ResultFolder
@@ -33,12 +34,12 @@ Scores = dict[str, float]
 
 class Datasets:
     def __init__(self, data: Path) -> None:
-        self.osd_truth, self.kitchen_truth = (
-            data / "osd-test",
-            data / "washington-masks/kitchen_small_1",
-        )
+        kitchen = data / "washington/kitchen_small/kitchen_small_1"
+        self.osd_truth = data / "osd-test"
+        self.kitchen_truth = data / "washington-masks/kitchen_small_1"
+        self.kitchen_boxes = kitchen.with_suffix(".mat")
         self.osd = list(open_source(self.osd_truth).frames())
-        self.kitchen = list(open_source(data / "washington/kitchen_small/kitchen_small_1").frames())
+        self.kitchen = list(open_source(kitchen).frames())
 
 
 def measure(
@@ -46,10 +47,8 @@ def measure(
 ) -> Scores:
     """What `sal-ros run` and `sal-ros evaluate` would give, and how many views were sent."""
     config = config.updated({"max_proposals": proposals}) if proposals else config
-    discovery, counts = (
-        Discovery(config, tracking=not stills),
-        {"views_sent": 0.0, "sightings": 0.0},
-    )
+    discovery = Discovery(config, tracking=not stills)
+    counts: Scores = {"views_sent": 0, "sightings": 0}
     with tempfile.TemporaryDirectory() as path:
         folder = ResultFolder(
             Path(path), config, {"stills": stills, "proposals": proposals}, proposals
@@ -75,16 +74,6 @@ def backwards(frames: list[Frame]) -> list[Frame]:
     return [dataclasses.replace(frame, stamp_ns=None) for frame in frames[::-1]]
 
 
-def print_table(title: str, rows: dict[str, Scores], measures: tuple[str, ...]) -> None:
-    print(f"\n| {title} | {' | '.join(name.replace('_', ' ') for name in measures)} |")
-    print("|---" * (len(measures) + 1) + "|")
-    for label, scores in rows.items():
-        print(
-            f"| {label} | {' | '.join(f'{round(scores[name], 1):g}' for name in measures)} |",
-            flush=True,
-        )
-
-
 def main(data: Datasets) -> None:
     default, no_depth, truth = Config(), Config(use_depth=False), data.kitchen_truth
     stills = {
@@ -93,12 +82,12 @@ def main(data: Datasets) -> None:
             map(with_sparse_depth, data.osd), data.osd_truth, default, stills=True
         ),
     }
-    print_table("OSD", stills, OBJECT_MEASURES)
+    print_scores("OSD", stills, OBJECT_MEASURES)
     proposals = {
         "with depth": measure(data.kitchen, truth, default, True, PROPOSALS),
         "colour only": measure(data.kitchen, truth, no_depth, True, PROPOSALS),
     }
-    print_table("kitchen proposals", proposals, PROPOSAL_MEASURES)
+    print_scores("kitchen proposals", proposals, PROPOSAL_MEASURES)
     sequences = {
         "as it is": measure(data.kitchen, truth, default),
         "backwards": measure(backwards(data.kitchen), truth, default),
@@ -106,7 +95,7 @@ def main(data: Datasets) -> None:
         "even frames": measure(data.kitchen[1::2], truth, default),
         "colour only": measure(data.kitchen, truth, no_depth),
     }
-    print_table("kitchen", sequences, SEQUENCE_MEASURES)
+    print_scores("kitchen", sequences, SEQUENCE_MEASURES)
 
 
 if __name__ == "__main__":

@@ -6,14 +6,12 @@ The long bag plays the sequence forwards and backwards in turn. It needs about 3
 """
 
 import dataclasses
-import multiprocessing
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.command import Usage, in_own_process, run_command
+from benchmarks.tables import print_rows
 from sal_ros.io.bags.writer import BagWriter
 from sal_ros.io.source import Reading
 from sal_ros.io.sources import open_source
@@ -30,29 +28,22 @@ def write_laps(sequence: Path, bag: Path, laps: int) -> None:
     writer.close()
 
 
-def measure(sequence: Path, laps: int) -> tuple[float, float]:
-    """Seconds and megabytes."""
+def measure(sequence: Path, laps: int) -> Usage:
     with tempfile.TemporaryDirectory() as folder:
-        # In a process of its own, since a child's peak memory starts at its parent's.
-        writing = multiprocessing.Process(
-            target=write_laps, args=(sequence, Path(folder, "bag"), laps)
-        )
-        writing.start()
-        writing.join()
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "sal_ros", "run", f"{folder}/bag", "--out", folder]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        if status:
-            sys.exit("The run failed.")
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        in_own_process(write_laps, sequence, Path(folder, "bag"), laps)
+        return run_command("run", f"{folder}/bag", "--out", folder)
 
 
 def main(sequence: Path) -> None:
     measure(sequence, 1)  # fills the kernel cache
     short, long = measure(sequence, 1), measure(sequence, 10)
-    print("| | once | ten times as long | ratio |\n|---|---|---|---|")
-    for name, unit, a, b in zip(("time", "peak memory"), ("s", "MB"), short, long, strict=True):
-        print(f"| {name} | {a:.0f} {unit} | {b:.0f} {unit} | {b / a:.2f} |")
+    print_rows(
+        ["", "once", "ten times as long"],
+        [
+            ["time", *(f"{each.seconds:.0f} s" for each in (short, long))],
+            ["peak memory", *(f"{each.megabytes:.0f} MB" for each in (short, long))],
+        ],
+    )
 
 
 if __name__ == "__main__":

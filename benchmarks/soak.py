@@ -24,6 +24,7 @@ from rclpy.serialization import serialize_message
 from sal_ros.msg import CandidateArray, ObjectView, ProposalArray
 from sensor_msgs.msg import CameraInfo, Image
 
+from benchmarks.tables import print_rows
 from helpers.ros import Graph
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
@@ -36,6 +37,7 @@ from sal_ros.simulation.shots import film, orbit, table_top
 
 RATE = 30.0  # Hz
 OVERLOAD = 3  # times the rate that the node can handle
+LEAST_PROCESSED = 0.95
 MOST_GROWTH = 0.10
 MOST_LATENCY = 3  # frames' processing times
 MOST_EXIT_TIME = 2.0  # seconds
@@ -116,6 +118,13 @@ def _serialised(frame: Frame) -> list[bytearray]:
 
 def _rows(steady: Phase, overload: Phase, exit_time: float) -> Iterator[tuple[str, str, str, bool]]:
     """What, its value, its target, and whether that is met."""
+    share = len(steady.latencies) / steady.sent
+    yield (
+        f"Frames processed, of {steady.sent:,} at {RATE:g} Hz",
+        f"{share:.1%}",
+        f"at least {LEAST_PROCESSED:.0%}",
+        share >= LEAST_PROCESSED,
+    )
     twentieths = np.array_split(steady.memory, min(20, len(steady.memory)))
     early, late = (part.mean() for part in (twentieths[len(twentieths) // 4 - 1], twentieths[-1]))
     yield (
@@ -161,9 +170,10 @@ def main() -> None:
             sys.exit(f"The node did not end cleanly:\n{soak.process.output}")
         rows = list(_rows(steady, overload, time.monotonic() - start))
 
-    print("| | measured | target | met |\n|---|---|---|---|")
-    for *cells, is_met in rows:
-        print("|", " | ".join([*cells, "yes" if is_met else "no"]), "|")
+    print_rows(
+        ["", "measured", "target", "met"],
+        ([*cells, "yes" if is_met else "no"] for *cells, is_met in rows),
+    )
     sys.exit(not all(is_met for *_, is_met in rows))
 
 

@@ -16,7 +16,7 @@ from sal_ros.saliency.methods import check_names
 from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
 from sal_ros.segmentation.evidence import patch_graph
-from sal_ros.segmentation.grid import make_grid
+from sal_ros.segmentation.grid import make_grid, reduce_colors
 from sal_ros.segmentation.outlines import trace_outlines
 from sal_ros.segmentation.patches import find_patches
 from sal_ros.segmentation.segment import group_patches
@@ -71,9 +71,10 @@ class Discovery:
             tracker.apply(join)
             camera.odometry.apply(join)
 
-        grid = make_grid(frame, aside)
+        colors = aside.start(reduce_colors, frame)
+        contrast = aside.start(lambda: find_contrast(colors.result().rgb, config.saliency))
+        grid = make_grid(frame, colors)
         flow = aside.start(camera.follow, grid)
-        contrast = aside.start(find_contrast, grid, config.saliency)
         patches = find_patches(grid)
         graph = patch_graph(grid, patches, aside)
         ranks = aside.start(rank_patches, graph, patches)

@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -13,16 +14,26 @@ Value = TypeVar("Value")
 class Task(Generic[Value]):
     """Work for a spare thread. If none has begun it when its result is due, the caller does."""
 
-    def __init__(self, work: Callable[[], Value], offer: "Future[Value]") -> None:
-        self._work, self._offer = functools.cache(work), offer
+    def __init__(self, work: Callable[[], Value], pool: ThreadPoolExecutor | None) -> None:
+        self._work, self._lock = work, threading.Lock()
+        self._outcome: list[Value] = []
+        self._offer = pool.submit(self._run) if pool else None
 
     def result(self) -> Value:
-        return self._work() if self._offer.cancel() else self._offer.result()
+        if self._offer and not self._offer.cancel():
+            return self._offer.result()
+        return self._run()
 
     def abandon(self) -> None:
         """Return once no thread is at it."""
-        if not self._offer.cancel():
-            wait([self._offer])
+        if self._offer and not self._offer.cancel():
+            self._offer.exception()
+
+    def _run(self) -> Value:
+        with self._lock:
+            if not self._outcome:
+                self._outcome.append(self._work())
+            return self._outcome[0]
 
 
 class SpareThreads:
@@ -43,11 +54,9 @@ class Tasks(contextlib.ExitStack):
         self._pool = pool
 
     def start(self, function: Callable[..., Value], *arguments: Any) -> Task[Value]:
-        work = functools.partial(function, *arguments)
-        if not self._pool:
-            return Task(work, Future())
-        task = Task(work, self._pool.submit(work))
-        self.callback(task.abandon)
+        task = Task(functools.partial(function, *arguments), self._pool)
+        if self._pool:
+            self.callback(task.abandon)
         return task
 
 

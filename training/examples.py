@@ -51,7 +51,7 @@ def _example(still: Labelled, has_depth: bool, is_real: bool) -> Example:
     frame, labels = still
     grid = make_grid(frame if has_depth else Frame(frame.color))
     segmentation = segment(grid)
-    contrast = find_contrast(grid, Config().saliency)
+    contrast = find_contrast(grid.color, Config().saliency)
     patches = segmentation.patches
     saliency = fuse_saliency(contrast, rank_patches(segmentation.graph, patches), segmentation)
     blobs = find_blobs(saliency, contrast, segmentation, Config().proposals)

@@ -18,7 +18,9 @@ MOST_SKIPS_SHOWN = 10
 class Conveyor:
     """While a frame is processed, spare threads write the last one and read the next."""
 
-    def __init__(self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None) -> None:
+    def __init__(
+        self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None
+    ) -> None:
         self._discovery, self._recorder, self._video = discovery, recorder, video
         self._unwritten: tuple[Result, str | None] | None = None
 

@@ -20,6 +20,8 @@ from sal_ros.nodes.optional_messages import TFMessage, install_hint
 from sal_ros.nodes.parameters import read_options
 from sal_ros.nodes.worker import Worker
 
+LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
+
 Own = TypeVar("Own", bound=CameraParameters)
 
 
@@ -122,4 +124,6 @@ class CameraNode(ManagedNode[Own]):
             frame = capture.decode()
             restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
             self.process(frame, restarts)
-        self._latency.add((self.get_clock().now().nanoseconds - capture.color.stamp_ns) / 1e9)
+        latency = (self.get_clock().now().nanoseconds - capture.color.stamp_ns) / 1e9
+        if 0 <= latency < LONGEST_LATENCY:
+            self._latency.add(latency)

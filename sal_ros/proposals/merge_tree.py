@@ -37,7 +37,9 @@ class MergeTree(NamedTuple):
     @classmethod
     def of_patches(cls, graph: Graph) -> "MergeTree":
         unknown = np.zeros(len(graph.ends), np.float32)
-        patches, borders = (np.arange(len(each), dtype=np.int32) for each in (graph.regions, graph.ends))
+        patches, borders = (
+            np.arange(len(each), dtype=np.int32) for each in (graph.regions, graph.ends)
+        )
         return cls(graph, patches, borders, unknown, unknown, [], Bridges.none(len(patches)))
 
     def features(self, patch_graph: Graph) -> np.ndarray:

@@ -84,7 +84,9 @@ class Proposal:
         if self.id:
             mask = self._labels[y : (bottom + 1) * stride, x : (right + 1) * stride] == self.id
         else:
-            cells = self._patches.astype(np.int32).take(segmentation.patches[top:bottom, left:right])
+            cells = self._patches.astype(np.int32).take(
+                segmentation.patches[top:bottom, left:right]
+            )
             mask = trace_outlines(cells, self._frame, segmentation.grid, top, left).paint([1]) > 0
         tight = Roi(*cv2.boundingRect(mask.view(np.uint8)))
         return tight._replace(x=x + tight.x, y=y + tight.y), mask[tight.slices]

@@ -12,7 +12,6 @@ from sal_ros.saliency.blobs import blob_coverage
 from sal_ros.saliency.maps import normalized, resized
 from sal_ros.saliency.methods import find_method
 from sal_ros.saliency.vocus2_fast import octave_contrasts, sum_octaves, vocus2_fast
-from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.segment import Segmentation
 
 CELLS_PER_PIXEL = 0.5  # The sigmas are set for 640x480, and the grid is about half that.
@@ -25,14 +24,15 @@ class Contrast(NamedTuple):
     octaves: list[np.ndarray]
 
 
-def find_contrast(grid: Grid, config: SaliencyConfig) -> Contrast:
+def find_contrast(rgb: np.ndarray, config: SaliencyConfig) -> Contrast:
+    """`rgb` is the grid's."""
     center, surround = (CELLS_PER_PIXEL * s for s in (config.center_sigma, config.surround_sigma))
-    octaves = octave_contrasts(grid.color, center, surround)
+    octaves = octave_contrasts(rgb, center, surround)
     method = find_method(config.method)
     if method is vocus2_fast:
-        return Contrast(resized(normalized(sum_octaves(octaves)), grid.color.shape), octaves)
+        return Contrast(resized(normalized(sum_octaves(octaves)), rgb.shape), octaves)
     on_grid = dataclasses.replace(config, center_sigma=center, surround_sigma=surround)
-    return Contrast(method(grid.color, on_grid), octaves)
+    return Contrast(method(rgb, on_grid), octaves)
 
 
 def fuse_saliency(contrast: Contrast, ranks: np.ndarray, segmentation: Segmentation) -> np.ndarray:

@@ -14,25 +14,54 @@ TOLERANCE = 1e-2  # of the solver's relative residual
 
 def rank_patches(graph: Graph, patches: np.ndarray) -> np.ndarray:
     """Each patch's saliency, from 0 to 1."""
-    regions = graph.regions
-    colors = np.column_stack(
-        [regions["light"] / 2.55, regions["green_red"], regions["blue_yellow"]]
-    )
-    colors /= regions["area"][:, None]
-    distances = np.linalg.norm(colors[graph.ends[:, 0]] - colors[graph.ends[:, 1]], axis=1)
-    # Patches differ in size as superpixels don't, so long borders count for more.
-    similarity = np.exp(-SHARPNESS * distances / distances.max(initial=1)) + WEAKEST_LINK
-    weights = similarity * np.sqrt(graph.borders["length"])
-
-    sides = np.zeros((len(regions), 4))
-    for side, rim in enumerate([patches[0], patches[-1], patches[:, 0], patches[:, -1]]):
-        sides[:, side] = np.sqrt(np.bincount(rim, minlength=len(regions)))
+    weights, sides = _link_weights(graph), _rim_queries(patches, len(graph.regions))
     background = rank(graph.ends, weights, sides, TOLERANCE)
     unlike_rim = np.prod([1 - normalized(ranks) for ranks in background.T], axis=0)
-    foreground = (unlike_rim >= unlike_rim.mean()) & (np.ptp(unlike_rim) > 0)
-    degrees = np.bincount(graph.ends.ravel(), weights.repeat(2), len(regions))
-    queries = (foreground * degrees).astype(float)[:, None]
-    return normalized(rank(graph.ends, weights, queries, TOLERANCE)[:, 0])
+    foreground = (unlike_rim >= unlike_rim.mean()) & (unlike_rim.max() > unlike_rim.min())
+    queries = foreground * _degrees(graph.ends, weights, len(sides))
+    return normalized(rank(graph.ends, weights, queries.reshape(-1, 1), TOLERANCE)[:, 0])
+
+
+@kernel
+def _link_weights(graph: Graph) -> np.ndarray:
+    weights, farthest = np.empty(len(graph.ends)), 1.0
+    for edge in range(len(weights)):
+        a, b = graph.regions[graph.ends[edge, 0]], graph.regions[graph.ends[edge, 1]]
+        light = (a.light / a.area - b.light / b.area) / 2.55
+        green_red = a.green_red / a.area - b.green_red / b.area
+        blue_yellow = a.blue_yellow / a.area - b.blue_yellow / b.area
+        weights[edge] = np.sqrt(light**2 + green_red**2 + blue_yellow**2)
+        farthest = max(farthest, weights[edge])
+    for edge in range(len(weights)):
+        similarity = np.exp(-SHARPNESS * weights[edge] / farthest) + WEAKEST_LINK
+        # Patches differ in size as superpixels don't, so long borders count for more.
+        weights[edge] = similarity * np.sqrt(graph.borders[edge].length)
+    return weights
+
+
+@kernel
+def _rim_queries(patches: np.ndarray, count: int) -> np.ndarray:
+    """Patches x 4: the root of each one's length along the top, bottom, left and right rim."""
+    lengths = np.zeros((count, 4))
+    for x in range(patches.shape[1]):
+        lengths[patches[0, x], 0] += 1
+        lengths[patches[-1, x], 1] += 1
+    for y in range(len(patches)):
+        lengths[patches[y, 0], 2] += 1
+        lengths[patches[y, -1], 3] += 1
+    return np.sqrt(lengths)
+
+
+@kernel
+def _degrees(ends: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Each node's total weight; 1 for one without links."""
+    degrees = np.zeros(count)
+    for edge, weight in enumerate(weights):
+        degrees[ends[edge, 0]] += weight
+        degrees[ends[edge, 1]] += weight
+    for node in range(count):
+        degrees[node] = degrees[node] or 1.0
+    return degrees
 
 
 @kernel
@@ -40,11 +69,7 @@ def rank(
     ends: np.ndarray, weights: np.ndarray, queries: np.ndarray, tolerance: float
 ) -> np.ndarray:
     """Solve (D - ALPHA W) ranks = queries, NxQ, by preconditioned conjugate gradients."""
-    degrees = np.zeros(len(queries))
-    for edge, weight in enumerate(weights):
-        degrees[ends[edge, 0]] += weight
-        degrees[ends[edge, 1]] += weight
-    degrees[degrees == 0] = 1
+    degrees = _degrees(ends, weights, len(queries))
     inverses, links = 1 / degrees, ALPHA * weights
     ranks, product = np.zeros((queries.shape[1], len(queries))), np.empty(len(queries))
     for query in range(len(ranks)):

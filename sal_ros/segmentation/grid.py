@@ -9,7 +9,7 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.frame import Frame
 from sal_ros.kernel import kernel
-from sal_ros.scheduling import IN_TURN, Tasks
+from sal_ros.scheduling import IN_TURN, Task
 from sal_ros.segmentation.depth import fill_holes, interpolate_gaps, reduce_depth
 from sal_ros.segmentation.normals import estimate_normals, sum_slopes
 
@@ -30,13 +30,20 @@ class Grid(NamedTuple):
     ignored: np.ndarray
 
 
-def make_grid(frame: Frame, aside: Tasks = IN_TURN) -> Grid:
-    full_height, full_width = frame.color.shape[:2]
-    stride = max(round(np.sqrt(full_height * full_width / CELLS)), 1)
-    stride = min(stride, min(full_height, full_width) // 8)
-    height, width = full_height // stride, full_width // stride
+class Colors(NamedTuple):
+    rgb: np.ndarray
+    lab: np.ndarray
 
-    colors = aside.start(_colors, frame.color, stride)
+
+def reduce_colors(frame: Frame) -> Colors:
+    rgb = _reduced(frame.color, _stride(frame))
+    return Colors(rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab))
+
+
+def make_grid(frame: Frame, colors: Task[Colors] | None = None) -> Grid:
+    """`colors` is `reduce_colors`, if that is under way."""
+    colors, stride = colors or IN_TURN.start(reduce_colors, frame), _stride(frame)
+    height, width = (side // stride for side in frame.color.shape[:2])
     ignored = np.zeros((height, width), bool)
     if frame.ignore is not None:
         ignored = _reduced(frame.ignore.view(np.uint8), stride) > 0
@@ -56,9 +63,9 @@ def make_grid(frame: Frame, aside: Tasks = IN_TURN) -> Grid:
     return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored)
 
 
-def _colors(rgb: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
-    color = _reduced(rgb, stride)
-    return color, cv2.cvtColor(color, cv2.COLOR_RGB2Lab)
+def _stride(frame: Frame) -> int:
+    height, width = frame.color.shape[:2]
+    return min(max(round((height * width / CELLS) ** 0.5), 1), min(height, width) // 8)
 
 
 def _reduced(image: np.ndarray, stride: int) -> np.ndarray:

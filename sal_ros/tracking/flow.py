@@ -73,7 +73,7 @@ def camera_motion(points: np.ndarray, cells: np.ndarray, camera: Camera) -> np.n
         np.zeros(4),
         iterationsCount=60,
         reprojectionError=OUTLIER_DISTANCE / camera.fx,
-        flags=cv2.SOLVEPNP_ITERATIVE,
+        flags=cv2.SOLVEPNP_AP3P,
     )
     if not found or inliers is None or len(inliers) < max(FEWEST_MATCHES, known.sum() / 4):
         return None

@@ -29,7 +29,7 @@ class Forecast(NamedTuple):
 
     def overlaps(self, members: np.ndarray, areas: np.ndarray) -> np.ndarray:
         """The IoU of each track with each set of patches, as tracks x sets."""
-        return _overlaps(self.patches, self.areas, members, np.array(areas, float))
+        return _overlaps(self.patches, self.areas, members.T.copy(), np.array(areas, float))
 
     def supported(self, ranking: Ranking) -> Ranking:
         """Raise the scores of the proposals that continue a candidate."""
@@ -73,15 +73,18 @@ def make_forecast(
 
 @kernel
 def _overlaps(
-    patches: np.ndarray, expected: np.ndarray, members: np.ndarray, areas: np.ndarray
+    patches: np.ndarray, expected: np.ndarray, sets: np.ndarray, areas: np.ndarray
 ) -> np.ndarray:
-    ious = np.zeros((len(patches), len(members)))
+    """`sets` is patches x sets, so that a mark is added to all of its sets as vector code."""
+    ious, inside = np.zeros((len(patches), len(areas))), np.empty(len(areas), np.int32)
     for track in range(len(patches)):
-        visible = patches[track][patches[track] >= 0]
-        for index in range(len(members) if len(visible) else 0):
-            inside = 0
-            for patch in visible:
-                inside += members[index, patch]
-            shared = min(expected[track] * inside / len(visible), areas[index])
+        inside[:] = visible = 0
+        for patch in patches[track]:
+            if patch >= 0:
+                visible += 1
+                for index in range(len(areas)):
+                    inside[index] += sets[np.uint32(patch), index]
+        for index in range(len(areas) if visible else 0):
+            shared = min(expected[track] * inside[index] / visible, areas[index])
             ious[track, index] = shared / (expected[track] + areas[index] - shared)
     return ious

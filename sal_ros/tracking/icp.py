@@ -31,17 +31,10 @@ class Surface(NamedTuple):
     intrinsics: tuple[float, float, float, float]
 
     @classmethod
-    def of_grid(cls, grid: Grid, camera: Camera) -> "Surface":
-        thinned = np.s_[::STRIDE, ::STRIDE]
-        usable = grid.measured[thinned] & ~grid.ignored[thinned]
-        fx, fy, cx, cy = np.array([camera.fx, camera.fy, camera.cx, camera.cy]) / STRIDE
-        normals = grid.normals[thinned] * usable[..., None]
-        return cls(
-            grid.points[thinned].copy(),
-            normals,
-            cv2.blur(grid.lab[..., 0], (STRIDE, STRIDE))[thinned].copy(),
-            (fx, fy, cx, cy),
-        )
+    def of_grid(cls, grid: Grid, grey: np.ndarray, camera: Camera) -> "Surface":
+        fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
+        shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
+        return cls(*_thinned(grid), shades, (fx, fy, cx, cy))
 
 
 class Alignment(NamedTuple):
@@ -61,6 +54,21 @@ class Alignment(NamedTuple):
 
 def align(moving: Surface, fixed: Surface, guess: np.ndarray) -> Alignment:
     return Alignment(*_iterate(moving, fixed, np.ascontiguousarray(guess)))
+
+
+@kernel
+def _thinned(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """A surface's points and normals."""
+    height, width = grid.measured[::STRIDE, ::STRIDE].shape
+    points, normals = np.empty((2, height, width, 3), np.float32)
+    for y in range(height):
+        for x in range(width):
+            v, u = y * STRIDE, x * STRIDE
+            is_usable = grid.measured[v, u] and not grid.ignored[v, u]
+            for axis in range(3):
+                points[y, x, axis] = grid.points[v, u, axis]
+                normals[y, x, axis] = grid.normals[v, u, axis] * is_usable
+    return points, normals
 
 
 @kernel

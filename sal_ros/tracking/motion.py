@@ -73,7 +73,7 @@ class MotionEstimator:
         if self._last_posed_ns is not None and abs(stamp - self._last_posed_ns) < POSE_PATIENCE:
             return Motion(None, shift)
 
-        view = Keyframe(Surface.of_grid(grid, camera), flow.grey, camera)
+        view = Keyframe(Surface.of_grid(grid, flow.grey, camera), flow.grey, camera)
         step = camera_motion(*flow.corners, camera) if continues and flow.corners else None
         join = self.odometry.locate(view, None if step is None else np.linalg.inv(step))
         self._last_was_estimated = True
