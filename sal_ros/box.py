@@ -62,15 +62,44 @@ def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box
     """A tight box around Nx3 points, or None if they are too few."""
     if len(points) < FEWEST_POINTS:
         return None
-    points = np.array(points, float, order="C")
-    up = supports.up if supports else np.linalg.eigh(np.cov(points.T))[1][:, 0]
+    points = np.require(points, float, "CW")
+    up, levels = supports or (np.linalg.eigh(np.cov(points.T))[1][:, 0], np.empty(0))
     rotation = _tightest_turn(points, np.array(up, float))
-    strays = int(STRAY_SHARE * len(points))
-    low, high = np.sort(rotation.T @ points.T)[:, [strays, -1 - strays]].T
-    if supports:
-        feet = supports.levels[np.abs(supports.levels - low[2]) < HIDDEN_FOOT]
-        low[2] = min(feet.max(), high[2]) if feet.size else low[2]
-    return Box(frame_id, rotation @ (low + high) / 2, rotation, high - low)
+    return Box(frame_id, *_bounds(points, rotation, np.array(levels, float)))
+
+
+@kernel
+def _bounds(
+    points: np.ndarray, rotation: np.ndarray, levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A box's centre, rotation and size."""
+    center, size, along = np.zeros(3), np.empty(3), np.empty(len(points))
+    for axis in range(3):
+        x, y, z = rotation[0, axis], rotation[1, axis], rotation[2, axis]
+        for index in range(len(points)):
+            along[index] = x * points[index, 0] + y * points[index, 1] + z * points[index, 2]
+        low, high, foot = _least_but_strays(along, 1), -_least_but_strays(along, -1), -np.inf
+        for level in levels:
+            if axis == 2 and abs(level - low) < HIDDEN_FOOT:
+                foot = max(foot, level)
+        low = min(foot, high) if foot > -np.inf else low
+        size[axis] = high - low
+        for row in range(3):
+            center[row] += rotation[row, axis] * (low + high) / 2
+    return center, rotation, size
+
+
+@kernel
+def _least_but_strays(values: np.ndarray, factor: int) -> float:
+    """Of the values times `factor`. So few are strays that inserting them beats any sort."""
+    least = np.full(int(STRAY_SHARE * len(values)) + 1, np.inf)
+    for value in values:
+        place = len(least) - 1
+        if factor * value < least[place]:
+            while place and least[place - 1] > factor * value:
+                least[place], place = least[place - 1], place - 1
+            least[place] = factor * value
+    return least[-1]
 
 
 @kernel
@@ -79,9 +108,8 @@ def _tightest_turn(points: np.ndarray, up: np.ndarray) -> np.ndarray:
 
     The least area would not do: seen from a corner, a box's diagonal ties with its sides.
     """
-    first = np.cross(up, np.eye(3)[np.argmin(np.abs(up))])
-    first /= np.sqrt(np.sum(first**2))
-    second = np.cross(up, first)
+    first = _unit_cross(up, np.eye(3)[np.argmin(np.abs(up))])
+    second = _unit_cross(up, first)
     yaws = np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS
     # Axis k + YAW_STEPS is square to axis k. With all in one loop, that loop is vector code.
     cosines = np.concatenate((np.cos(yaws), -np.sin(yaws)))
@@ -98,5 +126,15 @@ def _tightest_turn(points: np.ndarray, up: np.ndarray) -> np.ndarray:
     lengths, widths = (highs - lows)[:YAW_STEPS], (highs - lows)[YAW_STEPS:]
     best = np.argmin(lengths + widths)
     best_yaw = yaws[best] if lengths[best] >= widths[best] else yaws[best] + np.pi / 2
-    longer = np.cos(best_yaw) * first + np.sin(best_yaw) * second
-    return np.column_stack((longer, np.cross(up, longer), up))
+    axes, longer = np.empty((3, 3)), np.cos(best_yaw) * first + np.sin(best_yaw) * second
+    shorter = _unit_cross(up, longer)
+    for row in range(3):
+        axes[row, 0], axes[row, 1], axes[row, 2] = longer[row], shorter[row], up[row]
+    return axes
+
+
+@kernel
+def _unit_cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    x, y, z = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+    length = np.sqrt(x * x + y * y + z * z)
+    return np.array([x / length, y / length, z / length])

@@ -5,7 +5,7 @@ import numpy as np
 from sal_ros.config import Config, ProposalsConfig
 from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.proposals.bridges import bridge_features
-from sal_ros.proposals.measures import measure
+from sal_ros.proposals.measures import describe_pool, measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import pool_proposals
 from sal_ros.proposals.selection import choose_objects, choose_proposals
@@ -75,7 +75,8 @@ def _judged_proposals(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Their members, measures and best IoUs with an object; NaN if they are mostly unlabelled."""
     pool = pool_proposals(example.segmentation, example.blobs.astype(np.float32), tree, config)
-    measures = measure(pool, example.segmentation.graph, tree)
+    graph = example.segmentation.graph
+    measures = measure(pool, describe_pool(pool, graph), graph, tree)
     shared = pool.members @ example.overlaps
     labelled = shared.sum(axis=1)
     ious = shared / (labelled[:, None] + example.overlaps.sum(axis=0) - shared)

@@ -4,14 +4,23 @@ from typing import Any
 
 import numpy as np
 
+from sal_ros.kernel import kernel
 from sal_ros.proposals.proposal import Proposal
 
 
 def run_lengths(mask: np.ndarray) -> np.ndarray:
     """Row by row, the lengths of alternating runs, starting with one outside the mask."""
-    flat = mask.ravel()
-    changes = np.flatnonzero(np.diff(flat, prepend=False))
-    return np.diff(changes, prepend=0, append=flat.size)
+    return _runs(mask.flatten())
+
+
+@kernel
+def _runs(flat: np.ndarray) -> np.ndarray:
+    runs, count, start = np.empty(len(flat) + 1, np.uint32), 0, 0
+    for index in range(len(flat)):
+        if flat[index] != count & 1:
+            runs[count], count, start = index - start, count + 1, index
+    runs[count] = len(flat) - start
+    return runs[: count + 1].copy()
 
 
 def mask_of_runs(runs: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.config import Config
 from sal_ros.io.registration import register
+from sal_ros.io.rle import run_lengths
 from sal_ros.io.rvl import decode_rvl
 from sal_ros.simulation.warm_up import warm_up
 
@@ -18,3 +19,4 @@ def load_kernels(config: Config) -> None:
     camera = Camera(1, 1, 0, 0)
     register(np.ones((2, 2), np.float32), camera, np.eye(4), camera, (2, 2))
     decode_rvl(EMPTY_RVL_PIXEL)
+    run_lengths(np.ones((1, 1), bool))

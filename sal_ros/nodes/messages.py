@@ -1,11 +1,13 @@
 """Results as ROS messages."""
 
 import array
+import functools
 import importlib
 from typing import Any
 
 import numpy as np
 from sal_ros.msg import Box3D, Candidate, CandidateArray, ObjectView, Proposal, ProposalArray
+from sensor_msgs.msg import RegionOfInterest
 
 from sal_ros.box import Box
 from sal_ros.frame import Frame
@@ -26,13 +28,18 @@ from sal_ros.tracking import candidate as tracking
 def build(value: Any) -> Any:
     """The message that some `Fields` describe."""
     if isinstance(value, Fields):
-        module, _, name = value.type.replace("/", ".").rpartition(".")
-        message_class = getattr(importlib.import_module(module), name)
-        return message_class(**{field: build(entry) for field, entry in value.values.items()})
+        fields = {field: build(entry) for field, entry in value.values.items()}
+        return _message_class(value.type)(**fields)
     if isinstance(value, np.ndarray):
         # Any other kind of sequence is checked element by element: 300 ms for an image.
         return array.array(value.dtype.char, value.tobytes())
     return [build(entry) for entry in value] if isinstance(value, list) else value
+
+
+@functools.cache
+def _message_class(message_type: str) -> Any:
+    module, _, name = message_type.replace("/", ".").rpartition(".")
+    return getattr(importlib.import_module(module), name)
 
 
 def header_of(source: Frame | Anchor | tracking.View) -> Any:
@@ -49,8 +56,9 @@ def saliency_message(header: Any, saliency: np.ndarray) -> Any:
 
 def mask_fields(roi: tuple[int, int, int, int], mask: np.ndarray) -> dict[str, Any]:
     """The `roi` and `mask` of a proposal or a salient region."""
-    runs = run_lengths(mask).astype(np.uint32)
-    return {"roi": build(roi_fields(*map(int, roi))), "mask": build(runs)}
+    x, y, width, height = map(int, roi)
+    region = RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+    return {"roi": region, "mask": build(run_lengths(mask))}
 
 
 def proposals_message(header: Any, run_id: str, result: Result) -> Any:

@@ -42,7 +42,8 @@ class SaliencyNode(CameraNode[SaliencyParameters]):
     def prepare(self) -> None:
         super().prepare()
         noise = np.random.default_rng(0).integers(0, 256, WARM_UP_SHAPE, np.uint8)
-        most_salient_regions(saliency.compute(noise, config=self.parameters.config.saliency), 1)
+        values = saliency.compute(noise, config=self.parameters.config.saliency)
+        self._regions_message(header_of(Frame(noise)), values, "")
 
     def process(self, frame: Frame, restarts: bool) -> None:
         settings, header = self.parameters.config.saliency, header_of(frame)

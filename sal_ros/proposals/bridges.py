@@ -10,7 +10,7 @@ from sal_ros.proposals.trees import Trees
 from sal_ros.segmentation.graph import Graph, number_pairs
 from sal_ros.segmentation.planes import ROOM_PLANE_SIZE
 from sal_ros.segmentation.shape import describe
-from sal_ros.segmentation.sums import record
+from sal_ros.segmentation.sums import add_up_members, record
 
 MIN_CELLS = 25
 MOST_SIDES = 16  # of one cover; a region with more neighbours is a backdrop
@@ -46,7 +46,8 @@ class Bridges(NamedTuple):
         if not likely.any():
             return np.ones(len(members), np.float32)
         joined = self.sets[likely] * areas
-        shared, sizes = members @ joined.T, members @ areas
+        totals = add_up_members(np.vstack([areas, joined]).T.copy(), members)
+        shared, sizes = totals[:, 1:], totals[:, 0]
         is_side = (shared > MOSTLY * sizes[:, None]) & (shared < MOSTLY * joined.sum(axis=1))
         return 1 - (is_side * self.affinities[likely]).max(axis=1) / 2
 

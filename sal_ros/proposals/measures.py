@@ -43,13 +43,19 @@ MEASURES = record(
 _SHAPE_COLUMNS = [(SHAPE.names or ()).index(name) for name in _FROM_SHAPE.split()]
 
 
-def measure(pool: Pool, graph: Graph, tree: MergeTree, aside: Tasks = IN_TURN) -> np.ndarray:
+def describe_pool(pool: Pool, graph: Graph) -> np.ndarray:
+    """A `SHAPE` for each proposal."""
+    return describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
+
+
+def measure(
+    pool: Pool, shapes: np.ndarray, graph: Graph, tree: MergeTree, aside: Tasks = IN_TURN
+) -> np.ndarray:
     """A record of `MEASURES` for each proposal."""
     out, half = np.zeros(len(pool.members), MEASURES), len(pool.members) // 2
     evidence = graph, describe(graph.regions), tree.affinities, tree.levels
     first_half = aside.start(_add_up, out[:half], pool.members[:half], *evidence)
     _add_up(out[half:], pool.members[half:], *evidence)
-    shapes = describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
     first_half.result()
     _columns(out, _FROM_SHAPE)[:] = as_matrix(shapes)[:, _SHAPE_COLUMNS]
     _columns(out, _OUTER)[:] *= 1 / np.maximum(out["outer_length"], 1)[:, None]

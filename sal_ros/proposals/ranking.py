@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.config import Config, ProposalsConfig
-from sal_ros.proposals.measures import measure
+from sal_ros.proposals.measures import describe_pool, measure
 from sal_ros.proposals.merge_tree import MergeTree
-from sal_ros.proposals.pool import pool_proposals
+from sal_ros.proposals.pool import Pool, pool_proposals
 from sal_ros.proposals.trees import load_trees
 from sal_ros.scheduling import Tasks
 from sal_ros.segmentation.segment import Segmentation
@@ -41,17 +41,22 @@ def rank_proposals(
     config: Config,
     aside: Tasks,
 ) -> Ranking:
+    graph = segmentation.graph
     pool = pool_proposals(segmentation, blobs, tree, config.proposals, echoes)
-    measures = measure(pool, segmentation.graph, tree, aside)
-    depth, size = measures["z"], SPREADS_PER_SIZE * measures["length"]
+    shapes = describe_pool(pool, graph)
+    wanted = np.flatnonzero(_is_wanted(shapes, config))
+    pool = Pool(pool.members[wanted], pool.votes[wanted])
+    measures = measure(pool, shapes.take(wanted), graph, tree, aside)
+    ranking = _ranked(pool.members, measures, config.proposals, graph.has_depth)
+    wholeness = tree.bridges.wholeness(ranking.members, graph.regions["area"])
+    return ranking._replace(qualities=ranking.qualities * wholeness)
+
+
+def _is_wanted(shapes: np.ndarray, config: Config) -> np.ndarray:
+    depth, size = shapes["z"], SPREADS_PER_SIZE * shapes["length"]
     in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
     in_size = (config.min_size <= size) & (size <= config.max_size)
-    wanted = (depth == 0) | (in_range & in_size)
-    ranking = _ranked(
-        pool.members[wanted], measures[wanted], config.proposals, segmentation.graph.has_depth
-    )
-    wholeness = tree.bridges.wholeness(ranking.members, segmentation.graph.regions["area"])
-    return ranking._replace(qualities=ranking.qualities * wholeness)
+    return (depth == 0) | (in_range & in_size)
 
 
 def _ranked(
