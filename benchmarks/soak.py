@@ -37,6 +37,7 @@ from sal_ros.simulation.shots import film, orbit, table_top
 
 RATE = 30.0  # Hz
 OVERLOAD = 3  # times the rate that the node can handle
+PROBE_TIME = 5.0  # seconds in which that rate is measured
 LEAST_PROCESSED = 0.95
 MOST_GROWTH = 0.10
 MOST_LATENCY = 3  # frames' processing times
@@ -53,6 +54,10 @@ class Phase:
     latencies: list[float] = field(default_factory=list)  # ms
     processing: list[float] = field(default_factory=list)  # ms; the node's median, each second
     memory: list[float] = field(default_factory=list)  # resident MB, each second
+
+    @property
+    def output_rate(self) -> float:
+        return len(self.latencies) / self.seconds
 
     @property
     def frame_time(self) -> float:
@@ -137,7 +142,7 @@ def _rows(steady: Phase, overload: Phase, exit_time: float) -> Iterator[tuple[st
         latency, limit = np.percentile(phase.latencies, 95), MOST_LATENCY * phase.frame_time
         yield (
             f"p95 latency at {phase.sent / phase.seconds:.0f} Hz in, "
-            f"{len(phase.latencies) / phase.seconds:.0f} Hz out",
+            f"{phase.output_rate:.0f} Hz out",
             f"{latency:.0f} ms",
             f"under {MOST_LATENCY} x {phase.frame_time:.1f} ms of processing",
             bool(latency < limit),
@@ -164,7 +169,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
         soak = Soak(graph, frames)
         steady = soak.feed(RATE, 60 * given.minutes)
-        overload = soak.feed(OVERLOAD * 1000 / steady.frame_time, given.overload_seconds)
+        flat_out = soak.feed(2 * 1000 / steady.frame_time, PROBE_TIME)
+        overload = soak.feed(OVERLOAD * flat_out.output_rate, given.overload_seconds)
         start = time.monotonic()
         if soak.process.interrupt() or not Path(folder, "results/run_0001/report.html").exists():
             sys.exit(f"The node did not end cleanly:\n{soak.process.output}")

@@ -11,7 +11,7 @@ from typing import Any
 from sal_ros.errors import InputError, missing_package
 from sal_ros.libraries import configure_libraries
 
-WAKE_PERIOD = 0.2  # seconds; Python sees a signal only when the executor's wait returns
+WAKE_PERIOD = 0.2  # seconds; Python sees a signal only when the spinner's wait returns
 
 
 def main(module: str, node_class: str) -> None:
@@ -42,24 +42,23 @@ class _StopRequest:
 
 def _run(node_class: Any, stop: _StopRequest) -> None:
     import rclpy
-    from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
+
+    from sal_ros.nodes.spinning import Spinner
 
     # rclpy's own handlers would shut ROS down beneath the last messages.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
         logging.getLogger("sal_ros").addHandler(_ToRosLog(node.get_logger()))
-        # One thread: the multi-threaded executor has several times the latency.
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
+        spinner = Spinner(node)
         try:
             node.autostart()
             gc.freeze()  # Scanning the compiler's many objects would stall frames and the exit.
             stop.is_starting = False
             while not stop.is_made and not node.is_done:
                 with node.problems.caught():
-                    executor.spin_once(timeout_sec=WAKE_PERIOD)
+                    spinner.spin_once(WAKE_PERIOD)
         finally:
             node.close()
     finally:

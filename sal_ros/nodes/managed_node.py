@@ -7,7 +7,6 @@ from typing import Any, Generic
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.node import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 from sal_ros.errors import InputError, missing_package
 from sal_ros.nodes.health import Problems
@@ -32,17 +31,6 @@ class ManagedNode(LifecycleNode, Generic[Own]):
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.every(DIAGNOSTICS_PERIOD, self._diagnose)
-
-    # Each QoS event handler slows every turn of the executor, which holds the GIL meanwhile.
-    # We explain a mismatched camera ourselves, and a mismatched subscriber has its own warning.
-
-    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
-        options["event_callbacks"] = PublisherEventCallbacks(use_default_callbacks=False)
-        return super().create_publisher(*arguments, **options)
-
-    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
-        options["event_callbacks"] = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return super().create_subscription(*arguments, **options)
 
     def has_use_for(self, name: str) -> bool:
         """Whether to declare this parameter."""
