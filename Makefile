@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 .ONESHELL:
-.PHONY: demo test soak lint format ros models benchmark settings
+.PHONY: demo kernels test soak lint format ros models benchmark settings
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -10,6 +10,8 @@ WHEELS ?= kilted
 BIN := $(abspath $(VENV))/bin
 WORKSPACE ?= build/ros
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# ROS's own extensions were built for the system's NumPy, so that version has to stay.
+HELD := $(if $(ROS_DISTRO),numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)'))
 
 define ENTER_WORKSPACE
 source $(BIN)/activate
@@ -21,6 +23,9 @@ endef
 
 demo: $(VENV)/.product
 	$(BIN)/sal-ros demo
+
+kernels: $(VENV)/.dev
+	$(BIN)/python -c 'from sal_ros.nodes.kernels import Config, load_kernels; load_kernels(Config())'
 
 test: $(VENV)/.dev ros
 	@$(ENTER_WORKSPACE)
@@ -49,7 +54,7 @@ benchmark: $(VENV)/.dev build/contrib
 	$(BIN)/python -m benchmarks.costs $(SAL_ROS_DATA)/washington/kitchen_small/kitchen_small_1
 
 models: $(VENV)/.product
-	$(PIP) -e '.[training]'
+	$(PIP) -e '.[training]' $(HELD)
 	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn
 
 # The nodes import the colcon install, not the checkout, so this runs before every test.
@@ -74,17 +79,17 @@ ros: $(VENV)/.dev
 build/contrib: | $(VENV)/pyvenv.cfg
 	$(PIP) --no-deps --target $@ opencv-contrib-python-headless
 
-# With ROS sourced, the venv sees the system's packages, so that its NumPy and OpenCV stay.
+# With ROS sourced, the venv sees the system's packages.
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
 
 $(VENV)/.product: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(PIP) -e .
+	$(PIP) -e . $(HELD)
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(PIP) -e '.[dev]'
+	$(PIP) -e '.[dev]' $(HELD)
 	touch $@ $(VENV)/.product
 
 $(VENV)/.ros-%: requirements/ros-%.txt

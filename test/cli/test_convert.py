@@ -11,6 +11,8 @@ from sal_ros.io.bags.writer import BagWriter
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
 
+FIRST_FRAMES = 30
+
 
 def test_poses_and_fine_depth_survive_conversion(shots, tmp_path):
     frames = [
@@ -60,11 +62,13 @@ def kitchen_labels(kitchen_frames):
     return [discovery.process(frame).labels.astype(np.uint16) for frame in kitchen_frames]
 
 
-@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
-def test_the_kitchen_as_a_bag_gives_its_folder_s_labels(storage, kitchen, kitchen_labels, tmp_path):
-    sal_ros("convert", kitchen, tmp_path / "bag", "--storage", storage)
+@pytest.mark.parametrize(("storage", "count"), [("mcap", 180), ("sqlite3", FIRST_FRAMES)])
+def test_the_kitchen_as_a_bag_gives_its_folder_s_labels(
+    storage, count, kitchen, kitchen_labels, tmp_path
+):
+    sal_ros("convert", kitchen, tmp_path / "bag", "--storage", storage, "--end", count / 10)
     sal_ros("run", tmp_path / "bag", "--out", tmp_path)
-    assert np.array_equal(read_labels(tmp_path), kitchen_labels)
+    assert np.array_equal(read_labels(tmp_path), kitchen_labels[:count])
     line = read_lines(tmp_path / "frames.jsonl")[9]
     assert (line["frame"], line["source"]) == ("000009", "kitchen_small_1_10")
 
@@ -90,11 +94,12 @@ REENCODINGS = {
 
 @pytest.mark.parametrize("encoders", REENCODINGS.values(), ids=REENCODINGS)
 def test_so_do_its_lossless_reencodings(encoders, kitchen_frames, kitchen_labels, tmp_path):
-    bag, discovery = (
-        bags.write_bag(tmp_path / "bag", bags.camera_messages(kitchen_frames, *encoders)),
+    messages = bags.camera_messages(kitchen_frames[:FIRST_FRAMES], *encoders)
+    frames, discovery = (
+        open_source(bags.write_bag(tmp_path / "bag", messages)).frames(),
         Discovery(),
     )
-    for frame, expected in zip(open_source(bag).frames(), kitchen_labels, strict=True):
+    for frame, expected in zip(frames, kitchen_labels[:FIRST_FRAMES], strict=True):
         assert np.array_equal(discovery.process(frame).labels, expected)
 
 

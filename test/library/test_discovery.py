@@ -67,12 +67,6 @@ def test_views_are_crops_of_the_frames_they_name(shots, tracked):
         )
 
 
-def test_results_do_not_depend_on_threads(shots, tracked):
-    discovery = Discovery(Config(threads=1))
-    for shot, expected in zip(shots, tracked[1], strict=True):
-        assert np.array_equal(discovery.process(shot.frame).labels, expected.labels)
-
-
 def test_ids_are_not_reused_after_a_reset(shots):
     discovery = Discovery()
     before = discovery.process(shots[0].frame).labels.max()

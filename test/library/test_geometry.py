@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from sal_ros import Camera
-from sal_ros.box import Supports, fit_box, transform
+from sal_ros.box import Box, Supports, fit_box, transform
+from sal_ros.io.poses import pose_matrix
 from sal_ros.simulation.shots import table_top
+from sal_ros.tracking.algebra import gram, solve, twisted
 
 
 @given(st.floats(0, 2 * np.pi))
@@ -19,6 +21,25 @@ def test_a_box_seen_from_a_corner_has_its_true_size_and_turn(yaw):
     assert box.size == pytest.approx(size, abs=0.008)
     assert abs(box.rotation[:, 0] @ turn[:, 0]) > 0.999
     assert box.center == pytest.approx(turn @ size / 2, abs=0.005)
+
+
+@given(st.tuples(*[st.floats(-np.pi, np.pi)] * 3))
+def test_a_box_s_quaternion_is_scipy_s(angles):
+    turn = Rotation.from_euler("xyz", angles)
+    box = Box("map", np.zeros(3), turn.as_matrix(), np.ones(3))
+    assert abs(box.orientation @ turn.as_quat()) == pytest.approx(1)
+
+
+@given(st.integers(0, 1000))
+def test_the_kernels_algebra_is_numpy_s_and_scipy_s(seed):
+    rng = np.random.default_rng(seed)
+    rows, twist = rng.normal(size=(7, 40)), rng.normal(size=6)
+    system = gram(rows, 30)
+    assert system == pytest.approx(rows[:, :30] @ rows[:, :30].T)
+    assert solve(system[:6].copy()) == pytest.approx(np.linalg.solve(system[:6, :6], system[:6, 6]))
+    motion = pose_matrix(rng.normal(size=3), Rotation.from_rotvec(rng.normal(size=3)).as_quat())
+    step = pose_matrix(twist[3:], Rotation.from_rotvec(twist[:3]).as_quat())
+    assert twisted(motion, twist) == pytest.approx(step @ motion)
 
 
 @pytest.mark.parametrize(

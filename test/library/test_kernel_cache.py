@@ -55,3 +55,9 @@ def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
             ).stdout.strip()
             == number
         )
+
+
+def test_a_copy_of_the_package_uses_the_same_cache(tmp_path):
+    shutil.copytree(Path(sal_ros.__file__).parent, tmp_path / "sal_ros", copy_function=shutil.copy)
+    assert "Compiling" in run(PROGRAM, tmp_path / "cache").stderr
+    assert run(PROGRAM, tmp_path / "cache", tmp_path).stderr == ""

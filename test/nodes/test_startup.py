@@ -6,13 +6,14 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from nodes.rig import BEST_EFFORT, LATCHED, Driver, RemoteDiscovery, objects_of
+from nodes.rig import BEST_EFFORT, LATCHED, Driver, RemoteDiscovery, misplacement, objects_of, xyz
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from helpers import bags
 from helpers.ros import install_prefix
+from sal_ros.box import transform
 from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.encoding import info_fields, transform_fields
 from sal_ros.nodes.messages import build, image_message
@@ -139,8 +140,11 @@ def test_unregistered_depth_is_registered_once_tf_gives_the_way(graph, shots):
     driver.film_until(lambda: node.says("the transform between the two"), from_another_lens)
     static = graph.node.create_publisher(TFMessage, "/tf_static", LATCHED)
     static.publish(build(transform_fields(0, "optical", "depth_optical", np.eye(4))))
-    objects = objects_of(driver.next_on(node.proposals, from_another_lens))
-    assert len(objects) >= 4 and all(found.box.valid for found in objects)
+    proposals = driver.next_on(node.proposals, from_another_lens)
+    # The rim has no depth, so a sliver found there has no box.
+    boxes = [found.box for found in objects_of(proposals) if found.box.valid]
+    places = np.array([xyz(box.center.position) for box in boxes])
+    assert misplacement(transform(driver.sent[stamp_ns(proposals)].pose, places)) < 0.05
 
 
 def test_a_best_effort_subscriber_gets_large_images_through_our_profile(graph, frame_set, shots):
