@@ -73,7 +73,9 @@ ros: $(VENV)/.dev
 	mkdir -p $(WORKSPACE)/src
 	cp -a $(wildcard CMakeLists.txt package.xml config launch msg srv sal_ros scripts) $(WORKSPACE)/src
 	touch $(WORKSPACE)/../COLCON_IGNORE
-	cd $(WORKSPACE) && colcon build --paths src $$stand_ins
+	cd $(WORKSPACE)
+	echo "Building the ROS package in $(WORKSPACE), which takes a minute the first time."
+	colcon build --paths src $$stand_ins > colcon.log 2>&1 || { cat colcon.log; exit 1; }
 
 # This OpenCV has Selective Search. It cannot share a venv with the plain one.
 build/contrib: | $(VENV)/pyvenv.cfg

@@ -17,9 +17,9 @@ import skimage.data
 from skimage.segmentation import slic
 
 from sal_ros.config.saliency import VOCUS2_PRESETS, SaliencyConfig
-from sal_ros.evaluation.maps import read_mask, score_pairs
+from sal_ros.evaluation.maps import score_pairs
 from sal_ros.io.folders.listing import images_in
-from sal_ros.io.images import encode_image, read_color
+from sal_ros.io.images import encode_image, read_color, read_mask
 from sal_ros.saliency import METHODS, compute
 from sal_ros.saliency.maps import as_bytes, resized
 

@@ -43,11 +43,9 @@ def resident_megabytes() -> float:
 
 def main(minutes: float) -> None:
     warm_up(Config())
-    discovery, frames, count = (
-        Discovery(Config(fps=FPS)),
-        gaze(),
-        round(minutes * 60 * FPS / REPORTS),
-    )
+    discovery = Discovery(Config(fps=FPS))
+    frames = gaze()
+    count = round(minutes * 60 * FPS / REPORTS)
     print("| minute | frames a second | memory | candidates so far |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         recorder = Recorder(Path(folder), discovery, {"input": "wearable"})

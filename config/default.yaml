@@ -22,7 +22,7 @@
     pair_tolerance: 0.0
     # The frame rate of input without time stamps (Hz, 0.01 to 1000)
     fps: 10.0
-    # With 2 or more, independent stages run side by side (1 to 64)
+    # The most threads that work at once; results are the same (1 to 64)
     threads: 2
     # The saliency method: vocus2-fast, vocus2, vocus2-segments, manifold-ranking, random-walk, multilevel, sparse, spectral, elm or melm
     saliency.method: "vocus2-fast"

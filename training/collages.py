@@ -57,10 +57,8 @@ def collage(stills: list[Labelled], rng: np.random.Generator) -> Labelled:
         color[v, u] = frame.color[y, x][
             :, rng.permutation(3) if rng.random() < 0.4 else slice(None)
         ]
-        depth[v, u], labels[v, u] = (
-            z,
-            np.where(np.isnan(z), UNLABELLED, own[y, x] % 50 + 50 * number),
-        )
+        depth[v, u] = z
+        labels[v, u] = np.where(np.isnan(z), UNLABELLED, own[y, x] % 50 + 50 * number)
     return Labelled(Frame(color, depth, base.camera), labels)
 
 

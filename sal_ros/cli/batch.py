@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import multiprocessing
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,8 @@ from sal_ros.cli.job import Job, Outcome, process
 from sal_ros.cli.main import INTERRUPTED, REFUSED, prepare_process
 from sal_ros.cli.terminal import DONE, INCOMPLETE, stop_requests
 from sal_ros.errors import InputError
-from sal_ros.io.ownership import check_page, earlier_run, replace_atomically
+from sal_ros.io.ownership import check_page
+from sal_ros.io.result_files import earlier_run, read_candidates, replace_atomically
 from sal_ros.report.page import render_index
 
 CONNECT_TIME = 10  # seconds
@@ -52,15 +52,10 @@ def attempt(job: Job) -> Outcome:
     """Do a job unless it is done already. An unfinished result of the same job is done again."""
     prepare_process()
     earlier = earlier_run(job.out) or {}
-    wanted = {
-        **job.about,
-        "settings": {setting.name: setting.value for setting in job.config.settings()},
-    }
+    wanted = {**job.about, "settings": job.config.by_name()}
     is_same_job = all(earlier.get(key) == value for key, value in wanted.items())
     if is_same_job and earlier["finished"] and not job.overwrite:
-        candidates = json.loads((job.out / "candidates.json").read_text(encoding="utf-8"))[
-            "candidates"
-        ]
+        candidates = read_candidates(job.out)
         return Outcome(job.out, "finished earlier", earlier["frames_read"], len(candidates))
     return process(dataclasses.replace(job, overwrite=job.overwrite or is_same_job))
 

@@ -6,7 +6,8 @@ from sal_ros.cli.job import Job
 from sal_ros.cli.run import run_one
 from sal_ros.cli.terminal import with_progress
 from sal_ros.errors import InputError
-from sal_ros.io.ownership import check_output, earlier_run
+from sal_ros.io.ownership import check_output
+from sal_ros.io.result_files import earlier_run
 from sal_ros.simulation.export import TRUE_POSES, write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
 

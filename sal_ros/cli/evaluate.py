@@ -8,7 +8,8 @@ from sal_ros.errors import InputError
 from sal_ros.evaluation.maps import score_maps
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.folders.listing import images_in
-from sal_ros.io.ownership import PLOT, earlier_run
+from sal_ros.io.ownership import PLOT
+from sal_ros.io.result_files import earlier_run
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -1,10 +1,9 @@
 """`sal-ros models`."""
 
-import json
 from pathlib import Path
 
 from sal_ros.errors import InputError
-from sal_ros.io.ownership import earlier_run
+from sal_ros.io.result_files import earlier_run, read_candidates
 
 
 def write_models(result: Path, show: bool) -> None:
@@ -17,7 +16,7 @@ def write_models(result: Path, show: bool) -> None:
             f"This needs Open3D ({error}). In the sal_ros checkout, run: pip install '.[3d]'; "
             "on a bare Debian or Ubuntu also: apt install libegl1 libgl1 libgomp1 libusb-1.0-0"
         ) from error
-    candidates = json.loads((result / "candidates.json").read_text(encoding="utf-8"))["candidates"]
+    candidates = read_candidates(result)
     placed = [entry for entry in candidates if entry["box"]]
     if not placed:
         raise InputError(f"{result} has no candidate with a cloud. Run on a sequence with depth.")

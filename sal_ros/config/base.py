@@ -59,9 +59,12 @@ class Settings:
             else:
                 yield Setting(self._prefix + entry.name, value, **entry.metadata)
 
+    def by_name(self) -> dict[str, Any]:
+        return {each.name: each.value for each in self.settings()}
+
     def updated(self: Group, values: Mapping[str, Any]) -> Group:
         """A copy with some settings, given by their dotted names, changed."""
-        known = [each.name for each in self.settings()]
+        known = self.by_name()
         for name in values:
             if name not in known:
                 raise unknown_name("setting", name, known)

@@ -91,7 +91,7 @@ class Config(Settings):
         "s",
     )
     fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
-    threads: int = setting(2, "With 2 or more, independent stages run side by side", (1, 64))
+    threads: int = setting(2, "The most threads that work at once; results are the same", (1, 64))
     saliency: SaliencyConfig = field(default_factory=SaliencyConfig)
     proposals: ProposalsConfig = field(default_factory=ProposalsConfig)
     tracking: TrackingConfig = field(default_factory=TrackingConfig)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sal_ros.errors import InputError
 from sal_ros.io.folders.listing import images_in
-from sal_ros.io.images import read_image
+from sal_ros.io.images import read_image, read_mask
 from sal_ros.io.map_files import SIGNATURE, check_map_output
 
 BETA_SQUARED = 0.3  # The field's F-measure favours precision by this much.
@@ -54,10 +54,6 @@ def score_pairs(pairs: Iterable[Pair]) -> tuple[dict[str, float], Curve]:
     curve = Curve(*np.mean(curves, axis=0))
     means = {"max_f": curve.f_measure.max(), "mae": np.mean(errors), "auc": np.mean(areas)}
     return {"images": len(curves), **{name: float(mean) for name, mean in means.items()}}, curve
-
-
-def read_mask(path: Path) -> np.ndarray:
-    return read_image(path, cv2.IMREAD_GRAYSCALE) >= LEVELS // 2
 
 
 def _read_pairs(maps: Path, truth: Path) -> Iterator[Pair]:

@@ -28,11 +28,9 @@ def score_objects(truth: Masks, labels: np.ndarray) -> ObjectScores:
     found = np.flatnonzero(shared.sum(axis=0)[1:]) + 1
     if not truth.names or not found.size:
         return ObjectScores(*[float(not truth.names and not found.size)] * 3)
-    true_sizes, found_sizes, shared = (
-        shared.sum(axis=1)[1:],
-        shared.sum(axis=0)[found],
-        shared[1:, found],
-    )
+    true_sizes = shared.sum(axis=1)[1:]
+    found_sizes = shared.sum(axis=0)[found]
+    shared = shared[1:, found]
     pair_f = 2 * shared / np.add.outer(true_sizes, found_sizes)
     rows, columns = linear_sum_assignment(pair_f, maximize=True)
     true_edges = [_edge(truth.labels == number + 1) for number in range(len(truth.names))]

@@ -43,10 +43,8 @@ def proposal_ious(truth: Masks | Boxes, proposals: list[dict[str, Any]]) -> np.n
         boxes = np.reshape([proposal["bbox"] for proposal in proposals], (-1, 4))
         return _box_ious(truth.corners, np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]))
     bins = len(truth.names) + 1
-    sizes, ious = (
-        np.bincount(truth.labels.ravel(), minlength=bins),
-        np.zeros((bins, len(proposals))),
-    )
+    sizes = np.bincount(truth.labels.ravel(), minlength=bins)
+    ious = np.zeros((bins, len(proposals)))
     for column, proposal in enumerate(proposals):
         mask = mask_of_coco_rle(proposal["segmentation"]) & truth.known
         shared = np.bincount(truth.labels[mask], minlength=bins)

@@ -13,9 +13,8 @@ class RecallCurves:
 
     def __init__(self, length: int) -> None:
         self._length = length
-        self._sightings: list[
-            np.ndarray
-        ] = []  # the best IoU so far, for each true object in each frame
+        # The best IoU so far, for each true object in each frame.
+        self._sightings: list[np.ndarray] = []
         self._objects: dict[object, np.ndarray] = {}  # likewise, over all of an object's frames
         self._proposed = np.zeros(length)
 

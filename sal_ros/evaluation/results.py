@@ -1,6 +1,5 @@
 """A whole result folder against its ground truth."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from sal_ros.evaluation.overlaps import proposal_ious
 from sal_ros.evaluation.recall import RecallCurves
 from sal_ros.evaluation.truth import Masks, Truth
 from sal_ros.io.images import read_image
-from sal_ros.io.ownership import earlier_run, read_frame_lines, read_lines
+from sal_ros.io.result_files import earlier_run, read_candidates, read_frame_lines, read_lines
 
 
 def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[str, float]:
@@ -21,9 +20,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
     run, truth = earlier_run(result), Truth(truth_path)
     if run is None:
         raise InputError(f"{result} is no result folder. Give the --out folder of 'sal-ros run'.")
-    tally = IdentityTally(
-        json.loads((result / "candidates.json").read_text(encoding="utf-8"))["candidates"]
-    )
+    tally = IdentityTally(read_candidates(result))
     curves = RecallCurves(run["proposals"]) if run.get("proposals") else None
     proposal_lines = read_lines(result / "proposals.jsonl")
     object_scores, true_counts, found_counts, verdicts = [], [], [], []

@@ -71,10 +71,8 @@ def _read_masks(path: Path) -> Masks:
     if values.dtype.kind == "f" or path.suffix.lower() in (".jpg", ".jpeg"):
         raise InputError(f"{path} does not hold exact labels. Save them as an 8- or 16-bit PNG.")
     if values.ndim == 3:
-        known, values = (
-            np.ones(values.shape[:2], bool),
-            values[..., :3] @ (1 << np.array([0, 16, 32])),
-        )
+        known = np.ones(values.shape[:2], bool)
+        values = values[..., :3] @ (1 << np.array([0, 16, 32]))
     else:
         known = values != np.iinfo(values.dtype).max
     names, places, sizes = np.unique(values * known, return_inverse=True, return_counts=True)

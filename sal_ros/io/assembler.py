@@ -1,121 +1,23 @@
-"""From a camera's messages to frames. The nodes and the bag reader share every rule here."""
+"""Which of a camera's messages make one frame. The nodes and the bag reader share these rules."""
 
 import logging
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from sal_ros.config import Config
-from sal_ros.errors import InputError
-from sal_ros.frame import Frame
-from sal_ros.io.calibration import Calibration, calibration_of_message
-from sal_ros.io.decoding import decode_color, decode_depth, stamp_ns
+from sal_ros.io.capture import Arrival, Capture, usable_calibration
+from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.pairing import Pairer
-from sal_ros.io.poses import PoseBuffer, frame_name
-from sal_ros.io.registration import register, resize_registered, same_intrinsics
 from sal_ros.io.source import ReadOptions
+from sal_ros.io.tf import PoseBuffer, frame_name
 
 logger = logging.getLogger(__name__)
 
 POSE_WAIT = 300_000_000  # ns of later images, after which a frame goes on without its pose
 INFO_HISTORY = 60  # changes of a CameraInfo that are remembered
-ALIGN_HINT = (
-    "Turn on the driver's alignment (RealSense: align_depth.enable:=true; Orbbec: "
-    "depth_registration:=true; OAK: i_align_depth) and use the aligned topic"
-)
-
-
-class Arrival(NamedTuple):
-    message: Any
-    stamp_ns: int
-    label: str  # what to call the frame; empty for no name
-
-
-@dataclass(frozen=True)
-class Capture:
-    """All that makes one frame, not yet decoded."""
-
-    color: Arrival
-    depth: Arrival | None
-    color_info: Any  # a CameraInfo message, a `Calibration` or None
-    depth_info: Any
-    depth_to_color: np.ndarray | None
-    pose: np.ndarray | None
-    frame_id: str
-    world_frame: str
-    restarts: bool  # Time has jumped back, so this begins a new sequence.
-    rectified: bool
-    config: Config
-
-    def decode(self) -> Frame:
-        color = decode_color(self.color.message)
-        camera = depth = None
-        if self.depth:
-            calibration = self._calibration()
-            camera = calibration.camera_for(color)
-            depth = decode_depth(self.depth.message, self.config.depth_scale)
-            depth = self._registered(
-                depth, calibration._replace(size=color.shape[1::-1]), color.shape
-            )
-        name = self.color.label or None
-        return Frame(
-            color,
-            depth,
-            camera,
-            self.color.stamp_ns,
-            self.frame_id,
-            self.pose,
-            self.world_frame,
-            name=name,
-        )
-
-    def _calibration(self) -> Calibration:
-        if self.color_info is None:
-            raise InputError(
-                "There is depth but no CameraInfo for the colour image. Give the intrinsics "
-                "(--intrinsics fx,fy,cx,cy, or the node's parameter), or use colour alone."
-            )
-        if isinstance(self.color_info, Calibration):
-            return self.color_info
-        return calibration_of_message(self.color_info, self.rectified)
-
-    def _registered(
-        self, depth: np.ndarray, color: Calibration, shape: tuple[int, ...]
-    ) -> np.ndarray:
-        assert self.depth
-        ids = [frame_name(image.message.header.frame_id) for image in (self.color, self.depth)]
-        own = _usable_calibration(self.depth_info)
-        # Aligned depth often carries a copy of the colour's CameraInfo, with both K and P.
-        colors = [color, _usable_calibration(self.color_info) or color]
-        same_frame = ids[0] == ids[1] or not all(ids)
-        if self.config.depth_registered or (
-            any(same_intrinsics(c, own) for c in colors) if own else same_frame
-        ):
-            return resize_registered(depth, shape)
-        if own and self.depth_to_color is not None:
-            return register(depth, own.camera_for(depth), self.depth_to_color, color.camera, shape)
-        evidence = (
-            f"its focal length is {own.camera.fx:.1f} against the colour's {color.camera.fx:.1f}, "
-            "and the transform between the two is not known"
-            if own
-            else f"its frame is {ids[1]!r}, the colour's is {ids[0]!r}, and it has no CameraInfo"
-        )
-        raise InputError(
-            f"The depth is not registered to the colour image: {evidence}. {ALIGN_HINT}; "
-            "or, if it is aligned after all, set depth_registered to true."
-        )
-
-
-def _usable_calibration(info: Any) -> Calibration | None:
-    if info is None or isinstance(info, Calibration):
-        return info
-    try:
-        return calibration_of_message(info)
-    except InputError:
-        return None
 
 
 class _InfoHistory:
@@ -231,7 +133,7 @@ class Assembler:
 
 
 def _fits(info: Any, image: Any) -> bool:
-    calibration = _usable_calibration(info)
+    calibration = usable_calibration(info)
     if calibration is None:
         return False
     return not hasattr(image, "width") or calibration.size in (None, (image.width, image.height))

@@ -22,11 +22,9 @@ class Calibration(NamedTuple):
             0.2 < self.camera.cx / width < 0.8 and 0.2 < self.camera.cy / height < 0.8
         ):
             raise InputError(
-                f"The principal point ({self.camera.cx:g}, "
-                f"{self.camera.cy:g}) is far from the middle of "
-                f"the {width}x{height} image. Give the intrinsics of this resolution, "
-                "as fx,fy,cx,cy; "
-                "for a cropped image, in a calibration file that states its size."
+                f"The principal point ({self.camera.cx:g}, {self.camera.cy:g}) is far from the "
+                f"middle of the {width}x{height} image. Give the intrinsics of this resolution, "
+                "as fx,fy,cx,cy; for a cropped image, in a calibration file that states its size."
             )
         if self.size and self.size != (width, height):
             raise InputError(

@@ -10,6 +10,7 @@ from sal_ros.box import Box
 from sal_ros.io import ownership
 from sal_ros.io.images import encode_image
 from sal_ros.io.ply import encode_ply
+from sal_ros.io.result_files import replace_atomically
 from sal_ros.tracking.candidate import Candidate, View
 
 FORMAT = 1
@@ -71,7 +72,7 @@ class CandidateStore:
     def write_listing(self) -> None:
         best_first = sorted(self._entries.values(), key=lambda entry: -entry.score)
         lines = ",\n".join(entry.text for entry in best_first)
-        ownership.replace_atomically(
+        replace_atomically(
             self._result / "candidates.json",
             f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n',
         )

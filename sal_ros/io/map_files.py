@@ -8,7 +8,7 @@ import PIL.Image
 import PIL.PngImagePlugin
 
 from sal_ros.errors import InputError
-from sal_ros.io.ownership import GENERATOR
+from sal_ros.io.result_files import GENERATOR
 
 SIGNATURE = {"Software": GENERATOR}
 

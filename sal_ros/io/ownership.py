@@ -1,31 +1,20 @@
 """Which files in an output folder are ours, so that nothing else is ever replaced or deleted."""
 
 import contextlib
-import json
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from sal_ros.errors import InputError
+from sal_ros.io.result_files import GENERATOR, earlier_run, read_frame_lines
 
-GENERATOR = "sal_ros"
 PLOT = "evaluation.png"
 # `run.json` comes last, so that a clean-up that is cut short can be done again.
 FILES = (PLOT, "candidates.json", "proposals.jsonl", "report.html", "frames.jsonl", "run.json")
 VIDEO = "overlay.mp4"
 FOLDERS = ("labels", "candidates")
 _CANDIDATE_FILE = re.compile(r"view_\d+(_mask)?\.png|(points|mesh)\.ply")
-
-
-def earlier_run(folder: Path) -> dict[str, Any] | None:
-    """The `run.json` of a result that we wrote there."""
-    try:
-        run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        return None
-    return run if isinstance(run, dict) and run.get("generator") == GENERATOR else None
 
 
 def check_output(folder: Path, overwrite: bool, with_video: bool = False) -> None:
@@ -78,27 +67,6 @@ def _remove_candidate_files(folder: Path) -> None:
 def remove_if_empty(folder: Path) -> None:
     with contextlib.suppress(OSError):  # It stays if the user has put something in.
         folder.rmdir()
-
-
-def replace_atomically(path: Path, content: str) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_text(content, encoding="utf-8", errors="backslashreplace")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def read_frame_lines(folder: Path) -> Iterator[dict[str, Any]]:
-    return read_lines(folder / "frames.jsonl")
-
-
-def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """The JSON lines of a file, less one that a crash has cut short."""
-    with contextlib.suppress(FileNotFoundError), path.open(encoding="utf-8") as lines:
-        for line in lines:
-            with contextlib.suppress(ValueError):
-                yield json.loads(line)
 
 
 def _names(run: dict[str, Any]) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from sal_ros.errors import InputError
 from sal_ros.io import ownership
 from sal_ros.io.candidate_store import FORMAT, CandidateStore, box_entry
 from sal_ros.io.images import encode_image
+from sal_ros.io.result_files import GENERATOR, replace_atomically
 from sal_ros.io.rle import coco_rle
 from sal_ros.result import Result
 from sal_ros.tracking.candidate import Candidate
@@ -80,10 +81,10 @@ class ResultFolder:
         """Bring the candidates up to date. Those that were stored before and are not given stay."""
         run = {
             "format": FORMAT,
-            "generator": ownership.GENERATOR,
+            "generator": GENERATOR,
             "version": sal_ros.__version__,
             **self._about,
-            "settings": {setting.name: setting.value for setting in self._config.settings()},
+            "settings": self._config.by_name(),
             "frames_read": self.frames_read,
             "frames_skipped": len(self.skipped),
             "skipped": self.skipped,
@@ -93,16 +94,16 @@ class ResultFolder:
         }
         with self._writing():
             if not self.frames_read:  # From here on the folder is known to be ours.
-                ownership.replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
+                replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
             for candidate in candidates:
                 self._store.add(candidate)
             self._store.write_listing()
-            ownership.replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
+            replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
         self._saved_at = time.monotonic()
 
     def write_report(self, page: str) -> None:
         with self._writing():
-            ownership.replace_atomically(self.path / "report.html", page)
+            replace_atomically(self.path / "report.html", page)
 
     def _write_image(self, name: str, image: np.ndarray) -> None:
         path = self.path / name

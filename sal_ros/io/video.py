@@ -20,10 +20,8 @@ class VideoSource(Source):
     def __init__(self, path: Path, config: Config, options: ReadOptions) -> None:
         super().__init__(path, options)
         video = self._open()
-        width, height = (
-            int(video.get(cv2.CAP_PROP_FRAME_WIDTH)),
-            int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)),
-        )
+        width = int(video.get(cv2.CAP_PROP_FRAME_WIDTH))
+        height = int(video.get(cv2.CAP_PROP_FRAME_HEIGHT))
         check_image_size(width, height)
         rate = video.get(cv2.CAP_PROP_FPS)
         self._fps = rate if 0 < rate < 1000 else config.fps

@@ -49,7 +49,7 @@ class Archive:
 
     def save(self, finished: bool, **notes: Any) -> None:
         if self._recorder and self._recorder.folder.frames_read:
-            settings = {each.name: each.value for each in self._discovery.config.settings()}
+            settings = self._discovery.config.by_name()
             self._recorder.save(finished, settings=settings, **notes)
 
     @functools.cached_property

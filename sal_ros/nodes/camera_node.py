@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
-from sal_ros.io.assembler import Capture
+from sal_ros.io.capture import Capture
 from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.nodes.feed import Feed

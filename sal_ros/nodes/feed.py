@@ -9,8 +9,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 
 from sal_ros.config import Config
-from sal_ros.io.assembler import Assembler, Capture
+from sal_ros.io.assembler import Assembler
 from sal_ros.io.calibration import is_rectified
+from sal_ros.io.capture import Capture
 from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.nodes.health import Meter
@@ -36,10 +37,8 @@ class Feed:
         frame_numbers: Iterator[int],
         deliver: Callable[[Capture], None],
     ) -> None:
-        color, depth = (
-            find_stream(node, "color", parameters.color),
-            find_stream(node, "depth", parameters.depth),
-        )
+        color = find_stream(node, "color", parameters.color)
+        depth = find_stream(node, "depth", parameters.depth)
         self.assembler = assembler = Assembler(config, options, is_rectified(color.image))
         assembler.longest_wait = round(parameters.tf_wait * 1e9)
         self.options = options

@@ -10,9 +10,9 @@ from sal_ros.frame import Frame
 from sal_ros.io.calibration import calibration_of_message
 from sal_ros.io.decoding import decode_color, decode_depth, stamp_ns
 from sal_ros.io.encoding import info_fields
-from sal_ros.io.poses import frame_name
 from sal_ros.io.registration import resize_registered
 from sal_ros.io.source import Reading
+from sal_ros.io.tf import frame_name
 from sal_ros.nodes.messages import build, header_of, image_message
 
 LONGEST_NAME = 240  # bytes, which leaves room for a suffix in a file name

@@ -15,8 +15,8 @@ from sal_ros.config.base import Setting
 from sal_ros.errors import InputError, unknown_name
 from sal_ros.io.calibration import parse_intrinsics
 from sal_ros.io.node_parameters import NODE_PARAMETERS, NodeParameters
-from sal_ros.io.poses import frame_name
 from sal_ros.io.source import ReadOptions
+from sal_ros.io.tf import frame_name
 from sal_ros.saliency.methods import check_names
 
 Own = TypeVar("Own", bound=NodeParameters)

@@ -8,7 +8,7 @@ from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
-from sal_ros.io.poses import frame_name
+from sal_ros.io.tf import frame_name
 from sal_ros.nodes.anchor import Anchor
 from sal_ros.nodes.archive import Archive
 from sal_ros.nodes.delivery import await_delivery

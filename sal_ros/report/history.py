@@ -18,14 +18,12 @@ MOST_LINES = 4000  # that are parsed, so that a node can still end quickly after
 class History:
     steps: int
     duration: float = 0.0  # seconds
-    seen: dict[int, set[int]] = field(
-        default_factory=lambda: defaultdict(set)
-    )  # steps, by candidate
+    # Both by candidate; the first holds steps.
+    seen: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     seconds_seen: dict[int, float] = field(default_factory=lambda: defaultdict(float))
     times: dict[int, float] = field(default_factory=dict)  # of the frames that were asked for
-    path: dict[str, list[np.ndarray]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # by frame id
+    # The camera's positions, by frame id.
+    path: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
 
     def spans(self, candidate_id: int) -> list[tuple[int, int]]:
         """The first step and the length of each stretch in which a candidate was seen."""

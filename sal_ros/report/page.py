@@ -1,6 +1,5 @@
 """`report.html`, and the index of several results. Each is one page that needs no network."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import jinja2
 import numpy as np
 
 from sal_ros.io.images import read_color, read_image
+from sal_ros.io.result_files import earlier_run, read_candidates
 from sal_ros.report.history import read_history
 from sal_ros.report.overlay import color_of
 from sal_ros.report.pictures import Still, data_uri
@@ -35,18 +35,16 @@ _templates.filters["seconds"] = lambda s: (
 
 
 def render_report(folder: Path, stills: list[Still], finished: bool) -> str:
-    run, listing = (
-        json.loads((folder / name).read_text(encoding="utf-8"))
-        for name in ("run.json", "candidates.json")
-    )
-    shown = listing["candidates"][:MOST_CANDIDATES]
+    run, candidates = earlier_run(folder), read_candidates(folder)
+    assert run
+    shown = candidates[:MOST_CANDIDATES]
     history = read_history(folder, shown, run["frames_read"], {still.number for still in stills})
     return _templates.get_template("report.html").render(
         title=Path(run["input"]).name or run["input"],
         run=run,
         finished=finished,
         skipped=run["skipped"][:MOST_SKIPPED],
-        total=len(listing["candidates"]),
+        total=len(candidates),
         candidates=shown,
         pictures={
             entry["id"]: [_picture(folder, view) for view in entry["views"][:MOST_VIEWS]]

@@ -87,10 +87,8 @@ def _find_strays(
         row, column = np.int64(corners[index, 0]), np.int64(corners[index, 1])
         for dy in range(half, half + stride):
             for dx in range(half, half + stride):
-                y, x = (
-                    np.uint32((top + row) * stride + dy),
-                    np.uint32((left + column) * stride + dx),
-                )
+                y = np.uint32((top + row) * stride + dy)
+                x = np.uint32((left + column) * stride + dx)
                 rgb = color[y, x, 0], color[y, x, 1], color[y, x, 2]
                 z = depth[y, x] if depth.size else np.float32(np.nan)
                 best: Number = 1 << 30  # a cost, with its cell in the last two bits

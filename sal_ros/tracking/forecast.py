@@ -61,10 +61,8 @@ def make_forecast(
         areas[rows] = np.pi * (radii / np.maximum(depths, 0.1)) ** 2
     for row, track in enumerate(tracks):
         if row not in places and track.outline:
-            cells[row], areas[row] = (
-                flat_cells(track.outline.marks, grid.ignored),
-                track.outline.area,
-            )
+            cells[row] = flat_cells(track.outline.marks, grid.ignored)
+            areas[row] = track.outline.area
     visible = (cells >= 0) & (gaps > -HIDDEN_GAP)
     in_sight = visible.mean(axis=1)
     patches = np.where(visible, segmentation.patches.ravel()[cells], -1)

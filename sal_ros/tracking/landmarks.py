@@ -68,8 +68,6 @@ def _center(track: Track) -> np.ndarray:
 def _fit(here: np.ndarray, there: np.ndarray) -> np.ndarray:
     turn, *_ = Rotation.align_vectors(there - there.mean(axis=0), here - here.mean(axis=0))
     motion = np.eye(4)
-    motion[:3, :3], motion[:3, 3] = (
-        turn.as_matrix(),
-        there.mean(axis=0) - turn.apply(here.mean(axis=0)),
-    )
+    motion[:3, :3] = turn.as_matrix()
+    motion[:3, 3] = there.mean(axis=0) - turn.apply(here.mean(axis=0))
     return motion

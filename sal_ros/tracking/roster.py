@@ -7,9 +7,7 @@ from sal_ros.tracking.appearance import SIGNATURE_LENGTH
 from sal_ros.tracking.motion import Viewpoint
 from sal_ros.tracking.track import Track
 
-MOST_IN_VIEW = (
-    64  # Of more candidates in the camera's direction, the longest unseen are passed over.
-)
+MOST_IN_VIEW = 64  # Of more in the camera's direction, the longest unseen are passed over.
 VIEW_MARGIN = 1.2  # times the image's half-width and half-height
 _ROW = np.dtype([("world", np.int32), ("center", float, 3), ("last_seen", float), ("stored", bool)])
 _EMPTY, _NOWHERE = -2, -1  # in place of a world's number

@@ -95,10 +95,8 @@ REENCODINGS = {
 @pytest.mark.parametrize("encoders", REENCODINGS.values(), ids=REENCODINGS)
 def test_so_do_its_lossless_reencodings(encoders, kitchen_frames, kitchen_labels, tmp_path):
     messages = bags.camera_messages(kitchen_frames[:FIRST_FRAMES], *encoders)
-    frames, discovery = (
-        open_source(bags.write_bag(tmp_path / "bag", messages)).frames(),
-        Discovery(),
-    )
+    frames = open_source(bags.write_bag(tmp_path / "bag", messages)).frames()
+    discovery = Discovery()
     for frame, expected in zip(frames, kitchen_labels[:FIRST_FRAMES], strict=True):
         assert np.array_equal(discovery.process(frame).labels, expected)
 

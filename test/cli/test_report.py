@@ -34,11 +34,9 @@ def test_the_report_in_a_browser(result, width):
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
         )
-        tab, problems, requests = (
-            browser.new_page(viewport={"width": width, "height": 800}, offline=True),
-            [],
-            [],
-        )
+        tab = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
+        problems = []
+        requests = []
         tab.on("pageerror", lambda error: problems.append(error))
         tab.on("dialog", lambda dialog: problems.append(dialog))
         tab.on("request", lambda request: requests.append(request.url))
@@ -71,10 +69,8 @@ def test_the_report_in_a_browser(result, width):
 
 def test_the_report_s_size_is_bounded_however_long_and_noisy_the_run(tracked):
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
-    strip, result = (
-        pictures.FrameStrip(),
-        dataclasses.replace(tracked[1][0], frame=Frame(noise), proposals=[]),
-    )
+    strip = pictures.FrameStrip()
+    result = dataclasses.replace(tracked[1][0], frame=Frame(noise), proposals=[])
     for _ in range(300):
         strip.add(result)
     assert [still.number for still in strip.stills] == list(range(0, 300, 4))

@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from helpers import bags
 from sal_ros.io.pairing import Pairer
-from sal_ros.io.poses import PoseBuffer, pose_matrix
+from sal_ros.io.poses import pose_matrix
+from sal_ros.io.tf import PoseBuffer
 
 MILLISECOND = 10**6
 

@@ -52,10 +52,8 @@ def test_the_kernels_algebra_is_numpy_s_and_scipy_s(seed):
     ],
 )
 def test_rays_project_back_onto_their_pixels(lens):
-    camera, pixels = (
-        Camera(500, 510, 320, 240, *lens),
-        np.array([[20.0, 30], [320, 240], [600, 400]]),
-    )
+    camera = Camera(500, 510, 320, 240, *lens)
+    pixels = np.array([[20.0, 30], [320, 240], [600, 400]])
     assert camera.project(2.5 * camera.rays(pixels)) == pytest.approx(pixels, abs=0.05)
 
 

@@ -45,19 +45,19 @@ def test_fast_blurred_motion_and_dropped_frames():
 
 
 def test_identical_cans_side_by_side_stay_two():
-    stage, twins = (
-        Stage(),
-        {"left": can(RED, -0.04, 0), "right": can(RED, 0.04, 0), "box": carton(GREEN, 0.25, 0.15)},
-    )
+    stage = Stage()
+    twins = {
+        "left": can(RED, -0.04, 0),
+        "right": can(RED, 0.04, 0),
+        "box": carton(GREEN, 0.25, 0.15),
+    }
     stage.play(twins, [view_from(degrees) for degrees in range(-30, 40, 7)])
     stage.assert_one_candidate_each(twins)
 
 
 def test_an_occluded_object_is_out_of_view_and_then_back():
-    stage, screen = (
-        Stage(),
-        Body(shapes.box(0.25, 0.02, 0.35).moved((-0.14, -0.22, 0)), ROOM[0].material),
-    )
+    stage = Stage()
+    screen = Body(shapes.box(0.25, 0.02, 0.35).moved((-0.14, -0.22, 0)), ROOM[0].material)
     stage.play(TRIO, FRONT, repeat=6)
     stage.play({**TRIO, "screen": screen}, FRONT, repeat=20)
     assert stage.candidate("red").state is State.OUT_OF_VIEW

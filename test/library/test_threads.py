@@ -22,7 +22,8 @@ def ticks():
     return {stat: int(stat.read_text().rpartition(")")[2].split()[11]) for stat in stats}
 
 frames = list(open_source(pathlib.Path(sys.argv[1])).frames())
-discovery = Discovery(Config().updated({"threads": int(sys.argv[2]), "saliency.method": "spectral"}))
+config = Config(threads=int(sys.argv[2]))
+discovery = Discovery(config.updated({"saliency.method": "spectral"}))
 time.sleep(0.5)  # The libraries' threads spin for a while after they are made.
 before = ticks()
 for frame in frames:

@@ -8,8 +8,8 @@ import pytest
 from sal_ros import Config, Discovery
 from sal_ros.config import SaliencyConfig
 from sal_ros.errors import InputError
-from sal_ros.evaluation.maps import read_mask, score_pairs
-from sal_ros.io.images import read_color
+from sal_ros.evaluation.maps import score_pairs
+from sal_ros.io.images import read_color, read_mask
 from sal_ros.saliency import METHODS, compute
 from sal_ros.saliency.elm import elm
 from sal_ros.saliency.maps import as_bytes

@@ -9,14 +9,15 @@ import numpy as np
 from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError, unknown_name
 from sal_ros.frame import Frame
-from sal_ros.io.assembler import Assembler, Capture
+from sal_ros.io.assembler import Assembler
 from sal_ros.io.bags.container import Bag, deserialize
 from sal_ros.io.bags.realsense import recorded_depth_scale, recorded_extrinsics
 from sal_ros.io.bags.topics import choose_topics
 from sal_ros.io.calibration import calibration_of_message, is_rectified
+from sal_ros.io.capture import Capture
 from sal_ros.io.decoding import encoding_of, stamp_ns
-from sal_ros.io.poses import PoseBuffer, frame_name
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
+from sal_ros.io.tf import PoseBuffer, frame_name
 
 SOURCE_NAMES = "/sal_ros/source_frame"  # a Header per frame, whose frame_id is its original name
 TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
@@ -129,10 +130,8 @@ class BagSource(Source):
         return self._first_pose(self._color_frame, depth_frame)[0]
 
     def _check_world_frame(self) -> None:
-        world, camera = (
-            frame_name(self.options.world_frame),
-            self.options.optical_frame or self._color_frame,
-        )
+        world = frame_name(self.options.world_frame)
+        camera = self.options.optical_frame or self._color_frame
         pose, poses = self._first_pose(world, camera)
         if pose is not None:
             return

@@ -143,25 +143,20 @@ def _topic(connection: Any) -> Topic:
 
 def _read(file: Path, topics: Collection[str]) -> Iterator[Record]:
     with _reader(file) as reader:
-        if wanted := [
-            connection for connection in reader.connections if connection.topic in topics
-        ]:
+        if wanted := [each for each in reader.connections if each.topic in topics]:
             for connection, received, data in reader.messages(wanted):
                 yield Record(_topic(connection), received, data)
 
 
 def _salvage(file: Path) -> Iterator[Record]:
-    return {".mcap": salvage_mcap, ".db3": salvage_sqlite}.get(file.suffix.lower(), salvage_ros1)(
-        file
-    )
+    salvagers = {".mcap": salvage_mcap, ".db3": salvage_sqlite}
+    return salvagers.get(file.suffix.lower(), salvage_ros1)(file)
 
 
 def _missing_files(path: Path, files: list[Path]) -> list[str]:
     try:
-        listed = read_yaml(path / "metadata.yaml")["rosbag2_bagfile_information"][
-            "relative_file_paths"
-        ]
-        names = {Path(name).name.removesuffix(".zstd") for name in listed}
+        metadata = read_yaml(path / "metadata.yaml")["rosbag2_bagfile_information"]
+        names = {Path(name).name.removesuffix(".zstd") for name in metadata["relative_file_paths"]}
     except (InputError, KeyError, TypeError):
         return []
     names -= {file.name.removesuffix(".zstd") for file in files}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sal_ros.io.bags.container import Bag
-from sal_ros.io.poses import PoseBuffer
+from sal_ros.io.tf import PoseBuffer
 
 _IMAGE_SUFFIX = "/image/data"
 

@@ -50,12 +50,9 @@ def salvage_sqlite(path: Path) -> Iterator[Record]:
                 key: Topic(*rest)
                 for key, *rest in database.execute("SELECT id, name, type FROM topics")
             }
-            query, last = (
-                "SELECT id, topic_id, timestamp, "
-                "data FROM messages WHERE id > ? ORDER BY id LIMIT 1",
-                -1,
-            )
-            while row := database.execute(query, (last,)).fetchone():
+            query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id"
+            last = -1
+            while row := database.execute(f"{query} LIMIT 1", (last,)).fetchone():
                 last, topic, received, data = row
                 yield Record(topics[topic], received, data)
 

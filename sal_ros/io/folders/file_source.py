@@ -107,8 +107,8 @@ class FileSource(Source):
             if np.median(measured) > FARTHEST_ASSUMED_MEDIAN:
                 raise InputError(
                     f"In the usual unit the median depth would be {np.median(measured):.3g} m. "
-                    "Give the metres "
-                    "in one unit with --depth-scale (depth_scale), such as 0.001, 0.0002 or 0.0001."
+                    "Give the metres in one unit with --depth-scale (depth_scale), "
+                    "such as 0.001, 0.0002 or 0.0001."
                 )
             self._unit_is_plausible = True
         if self._layout.unregistered and not self._config.depth_registered:
