@@ -17,6 +17,7 @@ LARGEST_FILE = 8 * MOST_PIXELS  # bytes
 # We refuse such images ourselves, at a lower size.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP")
+_JPEG_END = b"\xff\xd9"
 
 
 def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
@@ -25,7 +26,12 @@ def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANG
     try:
         with PIL.Image.open(io.BytesIO(encoded), formats=_FORMATS) as header:
             check_image_size(*header.size)
-            header.verify()
+            if (header.format, header.mode, flags) == ("TIFF", "I", cv2.IMREAD_UNCHANGED):
+                return np.array(header)  # OpenCV 4.5 takes 32-bit integers for floats.
+            if header.format == "JPEG" and not encoded.endswith(_JPEG_END):
+                header.load()  # OpenCV 4.5 would fill in with grey what is cut off.
+            else:
+                header.verify()
         image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
     except (InputError, PIL.Image.DecompressionBombError) as error:
         raise DamagedFrameError(
@@ -60,7 +66,10 @@ def read_mask(path: Path) -> np.ndarray:
 
 
 def encode_image(image: np.ndarray, suffix: str = ".png") -> bytes:
-    """One channel or RGB. Write the bytes yourself: `cv2.imwrite` hides a full disk."""
+    """One channel or RGB; int32 as TIFF. Write the bytes yourself: `imwrite` hides a full disk."""
+    if image.dtype == np.int32:  # OpenCV 4.5 would clip it to 8 bits.
+        PIL.Image.fromarray(image).save(file := io.BytesIO(), "TIFF", compression="tiff_lzw")
+        return file.getvalue()
     if image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     return cv2.imencode(suffix, image)[1].tobytes()

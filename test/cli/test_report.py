@@ -84,7 +84,7 @@ def test_meshes_lie_on_the_candidates(result):
 
     assert "Meshed 6 of 6" in sal_ros("models", result).stdout
     for entry in read_json(result / "candidates.json")["candidates"]:
-        mesh = open3d.io.read_triangle_mesh(result / f"candidates/{entry['id']}/mesh.ply")
+        mesh = open3d.io.read_triangle_mesh(f"{result}/candidates/{entry['id']}/mesh.ply")
         reach = np.linalg.norm(np.asarray(mesh.vertices) - entry["box"]["center"], axis=1)
         assert mesh.has_vertex_colors()
         assert mesh.get_surface_area() > 0.005

@@ -7,12 +7,14 @@ import time
 
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 from pycocotools import mask as coco
 
 from helpers import bags
 from helpers.cli import COMMAND, read_json, read_labels, read_lines, refusal, sal_ros
 from sal_ros import Config, Discovery
+from sal_ros.io.images import read_image
 from sal_ros.io.ply import VERTEX
 from sal_ros.io.result_folder import ResultFolder
 
@@ -65,9 +67,10 @@ def test_ids_past_sixteen_bits_are_written_whole(shots, tmp_path):
     discovery.reset()
     found = discovery.process(shots[0].frame)
     ResultFolder(tmp_path, Config(), {}).add(found)
-    assert np.array_equal(
-        cv2.imread(str(tmp_path / "labels/000000.tif"), cv2.IMREAD_UNCHANGED), found.labels
-    )
+    file = tmp_path / "labels/000000.tif"
+    with PIL.Image.open(file) as image:
+        assert np.array_equal(image, found.labels)
+    assert np.array_equal(read_image(file), found.labels)
 
 
 def test_bad_input_gets_one_line_and_leaves_nothing(frame_set, tmp_path):

@@ -34,7 +34,7 @@ def mosaic(pattern):
         ("bgr8", RGB[..., ::-1]),
         ("rgba8", RGBA),
         ("bgra8", RGBA[..., [2, 1, 0, 3]]),
-        ("rgb16", RGB * np.uint16(257)),
+        ("rgb16", RGB.astype(np.uint16) * 257),
     ],
 )
 def test_colour_encodings_with_padding_and_byte_order(encoding, pixels, layout):
@@ -46,9 +46,8 @@ def test_colour_encodings_with_padding_and_byte_order(encoding, pixels, layout):
     [("mono8", np.uint8(1)), ("mono16", np.uint16(256)), ("mono16", np.uint16(16))],
 )
 def test_grey_becomes_rgb(encoding, factor):
-    assert np.array_equal(
-        decode_color(bags.image(RGB[..., 0] * factor, encoding)), RGB[..., [0, 0, 0]]
-    )
+    grey = RGB[..., 0].astype(factor.dtype) * factor
+    assert np.array_equal(decode_color(bags.image(grey, encoding)), RGB[..., [0, 0, 0]])
 
 
 def test_yuv_and_bayer_give_the_colour_that_was_encoded():

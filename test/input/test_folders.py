@@ -221,12 +221,13 @@ def test_a_phone_video_is_upright_and_keeps_its_stamps(tmp_path):
             ["ffmpeg", "-v", "error", *arguments.split()], cwd=tmp_path, capture_output=True
         ).returncode
 
-    ffmpeg("-loop 1 -r 10 -i still.png -frames:v 4 -vf setpts=N*N -vsync passthrough plain.mp4")
+    ffmpeg("-loop 1 -r 10 -i still.png -frames:v 30 -vf setpts=N*N -vsync passthrough plain.mp4")
     if ffmpeg("-display_rotation 90 -i plain.mp4 -c copy turned.MOV"):  # before FFmpeg 6
         ffmpeg("-i plain.mp4 -c copy -metadata:s:v rotate=90 turned.MOV")
     ffmpeg("-i turned.MOV -frames:v 1 upright.png")
     frames = list(open_source(tmp_path / "turned.MOV").frames())
-    assert [frame.stamp_ns for frame in frames] == [0, 10**8, 4 * 10**8, 9 * 10**8]
+    # OpenCV 4.5 does not tell the stamps of the last few.
+    assert [frame.stamp_ns for frame in frames[:4]] == [0, 10**8, 4 * 10**8, 9 * 10**8]
     assert frames[0].color.shape == (160, 96, 3)
     assert (
         cv2.absdiff(frames[0].color[..., ::-1], cv2.imread(str(tmp_path / "upright.png"))).mean()

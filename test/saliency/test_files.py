@@ -28,7 +28,7 @@ def test_a_folder_of_odd_photos_is_done_but_for_the_unreadable_one(tmp_path):
     write(photos / "grey.png", SQUARE[..., 0])
     write(photos / "rgba.png", np.dstack([SQUARE, SQUARE[..., 0]]))
     write(photos / "tiny.png", SQUARE[9:11, 49:52])
-    cv2.imwrite(str(photos / "deep.png"), SQUARE * np.uint16(257))
+    cv2.imwrite(str(photos / "deep.png"), SQUARE.astype(np.uint16) * 257)
     exif = PIL.Image.Exif()
     exif[0x0112] = 6  # To be shown a quarter turn clockwise.
     PIL.Image.fromarray(SQUARE).save(photos / "turned.jpg", exif=exif)

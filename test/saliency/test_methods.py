@@ -21,7 +21,7 @@ DISC = np.where(ON_DISC[..., None], (220, 40, 40), (90, 130, 90)).astype(np.uint
 ODD_IMAGES = {
     "grey": DISC[..., 0],
     "RGBA": np.dstack([DISC, NOISE[..., 0]]),
-    "16-bit": DISC * np.uint16(257),
+    "16-bit": DISC.astype(np.uint16) * 257,
     "one pixel": NOISE[:1, :1],
     "tiny": NOISE[:3, :5],
     "one row": NOISE.reshape(1, -1, 3)[:, :900],
