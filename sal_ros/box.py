@@ -62,7 +62,7 @@ def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box
     """A tight box around Nx3 points, or None if they are too few."""
     if len(points) < FEWEST_POINTS:
         return None
-    points = np.require(points, float, "CW")
+    points = np.require(points, float, ["C", "W"])
     up, levels = supports or (np.linalg.eigh(np.cov(points.T))[1][:, 0], np.empty(0))
     rotation = _tightest_turn(points, np.array(up, float))
     return Box(frame_id, *_bounds(points, rotation, np.array(levels, float)))

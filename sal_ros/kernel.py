@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
@@ -21,9 +21,12 @@ _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
 # All of fast maths but the assumption that NaN and infinity never occur.
 _FAST_MATHS = {"nsz", "arcp", "contract", "afn", "reassoc"}
-_compile_lazily = numba.njit(
-    nogil=True, fastmath=_FAST_MATHS, error_model="numpy", no_cfunc_wrapper=True
-)
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": _FAST_MATHS,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # Nothing calls a kernel from C, and it takes time to compile.
+}
 
 
 def kernel(function: Function) -> Function:
@@ -31,7 +34,7 @@ def kernel(function: Function) -> Function:
 
     Pass contiguous, writable arrays: any other kind compiles the kernel once more.
     """
-    compiled: Any = _compile_lazily(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     if _cache_root():
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -86,9 +89,12 @@ class _ByContent:
         return "kernel"
 
 
+class _Store(caching.CompileResultCacheImpl):
+    _locator_classes: Any = (_ByContent,)
+
+
 class _Cache(caching.FunctionCache):
-    class _impl_class(caching.CompileResultCacheImpl):  # noqa: N801
-        _locator_classes: ClassVar[list[Any]] = [_ByContent]
+    _impl_class = _Store
 
 
 class _CompileNotice(event.Listener):

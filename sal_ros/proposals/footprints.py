@@ -72,7 +72,7 @@ def _cells(
             slot = np.uint32(starts[patch] + wanted - passed)
             cells[count, 0], cells[count, 1] = index[slot, 0], index[slot, 1]
             count += 1
-            wanted = np.int64(np.uint64(count * area) // np.uint64(len(cells)))
+            wanted = count * area // len(cells)
         passed += size
     bottom, right = min(bottom + MARGIN + 1, height), min(right + MARGIN + 1, width)
     return area, (max(top - MARGIN, 0), max(left - MARGIN, 0), bottom, right), cells

@@ -129,7 +129,7 @@ def _gather_borders(
 
 
 @kernel
-def _astride(line: tuple[int, int, int, int], reach: int) -> tuple[np.uint32, np.uint32]:
+def _astride(line: tuple[Number, ...], reach: int) -> tuple[np.uint32, np.uint32]:
     """The flat indices of the cells that lie `reach` cells back from a border, on both sides.
 
     `line` is the cell before the border, the step across it, and the cells to either rim.

@@ -63,7 +63,7 @@ class Track:
     def score(self) -> float:
         """Its sightings' mean quality, lowered for the time it was in sight but not found."""
         found = self._time_seen / (self._time_seen + self._time_missed)
-        return self._quality_sum / self.sightings * found**0.5
+        return float(self._quality_sum / self.sightings * found**0.5)
 
     def place_in(self, viewpoint: Viewpoint | None) -> Place | None:
         same_world = self.place and viewpoint and self.place.world_frame == viewpoint.world_frame
