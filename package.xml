@@ -35,7 +35,7 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <!-- It brings lz4 and zstandard, for which rosdep has no keys. -->
+  <!-- It brings the lz4 and zstd modules that we use too. -->
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-typer</exec_depend>

@@ -3,6 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+# By the module that they provide, where the names differ.
+_PACKAGES = {
+    "backports": "backports.zstd",
+    "cv2": "opencv-python-headless",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+}
+
 
 class InputError(ValueError):
     """Unusable input. The message is one line that names the cause and the remedy."""
@@ -23,7 +31,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
 def missing_package(error: ModuleNotFoundError) -> str:
     """Say what to install; a colcon build, unlike pip, does not bring dependencies along."""
     module = (error.name or "").partition(".")[0]
-    package = {"cv2": "opencv-python-headless", "yaml": "pyyaml"}.get(module, module)
+    package = _PACKAGES.get(module, module)
     return (
         f"sal_ros needs the Python package {package!r}. "
         f"Run 'rosdep install --from-paths src -i' in your workspace, or 'pip install {package}'."

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import re
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -42,13 +43,30 @@ def kernel(function: Function) -> Function:
 
 @functools.cache
 def _cache_root() -> Path | None:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return _if_writable(Path(chosen, "sal_ros"))
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache) / "sal_ros"
+    return _if_writable(Path(user_cache, "sal_ros")) or _private_temporary_folder()
+
+
+def _private_temporary_folder() -> Path | None:
+    """For a user without a home. What is in it gets run, so nobody else may be able to write."""
     try:
-        root.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.gettempdir(), f"sal_ros-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
     except OSError:
         return None
-    return root if os.access(root, os.W_OK) else None
+    is_private = found.st_uid == os.getuid() and not found.st_mode & 0o077
+    return _if_writable(folder) if is_private else None
+
+
+def _if_writable(folder: Path) -> Path | None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
 
 
 @functools.cache

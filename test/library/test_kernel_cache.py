@@ -17,8 +17,9 @@ def call():
 """
 
 
-def run(program, cache, folder=None):
+def run(program, cache, folder=None, **variables):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment |= variables
     return subprocess.run(
         [sys.executable, "-c", program],
         env=environment,
@@ -37,6 +38,15 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
 def test_kernels_work_with_nowhere_to_cache_them(tmp_path):
     (tmp_path / "file").touch()
     assert "set NUMBA_CACHE_DIR" in run(PROGRAM, tmp_path / "file").stderr
+
+
+def test_a_user_without_a_home_gets_a_temporary_cache_that_nobody_else_can_write(tmp_path):
+    (tmp_path / "file").touch()
+    homeless = {"XDG_CACHE_HOME": str(tmp_path / "file"), "TMPDIR": str(tmp_path)}
+    assert "Later runs use the cache" in run(PROGRAM, "", **homeless).stderr
+    assert run(PROGRAM, "", **homeless).stderr == ""
+    (tmp_path / f"sal_ros-{os.getuid()}").chmod(0o777)
+    assert "set NUMBA_CACHE_DIR" in run(PROGRAM, "", **homeless).stderr
 
 
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):

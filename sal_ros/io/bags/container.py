@@ -2,20 +2,24 @@
 
 import contextlib
 import functools
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-import zstandard
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.bags.records import Record, Topic
-from sal_ros.io.bags.salvage import salvage_mcap, salvage_ros1, salvage_sqlite, unpacked
+from sal_ros.io.bags.salvage import (
+    salvage_mcap,
+    salvage_ros1,
+    salvage_sqlite,
+    unpacked,
+    unpacked_pieces,
+)
 from sal_ros.io.text_files import read_yaml
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -91,11 +95,8 @@ class Bag:
             self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="sal_ros_")
             plain = Path(self._scratch.name, file.stem)
             try:
-                with plain.open("wb") as copy, contextlib.suppress(zstandard.ZstdError):
-                    shutil.copyfileobj(
-                        zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True),
-                        copy,
-                    )
+                with plain.open("wb") as copy:
+                    copy.writelines(unpacked_pieces(packed, "zstd"))
             except OSError as error:
                 raise InputError(
                     f"Cannot unpack {file}: {error.strerror}. Set TMPDIR to a larger disk."

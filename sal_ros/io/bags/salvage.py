@@ -8,14 +8,19 @@ import contextlib
 import io
 import sqlite3
 import struct
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import lz4.frame
-import zstandard
 
 from sal_ros.io.bags.records import LARGEST_RECORD, Record, Topic
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = 3, 4, 5, 6
@@ -24,7 +29,7 @@ ROS1_MESSAGE, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 PIECE = 2**16  # bytes decompressed at a time
 
 # What reading past the damage raises.
-_DAMAGE = (EOFError, KeyError, OSError, RuntimeError, ValueError, struct.error, zstandard.ZstdError)
+_DAMAGE = (EOFError, KeyError, OSError, RuntimeError, ValueError, struct.error, zstd.ZstdError)
 
 
 def salvage_mcap(path: Path) -> Iterator[Record]:
@@ -62,13 +67,21 @@ def unpacked(data: bytes, compression: str) -> BinaryIO:
     source = io.BytesIO(data)
     if compression in ("", "none"):
         return source
-    openers = {"zstd": zstandard.open, "lz4": lz4.frame.open, "bz2": bz2.open}
     result = io.BytesIO()
-    with contextlib.suppress(*_DAMAGE), openers[compression](source, "rb") as stream:  # type: ignore[operator]
-        while result.tell() < LARGEST_RECORD and (piece := stream.read(PIECE)):
-            result.write(piece)
+    for piece in unpacked_pieces(source, compression):
+        if result.tell() >= LARGEST_RECORD:
+            break
+        result.write(piece)
     result.seek(0)
     return result
+
+
+def unpacked_pieces(source: BinaryIO, compression: str) -> Iterator[bytes]:
+    """Up to the end or the damage."""
+    openers: dict[str, Any] = {"zstd": zstd.open, "lz4": lz4.frame.open, "bz2": bz2.open}
+    with contextlib.suppress(*_DAMAGE), openers[compression](source, "rb") as stream:
+        while piece := stream.read1(PIECE):
+            yield piece
 
 
 def _sized(stream: BinaryIO, size_format: str = "<I", whole: bool = True) -> bytes:
