@@ -21,6 +21,8 @@ def normalized(values: np.ndarray) -> np.ndarray:
 def resized(image: np.ndarray, shape: tuple[int, ...], how: int = cv2.INTER_LINEAR) -> np.ndarray:
     if image.shape[:2] == shape[:2]:
         return image
+    if image.shape[:2] == (1, 1):  # OpenCV 4.5 refuses a single pixel of colour.
+        return image.repeat(shape[0], axis=0).repeat(shape[1], axis=1)
     return cv2.resize(image, (shape[1], shape[0]), interpolation=how)
 
 

@@ -97,4 +97,4 @@ def _as_rgb(image: np.ndarray) -> np.ndarray:
         image = (image >> 8).astype(np.uint8)
     if image.shape[2:] in [(), (1,)]:
         return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
-    return image[..., :3].copy()  # OpenCV 4.5 trips over the strides of some views.
+    return np.ascontiguousarray(image[..., :3])
