@@ -10,11 +10,13 @@
 
 using Point = pcl::PointXYZRGBA;
 
-// These four were tuned on OSD's learning stills.
+// These were tuned on OSD's learning stills.
 constexpr float VOXEL = 0.005f;  // metres
 constexpr float SEED = 0.02f;    // metres
 constexpr float CONCAVITY_TOLERANCE = 10.0f;  // degrees
 constexpr unsigned COMMON_NEIGHBOURS = 0;     // k
+constexpr bool SANITY_CHECK = true;           // Without it, objects merge with the table.
+constexpr unsigned FEWEST_SUPERVOXELS = 3;
 // The others are as in PCL's own example.
 constexpr float COLOR_IMPORTANCE = 0.0f, SPATIAL_IMPORTANCE = 1.0f, NORMAL_IMPORTANCE = 4.0f;
 constexpr float SMOOTHNESS = 0.1f;
@@ -41,6 +43,8 @@ extern "C" double segment(const float* points, int count, std::uint32_t* labels)
   pcl::LCCPSegmentation<Point> lccp;
   lccp.setConcavityToleranceThreshold(CONCAVITY_TOLERANCE);
   lccp.setSmoothnessCheck(true, VOXEL, SEED, SMOOTHNESS);
+  lccp.setSanityCheck(SANITY_CHECK);
+  lccp.setMinSegmentSize(FEWEST_SUPERVOXELS);
   lccp.setKFactor(COMMON_NEIGHBOURS);
   lccp.setInputSupervoxels(supervoxels, adjacency);
   lccp.segment();

@@ -35,10 +35,11 @@ def film(
     sensor: Sensor | None = None,
     focal: float = FOCAL,
     seed: int = 0,
+    zoom: float = 1.0,
 ) -> Iterator[Shot]:
     rng, renderer, sensor = np.random.default_rng(seed), Renderer(scene), sensor or Sensor()
     for pose in poses:
-        rendering = renderer.render(pose, focal, HEIGHT, WIDTH)
+        rendering = renderer.render(pose, zoom * focal, round(zoom * HEIGHT), round(zoom * WIDTH))
         frame = Frame(sensor.color(rendering, rng), sensor.depth(rendering, rng), rendering.camera)
         yield Shot(frame, rendering.labels, pose)
 
