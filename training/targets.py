@@ -41,7 +41,7 @@ def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) 
 
 
 def bridge_samples(example: Example, tree: MergeTree) -> Samples:
-    ends, features = bridge_features(tree.graph)
+    ends, features = bridge_features(tree.graph, tree.shapes)
     owners, labelled = _owners(example, tree)
     first, second = owners[ends].T
     kept = labelled[ends].all(axis=1)

@@ -7,7 +7,6 @@ import numpy as np
 from sal_ros.kernel import kernel
 from sal_ros.proposals.pair_features import PAIR_FEATURES, describe_pair
 from sal_ros.segmentation.graph import Graph
-from sal_ros.segmentation.shape import describe
 from sal_ros.segmentation.sums import record
 
 # Signed features are the smaller region's view.
@@ -21,10 +20,10 @@ BORDER_FEATURES = record(
 )
 
 
-def border_features(graph: Graph, earlier_affinities: np.ndarray) -> np.ndarray:
+def border_features(graph: Graph, shapes: np.ndarray, earlier_affinities: np.ndarray) -> np.ndarray:
     features = np.zeros(len(graph.ends), BORDER_FEATURES)
     features["earlier_affinity"] = earlier_affinities
-    _fill(features, graph, describe(graph.regions))
+    _fill(features, graph, shapes)
     return features
 
 

@@ -9,7 +9,6 @@ from sal_ros.proposals.pair_features import PAIR_FEATURES, describe_pair
 from sal_ros.proposals.trees import Trees
 from sal_ros.segmentation.graph import Graph, number_pairs
 from sal_ros.segmentation.planes import ROOM_PLANE_SIZE
-from sal_ros.segmentation.shape import describe
 from sal_ros.segmentation.sums import add_up_members, record
 
 MIN_CELLS = 25
@@ -52,9 +51,8 @@ class Bridges(NamedTuple):
         return 1 - (is_side * self.affinities[likely]).max(axis=1) / 2
 
 
-def bridge_features(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+def bridge_features(graph: Graph, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of regions that don't touch but share a neighbour, and their features."""
-    shapes = describe(graph.regions)
     usable = (shapes["area"] >= MIN_CELLS) & (shapes["backdrop"] < ROOM_PLANE_SIZE)
     slots = _slots_across_covers(graph, usable)
     # The touching pairs come first, so that they take the numbers below that of any new pair.
@@ -66,9 +64,9 @@ def bridge_features(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
     return ends[touching:], features
 
 
-def find_bridges(graph: Graph, regions: np.ndarray, model: Trees) -> Bridges:
+def find_bridges(graph: Graph, shapes: np.ndarray, regions: np.ndarray, model: Trees) -> Bridges:
     """`regions` gives each patch's region in `graph`."""
-    ends, features = bridge_features(graph)
+    ends, features = bridge_features(graph, shapes)
     affinities = model.predict(features)
     strong = np.argsort(-affinities, kind="stable")[: np.count_nonzero(affinities > FLOOR)]
     a_patch_of = np.empty(len(graph.regions), np.int64)

@@ -53,7 +53,7 @@ def measure(
 ) -> np.ndarray:
     """A record of `MEASURES` for each proposal."""
     out, half = np.zeros(len(pool.members), MEASURES), len(pool.members) // 2
-    evidence = graph, describe(graph.regions), tree.affinities, tree.levels
+    evidence = graph, tree.patch_shapes, tree.affinities, tree.levels
     first_half = aside.start(_add_up, out[:half], pool.members[:half], *evidence)
     _add_up(out[half:], pool.members[half:], *evidence)
     first_half.result()

@@ -15,6 +15,7 @@ from sal_ros.proposals.bridges import Bridges, find_bridges
 from sal_ros.proposals.linkage import average_linkage
 from sal_ros.proposals.trees import Trees, load_trees
 from sal_ros.segmentation.graph import Graph, contract
+from sal_ros.segmentation.shape import describe
 
 # Each round merges down to this affinity: the probability that a border lies within one thing.
 FLOORS = (0.93, 0.8, 0.6, 0.4, 0.04)
@@ -27,6 +28,8 @@ class MergeTree(NamedTuple):
     """A tree after some rounds. The first round's merges are too small to be worth a node."""
 
     graph: Graph  # of the regions that are left
+    shapes: np.ndarray  # theirs
+    patch_shapes: np.ndarray
     regions: np.ndarray  # each patch's region
     borders: np.ndarray  # for each border of patches, that of regions which holds it, or -1
     affinities: np.ndarray  # for each border of patches, the first model's verdict
@@ -36,16 +39,15 @@ class MergeTree(NamedTuple):
 
     @classmethod
     def of_patches(cls, graph: Graph) -> "MergeTree":
-        unknown = np.zeros(len(graph.ends), np.float32)
-        patches, borders = (
-            np.arange(len(each), dtype=np.int32) for each in (graph.regions, graph.ends)
-        )
-        return cls(graph, patches, borders, unknown, unknown, [], Bridges.none(len(patches)))
+        unknown, shapes = np.zeros(len(graph.ends), np.float32), describe(graph.regions)
+        patches, borders = (np.arange(len(each), dtype=np.int32) for each in (shapes, graph.ends))
+        bridges = Bridges.none(len(patches))
+        return cls(graph, shapes, shapes, patches, borders, unknown, unknown, [], bridges)
 
     def features(self, patch_graph: Graph) -> np.ndarray:
         """What the next round's model sees."""
         earlier = _mean_levels(self.levels, self.borders, patch_graph.borders, self.graph.borders)
-        return border_features(self.graph, earlier)
+        return border_features(self.graph, self.shapes, earlier)
 
     def grown(self, patch_graph: Graph, model: Trees, round_number: int) -> "MergeTree":
         affinities = model.predict(self.features(patch_graph))
@@ -57,18 +59,18 @@ class MergeTree(NamedTuple):
         else:
             nodes = _merged_sets(merges, self.regions)
         borders, patch_levels = _passed_down(self.borders, self.levels, renumbered, levels)
-        return MergeTree(
-            graph,
+        return self._replace(
+            graph=graph,
+            shapes=describe(graph.regions),
             regions=groups[self.regions],
             borders=borders,
             affinities=affinities if first else self.affinities,
             levels=patch_levels,
             nodes=[*self.nodes, nodes],
-            bridges=self.bridges,
         )
 
     def bridged(self, model: Trees) -> "MergeTree":
-        return self._replace(bridges=find_bridges(self.graph, self.regions, model))
+        return self._replace(bridges=find_bridges(self.graph, self.shapes, self.regions, model))
 
 
 def grow_tree(graph: Graph, config: ProposalsConfig) -> MergeTree:

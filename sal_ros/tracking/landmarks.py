@@ -20,7 +20,7 @@ FEWEST_AGREEING = 3
 
 def join_by_objects(visible: list[Track], roster: Roster, world_frame: str) -> Join | None:
     """Look for three or more visible objects that stand as their look-alikes in another map do."""
-    if not world_frame.startswith(ODOMETRY_FRAME):
+    if not (world_frame.startswith(ODOMETRY_FRAME) and roster.has_any_outside(world_frame)):
         return None
     by_map: dict[str, list[tuple[Track, Track]]] = {}
     for track in (

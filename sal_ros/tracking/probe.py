@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.box import transform
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.normals import depth_noise
+from sal_ros.tracking.algebra import turned
 from sal_ros.tracking.motion import Viewpoint
 
 NEAREST = 0.05  # metres in front of the camera
@@ -22,12 +22,33 @@ class Probe(NamedTuple):
 
 def probe(points: np.ndarray, viewpoint: Viewpoint, grid: Grid) -> Probe:
     """`points` is Nx3, in the viewpoint's world."""
-    local = transform(viewpoint.to_camera, points)
-    behind = local[:, 2] < NEAREST
-    local[behind, 2] = 1
-    cells = flat_cells(viewpoint.camera.project(local), grid.ignored)
-    cells[behind] = -1
+    local, camera = _in_front(points, viewpoint.to_camera), viewpoint.camera
+    if camera.distortion:
+        places = camera.project(local)
+    else:
+        places = _projected(local, camera.fx, camera.fy, camera.cx, camera.cy)
+    cells = flat_cells(places, grid.ignored)
     return Probe(cells, _gaps(cells, local, grid.measured.ravel(), grid.points.reshape(-1, 3)))
+
+
+@kernel
+def _in_front(points: np.ndarray, to_camera: np.ndarray) -> np.ndarray:
+    """In the camera's frame. Those behind it become NaN, which falls on no cell."""
+    local = np.empty_like(points)
+    for index in range(len(points)):
+        x, y, z = turned(to_camera, (points[index, 0], points[index, 1], points[index, 2]))
+        local[index, 0], local[index, 1] = x + to_camera[0, 3], y + to_camera[1, 3]
+        local[index, 2] = z + to_camera[2, 3] if z + to_camera[2, 3] >= NEAREST else np.nan
+    return local
+
+
+@kernel
+def _projected(points: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> np.ndarray:
+    places = np.empty((len(points), 2))
+    for index in range(len(points)):
+        places[index, 0] = points[index, 0] / points[index, 2] * fx + cx
+        places[index, 1] = points[index, 1] / points[index, 2] * fy + cy
+    return places
 
 
 @kernel

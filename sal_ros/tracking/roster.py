@@ -47,6 +47,10 @@ class Roster:
             self._tracks[row], self._rows["world"][row] = None, _EMPTY
             self._free.append(row)
 
+    def has_any_outside(self, world_frame: str) -> bool:
+        worlds = self._rows["world"]
+        return bool(((worlds >= 0) & (worlds != self._worlds.get(world_frame, _NOWHERE))).any())
+
     def in_view(self, viewpoint: Viewpoint) -> list[Track]:
         """Those whose place the camera is pointed at."""
         rows = np.flatnonzero(self._rows["world"] == self._worlds.get(viewpoint.world_frame, -3))

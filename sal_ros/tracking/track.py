@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.kernel import kernel
 from sal_ros.proposals.selection import Selection
 from sal_ros.tracking.candidate import Candidate, State
 from sal_ros.tracking.gaze import Gaze
@@ -72,9 +73,7 @@ class Track:
     def carry(self, shift: np.ndarray | None) -> None:
         """Move the outline along with the image."""
         if self.outline and shift is not None:
-            zoom = shift[0, 0] ** 2 + shift[0, 1] ** 2
-            marks = self.outline.marks @ shift[:, :2].T + shift[:, 2]
-            self.outline = Outline(marks, self.outline.area * zoom)
+            self.outline = Outline(*_shifted(*self.outline, shift))
 
     def see(
         self, sighting: Sighting, selection: Selection, viewpoint: Viewpoint | None, now: Moment
@@ -84,7 +83,7 @@ class Track:
         self.sightings += 1
         self._quality_sum += sighting.quality
         self._time_seen += now.step
-        self.outline = Outline(sighting.marks.astype(float), sighting.footprint.area)
+        self.outline = Outline(sighting.marks.astype(float), float(sighting.footprint.area))
         self.direction = now.gaze.at(sighting.marks.sum(axis=0) / len(sighting.marks))
         if len(self.rivalry) > MOST_RIVALS:
             del self.rivalry[next(iter(self.rivalry))]
@@ -163,3 +162,14 @@ class Track:
             self.model.cloud,
         )
         return self._candidate
+
+
+@kernel
+def _shifted(marks: np.ndarray, area: float, shift: np.ndarray) -> tuple[np.ndarray, float]:
+    """An outline after a 2x3 similarity."""
+    moved = np.empty_like(marks)
+    for index in range(len(marks)):
+        for axis in range(2):
+            turned = shift[axis, 0] * marks[index, 0] + shift[axis, 1] * marks[index, 1]
+            moved[index, axis] = turned + shift[axis, 2]
+    return moved, area * (shift[0, 0] ** 2 + shift[0, 1] ** 2)
