@@ -5,7 +5,7 @@ import itertools
 
 from sal_ros.config import Config
 from sal_ros.frame import Frame
-from sal_ros.libraries import single_threaded_libraries
+from sal_ros.libraries import reuse_freed_memory, single_threaded_libraries
 from sal_ros.proposals.footprints import Footprints
 from sal_ros.proposals.merge_tree import grow_tree
 from sal_ros.proposals.ranking import rank_proposals
@@ -35,6 +35,7 @@ class Discovery:
     def __init__(self, config: Config | None = None, tracking: bool = True) -> None:
         self.config = config or Config()
         check_names(self.config.saliency)  # A wrong name fails now, not at the first frame.
+        reuse_freed_memory()
         self._tracking = tracking
         self.spare_threads = SpareThreads(self.config.threads)
         self._ids = itertools.count(1)

@@ -1,6 +1,7 @@
-"""Keeps OpenCV and BLAS off cores that `threads` has not given us.
+"""Sets up the libraries beneath us for a stream of small images.
 
-Their pools gain nothing on images as small as ours, and their idle threads spin.
+The thread pools of OpenCV and BLAS gain nothing on those, and would spin on cores that `threads`
+has not given us.
 """
 
 import contextlib
@@ -19,12 +20,23 @@ _ENVIRONMENT = {
     "OPENCV_LOG_LEVEL": "OFF",
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
 }
+FRAME_MEMORY = 16 * 2**20  # bytes; about what one frame's arrays take
 
 
 def configure_libraries() -> None:
     """For our own programs, before NumPy and OpenCV are imported. No pool is then ever made."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+
+
+def reuse_freed_memory() -> None:
+    """Otherwise each frame's arrays come afresh from the system, at a tenth of the frame's time.
+
+    glibc holds on to twice as much free memory as the largest block that it has seen freed.
+    """
+    import numpy as np
+
+    np.empty(FRAME_MEMORY, np.uint8)
 
 
 class _Limit:

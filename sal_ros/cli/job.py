@@ -90,9 +90,8 @@ def process(job: Job, show_progress: bool = False) -> Outcome:
         readings = with_progress(readings, "Discovering", source.expected_readings)
 
     with stop_requests() as stop:
-        recorder = Recorder(
-            job.out, discovery, {**job.about, "source": source.facts}, job.proposals
-        )
+        about = {**job.about, "source": source.facts}
+        recorder = Recorder(job.out, discovery, about, job.proposals, source.expected_readings)
         video = OverlayVideo(job.out / VIDEO) if job.video else None
         try:
             with contextlib.closing(video) if video else contextlib.nullcontext():

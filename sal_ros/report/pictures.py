@@ -1,6 +1,7 @@
 """Pictures small enough to embed in a page."""
 
 import base64
+import math
 from typing import NamedTuple
 
 import cv2
@@ -36,10 +37,10 @@ class Still(NamedTuple):
 class FrameStrip:
     """Overlays of evenly spaced frames. When it is full, every second one goes."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected_frames: int | None = None) -> None:
         self.stills: list[Still] = []
         self._count = 0
-        self._spacing = 1
+        self._spacing = math.ceil((expected_frames or 1) / MOST_FRAMES)
 
     def add(self, result: Result) -> None:
         if self._count % self._spacing == 0:

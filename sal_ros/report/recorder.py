@@ -12,11 +12,16 @@ from sal_ros.result import Result
 
 class Recorder:
     def __init__(
-        self, path: Path, discovery: Discovery, about: dict[str, Any], proposal_count: int = 0
+        self,
+        path: Path,
+        discovery: Discovery,
+        about: dict[str, Any],
+        proposal_count: int = 0,
+        expected_frames: int | None = None,
     ) -> None:
         self.folder = ResultFolder(path, discovery.config, about, proposal_count)
         self._discovery = discovery
-        self._strip = FrameStrip()
+        self._strip = FrameStrip(expected_frames)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.folder.add(result, source_name)
