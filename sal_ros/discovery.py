@@ -113,12 +113,11 @@ class Discovery:
     def _completed(self, frame: Frame) -> Frame:
         """The frame with a name and a stamp, and without its depth if that is not to be used."""
         number = next(self._frame_numbers)
+        stamp = round(number * 1e9 / self.config.fps)
         completed = copy.copy(frame)  # `dataclasses.replace` would check the images all over again.
         vars(completed).update(
             name=f"{number:06d}" if frame.name is None else frame.name,
-            stamp_ns=round(number * 1e9 / self.config.fps)
-            if frame.stamp_ns is None
-            else frame.stamp_ns,
+            stamp_ns=stamp if frame.stamp_ns is None else frame.stamp_ns,
             depth=frame.depth if self.config.use_depth else None,
         )
         return completed

@@ -21,12 +21,12 @@ from sal_ros.nodes.topics import find_stream
 
 TICK_PERIOD = 0.2  # seconds
 LULL = 0.5  # seconds without an image, beyond tf_wait, after which no frame is held back
-SHORTEST_HISTORY = 5  # messages that DDS keeps while the executor is busy
+SHORTEST_HISTORY = 5  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
 
 
 class Feed:
-    """It subscribes when it is made. Use it from the executor's thread only."""
+    """It subscribes when it is made. Use it from the main thread only."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ class Spinner:
     """Takes messages itself, as `rclpy.wait_for_message` does, and leaves the rest to rclpy.
 
     A turn of rclpy's executor is a millisecond of Python, in which the worker cannot have the GIL.
-    With three messages a frame, and TF besides, that cost a quarter of the frame rate.
+    With three messages a frame, and TF besides, that would cost a quarter of the frame rate.
     """
 
     def __init__(self, node: Any) -> None:

@@ -1,4 +1,4 @@
-"""The thread that does the work, so that the executor is always free to receive."""
+"""The thread that does the work, so that the main one is always free to receive."""
 
 import threading
 from collections import deque
