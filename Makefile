@@ -9,7 +9,7 @@ VENV ?= .venv
 WHEELS ?= kilted
 BIN := $(abspath $(VENV))/bin
 WORKSPACE ?= build/ros
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 # ROS's own extensions were built for the system's NumPy, so that version has to stay.
 HELD := $(if $(ROS_DISTRO),numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)'))
 

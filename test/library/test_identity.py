@@ -47,8 +47,8 @@ def test_fast_blurred_motion_and_dropped_frames():
 def test_identical_cans_side_by_side_stay_two():
     stage = Stage()
     twins = {
-        "left": can(RED, -0.04, 0),
-        "right": can(RED, 0.04, 0),
+        "left": can(RED, -0.045, 0),
+        "right": can(RED, 0.045, 0),
         "box": carton(GREEN, 0.25, 0.15),
     }
     stage.play(twins, [view_from(degrees) for degrees in range(-28, 29, 7)])

@@ -59,6 +59,7 @@ def test_topics_services_and_diagnostics(nodes, shared_graph, name):
         "service": here.get_service_names_and_types_by_node,
     }
     shared_graph.wait_until(lambda: all(node.status.values for node in nodes[name]))
+    shared_graph.wait_until(lambda: {n.name[1:] for n in nodes[name]} <= {*here.get_node_names()})
 
     def real(heading):
         return {

@@ -177,7 +177,8 @@ def test_bad_parameters_end_a_node_with_one_line(graph, tmp_path):
     processes = {words: graph.start(name, **values) for words, (name, values) in cases.items()}
     for words, process in processes.items():
         assert graph.wait_for_exit(process) == [1]
-        (line,) = process.output.splitlines()
+        # Fast DDS has its own say when processes that start together want the same port.
+        (line,) = (each for each in process.output.splitlines() if "RTPS_" not in each)
         assert words in line
 
 
