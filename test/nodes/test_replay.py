@@ -43,15 +43,25 @@ def replay_and_compare(graph, recording, status=0, **options):
     return read_json(ours / "candidates.json")["candidates"]
 
 
-def test_a_dataset_with_a_damaged_frame(graph, frame_set, shots, tmp_path):
+def test_a_dataset_with_a_damaged_frame(graph, frame_set, tmp_path):
     recording = shutil.copytree(frame_set, tmp_path / "table")
     (recording / "color/000003.png").write_bytes(b"damaged")
-    candidates = graph.collect(CandidateArray, "/discovery/candidates")
-    views = graph.collect(ObjectView, "/discovery/views")
-    saved = replay_and_compare(graph, recording, status=3)
+    assert replay_and_compare(graph, recording, status=3)
 
+
+def test_a_replay_publishes_what_it_saves(graph, frame_set, shots):
+    node = Remote(graph, "/discovery")
+    candidates = node.collect(CandidateArray, "candidates")
+    views = node.collect(ObjectView, "views")
+    discovery = graph.start("discovery_node", subscribe=False, output_dir="out")
+    graph.wait_until(node.is_well)  # So short a replay could end before DDS has connected us.
+    player = graph.start("player_node", input=str(frame_set), consumer="discovery", rate=0)
+    assert graph.wait_for_exit(discovery, player) == [0, 0]
+
+    saved = read_json(graph.folder / "out/run_0001/candidates.json")["candidates"]
     ids = {entry["id"] for entry in saved}
     graph.wait_until(lambda: ids <= {view.candidate_id for view in views})
+    graph.wait_until(lambda: candidates and len(candidates[-1].candidates) == len(ids))
     final = candidates[-1]
     assert final.header.frame_id == "camera"
     assert {candidate.id for candidate in final.candidates} == ids
