@@ -63,6 +63,13 @@ class Source(abc.ABC):
         self.facts: dict[str, str] = {}  # what was found and how it will be read
         self.frame_count: int | None = None  # before `options` thin them
         self.losses: list[str] = []  # parts that could not be read; complete after reading
+        self.warnings: list[str] = []  # what else a user has to know; complete after reading
+
+    @property
+    def summary(self) -> str:
+        """How the input is read, in one line."""
+        told = [name for name in ("depth", "intrinsics", "poses") if name in self.facts]
+        return "; ".join([self.facts["layout"], *(f"{name}: {self.facts[name]}" for name in told)])
 
     @abc.abstractmethod
     def entries(self) -> Iterator[Entry]: ...
