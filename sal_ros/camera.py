@@ -24,6 +24,8 @@ class Camera:
     def __post_init__(self) -> None:
         distortion = tuple(map(float, self.distortion))
         object.__setattr__(self, "distortion", distortion if any(distortion) else ())
+        model = _model_name(self.distortion_model, len(distortion))
+        object.__setattr__(self, "distortion_model", model)
         finite = np.isfinite([self.fx, self.fy, self.cx, self.cy, *distortion]).all()
         if not finite or min(self.fx, self.fy) <= 0:
             raise InputError(
@@ -77,3 +79,11 @@ class Camera:
         column, still = points.reshape(-1, 1, 3).astype(float), np.zeros(3)
         pixels, _ = lens.projectPoints(column, still, still, self.matrix, np.array(self.distortion))
         return pixels.reshape(-1, 2)
+
+
+def _model_name(model: str, coefficient_count: int) -> str:
+    """Drivers label eight coefficients plumb_bob too, and have other names for the same models."""
+    model = model.strip().lower()
+    if model in ("", "plumb_bob", "rational_polynomial", "brown conrady", "radtan"):
+        return "rational_polynomial" if coefficient_count > 5 else "plumb_bob"
+    return "equidistant" if model in ("fisheye", "kannala brandt4") else model

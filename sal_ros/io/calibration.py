@@ -96,19 +96,11 @@ def _camera(
         if len(numbers) == 3 * columns:
             (fx, _, cx), (_, fy, cy) = np.reshape(numbers, (3, columns))[:2, :3].tolist()
             if np.isfinite([fx, fy, cx, cy]).all() and min(fx, fy) > 0:
-                return Camera(fx, fy, cx, cy, lens, _model_name(model, len(lens)))
+                return Camera(fx, fy, cx, cy, lens, model)
     raise InputError(
         "Neither the camera matrix (K, 9 numbers) nor the projection matrix (P, 12 numbers) "
         "holds usable intrinsics. Calibrate the camera."
     )
-
-
-def _model_name(model: str, coefficient_count: int) -> str:
-    """Drivers label eight coefficients plumb_bob too, and have other names for the same models."""
-    model = model.strip().lower()
-    if model in ("", "plumb_bob", "rational_polynomial", "brown conrady", "radtan"):
-        return "rational_polynomial" if coefficient_count > 5 else "plumb_bob"
-    return "equidistant" if model in ("fisheye", "kannala brandt4") else model
 
 
 def parse_intrinsics(text: str) -> Calibration:
