@@ -10,6 +10,7 @@ import cv2
 from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import Frame, check_image_size
+from sal_ros.io.native_paths import utf8_alias
 from sal_ros.io.source import Entry, ReadOptions, Source
 
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"}
@@ -53,7 +54,8 @@ class VideoSource(Source):
             self.losses = [f"{self.path.name} is cut off after {index} of {promised} frames."]
 
     def _open(self) -> cv2.VideoCapture:
-        video = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+        with utf8_alias(self.path) as name:
+            video = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         if not video.isOpened():
             raise InputError(
                 f"{self.path} is damaged or in a format that OpenCV cannot read. "

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 
 from sal_ros.errors import InputError
+from sal_ros.io.native_paths import utf8_alias
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.result import Result
 
@@ -30,9 +31,9 @@ class OverlayVideo:
         if self._writer is None:
             height, width = result.labels.shape
             self._size = (width - width % 2, height - height % 2)
-            self._writer = cv2.VideoWriter(
-                str(self._path.resolve()), cv2.VideoWriter.fourcc(*"mp4v"), FPS, self._size
-            )
+            codec = cv2.VideoWriter.fourcc(*"mp4v")
+            with utf8_alias(self._path) as name:
+                self._writer = cv2.VideoWriter(name, codec, FPS, self._size)
             if not self._writer.isOpened():
                 raise InputError(f"OpenCV cannot write {self._path}. Leave out --video.")
         if repeats := round(self._due):
