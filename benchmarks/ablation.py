@@ -4,6 +4,7 @@ Each variant's models are fitted afresh without the cue's features. To keep that
 are smaller than the packaged ones and see a fifth of the data, also in the row that lacks nothing.
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from benchmarks.tables import print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
 from sal_ros.proposals.ranking import RANKING_MODEL
+from sal_ros.proposals.trees import MODELS
 from training.examples import Example
 from training.fit import Recipe, fit_ranking, fit_tree, gather
 
@@ -53,6 +55,7 @@ def score(data: Datasets, config: Config) -> Scores:
 def score_without(cue: str, data: Datasets, examples: list[Example]) -> Scores:
     features, settings = CUES[cue]
     with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(MODELS, folder, dirs_exist_ok=True)  # for those that are not refitted
         config = Config().updated({**settings, "proposals.models": folder})
         recipe = Recipe(True, Path(folder), config.proposals, features, TREE_SHARE)
         fit_ranking(RANKING_MODEL, fit_tree(examples, recipe), recipe)

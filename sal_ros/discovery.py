@@ -7,9 +7,11 @@ from sal_ros.config import Config
 from sal_ros.frame import Frame
 from sal_ros.libraries import reuse_freed_memory, single_threaded_libraries
 from sal_ros.proposals.footprints import Footprints
+from sal_ros.proposals.limits import NO_LIMITS, LimitWarnings, Sample
 from sal_ros.proposals.merge_tree import grow_tree
+from sal_ros.proposals.model_set import check_models
 from sal_ros.proposals.ranking import rank_proposals
-from sal_ros.proposals.selection import list_proposals, select_objects
+from sal_ros.proposals.selection import list_proposals, select_objects, survey_scene
 from sal_ros.result import Result
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.methods import check_names
@@ -20,9 +22,16 @@ from sal_ros.segmentation.grid import make_grid, reduce_colors
 from sal_ros.segmentation.outlines import trace_outlines
 from sal_ros.segmentation.patches import find_patches
 from sal_ros.segmentation.segment import group_patches
+from sal_ros.stamps import StampCheck
 from sal_ros.tracking.candidate import Candidate
 from sal_ros.tracking.motion import MotionEstimator
 from sal_ros.tracking.tracker import Tracker
+
+
+def check_config(config: Config) -> None:
+    """Refuse now what would fail at the first frame: unknown names and unusable models."""
+    check_names(config.saliency)
+    check_models(config.proposals)
 
 
 class Discovery:
@@ -34,23 +43,25 @@ class Discovery:
 
     def __init__(self, config: Config | None = None, tracking: bool = True) -> None:
         self.config = config or Config()
-        check_names(self.config.saliency)  # A wrong name fails now, not at the first frame.
+        check_config(self.config)
         reuse_freed_memory()
         self._tracking = tracking
         self.spare_threads = SpareThreads(self.config.threads)
         self._ids = itertools.count(1)
         self._map_numbers = itertools.count(1)
         self._frame_numbers = itertools.count()
+        self._limit_warnings = LimitWarnings()
         self.reset()
 
     def reset(self) -> None:
         """Forget all tracks and the camera's path. Ids go on counting."""
         self._tracker = Tracker(self.config, self._ids)
         self._motion = MotionEstimator(self._map_numbers)
+        self._stamps = StampCheck()
 
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks."""
-        check_names(config.saliency)
+        check_config(config)
         if config.threads != self.config.threads:
             self.spare_threads = SpareThreads(config.threads)
         self.config = self._tracker.config = config
@@ -62,6 +73,8 @@ class Discovery:
     def process(self, frame: Frame) -> Result:
         if not self._tracking:
             self.reset()
+        if frame.stamp_ns is not None:
+            self._stamps.add(frame.stamp_ns)
         with single_threaded_libraries(), self.spare_threads.tasks() as aside:
             return self._discover(self._completed(frame), aside)
 
@@ -91,6 +104,14 @@ class Discovery:
         footprints = aside.start(Footprints, segmentation)
         tree = grow_tree(graph, config.proposals)
         ranking = rank_proposals(segmentation, blobs.result(), tree, echoes.result(), config, aside)
+
+        def take_survey() -> dict[str, Sample]:
+            sources = segmentation, blobs.result(), tree, echoes.result()
+            unlimited = rank_proposals(*sources, config.updated(NO_LIMITS), aside)
+            return survey_scene(unlimited, tree.patch_shapes)
+
+        if graph.has_depth:
+            self._limit_warnings.update(config, take_survey)
         watch.lap("proposals")
 
         forecast = tracker.forecast(segmentation, motion.result())
@@ -105,9 +126,20 @@ class Discovery:
         watch.lap("masks and views")
 
         viewpoint = motion.result().viewpoint if self._tracking else None
-        pose, world_frame = (viewpoint.pose, viewpoint.world_frame) if viewpoint else (None, None)
+        pose, world_frame = (
+            (viewpoint.pose.copy(), viewpoint.world_frame) if viewpoint else (None, None)
+        )
         return Result(
-            frame, labels, proposals, views, retired, pose, world_frame, watch.laps, saliency
+            frame,
+            labels,
+            proposals,
+            views,
+            retired,
+            pose,
+            world_frame,
+            watch.laps,
+            self._limit_warnings.texts,
+            saliency,
         )
 
     def _completed(self, frame: Frame) -> Frame:

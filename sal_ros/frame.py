@@ -1,11 +1,14 @@
 """One moment of input, checked and normalised once for every later stage."""
 
+import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from sal_ros.camera import Camera
 from sal_ros.errors import InputError
+from sal_ros.stamps import checked_stamp
 
 SHORTEST_SIDE = 16  # pixels
 MOST_PIXELS = 8192 * 8192
@@ -23,8 +26,9 @@ class Frame:
         color: HxWx3 uint8, RGB.
         depth: HxW floats, metres along the optical axis, registered to `color`. NaN, infinity,
             zero and negative values all become NaN, "no depth".
-        camera: The intrinsics of `color`; needed with `depth`.
-        stamp_ns: When the image was taken. Without it, frames are `1 / fps` apart.
+        camera: The intrinsics of `color`; needed with `depth`. Four numbers (fx, fy, cx, cy) or
+            a 3x3 camera matrix become a `Camera`.
+        stamp_ns: When the image was taken, in nanoseconds. Without it, frames are `1 / fps` apart.
         frame_id: The name of the camera's optical frame (x right, y down, z forward).
         pose: 4x4 camera-to-world. Without it, motion is estimated from the images.
         world_frame: The name of the frame that `pose` leads to.
@@ -44,6 +48,10 @@ class Frame:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "color", checked_color(self.color))
+        if self.camera is not None:
+            object.__setattr__(self, "camera", _checked_camera(self.camera))
+        if self.stamp_ns is not None:
+            object.__setattr__(self, "stamp_ns", checked_stamp(self.stamp_ns))
         if self.depth is not None:
             self._check_size("depth image", self.depth)
             if self.camera is None:
@@ -83,6 +91,27 @@ def check_image_size(width: int, height: int, shortest_side: int = 1) -> None:
         raise InputError(
             f"The image is {width}x{height}, above the limit of {MOST_PIXELS:,} pixels. Shrink it."
         )
+
+
+def _checked_camera(camera: Any) -> Camera:
+    """With Python's floats: NumPy's narrower ones would make the kernels compile once more."""
+    if isinstance(camera, Camera):
+        plain = {name: float(getattr(camera, name)) for name in ("fx", "fy", "cx", "cy")}
+        return dataclasses.replace(camera, **plain)  # type: ignore[arg-type]
+    try:
+        numbers = np.array(camera, float)
+    except (TypeError, ValueError):
+        numbers = np.empty(0)
+    if numbers.shape == (4,):
+        return Camera(*numbers.tolist())
+    if numbers.shape in [(3, 3), (9,)]:
+        fx, skew, cx, zero, fy, cy, *last_row = numbers.ravel().tolist()
+        if [skew, zero, *last_row] == [0, 0, 0, 0, 1]:
+            return Camera(fx, fy, cx, cy)
+    raise InputError(
+        "The camera is neither (fx, fy, cx, cy) nor a matrix [[fx, 0, cx], [0, fy, cy], "
+        "[0, 0, 1]]. Pass camera=Camera(fx, fy, cx, cy)."
+    )
 
 
 def _checked_depth(depth: np.ndarray) -> np.ndarray | None:

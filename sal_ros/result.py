@@ -13,7 +13,7 @@ from sal_ros.tracking.candidate import Candidate, View
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One frame's findings.
+    """One frame's findings. They are the caller's own: editing them changes nothing else.
 
     Attributes:
         frame: The input, with its name and stamp filled in.
@@ -24,6 +24,7 @@ class Result:
         pose: 4x4 camera-to-world, given or estimated; None without depth or tracking.
         world_frame: The frame that `pose` leads to.
         timings: Seconds per stage.
+        warnings: What is wrong with the settings for this scene, for as long as it is.
     """
 
     frame: Frame
@@ -34,6 +35,7 @@ class Result:
     pose: np.ndarray | None
     world_frame: str | None
     timings: dict[str, float]
+    warnings: tuple[str, ...]
     _grid_saliency: np.ndarray = field(repr=False)
 
     @property

@@ -1,6 +1,8 @@
 """How a setting is declared, checked and changed."""
 
 import dataclasses
+import numbers
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -27,6 +29,13 @@ def setting(
     return field(default=default, metadata={"help": help, "unit": unit, "limits": limits})
 
 
+def _plain(value: Any) -> Any:
+    """A path or a NumPy scalar as Python's own type."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
 @dataclass(frozen=True)
 class Settings:
     """A group of settings that checks itself."""
@@ -39,8 +48,8 @@ class Settings:
                 object.__setattr__(self, entry.name, self._checked(entry))
 
     def _checked(self, entry: dataclasses.Field) -> Any:
-        name, value, kind = self._prefix + entry.name, getattr(self, entry.name), entry.type
-        if kind is float and isinstance(value, int | float) and not isinstance(value, bool):
+        name, value, kind = self._prefix + entry.name, _plain(getattr(self, entry.name)), entry.type
+        if kind is float and isinstance(value, numbers.Real) and not isinstance(value, bool):
             value = float(value)
         if type(value) is not kind:
             raise InputError(f"The setting {name} must be {_KINDS[kind]}, not {value!r}.")  # type: ignore[index]

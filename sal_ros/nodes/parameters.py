@@ -12,12 +12,12 @@ from rcl_interfaces.msg import (
 
 from sal_ros.config import Config
 from sal_ros.config.base import Setting
+from sal_ros.discovery import check_config
 from sal_ros.errors import InputError, unknown_name
 from sal_ros.io.calibration import parse_intrinsics
 from sal_ros.io.node_parameters import NODE_PARAMETERS, NodeParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.tf import frame_name
-from sal_ros.saliency.methods import check_names
 
 Own = TypeVar("Own", bound=NodeParameters)
 _SETTINGS = {setting.name for setting in Config().settings()}
@@ -62,7 +62,7 @@ class Parameters(Generic[Own]):
         ours = values.keys() & self._names
         config = self.config.updated({name: values[name] for name in ours & _SETTINGS})
         own = self.own.updated({name: values[name] for name in ours - _SETTINGS})
-        check_names(config.saliency)
+        check_config(config)
         self.config, self.own = config, own
 
     def _change(self, parameters: list[Any]) -> Any:

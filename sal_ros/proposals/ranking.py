@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.config import Config, ProposalsConfig
+from sal_ros.proposals.limits import within_limits
 from sal_ros.proposals.measures import describe_pool, measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import Pool, pool_proposals
@@ -15,7 +16,6 @@ from sal_ros.segmentation.segment import Segmentation
 
 RANKING_MODEL = "ranking"
 TREELESS_RANKING_MODEL = "ranking_without_tree"
-SPREADS_PER_SIZE = 12**0.5  # A bar's length is this many standard deviations.
 HALF_SCORE_DENT = 0.05  # of a proposal's size
 
 
@@ -44,7 +44,7 @@ def rank_proposals(
     graph = segmentation.graph
     pool = pool_proposals(segmentation, blobs, tree, config.proposals, echoes)
     shapes = describe_pool(pool, graph)
-    wanted = np.flatnonzero(_is_wanted(shapes, config))
+    wanted = np.flatnonzero(within_limits(shapes, config))
     pool = Pool(pool.members[wanted], pool.votes[wanted])
     measures = measure(pool, shapes.take(wanted), graph, tree, aside)
     ranking = _ranked(pool.members, measures, config.proposals, graph.has_depth)
@@ -52,19 +52,15 @@ def rank_proposals(
     return ranking._replace(qualities=ranking.qualities * wholeness)
 
 
-def _is_wanted(shapes: np.ndarray, config: Config) -> np.ndarray:
-    depth, size = shapes["z"], SPREADS_PER_SIZE * shapes["length"]
-    in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
-    in_size = (config.min_size <= size) & (size <= config.max_size)
-    return (depth == 0) | (in_range & in_size)
+def ranking_model(config: ProposalsConfig) -> str:
+    return RANKING_MODEL if config.merge_tree else TREELESS_RANKING_MODEL
 
 
 def _ranked(
     members: np.ndarray, measures: np.ndarray, config: ProposalsConfig, has_depth: bool
 ) -> Ranking:
     if config.ranking == "model":
-        name = RANKING_MODEL if config.merge_tree else TREELESS_RANKING_MODEL
-        model = load_trees(name, config.models, has_depth)
+        model = load_trees(ranking_model(config), config.models, has_depth)
         return Ranking(members, measures, model.predict(measures), model.calibrated)
     if config.ranking == "saliency":
         qualities = measures["contrast_saliency"] * np.sqrt(measures["area"])

@@ -8,12 +8,14 @@ from sal_ros.config import Config
 from sal_ros.frame import Frame
 from sal_ros.kernel import kernel
 from sal_ros.proposals.footprints import Footprint, Footprints
+from sal_ros.proposals.limits import Sample, survey
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.proposals.ranking import Ranking
 from sal_ros.segmentation.segment import Segmentation
 
 MAX_TAKEN = 0.2  # the share of an object that better ones may have claimed already
 DUPLICATE_IOU = 0.6
+SURVEY_SCORE = 0.05  # low, because the models doubt whatever is larger than the things they know
 
 
 class Selection(NamedTuple):
@@ -38,6 +40,13 @@ def select_objects(ranking: Ranking, index: Footprints, min_score: float) -> Sel
     members = np.arange(1, len(chosen) + 1)[:, None] == owners
     cells = _look_up(owners, segmentation.patches)
     return Selection(ranking, chosen, members, cells, [index.of(each) for each in members], index)
+
+
+def survey_scene(unlimited: Ranking, patch_shapes: np.ndarray) -> dict[str, Sample]:
+    """`unlimited` is a ranking under no limits of depth or size."""
+    scores, areas = unlimited.scores, patch_shapes["area"].astype(np.int32)
+    rows, _ = choose_objects(unlimited.members, scores, areas, SURVEY_SCORE)
+    return survey(unlimited.measures[rows], scores[rows], patch_shapes)
 
 
 def list_proposals(

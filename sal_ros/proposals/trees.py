@@ -29,24 +29,32 @@ class Trees:
     @classmethod
     def read(cls, path: Path) -> "Trees":
         model = json.loads(path.read_text(encoding="utf-8"))
+        slope, offset = model.get("calibration", (1, 0))
         trees = cls(
             tuple(model["features"]),
             np.array(model["splits"], np.uint32),
             np.array(model["thresholds"], np.float32),
             np.array(model["leaves"], np.float32),
-            tuple(model.get("calibration", (1, 0))),
+            (float(slope), float(offset)),
         )
         shapes = [trees.splits.shape, trees.thresholds.shape, trees.leaves.shape]
         expected = [(len(trees.splits), width) for width in (DEPTH, DEPTH, 2**DEPTH)]
+        is_finite = np.isfinite(trees.leaves).all() and np.isfinite(trees.calibration).all()
         # The kernel checks no index.
-        if shapes != expected or trees.splits.max() >= len(trees.features):
+        if shapes != expected or not is_finite or trees.splits.max() >= len(trees.features):
             raise ValueError("The trees are malformed.")
         return trees
 
+    def check_features(self, record: np.dtype) -> None:
+        if record.names != self.features:
+            raise InputError(
+                "A model in proposals.models was fitted on other features. "
+                "Refit it with 'make models'."
+            )
+
     def predict(self, records: np.ndarray) -> np.ndarray:
         """A probability for each float32 record."""
-        if records.dtype.names != self.features:
-            raise InputError("A model was fitted on other features. Refit it with 'make models'.")
+        self.check_features(records.dtype)
         columns = np.ascontiguousarray(as_matrix(records).T)
         return expit(_log_odds(columns, self.splits, self.thresholds, self.leaves))
 
@@ -67,9 +75,10 @@ def load_trees(name: str, folder: str, has_depth: bool) -> Trees:
     path = model_path(Path(folder or MODELS), name, has_depth)
     try:
         return Trees.read(path)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        fault = "is missing" if isinstance(error, FileNotFoundError) else "is no model"
         raise InputError(
-            f"{path} is no model. Set proposals.models to a folder that training wrote."
+            f"{path} {fault}. Set proposals.models to a folder that training wrote."
         ) from error
 
 

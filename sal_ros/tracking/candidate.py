@@ -1,5 +1,10 @@
-"""What tracking hands to users: candidates and their views."""
+"""What tracking hands to users: candidates and their views.
 
+Their arrays are copied when first asked for, so that listing is cheap and editing is harmless.
+"""
+
+import copy
+import dataclasses
 import enum
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,11 +31,21 @@ class View:
     frame_name: str
     stamp_ns: int
     frame_id: str
-    image: np.ndarray = field(repr=False)  # RGB: an unmasked crop with a margin
-    mask: np.ndarray = field(repr=False)  # boolean, the size of `image`
+    _image: np.ndarray = field(repr=False)
+    _mask: np.ndarray = field(repr=False)
     roi: Roi  # where `image` lies in the frame
     _points: np.ndarray = field(repr=False)
     _supports: Supports | None = field(repr=False)
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """RGB: an unmasked crop with a margin."""
+        return self._image.copy()
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Boolean, the size of `image`."""
+        return self._mask.copy()
 
     @cached_property
     def box(self) -> Box | None:
@@ -49,9 +64,19 @@ class Candidate:
     first_seen_ns: int
     last_seen_ns: int
     sightings: int
-    views: tuple[View, ...]  # best first
-    cloud: Cloud | None  # None if it never had depth
+    _views: tuple[View, ...] = field(repr=False)
+    _cloud: Cloud | None = field(repr=False)
+
+    @cached_property
+    def views(self) -> tuple[View, ...]:
+        """Best first."""
+        return tuple(dataclasses.replace(view, candidate_id=self.id) for view in self._views)
+
+    @cached_property
+    def cloud(self) -> Cloud | None:
+        """None if it never had depth."""
+        return copy.deepcopy(self._cloud)
 
     @cached_property
     def box(self) -> Box | None:
-        return self.cloud.box if self.cloud else None
+        return copy.deepcopy(self._cloud.box) if self._cloud else None

@@ -69,7 +69,7 @@ class MotionEstimator:
         camera, stamp = frame.camera.scaled(1 / grid.stride), frame.stamp_ns or 0
         if frame.pose is not None:
             self._last_posed_ns = stamp
-            return Motion(Viewpoint(camera, frame.pose, frame.world_frame), shift)
+            return Motion(Viewpoint(camera, frame.pose.copy(), frame.world_frame), shift)
         if self._last_posed_ns is not None and abs(stamp - self._last_posed_ns) < POSE_PATIENCE:
             return Motion(None, shift)
 

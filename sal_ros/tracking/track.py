@@ -58,7 +58,6 @@ class Track:
         self.rivalry: Counter[int] = Counter()  # by id; see `twins.py`
         self._quality_sum = 0.0  # over sightings
         self._time_seen = self._time_missed = self._time_empty = 0.0
-        self._candidate: Candidate | None = None  # as long as nothing changes
 
     @property
     def score(self) -> float:
@@ -79,7 +78,7 @@ class Track:
         self, sighting: Sighting, selection: Selection, viewpoint: Viewpoint | None, now: Moment
     ) -> None:
         self.state, self.last_seen, self._time_empty = State.VISIBLE, now, 0.0
-        self.is_stored, self._candidate = False, None
+        self.is_stored = False
         self.sightings += 1
         self._quality_sum += sighting.quality
         self._time_seen += now.step
@@ -113,7 +112,6 @@ class Track:
         """Note a frame without it. True if that shows it to be gone."""
         if self.state is State.GONE:
             return False
-        self._candidate = None
         self._time_empty = self._time_empty + now.step if seen_through > GONE_SHARE else 0.0
         self._time_missed += now.step * (in_sight > IN_SIGHT_SHARE and not self._time_empty)
         self.state = State.GONE if self._time_empty >= GONE_TIME - 1e-6 else State.OUT_OF_VIEW
@@ -134,23 +132,23 @@ class Track:
         self._quality_sum += other._quality_sum
         self._time_seen += other._time_seen
         self.gallery.absorb(other.gallery, max_views)
-        self._candidate, other.has_ended = None, True
+        other.has_ended = True
 
     def move_to_map(self, join: Join) -> bool:
         if not self.place or self.place.world_frame != join.younger:
             return False
-        self.place, self._candidate = self.place.transformed(join.motion, join.older), None
+        self.place = self.place.transformed(join.motion, join.older)
         self.model.transform(join.motion, join.older)
         return True
 
     def store_away(self) -> None:
         """Keep only what it takes to list the object and to know it again."""
-        self.is_stored, self._candidate = True, None
+        self.is_stored = True
         self.gallery.clear()
         self.model.coarsen()
 
     def as_candidate(self) -> Candidate:
-        self._candidate = self._candidate or Candidate(
+        return Candidate(
             self.id,
             tuple(sorted(self.merged)),
             self.score,
@@ -158,10 +156,9 @@ class Track:
             self.first_seen.stamp_ns,
             self.last_seen.stamp_ns,
             self.sightings,
-            self.gallery.views(self.id),
+            self.gallery.views,
             self.model.cloud,
         )
-        return self._candidate
 
 
 @kernel

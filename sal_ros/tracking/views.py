@@ -29,9 +29,10 @@ class Gallery:
         self._entries: list[_Entry] = []
         self._announced: list[tuple[float, np.ndarray | None]] = []
 
-    def views(self, candidate_id: int) -> tuple[View, ...]:
+    @property
+    def views(self) -> tuple[View, ...]:
         """Best first."""
-        return tuple(dataclasses.replace(e.view, candidate_id=candidate_id) for e in self._entries)
+        return tuple(entry.view for entry in self._entries)
 
     def offer(
         self, quality: float, sighting: Sighting, proposal: Proposal, frame: Frame, capacity: int

@@ -1,0 +1,115 @@
+"""The limits of depth and size: what they leave out, and a warning if that is most of a scene."""
+
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.config import Config
+
+logger = logging.getLogger(__name__)
+
+SPREADS_PER_SIZE = 12**0.5  # A bar's length is this many standard deviations.
+NO_LIMITS = {"min_depth": 0.0, "max_depth": 100.0, "min_size": 0.0, "max_size": 100.0}
+SURVEY_EVERY = 30  # frames; a survey ranks the proposals once more, which takes a fifth of a frame
+WARN_SHARE, CLEAR_SHARE = 0.5, 0.25  # far apart, so that a warning does not come and go
+FITTING_SHARE = 0.9  # of the scene, which a suggested limit keeps
+HEADROOM = 1.1
+LEAST_EVIDENCE = 0.3  # the sum of the objects' scores, below which their sizes tell nothing
+
+
+def within_limits(shapes: np.ndarray, config: Config) -> np.ndarray:
+    """For records with `z` and `length`. What has no depth is within all limits."""
+    depth, size = shapes["z"], SPREADS_PER_SIZE * shapes["length"]
+    in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
+    in_size = (config.min_size <= size) & (size <= config.max_size)
+    return (depth == 0) | (in_range & in_size)
+
+
+class Sample(NamedTuple):
+    metres: np.ndarray
+    weights: np.ndarray
+
+    def share(self, is_upper: bool, limit: float) -> float:
+        """That lies beyond a limit."""
+        beyond = self.metres > limit if is_upper else self.metres < limit
+        return float(self.weights[beyond].sum() / max(self.weights.sum(), 1e-9))
+
+    def quantile(self, share: float) -> float:
+        order = np.argsort(self.metres)
+        passed = self.weights[order].cumsum()
+        return float(self.metres[order][np.searchsorted(passed, share * passed[-1])])
+
+
+def survey(objects: np.ndarray, scores: np.ndarray, patches: np.ndarray) -> dict[str, Sample]:
+    """The depths and sizes of a scene, from the objects that it would have without limits.
+
+    An object counts by its score. The patches together count as one sure object, so that they
+    decide where all is too far away for any object to be made out.
+    """
+    scores, objects = scores[objects["z"] > 0], objects[objects["z"] > 0]
+    patches = patches[patches["z"] > 0]
+    # The models score oversized things low and their small parts high; the area makes up for it.
+    by_area = scores * np.sqrt(objects["area"])
+    return {
+        "depth": Sample(
+            np.append(objects["z"], patches["z"]),
+            np.append(scores, patches["area"] / patches["area"].sum()),
+        ),
+        "size": Sample(
+            SPREADS_PER_SIZE * objects["length"], by_area * (scores.sum() > LEAST_EVIDENCE)
+        ),
+    }
+
+
+class LimitWarnings:
+    """Surveys a frame now and then, and knows which limits remove most of the scene."""
+
+    def __init__(self) -> None:
+        self._frames = 0
+        self._limits: dict[str, float] = {}
+        self._shares: dict[str, float] = {}  # by the setting's name, smoothed over surveys
+        self._texts: dict[str, str] = {}
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(self._texts.values())
+
+    def update(self, config: Config, take_survey: Callable[[], dict[str, Sample]]) -> None:
+        """For each frame with depth."""
+        limits = {name: getattr(config, name) for name in NO_LIMITS}
+        for name, limit in limits.items():
+            if limit != self._limits.get(name):
+                self._frames = 0
+                self._shares.pop(name, None)
+                self._texts.pop(name, None)
+        self._limits = limits
+        if self._frames % SURVEY_EVERY == 0:
+            samples = take_survey()
+            for name, limit in limits.items():
+                self._judge(name, limit, samples[name.partition("_")[2]])
+        self._frames += 1
+
+    def _judge(self, name: str, limit: float, sample: Sample) -> None:
+        if not sample.weights.any():
+            return
+        now = sample.share(name.startswith("max"), limit)
+        share = self._shares[name] = (self._shares.get(name, now) + now) / 2
+        if share < CLEAR_SHARE:
+            self._texts.pop(name, None)
+        elif min(share, now) > WARN_SHARE and name not in self._texts:
+            self._texts[name] = _warning(name, limit, sample)
+            logger.warning(self._texts[name])
+
+
+def _warning(name: str, limit: float, sample: Sample) -> str:
+    if name.startswith("max"):
+        fitting = min(HEADROOM * sample.quantile(FITTING_SHARE), NO_LIMITS[name])
+    else:
+        fitting = sample.quantile(1 - FITTING_SHARE) / HEADROOM
+    typical = f"{sample.quantile(0.5):.2g} m {'away' if name.endswith('depth') else 'long'}"
+    return (
+        f"{name} ({limit:g} m) leaves out most of the scene, where things are about {typical}. "
+        f"Set {name} to {float(f'{fitting:.2g}'):g}, or if they are not, correct depth_scale."
+    )

@@ -1,0 +1,21 @@
+"""Checking a folder of fitted models before any frame needs them."""
+
+from sal_ros.config import ProposalsConfig
+from sal_ros.proposals.border_features import BORDER_FEATURES
+from sal_ros.proposals.bridges import BRIDGE_FEATURES
+from sal_ros.proposals.measures import MEASURES
+from sal_ros.proposals.merge_tree import BORDER_MODELS, BRIDGE_MODEL
+from sal_ros.proposals.ranking import ranking_model
+from sal_ros.proposals.trees import load_trees
+
+
+def check_models(config: ProposalsConfig) -> None:
+    """Both sets are needed, since any frame may come with too little depth."""
+    features = {}
+    if config.merge_tree:
+        features = dict.fromkeys(BORDER_MODELS, BORDER_FEATURES) | {BRIDGE_MODEL: BRIDGE_FEATURES}
+    if config.ranking == "model":
+        features[ranking_model(config)] = MEASURES
+    for has_depth in (True, False):
+        for name, record in features.items():
+            load_trees(name, config.models, has_depth).check_features(record)

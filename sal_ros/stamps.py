@@ -1,0 +1,59 @@
+"""Time stamps in nanoseconds, and noticing those in another unit."""
+
+import math
+import numbers
+from typing import Any
+
+from sal_ros.errors import InputError
+
+SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
+FEWEST_SHORT_STEPS = 5
+SHORT_STEPS_PER_USUAL = 4  # With fewer, they are bursts in a stream that is in order.
+# The largest mean step in each unit, for a camera of 1 to 300 Hz.
+_UNITS = (("seconds", 3, "10**9"), ("milliseconds", 3000, "10**6"), ("microseconds", None, "1000"))
+
+
+def checked_stamp(stamp: Any) -> int:
+    """A float is rounded, since `seconds * 1e9` is one."""
+    if isinstance(stamp, bool) or not isinstance(stamp, numbers.Real) or not math.isfinite(stamp):
+        raise InputError(f"stamp_ns is {stamp!r}. Pass a whole number of nanoseconds.")
+    whole = int(stamp) if isinstance(stamp, numbers.Integral) else round(float(stamp))
+    if whole != stamp and abs(whole) < SHORTEST_STEP:
+        raise InputError(
+            f"stamp_ns is {stamp}, which looks like seconds or milliseconds. "
+            "Pass nanoseconds: round(seconds * 10**9)."
+        )
+    return whole
+
+
+class StampCheck:
+    """Refuses a sequence whose time all but stands still, in which nothing could be confirmed."""
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+        self._usual_steps = self._short_steps = self._short_total = 0
+
+    def add(self, stamp: int) -> None:
+        last, self._last = self._last, stamp
+        if last is None or stamp < last:
+            return
+        if stamp - last >= SHORTEST_STEP:
+            self._usual_steps += 1
+            return
+        self._short_steps += 1
+        self._short_total += stamp - last
+        if self._short_steps >= FEWEST_SHORT_STEPS + SHORT_STEPS_PER_USUAL * self._usual_steps:
+            raise _refusal(self._short_total / self._short_steps)
+
+
+def _refusal(step: float) -> InputError:
+    if step == 0:
+        return InputError(
+            "stamp_ns does not advance from frame to frame, as if it were in whole seconds. "
+            "Pass each frame's time in nanoseconds, or none."
+        )
+    unit, factor = next((unit, factor) for unit, most, factor in _UNITS if not most or step < most)
+    return InputError(
+        f"stamp_ns advances by only {step:.6g} a frame, so it seems to be in {unit}. "
+        f"Pass nanoseconds: multiply it by {factor}."
+    )
