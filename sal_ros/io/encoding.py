@@ -9,6 +9,8 @@ from sal_ros.camera import Camera
 
 ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
+# As realsense-ros publishes it: ROS has no such model, and the two differ by a fraction of a pixel.
+_ROS_MODELS = {"modified_brown_conrady": "plumb_bob"}
 _UINT32, _FLOAT32 = 6, 7  # as `sensor_msgs/PointField` numbers them
 # By PCL's custom, a colour's four bytes are declared as one float.
 _POINT_FIELDS = {"x": _FLOAT32, "y": _FLOAT32, "z": _FLOAT32, "rgb": _FLOAT32, "label": _UINT32}
@@ -90,7 +92,7 @@ def info_fields(header: Any, camera: Camera, shape: tuple[int, ...]) -> Fields:
         header=header,
         height=shape[0],
         width=shape[1],
-        distortion_model=camera.distortion_model,
+        distortion_model=_ROS_MODELS.get(camera.distortion_model, camera.distortion_model),
         d=np.array(camera.distortion or [0.0] * 5),
         k=camera.matrix.ravel(),
         r=np.eye(3).ravel(),

@@ -14,8 +14,6 @@ from sal_ros.kernel import kernel
 SAME_INTRINSICS = 0.004  # of the image's width
 SAME_ASPECT = 0.02
 
-_ray_image = functools.lru_cache(maxsize=2)(Camera.ray_image)
-
 
 def resize_registered(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Registered depth at the size of a colour image."""
@@ -46,11 +44,19 @@ def register(
 ) -> np.ndarray:
     """Redraw depth as `camera` sees it. `to_color` leads from the depth camera's frame there."""
     valid = (depth > 0) & (depth < np.inf)
-    points = transform(to_color, _ray_image(depth_camera, *depth.shape)[valid] * depth[valid, None])
-    points = points[points[:, 2] > 0]
+    points = transform(to_color, _known_rays(depth_camera, *depth.shape)[valid] * depth[valid, None])
+    points = points[points[:, 2] > 0]  # This drops NaN too.
     # Each point covers as many pixels as its own pixel did, so that surfaces stay closed.
     footprint = 1.05 * max(camera.fx / depth_camera.fx, camera.fy / depth_camera.fy, 1)
     return _splat(camera.project(points), points[:, 2].copy(), footprint / 2, *shape[:2])
+
+
+@functools.lru_cache(maxsize=2)
+def _known_rays(camera: Camera, height: int, width: int) -> np.ndarray:
+    """As `ray_image`, but NaN in corners that the lens model does not reach."""
+    rays = camera.ray_image(height, width)
+    rays[np.isnan(camera.project(rays.reshape(-1, 3))[:, 0]).reshape(height, width)] = np.nan
+    return rays
 
 
 @kernel
