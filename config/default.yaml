@@ -18,6 +18,10 @@
     depth_scale: 0.0
     # Take depth as registered to colour even if its frame id or intrinsics differ
     depth_registered: false
+    # Use the camera poses that lie in a recording's folder
+    use_poses: true
+    # Compare given poses with the motion in the images
+    check_poses: true
     # How far apart a pair's stamps may be; 0 means half a period, at most 0.1 s (s, 0 to 5)
     pair_tolerance: 0.0
     # The frame rate of input without time stamps (Hz, 0.01 to 1000)

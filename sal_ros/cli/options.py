@@ -35,6 +35,9 @@ Assignments = Annotated[
 ]
 
 NoDepth = Annotated[bool, _reading("--no-depth", help="Work from colour alone.")]
+NoPoses = Annotated[
+    bool, _reading("--no-poses", help="Estimate the motion, though the folder has poses.")
+]
 DepthScale = Annotated[
     float | None, _reading(metavar="METRES", help="The length of one depth unit.")
 ]
@@ -43,7 +46,7 @@ Fps = Annotated[
 ]
 Intrinsics = Annotated[
     str,
-    _reading(metavar="FX,FY,CX,CY|FILE", help="The colour camera's; a file is a ROS calibration."),
+    _reading(metavar="FX,FY,CX,CY|FILE", help="The colour camera's; or a calibration file."),
 ]
 ColorTopic = Annotated[str, _reading(metavar="TOPIC", help="A bag's colour images.")]
 DepthTopic = Annotated[str, _reading(metavar="TOPIC", help="A bag's depth images.")]
@@ -73,11 +76,12 @@ def config_of(context: typer.Context) -> "Config":
     shorthands = {
         name: given[name] for name in ("depth_scale", "fps") if given.get(name) is not None
     }
-    return config.updated(shorthands | ({"use_depth": False} if given.get("no_depth") else {}))
+    shorthands |= {f"use_{name}": False for name in ("depth", "poses") if given.get(f"no_{name}")}
+    return config.updated(shorthands)
 
 
 def read_options_of(context: typer.Context) -> "ReadOptions":
-    from sal_ros.io.calibration import parse_intrinsics
+    from sal_ros.io.geometry.calibration_files import parse_intrinsics
     from sal_ros.io.source import ReadOptions
 
     given = context.params

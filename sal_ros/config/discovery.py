@@ -84,6 +84,8 @@ class Config(Settings):
     depth_registered: bool = setting(
         False, "Take depth as registered to colour even if its frame id or intrinsics differ"
     )
+    use_poses: bool = setting(True, "Use the camera poses that lie in a recording's folder")
+    check_poses: bool = setting(True, "Compare given poses with the motion in the images")
     pair_tolerance: float = setting(
         0.0,
         "How far apart a pair's stamps may be; 0 means half a period, at most 0.1 s",

@@ -8,7 +8,7 @@ import PIL.Image
 import scipy.io
 
 from sal_ros.errors import InputError
-from sal_ros.io.folders.generic import files_of_role
+from sal_ros.io.folders.generic import label_files
 from sal_ros.io.folders.listing import images_in, role_and_key
 from sal_ros.io.images import read_image
 
@@ -35,9 +35,7 @@ class Truth:
         if path.suffix.lower() == ".mat" and path.is_file():
             self._frames.update(_read_boxes(path))
         elif path.is_dir():
-            self._frames.update(
-                {file.stem: file for file in files_of_role(path, "label") or images_in(path)}
-            )
+            self._frames.update({file.stem: file for file in label_files(path) or images_in(path)})
         if not self._frames:
             raise InputError(
                 f"{path} holds no ground truth. Give a folder of label images, or a .mat file."

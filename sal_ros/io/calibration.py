@@ -1,64 +1,92 @@
-"""Intrinsics, from a ROS calibration file or a CameraInfo message."""
+"""Intrinsics with the image size that they hold for, and whether they fit an image."""
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.camera import Camera
 from sal_ros.errors import InputError
-from sal_ros.io.text_files import read_rows, read_yaml
+
+OFF_CENTRE = 0.1  # of the image's side; the principal points of uncropped images are nearer
+OFF_COMMON_SIZE = 0.04  # likewise, for telling which resolution a principal point is the middle of
+FOCAL_LENGTHS = (0.1, 50.0)  # in image widths: fields of view from 157 degrees to one degree
+MOST_PIXEL_ASPECT = 2.0
+COMMON_SIZES = (
+    *((320, 240), (424, 240), (640, 360), (640, 400), (640, 480), (848, 480), (960, 540)),
+    *((1280, 720), (1280, 800), (1280, 960), (1920, 1080), (1920, 1440), (2560, 1440)),
+    *((2048, 1536), (3840, 2160)),
+)
 
 
 class Calibration(NamedTuple):
     camera: Camera
     size: tuple[int, int] | None = None  # the width and height that it holds for, if known
+    is_cropped: bool = False  # Then the principal point may be anywhere.
 
     def camera_for(self, image: np.ndarray) -> Camera:
-        height, width = image.shape[:2]
-        if self.size is None and not (
-            0.2 < self.camera.cx / width < 0.8 and 0.2 < self.camera.cy / height < 0.8
-        ):
+        """The camera, unless it cannot have taken this image."""
+        size = image.shape[1], image.shape[0]
+        if self.size and self.size != size:
             raise InputError(
-                f"The principal point ({self.camera.cx:g}, {self.camera.cy:g}) is far from the "
-                f"middle of the {width}x{height} image. Give the intrinsics of this resolution, "
-                "as fx,fy,cx,cy; for a cropped image, in a calibration file that states its size."
+                f"The calibration is for {_text(self.size)} but the image is {_text(size)}. "
+                f"Use the calibration of this resolution{self._if_resized(self.size, size)}."
             )
-        if self.size and self.size != (width, height):
-            raise InputError(
-                f"The calibration is for {self.size[0]}x{self.size[1]} but the image is "
-                f"{width}x{height}. Use the calibration of this resolution."
-            )
+        if not self.is_cropped:
+            self._check_principal_point(size)
+        self._check_focal_lengths(size)
         return self.camera
 
+    def fitting(self, image: np.ndarray) -> Camera | None:
+        """For colour alone, which can do without."""
+        try:
+            return self.camera_for(image)
+        except InputError:
+            return None
 
-def read_calibration(path: Path) -> Calibration:
-    """A ROS calibration file, or a text file that holds the 3x3 camera matrix."""
-    if path.suffix.lower() == ".txt":
-        numbers = [number for row in read_rows(path) for number in row.numbers()]
-        content: Any = {"camera_matrix": {"data": numbers}}
-    else:
-        content = read_yaml(path)
-    try:
-        matrix, projection, distortion = (
-            [float(number) for number in content.get(key, {"data": []})["data"]]
-            for key in ("camera_matrix", "projection_matrix", "distortion_coefficients")
-        )
-        size = int(content.get("image_width", 0)), int(content.get("image_height", 0))
-        model = str(content.get("distortion_model", "plumb_bob"))
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+    def _check_principal_point(self, size: tuple[int, int]) -> None:
+        camera = self.camera
+
+        def offset(size: tuple[int, int]) -> float:
+            return max(abs(camera.cx / size[0] - 0.5), abs(camera.cy / size[1] - 0.5))
+
+        if offset(size) < OFF_CENTRE:
+            return
+        nearest = min(COMMON_SIZES, key=offset)
+        likely = nearest if offset(nearest) < OFF_COMMON_SIZE else None
+        # Whoever states the size may have cropped the image, though hardly to a common size.
+        if self.size and not (likely and size in COMMON_SIZES):
+            return
+        guess = f", as if for {_text(likely)}" if likely else ""
+        remedy = self._if_resized(likely, size) if likely else ""
         raise InputError(
-            f"{path} is not a ROS calibration file. It needs camera_matrix with nine numbers "
-            "under data: [fx, 0, cx, 0, fy, cy, 0, 0, 1]."
-        ) from error
-    try:
-        return Calibration(
-            _camera(matrix, projection, distortion, model), size if all(size) else None
+            f"The principal point ({camera.cx:g}, {camera.cy:g}) is far from the middle of the "
+            f"{_text(size)} image{guess}. Give the intrinsics of this resolution, as fx,fy,cx,cy"
+            f"{remedy}. For a cropped image, give a calibration file that states its size."
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+
+    def _check_focal_lengths(self, size: tuple[int, int]) -> None:
+        shorter, longer = sorted([self.camera.fx, self.camera.fy])
+        is_lens = FOCAL_LENGTHS[0] * max(size) < shorter and longer < FOCAL_LENGTHS[1] * max(size)
+        if not is_lens or longer > MOST_PIXEL_ASPECT * shorter:
+            raise InputError(
+                f"No lens has the focal lengths {self.camera.fx:g} and {self.camera.fy:g} in a "
+                f"{_text(size)} image. Give the intrinsics in pixels, as fx,fy,cx,cy: a focal "
+                f"length in millimetres times {size[0]}, over the sensor's width in millimetres."
+            )
+
+    def _if_resized(self, own: tuple[int, int], size: tuple[int, int]) -> str:
+        zoom = size[0] / own[0]
+        if abs(size[1] / own[1] / zoom - 1) > 0.02:
+            return ""
+        camera = self.camera.scaled(zoom)
+        values = ",".join(f"{each:.1f}" for each in (camera.fx, camera.fy, camera.cx, camera.cy))
+        return f"; if the image was only resized, the intrinsics are {values}"
+
+
+def _text(size: tuple[int, int]) -> str:
+    return f"{size[0]}x{size[1]}"
 
 
 def is_rectified(topic: str) -> bool:
@@ -69,7 +97,7 @@ def is_rectified(topic: str) -> bool:
 def calibration_of_message(info: Any, rectified: bool = False) -> Calibration:
     """Read a `sensor_msgs/CameraInfo`, with its binning and region of interest applied."""
     k, p, d = (info.k, info.p, info.d) if hasattr(info, "k") else (info.K, info.P, info.D)  # ROS 1
-    full, roi = _camera(k, p, d, info.distortion_model, rectified), info.roi
+    full, roi = camera_of_matrices(k, p, d, info.distortion_model, rectified), info.roi
     bin_x, bin_y = info.binning_x or 1, info.binning_y or 1
     camera = Camera(
         full.fx / bin_x,
@@ -80,10 +108,15 @@ def calibration_of_message(info: Any, rectified: bool = False) -> Calibration:
         full.distortion_model,
     )
     size = (roi.width or info.width) // bin_x, (roi.height or info.height) // bin_y
-    return Calibration(camera, size if all(size) else None)
+    is_cropped = 0 < roi.width * roi.height < info.width * info.height
+    return Calibration(camera, size if all(size) else None, is_cropped)
 
 
-def _camera(
+def is_transposed(matrix: np.ndarray) -> bool:
+    return not matrix[:2, 2].any() and bool((matrix[2, :2] > 0).all())
+
+
+def camera_of_matrices(
     matrix: Sequence[float],
     projection: Sequence[float],
     distortion: Sequence[float],
@@ -94,24 +127,16 @@ def _camera(
     raw, straight = (matrix, 3, () if rectified else tuple(distortion)), (projection, 4, ())
     for numbers, columns, lens in [straight, raw] if rectified else [raw, straight]:
         if len(numbers) == 3 * columns:
-            (fx, _, cx), (_, fy, cy) = np.reshape(numbers, (3, columns))[:2, :3].tolist()
+            rows = np.reshape(numbers, (3, columns))[:, :3]
+            if is_transposed(rows):
+                raise InputError(
+                    "The camera matrix is transposed. Give the intrinsics row by row: "
+                    "fx, 0, cx, 0, fy, cy, 0, 0, 1."
+                )
+            (fx, _, cx), (_, fy, cy) = rows[:2].tolist()
             if np.isfinite([fx, fy, cx, cy]).all() and min(fx, fy) > 0:
                 return Camera(fx, fy, cx, cy, lens, model)
     raise InputError(
         "Neither the camera matrix (K, 9 numbers) nor the projection matrix (P, 12 numbers) "
         "holds usable intrinsics. Calibrate the camera."
     )
-
-
-def parse_intrinsics(text: str) -> Calibration:
-    """`fx,fy,cx,cy`, or the path of a calibration file."""
-    if Path(text).suffix.lower() in (".yaml", ".yml", ".txt") or Path(text).is_file():
-        return read_calibration(Path(text))
-    try:
-        fx, fy, cx, cy = map(float, re.split(r"[,;\s]+", text.strip("[]() ")))
-    except ValueError as error:
-        raise InputError(
-            f"The intrinsics {text!r} are neither four numbers nor a file. Give fx,fy,cx,cy in "
-            "pixels, as in 525,525,319.5,239.5, or a ROS calibration file."
-        ) from error
-    return Calibration(Camera(fx, fy, cx, cy))

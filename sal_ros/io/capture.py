@@ -9,7 +9,8 @@ from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.calibration import Calibration, calibration_of_message
-from sal_ros.io.decoding import decode_color, decode_depth
+from sal_ros.io.decoding import decode_color, decode_depth, encoding_of
+from sal_ros.io.geometry.depth_unit import DepthUnit, refuse_absurd_depth
 from sal_ros.io.registration import register, resize_registered, same_intrinsics
 from sal_ros.io.tf import frame_name
 
@@ -48,9 +49,12 @@ class Capture:
             calibration = self._calibration()
             camera = calibration.camera_for(color)
             depth = decode_depth(self.depth.message, self.config.depth_scale)
+            refuse_absurd_depth(depth, unit_of(self.depth.message, self.config.depth_scale))
             depth = self._registered(
                 depth, calibration._replace(size=color.shape[1::-1]), color.shape
             )
+        elif known := usable_calibration(self.color_info, self.rectified):
+            camera = known.fitting(color)
         name = self.color.label or None
         return Frame(
             color,
@@ -100,10 +104,16 @@ class Capture:
         )
 
 
-def usable_calibration(info: Any) -> Calibration | None:
+def unit_of(depth: Any, depth_scale: float) -> DepthUnit:
+    """Of a depth message. REP 118's unit is only assumed: drivers and recorders do use others."""
+    is_float = encoding_of(depth) in ("32fc1", "64fc1")
+    return DepthUnit(depth_scale, "given") if depth_scale else DepthUnit.usual(is_float)
+
+
+def usable_calibration(info: Any, rectified: bool = False) -> Calibration | None:
     if info is None or isinstance(info, Calibration):
         return info
     try:
-        return calibration_of_message(info)
+        return calibration_of_message(info, rectified)
     except InputError:
         return None

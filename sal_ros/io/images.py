@@ -9,10 +9,11 @@ import numpy as np
 import PIL.Image
 
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import MOST_PIXELS, check_image_size
+from sal_ros.frame import MOST_PIXELS, SHORTEST_SIDE, check_image_size
+from sal_ros.io.geometry.depth_unit import MILLIMETRE
 
-MILLIMETRE = 0.001
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".webp"}
+DEPTH_SUFFIXES = IMAGE_SUFFIXES | {".npy"}
 LARGEST_FILE = 8 * MOST_PIXELS  # bytes
 # We refuse such images ourselves, at a lower size.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
@@ -55,8 +56,45 @@ def read_image(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
         raise DamagedFrameError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
 
 
-def read_color(path: Path) -> np.ndarray:
-    return cv2.cvtColor(read_image(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+def read_color(path: Path, upright: bool = True) -> np.ndarray:
+    """`upright`: turned as its EXIF tag says, and not as it is stored."""
+    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    return cv2.cvtColor(read_image(path, flags), cv2.COLOR_BGR2RGB)
+
+
+def read_array(path: Path, most_values: int = MOST_PIXELS) -> np.ndarray:
+    """The numbers in a `.npy` file. It is mapped, so that no claimed size is allocated."""
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except Exception as error:  # NumPy's header parser raises many kinds.
+        raise DamagedFrameError(
+            f"{path} is damaged or holds no plain array. Save it again with numpy.save."
+        ) from error
+    if array.size > most_values or array.dtype.kind not in "uif":
+        raise DamagedFrameError(
+            f"{path} holds {array.size:,} values of {array.dtype}. "
+            f"Give at most {most_values:,} numbers."
+        )
+    return np.array(array, array.dtype.newbyteorder("=")).squeeze()
+
+
+def read_depth(path: Path) -> np.ndarray:
+    """In the file's own type and unit."""
+    return read_array(path) if path.suffix.lower() == ".npy" else read_image(path)
+
+
+def holds_measurements(path: Path) -> bool:
+    """Whether it has one channel of more than 8 bits, as depth has and photos don't."""
+    try:
+        if path.suffix.lower() == ".npy":
+            array = read_array(path)
+            return array.ndim == 2 and min(array.shape) >= SHORTEST_SIDE and array.itemsize > 1
+        with PIL.Image.open(path, formats=_FORMATS) as header:
+            return header.mode.startswith(("I", "F"))
+    except PIL.UnidentifiedImageError:
+        return path.suffix.lower() in (".tif", ".tiff")  # Pillow knows no 16- or 64-bit floats.
+    except Exception:  # Reading it will say what is wrong.
+        return False
 
 
 def read_mask(path: Path) -> np.ndarray:
@@ -76,9 +114,9 @@ def encode_image(image: np.ndarray, suffix: str = ".png") -> bytes:
 
 
 def depth_in_metres(raw: np.ndarray, depth_scale: float = 0.0) -> np.ndarray:
-    """Float32 metres. Without `depth_scale`, 16-bit units are millimetres and floats are metres."""
-    if raw.ndim != 2 or not (raw.dtype == np.uint16 or raw.dtype.kind == "f"):
-        channels = 1 if raw.ndim == 2 else raw.shape[2]
+    """Float32 metres. Without `depth_scale`, integers are millimetres and floats are metres."""
+    if raw.ndim != 2 or raw.itemsize == 1:
+        channels = raw.shape[2] if raw.ndim > 2 else 1
         raise InputError(
             f"The depth image has {channels} channel(s) of {raw.dtype}, which is a picture of "
             "depth. Give the measurements: one channel of 16-bit integers or of floats."
@@ -86,7 +124,7 @@ def depth_in_metres(raw: np.ndarray, depth_scale: float = 0.0) -> np.ndarray:
     if raw.dtype.kind == "f":
         with np.errstate(all="ignore"):  # Infinity and NaN mean "none" here.
             return raw.astype(np.float32) * np.float32(depth_scale or 1)
-    metres = raw * np.float32(depth_scale or MILLIMETRE)
+    metres = np.multiply(raw, np.float32(depth_scale or MILLIMETRE), dtype=np.float32)
     metres[raw == np.iinfo(np.uint16).max] = 0  # Some drivers' way to say "too far".
     return metres
 

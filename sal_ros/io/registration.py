@@ -15,10 +15,14 @@ SAME_INTRINSICS = 0.004  # of the image's width
 SAME_ASPECT = 0.02
 
 
+def has_proportions(image: np.ndarray, shape: tuple[int, ...]) -> bool:
+    return abs(image.shape[1] / image.shape[0] * shape[0] / shape[1] - 1) <= SAME_ASPECT
+
+
 def resize_registered(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Registered depth at the size of a colour image."""
     (height, width), (own_height, own_width) = shape[:2], depth.shape
-    if abs(own_width / own_height * height / width - 1) > SAME_ASPECT:
+    if not has_proportions(depth, shape):
         raise InputError(
             f"The depth image is {own_width}x{own_height} and the colour image {width}x{height}, "
             "so they cannot be registered. Use depth that is aligned to the colour image."

@@ -1,14 +1,22 @@
 """What every kind of recording has in common."""
 
 import abc
+import contextlib
+import functools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import Frame
 from sal_ros.io.calibration import Calibration
+from sal_ros.io.geometry.checks import FIRST_LOOKS, GeometryCheck
+from sal_ros.io.geometry.depth_unit import DepthUnit
+
+UNPOSED_SHARE = 0.05  # of the frames; poses often begin or end a moment off the images
 
 
 @dataclass(frozen=True)
@@ -57,9 +65,10 @@ class Skipped(NamedTuple):
 class Source(abc.ABC):
     """A recording that has been looked at, and can be read any number of times."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path = path
-        self.options = options
+    def __init__(self, path: Path, options: ReadOptions, config: Config) -> None:
+        self.path, self.options, self.config = path, options, config
+        self.unit: DepthUnit | None = None  # None for colour only
+        self.has_poses = False
         self.facts: dict[str, str] = {}  # what was found and how it will be read
         self.frame_count: int | None = None  # before `options` thin them
         self.losses: list[str] = []  # parts that could not be read; complete after reading
@@ -68,8 +77,7 @@ class Source(abc.ABC):
     @property
     def summary(self) -> str:
         """How the input is read, in one line."""
-        told = [name for name in ("depth", "intrinsics", "poses") if name in self.facts]
-        return "; ".join([self.facts["layout"], *(f"{name}: {self.facts[name]}" for name in told)])
+        return f"Reading {self.facts['layout']}; {summarise(self.facts)}"
 
     @abc.abstractmethod
     def entries(self) -> Iterator[Entry]: ...
@@ -82,7 +90,8 @@ class Source(abc.ABC):
     def readings(self) -> Iterator[Reading | Skipped]:
         """The chosen frames. An error that would hold for all of them is raised, not skipped."""
         has_frames = restarts = False
-        first_problem = None
+        first_problem, geometry = None, self._geometry
+        posed: Counter[bool] = Counter()
         for number, entry in enumerate(self._in_span()):
             restarts |= entry.restarts
             if number % self.options.every:
@@ -95,15 +104,54 @@ class Source(abc.ABC):
                 first_problem = first_problem or error
                 yield Skipped(entry.name, str(error))
             else:
+                if geometry:
+                    geometry.add(frame)
+                    self._refuse(geometry.pose_fault)
+                posed[frame.pose is not None] += 1
                 yield Reading(frame, entry.source_name, restarts and has_frames)
                 has_frames, restarts = True, False
         if not has_frames:
             cause = first_problem or " ".join(self.losses) or "Check --start and --end."
             raise InputError(f"No frame of {self.path} could be read. {cause}")
+        if self.has_poses and posed[False] > UNPOSED_SHARE * posed.total():
+            self.warn(
+                f"{posed[False]} of {posed.total()} frames have no pose, so their objects may have "
+                "no place in the poses' frame."
+            )
+
+    def warn(self, text: str) -> None:
+        """Once, however often the recording is read."""
+        if text not in self.warnings:
+            self.warnings.append(text)
 
     def frames(self) -> Iterator[Frame]:
         """The frames that can be read."""
         return (reading.frame for reading in self.readings() if isinstance(reading, Reading))
+
+    @functools.cached_property
+    def _geometry(self) -> GeometryCheck | None:
+        """Looks ahead, so that a wrong unit or wrong poses are refused before any work is done."""
+        if not self.unit:
+            return None
+        check = GeometryCheck(self.unit, self.has_poses and self.config.check_poses)
+        attempts = 0
+        with contextlib.suppress(InputError):  # Reading will meet it again, in its turn.
+            for entry in self._in_span():
+                if check.is_settled or check.pose_fault or attempts == FIRST_LOOKS:
+                    break
+                if entry.stamp_ns is not None and check.is_due(entry.stamp_ns):
+                    attempts += 1
+                    with contextlib.suppress(DamagedFrameError):
+                        check.add(entry.load())
+            else:
+                check.finish()
+        self._refuse(check.unit_doubt, check.pose_fault)
+        check.restart()
+        return check
+
+    def _refuse(self, *faults: str | None) -> None:
+        if any(faults):
+            raise InputError(f"{self.path}: {' '.join(filter(None, faults))}")
 
     def _in_span(self) -> Iterator[Entry]:
         elapsed_ns, last = 0, None
@@ -115,6 +163,11 @@ class Source(abc.ABC):
                 return
             if elapsed_ns / 1e9 >= self.options.start:
                 yield entry
+
+
+def summarise(facts: dict[str, str]) -> str:
+    told = [name for name in ("depth", "unit", "intrinsics", "poses") if name in facts]
+    return "; ".join(f"{name}: {facts[name]}" for name in told) + "."
 
 
 def describe_calibration(calibration: Calibration | None, origin: str) -> str:

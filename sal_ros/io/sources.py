@@ -5,22 +5,19 @@ from pathlib import Path
 
 from sal_ros.config import Config
 from sal_ros.errors import InputError
-from sal_ros.io.folders.file_source import FileSource, Layout
-from sal_ros.io.folders.generic import generic_layout, single_image_layout
-from sal_ros.io.folders.listing import natural_order, role_of_folder, visible_entries
-from sal_ros.io.folders.seven_scenes import seven_scenes_layout
-from sal_ros.io.folders.tum import tum_layout
-from sal_ros.io.folders.washington import washington_layout
+from sal_ros.io.folders.datasets import Dataset, recognise
+from sal_ros.io.folders.depth_files import refuse_unused_depth
+from sal_ros.io.folders.file_source import FileSource
+from sal_ros.io.folders.generic import COVER_IMAGES
+from sal_ros.io.folders.layout import FrameFiles, Layout
+from sal_ros.io.folders.listing import role_of_folder, visible_entries
 from sal_ros.io.images import IMAGE_SUFFIXES
 from sal_ros.io.source import ReadOptions, Source
 from sal_ros.io.video import VIDEO_SUFFIXES, VideoSource
 
 ROS2_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 ROS1_SUFFIXES = (".bag", ".bag.active")
-# Each takes a folder and returns its layout, or None if the folder is not of its kind.
-LAYOUTS = (tum_layout, washington_layout, seven_scenes_layout, generic_layout)
 SEARCH_DEPTH = 4  # folders below a dataset's top
-COVER_IMAGES = 3  # So few images beside folders of sequences are no sequence themselves.
 
 
 class SeveralSequencesError(InputError):
@@ -51,27 +48,32 @@ def _open(path: Path, config: Config, options: ReadOptions) -> Source:
     if options.color_topic or options.depth_topic or options.info_topic:
         raise InputError(f"{path} is not a bag, so it has no topics. Leave out the topic options.")
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
-        return VideoSource(path, config, options)
+        source: Source = VideoSource(path, config, options)
+    else:
+        source = FileSource(path, *_layout(path), config, options)
+    if config.use_depth and not source.unit:
+        refuse_unused_depth(path)
+    return source
+
+
+def _layout(path: Path) -> tuple[Dataset, Layout]:
     if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES:
-        return FileSource(path, single_image_layout(path), config, options)
+        return Dataset("one image", ""), Layout([FrameFiles(path)])
     if not path.is_dir():
         raise InputError(
             f"{path} is no bag, video or image. Give one of those, or a folder of frames."
         )
-    layout = _layout(path)
-    if layout is None or (len(layout.files) <= COVER_IMAGES and not layout.has_depth):
-        if sequences := list(_sequences_below(path, SEARCH_DEPTH)):
-            raise SeveralSequencesError(path, sequences)
-        if layout is None:
-            raise InputError(
-                f"{path} holds no frames. Give a bag, a video, or a folder with color/NAME.png "
-                "and depth/NAME.png."
-            )
-    return FileSource(path, layout, config, options)
-
-
-def _layout(folder: Path) -> Layout | None:
-    return next((layout for read in LAYOUTS if (layout := read(folder))), None)
+    found = recognise(path)
+    if found and (len(found[1].files) > COVER_IMAGES or found[1].has_depth):
+        return found
+    if sequences := list(_sequences_below(path, SEARCH_DEPTH)):
+        raise SeveralSequencesError(path, sequences)
+    if not found:
+        raise InputError(
+            f"{path} holds no frames. Give a bag, a video, or a folder with color/NAME.png "
+            "and depth/NAME.png."
+        )
+    return found
 
 
 def _bag_files(path: Path) -> list[Path]:
@@ -95,13 +97,13 @@ def _bag_files(path: Path) -> list[Path]:
 
 
 def _sequences_below(folder: Path, depth: int) -> Iterator[Path]:
-    for entry in sorted(visible_entries(folder), key=lambda entry: natural_order(entry.name)):
+    for entry in visible_entries(folder):
         if entry.is_file():
             if _bag_files(entry) or entry.suffix.lower() in VIDEO_SUFFIXES:
                 yield entry
         elif entry.is_dir() and role_of_folder(entry.name) in (None, "color"):
             try:
-                is_sequence = bool(_bag_files(entry) or _layout(entry))
+                is_sequence = bool(_bag_files(entry) or recognise(entry))
             except InputError:
                 is_sequence = True  # Opening it will say what is wrong.
             if is_sequence and not role_of_folder(entry.name):

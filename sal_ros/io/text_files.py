@@ -1,5 +1,6 @@
-"""Text files that people typed or exported: YAML, and rows of fields."""
+"""Text files that people typed or exported: YAML, JSON, and rows of fields."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -35,6 +36,7 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
 )
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
 
 
 class Row(NamedTuple):
@@ -44,7 +46,7 @@ class Row(NamedTuple):
     def numbers(self, count: int | None = None) -> list[float]:
         if count is not None and len(self.fields) != count:
             raise self.error(f"has {len(self.fields)} values, not {count}")
-        if not all(map(_is_number, self.fields)):
+        if not all(map(is_number, self.fields)):
             raise self.error("holds something other than finite numbers")
         return [float(field) for field in self.fields]
 
@@ -80,26 +82,50 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(read_text(path, LARGEST_YAML), path)
 
 
+def read_json(path: Path, limit: int) -> Any:
+    try:
+        return json.loads(read_text(path, limit))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct it.") from error
+
+
 def read_rows(path: Path) -> list[Row]:
-    """Fields parted by blanks, commas or semicolons. Empty lines, comments and headings go."""
+    return read_table(path)[1]
+
+
+def read_table(path: Path, limit: int = LARGEST_LIST) -> tuple[list[str], list[Row]]:
+    """The last heading in lower case, if any, and the rows below it, less blanks and comments."""
+    heading: list[str] = []
     rows: list[Row] = []
-    for number, line in enumerate(read_text(path, LARGEST_LIST).splitlines(), 1):
-        content = line.partition("#")[0].strip()
-        # A comma parts fields only where nothing else does; otherwise it may be a decimal comma.
-        separators = r",?[\s;]+|,$" if re.search(r"[^,\s][\s;]", content) else r"[,\s]+"
-        fields = [bare for field in re.split(separators, content) if (bare := field.strip("\"'"))]
-        is_heading = (
-            not rows
-            and fields
-            and fields[0][0].isalpha()
-            and fields[0].lower() not in ("nan", "inf")
-        )
-        if fields and not is_heading:
+    for number, line in enumerate(read_text(path, limit).splitlines(), 1):
+        content, _, comment = line.partition("#")
+        fields = _fields(content)
+        if not rows and _is_heading(words := fields or _fields(comment)):
+            heading = [word.lower() for word in words]
+        elif fields:
             rows.append(Row(f"{path}, line {number},", fields))
-    return rows
+    return heading, rows
 
 
-def _is_number(field: str) -> bool:
+def _fields(text: str) -> list[str]:
+    """Parted by blanks, commas or semicolons, and perhaps in the brackets of a printed array."""
+    text = text.strip().strip("[], ")
+    # A comma parts fields only where nothing else does; otherwise it may be a decimal comma.
+    separators = r",?[\s;]+|,$" if re.search(r"[^,\s][\s;]", text) else r"[,\s]+"
+    return [bare for field in re.split(separators, text) if (bare := field.strip("\"'"))]
+
+
+def _is_heading(fields: list[str]) -> bool:
+    """A row may begin with a file's name, but then goes on with a pose's many numbers."""
+    return (
+        bool(fields)
+        and fields[0][0].isalpha()
+        and fields[0].lower() not in ("nan", "inf")
+        and sum(map(is_number, fields)) < 7
+    )
+
+
+def is_number(field: str) -> bool:
     try:
         return math.isfinite(float(field))
     except ValueError:

@@ -14,7 +14,7 @@ from sal_ros.config import Config
 from sal_ros.config.base import Setting
 from sal_ros.discovery import check_config
 from sal_ros.errors import InputError, unknown_name
-from sal_ros.io.calibration import parse_intrinsics
+from sal_ros.io.geometry.calibration_files import parse_intrinsics
 from sal_ros.io.node_parameters import NODE_PARAMETERS, NodeParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.tf import frame_name

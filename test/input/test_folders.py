@@ -10,8 +10,10 @@ from scipy.spatial.transform import Rotation
 
 from helpers import bags, unavailable
 from sal_ros import Camera, Config, InputError
-from sal_ros.io.calibration import Calibration, read_calibration
-from sal_ros.io.folders.tum import read_list, read_trajectory
+from sal_ros.io.calibration import Calibration
+from sal_ros.io.folders.tum import read_list
+from sal_ros.io.geometry.calibration_files import read_calibration
+from sal_ros.io.geometry.pose_files import read_poses
 from sal_ros.io.settings import read_settings
 from sal_ros.io.source import ReadOptions, Skipped
 from sal_ros.io.sources import open_source
@@ -164,7 +166,7 @@ def test_calibration_and_settings_however_they_were_saved(saved, tmp_path):
     )
     file = tmp_path / "file.yaml"
     file.write_bytes(saved(calibration).encode())
-    assert read_calibration(file) == (Camera(540, 530, 320, 240, (0.01, 0, 0, 0, 0)), (640, 480))
+    assert read_calibration(file) == Calibration(Camera(540, 530, 320, 240, (0.01, 0, 0, 0, 0)), (640, 480))
     file.write_bytes(saved("depth_scale: 2e-4\ntracking:\n  max_views: 5\n").encode())
     assert read_settings(file) == {"depth_scale": 0.0002, "tracking.max_views": 5}
 
@@ -198,10 +200,10 @@ WORDS = [
 
 @given(st.lists(st.sampled_from(WORDS), max_size=30).map(" ".join).map(str.encode) | st.binary())
 def test_fuzzed_text_files_raise_only_our_error(tmp_path_factory, content):
-    for name in ("fuzz.txt", "fuzz.yaml"):
+    for name in ("fuzz.txt", "fuzz.yaml", "fuzz.json", "fuzz.xml", "fuzz.npy"):
         file = tmp_path_factory.getbasetemp() / name
         file.write_bytes(content)
-        for read in (read_list, read_trajectory, read_calibration, read_settings):
+        for read in (read_list, read_poses, read_calibration, read_settings):
             try:
                 message = read(file) is not None and name
             except InputError as error:

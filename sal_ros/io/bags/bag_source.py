@@ -14,7 +14,7 @@ from sal_ros.io.bags.container import Bag, deserialize
 from sal_ros.io.bags.realsense import recorded_depth_scale, recorded_extrinsics
 from sal_ros.io.bags.topics import choose_topics
 from sal_ros.io.calibration import calibration_of_message, is_rectified
-from sal_ros.io.capture import Capture
+from sal_ros.io.capture import Capture, unit_of
 from sal_ros.io.decoding import encoding_of, stamp_ns
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
 from sal_ros.io.tf import PoseBuffer, frame_name
@@ -26,7 +26,7 @@ NAMES_KEPT = 1000
 
 class BagSource(Source):
     def __init__(self, path: Path, files: list[Path], config: Config, options: ReadOptions) -> None:
-        super().__init__(path, options)
+        super().__init__(path, options, config)
         self._bag = bag = Bag(path, files)
         self.losses = bag.losses
         self._topics = topics = choose_topics(bag, options, config.use_depth)
@@ -43,6 +43,12 @@ class BagSource(Source):
         if options.world_frame:
             self._check_world_frame()
         self.frame_count = sum(n for topic, n in bag.counts.items() if topic.name == topics.color)
+        self.has_poses = bool(options.world_frame)
+        if topics.depth:
+            self.unit = unit_of(self._firsts[topics.depth], self._config.depth_scale)
+            is_ours = any(topic.name == SOURCE_NAMES for topic in bag.counts)
+            if not config.depth_scale and (recorded_scale or is_ours):
+                self.unit = self.unit._replace(origin="the bag's")
         self.facts = self._facts()
 
     def entries(self) -> Iterator[Entry]:
@@ -163,6 +169,7 @@ class BagSource(Source):
             "frames": str(self.frame_count),
             "colour": image(topics.color),
             "depth": image(topics.depth) if topics.depth else "none: colour only",
+            **({"unit": str(self.unit)} if self.unit else {}),
             "intrinsics": describe_calibration(calibration, origin),
             "stamps": "from the headers"
             if stamp_ns(self._firsts[topics.color])

@@ -1,1 +1,1 @@
-"""Datasets that keep a file per image. A module per layout."""
+"""Recordings that keep a file per image."""

@@ -1,10 +1,11 @@
-"""Reads the frames of any layout."""
+"""Reads the frames of any layout, with the unit, intrinsics and poses that lie in its folder."""
 
+import contextlib
+import dataclasses
 import functools
+import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,140 +13,171 @@ from sal_ros.camera import Camera
 from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import Frame
-from sal_ros.io.calibration import Calibration, read_calibration
-from sal_ros.io.folders.listing import visible_entries
-from sal_ros.io.images import depth_in_metres, read_color, read_image
-from sal_ros.io.registration import register, resize_registered
+from sal_ros.io.calibration import Calibration
+from sal_ros.io.folders.calibration_search import stated_unit, with_calibration
+from sal_ros.io.folders.datasets import Dataset
+from sal_ros.io.folders.layout import FrameFiles, Layout
+from sal_ros.io.folders.pose_search import unread_poses, with_poses
+from sal_ros.io.geometry.depth_unit import DepthUnit, refuse_absurd_depth
+from sal_ros.io.images import depth_in_metres, read_color, read_depth, read_image
+from sal_ros.io.registration import has_proportions, register, resize_registered, same_intrinsics
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
-
-# Without a stated unit, a median beyond this many metres more likely means tenths of millimetres.
-FARTHEST_ASSUMED_MEDIAN = 10.0
-_CALIBRATION_WORDS = ("camera", "calib", "intrinsic", "ost")
-
-
-class FrameFiles(NamedTuple):
-    color: Path
-    depth: Path | None = None
-    stamp_ns: int | None = None
-    pose: Callable[[], np.ndarray | None] | None = None
-
-
-@dataclass(frozen=True)
-class Layout:
-    name: str
-    files: list[FrameFiles]
-    calibration: Calibration | None = None  # what the dataset is known to use
-    depth_scale: float = 0.0  # metres a unit, if the dataset fixes it
-    unregistered: tuple[Camera, np.ndarray] | None = None  # the depth camera, and from it to colour
-    facts: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def has_depth(self) -> bool:
-        return any(files.depth for files in self.files)
+from sal_ros.io.video import Video
 
 
 class FileSource(Source):
-    def __init__(self, path: Path, layout: Layout, config: Config, options: ReadOptions) -> None:
-        super().__init__(path, options)
-        self._layout, self._config = layout, config
-        self._uses_depth = config.use_depth and layout.has_depth
-        self._depth_scale = config.depth_scale or layout.depth_scale
-        self._calibration, origin = (
-            self._find_calibration() if self._uses_depth else (options.calibration, "given")
-        )
-        self._unit_is_plausible = bool(self._depth_scale)
+    def __init__(
+        self, path: Path, dataset: Dataset, layout: Layout, config: Config, options: ReadOptions
+    ) -> None:
+        super().__init__(path, options, config)
         _check_names(layout.files)
-        has_poses = any(files.pose for files in layout.files)
-        if options.world_frame and not has_poses:
+        self._uses_depth = config.use_depth and layout.has_depth
+        self._layout = layout = self._completed(dataset, layout) if path.is_dir() else layout
+        self._calibration = options.calibration or layout.calibration
+        if self._uses_depth and not self._calibration:
+            raise InputError(
+                f"{path} has depth but no intrinsics. Add a calibration file such as "
+                "camera_info.yaml, give --intrinsics fx,fy,cx,cy, or use --no-depth."
+            )
+        self.has_poses = config.use_poses and any(files.pose for files in layout.files)
+        if options.world_frame and not self.has_poses:
             raise InputError(
                 f"{path} has no poses. Leave out --world-frame; the motion is then estimated."
             )
-        unit = (
-            f"{self._depth_scale:g} m a unit"
-            if self._depth_scale
-            else "millimetres if 16-bit, metres if float"
-        )
-        self.frame_count = len(layout.files)
-        self.facts = {
-            "layout": layout.name,
-            "frames": f"{len(layout.files)}, the first being {layout.files[0].color.name}",
-            "depth": unit if self._uses_depth else "none: colour only",
-            "intrinsics": describe_calibration(self._calibration, origin),
-            "stamps": "from the dataset"
-            if layout.files[0].stamp_ns is not None
-            else f"none: {config.fps:g} Hz (fps)",
-            "poses": "from the dataset" if has_poses else "none: estimated from the images",
-            **layout.facts,
-        }
+        self.unit = self._find_unit() if self._uses_depth else None
+        self.frame_count, self.warnings = len(layout.files), [*layout.warnings]
+        self.facts = {"layout": dataset.name, **self._facts()}
 
     def entries(self) -> Iterator[Entry]:
+        first = self._layout.files[0]
+        if first.video_index is not None:
+            yield from self._video_entries(Video(first.color, upright=not self._uses_depth))
+            return
         for index, files in enumerate(self._layout.files):
             stamp = (
-                round(index * 1e9 / self._config.fps) if files.stamp_ns is None else files.stamp_ns
+                round(index * 1e9 / self.config.fps) if files.stamp_ns is None else files.stamp_ns
             )
-            yield Entry(files.color.stem, stamp, functools.partial(self._load, files, stamp))
+            yield Entry(files.name, stamp, functools.partial(self._load, files, stamp))
 
-    def _load(self, files: FrameFiles, stamp: int) -> Frame:
-        color, pose = read_color(files.color), files.pose() if files.pose else None
-        if self._uses_depth and not files.depth:
-            raise DamagedFrameError(f"{files.color} has no depth image. Add it, or use --no-depth.")
-        raw = read_image(files.depth) if self._uses_depth and files.depth else None
+    def _video_entries(self, video: Video) -> Iterator[Entry]:
+        frames = zip(video.frames(self.config.fps), self._layout.files, strict=False)
+        for (own_stamp, picture), files in frames:
+            stamp = own_stamp if files.stamp_ns is None else files.stamp_ns
+            yield Entry(files.name, stamp, functools.partial(self._load, files, stamp, picture))
+        self.losses = video.losses
+
+    def _completed(self, dataset: Dataset, layout: Layout) -> Layout:
+        """With what the folder's other files say, and then what is known of the dataset."""
+        folder = self.path
+        elsewhere = [file for file in [folder / dataset.calibration_file] if file.is_file()]
+        layout = dataclasses.replace(
+            layout,
+            unit=stated_unit(folder, elsewhere) or dataset.unit,
+            calibration=dataset.calibration,
+            calibration_origin=f"the usual ones of {dataset.name}",
+        )
         try:
-            camera = self._calibration.camera_for(color) if self._calibration else None
-            depth = None if raw is None or camera is None else self._depth(raw, camera, color.shape)
+            layout = with_calibration(layout, folder, elsewhere)
+        except InputError:
+            if self._uses_depth and not self.options.calibration:
+                raise
+        if self.config.use_poses:
+            listed = folder / dataset.pose_file
+            path = listed if listed.is_file() else None
+            layout = with_poses(layout, folder, path, dataset.pose_columns if path else "")
+        return dataset.adapt(layout, folder)
+
+    def _find_unit(self) -> DepthUnit:
+        if self.config.depth_scale:
+            return DepthUnit(self.config.depth_scale, "given")
+        is_float = False
+        for files in self._layout.files:
+            with contextlib.suppress(DamagedFrameError):
+                if files.depth:
+                    is_float = read_depth(files.depth).dtype.kind == "f" and not files.depth_scale
+                    break
+        return (None if is_float else self._layout.unit) or DepthUnit.usual(is_float)
+
+    def _facts(self) -> dict[str, str]:
+        layout, first = self._layout, self._layout.files[0]
+        depth = next((files.depth for files in layout.files if files.depth), None)
+        origin = "given" if self.options.calibration else layout.calibration_origin
+        is_stamped = first.stamp_ns is not None or first.video_index is not None
+        unread = unread_poses(self.path) if self.config.use_poses and self.path.is_dir() else ""
+        otherwise = "estimated from the images" if self._uses_depth else "none"
+        facts = {
+            "frames": f"{len(layout.files)}, the first being {first.color.name}",
+            "depth": f"{os.path.relpath(depth, self.path)} and its like"
+            if depth and self._uses_depth
+            else "none: colour only",
+            **({"unit": str(self.unit)} if self.unit else {}),
+            "intrinsics": describe_calibration(self._calibration, origin),
+            "stamps": "from the dataset" if is_stamped else f"none: {self.config.fps:g} Hz (fps)",
+            "poses": layout.pose_origin if self.has_poses else otherwise + unread,
+        }
+        if self._uses_depth and layout.depth_camera and not self.config.depth_registered:
+            facts["registration"] = f"by {layout.depth_camera.origin}, where the cameras differ"
+        return facts
+
+    def _load(
+        self, files: FrameFiles, stamp: int, picture: Callable[[], np.ndarray] | None = None
+    ) -> Frame:
+        color = picture() if picture else read_color(files.color, upright=not self._uses_depth)
+        pose = files.pose() if files.pose and self.has_poses else None
+        if self._uses_depth and not files.depth:
+            raise DamagedFrameError(
+                f"{files.color} has no depth image for {files.name}. Add it, or use --no-depth."
+            )
+        raw = read_depth(files.depth) if self._uses_depth and files.depth else None
+        calibration = self.options.calibration or files.calibration or self._calibration
+        try:
+            camera, depth = calibration and calibration.fitting(color), None
+            if raw is not None and calibration:
+                depth = self._in_metres(raw, files)
+                if not picture and not has_proportions(depth, color.shape):
+                    color = read_color(files.color)  # The depth may have been saved upright.
+                camera = calibration.camera_for(color)
+                depth = self._registered(depth, camera, color.shape)
             world = self.options.world_frame or "world"
             frame_id = self.options.optical_frame or "camera"
-            return Frame(color, depth, camera, stamp, frame_id, pose, world, name=files.color.stem)
+            return Frame(color, depth, camera, stamp, frame_id, pose, world, name=files.name)
         except InputError as error:
             raise InputError(
                 f"{files.depth if raw is not None else files.color}: {error}"
             ) from error
 
-    def _depth(self, raw: np.ndarray, camera: Camera, shape: tuple[int, ...]) -> np.ndarray:
-        depth = depth_in_metres(raw, self._depth_scale)
-        if not self._unit_is_plausible and (measured := depth[(depth > 0) & (depth < np.inf)]).size:
-            if np.median(measured) > FARTHEST_ASSUMED_MEDIAN:
-                raise InputError(
-                    f"In the usual unit the median depth would be {np.median(measured):.3g} m. "
-                    "Give the metres in one unit with --depth-scale (depth_scale), "
-                    "such as 0.001, 0.0002 or 0.0001."
-                )
-            self._unit_is_plausible = True
-        if self._layout.unregistered and not self._config.depth_registered:
-            return register(depth, *self._layout.unregistered, camera, shape)
-        return resize_registered(depth, shape)
+    def _in_metres(self, raw: np.ndarray, files: FrameFiles) -> np.ndarray:
+        assert self.unit
+        scale = self.config.depth_scale or files.depth_scale or self.unit.metres
+        depth = depth_in_metres(raw, scale)
+        refuse_absurd_depth(depth, DepthUnit(scale))
+        if files.confidence and (confidence := read_image(files.confidence)).shape == depth.shape:
+            depth[confidence == 0] = 0
+        return depth
 
-    def _find_calibration(self) -> tuple[Calibration, str]:
-        if self.options.calibration:
-            return self.options.calibration, "given"
-        files = [
-            file
-            for file in visible_entries(self.path)
-            if file.suffix.lower() in (".yaml", ".yml")
-            and any(word in file.stem.lower() for word in _CALIBRATION_WORDS)
-            and "depth" not in file.stem.lower()
-        ]
-        files = [file for file in files if file.stem.lower() == "camera_info"] or files
-        if len(files) > 1:
-            names = " and ".join(file.name for file in files)
+    def _registered(self, depth: np.ndarray, camera: Camera, shape: tuple[int, ...]) -> np.ndarray:
+        own = self._layout.depth_camera
+        if not own or self.config.depth_registered:
+            return resize_registered(depth, shape)
+        color = Calibration(camera, (shape[1], shape[0]))
+        size = own.calibration.size or (depth.shape[1], depth.shape[0])
+        is_same = same_intrinsics(color, own.calibration._replace(size=size))
+        if is_same and (own.to_color is None or np.allclose(own.to_color, np.eye(4))):
+            return resize_registered(depth, shape)
+        if own.to_color is None:
             raise InputError(
-                f"{self.path} has both {names}. Choose the colour camera's with --intrinsics FILE."
+                f"The depth is not registered to the colour image: {own.origin} gives it other "
+                "intrinsics. Align it; or, if it is aligned after all, add "
+                "--set depth_registered=true."
             )
-        if files:
-            return read_calibration(files[0]), files[0].name
-        if self._layout.calibration:
-            return self._layout.calibration, "the dataset's"
-        raise InputError(
-            f"{self.path} has depth but no intrinsics. Add camera_info.yaml in the ROS calibration "
-            "format, give --intrinsics fx,fy,cx,cy, or use --no-depth."
-        )
+        return register(depth, own.calibration.camera_for(depth), own.to_color, camera, shape)
 
 
 def _check_names(frames: list[FrameFiles]) -> None:
     """Result files are named after the stems."""
     seen: dict[str, Path] = {}
     for files in frames:
-        if (stem := files.color.stem.lower()) in seen:
+        if (stem := files.name.lower()) in seen:
             raise InputError(
                 f"{seen[stem]} and {files.color.name} name the same frame. Remove one."
             )

@@ -1,71 +1,58 @@
 """Colour, depth and label images in folders of their own, or side by side."""
 
-import re
 from pathlib import Path
 
 from sal_ros.errors import InputError
-from sal_ros.io.folders.file_source import FrameFiles, Layout
+from sal_ros.io.folders.depth_files import find_depth, is_measured, says_registered
+from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.listing import (
     images_in,
-    natural_order,
+    in_natural_order,
+    name_pattern,
+    number_in,
     role_and_key,
     role_of_folder,
+    series_of,
     visible_entries,
 )
-from sal_ros.io.folders.stamps import pair_by_time, stamp_in_name
+from sal_ros.io.folders.stamps import pair_by_time, seconds_in_name, stamp_in_name
+from sal_ros.io.video import VIDEO_SUFFIXES, Video
 
-
-def single_image_layout(file: Path) -> Layout:
-    return Layout("one image", [FrameFiles(file)])
+COVER_IMAGES = 3  # So few images beside videos or folders of sequences are no sequence themselves.
+MISCOUNTED_FRAMES = 2  # by which a video's stated length may be off
 
 
 def generic_layout(folder: Path) -> Layout | None:
-    colors, depths = files_of_role(folder, "color"), files_of_role(folder, "depth")
+    home = _sub_folder(folder, "color") or _grey_folder(folder) or folder
+    depths = find_depth(folder, home)
+    colors = _colors_in(home, {*depths})
+    if len(colors) <= COVER_IMAGES and len(colors) < len(depths) and (video := _video_in(folder)):
+        return Layout(_pair_with_video(video, depths))
     if not colors:
         return None
-    by_time = [
-        {stamp: file for file in files if (stamp := stamp_in_name(file))}
-        for files in (colors, depths)
-    ]
-    if len(by_time[0]) > len(colors) / 2 and bool(by_time[1]) == bool(depths):
-        frames = pair_by_time(*by_time)
-    elif depths:
-        frames = _pair_by_name(colors, depths)
-    else:
-        frames = [FrameFiles(file) for file in colors]
+    frames = _paired(colors, depths)
     if not frames or (depths and not any(files.depth for files in frames)):
         raise InputError(
             f"In {folder}, no depth image (such as {depths[0].name}) belongs to a colour image "
             f"(such as {colors[0].name}). Give both the same name, number or time stamp."
         )
-    unused = sorted(set(colors) - {files.color for files in frames})
-    facts = (
-        {"left out": f"{len(unused)} image(s) without depth, such as {unused[0].name}"}
-        if unused
-        else {}
-    )
-    return Layout("folder of images", frames, facts=facts)
+    warnings = left_out(colors, [files.color for files in frames], "without depth")
+    if frames[0].stamp_ns is None:  # Streams that are paired by time may differ in their rates.
+        warnings += left_out(depths, [files.depth for files in frames], "of depth without colour")
+    return Layout(frames, warnings=warnings)
 
 
-def files_of_role(folder: Path, role: str) -> list[Path]:
-    """From the role's sub-folder if there is one; otherwise from beside the colour images."""
-    home = _sub_folder(folder, role)
-    if home and role != "color":
+def left_out(found: list[Path], used: list[Path] | list[Path | None], why: str) -> list[str]:
+    unused = sorted({*found} - {*used})
+    return [f"Left out: {len(unused)} image(s) {why}, such as {unused[0].name}."] if unused else []
+
+
+def label_files(folder: Path) -> list[Path]:
+    """From their own sub-folder if there is one; otherwise from beside the colour images."""
+    if home := _sub_folder(folder, "label"):
         return images_in(home)
-    named = {
-        image: role_and_key(image.stem)
-        for image in images_in(_sub_folder(folder, "color") or folder)
-    }
-    tagged = [image for image, (its_role, _) in named.items() if its_role == role]
-    if tagged or role != "color":
-        return tagged
-    # A photo called "gas mask", with no "gas" beside it, is still a photo.
-    plain = {key for its_role, key in named.values() if its_role is None}
-    return [
-        image
-        for image, (its_role, key) in named.items()
-        if its_role is None or (its_role == "label" and plain and key not in plain)
-    ]
+    images = images_in(_sub_folder(folder, "color") or folder)
+    return [image for image in images if role_and_key(image.stem)[0] == "label"]
 
 
 def by_key(files: list[Path]) -> dict[str, Path]:
@@ -83,9 +70,7 @@ def _sub_folder(folder: Path, role: str) -> Path | None:
         for entry in visible_entries(folder)
         if role_of_folder(entry.name) == role and entry.is_dir() and images_in(entry)
     ]
-    found = [
-        entry for entry in found if re.search("aligned|registered", entry.name.lower())
-    ] or found
+    found = [entry for entry in found if says_registered(entry.name)] or found
     if len(found) > 1:
         raise InputError(
             f"Both {found[0]} and {found[1].name} look like {role} images. Rename one."
@@ -93,16 +78,72 @@ def _sub_folder(folder: Path, role: str) -> Path | None:
     return found[0] if found else None
 
 
+def _grey_folder(folder: Path) -> Path | None:
+    found = (entry for entry in folder.iterdir() if entry.name.lower() in ("gray", "grey"))
+    return next((entry for entry in found if entry.is_dir()), None)
+
+
+def _colors_in(home: Path, depths: set[Path]) -> list[Path]:
+    named = {image: role_and_key(image.stem) for image in images_in(home) if image not in depths}
+    if tagged := [image for image, (role, _) in named.items() if role == "color"]:
+        return tagged
+    # A photo called "gas mask", with no "gas" beside it, is still a photo.
+    plain = {key for role, key in named.values() if role is None}
+    images = [
+        image
+        for image, (role, key) in named.items()
+        if role is None or (role == "label" and plain and key not in plain)
+    ]
+    measured = {image for series in series_of(images) if is_measured(series) for image in series}
+    return [image for image in images if image not in measured] or images
+
+
+def _video_in(folder: Path) -> Path | None:
+    videos = images_in(folder, VIDEO_SUFFIXES)
+    videos = [video for video in videos if role_and_key(video.stem)[0] in ("color", None)]
+    videos = [video for video in videos if role_and_key(video.stem)[0]] or videos
+    return videos[0] if len(videos) == 1 else None
+
+
+def _paired(colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
+    by_time = [
+        {stamp: file for file in files if (stamp := stamp_in_name(file))}
+        for files in (colors, depths)
+    ]
+    if len(by_time[0]) > len(colors) / 2 and bool(by_time[1]) == bool(depths):
+        return pair_by_time(*by_time)
+    if not depths:
+        return [FrameFiles(file) for file in colors]
+    frames = _pair_by_name(colors, depths)
+    by_time = [
+        {stamp: file for file in files if (stamp := seconds_in_name(file)) is not None}
+        for files in (colors, depths)
+    ]
+    is_simulated_time = all(by_time) and not any(files.depth for files in frames)
+    return pair_by_time(*by_time) if is_simulated_time else frames
+
+
 def _pair_by_name(colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
     """A colour image that is named unlike any depth image is a stray, not a frame without depth."""
     depth_of = by_key(depths)
-    patterns = {_pattern(key) for key in depth_of}
-    named_alike = [file for file in colors if _pattern(role_and_key(file.stem)[1]) in patterns]
-    color_of = by_key(named_alike)
-    return [
-        FrameFiles(color_of[key], depth_of.get(key)) for key in sorted(color_of, key=natural_order)
-    ]
+    patterns = set(map(name_pattern, depth_of))
+    alike = [file for file in colors if name_pattern(role_and_key(file.stem)[1]) in patterns]
+    key_of = {file: key for key, file in by_key(alike).items()}
+    return [FrameFiles(file, depth_of.get(key_of[file])) for file in in_natural_order(alike)]
 
 
-def _pattern(key: str) -> str:
-    return re.sub("[0-9]+", "#", key)
+def _pair_with_video(path: Path, depths: list[Path]) -> list[FrameFiles]:
+    """By the depth images' numbers, from the first; or by their order."""
+    count = Video(path).frame_count or len(depths)
+    numbers = [int(number_in(file.stem) or 0) for file in depths]
+    places = [number - (numbers[0] == 1) for number in numbers]
+    if len(depths) == count:
+        places = list(range(count))
+    if abs(max(places) + 1 - count) > MISCOUNTED_FRAMES or len({*places}) < len(depths):
+        raise InputError(
+            f"{path} has {count} frames, but the {len(depths)} depth images go from "
+            f"{depths[0].name} to {depths[-1].name}. Give one for each frame, or run the video "
+            "alone with --no-depth."
+        )
+    depth_at = dict(zip(places, depths, strict=True))
+    return [FrameFiles(path, depth_at.get(n), video_index=n) for n in range(max(places) + 1)]

@@ -1,6 +1,8 @@
 """The names that people give to colour, depth and label files and to their folders."""
 
 import re
+from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 
 from sal_ros.io.images import IMAGE_SUFFIXES
@@ -12,15 +14,18 @@ _FOLDER_WORDS = {
 }
 # "Image" and "frame" tell nothing in a file's name: depth files are called that too.
 _FILE_WORDS = {**_FOLDER_WORDS, "color": r"colou?r|rgb"}
+_UNTELLING = {"image", "img", "frame", "map", "pose", "cam", "camera", "c", "d", "dep", "dpt"}
+_NUMBER = r"(?<![0-9]\.)(?<![0-9])[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+"  # 12.05, but not 2024.1.5
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    entries = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
-    return sorted(entries, key=lambda entry: natural_order(entry.name))
+    return in_natural_order(
+        entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))
+    )
 
 
-def images_in(folder: Path) -> list[Path]:
-    return [entry for entry in visible_entries(folder) if entry.suffix.lower() in IMAGE_SUFFIXES]
+def images_in(folder: Path, suffixes: set[str] = IMAGE_SUFFIXES) -> list[Path]:
+    return [entry for entry in visible_entries(folder) if entry.suffix.lower() in suffixes]
 
 
 def find_file(folder: Path, name: str) -> Path | None:
@@ -28,10 +33,26 @@ def find_file(folder: Path, name: str) -> Path | None:
     return next((entry for entry in folder.iterdir() if entry.name.lower() == name), None)
 
 
-def natural_order(name: str) -> list[str | int]:
-    """Puts frame 9 before frame 10."""
-    parts = re.split(r"([0-9]+)", name.lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """Puts 9 before 10, and 12.05 before 12.1; but 1.9 before 1.10 if there is a 1.1 too."""
+
+    def keys(number: str) -> dict[Path, tuple[str | Decimal, ...]]:
+        split = {path: re.split(f"({number})", path.name.lower()) for path in paths}
+        return {
+            path: tuple(Decimal(part) if place % 2 else part for place, part in enumerate(parts))
+            for path, parts in split.items()
+        }
+
+    paths = sorted(paths)
+    order = keys(_NUMBER)
+    if len(set(order.values())) < len(paths):
+        order = keys("[0-9]+")
+    return sorted(paths, key=order.__getitem__)
+
+
+def words_of(name: str) -> str:
+    """In lower case, with `DepthImage` as two words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 def role_of_folder(name: str) -> str | None:
@@ -45,10 +66,28 @@ def role_of_folder(name: str) -> str | None:
 
 def role_and_key(stem: str) -> tuple[str | None, str]:
     """A file's role, if its name tells, and what it has in common with its frame's other files."""
-    role, rest = None, stem.lower()
+    role, rest = None, words_of(stem)
     for candidate, words in _FILE_WORDS.items():
-        rest, count = re.subn(rf"(?<![a-z])({words})(?![a-z])", " ", rest)
+        rest, count = re.subn(rf"(?<![a-z])({words})(image|img)?(?![a-z])", " ", rest)
         role = role or (candidate if count else None)
-    parts = re.findall(r"[0-9]+|[^\W\d_]+", rest)
-    telling = [part for part in parts if part not in ("image", "img", "frame")]
-    return role, " ".join(str(int(part)) if part.isdecimal() else part for part in telling)
+    parts = [part for part in re.findall(rf"{_NUMBER}|[^\W\d_]+", rest) if part not in _UNTELLING]
+    return role, re.sub(r"(?<=[^\W\d]) (?=[^\W\d])|(?<![\d.])0+(?=\d)", "", " ".join(parts))
+
+
+def number_in(stem: str) -> Decimal | None:
+    """The last one, which counts the frames or tells their time."""
+    numbers = re.findall(_NUMBER, stem)
+    return Decimal(numbers[-1]) if numbers else None
+
+
+def name_pattern(name: str) -> str:
+    """What the names of one series have in common."""
+    return re.sub(_NUMBER, "#", name.lower())
+
+
+def series_of(files: Iterable[Path]) -> list[list[Path]]:
+    """The files grouped by the pattern of their names."""
+    series: dict[str, list[Path]] = {}
+    for file in files:
+        series.setdefault(name_pattern(file.name), []).append(file)
+    return list(series.values())

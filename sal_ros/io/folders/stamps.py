@@ -4,23 +4,37 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
-from sal_ros.io.folders.file_source import FrameFiles
+from sal_ros.io.folders.layout import FrameFiles
+from sal_ros.io.folders.listing import number_in
 from sal_ros.io.pairing import Pairer
+from sal_ros.io.text_files import is_number
 
+LATEST_STAMP = 2**32  # seconds
 _UNIX_TIME = re.compile(
     r"(?<![0-9])(1[0-9]{9})(?:\.([0-9]{1,9})|([0-9]{3}|[0-9]{6}|[0-9]{9}))(?![0-9])"
 )
 
 
-def nanoseconds(seconds: str) -> int:
-    """Exactly: a float holds a Unix time only to a fifth of a microsecond."""
-    return int(Decimal(seconds) * 10**9)
+def stamp_of(text: str) -> int | None:
+    """Of seconds, or of a Unix time in milli-, micro- or nanoseconds."""
+    if found := _UNIX_TIME.fullmatch(text):
+        text = f"{found[1]}.{found[2] or found[3]}"
+    # A float holds a Unix time only to a fifth of a microsecond.
+    return (
+        int(Decimal(text) * 10**9) if is_number(text) and 0 <= float(text) < LATEST_STAMP else None
+    )
 
 
 def stamp_in_name(file: Path) -> int | None:
     """A Unix time in seconds with decimals, or in milli-, micro- or nanoseconds."""
     found = _UNIX_TIME.search(file.stem)
-    return nanoseconds(f"{found[1]}.{found[2] or found[3]}") if found else None
+    return stamp_of(found[0]) if found else None
+
+
+def seconds_in_name(file: Path) -> int | None:
+    """A number with decimals, as in 12.05.png, in nanoseconds."""
+    number = str(number_in(file.stem))
+    return stamp_of(number) if "." in number else None
 
 
 def pair_by_time(colors: dict[int, Path], depths: dict[int, Path]) -> list[FrameFiles]:

@@ -1,73 +1,49 @@
-"""TUM RGB-D: lists of stamped colour and depth files, and a trajectory."""
+"""TUM RGB-D's lists of stamped colour and depth files."""
 
-import functools
 from pathlib import Path
 
-from sal_ros.camera import Camera
 from sal_ros.errors import InputError
-from sal_ros.io.calibration import Calibration
-from sal_ros.io.folders.file_source import Layout
-from sal_ros.io.folders.listing import find_file
-from sal_ros.io.folders.stamps import nanoseconds, pair_by_time
-from sal_ros.io.poses import Trajectory, is_pose
-from sal_ros.io.text_files import Row, read_rows
-
-CALIBRATION = Calibration(Camera(525, 525, 319.5, 239.5), (640, 480))
-DEPTH_SCALE = 1 / 5000
-LATEST_STAMP = 2**32  # seconds
+from sal_ros.io.folders.depth_files import find_depth
+from sal_ros.io.folders.generic import left_out
+from sal_ros.io.folders.layout import Layout
+from sal_ros.io.folders.listing import find_file, role_and_key
+from sal_ros.io.folders.stamps import pair_by_time, seconds_in_name, stamp_in_name, stamp_of
+from sal_ros.io.text_files import read_rows
 
 
-def tum_layout(folder: Path) -> Layout | None:
+def listed_layout(folder: Path) -> Layout:
     color_list, depth_list = find_file(folder, "rgb.txt"), find_file(folder, "depth.txt")
-    if not color_list:
-        return None
-    colors, depths = read_list(color_list), read_list(depth_list) if depth_list else {}
+    assert color_list
+    colors = read_list(color_list)
+    depths = read_list(depth_list) if depth_list else _unlisted_depth(folder, colors)
     frames = pair_by_time(colors, depths)
     if not frames:
         offset = (min(depths) - min(colors)) / 1e9
         raise InputError(
-            f"No stamp in {depth_list} is near one in {color_list.name}; the first ones are "
+            f"No depth image's stamp is near one in {color_list}; the first ones are "
             f"{offset:+.3f} s apart. Put both on one clock."
         )
-    if truth := find_file(folder, "groundtruth.txt"):
-        trajectory = read_trajectory(truth)
-        frames = [
-            files._replace(pose=functools.partial(trajectory.at, files.stamp_ns or 0))
-            for files in frames
-        ]
-    unpaired = len(colors) - len(frames)
-    facts = (
-        {"left out": f"{unpaired} colour image(s) with no depth of their own"} if unpaired else {}
-    )
-    return Layout("TUM RGB-D", frames, CALIBRATION, DEPTH_SCALE, facts=facts)
+    used = [files.color for files in frames]
+    return Layout(frames, warnings=left_out([*colors.values()], used, "without depth"))
 
 
 def read_list(path: Path) -> dict[int, Path]:
     files = {}
     for row in read_rows(path):
-        if len(row.fields) != 2:
-            raise row.error("is not a time stamp and a file name")
-        files[_stamp(row)] = path.parent / row.fields[1].replace("\\", "/")
+        if len(row.fields) != 2 or (stamp := stamp_of(row.fields[0])) is None:
+            raise row.error("is not a time in seconds and a file name")
+        files[stamp] = path.parent / row.fields[1].replace("\\", "/")
     if not files:
         raise InputError(f"{path} lists no images. Each line needs a time stamp and a file name.")
     return files
 
 
-def read_trajectory(path: Path) -> Trajectory:
-    """Each line is `t tx ty tz qx qy qz qw`, camera-to-world."""
-    trajectory = Trajectory()
-    rows = read_rows(path)
-    if not rows:
-        raise InputError(f"{path} lists no poses. Restore it, or remove it to have them estimated.")
-    for row in rows:
-        pose = row.numbers(8)[1:]
-        if not is_pose(pose):
-            raise row.error("does not end in a unit quaternion")
-        trajectory.add(_stamp(row), pose)
-    return trajectory
-
-
-def _stamp(row: Row) -> int:
-    if not 0 <= row._replace(fields=row.fields[:1]).numbers()[0] < LATEST_STAMP:
-        raise row.error("does not start with a time in seconds")
-    return nanoseconds(row.fields[0])
+def _unlisted_depth(folder: Path, colors: dict[int, Path]) -> dict[int, Path]:
+    """Stamped as the colour image of the same name is, or else by its own name."""
+    stamps = {role_and_key(file.stem)[1]: stamp for stamp, file in colors.items()}
+    home = next(iter(colors.values())).parent
+    stamped = {
+        file: stamps.get(role_and_key(file.stem)[1], stamp_in_name(file) or seconds_in_name(file))
+        for file in find_depth(folder, home if home.is_dir() else folder)
+    }
+    return {stamp: file for file, stamp in stamped.items() if stamp is not None}

@@ -1,0 +1,111 @@
+"""Finds the intrinsics and the depth unit among a folder's files."""
+
+import contextlib
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from sal_ros.errors import InputError
+from sal_ros.io.calibration import Calibration
+from sal_ros.io.folders.depth_files import says_registered
+from sal_ros.io.folders.layout import DepthCamera, Layout
+from sal_ros.io.folders.listing import images_in, role_and_key, visible_entries, words_of
+from sal_ros.io.geometry.calibration_files import READERS, read_calibration, read_depth_scale
+from sal_ros.io.geometry.depth_unit import DepthUnit
+
+MOST_FILES_TRIED = 20
+_NAME = re.compile(r"camera|calib|intrinsic|(?<![a-z])(cam|k|ost)(?![a-z])")
+_OTHER_NAME = re.compile(r"extrinsic|pose|traj|scene_camera|(?<![a-z])(ir|infra)(?![a-z])")
+_FOLDER = re.compile(r"(.*[-_ ])?(calib(ration)?s?|intrinsics?|camera(_?info)?)")
+
+
+def with_calibration(layout: Layout, folder: Path, elsewhere: list[Path]) -> Layout:
+    """`elsewhere`: files outside the folder, for when it has none of its own."""
+    keys = [role_and_key(files.name)[1] for files in layout.files]
+    files = _candidates(folder)
+    own = {role_and_key(file.stem)[1]: file for file in files if file.parent != folder}
+    if {*keys} <= own.keys():
+        frames = [
+            frame._replace(calibration=read_calibration(own[key]))
+            for frame, key in zip(layout.files, keys, strict=True)
+        ]
+        origin = f"each frame's, in {own[keys[0]].parent.name}"
+        return dataclasses.replace(
+            layout, files=frames, calibration=frames[0].calibration, calibration_origin=origin
+        )
+    of_depth = [file for file in files if "depth" in file.stem.lower()]
+    of_color = [file for file in files if file not in of_depth]
+    depth = _readable(file for file in of_depth if not says_registered(file.stem))
+    found = (
+        _the_colour_cameras([file for file in of_color if _is_named(file, folder)])
+        or _the_colour_cameras(elsewhere)
+        or _the_colour_cameras([*_readable(of_color)])
+    )
+    if not found:
+        return layout
+    layout = dataclasses.replace(layout, calibration=found[1], calibration_origin=found[0].name)
+    first = next((files.depth for files in layout.files if files.depth), None)
+    if len(depth) != 1 or not first or says_registered(f"{first.parent.name}/{first.name}"):
+        return layout
+    ((file, calibration),) = depth.items()
+    return dataclasses.replace(layout, depth_camera=DepthCamera(calibration, None, file.name))
+
+
+def stated_unit(folder: Path, elsewhere: list[Path]) -> DepthUnit | None:
+    for file in [*_candidates(folder)[:MOST_FILES_TRIED], *elsewhere]:
+        with contextlib.suppress(InputError):
+            if (_is_named(file, folder) or "depth" in file.stem.lower()) and (
+                metres := read_depth_scale(file)
+            ):
+                return DepthUnit(metres, file.name)
+    return None
+
+
+def _candidates(folder: Path) -> list[Path]:
+    """Without the numbered files that lie beside each image."""
+    homes = [
+        entry
+        for entry in visible_entries(folder)
+        if entry.is_dir() and _FOLDER.fullmatch(entry.name.lower())
+    ]
+    files = [
+        file
+        for file in images_in(folder, {*READERS})
+        if _NAME.search(words_of(file.stem)) or not re.search(r"\d", file.stem) or _is_yaml(file)
+    ]
+    files += [file for home in homes for file in images_in(home, {*READERS})]
+    return [file for file in files if not _OTHER_NAME.search(words_of(file.stem))]
+
+
+def _is_yaml(file: Path) -> bool:
+    """RTAB-Map and ROS name these after the camera's serial number."""
+    return file.suffix.lower() in (".yaml", ".yml")
+
+
+def _is_named(file: Path, folder: Path) -> bool:
+    return file.parent != folder or _NAME.search(words_of(file.stem)) is not None
+
+
+def _readable(files: Iterable[Path]) -> dict[Path, Calibration]:
+    found = {}
+    for file in itertools.islice(files, MOST_FILES_TRIED):
+        with contextlib.suppress(InputError):
+            found[file] = read_calibration(file)
+    return found
+
+
+def _the_colour_cameras(files: list[Path]) -> tuple[Path, Calibration] | None:
+    files = [file for file in files if file.stem.lower() == "camera_info"] or files
+    files = [file for file in files if role_and_key(file.stem)[0] == "color"] or files
+    if not files:
+        return None
+    found = _readable(files) or {files[0]: read_calibration(files[0])}  # which says what is wrong
+    if len({calibration.camera for calibration in found.values()}) > 1:
+        raise InputError(
+            f"{files[0].parent} has different intrinsics in "
+            f"{' and '.join(file.name for file in found)}. "
+            "Choose the colour camera's with --intrinsics FILE."
+        )
+    return next(iter(found.items()))

@@ -1,0 +1,121 @@
+"""Which files are depth, by their names and by their content."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from sal_ros.errors import InputError
+from sal_ros.io.folders.listing import (
+    images_in,
+    role_and_key,
+    role_of_folder,
+    series_of,
+    visible_entries,
+    words_of,
+)
+from sal_ros.io.images import DEPTH_SUFFIXES, holds_measurements
+from sal_ros.io.result_files import earlier_run
+
+SAMPLES = 3  # of a series, in case the first is damaged
+SEARCH_DEPTH = 3  # levels of folders
+_SURE_NAME = re.compile("depth|disparit")
+_SHORT_NAME = re.compile("(?<![a-z])(d|dep|dpt)(?![a-z])")  # Photos may be called that too.
+_ARRAY_SUFFIXES = {".exr", ".pfm", ".dpt", ".npz", ".h5", ".hdf5", ".pcd", ".raw", ".bin"}
+_PROSE_SUFFIXES = {".md", ".pdf", ".html", ".py", ".sh", ".yaml", ".yml", ".json", ".xml"}
+
+
+def is_measured(series: list[Path]) -> bool:
+    return any(map(holds_measurements, series[:SAMPLES]))
+
+
+def says_registered(name: str) -> bool:
+    return re.search("(?<!un)(aligned|registered)", name.lower()) is not None
+
+
+def find_depth(folder: Path, color_home: Path) -> list[Path]:
+    """From a sub-folder of their own, or else from beside the colour images."""
+    homes = {
+        entry: files
+        for entry in visible_entries(folder)
+        if entry.is_dir() and entry != color_home and _is_named_depth(entry.name)
+        if (files := images_in(entry, DEPTH_SUFFIXES))
+    }
+    usual = [home for home in homes if role_of_folder(home.name) == "depth"]
+    measured = [home for home in homes if any(map(is_measured, series_of(homes[home])))]
+    found = [home for home in usual if home in measured] or measured or usual
+    found = [home for home in found if says_registered(home.name)] or found
+    if len(found) > 1:
+        raise InputError(
+            f"Both {found[0]} and {found[1].name} look like depth images. "
+            "Call the one to use 'depth', or move the other away."
+        )
+    if found:
+        return _without_pictures(homes[found[0]])
+    beside = [
+        series
+        for series in series_of(images_in(color_home, DEPTH_SUFFIXES))
+        if role_and_key(series[0].stem)[0] == "depth"
+        or (_SHORT_NAME.search(words_of(series[0].stem)) and is_measured(series))
+    ]
+    return _without_pictures([file for series in beside for file in series])
+
+
+def refuse_unused_depth(path: Path) -> None:
+    """For a folder, video or image that would be read as colour only."""
+    if path.is_dir() and (found := next(_lookalikes(path, SEARCH_DEPTH), None)):
+        raise InputError(
+            f"{found} looks like depth, but cannot be read as that of the colour images. Give "
+            "16-bit PNG, TIFF or .npy files in a folder 'depth', named as the colour images are; "
+            "or use --no-depth."
+        )
+    if path.is_file() and holds_measurements(path):
+        raise InputError(
+            f"{path} looks like depth. Give the folder that holds it and its colour image; "
+            "if it is a grey picture, use --no-depth."
+        )
+    if found := next(_depth_beside(path.absolute()), None):
+        raise InputError(
+            f"{found} looks like the depth of {path}. Give the folder that holds both, "
+            "or use --no-depth."
+        )
+
+
+def _is_named_depth(name: str) -> bool:
+    return "depth" in name.lower() or _SHORT_NAME.fullmatch(name.lower()) is not None
+
+
+def _without_pictures(files: list[Path]) -> list[Path]:
+    """People save previews beside the measurements, and arrays beside the images."""
+    measured = [file for series in series_of(files) if is_measured(series) for file in series]
+    return [file for file in measured if file.suffix.lower() != ".npy"] or measured or files
+
+
+def _lookalikes(folder: Path, levels: int, is_named: bool = False) -> Iterator[Path]:
+    entries = visible_entries(folder)
+    for series in series_of(entry for entry in entries if entry.is_file()):
+        first, suffix = series[0], series[0].suffix.lower()
+        if role_and_key(first.stem)[0] != "label" and (
+            (suffix not in _PROSE_SUFFIXES and (is_named or _SURE_NAME.search(first.name.lower())))
+            or (suffix in _ARRAY_SUFFIXES and len(series) > 1)
+            or (suffix in DEPTH_SUFFIXES and is_measured(series))
+        ):
+            yield first
+    for entry in entries:
+        is_label = role_and_key(entry.name)[0] == "label"
+        if levels > 1 and entry.is_dir() and not is_label and not earlier_run(entry):
+            is_depth = is_named or bool(_SURE_NAME.search(entry.name.lower()))
+            yield from _lookalikes(entry, levels - 1, is_depth)
+
+
+def _depth_beside(path: Path) -> Iterator[Path]:
+    """As for `scan/rgb`, `scan/rgb.mp4`, `scan/rgb/7.png` or `scan/7.png`."""
+    role, key = role_and_key(path.stem)
+    is_colour = role_of_folder(path.stem) == "color" or path.stem.lower() == "video"
+    for entry in visible_entries(path.parent):
+        its_role, its_key = role_and_key(entry.stem)
+        is_partner = its_key == key or (is_colour and not its_key)
+        is_usable = any(entry.iterdir()) if its_role == "depth" and entry.is_dir() else True
+        if its_role == "depth" != role and is_partner and is_usable:
+            yield entry
+    if path.is_file() and role_of_folder(path.parent.name) == "color":
+        yield from _depth_beside(path.parent)

@@ -1,0 +1,49 @@
+"""What a folder holds, in terms that are the same for every dataset."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.io.calibration import Calibration
+from sal_ros.io.geometry.depth_unit import DepthUnit
+
+
+class FrameFiles(NamedTuple):
+    color: Path  # an image, or a video
+    depth: Path | None = None
+    stamp_ns: int | None = None
+    pose: Callable[[], np.ndarray | None] | None = None
+    video_index: int | None = None
+    confidence: Path | None = None  # 0 where the depth is a guess
+    calibration: Calibration | None = None  # this frame's own
+    depth_scale: float = 0.0  # likewise, in metres
+
+    @property
+    def name(self) -> str:
+        return self.color.stem if self.video_index is None else f"{self.video_index:06d}"
+
+
+class DepthCamera(NamedTuple):
+    """Of depth that has to be registered."""
+
+    calibration: Calibration
+    to_color: np.ndarray | None  # 4x4, to the colour camera's frame; None if unknown
+    origin: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    files: list[FrameFiles]
+    unit: DepthUnit | None = None  # of integer depth, if it is not the usual one
+    calibration: Calibration | None = None
+    calibration_origin: str = ""
+    pose_origin: str = ""
+    depth_camera: DepthCamera | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def has_depth(self) -> bool:
+        return any(files.depth for files in self.files)

@@ -1,0 +1,138 @@
+"""Finds the camera's poses among a folder's files, and gives each frame its own."""
+
+import dataclasses
+import functools
+import itertools
+import re
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sal_ros.errors import InputError
+from sal_ros.io.folders.layout import FrameFiles, Layout
+from sal_ros.io.folders.listing import images_in, number_in, role_and_key, visible_entries, words_of
+from sal_ros.io.folders.stamps import seconds_in_name, stamp_of
+from sal_ros.io.geometry.pose_files import POSE_SUFFIXES, PoseEntry, read_pose, read_poses
+from sal_ros.io.poses import Trajectory
+
+# Other names, such as FoundationPose's annotated_poses, are as likely to mean an object's poses.
+_LIST = re.compile(
+    r"((cam(era)?|gt)[-_ ]?)?(poses?|traj(ectory)?|ground_?truth|odom(etry)?)"
+    r"([-_ ]?(list|gt|tum|kitti|c2w|w_c))?"
+)
+_SUGGESTIVE = re.compile("pose|traj|extrinsic")
+_WAY_OUT = "or use --no-poses to have the motion estimated."
+
+
+def with_poses(layout: Layout, folder: Path, path: Path | None, columns: str = "") -> Layout:
+    """From the list `path`, or else from what the folder holds."""
+    own = _files_per_frame(folder)
+    found = [own.get(role_and_key(files.name)[1]) for files in layout.files]
+    if first := next(filter(None, found), None):
+        frames = [
+            files._replace(pose=functools.partial(read_pose, file) if file else None)
+            for files, file in zip(layout.files, found, strict=True)
+        ]
+        origin = f"{first.relative_to(folder)} and its like"
+        return dataclasses.replace(layout, files=frames, pose_origin=origin)
+    if path := path or _list_in(folder):
+        frames = _assigned(read_poses(path, columns), layout.files, path)
+        return dataclasses.replace(layout, files=frames, pose_origin=path.name)
+    return layout
+
+
+def unread_poses(folder: Path) -> str:
+    """A remark on what may hold poses, under a name that does not make it certain."""
+    names = [each.name for each in visible_entries(folder) if _SUGGESTIVE.search(each.name.lower())]
+    return f" ({names[0]} is not read: the camera's would be poses.txt)" if names else ""
+
+
+def _files_per_frame(folder: Path) -> dict[str, Path]:
+    files = [file for file in images_in(folder, POSE_SUFFIXES) if "pose" in file.stem.lower()]
+    for entry in visible_entries(folder):
+        if entry.is_dir() and _LIST.fullmatch(words_of(entry.name)):
+            files += images_in(entry, POSE_SUFFIXES)
+    return {key: file for file in files if (key := role_and_key(file.stem)[1])}
+
+
+def _list_in(folder: Path) -> Path | None:
+    found = [
+        file for file in images_in(folder, POSE_SUFFIXES) if _LIST.fullmatch(words_of(file.stem))
+    ]
+    found = [file for file in found if file.name.lower() == "groundtruth.txt"] or found
+    if len(found) > 1:
+        raise InputError(
+            f"Both {found[0]} and {found[1].name} look like the camera's poses. Rename one, "
+            + _WAY_OUT
+        )
+    return found[0] if found else None
+
+
+def _assigned(entries: list[PoseEntry], frames: list[FrameFiles], path: Path) -> list[FrameFiles]:
+    """By time, by name, or by order."""
+    stamps = [stamp for entry in entries if (stamp := stamp_of(entry.label)) is not None]
+    are_counters = all(entry.label.isdecimal() and len(entry.label) < 10 for entry in entries)
+    are_times = len(stamps) == len(entries) and not are_counters
+    times = [seconds_in_name(f.color) if f.stamp_ns is None else f.stamp_ns for f in frames]
+    if are_times and None not in times:
+        return _by_time(dict(zip(stamps, entries, strict=True)), frames, times, path)
+
+    places = _places_by_name(entries, frames) or _places_by_order(len(entries), frames, path)
+    frames = [
+        files._replace(pose=None if place is None else functools.partial(_pose_of, entries[place]))
+        for files, place in zip(frames, places, strict=True)
+    ]
+    # Whole seconds are more likely frame numbers that were saved as floats.
+    is_clock = are_times and any(stamp % 10**9 for stamp in stamps) and None not in places
+    if is_clock and all(early < late for early, late in itertools.pairwise(stamps)):
+        return [f._replace(stamp_ns=stamps[n or 0]) for f, n in zip(frames, places, strict=True)]
+    return frames
+
+
+def _pose_of(entry: PoseEntry) -> np.ndarray | None:
+    return entry.pose
+
+
+def _by_time(
+    entries: dict[int, PoseEntry], frames: list[FrameFiles], times: list[int | None], path: Path
+) -> list[FrameFiles]:
+    trajectory, stamps = Trajectory(), [time or 0 for time in times]
+    for stamp, (_, pose) in sorted(entries.items()):
+        if pose is not None:
+            trajectory.add(stamp, [*pose[:3, 3], *Rotation.from_matrix(pose[:3, :3]).as_quat()])
+    if all(trajectory.at(stamp) is None for stamp in stamps):
+        raise InputError(
+            f"{path} has no pose at the time of any image: its first is "
+            f"{(min(entries) - stamps[0]) / 1e9:+.3f} s from theirs. Put both on one clock, "
+            + _WAY_OUT
+        )
+    return [
+        files._replace(pose=functools.partial(trajectory.at, stamp))
+        for files, stamp in zip(frames, stamps, strict=True)
+    ]
+
+
+def _places_by_name(entries: list[PoseEntry], frames: list[FrameFiles]) -> list[int | None]:
+    """Empty unless the labels are the frames' names or numbers."""
+    labels = {number_in(entry.label): place for place, entry in enumerate(entries) if entry.label}
+    places = [labels.get(number_in(files.name)) for files in frames]
+    named = {*places} - {None}
+    is_shifted = len(entries) == len(frames) and None in places  # counted from 1, not from 0
+    is_distinct = len(named) == len(places) - places.count(None)
+    return places if is_distinct and len(named) > len(entries) / 2 and not is_shifted else []
+
+
+def _places_by_order(count: int, frames: list[FrameFiles], path: Path) -> list[int | None]:
+    """If frames were taken out, the others' numbers still tell their rows."""
+    numbers = [int(number_in(files.name) or 0) for files in frames]
+    if count == len(frames):
+        return list(range(count))
+    if min(numbers) > 0 and max(numbers) == count:
+        return [number - 1 for number in numbers]
+    if max(numbers) < count and len({*numbers}) == len(frames):
+        return list(numbers)
+    raise InputError(
+        f"{path} has {count} poses for {len(frames)} frames, the last being {frames[-1].name}. "
+        f"Give one for each, {_WAY_OUT}"
+    )

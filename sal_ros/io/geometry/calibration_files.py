@@ -1,0 +1,200 @@
+"""Calibration files, as ROS, OpenCV, Open3D, Kalibr and people write them.
+
+Every kind of file is first read into nested mappings. One table of key names then serves them all.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.errors import InputError
+from sal_ros.io.calibration import Calibration, camera_of_matrices, is_transposed
+from sal_ros.io.images import read_array
+from sal_ros.io.text_files import (
+    LARGEST_YAML,
+    is_number,
+    parse_yaml,
+    read_json,
+    read_table,
+    read_text,
+)
+
+# Keys in lower case, without punctuation.
+_KEYS = {
+    "matrix": "(camera|cam|color|rgb)?(matrix|mat|k|intrinsics?|intrinsicmatrix)|mtx",
+    "projection": "projection(matrix)?|p",
+    "distortion": "dist(ortion)?(coeffs?|coefficients)?|coeffs|d",
+    "model": "distortionmodel|model",
+    "width": "(image|img|camera)?(width|w)",
+    "height": "(image|img|camera)?(height|h)",
+    "size": "resolution|(image|im)size",
+    "fx": "(camera1?)?fx|flx",
+    "fy": "(camera1?)?fy|fly",
+    "cx": "(camera1?)?cx|ppx",
+    "cy": "(camera1?)?cy|ppy",
+    **{name: f"(camera1?)?{name}" for name in ("k1", "k2", "p1", "p2", "k3")},
+    "depth_scale": "(png)?depth(scale|units?|shift|factor)|(rgbd)?depthmapfactor|factordepth|scale",
+}
+_NUMBER = r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?"
+DEEPEST_NESTING = 4
+MOST_NUMBERS = 16
+
+
+def parse_intrinsics(text: str) -> Calibration:
+    """`fx,fy,cx,cy`, or the path of a calibration file."""
+    if Path(text).suffix.lower() in READERS or Path(text).is_file():
+        return read_calibration(Path(text))
+    try:
+        fx, fy, cx, cy = map(float, re.split(r"[,;\s]+", text.strip("[]() ")))
+    except ValueError as error:
+        raise InputError(
+            f"The intrinsics {text!r} are neither four numbers nor a file. Give fx,fy,cx,cy in "
+            "pixels, as in 525,525,319.5,239.5, or a calibration file."
+        ) from error
+    return Calibration(Camera(fx, fy, cx, cy))
+
+
+def read_calibration(path: Path) -> Calibration:
+    """Of a file that describes several cameras, the colour camera's."""
+    sections = {name: fields for name, fields in _sections(_content(path)) if _is_camera(fields)}
+    if not sections:
+        raise InputError(
+            f"{path} holds no intrinsics. It needs fx, fy, cx and cy, or a camera_matrix with nine "
+            "numbers: [fx, 0, cx, 0, fy, cy, 0, 0, 1]."
+        )
+    names = [name for name in sections if re.search("colou?r|rgb", name)] or [*sections]
+    try:
+        cameras = {_calibration(sections[name]) for name in names}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (OverflowError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} has something other than numbers among its intrinsics. Correct it."
+        ) from error
+    if len(cameras) > 1:
+        raise InputError(
+            f"{path} describes several cameras ({', '.join(names)}). Keep only the colour "
+            "camera's, or give --intrinsics fx,fy,cx,cy."
+        )
+    return cameras.pop()
+
+
+def read_depth_scale(path: Path) -> float:
+    """The metres in one unit of integer depth; 0 if the file does not say.
+
+    One key means units a metre to Open3D, millimetres to BOP and metres to RealSense. Only the
+    value tells which, and a 1 may be a mere default.
+    """
+    for _, fields in _sections(_content(path)):
+        if (
+            is_number(str(fields.get("depth_scale")))
+            and (value := float(fields["depth_scale"])) > 0
+        ):
+            return (
+                1 / value if value >= 50 else value if value <= 0.01 else value / 1000 * (value < 1)
+            )
+    return 0.0
+
+
+def _content(path: Path) -> Any:
+    return READERS.get(path.suffix.lower(), _read_yaml)(path)
+
+
+def _sections(content: Any, name: str = "", level: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each mapping's dotted name, and its values under the names of `_KEYS`."""
+    if not isinstance(content, dict) or level > DEEPEST_NESTING:
+        return
+    fields = {}
+    for key, value in content.items():
+        bare = re.sub("[^a-z0-9]", "", str(key).lower())
+        if isinstance(value, dict) and "data" not in value:
+            yield from _sections(value, f"{name}.{bare}".lstrip("."), level + 1)
+            continue
+        for field in (field for field, pattern in _KEYS.items() if re.fullmatch(pattern, bare)):
+            fields[field] = value["data"] if isinstance(value, dict) else value
+    yield name, fields
+
+
+def _is_camera(fields: dict[str, Any]) -> bool:
+    return bool({"matrix", "projection"} & fields.keys()) or {"fx", "fy", "cx", "cy"} <= {*fields}
+
+
+def _calibration(fields: dict[str, Any]) -> Calibration:
+    def numbers(name: str, otherwise: Any = ()) -> list[float]:
+        value = fields.get(name, otherwise)
+        return np.array(value.split() if isinstance(value, str) else value, float).ravel().tolist()
+
+    matrix = numbers("matrix", [fields.get(name, 0) for name in ("fx", "fy", "cx", "cy")])
+    lens = numbers("distortion", [fields.get(name, 0) for name in ("k1", "k2", "p1", "p2", "k3")])
+    model = str(fields.get("model", "")).removeprefix("distortion.")  # as pyrealsense2 prints it
+    model = "" if model.lower() in ("pinhole", "opencv") else model
+    camera = camera_of_matrices(_row_major(matrix), numbers("projection"), lens, model)
+    width, height = map(int, numbers("size", [fields.get("width", 0), fields.get("height", 0)]))
+    return Calibration(camera, (width, height) if min(width, height) > 0 else None)
+
+
+def _row_major(numbers: list[float]) -> list[float]:
+    """The 3x3 camera matrix, from fx, fy, cx, cy or from a 3x3, 3x4 or 4x4 matrix."""
+    if len(numbers) == 4:
+        fx, fy, cx, cy = numbers
+        return [fx, 0, cx, 0, fy, cy, 0, 0, 1]
+    if len(numbers) not in (9, 12, 16):
+        return []
+    matrix = np.reshape(numbers, (-1, 3 if len(numbers) == 9 else 4))[:3, :3]
+    matrix = matrix.T if is_transposed(matrix) else matrix  # Open3D, MATLAB and ARKit
+    return matrix.ravel().tolist() if not matrix[[1, 2, 2], [0, 0, 1]].any() else []
+
+
+def _read_yaml(path: Path) -> Any:
+    """Without OpenCV's directive, which is not YAML's, and `ros2 topic echo`'s further messages."""
+    text = re.sub(r"(?m)^%YAML.*", "", read_text(path, LARGEST_YAML))
+    documents = re.split(r"(?m)^---\s*$", text)
+    return next(filter(None, (parse_yaml(document, path) for document in documents)), None)
+
+
+def _read_xml(path: Path) -> Any:
+    def content(element: ElementTree.Element) -> Any:
+        return {child.tag: content(child) for child in element} or element.text
+
+    try:
+        return content(ElementTree.fromstring(read_text(path, LARGEST_YAML)))
+    except (ElementTree.ParseError, RecursionError) as error:
+        raise InputError(f"{path} is not valid XML: {error}. Correct it.") from error
+
+
+def _read_plain(path: Path) -> Any:
+    """Names that are followed by their numbers, as in `fx = 525` or ROS's ost.txt; or numbers."""
+    text = re.sub("#.*", "", read_text(path, LARGEST_YAML)).lower()
+    pattern = rf"\b([a-z][a-z_]*(?: matrix|\d\b)?)[\s:=\[\"]+((?:{_NUMBER}\.?[\s,;\[\]]*)+)"
+    named = {name: re.findall(_NUMBER, values) for name, values in re.findall(pattern, text)}
+    named = {name: values[0] if len(values) == 1 else values for name, values in named.items()}
+    if any(_is_camera(fields) and "rectification" in named for _, fields in _sections(named)):
+        return named
+    heading, rows = read_table(path, LARGEST_YAML)
+    if not rows or not all(is_number(field) for row in rows for field in row.fields):
+        return named
+    values = [number for row in rows for number in row.numbers()]
+    if len(values) == 1:
+        return {path.stem: values[0]}
+    return dict(zip(heading, values, strict=True)) if _names(heading, values) else {"k": values}
+
+
+def _names(heading: list[str], values: list[float]) -> bool:
+    return len(heading) == len(values) and "fx" in heading
+
+
+READERS: dict[str, Callable[[Path], Any]] = {
+    ".yaml": _read_yaml,
+    ".yml": _read_yaml,
+    ".json": lambda path: read_json(path, LARGEST_YAML),
+    ".xml": _read_xml,
+    ".txt": _read_plain,
+    ".csv": _read_plain,
+    ".ini": _read_plain,
+    ".npy": lambda path: {"k": read_array(path, MOST_NUMBERS)},
+}

@@ -1,0 +1,128 @@
+"""The length of one depth unit, and whether the scene makes sense in it.
+
+Images alone cannot tell a scene from its enlargement. So a unit that nothing states is taken only
+if it gives the distances of a table top or a room.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.errors import InputError
+from sal_ros.frame import PLAUSIBLE_DEPTH
+
+MILLIMETRE = 0.001
+COMMON_UNITS = (1.0, 0.01, MILLIMETRE, 0.00025, 0.0002, 0.0001)  # metres
+
+NEAR_PERCENTILE = 5
+FARTHEST_NEAR = 1.9  # metres; indoors a twentieth of most views is nearer, if only the floor
+NEAREST_MEDIAN = 0.3  # metres; few cameras measure much nearer
+FLOAT_MEDIANS = (PLAUSIBLE_DEPTH[0], 20.0)  # metres; the other units of floats are far from these
+# Triangulated depth comes in steps that grow with its square. These, per metre, are a RealSense
+# D435's to a Kinect's. Read in too large a unit, they would seem finer.
+STEPS_PER_SQUARE = (0.001, 0.005)
+FEWEST_LEVELS = 20  # distinct values, for their steps to mean anything
+SAMPLE_PIXELS = 20_000
+FRAMES_JUDGED = 3
+
+
+class DepthUnit(NamedTuple):
+    metres: float
+    origin: str = ""  # what states it; empty if it is only assumed
+    rival: float = 0.0  # another unit that such input is often in
+
+    @classmethod
+    def usual(cls, is_float: bool) -> "DepthUnit":
+        return cls(1.0 if is_float else MILLIMETRE)
+
+    def __str__(self) -> str:
+        length = "1 m" if self.metres == 1 else f"{1000 * self.metres:.4g} mm"
+        return f"{length} ({self.origin or 'assumed'})"
+
+
+class _Profile(NamedTuple):
+    """One depth image's statistics, in its own units."""
+
+    near: float
+    median: float
+    step_per_square: float  # 0 if unknown
+    divisor: float  # of all values
+
+    @classmethod
+    def of(cls, depth: np.ndarray, unit: DepthUnit) -> "_Profile | None":
+        stride = max(int((depth.size / SAMPLE_PIXELS) ** 0.5), 1)
+        sample = depth[::stride, ::stride].astype(float)
+        values = sample[(sample > 0) & (sample < np.inf)] / unit.metres
+        if not values.size:
+            return None
+        near, median = np.percentile(values, [NEAR_PERCENTILE, 50])
+        levels = np.unique(np.rint(values.clip(1, 2**31)).astype(np.int64))
+        if len(levels) < FEWEST_LEVELS:
+            return cls(near, median, 0, 1)
+        steps = np.diff(levels) / levels[1:] ** 2
+        return cls(near, median, float(np.median(steps)), float(np.gcd.reduce(levels)))
+
+    def is_ordinary(self, unit: float) -> bool:
+        if unit == 1:
+            return FLOAT_MEDIANS[0] <= self.median <= FLOAT_MEDIANS[1]
+        has_true_steps = STEPS_PER_SQUARE[0] < self.step_per_square / unit < STEPS_PER_SQUARE[1]
+        is_near = self.near * unit <= FARTHEST_NEAR or has_true_steps
+        return is_near and self.median * unit >= NEAREST_MEDIAN
+
+    def likely_units(self) -> list[float]:
+        """The likeliest first. Whole millimetres that were multiplied give their factor away."""
+        if self.divisor > 1 and self.is_ordinary(MILLIMETRE / self.divisor):
+            return [MILLIMETRE / self.divisor]
+        fitting = [
+            unit
+            for unit in COMMON_UNITS
+            if self.is_ordinary(unit) and self.median * unit > NEAREST_MEDIAN
+        ]
+        return sorted(fitting, key=lambda unit: abs(np.log(self.median * unit)))
+
+    def advice(self, unit: DepthUnit) -> str:
+        others = [each for each in self.likely_units() if each != unit.metres][:3]
+        choices = [f"{each:.6g} gives {self.median * each:.2g} m" for each in others]
+        return "Set depth_scale (--depth-scale) to the metres in one unit" + (
+            f": {', '.join(choices)}." if choices else "."
+        )
+
+
+def refuse_absurd_depth(depth: np.ndarray, unit: DepthUnit) -> None:
+    """For metres that no camera measures, whoever states the unit."""
+    profile = _Profile.of(depth[::4, ::4], unit)
+    if profile and not PLAUSIBLE_DEPTH[0] <= profile.median * unit.metres <= PLAUSIBLE_DEPTH[1]:
+        raise InputError(
+            f"The median depth is {profile.median * unit.metres:.3g} m, so the depth unit must be "
+            f"wrong. {profile.advice(unit)}"
+        )
+
+
+class UnitCheck:
+    """Judges an assumed unit by the last few frames, until they once bear it out."""
+
+    def __init__(self, unit: DepthUnit) -> None:
+        self._unit = unit
+        self._profiles: deque[_Profile] = deque(maxlen=FRAMES_JUDGED)
+        self.is_settled = bool(unit.origin)
+        self.doubt: str | None = None
+
+    def add(self, depth: np.ndarray) -> None:
+        if self.is_settled or not (profile := _Profile.of(depth, self._unit)):
+            return
+        self._profiles.append(profile)
+        self.doubt = self._doubt(_Profile(*np.median(self._profiles, axis=0)))
+        self.is_settled = not self.doubt and len(self._profiles) == FRAMES_JUDGED
+
+    def _doubt(self, profile: _Profile) -> str | None:
+        unit, likely = self._unit, profile.likely_units()
+        rivals = {unit.rival, MILLIMETRE / profile.divisor if profile.divisor > 1 else 0}
+        is_rivalled = unit.metres != 1 and bool(rivals & {*likely} - {unit.metres})
+        if profile.is_ordinary(unit.metres) and not is_rivalled:
+            return None
+        return (
+            f"Nothing states the depth unit, and the usual {1000 * unit.metres:g} mm is doubtful: "
+            f"it puts the scene at {profile.median * unit.metres:.2g} m. {profile.advice(unit)} "
+            f"If that distance is right, set it to {unit.metres:g}."
+        )
