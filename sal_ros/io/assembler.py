@@ -52,6 +52,7 @@ class Assembler:
         self.depth_to_color: np.ndarray | None = None  # for when TF does not tell
         self.longest_wait = POSE_WAIT
         self.is_incomplete: Callable[[int], bool] = lambda stamp: False  # for other reasons
+        self.warn: Callable[[str], None] = logger.warning
         self._options, self._rectified = options, rectified
         self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
         self._last_stamp: int | None = None
@@ -128,7 +129,7 @@ class Assembler:
         stamp = stamp_ns(message)
         if stamp == 0 and received_ns and not self._said_unstamped:
             self._said_unstamped = True
-            logger.warning("The images' header stamps are zero, so their arrival times are used.")
+            self.warn("The images' header stamps are zero, so their arrival times are used.")
         return stamp or received_ns
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.TiffImagePlugin
 
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import MOST_PIXELS, SHORTEST_SIDE, check_image_size
@@ -25,14 +26,17 @@ def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANG
     """Pillow reads the header first, because OpenCV would allocate whatever size it claims."""
     damaged = DamagedFrameError(f"{origin} is damaged or is not an image. Replace or remove it.")
     try:
-        with PIL.Image.open(io.BytesIO(encoded), formats=_FORMATS) as header:
-            check_image_size(*header.size)
-            if (header.format, header.mode, flags) == ("TIFF", "I", cv2.IMREAD_UNCHANGED):
-                return np.array(header)  # OpenCV 4.5 takes 32-bit integers for floats.
-            if header.format == "JPEG" and not encoded.endswith(_JPEG_END):
-                header.load()  # OpenCV 4.5 would fill in with grey what is cut off.
-            else:
-                header.verify()
+        if size := _size_of_double_tiff(encoded):
+            check_image_size(*size)
+        else:
+            with PIL.Image.open(io.BytesIO(encoded), formats=_FORMATS) as header:
+                check_image_size(*header.size)
+                if (header.format, header.mode, flags) == ("TIFF", "I", cv2.IMREAD_UNCHANGED):
+                    return np.array(header)  # OpenCV 4.5 takes 32-bit integers for floats.
+                if header.format == "JPEG" and not encoded.endswith(_JPEG_END):
+                    header.load()  # OpenCV 4.5 would fill in with grey what is cut off.
+                else:
+                    header.verify()
         image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
     except (InputError, PIL.Image.DecompressionBombError) as error:
         raise DamagedFrameError(
@@ -43,6 +47,18 @@ def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANG
     if image is None:
         raise damaged
     return image
+
+
+def _size_of_double_tiff(encoded: bytes) -> tuple[int, int] | None:
+    """Pillow reads the tags of a TIFF of 64-bit floats, but does not open it."""
+    if not encoded.startswith((b"II*\0", b"MM\0*")):
+        return None
+    tags, file = PIL.TiffImagePlugin.ImageFileDirectory_v2(encoded[:8]), io.BytesIO(encoded)
+    file.seek(tags.next)
+    tags.load(file)
+    if tags.get(PIL.TiffImagePlugin.BITSPERSAMPLE) != (64,):
+        return None
+    return tags[PIL.TiffImagePlugin.IMAGEWIDTH], tags[PIL.TiffImagePlugin.IMAGELENGTH]
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:

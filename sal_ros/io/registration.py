@@ -48,7 +48,9 @@ def register(
 ) -> np.ndarray:
     """Redraw depth as `camera` sees it. `to_color` leads from the depth camera's frame there."""
     valid = (depth > 0) & (depth < np.inf)
-    points = transform(to_color, _known_rays(depth_camera, *depth.shape)[valid] * depth[valid, None])
+    points = transform(
+        to_color, _known_rays(depth_camera, *depth.shape)[valid] * depth[valid, None]
+    )
     points = points[points[:, 2] > 0]  # This drops NaN too.
     # Each point covers as many pixels as its own pixel did, so that surfaces stay closed.
     footprint = 1.05 * max(camera.fx / depth_camera.fx, camera.fy / depth_camera.fy, 1)

@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
-from sal_ros.io.capture import Capture
+from sal_ros.io.capture import Capture, unit_of
 from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.nodes.feed import Feed
 from sal_ros.nodes.feed_checks import check_feed, feed_figures
 from sal_ros.nodes.health import Meter
+from sal_ros.nodes.input_checks import InputChecks
 from sal_ros.nodes.managed_node import ManagedNode
 from sal_ros.nodes.optional_messages import TFMessage, install_hint
 from sal_ros.nodes.parameters import read_options
@@ -33,7 +34,9 @@ class CameraNode(ManagedNode[Own]):
         self.worker: Worker[tuple[int, Capture]] = Worker(
             self._work, self.parameters.own.queue_size, self.problems
         )
+        self.input_checks = InputChecks(self.get_logger(), self.problems)
         self._options = ReadOptions()
+        self._origins: dict[str, str] = {}
         self._processed, self._latency, self._refused = Meter(), Meter(), Meter()
         self._last_stamp: int | None = None
         self._sequence = self._processed_sequence = 0
@@ -70,6 +73,7 @@ class CameraNode(ManagedNode[Own]):
             self.feed.close()
         config, own = self.feed_config, self.parameters.own
         self.feed = feed = Feed(self, config, own, self._options, self.frame_numbers, self._queue)
+        self._origins = feed.origins
         topics = [each.topic for each in (feed.color, feed.depth, feed.info) if each]
         self.get_logger().info(f"Listening to {', '.join(topics)}.")
         return feed
@@ -124,6 +128,10 @@ class CameraNode(ManagedNode[Own]):
             frame = capture.decode()
             restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
             self.process(frame, restarts)
+        config = capture.config
+        unit = capture.depth and unit_of(capture.depth.message, config.depth_scale)
+        has_poses = bool(self._options.world_frame)
+        self.input_checks.add(frame, unit, self._origins, has_poses and config.check_poses)
         latency = (self.get_clock().now().nanoseconds - capture.color.stamp_ns) / 1e9
         if 0 <= latency < LONGEST_LATENCY:
             self._latency.add(latency)

@@ -64,6 +64,15 @@ class Feed:
             self._listen_to_tf("/tf", DurabilityPolicy.VOLATILE)
         self._timer = node.every(TICK_PERIOD, self._tick)
 
+    @property
+    def origins(self) -> dict[str, str]:
+        world, estimate = self.options.world_frame, "estimated from the images"
+        return {
+            "depth": self.depth.topic if self.depth else "",
+            "intrinsics": self.info.topic if self.info else "given",
+            "poses": f"TF, in {world}" if world else estimate if self.depth else "none",
+        }
+
     def subscribe(
         self, message_class: Any, topic: str, take: Callable[[Any], None]
     ) -> FollowingSubscription:

@@ -48,6 +48,8 @@ class Run:
             self._checkpoint()
             self._forget()
         result = self.discovery.process(frame)
+        for warning in result.warnings:
+            self._problems.warn(warning)
         self.anchor = self.anchor.after(result)
         self.pose_source = (
             "tf" if frame.pose is not None else "none" if result.pose is None else "estimated"

@@ -192,7 +192,7 @@ def test_binning_and_roi_are_applied():
     calibration = calibration_of_message(
         bags.info(CAMERA, SHAPE, binning_x=2, binning_y=2, roi=roi)
     )
-    assert calibration == (Camera(270, 270, 109.75, 99.75), (160, 200))
+    assert calibration == (Camera(270, 270, 109.75, 99.75), (160, 200), True)
 
 
 def test_distortion_holds_for_raw_images_only(read, frames):
@@ -226,15 +226,15 @@ def test_streams_that_never_pair_report_their_offset(read, frames):
         )
 
 
-def test_zero_stamps_give_way_to_receive_times(read, frames, caplog):
-    found = read(
-        bags.camera_messages(
-            frames, lambda f, _: bags.plain_color(f, 0), lambda f, _: bags.plain_depth(f, 0)
-        )
+def test_zero_stamps_give_way_to_receive_times(frames, tmp_path):
+    messages = bags.camera_messages(
+        frames, lambda f, _: bags.plain_color(f, 0), lambda f, _: bags.plain_depth(f, 0)
     )
+    source = open_source(bags.write_bag(tmp_path / "bag", messages))
+    found = list(source.frames())
     assert_same(found, frames)
     assert np.diff([frame.stamp_ns for frame in found]).tolist() == [3 * 10**7] * 5
-    assert caplog.text.count("stamps are zero") == 1
+    assert ["stamps are zero" in warning for warning in source.warnings] == [True]
 
 
 def test_a_loop_begins_a_new_sequence(frames, tmp_path):

@@ -166,7 +166,9 @@ def test_calibration_and_settings_however_they_were_saved(saved, tmp_path):
     )
     file = tmp_path / "file.yaml"
     file.write_bytes(saved(calibration).encode())
-    assert read_calibration(file) == Calibration(Camera(540, 530, 320, 240, (0.01, 0, 0, 0, 0)), (640, 480))
+    assert read_calibration(file) == Calibration(
+        Camera(540, 530, 320, 240, (0.01, 0, 0, 0, 0)), (640, 480)
+    )
     file.write_bytes(saved("depth_scale: 2e-4\ntracking:\n  max_views: 5\n").encode())
     assert read_settings(file) == {"depth_scale": 0.0002, "tracking.max_views": 5}
 

@@ -101,6 +101,7 @@ class BagSource(Source):
         """Primed with what is sent once, which a bag may hold later than its first images."""
         topics, options = self._topics, self.options
         assembler = Assembler(self._config, options, is_rectified(topics.color))
+        assembler.warn = self.warn
         assembler.poses, assembler.depth_to_color = self._static_poses(), self._depth_to_color
         for infos, topic in [
             (assembler.color_infos, topics.color_info),

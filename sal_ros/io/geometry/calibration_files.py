@@ -102,7 +102,8 @@ def read_depth_scale(path: Path) -> float:
 
 
 def _content(path: Path) -> Any:
-    return READERS.get(path.suffix.lower(), _read_yaml)(path)
+    content = READERS.get(path.suffix.lower(), _read_yaml)(path)
+    return {"matrix": content} if isinstance(content, list) else content
 
 
 def _sections(content: Any, name: str = "", level: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -172,20 +173,20 @@ def _read_plain(path: Path) -> Any:
     text = re.sub("#.*", "", read_text(path, LARGEST_YAML)).lower()
     pattern = rf"\b([a-z][a-z_]*(?: matrix|\d\b)?)[\s:=\[\"]+((?:{_NUMBER}\.?[\s,;\[\]]*)+)"
     named = {name: re.findall(_NUMBER, values) for name, values in re.findall(pattern, text)}
-    named = {name: values[0] if len(values) == 1 else values for name, values in named.items()}
-    if any(_is_camera(fields) and "rectification" in named for _, fields in _sections(named)):
+    named = {
+        name: values[0] if len(values) == 1 else values
+        for name, values in named.items()
+        if len(values) > 1 or not re.fullmatch(_KEYS["matrix"], name)  # a title with a number
+    }
+    if any(_is_camera(fields) for _, fields in _sections(named)):
         return named
     heading, rows = read_table(path, LARGEST_YAML)
-    if not rows or not all(is_number(field) for row in rows for field in row.fields):
+    if not rows:
         return named
     values = [number for row in rows for number in row.numbers()]
-    if len(values) == 1:
-        return {path.stem: values[0]}
-    return dict(zip(heading, values, strict=True)) if _names(heading, values) else {"k": values}
-
-
-def _names(heading: list[str], values: list[float]) -> bool:
-    return len(heading) == len(values) and "fx" in heading
+    if len(values) == len(heading) and "fx" in heading:
+        return dict(zip(heading, values, strict=True))
+    return {path.stem: values[0]} if len(values) == 1 else values
 
 
 READERS: dict[str, Callable[[Path], Any]] = {
@@ -196,5 +197,5 @@ READERS: dict[str, Callable[[Path], Any]] = {
     ".txt": _read_plain,
     ".csv": _read_plain,
     ".ini": _read_plain,
-    ".npy": lambda path: {"k": read_array(path, MOST_NUMBERS)},
+    ".npy": lambda path: read_array(path, MOST_NUMBERS).tolist(),
 }

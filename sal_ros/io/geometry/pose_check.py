@@ -16,6 +16,7 @@ WORKING_WIDTH = 480  # pixels
 FEATURES = 500
 FEWEST_INLIERS = 20
 FEWEST_WITNESSES = 10  # features that follow the given motion, and not the measured one
+LARGEST_MOVER = 0.25  # of the image; what moves before a fixed camera seldom fills more
 INLIER_ANGLE = 0.008  # radians
 DEPTH_TOLERANCE = 0.03  # of the distance
 DEPTH_GRID = 40  # samples along the image's width
@@ -105,6 +106,10 @@ class _Step(NamedTuple):
         turn = Rotation.from_matrix(motion[:3, :3]).magnitude()
         return np.array([turn, np.linalg.norm(motion[:3, 3]) / self.distance])
 
+    @property
+    def stands_still(self) -> bool:
+        return bool(self.angles(self.given()).sum() < STILL)
+
     def error(self, convention: str = "", scale: float = 1.0) -> float:
         """Above 1, the poses contradict the images."""
         given, sizes = self.given(convention, scale), self.angles(self.measured)
@@ -178,7 +183,10 @@ def _measure(before: _Keyframe, after: _Keyframe) -> _Step | None:
     step = _Step((before.pose, after.pose), measured, float(np.median(points[inliers, 2])))
     if step.error() <= 1:
         return step
-    given = step.given()
+    given, (height, width) = step.given(), before.depth.shape
+    outline = cv2.convexHull(before.camera.project(points[inliers[:, 0]]).astype(np.float32))
+    if step.stands_still and cv2.contourArea(outline) < LARGEST_MOVER * height * width:
+        return None
     witnesses = _follow(points, rays, given) & ~_follow(points, rays, measured)
     fits = [_depth_agreement(before, after, motion) for motion in (given, measured)]
     return None if witnesses.sum() >= FEWEST_WITNESSES or fits[0] > fits[1] else step
@@ -204,7 +212,7 @@ def _depth_agreement(before: _Keyframe, after: _Keyframe, motion: np.ndarray) ->
 
 
 def _diagnosis(steps: Sequence[_Step]) -> str:
-    if all(step.angles(step.given()).sum() < STILL for step in steps):
+    if all(step.stands_still for step in steps):
         return "They stand still while the camera moves: give poses in a fixed frame."
 
     def misfit(convention: str, scale: float) -> float:
