@@ -12,6 +12,8 @@ WORKSPACE ?= build/ros
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 # ROS's own extensions were built for the system's NumPy, so that version has to stay.
 HELD := $(if $(ROS_DISTRO),numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)'))
+# The venv has every package, and kernels come from the user's cache.
+BARE_BUILD := -DSAL_ROS_FETCH_PACKAGES=OFF -DSAL_ROS_COMPILE_KERNELS=OFF -DBUILD_TESTING=OFF
 
 define ENTER_WORKSPACE
 source $(BIN)/activate
@@ -25,7 +27,7 @@ demo: $(VENV)/.product
 	$(BIN)/sal-ros demo
 
 kernels: $(VENV)/.dev
-	$(BIN)/python -c 'from sal_ros.nodes.kernels import Config, load_kernels; load_kernels(Config())'
+	PYTHONPATH=. $(BIN)/python cmake/compile_kernels.py
 
 test: $(VENV)/.dev ros
 	@$(ENTER_WORKSPACE)
@@ -71,11 +73,12 @@ ros: $(VENV)/.dev
 	# From a copy, because CMake refuses a venv that lies inside the source folder.
 	rm -rf $(WORKSPACE)/{src,install}
 	mkdir -p $(WORKSPACE)/src
-	cp -a $(wildcard CMakeLists.txt package.xml config launch msg srv sal_ros scripts) $(WORKSPACE)/src
+	cp -a $(wildcard CMakeLists.txt package.xml cmake config launch msg srv sal_ros scripts) $(WORKSPACE)/src
 	touch $(WORKSPACE)/../COLCON_IGNORE
 	cd $(WORKSPACE)
 	echo "Building the ROS package in $(WORKSPACE), which takes a minute the first time."
-	colcon build --paths src $$stand_ins > colcon.log 2>&1 || { cat colcon.log; exit 1; }
+	colcon build --paths src $$stand_ins --cmake-args $(BARE_BUILD) > colcon.log 2>&1 \
+	  || { cat colcon.log; exit 1; }
 
 # This OpenCV has Selective Search. It cannot share a venv with the plain one.
 build/contrib: | $(VENV)/pyvenv.cfg

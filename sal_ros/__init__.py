@@ -4,9 +4,13 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from sal_ros.installation import provide_private_packages
+
 # colcon generates `sal_ros.msg` in another folder; this finds it from a checkout too.
 __path__ = pkgutil.extend_path(__path__, __name__)
 __version__ = "0.1.0"
+
+provide_private_packages()
 
 if TYPE_CHECKING:
     from sal_ros.box import Box

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from sal_ros.installation import is_colcon_install
+
 # By the module that they provide, where the names differ.
 _PACKAGES = {
     "backports": "backports.zstd",
@@ -29,10 +31,22 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def missing_package(error: ModuleNotFoundError) -> str:
-    """Say what to install; a colcon build, unlike pip, does not bring dependencies along."""
+    """Say what to install, in the way that sal_ros itself was installed."""
     module = (error.name or "").partition(".")[0]
     package = _PACKAGES.get(module, module)
-    return (
-        f"sal_ros needs the Python package {package!r}. "
-        f"Run 'rosdep install --from-paths src -i' in your workspace, or 'pip install {package}'."
+    remedy = (
+        "In your workspace, run: rosdep install --from-paths src -i -y && colcon build"
+        if is_colcon_install()
+        else f"Run: pip install {package}"
     )
+    return f"sal_ros needs the Python package {package!r}. {remedy}"
+
+
+def how_to_add(extra: str, package: str) -> str:
+    """The remedy where an optional package is missing."""
+    if is_colcon_install():
+        option = f"-DSAL_ROS_EXTRA_PACKAGES={package}"
+        return (
+            f"In your workspace, run: colcon build --packages-select sal_ros --cmake-args {option}"
+        )
+    return f"In the sal_ros checkout, run: pip install '.[{extra}]'"

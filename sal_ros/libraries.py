@@ -7,6 +7,7 @@ has not given us.
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +28,19 @@ def configure_libraries() -> None:
     """For our own programs, before NumPy and OpenCV are imported. No pool is then ever made."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+
+
+@contextlib.contextmanager
+def hidden_module(name: str) -> Iterator[None]:
+    """Importing it fails meanwhile, as if it were not installed."""
+    modules: dict[str, Any] = sys.modules
+    loaded = {name: modules[name]} if name in modules else {}
+    modules[name] = None
+    try:
+        yield
+    finally:
+        del modules[name]
+        modules.update(loaded)
 
 
 def reuse_freed_memory() -> None:
@@ -76,7 +90,7 @@ class _Limit:
 def _blas_libraries() -> list[Any]:
     try:
         from threadpoolctl import ThreadpoolController
-    except ModuleNotFoundError:  # rosdep has no key for it, and the nodes don't need it.
+    except ModuleNotFoundError:  # The nodes don't need it, so a robot may lack it.
         return []
     return ThreadpoolController().select(user_api="blas").lib_controllers
 

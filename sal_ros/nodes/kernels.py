@@ -4,11 +4,13 @@ import struct
 
 import numpy as np
 
+from sal_ros import saliency
 from sal_ros.camera import Camera
 from sal_ros.config import Config
 from sal_ros.io.registration import register
 from sal_ros.io.rle import run_lengths
 from sal_ros.io.rvl import decode_rvl
+from sal_ros.saliency.regions import most_salient_regions
 from sal_ros.simulation.warm_up import warm_up
 
 EMPTY_RVL_PIXEL = struct.pack("<3I", 1, 1, 0x10000000)
@@ -20,3 +22,10 @@ def load_kernels(config: Config) -> None:
     register(np.ones((2, 2), np.float32), camera, np.eye(4), camera, (2, 2))
     decode_rvl(EMPTY_RVL_PIXEL)
     run_lengths(np.ones((1, 1), bool))
+
+
+def load_default_kernels() -> None:
+    """Those of the discovery node and of the saliency node, for the build."""
+    load_kernels(Config())
+    noise = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
+    most_salient_regions(saliency.compute(noise), 1)

@@ -52,7 +52,7 @@ def test_a_user_without_a_home_gets_a_temporary_cache_that_nobody_else_can_write
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     package = tmp_path / "sal_ros"
     package.mkdir()
-    for name in ("__init__.py", "kernel.py"):
+    for name in ("__init__.py", "installation.py", "kernel.py", "libraries.py"):
         shutil.copy(Path(sal_ros.__file__).with_name(name), package)
     (package / "caller.py").write_text(CALLER)
     for number in "12":

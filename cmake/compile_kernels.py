@@ -1,0 +1,39 @@
+"""Compiles the kernels of the nodes' default settings into this user's cache.
+
+With --install, a copy goes beside the package, for whoever runs it.
+"""
+
+import logging
+import os
+import shutil
+import sys
+
+from sal_ros.installation import KERNELS
+from sal_ros.libraries import configure_libraries
+
+
+def compile_kernels() -> None:
+    configure_libraries()
+    logging.basicConfig(stream=sys.stdout, format="%(message)s")  # colcon takes stderr for trouble.
+    from sal_ros.nodes.kernels import load_default_kernels
+
+    load_default_kernels()
+
+
+def install_kernels() -> None:
+    shutil.rmtree(KERNELS, ignore_errors=True)  # Or they would be loaded, and miss the cache.
+    compile_kernels()
+    from sal_ros.kernel import cache_folders
+
+    os.umask(0o022)
+    for folder in cache_folders:
+        for file in folder.glob("*.nb[ci]"):
+            (KERNELS / folder.name).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, KERNELS / folder.name / file.name)
+
+
+if __name__ == "__main__":
+    if "--install" in sys.argv:
+        install_kernels()
+    else:
+        compile_kernels()
