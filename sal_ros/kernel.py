@@ -10,13 +10,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import caching, event
+from sal_ros import installation
+from sal_ros.libraries import hidden_module
+
+# Numba dies on importing a `coverage` older than 7.6.1, such as the one that comes with colcon.
+with hidden_module("coverage"):
+    import numba
+    from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Number = Any  # in a kernel: a Python or NumPy scalar, whose width Numba infers
 
 logger = logging.getLogger(__name__)
+cache_folders: set[Path] = set()  # of the modules that have been imported
 
 _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
@@ -36,8 +42,7 @@ def kernel(function: Function) -> Function:
     Pass contiguous, writable arrays: any other kind compiles the kernel once more.
     """
     compiled: Any = numba.njit(**_OPTIONS)(function)
-    if _cache_root():
-        compiled._cache = _Cache(function)
+    compiled._cache = _Caches(function)
     return cast(Function, compiled)
 
 
@@ -86,13 +91,12 @@ class _ByContent:
     and compiles the same source again after each `colcon build` and for each install.
     """
 
-    def __init__(self, function: Any, source_file: str) -> None:
-        self._py_file = source_file  # for Numba's warnings
-        self._folder = f"{_cache_root()}/{function.__module__}-{_fingerprint(function.__module__)}"
+    def __init__(self, folder: Path) -> None:
+        self._folder = str(folder)
 
-    @classmethod
-    def from_function(cls, function: Any, source_file: str) -> "_ByContent":
-        return cls(function, source_file)
+    def from_function(self, function: Any, source_file: str) -> "_ByContent":
+        self._py_file = source_file  # for Numba's warnings
+        return self
 
     def get_cache_path(self) -> str:
         return self._folder
@@ -107,12 +111,33 @@ class _ByContent:
         return "kernel"
 
 
-class _Store(caching.CompileResultCacheImpl):
-    _locator_classes: Any = (_ByContent,)
+@functools.cache
+def _cache_class(folder: Path) -> Any:
+    class Store(caching.CompileResultCacheImpl):
+        _locator_classes: Any = (_ByContent(folder),)
+
+    class Cache(caching.FunctionCache):
+        _impl_class = Store
+
+    return Cache
 
 
-class _Cache(caching.FunctionCache):
-    _impl_class = _Store
+class _Caches(caching.NullCache):
+    """Reads what the colcon build has installed, and else reads and writes the user's cache."""
+
+    def __init__(self, function: Any) -> None:
+        name = f"{function.__module__}-{_fingerprint(function.__module__)}"
+        self._installed = _cache_class(installation.KERNELS / name)(function)
+        self._own = caching.NullCache()
+        if root := _cache_root():
+            self._own = _cache_class(root / name)(function)
+            cache_folders.add(root / name)
+
+    def load_overload(self, *key: Any) -> Any:
+        return self._installed.load_overload(*key) or self._own.load_overload(*key)
+
+    def save_overload(self, *entry: Any) -> None:
+        self._own.save_overload(*entry)
 
 
 class _CompileNotice(event.Listener):
