@@ -50,6 +50,7 @@ class Assembler:
         self.poses = PoseBuffer()
         self.color_infos, self.depth_infos = _InfoHistory(), _InfoHistory()
         self.depth_to_color: np.ndarray | None = None  # for when TF does not tell
+        self.is_unregistered = False  # known for sure, however alike the two cameras are
         self.longest_wait = POSE_WAIT
         self.is_incomplete: Callable[[int], bool] = lambda stamp: False  # for other reasons
         self.warn: Callable[[str], None] = logger.warning
@@ -123,6 +124,7 @@ class Assembler:
             restarts,
             self._rectified,
             self.config,
+            self.is_unregistered,
         )
 
     def _stamp(self, message: Any, received_ns: int) -> int:

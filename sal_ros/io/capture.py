@@ -41,6 +41,7 @@ class Capture:
     restarts: bool  # Time has jumped back, so this begins a new sequence.
     rectified: bool
     config: Config
+    is_unregistered: bool = False  # The recorder says so, however alike the two cameras are.
 
     def decode(self) -> Frame:
         color = decode_color(self.color.message)
@@ -86,9 +87,8 @@ class Capture:
         # Aligned depth often carries a copy of the colour's CameraInfo, with both K and P.
         colors = [color, usable_calibration(self.color_info) or color]
         same_frame = ids[0] == ids[1] or not all(ids)
-        if self.config.depth_registered or (
-            any(same_intrinsics(c, own) for c in colors) if own else same_frame
-        ):
+        is_alike = any(same_intrinsics(c, own) for c in colors) if own else same_frame
+        if self.config.depth_registered or (is_alike and not self.is_unregistered):
             return resize_registered(depth, shape)
         if own and self.depth_to_color is not None:
             return register(depth, own.camera_for(depth), self.depth_to_color, color.camera, shape)

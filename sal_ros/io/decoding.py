@@ -13,6 +13,7 @@ import numpy as np
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import check_image_size
 from sal_ros.io.images import decode_image, depth_in_metres
+from sal_ros.io.packed_images import is_packed, packed_layout, unpack_image
 from sal_ros.io.rvl import decode_rvl
 
 
@@ -62,6 +63,11 @@ def stamp_ns(message: Any) -> int:
 
 def encoding_of(message: Any) -> str:
     """In lower case. For a compressed image it is that of the original, if the format names it."""
+    if is_packed(message):
+        try:
+            message = packed_layout(message)
+        except DamagedFrameError:
+            return ""
     return (
         (message.format.partition(";")[0] if _is_compressed(message) else message.encoding)
         .strip()
@@ -71,15 +77,16 @@ def encoding_of(message: Any) -> str:
 
 def decode_color(message: Any) -> np.ndarray:
     """An `Image` or `CompressedImage` as HxWx3 uint8 RGB."""
+    message = unpack_image(message) if is_packed(message) else message
     encoding = encoding_of(message)
     if not _is_compressed(message):
         layout = _layout("colour", message.encoding, COLOR_LAYOUTS)
         pixels = _view(message, layout)
-    elif encoding.startswith("bayer_"):
+    elif encoding.startswith("bayer_") and "compressed bgr" not in message.format:
         layout = _layout("colour", encoding, COLOR_LAYOUTS)
         pixels = decode_image(bytes(message.data), "The colour image", cv2.IMREAD_ANYDEPTH)
     else:
-        layout = COLOR_LAYOUTS["bgr8"]
+        layout = COLOR_LAYOUTS["rgb8" if _holds_rgb(message) else "bgr8"]
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
         pixels = decode_image(bytes(message.data), "The colour image", flags)
     try:
@@ -96,6 +103,7 @@ def decode_color(message: Any) -> np.ndarray:
 
 def decode_depth(message: Any, depth_scale: float = 0.0) -> np.ndarray:
     """An `Image` or `CompressedImage` as HxW float32 metres."""
+    message = unpack_image(message) if is_packed(message) else message
     if not _is_compressed(message):
         raw = _view(message, _layout("depth", message.encoding, DEPTH_LAYOUTS))
     elif "compresseddepth" in message.format.lower():
@@ -113,6 +121,15 @@ def decode_depth(message: Any, depth_scale: float = 0.0) -> np.ndarray:
 
 def _is_compressed(message: Any) -> bool:
     return hasattr(message, "format")
+
+
+def _holds_rgb(message: Any) -> bool:
+    """Whether OpenCV's decoder gives red first, by the rule of compressed_image_transport."""
+    encoding, (_, is_stated, codec) = encoding_of(message), message.format.lower().partition(";")
+    if not is_stated or not encoding.startswith(("rgb", "bgr")) or "compressed bgr" in codec:
+        return False
+    # Its TIFF publisher alone leaves the channels as they are, and names no order.
+    return encoding.startswith("rgb") or codec.strip() != "tiff compressed"
 
 
 def _layout(kind: str, encoding: str, layouts: dict[str, _Layout]) -> _Layout:

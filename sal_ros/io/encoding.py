@@ -9,7 +9,7 @@ from sal_ros.camera import Camera
 
 ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
-# As realsense-ros publishes it: ROS has no such model, and the two differ by a fraction of a pixel.
+# ROS has no such model, and the two differ by a fraction of a pixel.
 _ROS_MODELS = {"modified_brown_conrady": "plumb_bob"}
 _UINT32, _FLOAT32 = 6, 7  # as `sensor_msgs/PointField` numbers them
 # By PCL's custom, a colour's four bytes are declared as one float.

@@ -46,19 +46,23 @@ class Trajectory:
         del self._stamps[kept.stop :], self._poses[kept.stop :]
         del self._stamps[: kept.start], self._poses[: kept.start]
 
-    def at(self, stamp: int) -> np.ndarray | None:
+    def at(self, stamp: int, longest_gap: float = LONGEST_GAP) -> np.ndarray | None:
         """Interpolated, never extrapolated: the latest pose is not the right one."""
+        values = self.values_at(stamp, longest_gap)
+        return None if values is None else pose_matrix(values[:3], values[3:])
+
+    def values_at(self, stamp: int, longest_gap: float) -> list[float] | None:
         index = bisect.bisect_left(self._stamps, stamp)
         if index == len(self._stamps):
             return None
         after = np.array(self._poses[index])
         if self._stamps[index] != stamp:
             gap = self._stamps[index] - self._stamps[index - 1]
-            if index == 0 or gap > LONGEST_GAP:
+            if index == 0 or gap > longest_gap:
                 return None
             before = np.array(self._poses[index - 1])
             share = (stamp - self._stamps[index - 1]) / gap
             first, second = Rotation.from_quat(before[3:]), Rotation.from_quat(after[3:])
             turned = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
             after = np.append(before[:3] + share * (after[:3] - before[:3]), turned.as_quat())
-        return pose_matrix(after[:3].tolist(), after[3:].tolist())
+        return list(after)

@@ -69,6 +69,7 @@ class Source(abc.ABC):
         self.path, self.options, self.config = path, options, config
         self.unit: DepthUnit | None = None  # None for colour only
         self.has_poses = False
+        self.unposed_cause = ""  # why frames lack a pose, if some do and that is known
         self.facts: dict[str, str] = {}  # what was found and how it will be read
         self.frame_count: int | None = None  # before `options` thin them
         self.losses: list[str] = []  # parts that could not be read; complete after reading
@@ -116,7 +117,7 @@ class Source(abc.ABC):
         if self.has_poses and posed[False] > UNPOSED_SHARE * posed.total():
             self.warn(
                 f"{posed[False]} of {posed.total()} frames have no pose, so their objects may have "
-                "no place in the poses' frame."
+                f"no place in the poses' frame. {self.unposed_cause}".strip()
             )
 
     def warn(self, text: str) -> None:

@@ -78,9 +78,6 @@ def _explain_missing_pose(feed: Feed) -> str:
     elif known_until is None:
         cause = "TF does not join the two. Publish the camera's mount, or set optical_frame."
     else:
-        lag = (feed.latest.color.stamp_ns - known_until) / 1e9
-        cause = (
-            f"TF is {abs(lag):.2f} s {'behind' if lag > 0 else 'ahead of'} the images. "
-            "Check that both use one clock, or raise tf_wait."
-        )
+        cause = poses.explain_gap(world, camera, feed.latest.color.stamp_ns)
+        cause += " If TF is only late, raise tf_wait."
     return f"There is no pose of {camera!r} in {world!r}, so motion is estimated. {cause}"

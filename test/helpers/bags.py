@@ -1,5 +1,6 @@
 """Messages and bags as drivers and recorders make them, built without the product's encoders."""
 
+import gzip
 import struct
 
 import cv2
@@ -46,6 +47,15 @@ def compressed(payload, format, stamp=SECOND):
     return message(
         "sensor_msgs/CompressedImage", header(stamp), format, np.frombuffer(payload, np.uint8)
     )
+
+
+def zstd_transport(raw):
+    """An `Image` as zstd_image_transport publishes it."""
+    layout = struct.pack("<IIBI", raw.height, raw.width, raw.is_bigendian, raw.step)
+    name = struct.pack("<I", len(raw.encoding)) + raw.encoding.encode()
+    packed = compressed(layout + name + gzip.compress(raw.data.tobytes(), 1), "zstd")
+    packed.header = raw.header
+    return packed
 
 
 def encoded(pixels, suffix=".png"):
@@ -121,7 +131,10 @@ def camera_messages(frames, color=plain_color, depth=plain_depth, start=SECOND):
 
 
 def write_bag(path, messages, storage="mcap", compression=None):
-    """`messages` holds (topic, message); they are received 10 ms apart."""
+    """`messages` holds (topic, message), received 10 ms apart, or (topic, message, received ns).
+
+    A type's name in place of a message makes a topic without messages.
+    """
     writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage.upper()])
     if compression:
         writer.set_compression(
@@ -136,7 +149,8 @@ def write_ros1_bag(path, messages, compression=None):
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression.upper()])
 
     def serialize(content, kind):
-        return STORE.cdr_to_ros1(STORE.serialize_cdr(content, kind), kind)
+        known = STORE.cdr_to_ros1(STORE.serialize_cdr(content, kind), kind)
+        return bytes(known) + getattr(content, "undeclared", b"")
 
     return _write(writer, messages, store, serialize)
 
@@ -144,10 +158,13 @@ def write_ros1_bag(path, messages, compression=None):
 def _write(writer, messages, store, serialize):
     connections = {}
     with writer:
-        for number, (topic, content) in enumerate(messages):
+        for number, (topic, content, *received) in enumerate(messages):
+            if isinstance(content, str):
+                writer.add_connection(topic, content, typestore=store)
+                continue
             kind = connections[topic].msgtype if isinstance(content, bytes) else content.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=store)
             raw = content if isinstance(content, bytes) else serialize(content, kind)
-            writer.write(connections[topic], 50 * SECOND + number * 10**7, raw)
+            writer.write(connections[topic], *received or [50 * SECOND + number * 10**7], raw)
     return writer.path

@@ -11,8 +11,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from helpers import bags
 from helpers.system_python import read_with_cv_bridge
 from sal_ros import Camera, Frame, InputError
+from sal_ros.errors import DamagedFrameError
 from sal_ros.io.bags.container import Bag
 from sal_ros.io.decoding import COLOR_LAYOUTS, DEPTH_LAYOUTS, decode_color, decode_depth
+from sal_ros.io.packed_images import unpack_image
 from sal_ros.io.rvl import decode_rvl
 
 RGB = np.random.default_rng(0).integers(0, 256, (18, 22, 3), np.uint8)
@@ -69,6 +71,44 @@ def test_yuv_and_bayer_give_the_colour_that_was_encoded():
         assert np.abs(decode_color(image).astype(int) - ORANGE).max() <= 3
 
 
+@pytest.mark.parametrize("codec", ["png", "jpeg"])
+@pytest.mark.parametrize("original", ["rgb8", "bgr8", "rgba8", "bgra8", "rgb16"])
+@pytest.mark.parametrize("stored", ["bgr8", "bgra8", "rgb8", "rgba8", ""])
+def test_compressed_colour_is_bgr_only_where_the_format_says_so(codec, original, stored):
+    pixels = ORANGE[..., ::-1] if stored.startswith("bgr") else ORANGE
+    if "a" in stored:
+        pixels = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
+    format = f"{original}; {codec} compressed {stored}"
+    decoded = decode_color(bags.compressed(bags.encoded(pixels, f".{codec}"), format))
+    assert np.abs(decoded.astype(int) - ORANGE).max() <= 3
+
+
+@pytest.mark.parametrize(
+    ("format", "pixels"),
+    [
+        ("rgb8; tiff compressed ", ORANGE),
+        ("bgr8; tiff compressed ", ORANGE[..., ::-1]),
+        ("yuv422; png compressed bgr8", ORANGE[..., ::-1]),
+        ("bayer_rggb8; png compressed bgr8", ORANGE[..., ::-1]),
+    ],
+)
+def test_compressed_colour_of_other_origins(format, pixels):
+    payload = bags.encoded(pixels, "." + format.split()[1])
+    assert np.array_equal(decode_color(bags.compressed(payload, format)), ORANGE)
+
+
+def test_zstd_images_whole_cut_off_and_larger_than_they_claim():
+    raw = bags.image(RGB[..., ::-1], "bgr8", padding=2)
+    assert np.array_equal(decode_color(bags.zstd_transport(raw)), RGB)
+    for length in (0, 10, 19, 30, 500):
+        packed = bags.zstd_transport(raw)
+        packed.data = packed.data[:length]
+        with pytest.raises(DamagedFrameError):
+            decode_color(packed)
+    raw.data = np.zeros(10**7, np.uint8)
+    assert len(unpack_image(bags.zstd_transport(raw)).data) < 10**4
+
+
 @pytest.mark.parametrize(
     "image",
     [
@@ -78,6 +118,8 @@ def test_yuv_and_bayer_give_the_colour_that_was_encoded():
         bags.compressed(bags.encoded(MILLIMETRES), "16UC1; png compressed "),
         bags.compressed_depth(MILLIMETRES, ""),
         bags.compressed_depth(MILLIMETRES, "rvl"),
+        bags.zstd_transport(bags.image(MILLIMETRES, "16UC1", padding=3, big_endian=True)),
+        bags.zstd_transport(bags.image(METRES, "32FC1")),
     ],
 )
 def test_depth_encodings_give_metres(image):

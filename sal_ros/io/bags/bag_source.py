@@ -1,8 +1,10 @@
 """A bag's camera as a stream of frames."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,18 +12,22 @@ from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError, unknown_name
 from sal_ros.frame import Frame
 from sal_ros.io.assembler import Assembler
+from sal_ros.io.bags.bag_poses import BagPoses
 from sal_ros.io.bags.container import Bag, deserialize
-from sal_ros.io.bags.realsense import recorded_depth_scale, recorded_extrinsics
+from sal_ros.io.bags.pose_coverage import PoseCoverage
+from sal_ros.io.bags.realsense import RealSenseRecording, as_camera_info, stream_of
+from sal_ros.io.bags.records import Record
 from sal_ros.io.bags.topics import choose_topics
 from sal_ros.io.calibration import calibration_of_message, is_rectified
 from sal_ros.io.capture import Capture, unit_of
 from sal_ros.io.decoding import encoding_of, stamp_ns
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
-from sal_ros.io.tf import PoseBuffer, frame_name
+from sal_ros.io.tf import frame_name
 
 SOURCE_NAMES = "/sal_ros/source_frame"  # a Header per frame, whose frame_id is its original name
-TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 NAMES_KEPT = 1000
+NAMED_FRAMES = 5
+OTHER_CLOCK = 60_000_000_000  # ns; no TF comes so much later or earlier than its images
 
 
 class BagSource(Source):
@@ -30,15 +36,14 @@ class BagSource(Source):
         self._bag = bag = Bag(path, files)
         self.losses = bag.losses
         self._topics = topics = choose_topics(bag, options, config.use_depth)
-        self._firsts = {name: bag.first(name) for name in topics if name}
-        recorded_scale = recorded_depth_scale(bag, topics.depth) if topics.depth else 0.0
-        self._config = config.updated(
-            {"use_depth": bool(topics.depth), "depth_scale": config.depth_scale or recorded_scale}
-        )
-        tf = sorted({topic.name for topic in bag.counts if topic.type in TF_TYPES})
-        self._static_tf = [name for name in tf if name.endswith("tf_static")]
-        self._moving_tf = [name for name in tf if name.endswith("tf")]
+        self._firsts = {name: self._standard(name, bag.first(name)) for name in topics if name}
+        self._realsense = None
+        if topics.depth and stream_of(topics.depth):
+            self._realsense = RealSenseRecording(bag, topics.color, topics.depth)
+        scale = config.depth_scale or (self._realsense.depth_scale() if self._realsense else 0.0)
+        self._config = config.updated({"use_depth": bool(topics.depth), "depth_scale": scale})
         self._color_frame = frame_name(self._firsts[topics.color].header.frame_id)
+        self._camera_frame = options.optical_frame or self._color_frame
         self._depth_to_color = self._find_depth_to_color()
         if options.world_frame:
             self._check_world_frame()
@@ -47,20 +52,34 @@ class BagSource(Source):
         if topics.depth:
             self.unit = unit_of(self._firsts[topics.depth], self._config.depth_scale)
             is_ours = any(topic.name == SOURCE_NAMES for topic in bag.counts)
-            if not config.depth_scale and (recorded_scale or is_ours):
+            if not config.depth_scale and (scale or is_ours):
                 self.unit = self.unit._replace(origin="the bag's")
         self.facts = self._facts()
 
     def entries(self) -> Iterator[Entry]:
-        topics, assembler = self._topics, self._assembler()
-        moving_tf = self._moving_tf if self.options.world_frame else []
+        topics = self._topics
+        poses = BagPoses(self._bag) if self.options.world_frame else None
+        assembler = self._assembler(poses)
+        coverage = PoseCoverage(self, assembler.poses)
         source_names: dict[int, str] = {}
         colors = paired = 0
-        for record in self._bag.records({*self._firsts, *moving_tf, SOURCE_NAMES}):
+
+        def ready(final: bool = False) -> Iterator[Entry]:
+            nonlocal paired
+            for capture in assembler.captures(final):
+                paired += 1
+                color, load = capture.color, functools.partial(self._load, capture, coverage)
+                original = source_names.get(color.stamp_ns)
+                coverage.see(capture)
+                yield Entry(color.label, color.stamp_ns, load, original, capture.restarts)
+
+        for record in self._bag.records({*self._firsts, SOURCE_NAMES}):
             topic, name = record.topic.name, f"{colors:06d}"
             colors += topic == topics.color
+            if poses:
+                poses.advance_to(record.received_ns)
             try:
-                message = deserialize(record)
+                message = self._message(record)
             except DamagedFrameError as error:
                 if topic in (topics.color, topics.depth):
                     yield Entry(name, None, functools.partial(_raise, error))
@@ -73,18 +92,13 @@ class BagSource(Source):
                 source_names[message.stamp.sec * 10**9 + message.stamp.nanosec] = message.frame_id
                 if len(source_names) > NAMES_KEPT:
                     del source_names[next(iter(source_names))]
-            elif topic in moving_tf:
-                assembler.poses.add_message(message, is_static=False)
-            if topic == topics.color_info:
+            if message and topic == topics.color_info:
                 assembler.color_infos.add(message)
-            if topic == topics.depth_info:
+            if message and topic == topics.depth_info:
                 assembler.depth_infos.add(message)
-            for capture in assembler.captures():
-                paired += 1
-                yield _entry(capture, source_names)
-        for capture in assembler.captures(final=True):
-            paired += 1
-            yield _entry(capture, source_names)
+            yield from ready()
+        yield from ready(final=True)
+        coverage.refuse_if_empty()
         if not paired and assembler.pairer.offset is not None:
             raise InputError(
                 f"{topics.color} and {topics.depth} never pair: the depth stamps are "
@@ -97,12 +111,34 @@ class BagSource(Source):
                 f"{colors - paired} colour image(s) that were damaged, late or without depth"
             )
 
-    def _assembler(self) -> Assembler:
+    def _message(self, record: Record) -> Any:
+        message = self._standard(record.topic.name, deserialize(record))
+        if self._realsense and record.topic.name in (self._topics.color, self._topics.depth):
+            self._realsense.complete(message, record)
+        return message
+
+    def _standard(self, topic: str, message: Any) -> Any:
+        is_info = topic in (self._topics.color_info, self._topics.depth_info)
+        return as_camera_info(message) if is_info else message
+
+    def _load(self, capture: Capture, coverage: PoseCoverage) -> Frame:
+        # A RealSense's unit can be changed while it records.
+        unit = getattr(capture.depth.message, "depth_units", 0) if capture.depth else 0
+        if unit and unit != capture.config.depth_scale and not self.config.depth_scale:
+            config = capture.config.updated({"depth_scale": unit})
+            capture = dataclasses.replace(capture, config=config)
+        frame = capture.decode()
+        coverage.count(capture)
+        return frame
+
+    def _assembler(self, poses: BagPoses | None) -> Assembler:
         """Primed with what is sent once, which a bag may hold later than its first images."""
         topics, options = self._topics, self.options
         assembler = Assembler(self._config, options, is_rectified(topics.color))
         assembler.warn = self.warn
-        assembler.poses, assembler.depth_to_color = self._static_poses(), self._depth_to_color
+        assembler.poses, assembler.depth_to_color = poses or assembler.poses, self._depth_to_color
+        if self._realsense and self._depth_to_color is not None:
+            assembler.is_unregistered = not np.allclose(self._depth_to_color, np.eye(4))
         for infos, topic in [
             (assembler.color_infos, topics.color_info),
             (assembler.depth_infos, topics.depth_info),
@@ -111,36 +147,22 @@ class BagSource(Source):
                 infos.add(self._firsts[topic])
         return assembler
 
-    def _static_poses(self) -> PoseBuffer:
-        poses = PoseBuffer()
-        for topic in self._static_tf:
-            for message in self._bag.messages(topic):
-                poses.add_message(message, is_static=True)
-        return poses
-
-    def _first_pose(self, target: str, source: str) -> tuple[np.ndarray | None, PoseBuffer]:
-        """The first motion that TF gives between two frames, and all that was read to find it."""
-        poses = self._static_poses()
-        pose = poses.lookup(target, source, 0)
-        moving = (message for topic in self._moving_tf for message in self._bag.messages(topic))
-        while pose is None and (message := next(moving, None)):
-            poses.add_message(message, is_static=False)
-            pose = poses.latest(target, source)
-        return pose, poses
-
     def _find_depth_to_color(self) -> np.ndarray | None:
         if not self._topics.depth:
             return None
+        if self._realsense and (recorded := self._realsense.depth_to_color()) is not None:
+            return recorded
         depth_frame = frame_name(self._firsts[self._topics.depth].header.frame_id)
         if depth_frame == self._color_frame:
-            return recorded_extrinsics(self._bag, self._topics.color, self._topics.depth)
-        return self._first_pose(self._color_frame, depth_frame)[0]
+            return None
+        return BagPoses(self._bag).first(self._color_frame, depth_frame)
 
     def _check_world_frame(self) -> None:
-        world = frame_name(self.options.world_frame)
-        camera = self.options.optical_frame or self._color_frame
-        pose, poses = self._first_pose(world, camera)
-        if pose is not None:
+        world, camera = frame_name(self.options.world_frame), self._camera_frame
+        poses = BagPoses(self._bag)
+        if poses.read_until_joined(world, camera):
+            if poses.world_frames(camera) or poses.world_frames(world):
+                self._check_clocks(poses)
             return
         if not poses.frames:
             raise InputError(
@@ -153,6 +175,18 @@ class BagSource(Source):
             "--world-frame, or name the camera's with --optical-frame: "
             f"{', '.join(sorted(poses.frames))}."
         )
+
+    def _check_clocks(self, poses: BagPoses) -> None:
+        """At once, rather than after the last frame has turned out to have no pose."""
+        first = next(self._bag.records([self._topics.color]))
+        stamp = stamp_ns(self._firsts[self._topics.color]) or first.received_ns
+        offsets = [delay - (first.received_ns - stamp) for delay in poses.delays]
+        if offsets and abs(lag := min(offsets, key=abs)) > OTHER_CLOCK:
+            raise InputError(
+                f"The stamps of TF are {abs(lag) / 1e9:.0f} s "
+                f"{'behind' if lag > 0 else 'ahead of'} the images'. Stamp both from one clock, "
+                "or leave out --world-frame; the motion is then estimated."
+            )
 
     def _facts(self) -> dict[str, str]:
         topics, options = self._topics, self.options
@@ -175,24 +209,27 @@ class BagSource(Source):
             "stamps": "from the headers"
             if stamp_ns(self._firsts[topics.color])
             else "the bag's receive times",
-            "poses": f"TF, in {options.world_frame}"
-            if options.world_frame
-            else "estimated from the images",
+            "poses": f"TF, in {options.world_frame}" if options.world_frame else self._unused_tf(),
         }
         if self._depth_to_color is not None:
-            facts["registration"] = "by sal_ros, unless the depth has the colour's intrinsics"
+            facts["registration"] = "by sal_ros, unless the depth is registered already"
         return facts
 
-
-def _entry(capture: Capture, source_names: dict[int, str]) -> Entry:
-    color = capture.color
-    return Entry(
-        color.label,
-        color.stamp_ns,
-        capture.decode,
-        source_names.get(color.stamp_ns),
-        capture.restarts,
-    )
+    def _unused_tf(self) -> str:
+        poses = BagPoses(self._bag)
+        poses.survey()
+        if worlds := poses.world_frames(self._camera_frame):
+            hint = f"for those of the bag's TF, give --world-frame {' or '.join(worlds)}"
+        elif fixed := poses.ancestry(self._camera_frame)[:0:-1]:
+            hint = f"the bag's TF fixes the camera in {fixed[0]}; if so, give it as --world-frame"
+        elif worlds := sorted({poses.ancestry(frame)[-1] for frame in poses.frames}):
+            hint = (
+                f"the bag's TF does not lead from {' or '.join(worlds[:NAMED_FRAMES])} to "
+                f"{self._camera_frame!r}, so --world-frame needs --optical-frame"
+            )
+        else:
+            hint = ""
+        return "estimated from the images" + (f" ({hint})" if hint and not self._realsense else "")
 
 
 def _raise(error: InputError) -> Frame:

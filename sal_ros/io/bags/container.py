@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import struct
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -20,9 +21,8 @@ from sal_ros.io.bags.salvage import (
     unpacked,
     unpacked_pieces,
 )
+from sal_ros.io.packed_images import ZSTD_MAGIC
 from sal_ros.io.text_files import read_yaml
-
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class Bag:
@@ -35,8 +35,8 @@ class Bag:
         self._damaged: set[Path] = set()
         self._files = [self._decompressed(file) for file in files]
         for file in self._files:
-            self.counts += self._count(file)
-        if not self.counts:
+            self.counts.update(self._count(file))  # This keeps topics without messages.
+        if not self.counts.total():
             raise InputError(
                 f"{path} holds no readable message: it is empty, damaged or no bag. "
                 "Record it again."
@@ -69,7 +69,8 @@ class Bag:
                 yield deserialize(record)
 
     def first(self, topic: str) -> Any:
-        return next(self.messages(topic), None)
+        has_messages = any(count and each.name == topic for each, count in self.counts.items())
+        return next(self.messages(topic), None) if has_messages else None
 
     def _count(self, file: Path) -> Counter[Topic]:
         counts: Counter[Topic] = Counter()
@@ -84,6 +85,8 @@ class Bag:
         return Counter(record.topic for record in _salvage(file))
 
     def _note_damage(self, file: Path) -> None:
+        if file in self._damaged:
+            return
         self._damaged.add(file)
         self.losses.append(f"{file.name} is cut off or damaged; only its sound messages are read.")
 
@@ -108,7 +111,7 @@ def deserialize(record: Record) -> Any:
     topic, data = record.topic, record.data
     try:
         if topic.definition:
-            return _ros1_types(topic).deserialize_ros1(data, topic.type)
+            return _deserialize_ros1(topic, data)
         if data[:4] == ZSTD_MAGIC:
             data = unpacked(data, "zstd").read()
         return ros2_types().deserialize_cdr(data, topic.type)
@@ -116,6 +119,18 @@ def deserialize(record: Record) -> Any:
         raise DamagedFrameError(
             f"A message on {topic.name} is damaged. Record it again."
         ) from error
+
+
+def _deserialize_ros1(topic: Topic, data: bytes) -> Any:
+    try:
+        return _ros1_types(topic).deserialize_ros1(data, topic.type)
+    except Exception:
+        if topic.type != "sensor_msgs/msg/Image":
+            raise
+    # Since 2.49, librealsense ends each Image in a float32 that its definition leaves out.
+    image = _ros1_types(topic).deserialize_ros1(memoryview(data)[:-4], topic.type)
+    (image.depth_units,) = struct.unpack("<f", data[-4:])
+    return image
 
 
 @functools.cache

@@ -1,29 +1,179 @@
-"""What the RealSense Viewer's recordings keep outside ROS's usual topics."""
+"""What librealsense's recorder keeps outside ROS's usual topics and types.
+
+A `.bag` has ROS 1 messages. A `.db3` (SDK 2.58 on) has Strings of the form `key=value;key=value`.
+"""
+
+import contextlib
+import math
+import re
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from sal_ros.io.bags.container import Bag
-from sal_ros.io.tf import PoseBuffer
+from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.io.bags.container import Bag, deserialize
+from sal_ros.io.bags.records import Record
+from sal_ros.io.poses import is_pose, pose_matrix
 
-_IMAGE_SUFFIX = "/image/data"
+_IMAGE_TOPIC = re.compile(r"(.*device_\d+/sensor_\d+/[^/]+)/image/data(/\w+)?")
+_INFO_TOPIC = re.compile(r".*device_\d+/sensor_\d+/[^/]+/camera_info")
+SAME_CLOCK = 1_000_000_000  # ns by which two streams' delays may differ
 
 
-def recorded_extrinsics(bag: Bag, color_topic: str, depth_topic: str) -> np.ndarray | None:
-    """The 4x4 motion from the depth camera's frame to the colour camera's."""
-    poses = PoseBuffer()
-    for topic in (color_topic, depth_topic):
-        stream = topic.removesuffix(_IMAGE_SUFFIX)
-        if stream == topic or not (from_reference := bag.first(f"{stream}/tf/0")):
+def stream_of(image_topic: str) -> str | None:
+    """As in `/device_0/sensor_0/Depth_0`; None for a topic that the recorder did not write."""
+    match = _IMAGE_TOPIC.fullmatch(image_topic)
+    return match[1] if match else None
+
+
+def info_topics(image_topic: str) -> list[str]:
+    """Not `image/camera_info`, whose model is the nearest that ROS has rather than the true one."""
+    stream = stream_of(image_topic)
+    return [f"{stream}/info/camera_info", f"{stream}/camera_info"] if stream else []
+
+
+def is_info_topic(name: str) -> bool:
+    return _INFO_TOPIC.fullmatch(name) is not None
+
+
+def as_camera_info(message: Any) -> Any:
+    """A CameraInfo as it is, or the recorder's String as one."""
+    if hasattr(message, "header"):
+        return message
+    entries = _entries(message)
+    try:
+        fx, fy, cx, cy = (float(entries[key]) for key in ("fx", "fy", "ppx", "ppy"))
+        return SimpleNamespace(
+            header=SimpleNamespace(stamp=_time(0), frame_id=""),
+            width=int(entries["width"]),
+            height=int(entries["height"]),
+            distortion_model=entries["model"],
+            d=_numbers(entries["coeffs"]),
+            k=[fx, 0, cx, 0, fy, cy, 0, 0, 1],
+            p=[],
+            binning_x=0,
+            binning_y=0,
+            roi=SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0),
+        )
+    except (KeyError, ValueError):
+        return None
+
+
+class _Metadata(NamedTuple):
+    stamp_ns: int  # of the exposure; 0 if unknown
+    depth_units: float
+
+
+class RealSenseRecording:
+    """The colour and depth streams of one recording."""
+
+    def __init__(self, bag: Bag, color_topic: str, depth_topic: str) -> None:
+        self._bag, self._color, self._depth = bag, color_topic, depth_topic
+        self._metadata = {topic: self._read_metadata(topic) for topic in (color_topic, depth_topic)}
+        self._has_exposure_stamps = _share_a_clock(*self._metadata.values())
+
+    def depth_scale(self) -> float:
+        """Metres a unit, which are not millimetres on the D405 and L515."""
+        sensor = str(stream_of(self._depth)).rpartition("/")[0]
+        units = [getattr(self._bag.first(self._depth), "depth_units", 0)]
+        units += [metadata.depth_units for metadata in self._metadata[self._depth].values()]
+        for option in ("Depth Units", "Depth_Units"):
+            units.append(getattr(self._bag.first(f"{sensor}/option/{option}/value"), "data", 0))
+        if scale := next(filter(None, map(_positive, units)), 0):
+            return scale
+        raise InputError(
+            f"The RealSense recording does not state the unit of {self._depth}. Give it with "
+            "--depth-scale (0.001 on most models, 0.0001 on the D405, 0.00025 on the L515), "
+            "or use --no-depth."
+        )
+
+    def depth_to_color(self) -> np.ndarray | None:
+        """The 4x4 motion from the depth camera's frame to the colour camera's."""
+        color, depth = self._extrinsics(self._color), self._extrinsics(self._depth)
+        group = min(color.keys() & depth.keys(), default=None)
+        return None if group is None else color[group] @ np.linalg.inv(depth[group])
+
+    def complete(self, image: Any, record: Record) -> None:
+        """Give an image its own `depth_units` (0 if none) and the stamp that a `.bag` would.
+
+        A `.db3` stamps images on arrival, which is later for one stream than for the other.
+        """
+        metadata = self._metadata[record.topic.name].get(record.received_ns, _Metadata(0, 0))
+        image.depth_units = _positive(getattr(image, "depth_units", metadata.depth_units))
+        if record.topic.name == self._color and getattr(image, "encoding", "") == "16UC1":
+            image.encoding = "mono16"  # The recorder has the two the other way round than ROS.
+        if self._has_exposure_stamps:
+            if not metadata.stamp_ns:
+                raise DamagedFrameError(
+                    f"An image on {record.topic.name} has lost its metadata. Record it again."
+                )
+            image.header.stamp = _time(metadata.stamp_ns)
+
+    def _read_metadata(self, image_topic: str) -> dict[int, _Metadata]:
+        """By the receive time, which it shares with its image."""
+        name = f"{stream_of(image_topic)}/image/metadata"
+        if not any(t.name == name and t.type == "std_msgs/msg/String" for t in self._bag.counts):
+            return {}
+        found = {}
+        for record in self._bag.records([name]):
+            with contextlib.suppress(ValueError, OverflowError):
+                entries = _entries(deserialize(record))
+                found[record.received_ns] = _Metadata(
+                    round(float(entries.get("timestamp", 0)) * 1000) * 1000,
+                    _positive(entries.get("depth_units", 0)),
+                )
+        return found
+
+    def _extrinsics(self, image_topic: str) -> dict[str, np.ndarray]:
+        """The motions to a stream from the reference of each group of streams that it is in."""
+        prefix = f"{stream_of(image_topic)}/tf/"
+        names = [topic.name for topic in self._bag.counts if topic.name.startswith(prefix)]
+        motions = {name.removeprefix(prefix): _motion(self._bag.first(name)) for name in names}
+        return {group: motion for group, motion in motions.items() if motion is not None}
+
+
+def _share_a_clock(*streams: dict[int, _Metadata]) -> bool:
+    delays = []
+    for stream in streams:
+        stamps = [metadata.stamp_ns for metadata in stream.values()]
+        if len(set(stamps)) < 2 or not all(stamps):
+            return False
+        delays.append(next(iter(stream)) - stamps[0])
+    return max(delays) - min(delays) < SAME_CLOCK
+
+
+def _motion(message: Any) -> np.ndarray | None:
+    """From a `geometry_msgs/Transform`, or a String with the rotation column by column."""
+    if hasattr(message, "rotation"):
+        shift, turn = message.translation, message.rotation
+        pose = [shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w]
+    else:
+        entries = _entries(message)
+        try:
+            rotation = Rotation.from_matrix(np.reshape(_numbers(entries["rotation"]), (3, 3)).T)
+            pose = [*_numbers(entries["translation"]), *rotation.as_quat()]
+        except (KeyError, ValueError):
             return None
-        poses.add(topic, f"{topic}/reference", from_reference, None)
-    color, depth = (poses.lookup(t, f"{t}/reference", 0) for t in (color_topic, depth_topic))
-    return None if color is None or depth is None else color @ np.linalg.inv(depth)
+    return pose_matrix(pose[:3], pose[3:]) if len(pose) == 7 and is_pose(pose) else None
 
 
-def recorded_depth_scale(bag: Bag, depth_topic: str) -> float:
-    """Metres a unit, which are not millimetres on the D405 and L515; 0 if not recorded."""
-    sensor = depth_topic.removesuffix(_IMAGE_SUFFIX).rpartition("/")[0]
-    for option in ("Depth Units", "Depth_Units"):
-        if message := bag.first(f"{sensor}/option/{option}/value"):
-            return float(f"{message.data:.6g}")
+def _entries(message: Any) -> dict[str, str]:
+    return dict(re.findall(r"([^;=]+)=([^;]*)", str(getattr(message, "data", ""))))
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split(",")]
+
+
+def _positive(unit: Any) -> float:
+    """Without float32's noise; 0 for anything but a positive number."""
+    with contextlib.suppress(ValueError):
+        if 0 < float(unit) < math.inf:
+            return float(f"{float(unit):.6g}")
     return 0.0
+
+
+def _time(stamp_ns: int) -> SimpleNamespace:
+    return SimpleNamespace(sec=stamp_ns // 10**9, nanosec=stamp_ns % 10**9)

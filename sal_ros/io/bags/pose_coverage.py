@@ -1,0 +1,47 @@
+"""Keeps a source's facts true about the frames for which TF has no pose."""
+
+from sal_ros.errors import InputError
+from sal_ros.io.capture import Capture
+from sal_ros.io.source import Source
+from sal_ros.io.tf import PoseBuffer
+
+FACT = "without pose"
+
+
+class PoseCoverage:
+    """For one reading of a source, which may be broken off after any frame."""
+
+    def __init__(self, source: Source, poses: PoseBuffer) -> None:
+        self._source, self._poses, self._world = source, poses, source.options.world_frame
+        self._has_any_pose = False
+        self._cause = ""  # of the first frame without one
+        self._frames = self._unposed = 0
+        source.facts.pop(FACT, None)
+
+    def see(self, capture: Capture) -> None:
+        """Every frame of the bag, chosen or not."""
+        self._has_any_pose |= capture.pose is not None
+        if self._world and not self._has_any_pose and not self._cause:
+            self._cause = self._explain(capture)
+
+    def count(self, capture: Capture) -> None:
+        """A frame that is used."""
+        self._frames += 1
+        if self._world and capture.pose is None:
+            self._cause = self._cause if self._unposed else self._explain(capture)
+            self._unposed += 1
+        if self._unposed:
+            self._source.facts[FACT] = f"{self._unposed} of {self._frames} frames. {self._cause}"
+            self._source.unposed_cause = self._cause
+
+    def refuse_if_empty(self) -> None:
+        if self._cause and not self._has_any_pose:
+            raise InputError(
+                f"No frame has a pose in {self._world!r}. {self._cause} "
+                "Or leave out --world-frame; the motion is then estimated."
+            )
+
+    def _explain(self, capture: Capture) -> str:
+        if self._poses.known_until(self._world, capture.frame_id) is None:
+            return f"TF does not lead to {capture.frame_id!r} at frame {capture.color.label}."
+        return self._poses.explain_gap(self._world, capture.frame_id, capture.color.stamp_ns)
