@@ -1,5 +1,6 @@
 """The commands and their options. Each hands over to a module of its own."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,13 +8,14 @@ import typer
 
 import sal_ros
 from sal_ros.cli import options as shared
+from sal_ros.cli.terminal import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(sal_ros.__version__)
+        say(sal_ros.__version__)
         raise typer.Exit
 
 
@@ -102,8 +104,7 @@ def run(
 ) -> None:
     """Discover the objects in one or more recordings."""
     from sal_ros.cli.batch import run_batch
-    from sal_ros.cli.job import Job
-    from sal_ros.cli.run import run_one
+    from sal_ros.cli.job import Job, run_in_terminal
 
     config = shared.config_of(context)
     config = config.updated({"max_proposals": proposals}) if proposals else config
@@ -117,9 +118,13 @@ def run(
         video,
         overwrite,
         ignore,
+        tuple(Path(file) for file in (config_file, intrinsics) if file and os.path.isfile(file)),
     )
-    is_batch = len(inputs) > 1 or scheduler
-    raise typer.Exit(run_batch(job, inputs, jobs, scheduler) if is_batch else run_one(job))
+    if len(inputs) > 1 or scheduler:
+        raise typer.Exit(run_batch(job, inputs, jobs, scheduler))
+    with job.holding_folder():
+        status = run_in_terminal(job)
+    raise typer.Exit(status)
 
 
 @app.command()

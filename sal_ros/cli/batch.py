@@ -3,78 +3,130 @@
 import contextlib
 import dataclasses
 import multiprocessing
+import os
+import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import Any
 
-from sal_ros.cli.job import Job, Outcome, process
-from sal_ros.cli.main import INTERRUPTED, REFUSED, prepare_process
-from sal_ros.cli.terminal import DONE, INCOMPLETE, stop_requests
+from sal_ros.cli import terminal
+from sal_ros.cli.batch_index import BatchIndex
+from sal_ros.cli.job import Job, process
+from sal_ros.cli.outcome import Outcome
+from sal_ros.cli.terminal import prepare_process, say, stop_requests, warn
 from sal_ros.errors import InputError
-from sal_ros.io.ownership import check_page
-from sal_ros.io.result_files import earlier_run, read_candidates, replace_atomically
-from sal_ros.report.page import render_index
+from sal_ros.io import input_files
+from sal_ros.io.locks import locked
+from sal_ros.io.result_files import INDEX, RUN, earlier_run
 
 CONNECT_TIME = 10  # seconds
-BY_SEVERITY = [DONE, INCOMPLETE, REFUSED, INTERRUPTED]
+BY_SEVERITY = [terminal.DONE, terminal.INCOMPLETE, terminal.REFUSED, terminal.INTERRUPTED]
+
+Ending = tuple[Outcome, list[str]]  # with the lines that the job could not print itself
 
 
 def run_batch(template: Job, inputs: list[Path], workers: int, scheduler: str) -> int:
     """Returns the worst exit status."""
+    out, jobs = template.out.resolve(), _jobs(template, inputs)
+    with locked(out):
+        index = BatchIndex(out)
+        with _cluster(scheduler) if scheduler else ThreadPoolExecutor(workers) as executor:
+            attempt = _attempt_on_cluster if scheduler else _attempt_in_own_process
+            futures = {executor.submit(attempt, job): job for job in jobs}
+            with stop_requests(on_stop=lambda: _stop(list(futures))) as stop:
+                _print_as_they_end(futures)
+            outcomes = {job.input: _ending(future, job)[0] for future, job in futures.items()}
+        say(f"Open {index.write(outcomes)} to see them all.")
+    worst = max((outcome.status for outcome in outcomes.values()), key=BY_SEVERITY.index)
+    return terminal.INTERRUPTED if stop.is_set() else worst
+
+
+def _jobs(template: Job, inputs: list[Path]) -> list[Job]:
     out, paths = template.out.resolve(), list(dict.fromkeys(path.resolve() for path in inputs))
-    index = out / "index.html"
-    check_page(index)
-    out.mkdir(parents=True, exist_ok=True)
-    jobs = [
-        dataclasses.replace(template, input=path, out=out / name)
-        for path, name in zip(paths, _folder_names(paths), strict=True)
-    ]
-
-    with _cluster(scheduler) if scheduler else ThreadPoolExecutor(workers) as executor:
-        futures = {
-            executor.submit(attempt if scheduler else _attempt_in_own_process, job): job
-            for job in jobs
-        }
-        pending = set(futures)
-        with stop_requests(on_stop=lambda: _stop(list(futures))):
-            while pending := {future for future in pending if not future.cancelled()}:
-                done, pending = wait(pending, timeout=0.2)
-                for future in done:
-                    print(_outcome(future, futures[future]), flush=True)
-        outcomes = [_outcome(future, job) for future, job in futures.items()]
-    replace_atomically(index, render_index(outcomes))
-    print(f"Open {index} to see them all.")
-    return max((outcome.status for outcome in outcomes), key=BY_SEVERITY.index)
+    # No job may harm another's input.
+    near = [path for path in paths if path.is_relative_to(out) or out.is_relative_to(path)]
+    jobs = []
+    for path, name in zip(paths, _folder_names(paths), strict=True):
+        folder = out / name
+        others = [each for each in near if each.is_relative_to(folder) or each in folder.parents]
+        protected = (*template.other_inputs, *others)
+        jobs.append(dataclasses.replace(template, input=path, out=folder, other_inputs=protected))
+    return jobs
 
 
-def attempt(job: Job) -> Outcome:
-    """Do a job unless it is done already. An unfinished result of the same job is done again."""
-    prepare_process()
-    earlier = earlier_run(job.out) or {}
-    wanted = {**job.about, "settings": job.config.by_name()}
-    is_same_job = all(earlier.get(key) == value for key, value in wanted.items())
-    if is_same_job and earlier["finished"] and not job.overwrite:
-        candidates = read_candidates(job.out)
-        return Outcome(job.out, "finished earlier", earlier["frames_read"], len(candidates))
-    return process(dataclasses.replace(job, overwrite=job.overwrite or is_same_job))
+def _print_as_they_end(futures: dict[Future, Job]) -> None:
+    pending = set(futures)
+    while pending := {future for future in pending if not future.cancelled()}:
+        done, pending = wait(pending, timeout=0.2)
+        for future in done:
+            outcome, lines = _ending(future, futures[future])
+            for line in lines:
+                say(line)
+            for warning in outcome.warnings:
+                warn(f"{outcome.folder.name}: {warning}")
+            say(outcome)
 
 
-def _attempt_in_own_process(job: Job) -> Outcome:
-    """So that a crash in a decoder takes no other job with it."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(attempt, job).result()
-
-
-def _outcome(future: Future, job: Job) -> Outcome:
+def _ending(future: Future, job: Job) -> Ending:
     if future.cancelled() or isinstance(future.exception(), KeyboardInterrupt):
-        return Outcome(job.out, "interrupted")
+        return Outcome(job.out, "interrupted"), []
     if error := future.exception():
-        problem = (
-            str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        )
-        return Outcome(job.out, "failed", problem=problem)
+        return _failure(job, error), []
     return future.result()
+
+
+def _failure(job: Job, error: BaseException) -> Outcome:
+    problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return Outcome(job.out, "failed", problem=problem)
+
+
+def _attempt_in_own_process(job: Job) -> Ending:
+    """So that a crash in a decoder takes no other job with it."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+        return pool.submit(_attempt, job, say).result(), []
+
+
+def _attempt_on_cluster(job: Job) -> Ending:
+    lines: list[str] = []
+    return _attempt(job, lines.append), lines
+
+
+def _end_with_parent() -> None:
+    """A job that outlived a killed batch would keep its folder locked."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(terminal.INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _attempt(job: Job, tell: Callable[[str], None]) -> Outcome:
+    """Do a job unless it is done. It is done again if it was cut short or its input has changed."""
+    prepare_process()
+    try:
+        with job.holding_folder():
+            run, stored, frames_to_beat = earlier_run(job.out), Outcome.on_disk(job.out), 0
+            if run and job.is_same_as(run) and not job.overwrite:
+                if stored and run["finished"] and not _input_has_changed(job, run):
+                    return dataclasses.replace(stored, state="finished earlier")
+                job, frames_to_beat = dataclasses.replace(job, overwrite=True), run["frames_read"]
+            return process(
+                job, lambda line: tell(f"{job.out.name}: {line}"), frames_to_beat=frames_to_beat
+            )
+    except InputError as error:  # Dask cannot carry an error whose text is not UTF-8.
+        return _failure(job, error)
+
+
+def _input_has_changed(job: Job, run: dict[str, Any]) -> bool:
+    if "input_fingerprint" in run:
+        return run["input_fingerprint"] != input_files.fingerprint(job.inputs)
+    # Version 0.1.0 kept no fingerprint.
+    return input_files.has_changed_since(job.inputs, (job.out / RUN).stat().st_mtime_ns)
 
 
 def _stop(futures: list[Future]) -> None:
@@ -106,7 +158,7 @@ def _folder_names(paths: list[Path]) -> list[str]:
     """Each input's own name, with as much more of its path as tells it from the others."""
     names = [path.stem if path.is_file() else path.name for path in paths]
     for depth in range(1, max(len(path.parts) for path in paths)):
-        counts = Counter(name.lower() for name in [*names, "index.html"])
+        counts = Counter(name.lower() for name in [*names, INDEX])
         names = [
             "_".join(path.parts[1:][-depth:]) if counts[name.lower()] > 1 else name
             for path, name in zip(paths, names, strict=True)

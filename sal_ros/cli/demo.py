@@ -1,12 +1,14 @@
 """`sal-ros demo`: the real pipeline on a simulated recording."""
 
+import dataclasses
+import tempfile
 from pathlib import Path
 
-from sal_ros.cli.job import Job
-from sal_ros.cli.run import run_one
-from sal_ros.cli.terminal import with_progress
+from sal_ros.cli.job import Job, run_in_terminal
+from sal_ros.cli.terminal import warn, with_progress
 from sal_ros.errors import InputError
-from sal_ros.io.ownership import check_output
+from sal_ros.io.input_files import files_below
+from sal_ros.io.ownership import OwnedFiles, writing_to
 from sal_ros.io.result_files import earlier_run
 from sal_ros.simulation.export import TRUE_POSES, write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
@@ -15,14 +17,35 @@ FRAMES = 40
 
 
 def run_demo(out: Path, overwrite: bool) -> int:
-    scene, earlier = out / "demo_scene", earlier_run(out)
-    # The demo always gives the same result, so replacing its own loses nothing.
-    overwrite = overwrite or bool(earlier and Path(earlier["input"]).name == scene.name)
-    check_output(out, overwrite)
-    if scene.exists() and not (scene / TRUE_POSES).exists():
-        raise InputError(f"{scene} exists and is not the demo's. Choose another folder with --out.")
-    write_frame_set(with_progress(film(table_top(), orbit(FRAMES)), "Rendering", FRAMES), scene)
-    print(
-        f"Rendered {FRAMES} frames of a table with {len(table_top().objects)} objects into {scene}."
-    )
-    return run_one(Job(scene, out, overwrite=overwrite))
+    job = Job(out / "demo_scene", out, overwrite=overwrite)
+    with job.holding_folder():
+        # The demo always gives the same result, so replacing its own loses nothing.
+        if (earlier := earlier_run(out)) and _is_of_a_demo(earlier, job):
+            job = dataclasses.replace(job, overwrite=True)
+        job.check_output()
+        _render_into(job.input)
+        objects = len(table_top().objects)
+        warn(f"Rendered {FRAMES} frames of a table with {objects} objects into {job.input}.")
+        return run_in_terminal(job)
+
+
+def _is_of_a_demo(run: dict, job: Job) -> bool:
+    """Wherever its folder has been moved since."""
+    input = Path(run["input"])
+    return input.name == job.input.name and job.is_same_as(run | {"input": job.about["input"]})
+
+
+def _render_into(scene: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="sal_ros_") as scratch:
+        fresh = Path(scratch).resolve()
+        write_frame_set(with_progress(film(table_top(), orbit(FRAMES)), "Rendering", FRAMES), fresh)
+        names = [str(file.relative_to(fresh)) for file in files_below([fresh])]
+        # Version 0.1.0 kept no record, and knew its scene by this file.
+        files = OwnedFiles(scene, "scene", lambda _: names if (scene / TRUE_POSES).exists() else [])
+        if scene.is_symlink() or (not files.present() and any(scene.glob("[!.]*"))):
+            raise InputError(f"{scene} is not the demo's. Choose another folder with --out.")
+        for name in names:
+            files.check(name)
+        with writing_to(scene):
+            for name in names:
+                files.write(name, (fresh / name).read_bytes())

@@ -1,32 +1,59 @@
 """`sal-ros evaluate`."""
 
 import json
-import sys
+import os
+import tempfile
 from pathlib import Path
 
+from sal_ros.cli.terminal import say, warn
 from sal_ros.errors import InputError
 from sal_ros.evaluation.maps import score_maps
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.folders.listing import images_in
-from sal_ros.io.ownership import PLOT
-from sal_ros.io.result_files import earlier_run
+from sal_ros.io.input_files import check_apart
+from sal_ros.io.ownership import writing_to
+from sal_ros.io.result_claim import files_of_result, reading_result
+from sal_ros.io.result_files import PLOT, earlier_run
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def print_scores(result: Path, truth: Path, plot: Path | None) -> None:
-    if plot and (plot.exists() or plot.suffix.lower() not in PLOT_SUFFIXES):
+    if plot and (os.path.lexists(plot) or plot.suffix.lower() not in PLOT_SUFFIXES):
         raise InputError(
             f"Cannot draw to {plot}. Give a new file that ends in {' or '.join(PLOT_SUFFIXES)}."
         )
-    run = earlier_run(result)
-    if not run and not (result.is_dir() and images_in(result)):
-        raise InputError(f"{result} holds no result. Give the --out folder of 'run' or 'saliency'.")
-    if run and plot and not run.get("proposals"):
-        raise InputError(f"{result} has no proposals to plot. Run again with --proposals 50.")
-    if run and run.get("proposals"):
-        plot = plot or result / PLOT
-    scores = evaluate(result, truth, plot) if run else score_maps(result, truth, plot)
-    print(json.dumps(scores, indent=2))
+    if plot and plot.suffix.lower() == ".png":
+        check_apart(plot.parent, truth, with_parent=False)
+    with reading_result(result):
+        run = earlier_run(result)
+        if not run and not images_in(result):
+            raise InputError(
+                f"{result} holds no result. Give the --out folder of 'run' or 'saliency'."
+            )
+        if run and plot and not run.get("proposals"):
+            raise InputError(f"{result} has no proposals to plot. Run again with --proposals 50.")
+        if not run:
+            scores = score_maps(result, truth, plot)
+        elif run.get("proposals") and not plot:
+            scores, plot = _evaluate_with_own_plot(result, truth)
+        else:
+            scores = evaluate(result, truth, plot)
+    for line in json.dumps(scores, indent=2).splitlines():
+        say(line)
     if plot:
-        print(f"The curves are in {plot}.", file=sys.stderr)
+        warn(f"The curves are in {plot}.")
+
+
+def _evaluate_with_own_plot(result: Path, truth: Path) -> tuple[dict[str, float], Path | None]:
+    """The measures are worth having even where the result folder cannot take the plot."""
+    files = files_of_result(result)
+    with tempfile.NamedTemporaryFile(suffix=".png") as drawn:
+        scores = evaluate(result, truth, Path(drawn.name))
+        try:
+            with writing_to(result):
+                files.write(PLOT, drawn.read())
+        except InputError as error:
+            warn(f"The curves are not drawn; --plot FILE draws them elsewhere. {error}")
+            return scores, None
+    return scores, result / PLOT

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sal_ros.cli.terminal import say
 from sal_ros.config import Config
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import SeveralSequencesError, open_source
@@ -14,7 +15,7 @@ def show_info(path: Path, config: Config, options: ReadOptions) -> None:
     try:
         source = open_source(path, config, options)
     except SeveralSequencesError as listing:
-        print(listing)
+        say(listing)
         return
     for name, fact in source.facts.items():
         _show(name, fact)
@@ -26,7 +27,9 @@ def show_info(path: Path, config: Config, options: ReadOptions) -> None:
         near, far = np.nanpercentile(frame.depth, [1, 99])
         first += f", {np.isfinite(frame.depth).mean():.0%} with depth, {near:.2f} to {far:.2f} m"
     _show("first frame", first)
+    for warning in source.warnings:
+        _show("warning", warning)
 
 
 def _show(name: str, fact: str) -> None:
-    print(f"{name:<13}{fact}", flush=True)
+    say(f"{name:<13}{fact}")

@@ -3,26 +3,26 @@
 import contextlib
 import dataclasses
 import itertools
-import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sal_ros.cli.conveyor import Conveyor
-from sal_ros.cli.main import INTERRUPTED, REFUSED
-from sal_ros.cli.terminal import DONE, INCOMPLETE, stop_requests, with_progress
+from sal_ros.cli.frame_loop import FrameLoop
+from sal_ros.cli.outcome import Outcome
+from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
 from sal_ros.config import Config
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
+from sal_ros.io import input_files, result_claim
 from sal_ros.io.images import read_mask
-from sal_ros.io.ownership import VIDEO, check_output
-from sal_ros.io.source import Reading, ReadOptions, Skipped
+from sal_ros.io.result_files import PROPOSALS, REPORT, VIDEO, earlier_run
+from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
 
-logger = logging.getLogger(__name__)
+Readings = Iterator[Reading | Skipped]
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ class Job:
     video: bool = False
     overwrite: bool = False
     ignore: Path | None = None
+    other_inputs: tuple[Path, ...] = ()  # what else the command reads, and so must not harm
 
     @property
     def about(self) -> dict[str, Any]:
-        """With the settings, all that decides the result."""
+        """With the settings and the content of `inputs`, all that decides the result."""
         given = {
             name: value
             for name, value in vars(self.options).items()
@@ -57,73 +58,104 @@ class Job:
             "video": self.video,
         }
 
-
-@dataclass(frozen=True)
-class Outcome:
-    folder: Path
-    state: str  # finished, finished earlier, unfinished, interrupted or failed
-    frames: int = 0
-    candidates: int = 0
-    problem: str = ""
-
     @property
-    def has_report(self) -> bool:
-        return self.state != "failed" and (self.folder / "report.html").exists()
+    def inputs(self) -> list[Path]:
+        models = self.config.proposals.models
+        named = [self.input, self.ignore, models and Path(models), *vars(self.options).values()]
+        return [path for path in named if isinstance(path, Path)]
 
-    @property
-    def status(self) -> int:
-        statuses = {"failed": REFUSED, "interrupted": INTERRUPTED}
-        return statuses.get(self.state, INCOMPLETE if self.problem else DONE)
+    def is_same_as(self, run: dict[str, Any]) -> bool:
+        """Whether a `run.json` is of this job. A setting that it lacks was added since."""
+        settings = Config().by_name() | run.get("settings", {})
+        return all(run.get(key) == value for key, value in self.about.items()) and all(
+            settings[name] == value for name, value in self.config.by_name().items()
+        )
 
-    def __str__(self) -> str:
-        counts = f", {self.frames} frames, {self.candidates} candidates" if self.frames else ""
-        return f"{self.folder}: {self.state}{counts}. {self.problem}".strip()
+    @contextlib.contextmanager
+    def holding_folder(self) -> Iterator[None]:
+        for path in (self.input, *self.other_inputs):
+            input_files.check_apart(self.out, path)
+        with result_claim.writing_result(self.out):
+            yield
+
+    def check_output(self) -> None:
+        wanted = [name for name, on in ((VIDEO, self.video), (PROPOSALS, self.proposals)) if on]
+        read = input_files.files_below([*self.inputs, *self.other_inputs])
+        result_claim.check_output(self.out, self.overwrite, wanted, read)
 
 
-def process(job: Job, show_progress: bool = False) -> Outcome:
-    check_output(job.out, job.overwrite, job.video)
+def run_in_terminal(job: Job) -> int:
+    """Hold the folder. Returns the exit status."""
+    outcome = process(job, on_open=say, show_progress=True)
+    for warning in outcome.warnings:
+        warn(warning)
+    say(outcome)
+    say(f"Open {outcome.folder / REPORT} to see what was found.")
+    return outcome.status
+
+
+def process(
+    job: Job, on_open: Callable[[str], None], show_progress: bool = False, frames_to_beat: int = 0
+) -> Outcome:
+    """Hold the folder. `on_open` is told how the input is read.
+
+    An incomplete result with fewer frames than `frames_to_beat` does not replace the earlier one.
+    """
+    job.check_output()
     discovery = Discovery(job.config, tracking=not job.stills)
     source = open_source(job.input, job.config, job.options)
-    # An earlier result gives way only once the input has proved readable.
-    readings = _with_first_frame_read(_masked(source.readings(), job.ignore))
+    fingerprint = input_files.fingerprint(job.inputs)
+    readings = with_first_frame_read(_masked(source.readings(), job.ignore))
+    on_open(source.summary)
     if show_progress:
         readings = with_progress(readings, "Discovering", source.expected_readings)
 
-    with stop_requests() as stop:
-        about = {**job.about, "source": source.facts}
-        recorder = Recorder(job.out, discovery, about, job.proposals, source.expected_readings)
-        video = OverlayVideo(job.out / VIDEO) if job.video else None
-        try:
-            with contextlib.closing(video) if video else contextlib.nullcontext():
-                Conveyor(discovery, recorder, video).run(readings, stop)
-        except BaseException as error:
-            with contextlib.suppress(InputError):  # The disk may be what failed.
-                recorder.save(finished=False, losses=[*source.losses, str(error)])
-            raise
-        state = "interrupted" if stop.is_set() else "unfinished" if source.losses else "finished"
-        recorder.save(finished=state == "finished", losses=source.losses)
-
-    folder = recorder.folder
-    if "left out" in source.facts:
-        logger.warning("Left out: %s.", source.facts["left out"])
-    problems = [*source.losses]
-    if folder.skipped:
-        problems.append(f"{len(folder.skipped)} frame(s) skipped; see run.json.")
-    return Outcome(job.out, state, folder.frames_read, folder.candidate_count, " ".join(problems))
+    with stop_requests() as stop, result_claim.new_result(job.out) as place:
+        input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
+        about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
+        recorder = Recorder(place, discovery, about, job.proposals, source.expected_readings)
+        video = OverlayVideo(recorder.folder.files) if job.video else None
+        closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
+        with _saved_on_error(recorder, source), closing_video:
+            FrameLoop(discovery, recorder, video).run(readings, stop)
+        is_finished = not (stop.is_set() or source.losses)
+        recorder.save(is_finished, losses=source.losses, warnings=source.warnings)
+        outcome = Outcome.of_run(job.out, earlier_run(place) or {}, recorder.folder.candidate_count)
+        if stop.is_set():
+            outcome = dataclasses.replace(outcome, state="interrupted")
+        if outcome.status and outcome.frames < frames_to_beat:
+            raise InputError(
+                f"Only {outcome.frames} frames were read, so the earlier result of "
+                f"{frames_to_beat} is kept. Repair the input, or add --overwrite."
+            )
+    return outcome
 
 
-def _masked(
-    readings: Iterator[Reading | Skipped], ignore: Path | None
-) -> Iterator[Reading | Skipped]:
+def with_first_frame_read(readings: Readings) -> Readings:
+    """So that input which is refused is refused before anything is written."""
+    ahead = [next(readings)]
+    while isinstance(ahead[-1], Skipped):
+        ahead.append(next(readings))
+    return itertools.chain(ahead, readings)
+
+
+@contextlib.contextmanager
+def _saved_on_error(recorder: Recorder, source: Source) -> Iterator[None]:
+    """What has been processed is kept. If that is nothing, nothing stays behind."""
+    try:
+        yield
+    except BaseException as error:
+        with contextlib.suppress(InputError, OSError):  # The disk may be what failed.
+            if recorder.folder.frames_read:
+                recorder.save(False, losses=[*source.losses, str(error)], warnings=source.warnings)
+            else:
+                result_claim.remove_result(result_claim.files_of_result(recorder.folder.path))
+        raise
+
+
+def _masked(readings: Readings, ignore: Path | None) -> Readings:
     mask = read_mask(ignore) if ignore else None
     for reading in readings:
         if mask is not None and isinstance(reading, Reading):
             reading = reading._replace(frame=dataclasses.replace(reading.frame, ignore=mask))
         yield reading
-
-
-def _with_first_frame_read(readings: Iterator[Reading | Skipped]) -> Iterator[Reading | Skipped]:
-    ahead = [next(readings)]
-    while isinstance(ahead[-1], Skipped):
-        ahead.append(next(readings))
-    return itertools.chain(ahead, readings)

@@ -3,13 +3,15 @@
 import logging
 from pathlib import Path
 
-from sal_ros.cli.main import REFUSED
-from sal_ros.cli.terminal import DONE, INCOMPLETE, with_progress
+from sal_ros.cli.terminal import DONE, INCOMPLETE, REFUSED, say, with_progress
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_color
+from sal_ros.io.input_files import check_apart, mark_if_within
+from sal_ros.io.locks import locked
 from sal_ros.io.map_files import check_map_output, write_map
+from sal_ros.io.ownership import remove_partial_files, writing_to
 from sal_ros.report.heat_map import draw_heat_map
 from sal_ros.saliency.maps import as_bytes
 from sal_ros.saliency.methods import check_names, compute
@@ -21,32 +23,42 @@ logger = logging.getLogger(__name__)
 
 def write_maps(images: Path, out: Path, config: Config, overwrite: bool, overlay: bool) -> int:
     check_names(config.saliency)
+    photos = _photos_by_map_name(images)
+    photo_folder = images if images.is_dir() else images.parent
+    folders = [out, out / OVERLAYS] if overlay else [out]
+    with locked(out):
+        for folder in folders:
+            for name in photos:
+                check_map_output(folder / name, overwrite)
+            check_apart(folder, photo_folder)
+        with writing_to(out):
+            remove_partial_files(out)
+            mark_if_within(out, [photo_folder])
+        written = 0
+        for name, photo in with_progress(photos.items(), "Saliency", len(photos)):
+            try:
+                rgb = read_color(photo)
+                saliency = compute(rgb, config=config.saliency)
+            except InputError as error:
+                logger.warning("Skipped %s: %s", photo.name, error)
+                continue
+            with writing_to(out):
+                write_map(out / name, as_bytes(saliency), out)
+                if overlay:
+                    write_map(out / OVERLAYS / name, draw_heat_map(rgb, saliency), out)
+            written += 1
+    say(f"Wrote {written} of {len(photos)} maps to {out}.")
+    return DONE if written == len(photos) else INCOMPLETE if written else REFUSED
+
+
+def _photos_by_map_name(images: Path) -> dict[str, Path]:
     if not images.exists():
         raise InputError(f"{images} does not exist. Check the path.")
-    targets: dict[Path, Path] = {}
+    photos: dict[str, Path] = {}
     for file in images_in(images) if images.is_dir() else [images]:
-        twin = targets.setdefault(out / f"{file.stem}.png", file)
+        twin = photos.setdefault(f"{file.stem}.png", file)
         if twin != file:
             raise InputError(f"{twin} and {file.name} would share one map. Rename one.")
-    if not targets:
+    if not photos:
         raise InputError(f"{images} holds no images. Give an image, or the folder that holds them.")
-    for target in targets:
-        check_map_output(target, overwrite)
-        if overlay:
-            check_map_output(out / OVERLAYS / target.name, overwrite)
-
-    (out / OVERLAYS if overlay else out).mkdir(parents=True, exist_ok=True)
-    written = 0
-    for target, file in with_progress(targets.items(), "Saliency", len(targets)):
-        try:
-            rgb = read_color(file)
-            saliency = compute(rgb, config=config.saliency)
-        except InputError as error:
-            logger.warning("Skipped %s: %s", file.name, error)
-            continue
-        write_map(target, as_bytes(saliency))
-        if overlay:
-            write_map(out / OVERLAYS / target.name, draw_heat_map(rgb, saliency))
-        written += 1
-    print(f"Wrote {written} of {len(targets)} maps to {out}.")
-    return DONE if written == len(targets) else INCOMPLETE if written else REFUSED
+    return photos

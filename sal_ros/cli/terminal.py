@@ -1,24 +1,61 @@
-"""Progress, signals and exit statuses."""
+"""All that the commands print, their signals and their exit statuses."""
 
 import contextlib
+import logging
+import re
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
-from rich import progress
-from rich.console import Console
+from sal_ros.libraries import configure_libraries
 
 Item = TypeVar("Item")
 
 DONE = 0
+REFUSED = 1
 INCOMPLETE = 3  # There is a result, but part of the input is not in it.
+INTERRUPTED = 130
 LOG_INTERVAL = 5.0  # seconds between lines where no bar can be drawn
+# Control characters, marks that reorder text, and bytes of a name that is not UTF-8. A line break
+# passes only where an indented list item follows.
+_UNPRINTABLE = re.compile("(?!\n  )[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def prepare_process() -> None:
+    configure_libraries()
+    logger = logging.getLogger("sal_ros")
+    logger.handlers, logger.propagate = [_Warner()], False
+
+
+def say(*parts: object) -> None:
+    _write_line(sys.stdout, " ".join(map(str, parts)))
+
+
+def warn(text: str) -> None:
+    _write_line(sys.stderr, text)  # Looked up each time: a progress bar redirects the stream.
+
+
+def _write_line(stream: TextIO, text: str) -> None:
+    """Users' names stay text, and cannot command the terminal."""
+    shown = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    # In one piece, since the jobs of a batch share the stream.
+    stream.write(shown.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    stream.flush()
+
+
+class _Warner(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
 
 
 def with_progress(items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
+    from rich import progress  # Here, so that `main` can tell the user if it is missing.
+    from rich.console import Console
+
     console = Console(stderr=True)
     if console.is_terminal:
         columns = (
@@ -35,7 +72,7 @@ def with_progress(items: Iterable[Item], task: str, total: int | None) -> Iterat
         yield item
         if time.monotonic() - said_at > LOG_INTERVAL:
             said_at = time.monotonic()
-            print(f"{task}: {count}" + (f" of {total}" if total else ""), file=sys.stderr)
+            warn(f"{task}: {count}" + (f" of {total}" if total else ""))
 
 
 @contextlib.contextmanager

@@ -1,16 +1,15 @@
 """`candidates.json` and the files that it names."""
 
 import json
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.box import Box
-from sal_ros.io import ownership
 from sal_ros.io.images import encode_image
+from sal_ros.io.ownership import OwnedFiles
 from sal_ros.io.ply import encode_ply
-from sal_ros.io.result_files import replace_atomically
+from sal_ros.io.result_files import CANDIDATES, files_of_candidate
 from sal_ros.tracking.candidate import Candidate, View
 
 FORMAT = 1
@@ -25,8 +24,8 @@ class _Entry(NamedTuple):
 class CandidateStore:
     """Holds every candidate of a run, also those that have left the tracker's memory."""
 
-    def __init__(self, result: Path, max_views: int) -> None:
-        self._result, self._max_views = result, max_views
+    def __init__(self, files: OwnedFiles, max_views: int) -> None:
+        self._files, self._max_views = files, max_views
         self._entries: dict[int, _Entry] = {}
         self._obsolete: set[str] = set()  # files that the listing on disk may still name
 
@@ -46,7 +45,7 @@ class CandidateStore:
             return
         points = f"{folder}/points.ply" if candidate.cloud else None
         if candidate.cloud and candidate.views:  # A stored-away candidate's cloud is only a sample.
-            (self._result / f"{folder}/points.ply").write_bytes(encode_ply(candidate.cloud))
+            self._files.write(f"{folder}/points.ply", encode_ply(candidate.cloud))
         entry = {
             "id": candidate.id,
             "merged": candidate.merged,
@@ -63,33 +62,28 @@ class CandidateStore:
             json.loads(self._entries.pop(id).text) for id in candidate.merged if id in self._entries
         ]
         unused = set().union(
-            *map(_files, [old, *replaced, {"views": views.values(), "points": None}])
+            *map(files_of_candidate, [old, *replaced, {"views": views.values(), "points": None}])
         )
-        self._obsolete = (self._obsolete | unused) - _files(entry)
+        self._obsolete = (self._obsolete | unused) - files_of_candidate(entry)
         retired_ns = candidate.last_seen_ns if is_retiring else retired_ns
         self._entries[candidate.id] = _Entry(candidate.score, json.dumps(entry), retired_ns)
 
     def write_listing(self) -> None:
         best_first = sorted(self._entries.values(), key=lambda entry: -entry.score)
         lines = ",\n".join(entry.text for entry in best_first)
-        replace_atomically(
-            self._result / "candidates.json",
-            f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n',
-        )
+        listing = f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n'
+        self._files.write(CANDIDATES, listing.encode())
         while self._obsolete:
-            file = self._result / self._obsolete.pop()
-            file.unlink(missing_ok=True)
-            ownership.remove_if_empty(file.parent)
+            self._files.remove(self._obsolete.pop())
 
     def _write_view(self, view: View, folder: str) -> dict[str, Any]:
         """A view's files are named by its stamp, so that they never change under a listing."""
         image, mask = (
             f"{folder}/view_{abs(view.stamp_ns)}{suffix}.png" for suffix in ("", "_mask")
         )
-        if not (self._result / mask).exists():
-            (self._result / folder).mkdir(parents=True, exist_ok=True)
-            (self._result / image).write_bytes(encode_image(view.image))
-            (self._result / mask).write_bytes(encode_image(view.mask * np.uint8(255)))
+        if mask not in self._files:
+            self._files.write(image, encode_image(view.image))
+            self._files.write(mask, encode_image(view.mask * np.uint8(255)))
         details = {
             "frame": view.frame_name,
             "stamp_ns": view.stamp_ns,
@@ -107,10 +101,3 @@ def box_entry(box: Box | None) -> dict[str, Any] | None:
         "orientation": box.orientation.round(6).tolist(),
         "size": box.size.round(4).tolist(),
     }
-
-
-def _files(entry: dict[str, Any]) -> set[str]:
-    return {
-        entry["points"],
-        *(view[kind] for view in entry["views"] for kind in ("image", "mask")),
-    } - {None}

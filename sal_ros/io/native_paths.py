@@ -1,4 +1,4 @@
-"""Paths for C++ libraries, whose bindings take UTF-8 only: OpenCV crashes on anything else."""
+"""Paths for native libraries, whose bindings take UTF-8 only: OpenCV crashes on anything else."""
 
 import contextlib
 import tempfile

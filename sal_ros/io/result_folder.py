@@ -1,10 +1,8 @@
 """Writes the result folder. Whenever a run stops, what is on disk is valid."""
 
-import contextlib
 import json
 import time
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +10,11 @@ import numpy as np
 
 import sal_ros
 from sal_ros.config import Config
-from sal_ros.errors import InputError
-from sal_ros.io import ownership
 from sal_ros.io.candidate_store import FORMAT, CandidateStore, box_entry
 from sal_ros.io.images import encode_image
-from sal_ros.io.result_files import GENERATOR, replace_atomically
+from sal_ros.io.ownership import writing_to
+from sal_ros.io.result_claim import files_of_result
+from sal_ros.io.result_files import FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
 from sal_ros.io.rle import coco_rle
 from sal_ros.result import Result
 from sal_ros.tracking.candidate import Candidate
@@ -25,22 +23,19 @@ CHECKPOINT_TIME = 30.0  # seconds of work that a killed run can lose from its ca
 
 
 class ResultFolder:
-    """Creating one replaces an earlier result there, so call `ownership.check_output` first."""
+    """It needs a folder without a result, which `result_claim` provides."""
 
     def __init__(
         self, path: Path, config: Config, about: dict[str, Any], proposal_count: int = 0
     ) -> None:
         """`about` describes the input, for `run.json`."""
-        self.path = path
+        self.path, self.files = path, files_of_result(path)
         self.frames_read = 0
         self.skipped: list[dict[str, str]] = []
         self._config, self._about, self._proposal_count = config, about, proposal_count
         self._seconds: Counter[str] = Counter()
-        self._store = CandidateStore(path, config.tracking.max_views)
+        self._store = CandidateStore(self.files, config.tracking.max_views)
         self._saved_at = time.monotonic()
-        with self._writing():
-            ownership.remove_earlier_run(path)
-            path.mkdir(parents=True, exist_ok=True)
         self.save([])
 
     @property
@@ -57,18 +52,13 @@ class ResultFolder:
         if every and self.frames_read % every == 0:
             is_wide = any(found.id > np.iinfo(np.uint16).max for found in result.objects)
             labels = f"labels/{frame.name}.{'tif' if is_wide else 'png'}"
-        with self._writing():
-            if labels and (self.path / labels).exists():
-                raise InputError(
-                    f"{self.path / labels} exists and is not ours to replace. Move it away."
-                )
-            # The line comes first: it is what marks the label image as ours.
-            self._append("frames.jsonl", _frame_line(result, labels, source_name))
+        with writing_to(self.path):
             if labels:
                 pixels = result.labels if is_wide else result.labels.astype(np.uint16)
-                self._write_image(labels, pixels)
+                self.files.write(labels, encode_image(pixels, Path(labels).suffix), is_final=True)
+            self._append(FRAMES, _frame_line(result, labels, source_name))
             if self._proposal_count:
-                self._append("proposals.jsonl", _proposals_line(result, self._proposal_count))
+                self._append(PROPOSALS, _proposals_line(result, self._proposal_count))
             for candidate in result.retired:
                 self._store.add(candidate, is_retiring=True)
         self.frames_read += 1
@@ -92,37 +82,23 @@ class ResultFolder:
             "finished": finished,
             **notes,
         }
-        with self._writing():
-            if not self.frames_read:  # From here on the folder is known to be ours.
-                replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
+        description = json.dumps(run, indent=2).encode()
+        with writing_to(self.path):
+            if RUN not in self.files:  # From here on the folder is known as a result.
+                self.files.write(RUN, description)
             for candidate in candidates:
                 self._store.add(candidate)
             self._store.write_listing()
-            replace_atomically(self.path / "run.json", json.dumps(run, indent=2))
+            self.files.seal()
+            self.files.write(RUN, description)
         self._saved_at = time.monotonic()
 
-    def write_report(self, page: str) -> None:
-        with self._writing():
-            replace_atomically(self.path / "report.html", page)
-
-    def _write_image(self, name: str, image: np.ndarray) -> None:
-        path = self.path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encode_image(image, path.suffix))
+    def write_report(self, page: bytes) -> None:
+        with writing_to(self.path):
+            self.files.write(REPORT, page)
 
     def _append(self, name: str, line: dict[str, Any]) -> None:
-        with (self.path / name).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(line) + "\n")
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.path}: {error.strerror}. "
-                "Free some space or choose another folder."
-            ) from error
+        self.files.append(name, json.dumps(line).encode() + b"\n")
 
 
 def _frame_line(result: Result, labels: str | None, source_name: str | None) -> dict[str, Any]:

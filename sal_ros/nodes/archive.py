@@ -8,6 +8,7 @@ from typing import Any
 
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
+from sal_ros.io.locks import locked
 from sal_ros.result import Result
 
 
@@ -21,6 +22,7 @@ class Archive:
         self._make_recorder = lambda path: Recorder(path, discovery, about)
         self._recorder: Recorder | None = None
         self._discovery = discovery
+        self._lock = contextlib.ExitStack()
         try:
             self._root.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -52,6 +54,10 @@ class Archive:
             settings = self._discovery.config.by_name()
             self._recorder.save(finished, settings=settings, **notes)
 
+    def close(self) -> None:
+        """Leave the folder to others."""
+        self._lock.close()
+
     @functools.cached_property
     def _folder(self) -> Path:
         try:
@@ -61,6 +67,7 @@ class Archive:
                 number += 1
                 with contextlib.suppress(FileExistsError):  # Another node has just taken it.
                     (path := self._root / f"run_{number:04d}").mkdir()
+                    self._lock.enter_context(locked(path))
                     return path
         except OSError as error:
             raise self._refusal(error.strerror) from error

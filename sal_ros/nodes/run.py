@@ -1,5 +1,6 @@
 """One run of discovery with all that it publishes and saves. Use it from one thread."""
 
+import contextlib
 import uuid
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,8 @@ class Run:
 
     def end(self, finished: bool, notes: dict[str, Any]) -> None:
         if self.archive and self.archive.path:
-            self.archive.save(finished, **notes)
+            with contextlib.closing(self.archive):
+                self.archive.save(finished, **notes)
             self._logger.info(f"Saved the result in {self.archive.path}.")
         await_delivery(self._frame_outputs.publishers + self._candidate_outputs.publishers)
 

@@ -1,5 +1,6 @@
 """Candidates' clouds as meshes, through Open3D. Nothing imports this per frame."""
 
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import open3d
 
 from sal_ros.errors import InputError
+from sal_ros.io.native_paths import utf8_alias
 
 FEWEST_POINTS = 50
 NEIGHBOURS = 16
@@ -14,10 +16,11 @@ POISSON_DEPTH = 6  # 64 cells a side, about the clouds' own resolution
 SUPPORTED_SPACINGS = 3.0  # A surface farther than this from every point was never seen.
 
 
-def mesh_cloud(source: Path, target: Path) -> Any:
-    """Write the mesh and return it; None if the cloud is too thin for one."""
+def mesh_cloud(source: Path) -> Any:
+    """None if the cloud is too thin for one."""
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        cloud = open3d.io.read_point_cloud(str(source))
+        with utf8_alias(source) as name:
+            cloud = open3d.io.read_point_cloud(name)
         if len(cloud.points) < FEWEST_POINTS:
             return None
         cloud, _ = cloud.remove_statistical_outlier(NEIGHBOURS, std_ratio=2.0)
@@ -33,11 +36,14 @@ def mesh_cloud(source: Path, target: Path) -> Any:
         mesh.remove_vertices_by_mask(
             distances > SUPPORTED_SPACINGS * np.mean(cloud.compute_nearest_neighbor_distance())
         )
-        if not mesh.has_triangles():
-            return None
-        if not open3d.io.write_triangle_mesh(str(target), mesh.compute_vertex_normals()):
-            raise InputError(f"Cannot write {target}. Check the permissions and the free space.")
-    return mesh
+    return mesh.compute_vertex_normals() if mesh.has_triangles() else None
+
+
+def encode_mesh(mesh: Any) -> bytes:
+    with tempfile.NamedTemporaryFile(suffix=".ply") as file:
+        if not open3d.io.write_triangle_mesh(file.name, mesh):
+            raise InputError(f"Cannot write {file.name}. Set TMPDIR to a disk with free space.")
+        return file.read()
 
 
 def show(meshes: list[Any]) -> None:

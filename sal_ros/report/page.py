@@ -1,5 +1,7 @@
 """`report.html`, and the index of several results. Each is one page that needs no network."""
 
+import os
+import urllib.parse
 from pathlib import Path
 from typing import Any
 
@@ -29,17 +31,19 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters["color"] = lambda id: "#{:02x}{:02x}{:02x}".format(*color_of(id))
+_templates.filters["url"] = lambda name: urllib.parse.quote(os.fsencode(name))
 _templates.filters["seconds"] = lambda s: (
     f"{s:.1f} s" if s < 100 else f"{int(s // 60)} min {int(s % 60)} s"
 )
 
 
-def render_report(folder: Path, stills: list[Still], finished: bool) -> str:
+def render_report(folder: Path, stills: list[Still], finished: bool) -> bytes:
     run, candidates = earlier_run(folder), read_candidates(folder)
     assert run
     shown = candidates[:MOST_CANDIDATES]
     history = read_history(folder, shown, run["frames_read"], {still.number for still in stills})
-    return _templates.get_template("report.html").render(
+    return _render(
+        "report.html",
         title=Path(run["input"]).name or run["input"],
         run=run,
         finished=finished,
@@ -62,8 +66,13 @@ def render_report(folder: Path, stills: list[Still], finished: bool) -> str:
     )
 
 
-def render_index(outcomes: list[Any]) -> str:
-    return _templates.get_template("index.html").render(title="Recordings", outcomes=outcomes)
+def render_index(outcomes: list[Any]) -> bytes:
+    return _render("index.html", title="Recordings", outcomes=outcomes)
+
+
+def _render(template: str, **values: Any) -> bytes:
+    """A file's name may hold bytes that are not UTF-8."""
+    return _templates.get_template(template).render(values).encode(errors="backslashreplace")
 
 
 def _picture(folder: Path, view: dict[str, Any]) -> str:

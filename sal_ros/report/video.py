@@ -1,11 +1,13 @@
 """The overlay as a video file."""
 
-from pathlib import Path
+import contextlib
 
 import cv2
 
 from sal_ros.errors import InputError
 from sal_ros.io.native_paths import utf8_alias
+from sal_ros.io.ownership import OwnedFiles
+from sal_ros.io.result_files import VIDEO
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.result import Result
 
@@ -16,8 +18,10 @@ FPS = 30
 class OverlayVideo:
     """Plays at the recording's pace: frames are repeated or left out to keep to their stamps."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, files: OwnedFiles) -> None:
+        self._files, self._cleanup = files, contextlib.ExitStack()
+        # It cannot be played until it is closed, and only then does it join the result.
+        self._path = self._cleanup.enter_context(files.partial_file(".mp4"))
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
         self._last_stamp: int | None = None
@@ -35,7 +39,7 @@ class OverlayVideo:
             with utf8_alias(self._path) as name:
                 self._writer = cv2.VideoWriter(name, codec, FPS, self._size)
             if not self._writer.isOpened():
-                raise InputError(f"OpenCV cannot write {self._path}. Leave out --video.")
+                raise InputError(f"OpenCV cannot write {VIDEO}. Leave out --video.")
         if repeats := round(self._due):
             image = cv2.resize(cv2.cvtColor(draw_overlay(result), cv2.COLOR_RGB2BGR), self._size)
             for _ in range(repeats):
@@ -43,5 +47,7 @@ class OverlayVideo:
             self._due -= repeats
 
     def close(self) -> None:
-        if self._writer:
-            self._writer.release()
+        with self._cleanup:
+            if self._writer and self._writer.isOpened():
+                self._writer.release()
+                self._files.move_in(VIDEO, self._path)

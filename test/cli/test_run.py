@@ -17,6 +17,7 @@ from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
 from sal_ros.io.ply import VERTEX
 from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.sources import open_source
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,9 @@ def result(frame_set, tracked, tmp_path_factory):
 
 
 def test_the_demo_finds_its_six_objects_and_says_where(tmp_path):
-    assert "sal_ros_demo/report.html" in sal_ros("demo", cwd=tmp_path).stdout
+    lines = sal_ros("demo", cwd=tmp_path).stdout.splitlines()
+    assert lines[0] == open_source(tmp_path / "sal_ros_demo/demo_scene").summary
+    assert "sal_ros_demo/report.html" in lines[-1]
     assert len(read_json(tmp_path / "sal_ros_demo/candidates.json")["candidates"]) == 6
 
 
@@ -95,9 +98,6 @@ def test_a_corrupt_frame_is_skipped_counted_and_named(frame_set, tmp_path):
 
 
 def test_only_our_own_files_are_ever_replaced(result, frame_set, tmp_path):
-    assert "labels exists and is not part of" in refusal(
-        "run", frame_set, "--out", frame_set, "--overwrite"
-    )
     out = shutil.copytree(result, tmp_path / "out")
     theirs = [
         out / "notes.txt",
@@ -114,7 +114,7 @@ def test_only_our_own_files_are_ever_replaced(result, frame_set, tmp_path):
     ours = ["run.json", "candidates.json", "frames.jsonl", "report.html", "labels/000000.png"]
     assert {file for file in out.rglob("*") if file.is_file()} == {
         *theirs,
-        *(out / name for name in ours),
+        *(out / name for name in [*ours, ".sal_ros/result.jsonl"]),
     }
 
 

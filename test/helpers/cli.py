@@ -1,8 +1,16 @@
+import contextlib
+import io
 import json
+import logging
+import os
 import subprocess
 import sys
+from unittest import mock
 
 import cv2
+import pytest
+
+from sal_ros.cli.main import main
 
 COMMAND = [sys.executable, "-m", "sal_ros"]
 
@@ -14,6 +22,33 @@ def sal_ros(*arguments, status=0, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def in_process(*arguments, status=0):
+    """Like `sal_ros`, without the seconds that a process takes to start."""
+    logger, out, err = logging.getLogger("sal_ros"), io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["sal-ros", *map(str, arguments)]),
+        mock.patch.multiple(logger, handlers=[], propagate=True),
+        mock.patch.dict(os.environ),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    assert (ending.value.code or 0) == status, out.getvalue() + err.getvalue()
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
+def refused(*arguments):
+    """The last line of a command that is refused, run in this process."""
+    return in_process(*arguments, status=1).stderr.splitlines()[-1]
+
+
+def contents(folder):
+    """Every file below a folder, hidden ones too."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def refusal(*arguments, **options):

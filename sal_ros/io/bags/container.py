@@ -21,6 +21,7 @@ from sal_ros.io.bags.salvage import (
     unpacked,
     unpacked_pieces,
 )
+from sal_ros.io.native_paths import utf8_alias
 from sal_ros.io.packed_images import ZSTD_MAGIC
 from sal_ros.io.text_files import read_yaml
 
@@ -146,10 +147,11 @@ def _ros1_types(topic: Topic) -> Any:
     return store
 
 
-def _reader(file: Path) -> Any:
-    return (
-        rosbag2.Reader(file) if file.suffix.lower() in (".mcap", ".db3") else rosbag1.Reader(file)
-    )
+@contextlib.contextmanager
+def _reader(file: Path) -> Iterator[Any]:
+    kind = rosbag2.Reader if file.suffix.lower() in (".mcap", ".db3") else rosbag1.Reader
+    with utf8_alias(file) as name, kind(Path(name)) as reader:  # for sqlite3
+        yield reader
 
 
 def _topic(connection: Any) -> Topic:

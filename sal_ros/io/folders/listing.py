@@ -1,5 +1,6 @@
 """The names that people give to colour, depth and label files and to their folders."""
 
+import os
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from sal_ros.io.images import IMAGE_SUFFIXES
 
+OUTPUT_MARK = ".sal_ros/output"
 _FOLDER_WORDS = {
     "label": r"labels?|masks?|gt|ground_?truth|annotations?|seg|segmentations?|instances?",
     "depth": r"depths?|depth_?maps?",
@@ -19,9 +21,13 @@ _NUMBER = r"(?<![0-9]\.)(?<![0-9])[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+"  # 12.05, b
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    return in_natural_order(
-        entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))
-    )
+    shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+    return in_natural_order(entry for entry in shown if not is_output(entry))
+
+
+def is_output(entry: Path) -> bool:
+    """A folder that one of our commands made within its own input."""
+    return entry.suffix.lower() not in IMAGE_SUFFIXES and os.path.exists(entry / OUTPUT_MARK)
 
 
 def images_in(folder: Path, suffixes: set[str] = IMAGE_SUFFIXES) -> list[Path]:

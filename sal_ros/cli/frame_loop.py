@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 MOST_SKIPS_SHOWN = 10
 
 
-class Conveyor:
+class FrameLoop:
     """While a frame is processed, spare threads write the last one and read the next."""
 
     def __init__(
@@ -49,8 +49,8 @@ class Conveyor:
             name = reading.frame.name
             logger.warning("Time jumps back at frame %s, so tracking starts anew.", name)
             self._discovery.reset()
-        with self._discovery.spare_threads.tasks() as aside:
-            writing, following = aside.start(self._write), aside.start(next, readings, None)
+        with self._discovery.spare_threads.tasks() as tasks:
+            writing, following = tasks.start(self._write), tasks.start(next, readings, None)
             result = self._discovery.process(reading.frame)
             writing.result()
             self._unwritten = result, reading.source_name
