@@ -25,7 +25,7 @@ class InputChecks:
         if (setup := (unit, frame.color.shape, origins, check_poses)) != self._setup:
             self._setup = setup
             self._geometry = unit and GeometryCheck(unit, check_poses)
-            calibration = frame.camera and Calibration(frame.camera)
+            calibration = Calibration(frame.camera) if frame.camera else None
             facts = {
                 "depth": origins["depth"] if unit else "none: colour only",
                 **({"unit": str(unit)} if unit else {}),

@@ -16,7 +16,7 @@ WORKING_WIDTH = 480  # pixels
 FEATURES = 500
 FEWEST_INLIERS = 20
 FEWEST_WITNESSES = 10  # features that follow the given motion, and not the measured one
-LARGEST_MOVER = 0.25  # of the image; what moves before a fixed camera seldom fills more
+FIXED_CAMERA_ODDS = 1.1  # A thing carried past a bare wall looks just like a moving camera.
 INLIER_ANGLE = 0.008  # radians
 DEPTH_TOLERANCE = 0.03  # of the distance
 DEPTH_GRID = 40  # samples along the image's width
@@ -183,13 +183,11 @@ def _measure(before: _Keyframe, after: _Keyframe) -> _Step | None:
     step = _Step((before.pose, after.pose), measured, float(np.median(points[inliers, 2])))
     if step.error() <= 1:
         return step
-    given, (height, width) = step.given(), before.depth.shape
-    outline = cv2.convexHull(before.camera.project(points[inliers[:, 0]]).astype(np.float32))
-    if step.stands_still and cv2.contourArea(outline) < LARGEST_MOVER * height * width:
-        return None
+    given = step.given()
     witnesses = _follow(points, rays, given) & ~_follow(points, rays, measured)
-    fits = [_depth_agreement(before, after, motion) for motion in (given, measured)]
-    return None if witnesses.sum() >= FEWEST_WITNESSES or fits[0] > fits[1] else step
+    as_given, as_measured = (_depth_agreement(before, after, each) for each in (given, measured))
+    is_outweighed = as_measured > as_given * (FIXED_CAMERA_ODDS if step.stands_still else 1)
+    return step if is_outweighed and witnesses.sum() < FEWEST_WITNESSES else None
 
 
 def _follow(points: np.ndarray, rays: np.ndarray, motion: np.ndarray) -> np.ndarray:
