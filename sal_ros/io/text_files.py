@@ -109,10 +109,10 @@ def read_table(path: Path, limit: int = LARGEST_LIST) -> tuple[list[str], list[R
 
 def _fields(text: str) -> list[str]:
     """Parted by blanks, commas or semicolons, and perhaps in the brackets of a printed array."""
-    text = text.strip().strip("[], ")
+    text = re.sub("[\"']", "", text).strip().strip("[], ")
     # A comma parts fields only where nothing else does; otherwise it may be a decimal comma.
     separators = r",?[\s;]+|,$" if re.search(r"[^,\s][\s;]", text) else r"[,\s]+"
-    return [bare for field in re.split(separators, text) if (bare := field.strip("\"'"))]
+    return [field for field in re.split(separators, text) if field]
 
 
 def _is_heading(fields: list[str]) -> bool:

@@ -193,6 +193,7 @@ POSE_LISTS = {
     "named": ("poses.txt", labelled([f"rgb/{n}.png" for n in NUMBERS], POSES)),
     "stamped": ("traj.txt", labelled([1700000000.5 + n for n in NUMBERS], SEVENS)),
     "headed": ("poses.csv", "qw qx qy qz x y z\n" + lines(SEVENS[:, [6, 3, 4, 5, 0, 1, 2]])),
+    "quoted": ("poses.csv", "\n".join(", ".join(f'"{x}"' for x in row) for row in SEVENS)),
     "of more frames": ("poses.txt", np.vstack([POSES, POSES]).reshape(-1, 16)),
 }
 
@@ -210,6 +211,7 @@ def test_lists_of_poses(name, content, tmp_path):
         (POSES[:3].reshape(-1, 16), "has 3 poses for 5 frames"),
         (2 * POSES.reshape(-1, 16), "line 1, is no rigid motion"),
         (POSITIONS, "neither a 4x4"),
+        (labelled(["n/a", 1, 2, 3, 4], SEVENS), "'n/a' among its times"),
         (labelled([0.5 + n for n in NUMBERS], SEVENS), r"-1699999999\.600 s .* one clock"),
     ],
 )
@@ -325,7 +327,7 @@ LENS = (-0.1, 0.02, 0.001, 0.002, 0.0)
 FLAT = K.ravel().tolist()
 CALIBRATIONS = {
     "intrinsics.txt": "140 141 79.5 60.5",
-    "camera.csv": "cx,cy,fx,fy\n79.5,60.5,140,141",
+    "camera.csv": "cx,cy,fx,fy,note\n79.5,60.5,140,141,checked",
     "calib.txt": "fx = 140\nfy = 141\ncx: 79.5\ncy: 60.5",
     "cam.txt": f"K = {K}",
     "K.txt": str(K),

@@ -72,6 +72,9 @@ def _list_in(folder: Path) -> Path | None:
 def _assigned(entries: list[PoseEntry], frames: list[FrameFiles], path: Path) -> list[FrameFiles]:
     """By time, by name, or by order."""
     stamps = [stamp for entry in entries if (stamp := stamp_of(entry.label)) is not None]
+    if 0 < len(stamps) < len(entries):
+        odd = next(entry.label for entry in entries if stamp_of(entry.label) is None)
+        raise InputError(f"{path} has {odd!r} among its times or frame numbers. Correct it.")
     are_counters = all(entry.label.isdecimal() and len(entry.label) < 10 for entry in entries)
     are_times = len(stamps) == len(entries) and not are_counters
     times = [seconds_in_name(f.color) if f.stamp_ns is None else f.stamp_ns for f in frames]

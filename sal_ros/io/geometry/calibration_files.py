@@ -183,9 +183,9 @@ def _read_plain(path: Path) -> Any:
     heading, rows = read_table(path, LARGEST_YAML)
     if not rows:
         return named
+    if len(rows) == 1 and len(rows[0].fields) == len(heading) and "fx" in heading:
+        return dict(zip(heading, rows[0].fields, strict=True))
     values = [number for row in rows for number in row.numbers()]
-    if len(values) == len(heading) and "fx" in heading:
-        return dict(zip(heading, values, strict=True))
     return {path.stem: values[0]} if len(values) == 1 else values
 
 

@@ -14,6 +14,7 @@ from sal_ros.io.text_files import Row, read_table
 
 POSE_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".tum", ".pose", ".npy"}
 _COLUMNS = ("[tp]?_?x", "[tp]?_?y", "[tp]?_?z", "q_?x", "q_?y", "q_?z", "q_?w")
+_LABELS = ("t|ts|.*(time|stamp).*", "(frame|image|file|name|index|id).*")  # the better first
 _LOST = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)  # how trackers mark a frame without a pose
 
 
@@ -58,14 +59,17 @@ def _array_rows(path: Path) -> list[Row]:
 
 def _column_order(heading: list[str]) -> list[int]:
     """Where the label, if any, and x, y, z, qx, qy, qz, qw are, if the heading names them all."""
-    places = [
-        next((place for place, name in enumerate(heading) if re.fullmatch(column, name)), None)
-        for column in _COLUMNS
-    ]
-    order = [place for place in places if place is not None]
-    if len(order) < len(_COLUMNS):
-        return []
-    return order if 0 in order else [0, *order]
+
+    def places(columns: tuple[str, ...]) -> list[int]:
+        return [
+            place
+            for column in columns
+            for place, name in enumerate(heading)
+            if re.fullmatch(column, name)
+        ]
+
+    order = places(_COLUMNS)
+    return [*places(_LABELS)[:1], *order] if len(order) == len(_COLUMNS) else []
 
 
 def _picked(row: Row, order: list[int]) -> Row:
