@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sal_ros.errors import InputError
+from sal_ros.io.folders.datasets import DATASETS
 from sal_ros.io.folders.listing import OUTPUT_MARK, is_output, role_of_folder, visible_entries
 from sal_ros.io.result_claim import files_of_result
 from sal_ros.io.result_files import INDEX, earlier_run
@@ -79,7 +80,14 @@ def _walk(path: Path, visited: set[Path], left_out: set[str]) -> Iterator[Path]:
                     yield from _walk(real, visited, set())
 
 
+def _sidecars(folder: Path) -> list[Path]:
+    """The calibration and pose files that some datasets keep outside a sequence's folder."""
+    patterns = {name for each in DATASETS for name in (each.calibration_file, each.pose_file)}
+    return sorted(file for name in patterns if name for file in folder.glob(name.format("*")))
+
+
 def _statuses(inputs: Iterable[Path]) -> Iterator[tuple[Path, os.stat_result]]:
-    for file in files_below(inputs):
+    paths = list(inputs)
+    for file in files_below([*paths, *(file for path in paths for file in _sidecars(path))]):
         with contextlib.suppress(OSError):  # A broken link is the reader's to report.
             yield file, file.stat()

@@ -99,6 +99,8 @@ def test_a_changed_calibration_or_mask_is_noticed(repeat, recording, tmp_path):
     cv2.imwrite(str(mask), np.tri(480, 640, dtype=np.uint8))
     assert repeat(*options).count("finished earlier") == 0
     assert repeat(*options).count("finished earlier") == 2
+    (tmp_path / "camera-intrinsics.txt").write_text("540 0 319.5\n0 540 239.5\n0 0 1")
+    assert repeat(*options).count("finished earlier") == 1
 
 
 def test_a_result_without_a_fingerprint_is_judged_by_its_age(repeat, recording, tmp_path):
