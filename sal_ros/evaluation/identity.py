@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from sal_ros.evaluation.inventory import InventoryTally
 from sal_ros.evaluation.overlaps import label_ious
 from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.evaluation.truth import Boxes, Masks
@@ -24,6 +25,7 @@ class IdentityTally:
         self._by_id: Pairs = Counter()
         self._by_candidate: Pairs = Counter()
         self._in_best_view: set[object] = set()
+        self._inventory: InventoryTally | None = None  # Boxes cannot tell a part from its whole.
 
     def add(self, frame: str, truth: Masks | Boxes, labels: np.ndarray, ids: np.ndarray) -> None:
         """`labels` holds places in `ids`, whose first entry is 0."""
@@ -35,6 +37,9 @@ class IdentityTally:
         owned = _covering(truth, places[labels], owners)
         self._by_candidate.update(owned)
         self._in_best_view |= {name for name, id in owned if self._best_frames.get(id) == frame}
+        if isinstance(truth, Masks):
+            self._inventory = self._inventory or InventoryTally()
+            self._inventory.add(truth, places[labels], owners)
 
     @property
     def mask_recall(self) -> float:
@@ -52,6 +57,7 @@ class IdentityTally:
             "objects_in_a_best_view": len(self._in_best_view),
             "duplicate_candidates": len(followed) - len(set(followed.values())),
             "candidates": len(self._best_frames),
+            **(self._inventory.scores() if self._inventory else {}),
         }
 
 

@@ -87,4 +87,4 @@ def _plot(curve: Curve, path: Path) -> None:
     axes.legend(loc="lower left")
     axes.grid(alpha=0.3)
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, format="png", metadata=SIGNATURE)
+    figure.savefig(path, metadata=SIGNATURE if path.suffix.lower() == ".png" else None)

@@ -10,6 +10,7 @@ import scipy.ndimage
 
 from helpers.cli import refusal, sal_ros
 from sal_ros.evaluation.identity import IdentityTally
+from sal_ros.evaluation.inventory import PERSON, InventoryTally
 from sal_ros.evaluation.objects import score_objects
 from sal_ros.evaluation.recall import RecallCurves
 from sal_ros.evaluation.results import evaluate
@@ -54,6 +55,24 @@ def test_identity_measures_on_an_id_that_changes():
     scores = tally.scores()
     assert (tally.mask_recall, scores["live_id_recall"], scores["id_recall"]) == (100, 62.5, 81.25)
     assert (scores["duplicate_candidates"], scores["objects_in_a_best_view"]) == (1, 2)
+
+
+def test_inventory_measures_on_each_kind_of_wrong_candidate():
+    labels = two_squares().labels
+    labels[70:, :50] = 3
+    known = np.ones(labels.shape, bool)
+    known[:, 180:] = False
+    truth, tally = Masks(["a", "b", PERSON], labels, known), InventoryTally()
+    found = (labels == 1) + 3 * (labels == 3)
+    found[20:30, 100:140], found[70:, 100:140], found[:, 175:] = 2, 4, 5
+    tally.add(truth, found, np.arange(6))
+    tally.add(truth, 1 * (labels == 1), np.array([0, 9]))
+    assert tally.scores() == {
+        "inventory_recall": 50,
+        "inventory_precision": 20,
+        "inventory_f": pytest.approx(200 / 7),
+        **{f"inventory_{kind}": 1 for kind in ("duplicates", "parts", "on_structure", "on_people")},
+    }
 
 
 def test_recall_per_frame_and_of_distinct_objects():

@@ -89,6 +89,8 @@ def test_the_plot_replaces_only_an_earlier_plot(scored, tmp_path):
     for _ in range(2):
         score_maps(maps, truth, tmp_path / "plots/curve.png")
     assert read(tmp_path / "plots/curve.png").std() > 0
+    score_maps(maps, truth, tmp_path / "curve.svg")
+    assert "<svg" in (tmp_path / "curve.svg").read_text()
     with pytest.raises(InputError, match="not written by sal_ros"):
         score_maps(maps, truth, truth / "masks/a.png")
 

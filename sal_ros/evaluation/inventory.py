@@ -1,0 +1,53 @@
+"""How well the candidates list the true objects: each once and whole, and nothing else."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from sal_ros.evaluation.overlaps import label_ious, shared_pixels
+from sal_ros.evaluation.recall import RIGHT_IOU
+from sal_ros.evaluation.truth import Masks
+
+PERSON = 254  # as a true label
+FAULTS = ("duplicates", "parts", "on_structure", "on_people")
+
+
+class InventoryTally:
+    def __init__(self) -> None:
+        self._objects: set[object] = set()
+        self._covered: dict[int, set[object]] = defaultdict(set)  # by candidate
+        self._ground: dict[int, Counter[str]] = defaultdict(Counter)  # its pixels, by what is there
+
+    def add(self, truth: Masks, labels: np.ndarray, ids: np.ndarray) -> None:
+        """`labels` holds places in the candidates' `ids`, whose first entry is 0."""
+        self._objects |= {*truth.names} - {PERSON}
+        for row, column in np.argwhere(label_ious(truth, labels) > RIGHT_IOU):
+            if truth.names[row] != PERSON:
+                self._covered[ids[column + 1]].add(truth.names[row])
+        kinds = ["on_structure", *("on_people" if n == PERSON else "parts" for n in truth.names)]
+        shared, areas = shared_pixels(truth, labels), np.bincount(labels.ravel())
+        for id, pixels, area in zip(ids[1:], shared.T[1:], areas[1:], strict=False):
+            self._ground[id]["unlabelled"] += area - pixels.sum()
+            for kind, count in zip(kinds, pixels, strict=True):
+                self._ground[id][kind] += count
+
+    def scores(self) -> dict[str, float]:
+        ids, names = list(self._covered), list(self._objects)
+        covers = np.array([[name in self._covered[id] for name in names] for id in ids], bool)
+        covers = covers.reshape(len(ids), len(names))
+        rows, columns = linear_sum_assignment(covers, maximize=True)
+        right = {ids[row] for row in rows[covers[rows, columns]]}
+        faults = Counter(
+            "duplicates" if id in self._covered else max(FAULTS[1:], key=ground.__getitem__)
+            for id, ground in self._ground.items()
+            if id not in right and ground["unlabelled"] < ground.total() / 2
+        )
+        recall = 100 * len(right) / max(len(names), 1)
+        precision = 100 * len(right) / max(len(right) + faults.total(), 1)
+        return {
+            "inventory_recall": recall,
+            "inventory_precision": precision,
+            "inventory_f": 2 * recall * precision / (recall + precision) if right else 0.0,
+            **{f"inventory_{fault}": faults[fault] for fault in FAULTS},
+        }
