@@ -10,7 +10,7 @@ import numpy as np
 from sal_ros.kernel import kernel
 
 FEWEST_POINTS = 12
-STRAY_SHARE = 0.01  # of the points at each end of each axis, which the box may leave out
+OUTLIER_SHARE = 0.01  # of the points at each end of each axis, which the box may leave out
 HIDDEN_FOOT = 0.04  # metres; a box this near to a support stands on it, as a bowl's does
 YAW_STEPS = 45  # in a quarter turn
 
@@ -64,7 +64,7 @@ def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box
         return None
     points = np.require(points, float, ["C", "W"])
     up, levels = supports or (np.linalg.eigh(np.cov(points.T))[1][:, 0], np.empty(0))
-    rotation = _tightest_turn(points, np.array(up, float))
+    rotation = _tightest_rotation(points, np.array(up, float))
     return Box(frame_id, *_bounds(points, rotation, np.array(levels, float)))
 
 
@@ -78,7 +78,7 @@ def _bounds(
         x, y, z = rotation[0, axis], rotation[1, axis], rotation[2, axis]
         for index in range(len(points)):
             along[index] = x * points[index, 0] + y * points[index, 1] + z * points[index, 2]
-        low, high, foot = _least_but_strays(along, 1), -_least_but_strays(along, -1), -np.inf
+        low, high, foot = _least_but_outliers(along, 1), -_least_but_outliers(along, -1), -np.inf
         for level in levels:
             if axis == 2 and abs(level - low) < HIDDEN_FOOT:
                 foot = max(foot, level)
@@ -90,9 +90,9 @@ def _bounds(
 
 
 @kernel
-def _least_but_strays(values: np.ndarray, factor: int) -> float:
-    """Of the values times `factor`. So few are strays that inserting them beats any sort."""
-    least = np.full(int(STRAY_SHARE * len(values)) + 1, np.inf)
+def _least_but_outliers(values: np.ndarray, factor: int) -> float:
+    """Of the values times `factor`. So few are outliers that inserting them beats any sort."""
+    least = np.full(int(OUTLIER_SHARE * len(values)) + 1, np.inf)
     for value in values:
         place = len(least) - 1
         if factor * value < least[place]:
@@ -103,7 +103,7 @@ def _least_but_strays(values: np.ndarray, factor: int) -> float:
 
 
 @kernel
-def _tightest_turn(points: np.ndarray, up: np.ndarray) -> np.ndarray:
+def _tightest_rotation(points: np.ndarray, up: np.ndarray) -> np.ndarray:
     """The axes about `up` that give the least perimeter.
 
     The least area would not do: seen from a corner, a box's diagonal ties with its sides.

@@ -1,31 +1,24 @@
 """The whole method, one frame at a time."""
 
-import copy
 import itertools
 
-from sal_ros.config import Config
+from sal_ros.config import Config, Workspace
+from sal_ros.detection import PredictedMasks
 from sal_ros.frame import Frame
-from sal_ros.libraries import reuse_freed_memory, single_threaded_libraries
-from sal_ros.proposals.footprints import Footprints
-from sal_ros.proposals.limits import NO_LIMITS, LimitWarnings, Sample
-from sal_ros.proposals.merge_tree import grow_tree
+from sal_ros.grid.grid import make_grid
+from sal_ros.libraries import single_threaded_libraries
+from sal_ros.located_frame import LocatedFrame
+from sal_ros.mapping.candidate import Candidate
+from sal_ros.mapping.object_map import ObjectMap
+from sal_ros.odometry.localizer import Localizer
+from sal_ros.proposals.detector import Detector
 from sal_ros.proposals.model_set import check_models
-from sal_ros.proposals.ranking import rank_proposals
-from sal_ros.proposals.selection import list_proposals, select_objects, survey_scene
 from sal_ros.result import Result
-from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.methods import check_names
-from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
-from sal_ros.segmentation.evidence import patch_graph
-from sal_ros.segmentation.grid import make_grid, reduce_colors
-from sal_ros.segmentation.outlines import trace_outlines
-from sal_ros.segmentation.patches import find_patches
-from sal_ros.segmentation.segment import group_patches
-from sal_ros.stamps import StampCheck
-from sal_ros.tracking.candidate import Candidate
-from sal_ros.tracking.motion import MotionEstimator
+from sal_ros.stamps import Clock
 from sal_ros.tracking.tracker import Tracker
+from sal_ros.workspace import WorkspaceFilter
 
 
 def check_config(config: Config) -> None:
@@ -38,118 +31,98 @@ class Discovery:
     """Finds objects in frames and tracks them into candidates. Use it from one thread at a time.
 
     With `tracking=False` the frames are unrelated: each object gets a new id, and none becomes
-    a candidate.
+    a candidate. With a `workspace`, a box in the frame `workspace_frame` of the given poses,
+    everything is tracked but only what stands in it is reported; it may be changed at any time.
     """
 
-    def __init__(self, config: Config | None = None, tracking: bool = True) -> None:
+    def __init__(
+        self,
+        config: Config | None = None,
+        tracking: bool = True,
+        *,
+        workspace: Workspace | None = None,
+        workspace_frame: str = "world",
+    ) -> None:
         self.config = config or Config()
         check_config(self.config)
-        reuse_freed_memory()
-        self._tracking = tracking
+        self.workspace = workspace or Workspace()
         self.spare_threads = SpareThreads(self.config.threads)
-        self._ids = itertools.count(1)
-        self._map_numbers = itertools.count(1)
+        self._tracking, self._workspace_frame = tracking, workspace_frame
+        self._ids, self._world_numbers = itertools.count(1), itertools.count(1)
         self._frame_numbers = itertools.count()
-        self._limit_warnings = LimitWarnings()
+        self._detector = Detector()
         self.reset()
 
-    def reset(self) -> None:
-        """Forget all tracks and the camera's path. Ids go on counting."""
-        self._tracker = Tracker(self.config, self._ids)
-        self._motion = MotionEstimator(self._map_numbers)
-        self._stamps = StampCheck()
+    def process(self, frame: Frame) -> Result:
+        if not self._tracking:
+            self.reset()
+        frame = frame.completed(next(self._frame_numbers), self.config.fps, self.config.use_depth)
+        with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
+            result = self._discover(frame, tasks)
+        return self._filter.result(result, self.workspace, self._map.candidates)
+
+    def _discover(self, frame: Frame, tasks: Tasks) -> Result:
+        config, watch = self.config, Stopwatch()
+        now = self._clock.tick(frame.stamp_ns or 0, config.fps)
+        grid = make_grid(frame, tasks)
+
+        # Locate the camera, by the objects last seen if it was lost.
+        if merge := self._map.relocalize():
+            self._map.merge_frames(merge)
+            self._localizer.merge_frames(merge)
+        located = self._localizer.locate(frame, grid, now, tasks)
+
+        # Predict where the known objects are, and detect this frame's.
+        predicted = located.then(self._predict)
+        found = self._detector.detect(frame, grid, predicted, config, tasks)
+        watch.lap("locating and detection")
+
+        # Track them.
+        seen = self._tracker.update(found.detections, config.tracking)
+        watch.lap("tracking")
+
+        # Update the map.
+        changes = self._map.update(seen, config.tracking)
+        self._tracker.merge(changes.merges)
+        watch.lap("mapping")
+
+        labels = found.labels(changes.ids)
+        proposals = found.proposals(changes.ids, config.max_proposals)
+        pose = seen.located.pose if self._tracking else None
+        watch.lap("masks")
+        return Result(
+            frame=frame,
+            labels=labels,
+            proposals=proposals,
+            views=changes.views,
+            retired=changes.retired,
+            pose=pose.matrix.copy() if pose else None,
+            world_frame=pose.world.name if pose else None,
+            timings=watch.laps,
+            warnings=found.warnings,
+            _grid_saliency=found.saliency,
+        )
+
+    def _predict(self, located: LocatedFrame) -> PredictedMasks:
+        if located.frame_merge:
+            self._map.merge_frames(located.frame_merge)
+        return self._tracker.predict(located, self._map.known_objects(self._tracker.ids, located))
+
+    def candidates(self) -> list[Candidate]:
+        """Best first. Those that were stored away have no views and a coarse cloud."""
+        return self._filter.candidates(self._map.candidates(), self.workspace)
 
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks."""
         check_config(config)
         if config.threads != self.config.threads:
             self.spare_threads = SpareThreads(config.threads)
-        self.config = self._tracker.config = config
+        self.config = config
 
-    def candidates(self) -> list[Candidate]:
-        """Best first. Those that were stored away have no views and a coarse cloud."""
-        return self._tracker.candidates()
-
-    def process(self, frame: Frame) -> Result:
-        if not self._tracking:
-            self.reset()
-        if frame.stamp_ns is not None:
-            self._stamps.add(frame.stamp_ns)
-        with single_threaded_libraries(), self.spare_threads.tasks() as aside:
-            return self._discover(self._completed(frame), aside)
-
-    def _discover(self, frame: Frame, aside: Tasks) -> Result:
-        """What is started aside runs on a spare thread, or else when its result is asked for."""
-        config, tracker, camera, watch = self.config, self._tracker, self._motion, Stopwatch()
-        if join := tracker.find_join():
-            tracker.apply(join)
-            camera.odometry.apply(join)
-
-        colors = aside.start(reduce_colors, frame)
-        contrast = aside.start(lambda: find_contrast(colors.result().rgb, config.saliency))
-        grid = make_grid(frame, colors)
-        flow = aside.start(camera.follow, grid)
-        patches = find_patches(grid)
-        graph = patch_graph(grid, patches, aside)
-        ranks = aside.start(rank_patches, graph, patches)
-        segmentation = group_patches(grid, patches, graph)
-        watch.lap("segmentation")
-
-        saliency = fuse_saliency(contrast.result(), ranks.result(), segmentation)
-        blobs = aside.start(find_blobs, saliency, contrast.result(), segmentation, config.proposals)
-        watch.lap("saliency")
-
-        echoes = aside.start(tracker.echoes, segmentation, flow.result())
-        motion = aside.start(camera.locate, frame, grid, flow.result())
-        footprints = aside.start(Footprints, segmentation)
-        tree = grow_tree(graph, config.proposals)
-        ranking = rank_proposals(segmentation, blobs.result(), tree, echoes.result(), config, aside)
-
-        def take_survey() -> dict[str, Sample]:
-            sources = segmentation, blobs.result(), tree, echoes.result()
-            unlimited = rank_proposals(*sources, config.updated(NO_LIMITS), aside)
-            return survey_scene(unlimited, tree.patch_shapes)
-
-        if graph.has_depth:
-            self._limit_warnings.update(config, take_survey)
-        watch.lap("proposals")
-
-        forecast = tracker.forecast(segmentation, motion.result())
-        objects = select_objects(forecast.supported(ranking), footprints.result(), config.min_score)
-        outlines = aside.start(trace_outlines, objects.cells, frame, grid)
-        ids = tracker.update(forecast, objects, ranking.qualities, frame)
-        watch.lap("tracking")
-
-        labels = outlines.result().paint(ids)
-        proposals = list_proposals(objects, ids, labels, frame, config)
-        views, retired = tracker.collect_views(proposals, frame), tracker.retire()
-        watch.lap("masks and views")
-
-        viewpoint = motion.result().viewpoint if self._tracking else None
-        pose, world_frame = (
-            (viewpoint.pose.copy(), viewpoint.world_frame) if viewpoint else (None, None)
-        )
-        return Result(
-            frame,
-            labels,
-            proposals,
-            views,
-            retired,
-            pose,
-            world_frame,
-            watch.laps,
-            self._limit_warnings.texts,
-            saliency,
-        )
-
-    def _completed(self, frame: Frame) -> Frame:
-        """The frame with a name and a stamp, and without its depth if that is not to be used."""
-        number = next(self._frame_numbers)
-        stamp = round(number * 1e9 / self.config.fps)
-        completed = copy.copy(frame)  # `dataclasses.replace` would check the images all over again.
-        vars(completed).update(
-            name=f"{number:06d}" if frame.name is None else frame.name,
-            stamp_ns=stamp if frame.stamp_ns is None else frame.stamp_ns,
-            depth=frame.depth if self.config.use_depth else None,
-        )
-        return completed
+    def reset(self) -> None:
+        """Forget all tracks and candidates, and the camera's path. Ids go on counting."""
+        self._clock = Clock()
+        self._localizer = Localizer(self._world_numbers)
+        self._tracker = Tracker(self._ids)
+        self._map = ObjectMap()
+        self._filter = WorkspaceFilter(self._workspace_frame)

@@ -1,5 +1,6 @@
 """One moment of input, checked and normalised once for every later stage."""
 
+import copy
 import dataclasses
 from dataclasses import dataclass
 from typing import Any
@@ -62,6 +63,17 @@ class Frame:
             object.__setattr__(self, "ignore", np.array(self.ignore, bool, order="C"))
         if self.pose is not None:
             object.__setattr__(self, "pose", checked_pose(self.pose))
+
+    def completed(self, number: int, fps: float, use_depth: bool) -> "Frame":
+        """As frame `number` of a sequence: with a name and a stamp, and depth only if wanted."""
+        frame = copy.copy(self)  # `dataclasses.replace` would check the images all over again.
+        if self.name is None:
+            object.__setattr__(frame, "name", f"{number:06d}")
+        if self.stamp_ns is None:
+            object.__setattr__(frame, "stamp_ns", round(number * 1e9 / fps))
+        if not use_depth:
+            object.__setattr__(frame, "depth", None)
+        return frame
 
     def _check_size(self, name: str, image: np.ndarray) -> None:
         if np.shape(image) != self.color.shape[:2]:

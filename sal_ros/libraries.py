@@ -9,6 +9,7 @@ import functools
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,9 +26,15 @@ FRAME_MEMORY = 16 * 2**20  # bytes; about what one frame's arrays take
 
 
 def configure_libraries() -> None:
-    """For our own programs, before NumPy and OpenCV are imported. No pool is then ever made."""
+    """For a program's entry point only, before NumPy and OpenCV are imported.
+
+    No thread pool is then ever made, and freed memory is kept for the next frame.
+    """
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    # Pillow's warning of a decompression bomb; we refuse such images ourselves, at a lower size.
+    warnings.filterwarnings("ignore", message="Image size .* exceeds limit", module="PIL")
+    _reuse_freed_memory()
 
 
 @contextlib.contextmanager
@@ -43,14 +50,12 @@ def hidden_module(name: str) -> Iterator[None]:
         modules.update(loaded)
 
 
-def reuse_freed_memory() -> None:
+def _reuse_freed_memory() -> None:
     """Otherwise each frame's arrays come afresh from the system, at a tenth of the frame's time.
 
     glibc holds on to twice as much free memory as the largest block that it has seen freed.
     """
-    import numpy as np
-
-    np.empty(FRAME_MEMORY, np.uint8)
+    bytes(FRAME_MEMORY)
 
 
 class _Limit:

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sal_ros.frame import Frame
+from sal_ros.mapping.candidate import Candidate, View
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.saliency.maps import resized
-from sal_ros.tracking.candidate import Candidate, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Result:
         proposals: Best first; they overlap.
         views: Views that a recogniser has not been offered yet.
         retired: Candidates that leave memory now, and should be stored.
-        pose: 4x4 camera-to-world, given or estimated; None without depth or tracking.
+        pose: 4x4 camera-to-world, given or estimated; None if neither, or without tracking.
         world_frame: The frame that `pose` leads to.
         timings: Seconds per stage.
         warnings: What is wrong with the settings for this scene, for as long as it is.

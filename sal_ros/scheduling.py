@@ -9,15 +9,20 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
+Next = TypeVar("Next")
 
 
 class Task(Generic[Value]):
     """Work for a spare thread. If none has begun it when its result is due, the caller does."""
 
-    def __init__(self, work: Callable[[], Value], pool: ThreadPoolExecutor | None) -> None:
-        self._work, self._lock = work, threading.Lock()
+    def __init__(self, work: Callable[[], Value], tasks: "Tasks") -> None:
+        self._work, self._tasks, self._lock = work, tasks, threading.Lock()
         self._outcome: list[Value] = []
-        self._offer = pool.submit(self._run) if pool else None
+        self._offer = tasks.pool.submit(self._run) if tasks.pool else None
+
+    def then(self, function: Callable[[Value], Next]) -> "Task[Next]":
+        """Start `function` on this one's result."""
+        return self._tasks.start(lambda: function(self.result()))
 
     def result(self) -> Value:
         if self._offer and not self._offer.cancel():
@@ -51,16 +56,16 @@ class Tasks(contextlib.ExitStack):
 
     def __init__(self, pool: ThreadPoolExecutor | None) -> None:
         super().__init__()
-        self._pool = pool
+        self.pool = pool
 
     def start(self, function: Callable[..., Value], *arguments: Any) -> Task[Value]:
-        task = Task(functools.partial(function, *arguments), self._pool)
-        if self._pool:
+        task = Task(functools.partial(function, *arguments), self)
+        if self.pool:
             self.callback(task.abandon)
         return task
 
 
-IN_TURN = Tasks(None)  # for a caller with no thread to spare
+SEQUENTIAL = Tasks(None)  # for a caller with no thread to spare
 
 
 class Stopwatch:

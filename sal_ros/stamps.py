@@ -1,12 +1,12 @@
-"""Time stamps in nanoseconds, and noticing those in another unit."""
+"""Time stamps in nanoseconds: noticing those in another unit, and the time that has passed."""
 
-import math
 import numbers
-from typing import Any
+from typing import Any, NamedTuple
 
 from sal_ros.errors import InputError
 
 SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
+LONGEST_STEP = 0.25  # seconds; a longer gap between frames is no more evidence than this
 FEWEST_SHORT_STEPS = 5
 SHORT_STEPS_PER_USUAL = 4  # With fewer, they are bursts in a stream that is in order.
 # The largest mean step in each unit, for a camera of 1 to 300 Hz.
@@ -15,7 +15,11 @@ _UNITS = (("seconds", 3, "10**9"), ("milliseconds", 3000, "10**6"), ("microsecon
 
 def checked_stamp(stamp: Any) -> int:
     """A float is rounded, since `seconds * 1e9` is one."""
-    if isinstance(stamp, bool) or not isinstance(stamp, numbers.Real) or not math.isfinite(stamp):
+    if (
+        isinstance(stamp, bool)
+        or not isinstance(stamp, numbers.Real)
+        or not abs(float(stamp)) < 2**63
+    ):
         raise InputError(f"stamp_ns is {stamp!r}. Pass a whole number of nanoseconds.")
     whole = int(stamp) if isinstance(stamp, numbers.Integral) else round(float(stamp))
     if whole != stamp and abs(whole) < SHORTEST_STEP:
@@ -26,22 +30,35 @@ def checked_stamp(stamp: Any) -> int:
     return whole
 
 
-class StampCheck:
+class Moment(NamedTuple):
+    stamp_ns: int
+    time: float  # seconds since the first frame, which never run backwards
+    step: float  # seconds of evidence that the frame counts for
+
+
+class Clock:
     """Refuses a sequence whose time all but stands still, in which nothing could be confirmed."""
 
     def __init__(self) -> None:
         self._last: int | None = None
+        self._time = 0.0
         self._usual_steps = self._short_steps = self._short_total = 0
 
-    def add(self, stamp: int) -> None:
+    def tick(self, stamp: int, fps: float) -> Moment:
+        """A frame whose stamp does not advance counts as `1 / fps` after the last."""
         last, self._last = self._last, stamp
-        if last is None or stamp < last:
-            return
-        if stamp - last >= SHORTEST_STEP:
+        if last is not None and stamp >= last:
+            self._check(stamp - last)
+        gap = (stamp - last) / 1e9 if last is not None and stamp > last else 1 / fps
+        self._time += 0 if last is None else gap
+        return Moment(stamp, self._time, min(gap, LONGEST_STEP))
+
+    def _check(self, step: int) -> None:
+        if step >= SHORTEST_STEP:
             self._usual_steps += 1
             return
         self._short_steps += 1
-        self._short_total += stamp - last
+        self._short_total += step
         if self._short_steps >= FEWEST_SHORT_STEPS + SHORT_STEPS_PER_USUAL * self._usual_steps:
             raise _refusal(self._short_total / self._short_steps)
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros import Config, Frame
+from sal_ros.grid.grid import make_grid
 from sal_ros.io.images import read_image
 from sal_ros.io.sources import open_source
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.patch_ranking import rank_patches
-from sal_ros.segmentation.grid import make_grid
 from sal_ros.segmentation.segment import Segmentation, segment
 from sal_ros.simulation.shots import random_still
 from training.collages import UNLABELLED, Labelled, collage, varied
@@ -53,7 +53,8 @@ def _example(still: Labelled, has_depth: bool, is_real: bool) -> Example:
     segmentation = segment(grid)
     contrast = find_contrast(grid.color, Config().saliency)
     patches = segmentation.patches
-    saliency = fuse_saliency(contrast, rank_patches(segmentation.graph, patches), segmentation)
+    ranks = rank_patches(segmentation.graph, patches)
+    saliency, segmentation = fuse_saliency(contrast, ranks, segmentation)
     blobs = find_blobs(saliency, contrast, segmentation, Config().proposals)
     cells = labels[:: grid.stride, :: grid.stride][: patches.shape[0], : patches.shape[1]]
     known = cells != UNLABELLED

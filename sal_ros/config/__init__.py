@@ -2,5 +2,13 @@
 
 from sal_ros.config.discovery import Config, OutputConfig, ProposalsConfig, TrackingConfig
 from sal_ros.config.saliency import SaliencyConfig
+from sal_ros.config.workspace import Workspace
 
-__all__ = ["Config", "OutputConfig", "ProposalsConfig", "SaliencyConfig", "TrackingConfig"]
+__all__ = [
+    "Config",
+    "OutputConfig",
+    "ProposalsConfig",
+    "SaliencyConfig",
+    "TrackingConfig",
+    "Workspace",
+]

@@ -10,7 +10,7 @@ from sal_ros.io.images import encode_image
 from sal_ros.io.ownership import OwnedFiles
 from sal_ros.io.ply import encode_ply
 from sal_ros.io.result_files import CANDIDATES, files_of_candidate
-from sal_ros.tracking.candidate import Candidate, View
+from sal_ros.mapping.candidate import Candidate, View
 
 FORMAT = 1
 

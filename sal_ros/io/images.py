@@ -1,7 +1,6 @@
 """Image files, and depth units."""
 
 import io
-import warnings
 from pathlib import Path
 
 import cv2
@@ -16,8 +15,6 @@ from sal_ros.io.geometry.depth_unit import MILLIMETRE
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".webp"}
 DEPTH_SUFFIXES = IMAGE_SUFFIXES | {".npy"}
 LARGEST_FILE = 8 * MOST_PIXELS  # bytes
-# We refuse such images ourselves, at a lower size.
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP")
 _JPEG_END = b"\xff\xd9"
 

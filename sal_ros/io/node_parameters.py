@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from sal_ros.config import Workspace
 from sal_ros.config.base import Settings, setting
 from sal_ros.errors import InputError, unknown_name
-
-FARTHEST = 10_000_000  # metres; beyond any map's coordinates, UTM's included
-_ANYWHERE = (-FARTHEST, FARTHEST)
 
 
 def _check_choice(name: str, value: str, *choices: str) -> None:
@@ -42,37 +38,6 @@ class DepthTopics(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_choice("depth.transport", self.transport, "raw", "compressed", "compressedDepth")
-
-
-@dataclass(frozen=True)
-class Workspace(Settings):
-    _prefix = "workspace."
-
-    min_x: float = setting(-FARTHEST, "The workspace's lowest x in world_frame", _ANYWHERE, "m")
-    max_x: float = setting(FARTHEST, "The workspace's highest x in world_frame", _ANYWHERE, "m")
-    min_y: float = setting(-FARTHEST, "The workspace's lowest y in world_frame", _ANYWHERE, "m")
-    max_y: float = setting(FARTHEST, "The workspace's highest y in world_frame", _ANYWHERE, "m")
-    min_z: float = setting(-FARTHEST, "The workspace's lowest z in world_frame", _ANYWHERE, "m")
-    max_z: float = setting(FARTHEST, "The workspace's highest z in world_frame", _ANYWHERE, "m")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for axis, (low, high) in zip("xyz", self._spans, strict=True):
-            if high <= low:
-                raise InputError(
-                    f"workspace.max_{axis} ({high}) must be above workspace.min_{axis} ({low})."
-                )
-
-    @property
-    def is_bounded(self) -> bool:
-        return any(span != _ANYWHERE for span in self._spans)
-
-    def contains(self, point: np.ndarray) -> bool:
-        return all(low <= x <= high for x, (low, high) in zip(point, self._spans, strict=True))
-
-    @property
-    def _spans(self) -> list[tuple[float, float]]:
-        return [(self.min_x, self.max_x), (self.min_y, self.max_y), (self.min_z, self.max_z)]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.tracking.cloud import Cloud
+from sal_ros.mapping.cloud import Cloud
 
 VERTEX = np.dtype([("point", "<f4", 3), ("color", "u1", 3)])
 

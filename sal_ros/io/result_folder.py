@@ -16,8 +16,8 @@ from sal_ros.io.ownership import writing_to
 from sal_ros.io.result_claim import files_of_result
 from sal_ros.io.result_files import FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
 from sal_ros.io.rle import coco_rle
+from sal_ros.mapping.candidate import Candidate
 from sal_ros.result import Result
-from sal_ros.tracking.candidate import Candidate
 
 CHECKPOINT_TIME = 30.0  # seconds of work that a killed run can lose from its candidates
 

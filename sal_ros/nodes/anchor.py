@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sal_ros.box import Box, transform
+from sal_ros.mapping.candidate import Candidate
 from sal_ros.result import Result
-from sal_ros.tracking.candidate import Candidate
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sal_ros.box import Box
+from sal_ros.mapping.candidate import Candidate, State
 from sal_ros.nodes.anchor import Anchor
 from sal_ros.nodes.messages import box_message, header_of
 from sal_ros.report.overlay import color_of
-from sal_ros.tracking.candidate import Candidate, State
 
 BOXES, IDS = "boxes", "ids"  # the markers' namespaces
 VISIBLE_OPACITY, REMEMBERED_OPACITY = 0.5, 0.2

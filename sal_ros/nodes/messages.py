@@ -20,9 +20,9 @@ from sal_ros.io.encoding import (
     time_fields,
 )
 from sal_ros.io.rle import run_lengths
+from sal_ros.mapping import candidate as mapping
 from sal_ros.nodes.anchor import Anchor
 from sal_ros.result import Result
-from sal_ros.tracking import candidate as tracking
 
 
 def build(value: Any) -> Any:
@@ -42,7 +42,7 @@ def _message_class(message_type: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
-def header_of(source: Frame | Anchor | tracking.View) -> Any:
+def header_of(source: Frame | Anchor | mapping.View) -> Any:
     return build(header_fields(source.stamp_ns or 0, source.frame_id))
 
 
@@ -79,7 +79,7 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
     )
 
 
-def candidate_message(candidate: tracking.Candidate, anchor: Anchor) -> Any:
+def candidate_message(candidate: mapping.Candidate, anchor: Anchor) -> Any:
     return Candidate(
         id=candidate.id,
         merged=list(candidate.merged),
@@ -92,12 +92,12 @@ def candidate_message(candidate: tracking.Candidate, anchor: Anchor) -> Any:
     )
 
 
-def candidates_message(run_id: str, candidates: list[tracking.Candidate], anchor: Anchor) -> Any:
+def candidates_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
     entries = [candidate_message(candidate, anchor) for candidate in candidates]
     return CandidateArray(header=header_of(anchor), run_id=run_id, candidates=entries)
 
 
-def cloud_message(candidates: list[tracking.Candidate], anchor: Anchor) -> Any:
+def cloud_message(candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
     parts = [anchor.points_of(candidate) for candidate in candidates]
     points = np.vstack([np.empty((0, 3)), *(points for points, _ in parts)])
     colors = np.vstack([np.empty((0, 3), np.uint8), *(colors for _, colors in parts)])
@@ -105,7 +105,7 @@ def cloud_message(candidates: list[tracking.Candidate], anchor: Anchor) -> Any:
     return build(cloud_fields(header_of(anchor), points, colors, labels))
 
 
-def view_message(run_id: str, view: tracking.View) -> Any:
+def view_message(run_id: str, view: mapping.View) -> Any:
     header = header_of(view)
     return ObjectView(
         header=header,

@@ -10,6 +10,7 @@ from sal_ros.msg import CandidateArray, ObjectView, ProposalArray
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
+from sal_ros.mapping.candidate import Candidate, State, View
 from sal_ros.nodes import messages
 from sal_ros.nodes.anchor import Anchor
 from sal_ros.nodes.detections import detections_2d_message, detections_3d_message
@@ -17,7 +18,6 @@ from sal_ros.nodes.markers import Markers
 from sal_ros.nodes.optional_messages import install_hint, vision_msgs
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.result import Result
-from sal_ros.tracking.candidate import Candidate, State, View
 
 VIEW_BACKLOG = 100  # A first look at a full table confirms dozens of candidates at once.
 BACKLOG, LARGE_BACKLOG = 30, 5  # of small messages, and of images and clouds

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
+from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
@@ -14,15 +15,16 @@ from sal_ros.nodes.anchor import Anchor
 from sal_ros.nodes.archive import Archive
 from sal_ros.nodes.delivery import await_delivery
 from sal_ros.nodes.outputs import CandidateOutputs, FrameOutputs
-from sal_ros.nodes.workspace import BoundedDiscovery
 from sal_ros.result import Result
 
 
 class Run:
     def __init__(self, node: Any, config: Config, parameters: DiscoveryParameters) -> None:
         self.id = str(uuid.uuid4())
-        self.discovery = BoundedDiscovery(
-            _as_saved(config, parameters), parameters.workspace, frame_name(parameters.world_frame)
+        self.discovery = Discovery(
+            _as_saved(config, parameters),
+            workspace=parameters.workspace,
+            workspace_frame=frame_name(parameters.world_frame),
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None

@@ -6,8 +6,8 @@ every proposal, this asks how far its patches stand in front of each other's pla
 
 import numpy as np
 
+from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.normals import depth_noise
 from sal_ros.segmentation.shape import height_over
 
 SAMPLES = 12  # patches, drawn by area

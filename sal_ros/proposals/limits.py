@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 SPREADS_PER_SIZE = 12**0.5  # A bar's length is this many standard deviations.
 NO_LIMITS = {"min_depth": 0.0, "max_depth": 100.0, "min_size": 0.0, "max_size": 100.0}
-SURVEY_EVERY = 30  # frames; a survey ranks the proposals once more, which takes a fifth of a frame
+SURVEY_EVERY = 30  # frames; a survey ranks the proposals once more, which is dear
 WARN_SHARE, CLEAR_SHARE = 0.5, 0.25  # far apart, so that a warning does not come and go
 FITTING_SHARE = 0.9  # of the scene, which a suggested limit keeps
 HEADROOM = 1.1

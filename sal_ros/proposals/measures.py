@@ -8,7 +8,7 @@ from sal_ros.kernel import kernel
 from sal_ros.proposals.convexity import convexity
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import SOURCES, Pool
-from sal_ros.scheduling import IN_TURN, Tasks
+from sal_ros.scheduling import SEQUENTIAL, Tasks
 from sal_ros.segmentation.graph import Graph
 from sal_ros.segmentation.shape import SHAPE, describe
 from sal_ros.segmentation.sums import REGION, add_up_members, as_matrix, as_records, record
@@ -49,14 +49,13 @@ def describe_pool(pool: Pool, graph: Graph) -> np.ndarray:
 
 
 def measure(
-    pool: Pool, shapes: np.ndarray, graph: Graph, tree: MergeTree, aside: Tasks = IN_TURN
+    pool: Pool, shapes: np.ndarray, graph: Graph, tree: MergeTree, tasks: Tasks = SEQUENTIAL
 ) -> np.ndarray:
     """A record of `MEASURES` for each proposal."""
-    out, half = np.zeros(len(pool.members), MEASURES), len(pool.members) // 2
-    evidence = graph, tree.patch_shapes, tree.affinities, tree.levels
-    first_half = aside.start(_add_up, out[:half], pool.members[:half], *evidence)
-    _add_up(out[half:], pool.members[half:], *evidence)
-    first_half.result()
+    half = len(pool.members) // 2
+    first_half = tasks.start(_border_sums, pool.members[:half], graph, tree)
+    second_half = _border_sums(pool.members[half:], graph, tree)
+    out = as_records(np.vstack([first_half.result(), second_half]), MEASURES)
     _columns(out, _FROM_SHAPE)[:] = as_matrix(shapes)[:, _SHAPE_COLUMNS]
     _columns(out, _OUTER)[:] *= 1 / np.maximum(out["outer_length"], 1)[:, None]
     _columns(out, _INNER)[:] *= 1 / np.maximum(out["inner_length"], 1)[:, None]
@@ -70,6 +69,13 @@ def measure(
     out["saliency_contrast"] = out["contrast_saliency"] - out["outer_saliency"]
     out["graph_saliency_contrast"] = out["graph_saliency"] - out["outer_graph_saliency"]
     return out
+
+
+def _border_sums(members: np.ndarray, graph: Graph, tree: MergeTree) -> np.ndarray:
+    """As a matrix, since NumPy is slow to join records."""
+    measures = np.zeros(len(members), MEASURES)
+    _add_up(measures, members, graph, tree.patch_shapes, tree.affinities, tree.levels)
+    return as_matrix(measures)
 
 
 def _columns(measures: np.ndarray, names: str) -> np.ndarray:

@@ -28,9 +28,9 @@ def pool_proposals(
     blobs: np.ndarray,
     tree: MergeTree,
     config: ProposalsConfig,
-    echoes: np.ndarray | None = None,
+    propagated: np.ndarray | None = None,
 ) -> Pool:
-    """`echoes` are sets that earlier frames suggest. They count as nodes of the tree."""
+    """`propagated` are sets that the last frame suggests. They count as nodes of the tree."""
     regions = segmentation.graph.regions
     areas = regions["area"].copy()
     nothing = np.empty((0, len(areas)), bool)
@@ -42,18 +42,18 @@ def pool_proposals(
         if config.surface_clusters
         else nothing,
     ]
-    if echoes is not None and config.merge_tree:
-        proposed[0] = np.vstack([proposed[0], echoes])
+    if propagated is not None and config.merge_tree:
+        proposed[0] = np.vstack([proposed[0], propagated])
     members = np.vstack(proposed) & (regions["ignored"] == 0)
     sources = np.repeat(np.arange(len(SOURCES)), [len(sets) for sets in proposed])
-    sizes, signatures = _sizes_and_signatures(members, areas.astype(np.int32))
+    sizes, fingerprints = _sizes_and_fingerprints(members, areas.astype(np.int32))
     in_planes = regions["backdrop"] > ROOM_PLANE_SIZE * regions["area"]
-    room_sizes, _ = _sizes_and_signatures(members, (areas * in_planes).astype(np.int32))
+    room_sizes, _ = _sizes_and_fingerprints(members, (areas * in_planes).astype(np.int32))
     is_room = room_sizes > np.maximum(sizes / 2, ROOM_IMAGE_SHARE * areas.sum())
     sized = np.flatnonzero(
         (sizes >= MIN_CELLS) & (sizes <= MAX_IMAGE_SHARE * areas.sum()) & ~is_room
     )
-    _, firsts, copies = np.unique(signatures[sized], return_index=True, return_inverse=True)
+    _, firsts, copies = np.unique(fingerprints[sized], return_index=True, return_inverse=True)
     votes = np.zeros((len(firsts), len(SOURCES)))
     np.add.at(votes, (copies, sources[sized]), 1)
     votes[:, 0] = np.minimum(votes[:, 0], 1)
@@ -61,7 +61,9 @@ def pool_proposals(
 
 
 @kernel
-def _sizes_and_signatures(members: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sizes_and_fingerprints(
+    members: np.ndarray, areas: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each set's area, and a 64-bit hash by which its copies are found."""
     keys = np.empty(len(areas), np.uint64)
     key = np.uint64(0x9E3779B97F4A7C15)
@@ -70,11 +72,11 @@ def _sizes_and_signatures(members: np.ndarray, areas: np.ndarray) -> tuple[np.nd
         key ^= key >> np.uint64(7)
         key ^= key << np.uint64(17)
         keys[patch] = key
-    sizes, signatures = np.empty(len(members), np.int64), np.empty(len(members), np.uint64)
+    sizes, fingerprints = np.empty(len(members), np.int64), np.empty(len(members), np.uint64)
     for index in range(len(members)):
-        size, signature = 0, np.uint64(0)
+        size, fingerprint = 0, np.uint64(0)
         for patch in range(len(areas)):
             size += areas[patch] * members[index, patch]
-            signature += keys[patch] * np.uint64(members[index, patch])
-        sizes[index], signatures[index] = size, signature
-    return sizes, signatures
+            fingerprint += keys[patch] * np.uint64(members[index, patch])
+        sizes[index], fingerprints[index] = size, fingerprint
+    return sizes, fingerprints

@@ -2,28 +2,43 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from sal_ros.box import Box, Supports, fit_box
+from sal_ros.detection import Detection, Mask, Roi
 from sal_ros.frame import Frame
-from sal_ros.proposals.footprints import Footprint, Footprints
+from sal_ros.proposals.cell_index import CellIndex, RegionSample
 from sal_ros.segmentation.outlines import trace_outlines
 
 
-class Roi(NamedTuple):
-    """A 2D box in the input's pixels."""
+@dataclass(frozen=True, eq=False)
+class PatchSet:
+    """Stands in for a `Detection` in the many proposals that nobody may ever look at."""
 
-    x: int
-    y: int
-    width: int
-    height: int
+    patches: np.ndarray  # a mask
+    frame: Frame
+    index: CellIndex
 
     @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+    def supports(self) -> Supports | None:
+        return self.index.segmentation.supports
+
+    @property
+    def points(self) -> np.ndarray:
+        return self._sample.points
+
+    @cached_property
+    def mask(self) -> Mask:
+        segmentation = self.index.segmentation
+        grid, (top, left, bottom, right) = segmentation.grid, self._sample.window
+        cells = self.patches.astype(np.int32).take(segmentation.patches[top:bottom, left:right])
+        window = trace_outlines(cells, self.frame, grid, top, left).paint([1]) > 0
+        return Mask.cropped(window, left * grid.stride, top * grid.stride)
+
+    @cached_property
+    def _sample(self) -> RegionSample:
+        return self.index.sample(self.patches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,52 +56,27 @@ class Proposal:
     score: float
     saliency: float
     convexity: float
-    _patches: np.ndarray = field(repr=False)
+    _region: Detection | PatchSet = field(repr=False)
     _frame: Frame = field(repr=False)
-    _footprints: Footprints = field(repr=False)
-    _labels: np.ndarray = field(repr=False)
 
     @property
     def roi(self) -> Roi:
-        return self._pixels[0]
+        """Its 2D box in the input's pixels."""
+        return self._region.mask.roi
 
     @property
     def roi_mask(self) -> np.ndarray:
         """The boolean mask within `roi`."""
-        return self._pixels[1]
+        return self._region.mask.inside
 
     @property
     def mask(self) -> np.ndarray:
         """The boolean mask in the whole image."""
-        mask = np.zeros(self._labels.shape, bool)
+        mask = np.zeros(self._frame.color.shape[:2], bool)
         mask[self.roi.slices] = self.roi_mask
         return mask
 
     @cached_property
     def box(self) -> Box | None:
         """The metric box of its visible part, in the camera's frame; None without depth."""
-        return fit_box(self.footprint.points, self._frame.frame_id, self.supports)
-
-    @property
-    def supports(self) -> Supports | None:
-        return self._footprints.segmentation.supports
-
-    @cached_property
-    def footprint(self) -> Footprint:
-        return self._footprints.of(self._patches)
-
-    @cached_property
-    def _pixels(self) -> tuple[Roi, np.ndarray]:
-        segmentation = self._footprints.segmentation
-        stride = segmentation.grid.stride
-        top, left, bottom, right = self.footprint.window
-        x, y = left * stride, top * stride
-        if self.id:
-            mask = self._labels[y : (bottom + 1) * stride, x : (right + 1) * stride] == self.id
-        else:
-            cells = self._patches.astype(np.int32).take(
-                segmentation.patches[top:bottom, left:right]
-            )
-            mask = trace_outlines(cells, self._frame, segmentation.grid, top, left).paint([1]) > 0
-        tight = Roi(*cv2.boundingRect(mask.view(np.uint8)))
-        return tight._replace(x=x + tight.x, y=y + tight.y), mask[tight.slices]
+        return fit_box(self._region.points, self._frame.frame_id, self._region.supports)

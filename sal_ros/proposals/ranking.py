@@ -37,16 +37,16 @@ def rank_proposals(
     segmentation: Segmentation,
     blobs: np.ndarray,
     tree: MergeTree,
-    echoes: np.ndarray,
+    propagated: np.ndarray,
     config: Config,
-    aside: Tasks,
+    tasks: Tasks,
 ) -> Ranking:
     graph = segmentation.graph
-    pool = pool_proposals(segmentation, blobs, tree, config.proposals, echoes)
+    pool = pool_proposals(segmentation, blobs, tree, config.proposals, propagated)
     shapes = describe_pool(pool, graph)
     wanted = np.flatnonzero(within_limits(shapes, config))
     pool = Pool(pool.members[wanted], pool.votes[wanted])
-    measures = measure(pool, shapes.take(wanted), graph, tree, aside)
+    measures = measure(pool, shapes.take(wanted), graph, tree, tasks)
     ranking = _ranked(pool.members, measures, config.proposals, graph.has_depth)
     wholeness = tree.bridges.wholeness(ranking.members, graph.regions["area"])
     return ranking._replace(qualities=ranking.qualities * wholeness)

@@ -4,12 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.config import Config
-from sal_ros.frame import Frame
 from sal_ros.kernel import kernel
-from sal_ros.proposals.footprints import Footprint, Footprints
 from sal_ros.proposals.limits import Sample, survey
-from sal_ros.proposals.proposal import Proposal
 from sal_ros.proposals.ranking import Ranking
 from sal_ros.segmentation.segment import Segmentation
 
@@ -25,21 +21,14 @@ class Selection(NamedTuple):
     chosen: np.ndarray  # their rows in the ranking
     members: np.ndarray  # objects x patches mask, with no patch in two
     cells: np.ndarray  # each cell's object, counted from 1; 0 for none
-    footprints: list[Footprint]
-    cell_index: Footprints
-
-    @property
-    def segmentation(self) -> Segmentation:
-        return self.cell_index.segmentation
 
 
-def select_objects(ranking: Ranking, index: Footprints, min_score: float) -> Selection:
-    segmentation = index.segmentation
+def select_objects(ranking: Ranking, segmentation: Segmentation, min_score: float) -> Selection:
     areas = segmentation.graph.regions["area"].astype(np.int32)
     chosen, owners = choose_objects(ranking.members, ranking.scores, areas, min_score)
     members = np.arange(1, len(chosen) + 1)[:, None] == owners
     cells = _look_up(owners, segmentation.patches)
-    return Selection(ranking, chosen, members, cells, [index.of(each) for each in members], index)
+    return Selection(ranking, chosen, members, cells)
 
 
 def survey_scene(unlimited: Ranking, patch_shapes: np.ndarray) -> dict[str, Sample]:
@@ -47,33 +36,6 @@ def survey_scene(unlimited: Ranking, patch_shapes: np.ndarray) -> dict[str, Samp
     scores, areas = unlimited.scores, patch_shapes["area"].astype(np.int32)
     rows, _ = choose_objects(unlimited.members, scores, areas, SURVEY_SCORE)
     return survey(unlimited.measures[rows], scores[rows], patch_shapes)
-
-
-def list_proposals(
-    selection: Selection, ids: list[int], labels: np.ndarray, frame: Frame, config: Config
-) -> list[Proposal]:
-    """The objects and the best other proposals, best first."""
-    ranking = selection.ranking
-    members, measures, scores = ranking.members, ranking.measures, ranking.scores
-    areas = selection.segmentation.graph.regions["area"].astype(np.int32)
-    rows = choose_proposals(members, scores, areas, selection.chosen, config.max_proposals)
-    saliencies = (measures["contrast_saliency"] + measures["graph_saliency"]) / 2
-    proposals = [
-        Proposal(
-            ids[number] if number < len(ids) else 0,
-            float(scores[row]),
-            float(saliencies[row]),
-            float(measures["convexity"][row]),
-            selection.members[number] if number < len(ids) else members[row],
-            frame,
-            selection.cell_index,
-            labels,
-        )
-        for number, row in enumerate(rows)
-    ]
-    for proposal, footprint in zip(proposals, selection.footprints, strict=False):
-        vars(proposal)["footprint"] = footprint  # The objects' are worked out already.
-    return sorted(proposals, key=lambda proposal: -proposal.score)
 
 
 @kernel

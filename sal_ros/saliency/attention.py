@@ -35,12 +35,14 @@ def find_contrast(rgb: np.ndarray, config: SaliencyConfig) -> Contrast:
     return Contrast(method(rgb, on_grid), octaves)
 
 
-def fuse_saliency(contrast: Contrast, ranks: np.ndarray, segmentation: Segmentation) -> np.ndarray:
-    """Contrast plus the patches' ranks on the grid, from 0 to 1. Also fills in their sums."""
-    patches, regions = segmentation.patches, segmentation.graph.regions
-    regions["graph_saliency"] = ranks * regions["area"]
-    fused, regions["contrast_saliency"] = _add_ranks(contrast.map.ravel(), ranks, patches.ravel())
-    return normalized(fused.reshape(patches.shape))
+def fuse_saliency(
+    contrast: Contrast, ranks: np.ndarray, segmentation: Segmentation
+) -> tuple[np.ndarray, Segmentation]:
+    """Contrast plus the patches' ranks on the grid, from 0 to 1; and the patches with both."""
+    patches, graph = segmentation.patches, segmentation.graph
+    fused, totals = _add_ranks(contrast.map.ravel(), ranks, patches.ravel())
+    graph = graph.with_sums(contrast_saliency=totals, graph_saliency=ranks * graph.regions["area"])
+    return normalized(fused.reshape(patches.shape)), segmentation._replace(graph=graph)
 
 
 def find_blobs(

@@ -29,6 +29,13 @@ class Graph(NamedTuple):
     def has_depth(self) -> bool:
         return bool(self.regions["solid"].sum() > SCARCE_DEPTH * self.regions["area"].sum())
 
+    def with_sums(self, **sums: np.ndarray) -> "Graph":
+        """A copy with these fields of its regions filled in."""
+        regions = as_records(as_matrix(self.regions).copy(), REGION)
+        for name, values in sums.items():
+            regions[name] = values
+        return self._replace(regions=regions)
+
 
 def make_graph(
     regions: np.ndarray, colors: np.ndarray, borders: np.ndarray, ends: np.ndarray

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sal_ros.grid.grid import Grid
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.grid import Grid
 from sal_ros.segmentation.sums import REGION
 
 COLOR_BINS = 32

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.frame import Frame
+from sal_ros.grid.grid import Grid
+from sal_ros.grid.normals import is_depth_step
 from sal_ros.kernel import Number, kernel
-from sal_ros.segmentation.grid import Grid
-from sal_ros.segmentation.normals import is_depth_step
 from sal_ros.segmentation.smoothing import color_distance, smooth
 
 STEP_COST = 90  # RGB levels that a depth step between pixel and cell counts for
@@ -22,13 +22,13 @@ class Outlines(NamedTuple):
     cells: np.ndarray
     stride: int
     shape: tuple[int, int]  # in pixels
-    strays: np.ndarray  # Nx3: y, x and number
+    exceptions: np.ndarray  # Nx3: y, x and number
     ignored: np.ndarray | None
 
     def paint(self, labels: list[int]) -> np.ndarray:
         """An int32 image with region n as `labels[n - 1]`, and 0 elsewhere and where ignored."""
         table = np.array([0, *labels], np.int32)
-        image = _paint(self.cells, self.strays, table, self.stride, *self.shape)
+        image = _paint(self.cells, self.exceptions, table, self.stride, *self.shape)
         if self.ignored is not None:
             image[self.ignored] = 0
         return image
@@ -46,7 +46,7 @@ def trace_outlines(
         cells,
         grid.stride,
         (rows.stop - rows.start, columns.stop - columns.start),
-        _find_strays(cells, top, left, grid, frame.color, depth),
+        _find_exceptions(cells, top, left, grid, frame.color, depth),
         None if frame.ignore is None else frame.ignore[rows, columns],
     )
 
@@ -59,7 +59,12 @@ def _pixels(first: int, count: int, all_cells: int, all_pixels: int, stride: int
 
 @kernel
 def _paint(
-    cells: np.ndarray, strays: np.ndarray, table: np.ndarray, stride: int, height: int, width: int
+    cells: np.ndarray,
+    exceptions: np.ndarray,
+    table: np.ndarray,
+    stride: int,
+    height: int,
+    width: int,
 ) -> np.ndarray:
     image, line = np.empty((height, width), np.int32), np.empty(width, np.int32)
     columns = np.minimum(np.arange(width) // stride, cells.shape[1] - 1).astype(np.uint32)
@@ -70,19 +75,19 @@ def _paint(
                 line[x] = table[np.uint32(cells[row, columns[x]])]
         for x in range(width):
             image[y, x] = line[x]
-    for index in range(len(strays)):
-        image[strays[index, 0], strays[index, 1]] = table[strays[index, 2]]
+    for index in range(len(exceptions)):
+        image[exceptions[index, 0], exceptions[index, 1]] = table[exceptions[index, 2]]
     return image
 
 
 @kernel
-def _find_strays(
+def _find_exceptions(
     cells: np.ndarray, top: int, left: int, grid: Grid, color: np.ndarray, depth: np.ndarray
 ) -> np.ndarray:
     """Let each pixel between unlike cells follow the most similar of the four around it."""
     stride, cell_colors, measured, points = grid.stride, grid.color, grid.measured, grid.points
     corners, half = _mixed_corners(cells), stride // 2
-    strays, count = np.empty((len(corners) * stride * stride, 3), np.uint32), 0
+    exceptions, count = np.empty((len(corners) * stride * stride, 3), np.uint32), 0
     for index in range(len(corners)):
         row, column = np.int64(corners[index, 0]), np.int64(corners[index, 1])
         for dy in range(half, half + stride):
@@ -100,10 +105,10 @@ def _find_strays(
                     cost = NEIGHBOUR_COST * steps + STEP_COST * is_step
                     best = min(best, 4 * (cost + color_distance(rgb, cell_colors, v, u)) + corner)
                 number = cells[row + (best >> 1 & 1), column + (best & 1)]
-                strays[count, 0], strays[count, 1] = row * stride + dy, column * stride + dx
-                strays[count, 2] = number
+                exceptions[count, 0], exceptions[count, 1] = row * stride + dy, column * stride + dx
+                exceptions[count, 2] = number
                 count += number != cells[row + (dy >= stride), column + (dx >= stride)]
-    return strays[:count]
+    return exceptions[:count]
 
 
 @kernel

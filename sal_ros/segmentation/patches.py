@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
+from sal_ros.grid.grid import Grid
+from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.felzenszwalb import NEVER, felzenszwalb
-from sal_ros.segmentation.grid import Grid
-from sal_ros.segmentation.normals import depth_noise
 
 # An edge's weight adds up these, per Lab level, per radian and per depth noise.
 LIGHT_WEIGHT = np.float32(2)

@@ -7,9 +7,9 @@ its backdrop, the size of the largest plane that it lies in, and its clearance f
 import numpy as np
 
 from sal_ros.box import Supports
+from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.graph import Graph, sum_regions
-from sal_ros.segmentation.normals import depth_noise
 from sal_ros.segmentation.shape import alignment, describe, height_over
 
 MOST_PLANES = 12
@@ -24,12 +24,15 @@ UPRIGHT_COSINE = 0.45  # to the direction that a camera's supports usually face
 USUAL_UP = np.array([0.0, -0.8, -0.6])  # for a camera that looks down at about 35 degrees
 
 
-def mark_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Fill in the patches' backdrop and clearance. Returns the shapes of the large planes."""
+def find_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> tuple[Graph, np.ndarray]:
+    """The graph with its patches' backdrop and clearance, and the shapes of the large planes."""
     surfaces = describe(sum_regions(graph, clusters))
     flat = surfaces[(surfaces["area"] > MIN_PLANE_CELLS) & (surfaces["flatness"] > MIN_FLATNESS)]
     planes = flat[np.argsort(-flat["area"], kind="stable")[:MOST_PLANES]]
-    return planes[_mark(planes, shapes, graph.regions) > STRUCTURE_SIZE]
+    sizes, backdrops, clearances = _relate(planes, shapes)
+    solid = graph.regions["solid"]
+    graph = graph.with_sums(backdrop=solid * backdrops, clearance=solid * clearances)
+    return graph, planes[sizes > STRUCTURE_SIZE]
 
 
 def find_supports(planes: np.ndarray) -> Supports | None:
@@ -44,8 +47,8 @@ def find_supports(planes: np.ndarray) -> Supports | None:
 
 
 @kernel
-def _mark(planes: np.ndarray, shapes: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """Returns each plane's size in metres, with the parts of it that objects cut off."""
+def _relate(planes: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In metres: each plane's size with all its parts, and each patch's backdrop and clearance."""
     sizes = np.zeros(len(planes))
     backdrops, clearances = np.zeros(len(shapes)), np.full(len(shapes), CLEARANCE_CAP)
     inside = np.zeros(len(shapes), np.bool_)
@@ -65,7 +68,4 @@ def _mark(planes: np.ndarray, shapes: np.ndarray, regions: np.ndarray) -> np.nda
                 backdrops[patch] = max(backdrops[patch], sizes[number])
             if sizes[number] > STRUCTURE_SIZE:
                 clearances[patch] = min(clearances[patch], abs(height_over(plane, shape)))
-    for patch, region in enumerate(regions):
-        region.backdrop = region.solid * backdrops[patch]
-        region.clearance = region.solid * clearances[patch]
-    return sizes
+    return sizes, backdrops, clearances

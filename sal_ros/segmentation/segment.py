@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.box import Supports
+from sal_ros.grid.grid import Grid
 from sal_ros.segmentation.color_segments import color_segments
-from sal_ros.segmentation.evidence import patch_graph
 from sal_ros.segmentation.graph import Graph
-from sal_ros.segmentation.grid import Grid
+from sal_ros.segmentation.patch_graph import patch_graph
 from sal_ros.segmentation.patches import find_patches
-from sal_ros.segmentation.planes import find_supports, mark_planes
+from sal_ros.segmentation.planes import find_planes, find_supports
 from sal_ros.segmentation.shape import describe
 from sal_ros.segmentation.surfaces import surface_clusters
 
@@ -33,7 +33,7 @@ def segment(grid: Grid) -> Segmentation:
 def group_patches(grid: Grid, patches: np.ndarray, graph: Graph) -> Segmentation:
     shapes = describe(graph.regions)
     clusters = surface_clusters(graph, shapes)
-    planes = mark_planes(graph, shapes, clusters)
+    graph, planes = find_planes(graph, shapes, clusters)
     return Segmentation(
         grid, patches, graph, color_segments(graph), clusters, find_supports(planes)
     )

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.normals import depth_noise
 from sal_ros.segmentation.sums import record
 
 # Metric fields are zero for a region without depth.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from sal_ros.grid.grid import Grid
+from sal_ros.grid.normals import is_depth_step
 from sal_ros.kernel import Number, kernel
-from sal_ros.segmentation.grid import Grid
-from sal_ros.segmentation.normals import is_depth_step
 
 REACH = 2  # cells
 HALF_VOTE_COLOR = 60  # RGB levels of difference, summed, at which a neighbour's vote halves

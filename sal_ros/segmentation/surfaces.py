@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.graph import Graph
-from sal_ros.segmentation.normals import depth_noise
 
 MAX_BEND = 0.4  # radians off the cluster's mean normal, at the camera
 MAX_BEND_PER_METRE = 0.1

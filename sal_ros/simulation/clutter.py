@@ -26,13 +26,13 @@ def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
         shape = random_shape(rng)
         may_stack = rng.random() < stacking
         if may_stack and rng.random() < 0.3:
-            shape = shape.turned("x", rng.uniform(0.1, 0.7))
+            shape = shape.rotated("x", rng.uniform(0.1, 0.7))
         yaw = (
             rng.uniform(0, 2 * np.pi)
             if tidy_yaw is None
             else tidy_yaw + rng.integers(4) * np.pi / 2
         )
-        shape = shape.turned("z", yaw + rng.normal(0, 0.05)).grounded()
+        shape = shape.rotated("z", yaw + rng.normal(0, 0.05)).grounded()
         for place in _places(rng, bodies, spread, may_stack):
             placed = shape.moved((*place, 0))
             if _outside(placed, half_size):

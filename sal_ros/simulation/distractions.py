@@ -62,10 +62,10 @@ def _small_things(rng: Generator, room: Room) -> list[Body]:
 
     bodies = []
     for _ in range(rng.integers(0, 3)):
-        pen = shapes.cylinder(*rng.uniform((0.006, 0.1), (0.012, 0.16))).turned("x", np.pi / 2)
+        pen = shapes.cylinder(*rng.uniform((0.006, 0.1), (0.012, 0.16))).rotated("x", np.pi / 2)
         bodies.append(
             Body(
-                pen.turned("z", rng.uniform(0, np.pi)).grounded().moved(near_the_front()),
+                pen.rotated("z", rng.uniform(0, np.pi)).grounded().moved(near_the_front()),
                 object_material(rng),
             )
         )

@@ -30,7 +30,7 @@ class Mesh:
     def moved(self, offset: ArrayLike) -> "Mesh":
         return Mesh(self.corners + np.asarray(offset), self.normals, self.uv)
 
-    def turned(self, axis: str, angle: float) -> "Mesh":
+    def rotated(self, axis: str, angle: float) -> "Mesh":
         rotation = Rotation.from_euler(axis, angle).as_matrix().T
         return Mesh(self.corners @ rotation, self.normals @ rotation, self.uv)
 

@@ -105,7 +105,7 @@ def _table_room(rng: Generator) -> Room:
     cloth = room_material(rng)
     for _ in range(rng.integers(0, 4)):
         chair = _chair(rng).moved((rng.uniform(-0.6, 0.6), rng.uniform(0.5, 1.2), -0.75))
-        bodies.append(Body(chair.turned("z", rng.uniform(-1.6, 1.6)), cloth, is_object=False))
+        bodies.append(Body(chair.rotated("z", rng.uniform(-1.6, 1.6)), cloth, is_object=False))
     bodies += walls(rng, -0.75, back, rng.uniform(1.6, 4)) + _wall_fittings(rng, back)
     return Room(bodies, [Support(half_width, half_depth)], opening=1.3, back=back)
 

@@ -129,4 +129,4 @@ _SHAPES = [
 def random_shape(rng: Generator) -> Mesh:
     make, _, lying = _SHAPES[rng.choice(len(_SHAPES), p=[share for _, share, _ in _SHAPES])]
     shape = make(rng)
-    return shape.turned("x", np.pi / 2).grounded() if rng.random() < lying else shape
+    return shape.rotated("x", np.pi / 2).grounded() if rng.random() < lying else shape

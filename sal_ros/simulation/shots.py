@@ -75,8 +75,8 @@ def table_top() -> Scene:
     """The demo's scene: two boxes, two cylinders and two bowls on a wooden table."""
     rng = np.random.default_rng(4)
     placed = [
-        (shapes.box(0.17, 0.06, 0.24).turned("z", 0.3), (-0.2, 0.16), (205, 50, 45), True),
-        (shapes.box(0.16, 0.11, 0.05).turned("z", -0.4), (0.03, -0.17), (45, 90, 190), True),
+        (shapes.box(0.17, 0.06, 0.24).rotated("z", 0.3), (-0.2, 0.16), (205, 50, 45), True),
+        (shapes.box(0.16, 0.11, 0.05).rotated("z", -0.4), (0.03, -0.17), (45, 90, 190), True),
         (shapes.cylinder(0.035, 0.13), (-0.03, 0.03), (50, 160, 80), True),
         (shapes.cylinder(0.045, 0.2), (0.13, 0.19), (240, 200, 50), True),
         (shapes.bowl(0.085, 0.07), (0.25, -0.02), (235, 235, 240), False),

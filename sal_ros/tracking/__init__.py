@@ -1,1 +1,1 @@
-"""From each frame's objects to one candidate per physical object."""
+"""One camera's detections to tracks: prediction, association and duplicates."""

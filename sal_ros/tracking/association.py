@@ -1,70 +1,109 @@
-"""Which sighting continues which track: overlap, place, size and appearance decide together."""
+"""Data association: overlap, distance, size and colour decide which detection is which object."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from sal_ros.proposals.selection import Selection
-from sal_ros.tracking.forecast import Forecast
-from sal_ros.tracking.motion import Viewpoint
-from sal_ros.tracking.sighting import Sighting
-from sal_ros.tracking.track import Outline, Track
+from sal_ros.detection import Detection
+from sal_ros.kernel import kernel
+from sal_ros.observation import Places
+from sal_ros.tracking.prediction import Prediction
 
-MIN_AFFINITY = 0.25
-LIKENESS = (0.45, 0.9)  # colour signatures' product: from surely different to surely alike
-SHIFT_ERROR = 4.0  # cells
-NEARNESS_IN_IMAGE = 0.6  # what it counts for, beside overlap
-PLACE_ERROR = 0.025  # metres per metre from the camera
-UNCONFIRMED_HANDICAP = 0.75  # so that a fresh track does not take a candidate's sightings
+
+class ProximityRules(NamedTuple):
+    """How being near stands in for overlap, which a small error in motion takes from small things.
+
+    Proximity is a Gaussian of the distance, times the ratio of the radii.
+    """
+
+    radius_share: float = 0.8  # of the larger radius, in the Gaussian's sigma
+    place_error: float = 0.025  # metres of sigma per metre from the camera
+    image_error: float = 4.0  # cells of sigma, since one image motion serves all depths
+    weight_in_space: float = 0.8  # what it counts for, beside overlap
+    weight_in_image: float = 0.6  # less, as things far apart in depth may be near in the image
+    gate: float = 4.0  # sigmas in space, beyond which even overlapping things are two
+
+
+class MatchRules(NamedTuple):
+    # Products of colour histograms, from surely different to surely alike.
+    color_ramp: tuple[float, float] = (0.45, 0.9)
+    least_affinity: float = 0.25  # Below it, a detection begins a new track.
+    tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
+    new_track_affinity: float = 0.5  # stands in where there is no history to agree with
+
+
+PROXIMITY, MATCHING = ProximityRules(), MatchRules()
 
 
 def affinities(
-    forecast: Forecast, selection: Selection, sightings: list[Sighting], viewpoint: Viewpoint | None
+    prediction: Prediction, detections: list[Detection], labels: np.ndarray, places: Places
 ) -> np.ndarray:
-    """From 0 to 1, as tracks x sightings."""
-    tracks = forecast.tracks
-    if not tracks or not sightings:
-        return np.zeros((len(tracks), len(sightings)))
-    areas = np.array([sighting.footprint.area for sighting in sightings])
-    fit = forecast.overlaps(selection.members, areas)
-
-    rows = {row: place for row, track in enumerate(tracks) if (place := track.place_in(viewpoint))}
-    columns = {column: seen.place for column, seen in enumerate(sightings) if seen.place}
-    if viewpoint and rows and columns:
-        known_radii = np.array([tracks[row].radius for row in rows])[:, None]
-        radii = np.array([place.radius for place in columns.values()])
-        centers = np.array([place.center for place in columns.values()])
-        distances = cdist([place.center for place in rows.values()], centers)
-        ranges = np.linalg.norm(centers - viewpoint.pose[:3, 3], axis=1)
-        reach = 0.8 * np.maximum(known_radii, radii) + PLACE_ERROR * ranges
-        sizes = np.minimum(known_radii, radii) / np.maximum(known_radii, radii)
-        both = np.ix_(list(rows), list(columns))
-        nearness = np.exp(-0.5 * (distances / reach) ** 2) * sizes
-        fit[both] = np.where(distances < 4 * reach, 1 - (1 - fit[both]) * (1 - 0.8 * nearness), 0)
-
-    if not viewpoint:
-        fit = 1 - (1 - fit) * (1 - NEARNESS_IN_IMAGE * _nearness_in_image(tracks, sightings))
-
-    known = np.array([track.signature for track in tracks])
-    likeness = known @ np.array([sighting.signature for sighting in sightings]).T
-    return fit * np.interp(likeness, LIKENESS, (0, 1))
+    """From 0 to 1, as known objects x detections."""
+    known, pose = prediction.known, prediction.located.depth_pose
+    if not (len(known.ids) and detections):
+        return np.zeros((len(known.ids), len(detections)))
+    areas = np.array([each.area for each in detections])
+    each_alone = np.eye(len(detections), len(detections) + 1, 1, bool)
+    overlaps = prediction.masks.overlaps(labels, each_alone, areas)
+    if pose:
+        last = known.places
+        fit = _fit_in_space(
+            overlaps,
+            last.is_placed[:, None] & places.is_placed,
+            cdist(last.centers, places.centers),
+            known.mean_radii,
+            places.radii,
+            cdist([pose.position], places.centers)[0],
+        )
+    else:
+        tracks, centers = prediction.tracks, np.mean([each.samples for each in detections], axis=1)
+        distances = cdist(tracks.samples.mean(axis=1), centers)
+        fit = _fit_in_image(
+            overlaps, distances, *(np.sqrt(a / np.pi) for a in (tracks.areas, areas))
+        )
+    similarities = known.histograms @ np.array([each.histogram for each in detections]).T
+    return fit * np.interp(similarities, MATCHING.color_ramp, (0, 1))
 
 
-def _nearness_in_image(tracks: list[Track], sightings: list[Sighting]) -> np.ndarray:
-    """One shift for all depths can misplace a small thing by more than its own size."""
-    outlines = [track.outline or Outline(np.zeros((1, 2)), 1e-9) for track in tracks]
-    known_radii = np.sqrt([[outline.area / np.pi] for outline in outlines])
-    radii = np.sqrt([sighting.footprint.area / np.pi for sighting in sightings])
-    distances = cdist(
-        *([each.marks.mean(axis=0) for each in side] for side in (outlines, sightings))
-    )
-    larger, smaller = np.maximum(known_radii, radii), np.minimum(known_radii, radii)
-    return np.exp(-0.5 * (distances / (0.8 * larger + SHIFT_ERROR)) ** 2) * smaller / larger
+def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:
+    """By the Hungarian method: for the column of each detection that is matched, its row."""
+    weights = np.where(is_confirmed, 1, MATCHING.tentative_weight)[:, None]
+    gains = (affinity > MATCHING.least_affinity) * (affinity * weights) ** 2
+    rows, columns = (each.tolist() for each in linear_sum_assignment(gains, maximize=True))
+    return {column: row for row, column in zip(rows, columns, strict=True) if gains[row, column]}
 
 
-def assign(affinity: np.ndarray, forecast: Forecast) -> dict[int, int]:
-    """The row of the track that each matched sighting continues, by the sighting's column."""
-    standing = np.array([1 if t.is_confirmed else UNCONFIRMED_HANDICAP for t in forecast.tracks])
-    gains = (affinity > MIN_AFFINITY) * (affinity * standing[:, None]) ** 2
-    rows, columns = linear_sum_assignment(gains, maximize=True)
-    return {int(c): int(r) for r, c in zip(rows, columns, strict=True) if gains[r, c] > 0}
+@kernel
+def _fit_in_space(
+    overlaps: np.ndarray,
+    both_placed: np.ndarray,
+    distances: np.ndarray,
+    known_radii: np.ndarray,
+    radii: np.ndarray,
+    ranges: np.ndarray,
+) -> np.ndarray:
+    """Matrices are known objects x detections, `ranges` is from the camera, and all is metres."""
+    fit = overlaps.copy()
+    for row in range(len(known_radii)):
+        for column in range(len(radii)):
+            if both_placed[row, column]:
+                larger = max(known_radii[row], radii[column])
+                ratio = min(known_radii[row], radii[column]) / larger
+                sigma = PROXIMITY.radius_share * larger + PROXIMITY.place_error * ranges[column]
+                sigmas = distances[row, column] / sigma
+                proximity = PROXIMITY.weight_in_space * np.exp(-0.5 * sigmas**2) * ratio
+                either = 1 - (1 - overlaps[row, column]) * (1 - proximity)
+                fit[row, column] = either if sigmas < PROXIMITY.gate else 0
+    return fit
+
+
+def _fit_in_image(
+    overlaps: np.ndarray, distances: np.ndarray, known_radii: np.ndarray, radii: np.ndarray
+) -> np.ndarray:
+    """As `_fit_in_space`, in cells."""
+    larger, smaller = np.maximum.outer(known_radii, radii), np.minimum.outer(known_radii, radii)
+    sigmas = distances / (PROXIMITY.radius_share * larger + PROXIMITY.image_error)
+    proximity = PROXIMITY.weight_in_image * np.exp(-0.5 * sigmas**2) * smaller / larger
+    return 1 - (1 - overlaps) * (1 - proximity)

@@ -177,3 +177,13 @@ def test_settings_change_without_losing_the_tracks(shots):
     discovery.configure(Config(max_proposals=7, threads=1))
     result = discovery.process(shots[1].frame)
     assert (len(result.proposals), {found.id for found in result.objects}) == (7, before)
+
+
+def test_frames_without_depth_keep_their_camera_and_pose(shots):
+    discovery = Discovery(Config(use_depth=False))
+    for shot in shots[:6]:
+        result = discovery.process(dataclasses.replace(shot.frame, pose=shot.pose))
+        assert np.array_equal(result.pose, shot.pose)
+    view = discovery.candidates()[0].views[0]
+    assert (view.camera, view.world_frame) == (shots[0].frame.camera, "world")
+    assert np.array_equal(view.pose, shots[int(view.frame_name)].pose)

@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 from sal_ros import Camera
 from sal_ros.box import Box, Supports, fit_box, transform
 from sal_ros.io.poses import pose_matrix
+from sal_ros.odometry.algebra import apply_twist, gram, solve
 from sal_ros.simulation.shots import table_top
-from sal_ros.tracking.algebra import gram, solve, twisted
 
 
 @given(st.floats(0, 2 * np.pi))
@@ -39,7 +39,7 @@ def test_the_kernels_algebra_is_numpy_s_and_scipy_s(seed):
     assert solve(system[:6].copy()) == pytest.approx(np.linalg.solve(system[:6, :6], system[:6, 6]))
     motion = pose_matrix(rng.normal(size=3), Rotation.from_rotvec(rng.normal(size=3)).as_quat())
     step = pose_matrix(twist[3:], Rotation.from_rotvec(twist[:3]).as_quat())
-    assert twisted(motion, twist) == pytest.approx(step @ motion)
+    assert apply_twist(motion, twist) == pytest.approx(step @ motion)
 
 
 @pytest.mark.parametrize(

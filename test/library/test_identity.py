@@ -8,11 +8,11 @@ from helpers.stage import BLUE, GREEN, RED, ROOM, YELLOW, Stage, can, carton, th
 from sal_ros import Config, Frame
 from sal_ros.box import transform
 from sal_ros.io.result_folder import ResultFolder
+from sal_ros.mapping.candidate import State
 from sal_ros.simulation import materials, shapes
 from sal_ros.simulation.scene import Body
 from sal_ros.simulation.sensor import Sensor
 from sal_ros.simulation.shots import table_top
-from sal_ros.tracking.candidate import State
 
 TRIO = {
     "red": can(RED, -0.18, -0.05),
@@ -46,13 +46,13 @@ def test_fast_blurred_motion_and_dropped_frames():
 
 def test_identical_cans_side_by_side_stay_two():
     stage = Stage()
-    twins = {
+    cans = {
         "left": can(RED, -0.045, 0),
         "right": can(RED, 0.045, 0),
         "box": carton(GREEN, 0.25, 0.15),
     }
-    stage.play(twins, [view_from(degrees) for degrees in range(-28, 29, 7)])
-    stage.assert_one_candidate_each(twins)
+    stage.play(cans, [view_from(degrees) for degrees in range(-28, 29, 7)])
+    stage.assert_one_candidate_each(cans)
 
 
 def test_an_occluded_object_is_out_of_view_and_then_back():
@@ -196,7 +196,7 @@ def test_boxes_seen_from_all_round_are_true_to_15_mm_and_views_differ():
         enumerate(
             [
                 *table_top().objects,
-                thing(shapes.box(0.1, 0.05, 0.09).turned("z", 1), RED, 0.3, -0.24),
+                thing(shapes.box(0.1, 0.05, 0.09).rotated("z", 1), RED, 0.3, -0.24),
             ]
         )
     )

@@ -119,7 +119,7 @@ def test_discovery_carries_on_once_the_stamps_are_right():
         discovery.process(Frame(COLOR, stamp_ns=stamp))
     with pytest.raises(InputError):
         discovery.process(Frame(COLOR, stamp_ns=5))
-    assert discovery.process(Frame(COLOR, stamp_ns=10**9)).frame.name == "000005"
+    assert discovery.process(Frame(COLOR, stamp_ns=10**9)).frame.stamp_ns == 10**9
 
 
 def arrays_in(thing):
@@ -131,7 +131,7 @@ def arrays_in(thing):
             yield from arrays_in(item)
     elif dataclasses.is_dataclass(thing):
         for name in dir(thing):
-            if not name.startswith("_") and name not in ("footprint", "supports"):
+            if not name.startswith("_"):
                 yield from arrays_in(getattr(thing, name))
 
 

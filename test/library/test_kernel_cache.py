@@ -1,12 +1,17 @@
+import inspect
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import sal_ros
+import numba
+from numba.core import caching
 
-PROGRAM = "from sal_ros.segmentation.normals import depth_noise; print(depth_noise(1.0))"
+import sal_ros
+from sal_ros import kernel_cache
+
+PROGRAM = "from sal_ros.grid.normals import depth_noise; print(depth_noise(1.0))"
 CALLER = """
 from sal_ros.kernel import kernel
 from sal_ros.callee import value
@@ -52,7 +57,7 @@ def test_a_user_without_a_home_gets_a_temporary_cache_that_nobody_else_can_write
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     package = tmp_path / "sal_ros"
     package.mkdir()
-    for name in ("__init__.py", "installation.py", "kernel.py", "libraries.py"):
+    for name in ("__init__.py", "installation.py", "kernel.py", "kernel_cache.py", "libraries.py"):
         shutil.copy(Path(sal_ros.__file__).with_name(name), package)
     (package / "caller.py").write_text(CALLER)
     for number in "12":
@@ -71,3 +76,19 @@ def test_a_copy_of_the_package_uses_the_same_cache(tmp_path):
     shutil.copytree(Path(sal_ros.__file__).parent, tmp_path / "sal_ros", copy_function=shutil.copy)
     assert "Compiling" in run(PROGRAM, tmp_path / "cache").stderr
     assert run(PROGRAM, tmp_path / "cache", tmp_path).stderr == ""
+
+
+def test_numba_s_private_api_is_as_we_use_it():
+    advice = f"Numba {numba.__version__} has changed its cache. Adapt sal_ros/kernel_cache.py."
+    assert isinstance(getattr(numba.njit(lambda: 0), "_cache", None), caching.NullCache), advice
+    assert hasattr(caching.FunctionCache, "_impl_class"), advice
+    assert hasattr(caching.CompileResultCacheImpl, "_locator_classes"), advice
+    assert caching._CacheLocator.__abstractmethods__ <= set(dir(kernel_cache._ByContent)), advice
+    for cache in (caching.FunctionCache, caching.NullCache):
+        assert len(inspect.signature(cache.load_overload).parameters) == 3, advice
+
+
+def test_no_other_module_reaches_into_numba():
+    sources = Path(sal_ros.__file__).parent.rglob("*.py")
+    users = [path.name for path in sources if "numba.core" in path.read_text(encoding="utf-8")]
+    assert users == ["kernel_cache.py"]

@@ -7,13 +7,13 @@ from skimage.segmentation import felzenszwalb as reference_felzenszwalb
 from skimage.util import img_as_float
 
 from sal_ros import Camera, Frame
+from sal_ros.grid.grid import make_grid
 from sal_ros.proposals.completion import complete
 from sal_ros.proposals.convexity import convexity
 from sal_ros.proposals.linkage import average_linkage
-from sal_ros.segmentation.evidence import patch_graph
 from sal_ros.segmentation.felzenszwalb import felzenszwalb
 from sal_ros.segmentation.graph import contract, make_graph
-from sal_ros.segmentation.grid import make_grid
+from sal_ros.segmentation.patch_graph import patch_graph
 from sal_ros.segmentation.segment import segment
 from sal_ros.segmentation.shape import describe
 from sal_ros.segmentation.sums import BORDER, REGION, as_matrix

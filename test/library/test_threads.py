@@ -57,9 +57,9 @@ def test_the_program_gets_its_libraries_pools_back(shots):
 
 def test_the_caller_does_what_no_spare_thread_has_begun_and_only_once():
     release, runs = threading.Event(), []
-    with SpareThreads(2).tasks() as aside:
-        aside.start(release.wait)
-        task = aside.start(lambda: runs.append(threading.current_thread()))
+    with SpareThreads(2).tasks() as tasks:
+        tasks.start(release.wait)
+        task = tasks.start(lambda: runs.append(threading.current_thread()))
         task.result(), task.result()
         release.set()
     assert runs == [threading.current_thread()]
@@ -74,11 +74,17 @@ def test_no_task_outlives_its_block_after_an_error():
         steps.append("finished")
 
     def fail_meanwhile():
-        with SpareThreads(2).tasks() as aside:
-            aside.start(slow)
+        with SpareThreads(2).tasks() as tasks:
+            tasks.start(slow)
             has_begun.wait()
             raise KeyError
 
     with pytest.raises(KeyError):
         fail_meanwhile()
     assert steps == ["finished"]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_a_task_that_follows_another_gets_its_result(threads):
+    with SpareThreads(threads).tasks() as tasks:
+        assert tasks.start(abs, -2).then(float).then(str).result() == "2.0"

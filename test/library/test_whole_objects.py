@@ -18,7 +18,7 @@ from sal_ros.simulation.shots import film, random_still, table_top
 PRINT = Material(materials.printed(np.random.default_rng(3), RED))
 MUG = shapes.bowl(0.045, 0.1, foot=0.97) + arch(0.03, 0.007).moved((0.043, 0, 0.05))
 SCENES = {
-    "a printed box": [Body(shapes.box(0.2, 0.07, 0.28).turned("z", 0.4), PRINT)],
+    "a printed box": [Body(shapes.box(0.2, 0.07, 0.28).rotated("z", 0.4), PRINT)],
     "a mug with its inside and handle": [Body(MUG, Material(materials.plain((235, 235, 230))))],
     "both sides of an occluded box": [
         thing(shapes.box(0.3, 0.06, 0.1), BLUE, 0, 0.08),
@@ -27,7 +27,7 @@ SCENES = {
     "touching": [can(RED, -0.105, 0), carton(GREEN, 0, 0), can(BLUE, 0.105, 0)],
     "stacked": [
         thing(shapes.box(0.22, 0.16, 0.05), BLUE, 0, 0),
-        thing(shapes.box(0.1, 0.08, 0.07).turned("z", 0.5).moved((0, 0, 0.05)), YELLOW, 0, 0),
+        thing(shapes.box(0.1, 0.08, 0.07).rotated("z", 0.5).moved((0, 0, 0.05)), YELLOW, 0, 0),
     ],
     "black, with no depth": [
         Body(shapes.box(0.12, 0.08, 0.06), Material(materials.plain((20, 20, 22)), 0.5, dropout=2))

@@ -29,9 +29,9 @@ from helpers.masks import covering_id
 from helpers.system_python import read_with_cv_bridge
 from sal_ros import Config
 from sal_ros.box import transform
+from sal_ros.config.workspace import FARTHEST
 from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.encoding import transform_fields
-from sal_ros.io.node_parameters import FARTHEST
 from sal_ros.io.poses import pose_matrix
 from sal_ros.io.rle import mask_of_runs
 from sal_ros.nodes.messages import build, image_message

@@ -1,0 +1,87 @@
+"""The working grid: a frame reduced to about 320x240 cells, whatever its resolution."""
+
+import functools
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.frame import Frame
+from sal_ros.grid.depth import fill_holes, interpolate_gaps, reduce_depth
+from sal_ros.grid.normals import estimate_normals, sum_slopes
+from sal_ros.kernel import kernel
+from sal_ros.scheduling import SEQUENTIAL, Tasks
+
+CELLS = 320 * 240
+
+_ray_image = functools.lru_cache(maxsize=4)(Camera.ray_image)
+
+
+class Grid(NamedTuple):
+    """Images of h x w cells. Where there is no depth, points and normals are zero."""
+
+    stride: int  # pixels along a cell's side
+    color: np.ndarray  # RGB uint8
+    lab: np.ndarray  # OpenCV's 8-bit Lab
+    points: np.ndarray  # hxwx3 float32, metres; small holes are filled in
+    normals: np.ndarray  # hxwx3 float32, facing the camera
+    measured: np.ndarray  # true where the depth is the sensor's own
+    ignored: np.ndarray
+
+
+class _Colors(NamedTuple):
+    rgb: np.ndarray
+    lab: np.ndarray
+
+
+def _reduce_colors(frame: Frame) -> _Colors:
+    rgb = _reduced(frame.color, _stride(frame))
+    return _Colors(rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab))
+
+
+def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL) -> Grid:
+    colors, stride = tasks.start(_reduce_colors, frame), _stride(frame)
+    height, width = (side // stride for side in frame.color.shape[:2])
+    ignored = np.zeros((height, width), bool)
+    if frame.ignore is not None:
+        ignored = _reduced(frame.ignore.view(np.uint8), stride) > 0
+    if frame.depth is None or frame.camera is None:
+        nothing = np.zeros((height, width, 3), np.float32)
+        return Grid(stride, *colors.result(), nothing, nothing, np.zeros_like(ignored), ignored)
+
+    camera = grid_camera(frame.camera, stride)
+    rays = _ray_image(camera, height, width)
+    measured_depth = interpolate_gaps(reduce_depth(frame.depth, stride))
+    slopes = sum_slopes(measured_depth)
+    color, lab = colors.result()
+    depth = fill_holes(measured_depth, lab)
+    normals = estimate_normals(slopes, depth, rays, camera.fx, camera.fy)
+    points = _points(rays.ravel(), depth.ravel()).reshape(rays.shape)
+    return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored)
+
+
+@functools.lru_cache(maxsize=4)
+def grid_camera(camera: Camera, stride: int) -> Camera:
+    """The intrinsics in cells."""
+    return camera.scaled(1 / stride)
+
+
+def _stride(frame: Frame) -> int:
+    height, width = frame.color.shape[:2]
+    return min(max(round((height * width / CELLS) ** 0.5), 1), min(height, width) // 8)
+
+
+def _reduced(image: np.ndarray, stride: int) -> np.ndarray:
+    height, width = image.shape[0] // stride, image.shape[1] // stride
+    whole_cells = image[: height * stride, : width * stride]
+    return cv2.resize(whole_cells, (width, height), interpolation=cv2.INTER_AREA)
+
+
+@kernel
+def _points(rays: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    points = np.empty_like(rays)
+    for cell in range(len(depth)):
+        for axis in range(3):
+            points[3 * cell + axis] = rays[3 * cell + axis] * depth[cell]
+    return points

@@ -1,0 +1,40 @@
+"""A frame with when and from where it was taken: what the odometry hands to the later stages."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.coordinates import FrameMerge, Pose
+from sal_ros.frame import Frame
+from sal_ros.grid.grid import Grid, grid_camera
+from sal_ros.stamps import Moment
+
+
+class AccumulatedMotion(NamedTuple):
+    """The sum of the image's shifts, in cells: roughly where a camera without depth is looking."""
+
+    x: float = 0.0
+    y: float = 0.0
+    path_length: float = 0.0  # with which its error grows
+
+
+class LocatedFrame(NamedTuple):
+    frame: Frame
+    grid: Grid
+    now: Moment
+    pose: Pose | None  # given or estimated; None if neither, and in a short gap between given ones
+    image_motion: np.ndarray | None  # 2x3 similarity, from the last frame's cells to this one's
+    accumulated_motion: AccumulatedMotion = AccumulatedMotion()
+    frame_merge: FrameMerge | None = None  # if the odometry has just recognised an earlier place
+
+    @property
+    def camera(self) -> Camera:
+        """For the grid's cells. Only a frame with intrinsics has one, as all with depth do."""
+        assert self.frame.camera
+        return grid_camera(self.frame.camera, self.grid.stride)
+
+    @property
+    def depth_pose(self) -> Pose | None:
+        """The pose if there is depth too, so that what is seen can be placed in the world."""
+        return None if self.frame.depth is None else self.pose

@@ -1,0 +1,1 @@
+"""The object map: candidates with their evidence, clouds and views, and re-identification."""

@@ -1,0 +1,100 @@
+"""What the object map hands to users: candidates and their views.
+
+Their arrays are copied when first asked for, so that listing is cheap and editing is harmless.
+"""
+
+import copy
+import dataclasses
+import enum
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from sal_ros.box import Box, Supports, fit_box
+from sal_ros.camera import Camera
+from sal_ros.coordinates import FrameMerge, Pose
+from sal_ros.detection import Roi
+from sal_ros.mapping.cloud import Cloud
+
+
+class State(enum.Enum):
+    VISIBLE = "visible"  # one of the latest frame's objects
+    OUT_OF_VIEW = "out_of_view"
+    GONE = "gone"  # depth sees through its place
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A picture of a candidate that is fit for a recogniser."""
+
+    candidate_id: int
+    quality: float  # from 0 to 1
+    frame_name: str
+    stamp_ns: int
+    frame_id: str
+    camera: Camera | None  # for the whole frame
+    roi: Roi  # where `image` lies in the frame
+    _image: np.ndarray = field(repr=False)
+    _mask: np.ndarray = field(repr=False)
+    _pose: Pose | None = field(repr=False)
+    _points: np.ndarray = field(repr=False)
+    _supports: Supports | None = field(repr=False)
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """RGB: an unmasked crop with a margin."""
+        return self._image.copy()
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Boolean, the size of `image`."""
+        return self._mask.copy()
+
+    @cached_property
+    def box(self) -> Box | None:
+        """Of the part seen, in the camera's frame at that time."""
+        return fit_box(self._points, self.frame_id, self._supports)
+
+    @property
+    def pose(self) -> np.ndarray | None:
+        """The camera's at that time, 4x4 camera-to-world; None if it is not known."""
+        return self._pose.matrix.copy() if self._pose else None
+
+    @property
+    def world_frame(self) -> str | None:
+        """The frame that `pose` leads to."""
+        return self._pose.world.name if self._pose else None
+
+    def after(self, merge: FrameMerge) -> "View":
+        """With its pose in the coordinate frame that goes on."""
+        return dataclasses.replace(self, _pose=self._pose and merge.applied_to(self._pose))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One physical object, as known so far."""
+
+    id: int
+    merged: tuple[int, ...]  # other ids that turned out to be this object
+    score: float  # from 0 to 1, over its whole history
+    state: State
+    first_seen_ns: int
+    last_seen_ns: int
+    sightings: int
+    _views: tuple[View, ...] = field(repr=False)
+    _cloud: Cloud | None = field(repr=False)
+
+    @cached_property
+    def views(self) -> tuple[View, ...]:
+        """Best first."""
+        return tuple(dataclasses.replace(view, candidate_id=self.id) for view in self._views)
+
+    @cached_property
+    def cloud(self) -> Cloud | None:
+        """None if it never had depth."""
+        return copy.deepcopy(self._cloud)
+
+    @cached_property
+    def box(self) -> Box | None:
+        return copy.deepcopy(self._cloud.box) if self._cloud else None

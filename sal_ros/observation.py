@@ -1,0 +1,50 @@
+"""What passes between a camera's tracker and the object map, as arrays with a row per object."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.detection import Detection
+from sal_ros.located_frame import LocatedFrame
+
+
+class Places(NamedTuple):
+    """Where things lie in the world of the camera's pose, in metres."""
+
+    is_placed: np.ndarray  # Where this is false, the other arrays mean nothing.
+    samples: np.ndarray  # N x SAMPLES x 3
+    centers: np.ndarray  # Nx3
+    radii: np.ndarray  # of a disc with the area that the camera saw
+
+
+class KnownObjects(NamedTuple):
+    """The objects of the map that a camera may see next."""
+
+    ids: np.ndarray
+    is_confirmed: np.ndarray
+    scores: np.ndarray
+    histograms: np.ndarray  # N x HISTOGRAM_LENGTH
+    places: Places  # as last seen
+    mean_radii: np.ndarray  # metres, over the recent sightings
+
+
+class Misses(NamedTuple):
+    """The known objects that no detection continues."""
+
+    ids: np.ndarray
+    in_sight: np.ndarray  # the share of each one's samples that are in the image and not occluded
+    seen_through: np.ndarray  # the share with free space at their place
+
+
+class Observation(NamedTuple):
+    """All that one frame of one camera tells the map."""
+
+    located: LocatedFrame
+    detections: list[Detection]
+    labels: np.ndarray  # their `label_cells`
+    ids: list[int]  # each one's track; an id that the map does not know is a new object's
+    affinities: np.ndarray  # from 0 to 1: how well each fits its track
+    places: Places
+    misses: Misses
+    duplicates: list[tuple[int, int]]  # pairs of ids that follow one object
+    tracked_ids: list[int]  # all that the camera still follows

@@ -1,0 +1,75 @@
+"""Keyframes, and relocalisation: recognising one's place with no guess to start from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.coordinates import Pose
+from sal_ros.odometry.flow import camera_motion
+from sal_ros.odometry.icp import STRIDE, Surface, align
+
+THUMBNAIL_SIZE = (8, 6)
+
+
+class RelocalizationRules(NamedTuple):
+    features: int = 300  # ORB features per image
+    most_differing_bits: int = 60  # of a descriptor's 256, for a match
+    fewest_matches: int = 15  # With fewer, RANSAC finds a pose by chance.
+    agreement: float = 0.7  # ICP's share; stricter than between frames, as a merge is for good
+
+
+RELOCALIZATION = RelocalizationRules()
+
+
+@dataclass(frozen=True, eq=False)
+class RgbdImage:
+    surface: Surface
+    grey: np.ndarray
+    camera: Camera  # for `grey`
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """A global descriptor of unit length, whose products tell which images look alike."""
+        tiny = cv2.resize(self.grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
+        centered = tiny.ravel() - tiny.mean()
+        return centered / (np.linalg.norm(centered) + 1e-9)
+
+    @cached_property
+    def features(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """ORB features' cells and descriptors. They are needed only while track is lost."""
+        orb = cv2.ORB.create(
+            RELOCALIZATION.features, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=8
+        )
+        corners, descriptors = orb.detectAndCompute(self.grey, None)
+        return np.array([corner.pt for corner in corners]), descriptors
+
+
+@dataclass(eq=False)
+class Keyframe:
+    image: RgbdImage
+    pose: Pose
+    tries: int = 0  # at relocalising against it, since the last success
+
+
+def relocalize(image: RgbdImage, known: RgbdImage) -> np.ndarray | None:
+    """The motion from the image's camera to the known one's, if both show the same place."""
+    (cells, descriptors), (known_cells, known_descriptors) = image.features, known.features
+    if descriptors is None or known_descriptors is None:
+        return None
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptors, known_descriptors)
+    rules = RELOCALIZATION
+    pairs = [(m.queryIdx, m.trainIdx) for m in matches if m.distance < rules.most_differing_bits]
+    if len(pairs) < rules.fewest_matches:
+        return None
+    ours, theirs = np.transpose(pairs)
+    x, y = np.rint(cells[ours] / STRIDE).astype(int).T
+    points = image.camera.rays(cells[ours]) * image.surface.points[y, x, 2:]
+    guess = camera_motion(points, known_cells[theirs], known.camera)
+    if guess is None:
+        return None
+    alignment = align(image.surface, known.surface, guess)
+    return alignment.motion if alignment.holds and alignment.agreement > rules.agreement else None

@@ -1,0 +1,69 @@
+"""Where each known object should appear in the current frame."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.detection import SAMPLES, PredictedMasks
+from sal_ros.located_frame import LocatedFrame
+from sal_ros.observation import KnownObjects
+from sal_ros.tracking.tracks import Tracks
+from sal_ros.visibility import check_visibility, flat_cells
+
+
+class VisibilityRules(NamedTuple):
+    occlusion_gap: float = 0.08  # metres; a surface this far before a sample is another object's
+    free_gap: float = 0.015  # metres; with the surface this far behind a sample, nothing is there
+    nearest: float = 0.1  # metres; keeps the area of what the camera passes from growing endlessly
+
+
+VISIBILITY = VisibilityRules()
+
+
+class Prediction(NamedTuple):
+    """A row for each known object. The tracks' objects come first, in the tracks' order."""
+
+    located: LocatedFrame
+    known: KnownObjects
+    tracks: Tracks
+    masks: PredictedMasks
+    in_sight: np.ndarray  # as in `Misses`
+    seen_through: np.ndarray
+
+
+def predict(
+    located: LocatedFrame, known: KnownObjects, tracks: Tracks, last_labels: np.ndarray | None
+) -> Prediction:
+    """Project an object's samples if it has a place in this world; else use its track's."""
+    count, places = len(known.ids), known.places
+    cells, gaps, areas = np.full((count, SAMPLES), -1), np.zeros((count, SAMPLES)), np.zeros(count)
+    in_image = flat_cells(tracks.samples.reshape(-1, 2), located.grid.ignored)
+    cells[: len(tracks.ids)], areas[: len(tracks.ids)] = in_image.reshape(-1, SAMPLES), tracks.areas
+    if located.pose and places.is_placed.any():
+        rows, pose = places.is_placed, located.pose
+        samples = places.samples[rows]
+        visibility = check_visibility(samples.reshape(-1, 3), located)
+        cells[rows], gaps[rows] = (each.reshape(-1, SAMPLES) for each in visibility)
+        depths = np.maximum(
+            (samples[:, 0] - pose.position) @ pose.matrix[:3, 2], VISIBILITY.nearest
+        )
+        areas[rows] = np.pi * (located.camera.fx * places.radii[rows] / depths) ** 2
+
+    is_visible = (cells >= 0) & (gaps > -VISIBILITY.occlusion_gap)
+    in_sight = is_visible.sum(axis=1) / SAMPLES
+    seen_through = (gaps > VISIBILITY.free_gap).sum(axis=1) / SAMPLES
+    masks = PredictedMasks(
+        np.where(is_visible, cells, -1),
+        areas * in_sight,
+        known.scores * known.is_confirmed,
+        _propagated(last_labels, located),
+    )
+    return Prediction(located, known, tracks, masks, in_sight, seen_through)
+
+
+def _propagated(labels: np.ndarray | None, located: LocatedFrame) -> np.ndarray | None:
+    if labels is None or located.image_motion is None:
+        return None
+    size = located.grid.measured.shape[::-1]
+    return cv2.warpAffine(labels, located.image_motion, size, flags=cv2.INTER_NEAREST)

@@ -1,0 +1,48 @@
+"""One camera's tracks, as arrays with a row each. They hold only what lies in the image."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.detection import SAMPLES, Detection
+
+
+class Tracks(NamedTuple):
+    ids: np.ndarray
+    samples: np.ndarray  # N x SAMPLES x 2 cells (x, y) of the last mask, moved with the image since
+    areas: np.ndarray  # cells
+    last_seen: np.ndarray  # seconds, as `Moment.time`
+
+    @classmethod
+    def of(cls, detections: list[Detection], ids: list[int], time: float) -> "Tracks":
+        return cls(
+            np.array(ids, np.int64),
+            np.array([each.samples for each in detections], float).reshape(-1, SAMPLES, 2),
+            np.array([each.area for each in detections], float),
+            np.full(len(ids), time, float),
+        )
+
+    def take(self, rows: np.ndarray | list[int]) -> "Tracks":
+        return Tracks(*(column[rows] for column in self))
+
+    def moved(self, similarity: np.ndarray) -> "Tracks":
+        """By a 2x3 motion of the image."""
+        samples = self.samples.reshape(-1, 2) @ similarity[:, :2].T + similarity[:, 2]
+        zoom_squared = similarity[0, 0] ** 2 + similarity[0, 1] ** 2
+        return self._replace(
+            samples=samples.reshape(self.samples.shape), areas=self.areas * zoom_squared
+        )
+
+    def updated(self, seen: "Tracks") -> "Tracks":
+        return Tracks(*map(np.concatenate, zip(self, seen, strict=True)))._latest_of_each_id()
+
+    def merged(self, ended: int, kept: int) -> "Tracks":
+        return self._replace(ids=np.where(self.ids == ended, kept, self.ids))._latest_of_each_id()
+
+    def _latest_of_each_id(self) -> "Tracks":
+        rows: dict[int, int] = {}
+        times = self.last_seen.tolist()
+        for row, id in enumerate(self.ids.tolist()):
+            if times[row] >= times[rows.get(id, row)]:
+                rows[id] = row
+        return self.take(np.array(list(rows.values()), np.int64))
