@@ -4,14 +4,14 @@
 python3 recogniser.py --ros-args -r views:=/discovery/views
 """
 
-import contextlib
+import signal
 
 import cv2
 import numpy as np
 import rclpy
 from cv_bridge import CvBridge
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from sal_ros.msg import ObjectView
 
 HUES = {"red": 0, "yellow": 27, "green": 65, "cyan": 93, "blue": 112, "purple": 145}  # of 180
@@ -39,7 +39,18 @@ class Recogniser(Node):
         self.get_logger().info(f"Candidate {view.candidate_id} is {recognise(rgb, mask)}.")
 
 
+def main() -> None:
+    # Started in the background, `rclpy.spin` can sleep through the shutdown that a signal begins.
+    signals = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = Recogniser()
+    while not signals:
+        rclpy.spin_once(node, timeout_sec=0.2)
+    node.destroy_node()
+    rclpy.shutdown()
+
+
 if __name__ == "__main__":
-    rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(Recogniser())
+    main()
