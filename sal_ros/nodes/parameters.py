@@ -18,6 +18,7 @@ from sal_ros.io.geometry.calibration_files import parse_intrinsics
 from sal_ros.io.node_parameters import NODE_PARAMETERS, NodeParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.tf import frame_name
+from sal_ros.nodes.rclpy_private import given_parameters
 
 Own = TypeVar("Own", bound=NodeParameters)
 _SETTINGS = {setting.name for setting in Config().settings()}
@@ -38,8 +39,7 @@ class Parameters(Generic[Own]):
     def __init__(self, node: Any, defaults: Own, on_change: Callable[[], None]) -> None:
         """The node's `has_use_for` and `can_change` choose among the parameters by name."""
         self.config, self.own, self._on_change = Config(), defaults, on_change
-        # rclpy has no public way to see what was given but is not declared.
-        given = {name: entry.value for name, entry in node._parameter_overrides.items()}
+        given = given_parameters(node)
         self._names = {
             setting.name for setting in self._settings() if node.has_use_for(setting.name)
         }

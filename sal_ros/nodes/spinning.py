@@ -3,7 +3,8 @@
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
+
+from sal_ros.nodes.rclpy_private import take_message, wait_for_work
 
 
 class Spinner:
@@ -18,25 +19,10 @@ class Spinner:
         self._executor.add_node(node)
 
     def spin_once(self, timeout: float) -> None:
-        node = self._node
-        subscriptions, timers = [*node.subscriptions], [*node.timers]
-        clients, services = [*node.clients], [*node.services]
-        counts = len(subscriptions), 0, len(timers), len(clients), len(services), 0
-        wait_set = rclpy_implementation.WaitSet(*counts, node.context.handle)
-        for add, entities in [
-            (wait_set.add_subscription, subscriptions),
-            (wait_set.add_timer, timers),
-            (wait_set.add_client, clients),
-            (wait_set.add_service, services),
-        ]:
-            for entity in entities:
-                add(entity.handle)
-        wait_set.wait(round(timeout * 1e9))
-
-        ready = wait_set.get_ready_entities("subscription")
-        for subscription in (each for each in subscriptions if each.handle.pointer in ready):
-            with node.problems.caught():
-                if taken := subscription.handle.take_message(subscription.msg_type, False):
-                    subscription.callback(taken[0])
-        if any(map(wait_set.get_ready_entities, ("timer", "client", "service"))):
+        ready = wait_for_work(self._node, timeout)
+        for subscription in ready.subscriptions:
+            with self._node.problems.caught():
+                if (message := take_message(subscription)) is not None:
+                    subscription.callback(message)
+        if ready.has_other_work:
             self._executor.spin_once(timeout_sec=0)
