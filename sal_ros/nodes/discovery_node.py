@@ -17,19 +17,21 @@ from sal_ros.nodes.kernels import load_kernels
 from sal_ros.nodes.messages import header_of, proposals_message
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.services import serve, serve_run
-from sal_ros.nodes.topics import find_stream
+from sal_ros.nodes.topics import find_stream, remapped
 from sal_ros.result import Result
 
+DEFAULT_NAME = "discovery"
+OWN_MASK, SHARED_MASK = "~/ignore_mask", "ignore_mask"
 REFRESH_PERIOD = 0.2  # seconds between two messages with all candidates
 _FIXED = {each.name for each in DiscoveryParameters().settings()}
 
 
 class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def __init__(self) -> None:
-        super().__init__("discovery", DiscoveryParameters())
+        super().__init__(DEFAULT_NAME, DiscoveryParameters())
         own = self.parameters.own
         self._run = Run(self, self.parameters.config, own)
-        self._masks = IgnoreMasks(own.queue_size, own.tf_wait)
+        self._masks = IgnoreMasks(own.queue_size, own.tf_wait, self.problems.warn)
         self._refresh_timer = self.every(REFRESH_PERIOD, self._refresh)
         self._refresh_timer.cancel()
         # A camera's run is whole whenever it ends; a recording's only if the player says so.
@@ -46,6 +48,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def apply_parameters(self) -> None:
         config = self.parameters.config
         self.worker.start(self._run.configure, config, self.parameters.own)
+        self.worker.call(lambda: None)  # Or a frame from after the answer could overtake it.
         if self.feed:
             before, self.feed.assembler.config = self.feed.assembler.config, config
             if (before.use_depth, before.pair_tolerance) != (
@@ -83,9 +86,19 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
 
     def open_feed(self) -> Feed:
         feed = super().open_feed()
-        feed.subscribe(Image, self.resolve_topic_name("ignore_mask"), self._masks.add)
+        pairer = feed.assembler.pairer
+        for topic in self._mask_topics():
+            feed.subscribe(Image, topic, lambda mask: self._masks.add(mask, pairer.color.latest))
         feed.assembler.is_incomplete = self._masks.is_awaited
         return feed
+
+    def check(self) -> None:
+        super().check()
+        if self.feed and not self._masks.has_received and self._is_shared_mask_unheard():
+            self.problems.warn(
+                f"The masks on {self.resolve_topic_name(SHARED_MASK)} are only for a node named "
+                f"{DEFAULT_NAME}. Publish this one's on {self.resolve_topic_name(OWN_MASK)}."
+            )
 
     def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
         if self.parameters.config.use_depth and frame.camera and frame.depth is None:
@@ -104,6 +117,16 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             "pose_source": self._run.pose_source,
             "result_folder": (archive and archive.path) or "none",
         }
+
+    def _mask_topics(self) -> set[str]:
+        """A node with another name has another camera, which the first one's mask does not fit."""
+        hears_shared = self.get_name() == DEFAULT_NAME or remapped(self, SHARED_MASK)
+        names = [OWN_MASK, SHARED_MASK] if hears_shared else [OWN_MASK]
+        return {self.resolve_topic_name(name) for name in names}
+
+    def _is_shared_mask_unheard(self) -> bool:
+        topic = self.resolve_topic_name(SHARED_MASK)
+        return bool(self.count_publishers(topic)) and not self.count_subscribers(topic)
 
     def _refresh(self) -> None:
         self.worker.start(self._run.refresh)

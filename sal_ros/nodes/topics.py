@@ -18,18 +18,18 @@ class Stream(NamedTuple):
 
 def find_stream(node: Any, kind: str, topics: ColorTopics | DepthTopics) -> Stream:
     """`kind` is color or depth. Remapping a default name wins over the parameters."""
-    image = _remapped(node, f"{kind}/image_raw") or _resolved(node, topics.topic)
+    image = remapped(node, f"{kind}/image_raw") or _resolved(node, topics.topic)
     base, _, transport = image.rpartition("/")
     if transport not in TRANSPORTS:
         base, transport = image, topics.transport
     beside = f"{base.rpartition('/')[0]}/camera_info"
-    info = _remapped(node, f"{kind}/camera_info") or _resolved(node, topics.info_topic or beside)
+    info = remapped(node, f"{kind}/camera_info") or _resolved(node, topics.info_topic or beside)
     if transport == "raw":
         return Stream(base, Image, info)
     return Stream(f"{base}/{transport}", CompressedImage, info)
 
 
-def _remapped(node: Any, name: str) -> str | None:
+def remapped(node: Any, name: str) -> str | None:
     topic: str = node.resolve_topic_name(name)
     return None if topic == node.resolve_topic_name(name, only_expand=True) else topic
 
