@@ -1,6 +1,5 @@
-# depthai-ros, with stereo.i_align_depth set.
+# depthai-ros 2, whose camera.launch.py rectifies the colour and aligns the depth to that.
 /**:
   ros__parameters:
-    color.topic: oak/rgb/image_raw
-    color.info_topic: oak/stereo/camera_info
+    color.topic: oak/rgb/image_rect
     depth.topic: oak/stereo/image_raw

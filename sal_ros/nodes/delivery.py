@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.duration import Duration
 
-DELIVERY_TIME = 0.2  # seconds, for all publishers together
+DELIVERY_TIME = 2.0  # seconds for all publishers together; only a stalled subscriber takes it
 
 
 def await_delivery(publishers: list[Any]) -> None:

@@ -12,6 +12,7 @@ from sal_ros.errors import InputError, missing_package
 from sal_ros.libraries import configure_libraries
 
 WAKE_PERIOD = 0.2  # seconds; Python sees a signal only when the spinner's wait returns
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def main(module: str, node_class: str) -> None:
@@ -24,20 +25,24 @@ def main(module: str, node_class: str) -> None:
         sys.exit(f"error: {missing_package(error)}")
     except InputError as error:
         sys.exit(f"error: {error}")
+    finally:
+        for number in STOP_SIGNALS:  # Python drops our handlers as it exits.
+            signal.signal(number, signal.SIG_IGN)
 
 
 class _StopRequest:
     """A signal ends the start-up at once. Later it only asks, so that none cuts a save short."""
 
     def __init__(self) -> None:
-        self.is_made, self.is_starting = False, True
-        for number in (signal.SIGINT, signal.SIGTERM):
+        self.signal: signal.Signals | None = None
+        self.is_starting = True
+        for number in STOP_SIGNALS:
             signal.signal(number, self._make)
 
-    def _make(self, *_: Any) -> None:
-        self.is_made = True
+    def _make(self, number: int, _: Any) -> None:
+        self.signal = self.signal or signal.Signals(number)
         if self.is_starting:  # Nothing is at stake yet, and the compiler mangles exceptions.
-            os._exit(0)
+            os._exit(0 if number == signal.SIGINT else 128 + number)
 
 
 def _run(node_class: Any, stop: _StopRequest) -> None:
@@ -56,9 +61,11 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
             node.autostart()
             gc.freeze()  # Scanning the compiler's many objects would stall frames and the exit.
             stop.is_starting = False
-            while not stop.is_made and not node.is_done:
+            while not node.is_done:
                 with node.problems.caught():
                     spinner.spin_once(WAKE_PERIOD)
+                if stop.signal:
+                    node.stop(stop.signal)
         finally:
             node.close()
     finally:

@@ -1,5 +1,6 @@
 """What every node has: a lifecycle that starts itself, checked parameters, and diagnostics."""
 
+import signal
 import time
 from collections.abc import Callable
 from typing import Any, Generic
@@ -54,6 +55,10 @@ class ManagedNode(LifecycleNode, Generic[Own]):
 
     def forget(self) -> None:
         """Let go of what has been found."""
+
+    def stop(self, cause: signal.Signals) -> None:
+        """A signal has come. This is called again and again, until `is_done` is set."""
+        self.is_done = True
 
     def finish(self) -> None:
         """The process is about to exit. The node may never have been prepared."""

@@ -1,5 +1,6 @@
 """Plays any recording that `sal-ros run` reads: on a camera's topics, and to a discovery node."""
 
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -28,12 +29,14 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         super().__init__("player", PlayerParameters())
         self._topics = CameraTopics(self)
         self._stop = threading.Event()
+        self._stopped_by: signal.Signals | None = None
         name = self.parameters.own.consumer
         self._consumer = Consumer(self, name, self._stop, self._skip) if name else None
         self._source: Source | None = None
         self._thread: threading.Thread | None = None
         self._played, self._dropped = Meter(), 0
         self._skipped: dict[str, Skipped] = {}
+        self._warnings_given = 0
 
     def can_change(self, name: str) -> bool:
         return name in ("rate", "loop")
@@ -43,14 +46,20 @@ class PlayerNode(ManagedNode[PlayerParameters]):
             self._source = self._source or self._open()
         except InputError as error:
             if self._consumer and self.parameters.own.autostart:  # It would wait for ever.
-                self._consumer.connect()
-                self._consumer.end(self.parameters.own.input, [], [str(error)])
+                self._consumer.abandon(self.parameters.own.input, str(error))
             raise
 
     def resume(self) -> None:
         if not self._thread:
             self._thread = threading.Thread(target=self._play, args=[self._source], daemon=True)
             self._thread.start()
+
+    def stop(self, cause: signal.Signals) -> None:
+        """The thread has the last word, since a consumer has to be told."""
+        self._stopped_by = cause
+        self._stop.set()
+        if not (self._thread and self._thread.is_alive()):
+            self.is_done = True
 
     def finish(self) -> None:
         self._stop.set()
@@ -75,6 +84,8 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         )
         source = open_source(Path(own.input).expanduser(), self.parameters.config, options)
         next(source.frames())  # Input that cannot be read is refused now.
+        self.get_logger().info(source.summary)
+        self._pass_on_warnings(source)
         return source
 
     def _play(self, source: Source) -> None:
@@ -86,10 +97,14 @@ class PlayerNode(ManagedNode[PlayerParameters]):
                 failure = None
             except InputError as error:
                 failure = error
+        if self._consumer and self._stop.is_set():
+            failure = InputError(f"The replay was stopped after {self._played.total} frames.")
         losses = [*source.losses, str(failure)] if failure else source.losses
         self.get_logger().info(" ".join([f"Played {self._played.total} frames.", *source.losses]))
         if self._consumer:
             self._consumer.end(str(source.path.resolve()), [*self._skipped.values()], losses)
+        if self._stopped_by == signal.SIGINT and self.parameters.own.loop:
+            failure = None  # That is how a loop ends.
         # When a publisher goes, DDS discards what a slow subscriber has not taken from it yet.
         self.failure, self.is_done = failure, bool(failure or self._consumer)
 
@@ -121,6 +136,7 @@ class PlayerNode(ManagedNode[PlayerParameters]):
                     self._consumer.settle()
         if self._consumer:
             self._consumer.settle()
+            self._consumer.check_that_frames_were_taken()
 
     def _laps(self, source: Source) -> Iterator[tuple[Reading, str]]:
         """Each reading with a name that no earlier lap has used."""
@@ -134,6 +150,7 @@ class PlayerNode(ManagedNode[PlayerParameters]):
                 name = f"{reading.frame.name}" + (f"_lap{lap}" if lap > 1 else "")
                 yield reading._replace(restarts=restarts or reading.restarts), name
                 restarts = False
+            self._pass_on_warnings(source)
             lap += 1
 
     def _paced(self, frames: Iterator[tuple[Reading, str]]) -> Iterator[tuple[Reading, str]]:
@@ -153,6 +170,11 @@ class PlayerNode(ManagedNode[PlayerParameters]):
             if self._stop.is_set():
                 return
             yield reading, name
+
+    def _pass_on_warnings(self, source: Source) -> None:
+        for warning in source.warnings[self._warnings_given :]:
+            self.problems.warn(warning)
+        self._warnings_given = len(source.warnings)
 
     def _skip(self, frame: Skipped) -> None:
         self._skipped[frame.name] = frame

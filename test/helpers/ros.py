@@ -1,20 +1,23 @@
 """Real nodes as processes, and a node in the test's own process that talks to them over DDS."""
 
+import contextlib
+import fcntl
 import importlib.metadata
-import itertools
 import os
-import re
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
-from xml.etree import ElementTree
 
 import yaml
 
-PATIENCE = 180  # seconds; the first node may have to compile
+from helpers.launching import Launch
+
+PATIENCE = 300  # seconds; the first node may have to compile, on a busy machine
+GREETING_PERIOD = 0.5  # seconds
 KILTED_RCLPY = 9  # its major version
-_domains = itertools.count(os.getpid())
+DOMAINS = range(1, 101)  # Higher ones have ports that the system hands out too.
 
 
 def install_prefix():
@@ -22,6 +25,19 @@ def install_prefix():
     return next(
         (prefix for prefix in prefixes if (prefix / "lib/sal_ros/discovery_node").exists()), None
     )
+
+
+def _claim_domain():
+    """One that no other test run has, for as long as the returned file stays open."""
+    for offset in DOMAINS:
+        domain = DOMAINS[(os.getpid() + offset) % len(DOMAINS)]
+        claim = Path(tempfile.gettempdir(), f"sal_ros_{os.getuid()}_domain_{domain}").open("w")  # noqa: SIM115
+        try:
+            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return domain, claim
+        except BlockingIOError:
+            claim.close()
+    raise RuntimeError("All ROS domains are taken by other test runs.")
 
 
 def _profile_variable():
@@ -44,7 +60,11 @@ class Process:
         self._log = log
         with log.open("w") as output:
             self.popen = subprocess.Popen(
-                command, stdout=output, stderr=output, cwd=log.parent, env=environment
+                command,
+                stdout=output,
+                stderr=output,
+                cwd=log.parent,
+                env=environment,
             )
 
     @property
@@ -55,8 +75,11 @@ class Process:
     def status(self):
         return self.popen.poll()
 
-    def interrupt(self, timeout=30):
-        self.popen.send_signal(signal.SIGINT)
+    def send_signal(self, number):
+        self.popen.send_signal(number)
+
+    def interrupt(self, timeout=PATIENCE):
+        self.send_signal(signal.SIGINT)
         return self.popen.wait(timeout)
 
 
@@ -71,10 +94,14 @@ class Graph:
         from rclpy.executors import SingleThreadedExecutor
 
         self.folder, self.processes = folder, []
+        self._clients = {}
+        domain, self._claim = _claim_domain()
+        # A shell's background job ignores SIGINT, and so would every process that it starts.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         if os.environ.get("ROS_DISTRO") == "humble":
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
-        os.environ["ROS_DOMAIN_ID"] = str(1 + next(_domains) % 100)
+        os.environ["ROS_DOMAIN_ID"] = str(domain)
         os.environ["ROS_LOG_DIR"] = str(folder)
         os.environ[_profile_variable()] = str(_local_profile(folder))
         self.environment = dict(os.environ)
@@ -89,17 +116,18 @@ class Graph:
 
     def __exit__(self, *_):
         for process in self.processes:
-            process.popen.terminate()
+            process.send_signal(signal.SIGINT)  # After SIGTERM, `ros2 launch` leaves its nodes.
         for process in self.processes:
-            try:
-                process.popen.wait(20)
-            except subprocess.TimeoutExpired:
-                process.popen.kill()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.popen.wait(60)
+            process.popen.kill()
         self.executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
+        self._claim.close()
         for process in self.processes:
-            assert "Traceback" not in process.output, process.output
+            if process.status != -signal.SIGINT:  # That one was still starting Python.
+                assert "Traceback" not in process.output, process.output
 
     def use_default_transport(self):
         """For the processes that are started from now on."""
@@ -118,38 +146,7 @@ class Graph:
         return self.run(install_prefix() / "lib/sal_ros" / executable, "--ros-args", *arguments)
 
     def launch(self, file, **given):
-        """Starts a launch file's nodes as `ros2 launch` would, which the ROS wheels lack."""
-        share = install_prefix() / "share/sal_ros"
-        root, values = ElementTree.parse(share / "launch" / file).getroot(), {}
-
-        def resolved(text):
-            text = text.replace("$(find-pkg-share sal_ros)", str(share))
-            return re.sub(r"\$\(var (\w+)\)", lambda found: values[found[1]], text)
-
-        for argument in root.iter("arg"):
-            name = argument.get("name")
-            values[name] = (
-                str(given.pop(name)) if name in given else resolved(argument.attrib["default"])
-            )
-        assert not given, f"{file} has no such arguments"
-        started = {}
-        for node in root.iter("node"):
-            attributes = {name: resolved(text) for name, text in node.attrib.items()}
-            if attributes.get("if") == "false":
-                continue
-            name, namespace = attributes["name"], attributes["namespace"].strip("/")
-            arguments = ["-r", f"__node:={name}", "-r", f"__ns:=/{namespace}"]
-            for entry in node:
-                fields = {name: resolved(text) for name, text in entry.attrib.items()}
-                if entry.tag == "remap":
-                    arguments += ["-r", f"{fields['from']}:={fields['to']}"]
-                elif "from" in fields:
-                    arguments += ["--params-file", fields["from"]]
-                else:
-                    quote = "'" if fields.get("type") == "str" else ""
-                    arguments += ["-p", f"{fields['name']}:={quote}{fields['value']}{quote}"]
-            started[name] = self.start(attributes["exec"], *arguments)
-        return started
+        return Launch(self, file, **given)
 
     def collect(self, message_class, topic, qos=500):
         received = []
@@ -157,12 +154,31 @@ class Graph:
         return received
 
     def call(self, service_class, name, /, **fields):
-        client = self.node.create_client(service_class, name)
-        self.wait_until(client.service_is_ready)
-        answer = client.call_async(service_class.Request(**fields))
+        answer = self.request(service_class, name, **fields)
         self.wait_until(answer.done)
-        self.node.destroy_client(client)
         return answer.result()
+
+    def request(self, service_class, name, /, **fields):
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service_class, name)
+            self.await_discovery_by(name.rpartition("/")[0])
+        self.wait_until(self._clients[name].service_is_ready)
+        return self._clients[name].call_async(service_class.Request(**fields))
+
+    def await_discovery_by(self, node):
+        """Return when that node knows all our clients and subscriptions so far.
+
+        Until then DDS drops what it sends them. They are announced in order, so an answer to the
+        newest proves it for all.
+        """
+        from lifecycle_msgs.srv import GetState
+
+        client = self.node.create_client(GetState, f"{node}/get_state")
+        self.wait_until(client.service_is_ready)
+        answers = []
+        ask = every(GREETING_PERIOD, lambda: answers.append(client.call_async(GetState.Request())))
+        self.wait_until(lambda: any(answer.done() for answer in answers) or ask())
+        self.node.destroy_client(client)
 
     def wait_until(self, condition, timeout=PATIENCE):
         deadline = time.monotonic() + timeout
@@ -179,3 +195,17 @@ class Graph:
 
 def _quotes(value):
     return "'" if isinstance(value, str) else None
+
+
+def every(seconds, action):
+    """A condition that never holds, and does `action` when it is due."""
+    due = 0
+
+    def act():
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + seconds
+            action()
+        return False
+
+    return act

@@ -1,7 +1,6 @@
 """A camera driver and a view of one node, both in the test's process."""
 
 import itertools
-import time
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -16,6 +15,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
 from helpers.bags import PERIOD, SECOND, millimetres
+from helpers.ros import every
 from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.encoding import header_fields, info_fields
 from sal_ros.nodes.messages import build, image_message
@@ -31,12 +31,17 @@ _stamps = itertools.count(1000 * SECOND, PERIOD)
 
 
 class Driver:
-    """Films the shots forwards and backwards in turn, ten a second."""
+    """Films ten frames a second, and goes through the shots forwards and backwards in turn.
+
+    `film_until` stands still and `next_on` moves on by one, so that a node sees each shot, however
+    many frames it drops.
+    """
 
     def __init__(self, graph, shots, namespace="", topics=TOPICS, qos=RELIABLE, **classes):
         self.graph, self.stamps, self.frame_id = graph, _stamps, "optical"
         self.sent = {}  # shots, by stamp
         self._shots = itertools.cycle([*shots, *shots[-2:0:-1]])
+        self._shot = next(self._shots)
         classes = {"color": Image, "depth": Image, "info": CameraInfo, **classes}
         self.publishers = {
             part: graph.node.create_publisher(classes[part], f"{namespace}/{topic}", qos)
@@ -47,14 +52,9 @@ class Driver:
         while self.publishers:
             self.graph.node.destroy_publisher(self.publishers.popitem()[1])
 
-    def connect(self):
-        self.graph.wait_until(
-            lambda: all(each.get_subscription_count() for each in self.publishers.values())
-        )
-
     def send(self, alter=None):
         """`alter` may change or remove the messages, which it gets by part, with the shot."""
-        shot, stamp = next(self._shots), next(self.stamps)
+        shot, stamp = self._shot, next(self.stamps)
         frame = shot.frame
         color, depth, info = (build(header_fields(stamp, self.frame_id)) for _ in range(3))
         messages = {
@@ -71,16 +71,18 @@ class Driver:
         return stamp
 
     def film_until(self, condition, alter=None):
-        due = 0
-
-        def film():
-            nonlocal due
-            if time.monotonic() >= due:
-                due = time.monotonic() + PERIOD / SECOND
-                self.send(alter)
-            return False
-
+        film = every(PERIOD / SECOND, lambda: self.send(alter))
         self.graph.wait_until(lambda: condition() or film())
+
+    def sweep_until(self, condition, alter=None):
+        """With another shot for each frame."""
+
+        def move_on(messages, shot):
+            if alter:
+                alter(messages, shot)
+            self._shot = next(self._shots)
+
+        self.film_until(condition, move_on)
 
     def next_on(self, messages, alter=None):
         """The first of `messages` that stems from a frame filmed from now on."""
@@ -91,7 +93,21 @@ class Driver:
             return stamp in self.sent and stamp not in earlier
 
         self.film_until(is_new, alter)
+        self._shot = next(self._shots)
         return messages[-1]
+
+    def walk_until(self, condition, messages):
+        for _ in range(MOST_FRAMES):
+            self.next_on(messages)
+            if condition():
+                return
+        raise AssertionError(f"It has not come about in {MOST_FRAMES} shots.")
+
+    def drain(self, messages):
+        """Wait for the last frame's message, so that no frame is under way. Return its stamp."""
+        last = [*self.sent][-1]
+        self.graph.wait_until(lambda: messages and stamp_ns(messages[-1]) == last)
+        return last
 
 
 class Remote:
@@ -99,11 +115,18 @@ class Remote:
 
     def __init__(self, graph, name, process=None):
         self.graph, self.name, self.process = graph, name, process
-        self.status = DiagnosticStatus()
+        self.status, self._status_stamp = DiagnosticStatus(), 0
         graph.node.create_subscription(DiagnosticArray, "/diagnostics", self._take_status, 50)
 
     def _take_status(self, message):
-        self.status = next((each for each in message.status if each.name == self.name), self.status)
+        for status in message.status:
+            if status.name == self.name:
+                self.status, self._status_stamp = status, stamp_ns(message)
+
+    def await_fresh_status(self):
+        """One that is from after this call, where the node follows the system's clock."""
+        start = self.graph.node.get_clock().now().nanoseconds
+        self.graph.wait_until(lambda: self._status_stamp > start)
 
     def figure(self, key):
         return {each.key: each.value for each in self.status.values}.get(key)
@@ -149,12 +172,35 @@ class RemoteDiscovery(Remote):
         assert self.call(Trigger, "reset").success
 
     def find_all(self, driver):
-        """Film until there is a candidate for each object, and return the list."""
+        """Film until there is a candidate with a box for each object, and return the list."""
         for _ in range(MOST_FRAMES):
             driver.next_on(self.proposals)
-            if len((listing := self.listing()).candidates) >= len(TRUE_CENTERS):
+            listing = self.listing()
+            if sum(each.box.valid for each in listing.candidates) >= len(TRUE_CENTERS):
                 return listing
-        raise AssertionError(f"Too few candidates: {listing}")
+        raise AssertionError(f"Too few candidates with a box: {listing}")
+
+
+def launched(graph, **arguments):
+    name = arguments.get("name", "discovery")
+    process = graph.launch("discovery.launch.xml", **arguments).node(name)
+    namespace = f"/{arguments['namespace']}" if "namespace" in arguments else ""
+    return RemoteDiscovery(graph, f"{namespace}/{name}", process)
+
+
+def play(graph, recording, **parameters):
+    """A player that begins only when it knows the subscriptions that we have made."""
+    process = graph.start("player_node", input=str(recording), autostart=False, **parameters)
+    player = Remote(graph, "/player", process)
+    assert player.transit("configure") and player.transit("activate")
+    return process
+
+
+def of_one_frame(streams):
+    """A message from each, of the newest frame that all have one for; or None."""
+    by_stamp = [{stamp_ns(message): message for message in stream} for stream in streams]
+    shared = set.intersection(*map(set, by_stamp))
+    return [each[max(shared)] for each in by_stamp] if shared else None
 
 
 def objects_of(proposals):

@@ -4,12 +4,13 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from nodes.rig import TRUE_CENTERS, Driver, RemoteDiscovery
+from nodes.rig import Driver, RemoteDiscovery
 
 from helpers import unavailable
 
 EXAMPLE = Path(__file__).parents[2] / "examples/recogniser.py"
 DEBIAN = Path("/usr/lib/python3/dist-packages")
+IN_THE_BACKGROUND = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # as a script's `&` leaves SIGINT
 
 
 def path_with_cv_bridge(folder):
@@ -28,14 +29,14 @@ def path_with_cv_bridge(folder):
 def test_the_example_names_the_colours_on_the_table(graph, shots, tmp_path):
     remap = ["--ros-args", "-r", "views:=/discovery/views"]
     path = path_with_cv_bridge(tmp_path / "debian")
-    example = graph.run(sys.executable, EXAMPLE, *remap, PYTHONPATH=path)
+    example = graph.run(*IN_THE_BACKGROUND, sys.executable, EXAMPLE, *remap, PYTHONPATH=path)
     node = RemoteDiscovery(graph, "/discovery", graph.start("discovery_node"))
     graph.wait_until(lambda: graph.node.count_subscribers("/discovery/views"))
 
     def answers():
         return dict(re.findall(r"Candidate (\d+) is (\w+)", example.output))
 
-    Driver(graph, shots).film_until(lambda: len(answers()) >= len(TRUE_CENTERS))
+    ids = {str(each.id) for each in node.find_all(Driver(graph, shots)).candidates}
+    graph.wait_until(lambda: ids <= answers().keys())
     assert set(answers().values()) >= {"red", "yellow", "green", "blue", "grey"}
-    assert {str(candidate.id) for candidate in node.listing().candidates} & answers().keys()
     assert example.interrupt() == 0

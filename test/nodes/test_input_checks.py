@@ -59,7 +59,7 @@ def test_poses_that_contradict_the_images(start, graph):
 
         return publish
 
-    driver.film_until(lambda: node.says("world-to-camera"), with_poses(np.linalg.inv))
+    driver.sweep_until(lambda: node.says("world-to-camera"), with_poses(np.linalg.inv))
     assert node.status.level == DiagnosticStatus.ERROR
-    driver.film_until(node.is_well, with_poses(np.array))
+    driver.sweep_until(node.is_well, with_poses(np.array))
     assert "poses: TF, in map." in node.process.output

@@ -73,7 +73,7 @@ def test_topics_services_and_diagnostics(nodes, shared_graph, name):
         rows = table(section(f"{name}_node"), heading)
         listed = {(topic.lstrip("/"), kind) for topic, kind, _ in rows}
         with contextlib.suppress(AssertionError):  # News of the graph may lag behind messages.
-            shared_graph.wait_until(lambda h=heading, rows=listed: real(h) == rows, timeout=30)
+            shared_graph.wait_until(lambda h=heading, rows=listed: real(h) == rows)
         assert real(heading) == listed
     assert all(f"`{each.key}`" in section("All nodes") for each in nodes[name][0].status.values)
 
@@ -96,13 +96,13 @@ def test_parameters(nodes, name):
     ]
 
 
-@pytest.mark.parametrize("file", sorted(ROOT.glob("launch/*")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted(ROOT.glob("launch/*.xml")), ids=lambda file: file.name)
 def test_launch_arguments(file):
     arguments = ElementTree.parse(file).iter("arg")
     assert table(section(file.name), "argument") == [
         [
             each.get("name"),
-            each.get("default", "").rpartition("sal_ros)/")[2],
+            each.get("default"),
             each.get("description"),
         ]
         for each in arguments

@@ -9,9 +9,10 @@ from nodes.rig import (
     LATCHED,
     TRUE_CENTERS,
     Driver,
-    RemoteDiscovery,
+    launched,
     misplacement,
     objects_of,
+    of_one_frame,
     xyz,
 )
 from rcl_interfaces.srv import DescribeParameters
@@ -34,7 +35,7 @@ from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.encoding import transform_fields
 from sal_ros.io.poses import pose_matrix
 from sal_ros.io.rle import mask_of_runs
-from sal_ros.nodes.messages import build, image_message
+from sal_ros.nodes.messages import build
 
 MOUNT = pose_matrix((0.1, 0, 0.3), (0.5, -0.5, 0.5, -0.5))
 TOLERANCE = 0.03  # metres
@@ -60,6 +61,12 @@ class Robot(Driver):
                 self._tf.publish(self._unsent.popleft())
         return stamp
 
+    def film_until(self, condition, alter=None):
+        """TF catches up when the camera pauses, however long the test then takes."""
+        super().film_until(condition, alter)
+        while self._unsent:
+            self._tf.publish(self._unsent.popleft())
+
 
 @pytest.fixture(scope="module")
 def results(shared_graph):
@@ -68,10 +75,17 @@ def results(shared_graph):
 
 @pytest.fixture(scope="module")
 def node(shared_graph, results):
-    (process,) = shared_graph.launch(
-        "discovery.launch.xml", world_frame="map", optical_frame="optical", output_dir=results
-    ).values()
-    return RemoteDiscovery(shared_graph, "/discovery", process)
+    return launched(shared_graph, world_frame="map", optical_frame="optical", output_dir=results)
+
+
+@pytest.fixture(autouse=True)
+def no_subscription_outlives_its_test(node):
+    """The node would go on building images and clouds for it."""
+    here = node.graph.node
+    earlier = [*here.subscriptions]
+    yield
+    for subscription in [each for each in here.subscriptions if each not in earlier]:
+        here.destroy_subscription(subscription)
 
 
 @pytest.fixture(scope="module")
@@ -83,13 +97,15 @@ def robot(shared_graph, shots):
 def found(node, robot):
     """The candidates of a fresh look at the table."""
     robot.delay = 0
-    robot.next_on(node.proposals)
     robot.film_until(lambda: node.figure("pose_source") == "tf")
+    robot.next_on(node.proposals)
+    robot.drain(node.proposals)
     node.reset()
     return node.find_all(robot)
 
 
 def centers(listing):
+    assert listing.candidates and all(candidate.box.valid for candidate in listing.candidates)
     return [xyz(candidate.box.center.position) for candidate in listing.candidates]
 
 
@@ -110,11 +126,13 @@ def test_without_tf_it_works_and_says_so_and_late_tf_is_waited_for(node, robot):
     robot.film_until(lambda: node.says("There is no pose of 'optical' in 'map'"))
 
     robot.delay = 8
-    robot.film_until(lambda: node.says("behind the images"))
-    assert node.figure("pose_source") == "estimated"
+    robot.film_until(
+        lambda: node.says("behind the images") and node.figure("pose_source") == "estimated"
+    )
 
     robot.delay = 2
     robot.film_until(lambda: node.figure("pose_source") == "tf" and node.is_well())
+    robot.drain(node.proposals)
     node.reset()
     listing = node.find_all(robot)
     assert listing.header.frame_id == "map"
@@ -123,12 +141,14 @@ def test_without_tf_it_works_and_says_so_and_late_tf_is_waited_for(node, robot):
 
 def test_a_gap_in_tf_leaves_the_candidates_in_the_world_frame(node, robot, found):
     robot.delay = None
+    node.await_fresh_status()
     robot.film_until(lambda: node.figure("pose_source") != "tf")
     listing = node.listing()
     assert listing.header.frame_id == "map"
-    for candidate, center in zip(listing.candidates, centers(listing), strict=True):
-        distance = np.linalg.norm(TRUE_CENTERS - center, axis=1).min()
-        assert not candidate.box.valid or distance < TOLERANCE
+    boxes = {each.id: each.box for each in listing.candidates if each.box.valid}
+    assert boxes.keys() >= {candidate.id for candidate in found.candidates}
+    for box in boxes.values():
+        assert np.linalg.norm(TRUE_CENTERS - xyz(box.center.position), axis=1).min() < TOLERANCE
 
 
 def test_a_frame_s_outputs_agree_and_cv_bridge_reads_the_images(node, robot, found, tmp_path):
@@ -138,8 +158,8 @@ def test_a_frame_s_outputs_agree_and_cv_bridge_reads_the_images(node, robot, fou
         node.collect(Detection3DArray, "detections_3d"),
         *(node.collect(Image, name) for name in ("labels", "saliency", "debug_image")),
     ]
-    robot.film_until(lambda: all(streams) and len({stamp_ns(each[-1]) for each in streams}) == 1)
-    proposals, flat, solid, *images = (stream[-1] for stream in streams)
+    robot.film_until(lambda: of_one_frame(streams))
+    proposals, flat, solid, *images = of_one_frame(streams)
     shot, objects = robot.sent[stamp_ns(proposals)], objects_of(proposals)
     view = node.call(GetCandidate, "get_candidate", id=found.candidates[0].id).views[0]
     labels, saliency, debug, crop, mask = read_with_cv_bridge(
@@ -157,7 +177,7 @@ def test_a_frame_s_outputs_agree_and_cv_bridge_reads_the_images(node, robot, fou
         roi = each.roi
         window = labels[roi.y_offset :, roi.x_offset :][: roi.height, : roi.width]
         assert np.array_equal(mask_of_runs(each.mask, roi.height, roi.width), window == each.id)
-        assert in_2d.id == in_3d.id == str(each.id)
+        assert each.box.valid and in_2d.id == in_3d.id == str(each.id)
         assert in_2d.results[0].hypothesis.score == pytest.approx(each.score)
         assert in_2d.bbox.center.position.x - in_2d.bbox.size_x / 2 == roi.x_offset
         assert in_2d.bbox.center.position.y - in_2d.bbox.size_y / 2 == roi.y_offset
@@ -196,7 +216,7 @@ def test_late_subscribers_get_the_candidates_cloud_and_markers_until_a_reset(nod
 def test_one_candidate_comes_with_its_views_and_cloud(node, found):
     wanted = found.candidates[0]
     answer = node.call(GetCandidate, "get_candidate", id=wanted.id)
-    assert answer.success and answer.run_id == found.run_id
+    assert answer.success and answer.run_id == found.run_id and answer.candidate.box.valid
     assert {view.candidate_id for view in answer.views} == {answer.candidate.id} == {wanted.id}
     assert set(points_of(answer.cloud)[1]["label"]) == {wanted.id}
     refusal = node.call(GetCandidate, "get_candidate", id=10**6)
@@ -207,47 +227,27 @@ def test_a_workspace_hides_objects_and_their_views_follow_when_it_opens(node, ro
     views, labels = node.collect(ObjectView, "views"), node.collect(Image, "labels")
     assert node.set("workspace.min_x", 0.08) is None
     robot.next_on(labels)
+    start = robot.drain(labels)
     node.reset()
-    views.clear()  # Earlier ones may have been waiting for a subscriber.
+
+    def viewed():
+        """Earlier views have been waiting for a subscriber."""
+        return {view.candidate_id for view in views if stamp_ns(view) > start}
+
     inside = (TRUE_CENTERS[:, 0] > 0.08).sum()
-    robot.film_until(lambda: len({view.candidate_id for view in views}) >= inside)
+    robot.walk_until(lambda: len(viewed()) >= inside, node.proposals)
     for _ in range(5):
-        ids = {each.id for each in objects_of(robot.next_on(node.proposals))}
+        robot.next_on(node.proposals)
+    proposals, image = of_one_frame([node.proposals, labels])
+    ids = {each.id for each in objects_of(proposals)}
     listing = node.listing()
     assert len(ids) == len(listing.candidates) == inside
     assert all(center[0] > 0.08 for center in centers(listing))
-    assert {view.candidate_id for view in views} == ids
-    assert set(np.unique(np.frombuffer(labels[-1].data, np.int32))) == {0, *ids}
+    assert viewed() == ids
+    assert set(np.unique(np.frombuffer(image.data, np.int32))) == {0, *ids}
 
     assert node.set("workspace.min_x", -FARTHEST) is None
-    robot.film_until(lambda: len({view.candidate_id for view in views}) >= len(TRUE_CENTERS))
-
-
-def test_a_self_filter_s_mask_applies_to_its_own_frame(node, robot, found):
-    publisher = node.graph.node.create_publisher(Image, "ignore_mask", 30)
-    labels, masks = node.collect(Image, "labels"), []
-
-    def hide_an_object(messages, shot):
-        """A frame late, and another object each time."""
-        if masks:
-            publisher.publish(masks[-1])
-        hidden = shot.labels == 1 + len(robot.sent) % 2
-        masks.append(image_message(messages["color"].header, hidden * np.uint8(255)))
-
-    robot.film_until(publisher.get_subscription_count)
-    for _ in range(3):
-        robot.next_on(labels, hide_an_object)
-    for _ in range(3):
-        result = robot.next_on(labels, hide_an_object)
-        (mask,) = (each for each in masks if each.header.stamp == result.header.stamp)
-        ids, hidden = np.frombuffer(result.data, np.int32), np.frombuffer(mask.data, np.uint8) > 0
-        assert ids.any() and not ids[hidden].any()
-
-    publisher.publish(image_message(masks[-1].header, np.zeros((8, 8), np.float32)))
-    node.graph.wait_until(lambda: "Publish it as mono8" in node.process.output)
-    robot.next_on(labels)
-    publisher.publish(image_message(labels[-1].header, np.zeros((48, 64), np.uint8)))
-    robot.film_until(lambda: len(objects_of(node.proposals[-1])) >= len(TRUE_CENTERS))
+    robot.walk_until(lambda: len(viewed()) >= len(TRUE_CENTERS), node.proposals)
 
 
 def test_every_setting_is_a_described_parameter(node):

@@ -11,7 +11,7 @@ from sal_ros.saliency.regions import most_salient_regions
 
 
 def test_it_publishes_what_the_library_computes_by_the_method_of_the_moment(graph, shots, tmp_path):
-    (process,) = graph.launch("saliency.launch.xml", camera="wearable").values()
+    process = graph.launch("saliency.launch.xml", camera="wearable").node("saliency")
     node = Remote(graph, "/saliency", process)
     driver = Driver(graph, shots, topics={"color": "image_raw"})
     driver.film_until(lambda: float(node.figure("color_hz") or 0) > 1)

@@ -6,22 +6,42 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from nodes.rig import BEST_EFFORT, LATCHED, Driver, RemoteDiscovery, misplacement, objects_of, xyz
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from nodes.rig import (
+    BEST_EFFORT,
+    LATCHED,
+    Driver,
+    RemoteDiscovery,
+    launched,
+    misplacement,
+    objects_of,
+    play,
+    xyz,
+)
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from helpers import bags
+from helpers.launching import plan_of
 from helpers.ros import install_prefix
 from sal_ros.box import transform
 from sal_ros.io.decoding import stamp_ns
 from sal_ros.io.encoding import info_fields, transform_fields
+from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.nodes.messages import build, image_message
+from sal_ros.nodes.topics import find_stream
 
 # The drivers' default topics: colour, registered depth and CameraInfo.
 CAMERAS = {
     "realsense": (
         "camera/camera/color/image_raw",
+        "camera/camera/aligned_depth_to_color/image_raw",
+        "camera/camera/color/camera_info",
+    ),
+    "realsense_d405": (
+        "camera/camera/color/image_rect_raw",
         "camera/camera/aligned_depth_to_color/image_raw",
         "camera/camera/color/camera_info",
     ),
@@ -31,7 +51,8 @@ CAMERAS = {
         "zed/zed_node/depth/depth_registered",
         "zed/zed_node/rgb/color/rect/image/camera_info",
     ),
-    "oak": ("oak/rgb/image_raw", "oak/stereo/image_raw", "oak/stereo/camera_info"),
+    "oak": ("oak/rgb/image_rect", "oak/stereo/image_raw", "oak/rgb/camera_info"),
+    "oak_v3": ("oak/rgb/image_raw", "oak/stereo/image_raw", "oak/rgb/camera_info"),
     "azure_kinect": ("rgb/image_raw", "depth_to_rgb/image_raw", "rgb/camera_info"),
     "gazebo": ("rgbd_camera/image", "rgbd_camera/depth_image", "rgbd_camera/camera_info"),
     "wearable": ("image_raw",),
@@ -42,23 +63,29 @@ def by_part(*topics):
     return dict(zip(["color", "depth", "info"], topics, strict=False))
 
 
-def launched(graph, **arguments):
-    (process,) = graph.launch("discovery.launch.xml", **arguments).values()
-    namespace = f"/{arguments['namespace']}" if "namespace" in arguments else ""
-    return RemoteDiscovery(graph, f"{namespace}/discovery", process)
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_a_preset_names_its_driver_s_topics(shared_graph, camera):
+    (planned,) = plan_of("discovery.launch.xml", camera=camera).nodes
+    topics = {name: value for name, value in planned.parameters.items() if name != "use_depth"}
+    own = DiscoveryParameters().updated(topics)
+    color = find_stream(shared_graph.node, "color", own.color)
+    depth = find_stream(shared_graph.node, "depth", own.depth)
+    heard = [color.image, depth.image, color.info][: 1 if camera == "wearable" else 3]
+    assert heard == [f"/{topic}" for topic in CAMERAS[camera]]
 
 
-def test_each_preset_hears_its_driver_with_all_running_at_once(graph, shots):
+def test_presets_hear_their_drivers_with_several_running_at_once(graph, shots):
     presets = {path.stem for path in (install_prefix() / "share/sal_ros/config/cameras").iterdir()}
     assert presets == {"generic", *CAMERAS}
-    nodes = {camera: launched(graph, camera=camera, namespace=camera) for camera in CAMERAS}
+    cameras = ("oak", "zed", "wearable")
+    nodes = {camera: launched(graph, camera=camera, namespace=camera) for camera in cameras}
     for camera, node in nodes.items():
         driver = Driver(graph, shots, f"/{camera}", by_part(*CAMERAS[camera]))
         objects = objects_of(driver.next_on(node.proposals))
         assert {found.box.valid for found in objects} == {camera != "wearable"}
         assert {stamp_ns(each) for each in node.proposals} <= driver.sent.keys()
         assert "Unknown parameter" not in node.process.output
-    assert len({node.proposals[0].run_id for node in nodes.values()}) == len(CAMERAS)
+    assert len({node.proposals[0].run_id for node in nodes.values()}) == len(cameras)
 
 
 def test_compressed_topics_in_place_of_a_preset_s_and_a_mask_file(graph, shots, tmp_path):
@@ -78,7 +105,7 @@ def test_compressed_topics_in_place_of_a_preset_s_and_a_mask_file(graph, shots, 
     left_half = np.repeat([[255, 0]], 32, axis=1).repeat(48, axis=0).astype(np.uint8)
     cv2.imwrite(str(tmp_path / "mask.png"), left_half)
     (tmp_path / "robot.yaml").write_text(
-        "/**:\n  ros__parameters:\n    ignore_mask: mask.png\n    min_scor: 0.5\n"
+        "/**:\n  ros__parameters:\n    ignore_mask: mask.png\n    use_sim_time: true\n"
     )
     node = launched(
         graph,
@@ -87,22 +114,21 @@ def test_compressed_topics_in_place_of_a_preset_s_and_a_mask_file(graph, shots, 
         color="/head/rgb/compressed",
         depth="/head/range",
         depth_transport="compressedDepth",
-        use_sim_time="true",
     )
     topics = by_part("rgb/compressed", "range/compressedDepth", "camera_info")
     driver = Driver(graph, shots, "/head", topics, color=CompressedImage, depth=CompressedImage)
     driver.film_until(lambda: node.says("The colour image is damaged"), damage)
     objects = objects_of(driver.next_on(node.proposals, compress))
     assert objects and all(found.box.valid and found.roi.x_offset >= 320 for found in objects)
-    assert "Unknown parameter 'min_scor'. Did you mean 'min_score'?" in node.process.output
     driver.film_until(lambda: node.says("nothing arrives on /clock"), compress)
 
 
 def test_the_lifecycle_by_hand(graph, shots):
-    process = graph.start("discovery_node", autostart=False, reliability="reliable")
+    process = graph.start("discovery_node", autostart=False, reliability="reliable", min_scor=0.5)
     node, driver = RemoteDiscovery(graph, "/discovery", process), Driver(graph, shots)
     color = driver.publishers["color"]
     assert node.state() == "unconfigured"
+    assert "Unknown parameter 'min_scor'. Did you mean 'min_score'?" in process.output
     assert not node.transit("activate")
     assert node.transit("configure") and node.state() == "inactive"
     graph.wait_until(lambda: node.status.message == "Not active.")
@@ -121,7 +147,8 @@ def test_the_lifecycle_by_hand(graph, shots):
     driver.close()
     Driver(graph, shots, qos=BEST_EFFORT)
     graph.wait_until(lambda: node.says("is best effort, but we ask for reliable"))
-    assert node.transit("shutdown")
+    # DDS discards an answer that is not taken before its sender has gone.
+    graph.request(ChangeState, "/discovery/change_state", transition=Transition(label="shutdown"))
     assert graph.wait_for_exit(process) == [0]
 
 
@@ -149,7 +176,7 @@ def test_unregistered_depth_is_registered_once_tf_gives_the_way(graph, shots):
 
 def test_a_best_effort_subscriber_gets_large_images_through_our_profile(graph, frame_set, shots):
     images = graph.collect(Image, "/color/image_raw", BEST_EFFORT)
-    player = graph.start("player_node", input=str(frame_set))
+    player = play(graph, frame_set)
     graph.wait_until(lambda: len(images) >= len(shots) - 2 or player.status is not None)
     assert len(images) >= len(shots) - 2
     assert "XMLPARSER" not in player.output
@@ -185,7 +212,7 @@ def test_bad_parameters_end_a_node_with_one_line(graph, tmp_path):
 @pytest.mark.parametrize(
     ("absent", "module"),
     [
-        ("numba cv2 scipy", "sal_ros.msg"),
+        ("numba cv2 scipy", "sal_ros.msg, sal_ros.nodes.launching.plan"),
         (
             "rosbags typer jinja2 open3d",
             ", ".join(f"sal_ros.nodes.{name}_node" for name in ("discovery", "saliency", "player")),

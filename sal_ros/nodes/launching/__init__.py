@@ -1,0 +1,1 @@
+"""What the launch files do. It runs inside `ros2 launch`, which lacks Numba and OpenCV."""

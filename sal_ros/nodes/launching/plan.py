@@ -1,0 +1,191 @@
+"""Which nodes a launch file starts, and with which parameters.
+
+Later wins: a node's defaults, the preset, the `config` file, the arguments that were given. ROS
+cannot be left to merge these, since it orders values by their section's name and not by their file.
+"""
+
+import json
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ament_index_python import PackageNotFoundError, get_package_share_directory
+
+from sal_ros.config import Config
+from sal_ros.errors import InputError, unknown_name
+from sal_ros.io.node_parameters import DiscoveryParameters, PlayerParameters
+from sal_ros.io.text_files import parse_yaml
+from sal_ros.nodes.launching.parameter_file import ParameterFile
+
+# The parameter that each launch argument sets.
+_CAMERA_ARGUMENTS = {
+    "color": "color.topic",
+    "color_transport": "color.transport",
+    "use_sim_time": "use_sim_time",
+    "autostart": "autostart",
+}
+ARGUMENTS = {
+    "discovery": {
+        **_CAMERA_ARGUMENTS,
+        "depth": "depth.topic",
+        "camera_info": "color.info_topic",
+        "depth_transport": "depth.transport",
+        **{name: name for name in ("world_frame", "optical_frame", "output_dir", "queue_size")},
+    },
+    "saliency": {**_CAMERA_ARGUMENTS, "method": "saliency.method"},
+    "replay": {
+        name: name for name in ("input", "output_dir", "rate", "loop", "save_labels", "world_frame")
+    },
+}
+_DEFAULTS = {
+    "use_sim_time": False,
+    **Config().by_name(),
+    **DiscoveryParameters().by_name(),
+    **PlayerParameters().by_name(),
+}
+_REPLAY_DEFAULTS = {"output_dir": "sal_ros_results", "rate": 0.0, "save_labels": True}
+_RVIZ_TOPICS = ("debug_image", "saliency", "markers", "cloud")
+
+
+class PlannedNode(NamedTuple):
+    package: str
+    executable: str
+    name: str
+    namespace: str
+    parameters: dict[str, Any]
+    arguments: tuple[str, ...] = ()
+    remappings: tuple[tuple[str, str], ...] = ()
+
+    def write_parameters(self, folder: Path) -> Path:
+        """As JSON, which is YAML with every text quoted: a folder called 08 stays a name."""
+        content = {_full_name(self.namespace, self.name): {"ros__parameters": self.parameters}}
+        text = json.dumps(content, indent=2, ensure_ascii=False, default=str)
+        handle, path = tempfile.mkstemp(".yaml", f"{self.name}_", folder)
+        with open(handle, "w", encoding="utf-8") as file:
+            file.write(text)
+        return Path(path)
+
+
+class Plan(NamedTuple):
+    nodes: list[PlannedNode]
+    warnings: list[str]
+    fails_together: bool  # Otherwise a robot's other nodes carry on when one of ours fails.
+
+
+def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
+    """`kind` names the launch file. `given` has no defaults of arguments that set parameters."""
+    namespace = _namespace(given)
+    chosen = {
+        parameter: _typed(argument, given[argument], _DEFAULTS[parameter])
+        for argument, parameter in ARGUMENTS[kind].items()
+        if argument in given
+    }
+    names = ["discovery", "player"] if kind == "replay" else [_checked_name("name", given["name"])]
+    full_names = [_full_name(namespace, name) for name in names]
+    filed, warnings = _read_config(given["config"], full_names, ARGUMENTS[kind])
+    if kind == "replay":
+        nodes = _replay(namespace, filed[0], filed[1], chosen)
+    else:
+        values = _over_preset(given["camera"], filed[0] | chosen)
+        nodes = [PlannedNode("sal_ros", f"{kind}_node", names[0], namespace, values)]
+    if kind != "saliency" and _typed("rviz", given["rviz"], False):
+        nodes.append(_rviz(nodes[0], given["rviz_frame"], kind == "replay"))
+    return Plan(nodes, warnings, fails_together=kind == "replay")
+
+
+def _read_config(
+    path: str, nodes: list[str], arguments: Mapping[str, str]
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Each node's values, and warnings."""
+    if not (path := _typed("config", path, "")):
+        return [{} for _ in nodes], []
+    file = ParameterFile(Path(path).expanduser())
+    warnings = file.check(nodes, arguments)
+    return [file.values_for(node) for node in nodes], warnings
+
+
+def _over_preset(camera: str, values: dict[str, Any]) -> dict[str, Any]:
+    presets = {path.stem: path for path in _config_folder().glob("cameras/*.yaml")}
+    if camera not in presets:
+        raise unknown_name("camera", camera, presets)
+    preset = ParameterFile(presets[camera]).values_for("/any")
+    if preset.get("color.info_topic") == f"{preset['color.topic']}/camera_info":
+        # It follows the image, or a second camera would get the first one's lens.
+        image = str(values.get("color.topic", preset["color.topic"]))
+        preset["color.info_topic"] = f"{image.removesuffix('/compressed')}/camera_info"
+    return preset | values
+
+
+def _replay(
+    namespace: str, discovery: dict[str, Any], player: dict[str, Any], chosen: dict[str, Any]
+) -> list[PlannedNode]:
+    """It is the player that reads the images, so it needs discovery's `depth_scale` and such."""
+    player = _REPLAY_DEFAULTS | discovery | player | chosen | {"consumer": "discovery"}
+    discovery = _REPLAY_DEFAULTS | discovery | chosen | {"subscribe": False}
+    if not player.get("input"):
+        raise InputError("A replay needs a recording. Give input:=PATH.")
+    return [
+        PlannedNode("sal_ros", "discovery_node", "discovery", namespace, discovery),
+        PlannedNode("sal_ros", "player_node", "player", namespace, player),
+    ]
+
+
+def _rviz(shown: PlannedNode, frame: str, is_replay: bool) -> PlannedNode:
+    try:
+        get_package_share_directory("rviz2")
+    except PackageNotFoundError:  # It is no dependency, since most robots have no screen.
+        raise InputError(
+            "RViz is not installed. Run 'sudo apt install ros-$ROS_DISTRO-rviz2', "
+            "or leave out rviz:=true."
+        ) from None
+    return PlannedNode(
+        "rviz2",
+        "rviz2",
+        f"{shown.name}_rviz",
+        shown.namespace,
+        {"use_sim_time": is_replay or shown.parameters.get("use_sim_time", False)},
+        ("-d", str(_config_folder() / "discovery.rviz"), "-f", frame),
+        tuple((f"discovery/{topic}", f"{shown.name}/{topic}") for topic in _RVIZ_TOPICS),
+    )
+
+
+def _typed(argument: str, text: str, default: Any) -> Any:
+    """`ros2 launch` refuses `name:=`, so a pair of quotes stands for nothing."""
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"{argument} is not UTF-8, which ROS needs. Rename it, or link to it.")
+    if isinstance(default, str):
+        return "" if text in ("''", '""') else text
+    value = parse_yaml(text, f"The argument {argument}")
+    if isinstance(default, bool):
+        if value not in (True, False):  # 1 and 0 are, as in launch's own conditions.
+            raise InputError(f"{argument} must be true or false, not {text!r}.")
+        return bool(value)
+    if not isinstance(value, int | float):
+        raise InputError(f"{argument} must be a number, not {text!r}.")
+    return value
+
+
+def _namespace(given: Mapping[str, str]) -> str:
+    """Within the one that an including file has pushed, unless it is absolute."""
+    own = _typed("namespace", given["namespace"], "")
+    whole = own if own.startswith("/") else f"{given.get('ros_namespace') or ''}/{own}"
+    return "/" + "/".join(_checked_name("namespace", part) for part in whole.split("/") if part)
+
+
+def _checked_name(argument: str, name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise InputError(
+            f"{name!r} is no {argument} in ROS. Use letters, digits and underscores, "
+            "and begin with a letter."
+        )
+    return name
+
+
+def _full_name(namespace: str, name: str) -> str:
+    return f"{namespace.rstrip('/')}/{name}"
+
+
+def _config_folder() -> Path:
+    return Path(get_package_share_directory("sal_ros")) / "config"
