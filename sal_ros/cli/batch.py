@@ -16,7 +16,7 @@ from sal_ros.cli.batch_index import BatchIndex
 from sal_ros.cli.job import Job, process
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import prepare_process, say, stop_requests, warn
-from sal_ros.errors import InputError
+from sal_ros.errors import InputError, how_to_add
 from sal_ros.io import input_files
 from sal_ros.io.locks import locked
 from sal_ros.io.result_files import INDEX, RUN, earlier_run
@@ -142,7 +142,7 @@ def _cluster(address: str) -> Iterator[Executor]:
         from distributed import Client
     except ModuleNotFoundError as error:
         raise InputError(
-            "--scheduler needs Dask. In the sal_ros checkout, run: pip install '.[cluster]'"
+            f"--scheduler needs Dask. {how_to_add('cluster', 'distributed')}"
         ) from error
     try:
         client = Client(address, timeout=CONNECT_TIME)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sal_ros.cli.terminal import say
-from sal_ros.errors import InputError
+from sal_ros.errors import InputError, how_to_add
 from sal_ros.io.ownership import writing_to
 from sal_ros.io.result_claim import files_of_result, reading_result
 from sal_ros.io.result_files import MESH, earlier_run, read_candidates
@@ -17,7 +17,7 @@ def write_models(result: Path, show: bool) -> None:
             from sal_ros.report import meshes
         except (ImportError, OSError) as error:
             raise InputError(
-                f"This needs Open3D ({error}). In the sal_ros checkout, run: pip install '.[3d]'; "
+                f"This needs Open3D ({error}). {how_to_add('3d', 'open3d')}; "
                 "on a bare Debian or Ubuntu also: apt install libegl1 libgl1 libgomp1 libusb-1.0-0"
             ) from error
         placed = [entry for entry in read_candidates(result) if entry["box"]]
