@@ -27,7 +27,7 @@ if(BUILD_TESTING)
   # Without the other tests' configuration, which needs tools that a robot does not have.
   set(results ${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/installed.xunit.xml)
   ament_add_test(installed
-    COMMAND ${Python3_EXECUTABLE} -m pytest -c /dev/null --noconftest -p no:cacheprovider --tb=short
+    COMMAND ${python_command} -m pytest -c /dev/null --noconftest -p no:cacheprovider --tb=short
       --junit-xml=${results} ${PROJECT_SOURCE_DIR}/test/install/check_installed.py
     ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 SAL_ROS_COMPILE_KERNELS=${SAL_ROS_COMPILE_KERNELS}
     RESULT_FILE ${results}

@@ -17,6 +17,7 @@ from ament_index_python import get_package_prefix
 from sal_ros.msg import CandidateArray, SalientRegionArray
 
 PROGRAMS = Path(get_package_prefix("sal_ros"), "lib/sal_ros")
+PYTHON = [sys.executable, "-s"] if sys.flags.no_user_site else [sys.executable]
 PATIENCE = 300  # seconds
 OBJECTS = 6  # on the simulator's table
 RECORD = """
@@ -31,16 +32,17 @@ write_frame_set(film(table_top(), orbit(16, sweep=0.8)), Path("recording"))
 def home(tmp_path_factory):
     """A new user's, with a ROS domain of its own on this machine only."""
     folder = tmp_path_factory.mktemp("home")
+    domains = [each for each in range(1, 101) if str(each) != os.environ.get("ROS_DOMAIN_ID")]
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("ROS_LOG_DIR", str(folder))
-        patch.setenv("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
+        patch.setenv("ROS_DOMAIN_ID", str(domains[os.getpid() % len(domains)]))
         patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         if os.environ.get("ROS_DISTRO") == "humble":
             patch.setenv("ROS_LOCALHOST_ONLY", "1")
         if os.environ.get("SAL_ROS_COMPILE_KERNELS") != "OFF":
             patch.setenv("NUMBA_CACHE_DIR", str(folder / "cache"))
-        run(sys.executable, "-s", "-c", RECORD)
+        run(*PYTHON, "-c", RECORD)
         yield folder
 
 
@@ -101,7 +103,7 @@ def test_the_command_writes_a_bag_and_finds_the_objects_in_it(home):
 
 def test_a_program_that_imports_only_the_messages_keeps_its_path():
     run(
-        sys.executable,
+        *PYTHON,
         "-c",
         "import sys; path = sys.path[:]; from sal_ros import msg, srv; "
         "msg.Candidate.__import_type_support__(); assert sys.path == path",

@@ -25,8 +25,8 @@ WORKSPACE_VARIABLES = ["CMAKE_PREFIX_PATH", "COLCON_PREFIX_PATH", "PYTHONPATH", 
 COLCON = "python3 -m colcon"
 VERSIONS = """
 import importlib.metadata as m, json
-found = {each.name.lower().replace("-", "_"): each.version for each in reversed(list(m.distributions()))}
-print(json.dumps(found))
+found = reversed(list(m.distributions()))
+print(json.dumps({each.name.lower().replace("-", "_"): each.version for each in found}))
 """
 
 
