@@ -12,7 +12,7 @@ class CoordinateFrame:
     """The world of given poses, or one whose origin is the first camera of our own odometry."""
 
     name: str
-    number: int | None = None  # counts the odometry's frames from the oldest; None if given
+    number: int | None = None  # counts the odometry's frames from 1; None if given
 
     @classmethod
     def estimated(cls, number: int) -> "CoordinateFrame":

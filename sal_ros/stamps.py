@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sal_ros.errors import InputError
 
+UNSET = 0  # what a ROS header holds that nobody has stamped
 SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
 LONGEST_STEP = 0.25  # seconds; a longer gap between frames is no more evidence than this
 FEWEST_SHORT_STEPS = 5
@@ -47,7 +48,7 @@ class Clock:
     def tick(self, stamp: int, fps: float) -> Moment:
         """A frame whose stamp does not advance counts as `1 / fps` after the last."""
         last, self._last = self._last, stamp
-        if last is not None and stamp >= last:
+        if last is not None and stamp >= last and stamp != UNSET:
             self._check(stamp - last)
         gap = (stamp - last) / 1e9 if last is not None and stamp > last else 1 / fps
         self._time += 0 if last is None else gap

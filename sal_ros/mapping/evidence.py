@@ -64,7 +64,7 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
         moved, radii = rows[is_moved], places.radii[is_moved]
         means = records["mean_radius"][moved]
         records["mean_radius"][moved] += (radii - means) * np.where(means, rates[is_moved], 1)
-        records["world"][moved] = table.world_index(located.pose.world)
+        records["world"][moved] = table.world_code(located.pose.world)
         records["center"][moved], records["radius"][moved] = places.centers[is_moved], radii
         table.samples[moved] = places.samples[is_moved]
     return is_moved

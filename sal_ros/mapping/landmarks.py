@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from sal_ros.box import transform
 from sal_ros.coordinates import CoordinateFrame, FrameMerge
 from sal_ros.mapping.reidentification import resembles
-from sal_ros.mapping.table import NOWHERE, ObjectTable
+from sal_ros.mapping.table import ObjectTable
 
 
 class LandmarkRules(NamedTuple):
@@ -29,22 +29,22 @@ def relocalize_by_objects(
     table: ObjectTable, visible: np.ndarray, world: CoordinateFrame
 ) -> FrameMerge | None:
     """Look among the `visible` rows for objects that stand as their look-alikes elsewhere do."""
-    worlds, here = table.records["world"], table.world_index(world)
-    is_elsewhere = table.records["is_confirmed"] & (worlds != NOWHERE) & (worlds != here)
+    worlds, here = table.records["world"], table.world_code(world)
+    # Only estimated frames can be merged, and only those have positive codes.
+    is_elsewhere = table.records["is_confirmed"] & (worlds > 0) & (worlds != here)
     if not (world.is_estimated and is_elsewhere.any()):
         return None
-    pairs_by_world: dict[CoordinateFrame, list[tuple[int, int]]] = {}
+    pairs_by_world: dict[int, list[tuple[int, int]]] = {}
     for row in visible[worlds[visible] == here]:
         for other in table.most_similar(row, LANDMARKS.shortlist):
             if is_elsewhere[other] and resembles(table, row, other):
-                pairs_by_world.setdefault(table.worlds[worlds[other]], []).append((row, other))
+                pairs_by_world.setdefault(int(worlds[other]), []).append((row, other))
     for there, pairs in pairs_by_world.items():
-        if there.is_estimated:
-            ours, theirs = np.transpose(pairs[: LANDMARKS.most_pairs])
-            centers = table.records["center"]
-            motion = _consensus(centers[ours], centers[theirs], len(set(ours)))
-            if motion is not None:
-                return FrameMerge.of(world, there, motion)
+        ours, theirs = np.transpose(pairs[: LANDMARKS.most_pairs])
+        centers = table.records["center"]
+        motion = _consensus(centers[ours], centers[theirs], len(set(ours)))
+        if motion is not None:
+            return FrameMerge.of(world, CoordinateFrame.estimated(there), motion)
     return None
 
 

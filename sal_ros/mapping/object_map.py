@@ -59,7 +59,7 @@ class ObjectMap:
         records = table.records[rows]
         is_placed = np.zeros(len(ids), bool)
         if pose:
-            is_placed = records["world"] == table.world_index(pose.world)
+            is_placed = records["world"] == table.world_code(pose.world)
         return KnownObjects(
             records["id"],
             records["is_confirmed"],

@@ -10,7 +10,7 @@ from sal_ros.coordinates import CoordinateFrame, FrameMerge, Pose
 from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
-NOWHERE = -1  # in place of a world's index
+NOWHERE = 0  # in place of a world's code
 
 # Times are seconds, as `Moment.time`, and lengths are metres. A free row is all zeros.
 OBJECT = np.dtype(
@@ -28,7 +28,7 @@ OBJECT = np.dtype(
         ("time_seen", float),
         ("time_missed", float),  # in sight but not found
         ("time_free", float),  # for which depth has now seen through its place
-        ("world", np.int32),  # the index in `ObjectTable.worlds` of its place's coordinate frame
+        ("world", np.int32),  # the `world_code` of its place's coordinate frame
         ("center", float, 3),
         ("radius", float),  # as in `Places`
         ("mean_radius", float),
@@ -56,8 +56,7 @@ class ObjectTable:
         self.samples = np.zeros((0, SAMPLES, 3))  # in its world
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
-        self.worlds: list[CoordinateFrame] = []
-        self._world_indices: dict[CoordinateFrame, int] = {}
+        self._given_worlds: dict[CoordinateFrame, int] = {}
         self._rows: dict[int, int] = {}  # by id
         self._free: list[int] = []
 
@@ -78,29 +77,27 @@ class ObjectTable:
         if not self._free:
             self._grow()
         row = self._rows[id] = self._free.pop()
-        self.records["id"][row], self.records["world"][row] = id, NOWHERE
+        self.records["id"][row] = id
 
     def remove(self, id: int) -> None:
         row = self._rows.pop(id)
         self.records[row] = np.zeros((), OBJECT)
         self._free.append(row)
 
-    def world_index(self, world: CoordinateFrame) -> int:
-        if world not in self._world_indices:
-            self._world_indices[world] = len(self.worlds)
-            self.worlds.append(world)
-        return self._world_indices[world]
+    def world_code(self, world: CoordinateFrame) -> int:
+        """An estimated frame's own number, as there may be no end of those; else negative."""
+        return world.number or self._given_worlds.setdefault(world, -1 - len(self._given_worlds))
 
     def merge_frames(self, merge: FrameMerge) -> None:
         records = self.records
-        rows = (records["world"] == self.world_index(merge.younger)) & (records["id"] > 0)
-        records["world"][rows] = self.world_index(merge.older)
+        rows = records["world"] == self.world_code(merge.younger)
+        records["world"][rows] = self.world_code(merge.older)
         records["center"][rows] = transform(merge.motion, records["center"][rows])
         self.samples[rows] = transform(merge.motion, self.samples[rows])
 
     def in_view(self, pose: Pose, camera: Camera) -> np.ndarray:
         """The rows of the candidates in the camera's frustum, the most recently seen first."""
-        records, world = self.records, self.world_index(pose.world)
+        records, world = self.records, self.world_code(pose.world)
         rows = np.flatnonzero(records["is_confirmed"] & (records["world"] == world))
         x, y, z = transform(pose.inverse, records["center"][rows]).T
         reach = IN_VIEW.margin * z + IN_VIEW.setback

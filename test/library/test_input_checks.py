@@ -96,7 +96,7 @@ def play(stamps):
 )
 def test_stamps_in_another_unit_are_refused_with_its_name(start, rate, per_second, kind, unit):
     with pytest.raises(InputError, match=unit):
-        play(kind((start + number / rate) * per_second) for number in range(6))
+        play(kind((start + number / rate) * per_second) for number in range(40))
 
 
 @pytest.mark.parametrize(
@@ -105,6 +105,7 @@ def test_stamps_in_another_unit_are_refused_with_its_name(start, rate, per_secon
         [0, 0.001, 33, 66, 66, 100],  # close pairs
         [500, 533, 0, 33, 66, 0, 33],  # jumps back
         [0, 33, 66, 100, *(100 + n / 100 for n in range(8)), 400],  # a burst after a stall
+        [0] * 8,  # never set
         [n * 100 / 3 for n in range(8)],  # floats
     ],
 )
