@@ -10,7 +10,7 @@ WORKDIR /opt/sal_ros
 
 COPY package.xml src/sal_ros/
 RUN apt-get update && rosdep update --rosdistro "$ROS_DISTRO" \
-    && rosdep install --from-paths src -i -y --skip-keys rviz2 \
+    && rosdep install --from-paths src -i -y \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . src/sal_ros
