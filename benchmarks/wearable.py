@@ -48,20 +48,21 @@ def main(minutes: float) -> None:
     count = round(minutes * 60 * FPS / REPORTS)
     print("| minute | frames a second | memory | candidates so far |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        recorder = Recorder(Path(folder), discovery, {"input": "wearable"})
+        recorder = Recorder(Path(folder), discovery.config, {"input": "wearable"})
         for report in range(1, REPORTS + 1):
             start = time.perf_counter()
             for frame in itertools.islice(frames, count):
                 recorder.add(discovery.process(frame))
-                recorder.checkpoint_if_due()
-            recorder.checkpoint()
+                if recorder.folder.is_checkpoint_due:
+                    recorder.folder.save(discovery.candidates())
+            recorder.folder.save(discovery.candidates())
             minute = minutes * report / REPORTS
             rate, found = count / (time.perf_counter() - start), recorder.folder.candidate_count
             print(
                 f"| {minute:g} | {rate:.0f} | {resident_megabytes():.0f} MB | {found} |",
                 flush=True,
             )
-        recorder.save(finished=True)
+        recorder.save(discovery.candidates(), finished=True)
         for entry in sorted(Path(folder).iterdir()):
             size = sum(file.stat().st_size for file in [entry, *entry.rglob("*")] if file.is_file())
             print(f"{entry.name}: {size / 1e6:.1f} MB")

@@ -44,7 +44,7 @@ class FrameLoop:
         """Returns the next reading."""
         if reading.restarts or self._recorder.folder.is_checkpoint_due:
             self._write()
-            self._recorder.checkpoint()
+            self._recorder.folder.save(self._discovery.candidates())
         if reading.restarts:
             name = reading.frame.name
             logger.warning("Time jumps back at frame %s, so tracking starts anew.", name)

@@ -113,13 +113,15 @@ def process(
     with stop_requests() as stop, result_claim.new_result(job.out) as place:
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
-        recorder = Recorder(place, discovery, about, job.proposals, source.expected_readings)
+        recorder = Recorder(place, job.config, about, job.proposals, source.expected_readings)
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
-        with _saved_on_error(recorder, source), closing_video:
+        with _saved_on_error(recorder, discovery, source), closing_video:
             FrameLoop(discovery, recorder, video).run(readings, stop)
         is_finished = not (stop.is_set() or source.losses)
-        recorder.save(is_finished, losses=source.losses, warnings=source.warnings)
+        recorder.save(
+            discovery.candidates(), is_finished, losses=source.losses, warnings=source.warnings
+        )
         outcome = Outcome.of_run(job.out, earlier_run(place) or {}, recorder.folder.candidate_count)
         if stop.is_set():
             outcome = dataclasses.replace(outcome, state="interrupted")
@@ -140,14 +142,17 @@ def with_first_frame_read(readings: Readings) -> Readings:
 
 
 @contextlib.contextmanager
-def _saved_on_error(recorder: Recorder, source: Source) -> Iterator[None]:
+def _saved_on_error(recorder: Recorder, discovery: Discovery, source: Source) -> Iterator[None]:
     """What has been processed is kept. If that is nothing, nothing stays behind."""
     try:
         yield
     except BaseException as error:
         with contextlib.suppress(InputError, OSError):  # The disk may be what failed.
             if recorder.folder.frames_read:
-                recorder.save(False, losses=[*source.losses, str(error)], warnings=source.warnings)
+                losses = [*source.losses, str(error)]
+                recorder.save(
+                    discovery.candidates(), False, losses=losses, warnings=source.warnings
+                )
             else:
                 result_claim.remove_result(result_claim.files_of_result(recorder.folder.path))
         raise

@@ -26,7 +26,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
     object_scores, true_counts, found_counts, verdicts = [], [], [], []
 
     for line in read_frame_lines(result):
-        proposals = next(proposal_lines, {"proposals": []})["proposals"]
+        proposals: list[dict[str, Any]] = next(proposal_lines, {"proposals": []})["proposals"]
         frame_truth = truth.of(line["source"])
         if frame_truth is None or not line["labels"]:
             continue

@@ -59,10 +59,15 @@ class ResultFolder:
             self._append(FRAMES, _frame_line(result, labels, source_name))
             if self._proposal_count:
                 self._append(PROPOSALS, _proposals_line(result, self._proposal_count))
-            for candidate in result.retired:
-                self._store.add(candidate, is_retiring=True)
+        self.retire(result.retired)
         self.frames_read += 1
         self._seconds.update(result.timings)
+
+    def retire(self, candidates: list[Candidate]) -> None:
+        """Keep the views and clouds of candidates that leave memory."""
+        with writing_to(self.path):
+            for candidate in candidates:
+                self._store.add(candidate, is_retiring=True)
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append({"frame": name, "reason": reason})

@@ -1,5 +1,6 @@
 """Colour, depth and camera info in; proposals, candidates and views out."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,12 @@ from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.nodes.camera_node import CameraNode
 from sal_ros.nodes.feed import Feed
-from sal_ros.nodes.frame_requests import frame_of
+from sal_ros.nodes.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.ignore_masks import IgnoreMasks
 from sal_ros.nodes.kernels import load_kernels
 from sal_ros.nodes.messages import header_of, proposals_message
 from sal_ros.nodes.run import Run
-from sal_ros.nodes.services import serve, serve_run
+from sal_ros.nodes.services import save_and_forget, serve, serve_run
 from sal_ros.nodes.topics import find_stream, remapped
 from sal_ros.result import Result
 
@@ -39,8 +40,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self._notes: dict[str, Any] = {}
         serve_run(self, self._run)
         if not own.subscribe:
-            serve(self, ProcessFrame, "process_frame", self._process_request)
-            serve(self, EndReplay, "end_replay", self._end_replay)
+            for service_class, name, fill in [
+                (ProcessFrame, "process_frame", self._process_request),
+                (EndReplay, "end_replay", self._end_replay),
+            ]:
+                serve(self, service_class, name, functools.partial(self.worker.call, fill))
 
     def can_change(self, name: str) -> bool:
         return name.startswith("workspace.") or not (name in _FIXED or name.startswith("output."))
@@ -79,7 +83,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self.worker.start(self._run.refresh, True)
 
     def forget(self) -> None:
-        self.worker.call(self._run.reset)
+        save_and_forget(self._run, self.worker)
 
     def finish(self) -> None:
         self.worker.call(self._run.end, self._is_finished, self._notes)
@@ -134,10 +138,13 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def _process_request(self, request: Any, response: Any) -> None:
         if not self.is_active:
             raise InputError("The node is not active. Activate it first.")
+        unit = unit_of_request(request, self.parameters.config.depth_scale)
         with self.counting_frame():
-            frame = frame_of(request, next(self.frame_numbers))
+            frame = frame_of(request, next(self.frame_numbers), unit)
             result = self.process(frame, request.restarts, request.source_name or None)
             response.proposals = proposals_message(header_of(frame), self._run.id, result)
+        origins = dict.fromkeys(("depth", "intrinsics", "poses"), "from the requests")
+        self.input_checks.add(frame, unit, origins, self.parameters.config.check_poses)
 
     def _end_replay(self, request: Any, response: Any) -> None:
         if self._run.archive:

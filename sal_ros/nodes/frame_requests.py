@@ -8,8 +8,10 @@ from sal_ros.srv import ProcessFrame
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.calibration import calibration_of_message
+from sal_ros.io.capture import unit_of
 from sal_ros.io.decoding import decode_color, decode_depth, stamp_ns
 from sal_ros.io.encoding import info_fields
+from sal_ros.io.geometry.depth_unit import DepthUnit
 from sal_ros.io.registration import resize_registered
 from sal_ros.io.source import Reading
 from sal_ros.io.tf import frame_name
@@ -35,15 +37,23 @@ def request_of(reading: Reading, name: str) -> Any:
     return request
 
 
-def frame_of(request: Any, number: int) -> Frame:
+def unit_of_request(request: Any, depth_scale: float) -> DepthUnit | None:
+    """Floats are metres: the player, which shares `depth_scale` with us, has applied it."""
+    if not len(request.depth.data):
+        return None
+    usual = unit_of(request.depth, 0)
+    return usual if usual.metres == 1 else unit_of(request.depth, depth_scale)
+
+
+def frame_of(request: Any, number: int, unit: DepthUnit | None) -> Frame:
     name = request.name or f"{number:06d}"
     if "/" in name or "\\" in name or len(name.encode()) > LONGEST_NAME:
         raise InputError(f"The frame's name {name!r} is no file name. Give a short, plain one.")
     if len(request.pose) not in (0, 16):
         raise InputError(f"The pose has {len(request.pose)} numbers. Give 16, or none.")
     color, depth, camera = decode_color(request.color), None, None
-    if len(request.depth.data):
-        depth = resize_registered(decode_depth(request.depth), color.shape)
+    if unit:
+        depth = resize_registered(decode_depth(request.depth, unit.metres), color.shape)
     if depth is not None or request.camera_info.width:
         camera = calibration_of_message(request.camera_info).camera_for(color)
     return Frame(

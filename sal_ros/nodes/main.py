@@ -11,7 +11,6 @@ from typing import Any
 from sal_ros.errors import InputError, missing_package
 from sal_ros.libraries import configure_libraries
 
-WAKE_PERIOD = 0.2  # seconds; Python sees a signal only when the spinner's wait returns
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -61,9 +60,10 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
             node.autostart()
             gc.freeze()  # Scanning the compiler's many objects would stall frames and the exit.
             stop.is_starting = False
+            node.service_thread.start()
             while not node.is_done:
                 with node.problems.caught():
-                    spinner.spin_once(WAKE_PERIOD)
+                    spinner.spin_once()
                 if stop.signal:
                     node.stop(stop.signal)
         finally:

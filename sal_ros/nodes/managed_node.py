@@ -12,6 +12,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from sal_ros.errors import InputError, missing_package
 from sal_ros.nodes.health import Problems
 from sal_ros.nodes.parameters import Own, Parameters
+from sal_ros.nodes.spinning import ServiceThread
 
 DIAGNOSTICS_PERIOD = 1.0  # seconds
 SUMMARY_PERIOD = 60.0  # seconds between two log lines with the figures
@@ -26,6 +27,7 @@ class ManagedNode(LifecycleNode, Generic[Own]):
         self.failure: InputError | None = None  # what the process exits with
         self.problems = Problems(self.get_logger())
         self.parameters = Parameters(self, defaults, self.apply_parameters)
+        self.service_thread = ServiceThread(self)
         self._is_starting = False
         self._summarised_at = time.monotonic()
         # Simulated time may stand still, and then it matters most that a node speaks up.
@@ -85,6 +87,7 @@ class ManagedNode(LifecycleNode, Generic[Own]):
 
     def close(self) -> None:
         try:
+            self.service_thread.close()
             self._set_active(False)
             self.finish()
         finally:

@@ -7,10 +7,10 @@ from typing import Any
 
 from sal_ros.config import Config
 from sal_ros.discovery import Discovery
-from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.io.tf import frame_name
+from sal_ros.mapping.candidate import Candidate
 from sal_ros.nodes.anchor import Anchor
 from sal_ros.nodes.archive import Archive
 from sal_ros.nodes.delivery import await_delivery
@@ -28,14 +28,16 @@ class Run:
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None
-        self.pose_source = "none"
+        self.pose_source, self._is_live = "none", parameters.subscribe
         self._logger, self._problems = node.get_logger(), node.problems
         self._frame_outputs = FrameOutputs(node, self.id)
         self._candidate_outputs = CandidateOutputs(node, self.id, self.discovery.candidates)
 
     def save_under(self, root: Path, input: str) -> None:
         about = {"input": input, "run_id": self.id}
-        self.archive = self.archive or Archive(root, self.discovery, about)
+        self.archive = self.archive or Archive(
+            root, self.discovery, about, self._problems, self._is_live
+        )
 
     def configure(self, config: Config, parameters: DiscoveryParameters) -> None:
         self.discovery.configure(_as_saved(config, parameters))
@@ -60,40 +62,32 @@ class Run:
         self._frame_outputs.publish(result)
         self._candidate_outputs.mark_stale()
         if self.archive:
-            with self._problems.caught():  # A full disk must not blind the robot.
-                self.archive.add(result, source_name)
+            self.archive.add(result, source_name)
         return result
 
     def refresh(self, is_last: bool = False) -> None:
         self._frame_outputs.send_views()
         self._candidate_outputs.refresh(self.anchor, is_last)
 
-    def save(self) -> Path:
-        if not self.archive:
-            raise InputError("There is nowhere to save. Start the node with output_dir set.")
-        if not self.archive.path:
-            raise InputError("No frame has been processed yet. See /diagnostics for the reason.")
-        self.archive.save(finished=False)
-        return self.archive.path
+    def snapshot(self) -> tuple[list[Candidate], Anchor]:
+        """It is quick, and any thread may read it afterwards."""
+        return self.discovery.candidates(), self.anchor
 
     def reset(self) -> None:
-        """If the candidates cannot be saved, they are kept."""
-        if self.archive:
-            self.archive.save(finished=False)
+        self._checkpoint()
         self._forget()
         self.refresh(is_last=True)
 
     def end(self, finished: bool, notes: dict[str, Any]) -> None:
-        if self.archive and self.archive.path:
+        if self.archive:
             with contextlib.closing(self.archive):
-                self.archive.save(finished, **notes)
-            self._logger.info(f"Saved the result in {self.archive.path}.")
+                if folder := self.archive.save(finished, **notes).result():
+                    self._logger.info(f"Saved the result in {folder}.")
         await_delivery(self._frame_outputs.publishers + self._candidate_outputs.publishers)
 
     def _checkpoint(self) -> None:
         if self.archive:
-            with self._problems.caught():
-                self.archive.checkpoint()
+            self.archive.checkpoint()
 
     def _forget(self) -> None:
         self.discovery.reset()

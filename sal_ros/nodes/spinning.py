@@ -1,10 +1,15 @@
-"""A node's main loop, with a short cut for messages."""
+"""A node's loops: the main one with a short cut for messages, and one for slow services."""
 
+import threading
+from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 
-from sal_ros.nodes.rclpy_private import take_message, wait_for_work
+from sal_ros.nodes.rclpy_private import take_message, take_request, wait_for_work
+
+WAKE_PERIOD = 0.2  # seconds; a loop sees a signal or a stop only when its wait returns
 
 
 class Spinner:
@@ -18,11 +23,55 @@ class Spinner:
         self._node, self._executor = node, SingleThreadedExecutor()
         self._executor.add_node(node)
 
-    def spin_once(self, timeout: float) -> None:
-        ready = wait_for_work(self._node, timeout)
+    def spin_once(self) -> None:
+        node = self._node
+        services = [each for each in node.services if each not in node.service_thread.services]
+        ready = wait_for_work(
+            node, WAKE_PERIOD, [*node.subscriptions], [*node.timers], [*node.clients], services
+        )
         for subscription in ready.subscriptions:
-            with self._node.problems.caught():
+            with node.problems.caught():
                 if (message := take_message(subscription)) is not None:
                     subscription.callback(message)
         if ready.has_other_work:
             self._executor.spin_once(timeout_sec=0)
+
+
+class _NotForTheExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+class ServiceThread:
+    """Answers one request at a time, while the main thread goes on taking images.
+
+    rclpy gives a node one executor, and its multi-threaded one has several times the latency.
+    """
+
+    def __init__(self, node: Any) -> None:
+        self.services: list[Any] = []
+        self._node, self._group, self._stop = node, _NotForTheExecutor(), threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="services")
+
+    def create_service(self, service_class: Any, name: str, answer: Callable[..., Any]) -> None:
+        service = self._node.create_service(service_class, name, answer, callback_group=self._group)
+        self.services.append(service)
+
+    def start(self) -> None:
+        if self.services:
+            self._thread.start()
+
+    def close(self) -> None:
+        """The request in hand still gets its answer."""
+        self._stop.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _serve(self) -> None:
+        while not self._stop.is_set():
+            for service in wait_for_work(self._node, WAKE_PERIOD, services=self.services).services:
+                with self._node.problems.caught():
+                    request, header = take_request(service)
+                    if header is not None:
+                        response = service.callback(request, service.srv_type.Response())
+                        service.send_response(response, header)

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from sal_ros.discovery import Discovery
+from sal_ros.config import Config
 from sal_ros.io.result_folder import ResultFolder
+from sal_ros.mapping.candidate import Candidate
 from sal_ros.report.page import render_report
 from sal_ros.report.pictures import FrameStrip
 from sal_ros.result import Result
@@ -14,29 +15,20 @@ class Recorder:
     def __init__(
         self,
         path: Path,
-        discovery: Discovery,
+        config: Config,
         about: dict[str, Any],
         proposal_count: int = 0,
         expected_frames: int | None = None,
     ) -> None:
-        self.folder = ResultFolder(path, discovery.config, about, proposal_count)
-        self._discovery = discovery
+        self.folder = ResultFolder(path, config, about, proposal_count)
         self._strip = FrameStrip(expected_frames)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.folder.add(result, source_name)
         self._strip.add(result)
 
-    def checkpoint_if_due(self) -> None:
-        """Call it between two frames, with all results added."""
-        if self.folder.is_checkpoint_due:
-            self.checkpoint()
-
-    def checkpoint(self) -> None:
-        self.folder.save(self._discovery.candidates())
-
-    def save(self, finished: bool, **notes: Any) -> None:
-        self.folder.save(self._discovery.candidates(), False, **notes)
+    def save(self, candidates: list[Candidate], finished: bool, **notes: Any) -> None:
+        self.folder.save(candidates, False, **notes)
         self.folder.write_report(render_report(self.folder.path, self._strip.stills, finished))
         if finished:  # Only now is the result whole.
             self.folder.save([], True, **notes)

@@ -1,6 +1,7 @@
 """No command harms a result, an input or a file of the user's."""
 
 import itertools
+import logging
 import os
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ from sal_ros.io.locks import locked
 from sal_ros.io.result_folder import ResultFolder
 from sal_ros.io.sources import open_source
 from sal_ros.nodes.archive import Archive
+from sal_ros.nodes.health import Problems
 
 ONE_FRAME = ["--end", 0.05]
 
@@ -271,8 +273,9 @@ def test_readers_share_a_folder_and_keep_a_run_out(short_set, earlier):
 
 def test_a_node_s_archive_is_locked_until_it_is_closed(tracked, short_set, tmp_path):
     discovery, results = tracked
-    archive = Archive(tmp_path, discovery, {"input": "camera"})
+    archive = Archive(tmp_path, discovery, {"input": "camera"}, Problems(logging.root), False)
     archive.add(results[0], None)
+    archive.save(finished=False).result()
     command = ["run", short_set, "--out", archive.path, "--overwrite", *ONE_FRAME]
     assert "in use" in refused(*command)
     archive.save(finished=True)
