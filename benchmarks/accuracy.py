@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.tables import print_scores
 from sal_ros import Config, Discovery, Frame
 from sal_ros.evaluation.results import evaluate
-from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.results.folder import ResultFolder
 from sal_ros.io.sources import open_source
 
 PROPOSALS = 50

@@ -28,11 +28,11 @@ from benchmarks.tables import print_rows
 from helpers.ros import Graph
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.encoding import header_fields, info_fields, time_fields
 from sal_ros.io.images import depth_for_storage
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.encoding import header_fields, info_fields, time_fields
 from sal_ros.io.sources import open_source
-from sal_ros.nodes.messages import build, image_message
+from sal_ros.nodes.output.messages import build, image_message
 from sal_ros.simulation.shots import film, orbit, table_top
 
 RATE = 30.0  # Hz

@@ -17,9 +17,9 @@ from sal_ros.cli.job import Job, process
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import prepare_process, say, stop_requests, warn
 from sal_ros.errors import InputError, how_to_add
-from sal_ros.io import input_files
-from sal_ros.io.locks import locked
-from sal_ros.io.result_files import INDEX, RUN, earlier_run
+from sal_ros.io.results import input_files
+from sal_ros.io.results.files import INDEX, RUN, earlier_run
+from sal_ros.io.results.locks import locked
 
 CONNECT_TIME = 10  # seconds
 BY_SEVERITY = [terminal.DONE, terminal.INCOMPLETE, terminal.REFUSED, terminal.INTERRUPTED]

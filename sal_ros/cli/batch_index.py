@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 from sal_ros.cli.outcome import Outcome
-from sal_ros.io import unrecorded
-from sal_ros.io.ownership import STATE, OwnedFiles, replace_atomically, writing_to
-from sal_ros.io.result_files import INDEX, read_lines
+from sal_ros.io.results import unrecorded
+from sal_ros.io.results.files import INDEX, read_lines
+from sal_ros.io.results.ownership import STATE, OwnedFiles, replace_atomically, writing_to
 from sal_ros.report.page import render_index
 
 _FAILURES = f"{STATE}/failures.jsonl"  # A failed job leaves no folder that could tell of it.

@@ -20,10 +20,10 @@ from sal_ros.cli.terminal import (
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io.bags.writer import BagWriter
-from sal_ros.io.input_files import check_apart, mark_if_within
-from sal_ros.io.locks import locked
 from sal_ros.io.native_paths import utf8_alias
-from sal_ros.io.ownership import STATE
+from sal_ros.io.results.input_files import check_apart, mark_if_within
+from sal_ros.io.results.locks import locked
+from sal_ros.io.results.ownership import STATE
 from sal_ros.io.source import Reading, ReadOptions, Skipped
 from sal_ros.io.sources import open_source
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from sal_ros.cli.job import Job, run_in_terminal
 from sal_ros.cli.terminal import warn, with_progress
 from sal_ros.errors import InputError
-from sal_ros.io.input_files import files_below
-from sal_ros.io.ownership import OwnedFiles, writing_to
-from sal_ros.io.result_files import earlier_run
+from sal_ros.io.results.files import earlier_run
+from sal_ros.io.results.input_files import files_below
+from sal_ros.io.results.ownership import OwnedFiles, writing_to
 from sal_ros.simulation.export import TRUE_POSES, write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
 

@@ -10,10 +10,10 @@ from sal_ros.errors import InputError
 from sal_ros.evaluation.maps import score_maps
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.folders.listing import images_in
-from sal_ros.io.input_files import check_apart
-from sal_ros.io.ownership import writing_to
-from sal_ros.io.result_claim import files_of_result, reading_result
-from sal_ros.io.result_files import PLOT, earlier_run
+from sal_ros.io.results.claim import files_of_result, reading_result
+from sal_ros.io.results.files import PLOT, earlier_run
+from sal_ros.io.results.input_files import check_apart
+from sal_ros.io.results.ownership import writing_to
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -14,9 +14,9 @@ from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
 from sal_ros.config import Config
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
-from sal_ros.io import input_files, result_claim
 from sal_ros.io.images import read_mask
-from sal_ros.io.result_files import PROPOSALS, REPORT, VIDEO, earlier_run
+from sal_ros.io.results import claim, input_files
+from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run
 from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
 from sal_ros.report.recorder import Recorder
@@ -75,13 +75,13 @@ class Job:
     def holding_folder(self) -> Iterator[None]:
         for path in (self.input, *self.other_inputs):
             input_files.check_apart(self.out, path)
-        with result_claim.writing_result(self.out):
+        with claim.writing_result(self.out):
             yield
 
     def check_output(self) -> None:
         wanted = [name for name, on in ((VIDEO, self.video), (PROPOSALS, self.proposals)) if on]
         read = input_files.files_below([*self.inputs, *self.other_inputs])
-        result_claim.check_output(self.out, self.overwrite, wanted, read)
+        claim.check_output(self.out, self.overwrite, wanted, read)
 
 
 def run_in_terminal(job: Job) -> int:
@@ -110,7 +110,7 @@ def process(
     if show_progress:
         readings = with_progress(readings, "Discovering", source.expected_readings)
 
-    with stop_requests() as stop, result_claim.new_result(job.out) as place:
+    with stop_requests() as stop, claim.new_result(job.out) as place:
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
         recorder = Recorder(place, job.config, about, job.proposals, source.expected_readings)
@@ -154,7 +154,7 @@ def _saved_on_error(recorder: Recorder, discovery: Discovery, source: Source) ->
                     discovery.candidates(), False, losses=losses, warnings=source.warnings
                 )
             else:
-                result_claim.remove_result(result_claim.files_of_result(recorder.folder.path))
+                claim.remove_result(claim.files_of_result(recorder.folder.path))
         raise
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from sal_ros.cli.terminal import say
 from sal_ros.errors import InputError, how_to_add
-from sal_ros.io.ownership import writing_to
-from sal_ros.io.result_claim import files_of_result, reading_result
-from sal_ros.io.result_files import MESH, earlier_run, read_candidates
+from sal_ros.io.results.claim import files_of_result, reading_result
+from sal_ros.io.results.files import MESH, earlier_run, read_candidates
+from sal_ros.io.results.ownership import writing_to
 
 
 def write_models(result: Path, show: bool) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.cli.terminal import DONE, INCOMPLETE, INTERRUPTED, REFUSED
-from sal_ros.io.result_files import REPORT, earlier_run, read_candidates
+from sal_ros.io.results.files import REPORT, earlier_run, read_candidates
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from sal_ros.errors import InputError
 from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_image, read_mask
-from sal_ros.io.map_files import SIGNATURE, check_map_output
+from sal_ros.io.results.map_files import SIGNATURE, check_map_output
 
 BETA_SQUARED = 0.3  # The field's F-measure favours precision by this much.
 LEVELS = 256

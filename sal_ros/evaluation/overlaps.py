@@ -7,7 +7,7 @@ import scipy.ndimage
 
 from sal_ros.errors import InputError
 from sal_ros.evaluation.truth import Boxes, Masks
-from sal_ros.io.rle import mask_of_coco_rle
+from sal_ros.io.results.rle import mask_of_coco_rle
 
 
 def shared_pixels(truth: Masks, labels: np.ndarray) -> np.ndarray:

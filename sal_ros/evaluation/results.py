@@ -12,7 +12,7 @@ from sal_ros.evaluation.overlaps import proposal_ious
 from sal_ros.evaluation.recall import RecallCurves
 from sal_ros.evaluation.truth import Masks, Truth
 from sal_ros.io.images import read_image
-from sal_ros.io.result_files import earlier_run, read_candidates, read_frame_lines, read_lines
+from sal_ros.io.results.files import earlier_run, read_candidates, read_frame_lines, read_lines
 
 
 def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[str, float]:

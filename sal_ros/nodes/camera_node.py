@@ -9,17 +9,17 @@ from typing import Any, TypeVar
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
-from sal_ros.io.capture import Capture, unit_of
+from sal_ros.io.messages.capture import Capture, unit_of
 from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.io.source import ReadOptions
-from sal_ros.nodes.feed import Feed
-from sal_ros.nodes.feed_checks import check_feed, feed_figures
-from sal_ros.nodes.health import Meter
-from sal_ros.nodes.input_checks import InputChecks
-from sal_ros.nodes.managed_node import ManagedNode
-from sal_ros.nodes.optional_messages import TFMessage, install_hint
-from sal_ros.nodes.parameters import read_options
-from sal_ros.nodes.worker import Worker
+from sal_ros.nodes.input.feed import Feed
+from sal_ros.nodes.input.feed_checks import check_feed, feed_figures
+from sal_ros.nodes.input.frame_checks import InputChecks
+from sal_ros.nodes.runtime.health import Meter
+from sal_ros.nodes.runtime.managed_node import ManagedNode
+from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
+from sal_ros.nodes.runtime.parameters import read_options
+from sal_ros.nodes.runtime.worker import Worker
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
 

@@ -11,14 +11,14 @@ from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.nodes.camera_node import CameraNode
-from sal_ros.nodes.feed import Feed
-from sal_ros.nodes.frame_requests import frame_of, unit_of_request
-from sal_ros.nodes.ignore_masks import IgnoreMasks
+from sal_ros.nodes.input.feed import Feed
+from sal_ros.nodes.input.ignore_masks import IgnoreMasks
+from sal_ros.nodes.input.topics import find_stream, remapped
 from sal_ros.nodes.kernels import load_kernels
-from sal_ros.nodes.messages import header_of, proposals_message
+from sal_ros.nodes.output.messages import header_of, proposals_message
+from sal_ros.nodes.replay.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.services import save_and_forget, serve, serve_run
-from sal_ros.nodes.topics import find_stream, remapped
 from sal_ros.result import Result
 
 DEFAULT_NAME = "discovery"

@@ -7,9 +7,9 @@ import numpy as np
 from sal_ros import saliency
 from sal_ros.camera import Camera
 from sal_ros.config import Config
-from sal_ros.io.registration import register
-from sal_ros.io.rle import run_lengths
-from sal_ros.io.rvl import decode_rvl
+from sal_ros.io.geometry.registration import register
+from sal_ros.io.messages.rvl import decode_rvl
+from sal_ros.io.results.rle import run_lengths
 from sal_ros.saliency.regions import most_salient_regions
 from sal_ros.simulation.warm_up import warm_up
 

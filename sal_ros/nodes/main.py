@@ -48,7 +48,7 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    from sal_ros.nodes.spinning import Spinner
+    from sal_ros.nodes.runtime.spinning import Spinner
 
     # rclpy's own handlers would shut ROS down beneath the last messages.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

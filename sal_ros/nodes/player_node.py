@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.errors import InputError
-from sal_ros.io.encoding import ZERO_STAMP_SHIFT
+from sal_ros.io.messages.encoding import ZERO_STAMP_SHIFT
 from sal_ros.io.node_parameters import PlayerParameters
 from sal_ros.io.source import Reading, Skipped, Source
 from sal_ros.io.sources import open_source
-from sal_ros.nodes.camera_topics import CameraTopics
-from sal_ros.nodes.consumer import Consumer
-from sal_ros.nodes.delivery import await_delivery
-from sal_ros.nodes.health import Meter
-from sal_ros.nodes.managed_node import ManagedNode
-from sal_ros.nodes.parameters import read_options
+from sal_ros.nodes.replay.camera_topics import CameraTopics
+from sal_ros.nodes.replay.consumer import Consumer
+from sal_ros.nodes.runtime.health import Meter
+from sal_ros.nodes.runtime.managed_node import ManagedNode
+from sal_ros.nodes.runtime.parameters import read_options
+from sal_ros.nodes.runtime.spinning import await_delivery
 
 SETTLE_TIME = 1.0  # seconds for a subscriber's other topics to connect too
 POLL_PERIOD = 0.1  # seconds

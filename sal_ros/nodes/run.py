@@ -8,13 +8,13 @@ from typing import Any
 from sal_ros.config import Config
 from sal_ros.discovery import Discovery
 from sal_ros.frame import Frame
+from sal_ros.io.messages.tf import frame_name
 from sal_ros.io.node_parameters import DiscoveryParameters
-from sal_ros.io.tf import frame_name
 from sal_ros.mapping.candidate import Candidate
-from sal_ros.nodes.anchor import Anchor
-from sal_ros.nodes.archive import Archive
-from sal_ros.nodes.delivery import await_delivery
-from sal_ros.nodes.outputs import CandidateOutputs, FrameOutputs
+from sal_ros.nodes.output.anchor import Anchor
+from sal_ros.nodes.output.archive import Archive
+from sal_ros.nodes.output.publishers import CandidateOutputs, FrameOutputs
+from sal_ros.nodes.runtime.spinning import await_delivery
 from sal_ros.result import Result
 
 

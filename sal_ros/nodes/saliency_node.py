@@ -11,7 +11,7 @@ from sal_ros.config import Config
 from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import SaliencyParameters
 from sal_ros.nodes.camera_node import CameraNode
-from sal_ros.nodes.messages import header_of, mask_fields, saliency_message
+from sal_ros.nodes.output.messages import header_of, mask_fields, saliency_message
 from sal_ros.saliency.regions import most_salient_regions
 
 BACKLOG = 5

@@ -8,9 +8,9 @@ from sal_ros.srv import GetCandidate, ListCandidates
 from std_srvs.srv import Trigger
 
 from sal_ros.errors import InputError
-from sal_ros.nodes import messages
+from sal_ros.nodes.output import messages
 from sal_ros.nodes.run import Run
-from sal_ros.nodes.worker import Worker
+from sal_ros.nodes.runtime.worker import Worker
 
 
 def serve(node: Any, service_class: Any, name: str, fill: Callable[[Any, Any], None]) -> None:

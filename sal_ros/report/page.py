@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from sal_ros.io.images import read_color, read_image
-from sal_ros.io.result_files import earlier_run, read_candidates
+from sal_ros.io.results.files import earlier_run, read_candidates
 from sal_ros.report.history import read_history
 from sal_ros.report.overlay import color_of
 from sal_ros.report.pictures import Still, data_uri

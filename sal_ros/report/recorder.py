@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
-from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.results.folder import ResultFolder
 from sal_ros.mapping.candidate import Candidate
 from sal_ros.report.page import render_report
 from sal_ros.report.pictures import FrameStrip

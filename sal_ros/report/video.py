@@ -6,8 +6,8 @@ import cv2
 
 from sal_ros.errors import InputError
 from sal_ros.io.native_paths import utf8_alias
-from sal_ros.io.ownership import OwnedFiles
-from sal_ros.io.result_files import VIDEO
+from sal_ros.io.results.files import VIDEO
+from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.result import Result
 

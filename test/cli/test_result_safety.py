@@ -15,13 +15,13 @@ import pytest
 from helpers.cli import COMMAND, contents, in_process, read_json, read_labels, refused
 from sal_ros import Config, InputError
 from sal_ros.cli import demo
-from sal_ros.io import result_claim
 from sal_ros.io.folders.file_source import FileSource
-from sal_ros.io.locks import locked
-from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.results import claim
+from sal_ros.io.results.folder import ResultFolder
+from sal_ros.io.results.locks import locked
 from sal_ros.io.sources import open_source
-from sal_ros.nodes.archive import Archive
-from sal_ros.nodes.health import Problems
+from sal_ros.nodes.output.archive import Archive
+from sal_ros.nodes.runtime.health import Problems
 
 ONE_FRAME = ["--end", 0.05]
 
@@ -205,9 +205,9 @@ def test_a_kill_at_any_moment_leaves_a_whole_result_and_nothing_stray(
     out, copies = tmp_path / "out", []
 
     def write(folder, frames):
-        with result_claim.writing_result(folder):
-            result_claim.check_output(folder, True, [], [])
-            with result_claim.new_result(folder) as place:
+        with claim.writing_result(folder):
+            claim.check_output(folder, True, [], [])
+            with claim.new_result(folder) as place:
                 writer = ResultFolder(place, Config(), {})
                 for result in frames:
                     writer.add(result)
@@ -231,7 +231,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_result_and_nothing_stray(
     expected, survivors = write(tmp_path / "clean", results[:1]), []
     for number, copy in enumerate(copies):
         if number >= first_run:
-            with result_claim.reading_result(copy):
+            with claim.reading_result(copy):
                 survivors.append([old, new].index(visible(copy)))
         assert write(copy, results[:1]) == expected
         assert os.listdir(copy / ".sal_ros") == ["result.jsonl"]

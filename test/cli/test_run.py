@@ -15,8 +15,8 @@ from helpers import bags
 from helpers.cli import COMMAND, read_json, read_labels, read_lines, refusal, sal_ros
 from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
-from sal_ros.io.ply import VERTEX
-from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.results.folder import ResultFolder
+from sal_ros.io.results.ply import VERTEX
 from sal_ros.io.sources import open_source
 
 

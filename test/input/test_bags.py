@@ -8,7 +8,7 @@ import pytest
 from helpers import bags
 from helpers.bags import COLOR, COLOR_INFO, DEPTH, DEPTH_INFO, PERIOD, SECOND
 from sal_ros import Camera, Config, Frame, InputError
-from sal_ros.io.calibration import calibration_of_message
+from sal_ros.io.geometry.calibration import calibration_of_message
 from sal_ros.io.geometry.calibration_files import parse_intrinsics
 from sal_ros.io.source import ReadOptions, Skipped
 from sal_ros.io.sources import open_source

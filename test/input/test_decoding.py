@@ -13,9 +13,9 @@ from helpers.system_python import read_with_cv_bridge
 from sal_ros import Camera, Frame, InputError
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.bags.container import Bag
-from sal_ros.io.decoding import COLOR_LAYOUTS, DEPTH_LAYOUTS, decode_color, decode_depth
-from sal_ros.io.packed_images import unpack_image
-from sal_ros.io.rvl import decode_rvl
+from sal_ros.io.messages.decoding import COLOR_LAYOUTS, DEPTH_LAYOUTS, decode_color, decode_depth
+from sal_ros.io.messages.packed_images import unpack_image
+from sal_ros.io.messages.rvl import decode_rvl
 
 RGB = np.random.default_rng(0).integers(0, 256, (18, 22, 3), np.uint8)
 RGBA = np.dstack([RGB, RGB[..., 0]])

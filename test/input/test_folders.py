@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from helpers import bags, unavailable
 from sal_ros import Camera, Config, InputError
-from sal_ros.io.calibration import Calibration
 from sal_ros.io.folders.tum import read_list
+from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.calibration_files import read_calibration
 from sal_ros.io.geometry.pose_files import read_poses
 from sal_ros.io.settings import read_settings

@@ -11,7 +11,7 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 from sal_ros import Camera, Config, InputError
-from sal_ros.io.calibration import Calibration
+from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.calibration_files import read_calibration
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import open_source

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from helpers import bags
 from sal_ros import Camera, Config, Frame, InputError
-from sal_ros.io.calibration import Calibration, calibration_of_message
+from sal_ros.io.geometry.calibration import Calibration, calibration_of_message
 from sal_ros.io.geometry.checks import GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit
 from sal_ros.io.source import ReadOptions

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from helpers import bags
-from sal_ros.io.pairing import Pairer
-from sal_ros.io.poses import pose_matrix
-from sal_ros.io.tf import PoseBuffer
+from sal_ros.io.geometry.poses import pose_matrix
+from sal_ros.io.messages.pairing import Pairer
+from sal_ros.io.messages.tf import PoseBuffer
 
 MILLISECOND = 10**6
 

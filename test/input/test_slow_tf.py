@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 from helpers import bags
 from helpers.bags import COLOR, SECOND
 from sal_ros import Config, InputError
-from sal_ros.io.assembler import Assembler
-from sal_ros.io.poses import pose_matrix
+from sal_ros.io.geometry.poses import pose_matrix
+from sal_ros.io.messages.assembler import Assembler
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import open_source
 

@@ -7,7 +7,7 @@ from helpers.cli import read_json
 from helpers.stage import BLUE, GREEN, RED, ROOM, YELLOW, Stage, can, carton, thing, view_from
 from sal_ros import Config, Frame
 from sal_ros.box import transform
-from sal_ros.io.result_folder import ResultFolder
+from sal_ros.io.results.folder import ResultFolder
 from sal_ros.mapping.candidate import State
 from sal_ros.simulation import materials, shapes
 from sal_ros.simulation.scene import Body

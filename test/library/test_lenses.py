@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sal_ros import Camera, InputError
-from sal_ros.io.registration import register
+from sal_ros.io.geometry.registration import register
 
 AZURE = (5.3, 3.4, 7e-5, -1e-4, 0.17, 5.6, 5.2, 0.93)  # like a wide time-of-flight lens
 WIDE = {

@@ -15,7 +15,7 @@ from helpers.cli import read_json, sal_ros
 from sal_ros import Camera, Config, Discovery, Frame, InputError, saliency
 from sal_ros.config.saliency import VOCUS2_PRESETS
 from sal_ros.io.images import read_image
-from sal_ros.io.result_files import read_candidates, read_frame_lines
+from sal_ros.io.results.files import read_candidates, read_frame_lines
 from sal_ros.io.sources import open_source
 from sal_ros.saliency.elm import elm
 from sal_ros.saliency.regions import most_salient_regions

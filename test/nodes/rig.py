@@ -16,9 +16,9 @@ from std_srvs.srv import Trigger
 
 from helpers.bags import PERIOD, SECOND, millimetres
 from helpers.ros import every
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.encoding import header_fields, info_fields
-from sal_ros.nodes.messages import build, image_message
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.encoding import header_fields, info_fields
+from sal_ros.nodes.output.messages import build, image_message
 from sal_ros.simulation.shots import table_top
 
 RELIABLE = QoSProfile(depth=30)

@@ -14,9 +14,9 @@ from sensor_msgs.msg import CameraInfo, CompressedImage
 
 from helpers.bags import PERIOD, SECOND
 from sal_ros import Frame
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.encoding import header_fields, info_fields
-from sal_ros.nodes.messages import build, image_message
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.encoding import header_fields, info_fields
+from sal_ros.nodes.output.messages import build, image_message
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ from sensor_msgs.msg import Image
 
 from helpers.bags import PERIOD, SECOND
 from sal_ros import Frame
-from sal_ros.io.encoding import header_fields
-from sal_ros.nodes.ignore_masks import IgnoreMasks
-from sal_ros.nodes.messages import build, image_message
+from sal_ros.io.messages.encoding import header_fields
+from sal_ros.nodes.input.ignore_masks import IgnoreMasks
+from sal_ros.nodes.output.messages import build, image_message
 
 START = 100 * SECOND
 

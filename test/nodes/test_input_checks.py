@@ -6,9 +6,9 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from nodes.rig import RELIABLE, Driver, RemoteDiscovery
 from tf2_msgs.msg import TFMessage
 
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.encoding import transform_fields
-from sal_ros.nodes.messages import build, image_message
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.encoding import transform_fields
+from sal_ros.nodes.output.messages import build, image_message
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from helpers.launching import HAS_ROS2_LAUNCH, plan_of
 from sal_ros import Config, InputError
 from sal_ros.io.node_parameters import DiscoveryParameters, PlayerParameters
 from sal_ros.nodes.launching.plan import ARGUMENTS
-from sal_ros.nodes.rclpy_private import given_parameters
+from sal_ros.nodes.runtime.rclpy_private import given_parameters
 
 ROOT = Path(__file__).parents[2]
 STEERING = {"camera", "config", "namespace", "name", "rviz", "rviz_frame"}

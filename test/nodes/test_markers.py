@@ -2,8 +2,8 @@ import dataclasses
 
 from visualization_msgs.msg import Marker
 
-from sal_ros.nodes.anchor import Anchor
-from sal_ros.nodes.markers import Markers
+from sal_ros.nodes.output.anchor import Anchor
+from sal_ros.nodes.output.markers import Markers
 
 
 def test_the_markers_of_a_merged_candidate_are_deleted(tracked):

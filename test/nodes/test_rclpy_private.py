@@ -1,4 +1,4 @@
-"""When one of these fails, rclpy has changed its private API: adapt nodes/rclpy_private.py."""
+"""When one of these fails, rclpy has changed its private API: adapt rclpy_private.py."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,12 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 import sal_ros
-from sal_ros.nodes.rclpy_private import given_parameters, take_message, take_request, wait_for_work
+from sal_ros.nodes.runtime.rclpy_private import (
+    given_parameters,
+    take_message,
+    take_request,
+    wait_for_work,
+)
 
 
 def test_undeclared_parameters_can_be_seen(graph):

@@ -23,10 +23,10 @@ from helpers import bags
 from helpers.cli import read_json, read_labels, read_lines, sal_ros
 from helpers.system_python import read_with_cv_bridge
 from sal_ros.box import transform
-from sal_ros.io.decoding import stamp_ns
+from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.source import Reading
-from sal_ros.nodes import consumer
-from sal_ros.nodes.frame_requests import request_of
+from sal_ros.nodes.output import consumer
+from sal_ros.nodes.replay.frame_requests import request_of
 
 REPLAY_PATIENCE = 900  # seconds; a busy machine may need several for a frame
 

@@ -31,11 +31,11 @@ from helpers.system_python import read_with_cv_bridge
 from sal_ros import Config
 from sal_ros.box import transform
 from sal_ros.config.workspace import FARTHEST
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.encoding import transform_fields
-from sal_ros.io.poses import pose_matrix
-from sal_ros.io.rle import mask_of_runs
-from sal_ros.nodes.messages import build
+from sal_ros.io.geometry.poses import pose_matrix
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.encoding import transform_fields
+from sal_ros.io.results.rle import mask_of_runs
+from sal_ros.nodes.output.messages import build
 
 MOUNT = pose_matrix((0.1, 0, 0.3), (0.5, -0.5, 0.5, -0.5))
 TOLERANCE = 0.03  # metres

@@ -5,8 +5,8 @@ from sensor_msgs.msg import Image
 
 from helpers.system_python import read_with_cv_bridge
 from sal_ros import saliency
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.rle import mask_of_runs
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.results.rle import mask_of_runs
 from sal_ros.saliency.regions import most_salient_regions
 
 

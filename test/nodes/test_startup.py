@@ -27,11 +27,11 @@ from helpers import bags
 from helpers.launching import plan_of
 from helpers.ros import install_prefix
 from sal_ros.box import transform
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.encoding import info_fields, transform_fields
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.encoding import info_fields, transform_fields
 from sal_ros.io.node_parameters import DiscoveryParameters
-from sal_ros.nodes.messages import build, image_message
-from sal_ros.nodes.topics import find_stream
+from sal_ros.nodes.input.topics import find_stream
+from sal_ros.nodes.output.messages import build, image_message
 
 # The drivers' default topics: colour, registered depth and CameraInfo.
 CAMERAS = {

@@ -9,8 +9,8 @@ import numpy as np
 
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.bags.container import Bag, deserialize
-from sal_ros.io.decoding import stamp_ns
-from sal_ros.io.tf import PoseBuffer
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.tf import PoseBuffer
 
 TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 LOOK_AHEAD = 30_000_000_000  # ns of the bag beyond the image that needs a pose

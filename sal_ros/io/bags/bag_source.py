@@ -11,18 +11,18 @@ import numpy as np
 from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError, unknown_name
 from sal_ros.frame import Frame
-from sal_ros.io.assembler import Assembler
 from sal_ros.io.bags.bag_poses import BagPoses
 from sal_ros.io.bags.container import Bag, deserialize
 from sal_ros.io.bags.pose_coverage import PoseCoverage
 from sal_ros.io.bags.realsense import RealSenseRecording, as_camera_info, stream_of
 from sal_ros.io.bags.records import Record
 from sal_ros.io.bags.topics import choose_topics
-from sal_ros.io.calibration import calibration_of_message, is_rectified
-from sal_ros.io.capture import Capture, unit_of
-from sal_ros.io.decoding import encoding_of, stamp_ns
+from sal_ros.io.geometry.calibration import calibration_of_message, is_rectified
+from sal_ros.io.messages.assembler import Assembler
+from sal_ros.io.messages.capture import Capture, unit_of
+from sal_ros.io.messages.decoding import encoding_of, stamp_ns
+from sal_ros.io.messages.tf import frame_name
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
-from sal_ros.io.tf import frame_name
 
 SOURCE_NAMES = "/sal_ros/source_frame"  # a Header per frame, whose frame_id is its original name
 NAMES_KEPT = 1000

@@ -21,8 +21,8 @@ from sal_ros.io.bags.salvage import (
     unpacked,
     unpacked_pieces,
 )
+from sal_ros.io.messages.packed_images import ZSTD_MAGIC
 from sal_ros.io.native_paths import utf8_alias
-from sal_ros.io.packed_images import ZSTD_MAGIC
 from sal_ros.io.text_files import read_yaml
 
 

@@ -1,9 +1,9 @@
 """Keeps a source's facts true about the frames for which TF has no pose."""
 
 from sal_ros.errors import InputError
-from sal_ros.io.capture import Capture
+from sal_ros.io.messages.capture import Capture
+from sal_ros.io.messages.tf import PoseBuffer
 from sal_ros.io.source import Source
-from sal_ros.io.tf import PoseBuffer
 
 FACT = "without pose"
 

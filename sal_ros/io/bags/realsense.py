@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.bags.container import Bag, deserialize
 from sal_ros.io.bags.records import Record
-from sal_ros.io.poses import is_pose, pose_matrix
+from sal_ros.io.geometry.poses import is_pose, pose_matrix
 
 _IMAGE_TOPIC = re.compile(r"(.*device_\d+/sensor_\d+/[^/]+)/image/data(/\w+)?")
 _INFO_TOPIC = re.compile(r".*device_\d+/sensor_\d+/[^/]+/camera_info")

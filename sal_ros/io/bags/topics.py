@@ -10,7 +10,7 @@ from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.bags import realsense
 from sal_ros.io.bags.container import Bag
 from sal_ros.io.bags.records import Topic
-from sal_ros.io.decoding import decode_color, decode_depth, encoding_of
+from sal_ros.io.messages.decoding import decode_color, decode_depth, encoding_of
 from sal_ros.io.source import ReadOptions
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")

@@ -13,7 +13,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 from sal_ros.errors import InputError, unknown_name
 from sal_ros.io.bags.bag_source import SOURCE_NAMES
 from sal_ros.io.bags.container import ros2_types
-from sal_ros.io.encoding import (
+from sal_ros.io.images import depth_for_storage
+from sal_ros.io.messages.encoding import (
     ZERO_STAMP_SHIFT,
     Fields,
     header_fields,
@@ -21,7 +22,6 @@ from sal_ros.io.encoding import (
     info_fields,
     transform_fields,
 )
-from sal_ros.io.images import depth_for_storage
 from sal_ros.io.source import Reading
 
 STORAGES = {"mcap": StoragePlugin.MCAP, "sqlite3": StoragePlugin.SQLITE3}

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sal_ros.errors import InputError
-from sal_ros.io.calibration import Calibration
 from sal_ros.io.folders.depth_files import says_registered
 from sal_ros.io.folders.layout import DepthCamera, Layout
 from sal_ros.io.folders.listing import images_in, role_and_key, visible_entries, words_of
+from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.calibration_files import READERS, read_calibration, read_depth_scale
 from sal_ros.io.geometry.depth_unit import DepthUnit
 

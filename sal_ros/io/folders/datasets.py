@@ -12,15 +12,15 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.errors import InputError
 from sal_ros.frame import checked_pose
-from sal_ros.io.calibration import Calibration
 from sal_ros.io.folders.generic import by_key, generic_layout
 from sal_ros.io.folders.layout import DepthCamera, FrameFiles, Layout
 from sal_ros.io.folders.listing import find_file, images_in, number_in, role_and_key
 from sal_ros.io.folders.tum import listed_layout
+from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.depth_unit import MILLIMETRE, DepthUnit
 from sal_ros.io.geometry.pose_files import read_pose
+from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.images import read_color
-from sal_ros.io.poses import pose_matrix
 from sal_ros.io.text_files import LARGEST_LIST, read_json
 
 VGA = (640, 480)

@@ -14,7 +14,7 @@ from sal_ros.io.folders.listing import (
     words_of,
 )
 from sal_ros.io.images import DEPTH_SUFFIXES, holds_measurements
-from sal_ros.io.result_files import earlier_run
+from sal_ros.io.results.files import earlier_run
 
 SAMPLES = 3  # of a series, in case the first is damaged
 SEARCH_DEPTH = 3  # levels of folders

@@ -13,14 +13,19 @@ from sal_ros.camera import Camera
 from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import Frame
-from sal_ros.io.calibration import Calibration
 from sal_ros.io.folders.calibration_search import stated_unit, with_calibration
 from sal_ros.io.folders.datasets import Dataset
 from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.pose_search import unread_poses, with_poses
+from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.depth_unit import DepthUnit, refuse_absurd_depth
+from sal_ros.io.geometry.registration import (
+    has_proportions,
+    register,
+    resize_registered,
+    same_intrinsics,
+)
 from sal_ros.io.images import depth_in_metres, read_color, read_depth, read_image
-from sal_ros.io.registration import has_proportions, register, resize_registered, same_intrinsics
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
 from sal_ros.io.video import Video
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.io.calibration import Calibration
+from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.depth_unit import DepthUnit
 
 

@@ -14,7 +14,7 @@ from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.listing import images_in, number_in, role_and_key, visible_entries, words_of
 from sal_ros.io.folders.stamps import seconds_in_name, stamp_of
 from sal_ros.io.geometry.pose_files import POSE_SUFFIXES, PoseEntry, read_pose, read_poses
-from sal_ros.io.poses import Trajectory
+from sal_ros.io.geometry.poses import Trajectory
 
 # Other names, such as FoundationPose's annotated_poses, are as likely to mean an object's poses.
 _LIST = re.compile(

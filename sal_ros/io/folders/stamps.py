@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sal_ros.io.folders.layout import FrameFiles
 from sal_ros.io.folders.listing import number_in
-from sal_ros.io.pairing import Pairer
+from sal_ros.io.messages.pairing import Pairer
 from sal_ros.io.text_files import is_number
 
 LATEST_STAMP = 2**32  # seconds

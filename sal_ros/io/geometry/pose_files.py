@@ -8,8 +8,8 @@ import numpy as np
 
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import checked_pose
+from sal_ros.io.geometry.poses import is_pose, pose_matrix
 from sal_ros.io.images import read_array
-from sal_ros.io.poses import is_pose, pose_matrix
 from sal_ros.io.text_files import Row, read_table
 
 POSE_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".tum", ".pose", ".npy"}

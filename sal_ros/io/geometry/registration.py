@@ -1,0 +1,80 @@
+"""Depth brought into the colour image's pixels."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from sal_ros.box import transform
+from sal_ros.camera import Camera
+from sal_ros.errors import InputError
+from sal_ros.io.geometry.calibration import Calibration
+from sal_ros.kernel import kernel
+
+SAME_INTRINSICS = 0.004  # of the image's width
+SAME_ASPECT = 0.02
+
+
+def has_proportions(image: np.ndarray, shape: tuple[int, ...]) -> bool:
+    return abs(image.shape[1] / image.shape[0] * shape[0] / shape[1] - 1) <= SAME_ASPECT
+
+
+def resize_registered(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Registered depth at the size of a colour image."""
+    (height, width), (own_height, own_width) = shape[:2], depth.shape
+    if not has_proportions(depth, shape):
+        raise InputError(
+            f"The depth image is {own_width}x{own_height} and the colour image {width}x{height}, "
+            "so they cannot be registered. Use depth that is aligned to the colour image."
+        )
+    if depth.shape == (height, width):
+        return depth
+    return cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def same_intrinsics(color: Calibration, depth: Calibration) -> bool:
+    """Whether two calibrations describe one camera, perhaps at two resolutions."""
+    zoom = color.size[0] / depth.size[0] if color.size and depth.size else 1
+    difference = np.abs(color.camera.matrix - depth.camera.scaled(zoom).matrix).max()
+    return bool(difference <= max(SAME_INTRINSICS * 2 * color.camera.cx, zoom))
+
+
+def register(
+    depth: np.ndarray,
+    depth_camera: Camera,
+    to_color: np.ndarray,
+    camera: Camera,
+    shape: tuple[int, ...],
+) -> np.ndarray:
+    """Redraw depth as `camera` sees it. `to_color` leads from the depth camera's frame there."""
+    valid = (depth > 0) & (depth < np.inf)
+    points = transform(
+        to_color, _known_rays(depth_camera, *depth.shape)[valid] * depth[valid, None]
+    )
+    points = points[points[:, 2] > 0]  # This drops NaN too.
+    # Each point covers as many pixels as its own pixel did, so that surfaces stay closed.
+    footprint = 1.05 * max(camera.fx / depth_camera.fx, camera.fy / depth_camera.fy, 1)
+    return _splat(camera.project(points), points[:, 2].copy(), footprint / 2, *shape[:2])
+
+
+@functools.lru_cache(maxsize=2)
+def _known_rays(camera: Camera, height: int, width: int) -> np.ndarray:
+    """As `ray_image`, but NaN in corners that the lens model does not reach."""
+    rays = camera.ray_image(height, width)
+    rays[np.isnan(camera.project(rays.reshape(-1, 3))[:, 0]).reshape(height, width)] = np.nan
+    return rays
+
+
+@kernel
+def _splat(
+    pixels: np.ndarray, depths: np.ndarray, reach: float, height: int, width: int
+) -> np.ndarray:
+    """Keep the nearest depth at each pixel within `reach` of a point; infinity for none."""
+    image = np.full((height, width), np.inf, np.float32)
+    for index, z in enumerate(depths):
+        u, v = pixels[index, 0], pixels[index, 1]
+        if -reach < u < width + reach and -reach < v < height + reach:
+            for y in range(max(int(np.ceil(v - reach)), 0), min(int(v + reach) + 1, height)):
+                for x in range(max(int(np.ceil(u - reach)), 0), min(int(u + reach) + 1, width)):
+                    image[y, x] = min(image[y, x], z)
+    return image

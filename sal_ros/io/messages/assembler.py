@@ -1,0 +1,142 @@
+"""Which of a camera's messages make one frame. The nodes and the bag reader share these rules."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sal_ros.config import Config
+from sal_ros.io.messages.capture import Arrival, Capture, usable_calibration
+from sal_ros.io.messages.decoding import stamp_ns
+from sal_ros.io.messages.pairing import Pairer
+from sal_ros.io.messages.tf import PoseBuffer, frame_name
+from sal_ros.io.source import ReadOptions
+
+logger = logging.getLogger(__name__)
+
+POSE_WAIT = 300_000_000  # ns of later images, after which a frame goes on without its pose
+INFO_HISTORY = 60  # changes of a CameraInfo that are remembered
+
+
+class _InfoHistory:
+    """CameraInfo stays outside the pairing, but a change must reach the right images."""
+
+    def __init__(self) -> None:
+        self._infos: deque[Any] = deque(maxlen=INFO_HISTORY)
+
+    def add(self, info: Any) -> None:
+        self._infos.append(info)
+
+    def at(self, image: Any) -> Any:
+        """The latest that fits the image's size and is no newer than it, as far as there is one."""
+        size = getattr(image, "width", None), getattr(image, "height", None)
+        stamp = stamp_ns(image)
+        return max(
+            reversed(self._infos),
+            key=lambda info: ((info.width, info.height) == size, stamp_ns(info) <= stamp),
+            default=None,
+        )
+
+
+class Assembler:
+    """Feed it messages in the order that they arrive, and take the captures that are ready."""
+
+    def __init__(self, config: Config, options: ReadOptions, rectified: bool = False) -> None:
+        """`rectified`: the colour image is, so the CameraInfo's distortion does not apply."""
+        self.config = config
+        self.pairer: Pairer[Arrival] = Pairer(config.use_depth, config.pair_tolerance)
+        self.poses = PoseBuffer()
+        self.color_infos, self.depth_infos = _InfoHistory(), _InfoHistory()
+        self.depth_to_color: np.ndarray | None = None  # for when TF does not tell
+        self.is_unregistered = False  # known for sure, however alike the two cameras are
+        self.longest_wait = POSE_WAIT
+        self.is_incomplete: Callable[[int], bool] = lambda stamp: False  # for other reasons
+        self.warn: Callable[[str], None] = logger.warning
+        self._options, self._rectified = options, rectified
+        self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
+        self._last_stamp: int | None = None
+        self._said_unstamped = False
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a pair is held back for its pose or its CameraInfo."""
+        return bool(self._waiting)
+
+    def add_color(self, message: Any, received_ns: int, label: str = "") -> None:
+        stamp = self._stamp(message, received_ns)
+        self.pairer.color.add(stamp, Arrival(message, stamp, label))
+
+    def add_depth(self, message: Any, received_ns: int) -> None:
+        stamp = self._stamp(message, received_ns)
+        self.pairer.depth.add(stamp, Arrival(message, stamp, ""))
+
+    def captures(self, final: bool = False) -> list[Capture]:
+        """With `final`, nothing further is awaited."""
+        for color, depth in self.pairer.pairs(final):
+            restarts = self._last_stamp is not None and color.stamp_ns <= self._last_stamp
+            self._last_stamp = color.stamp_ns
+            if restarts:
+                self.poses.forget_after(self.pairer.color.latest or 0)
+            self._waiting.append((color, depth, restarts))
+        ready = []
+        while self._waiting:
+            color, depth, restarts = self._waiting[0]
+            capture = self._capture(color, depth, restarts)
+            lacks_pose = self._options.world_frame and capture.pose is None
+            # A change of resolution reaches the image first as often as the CameraInfo.
+            lacks_info = depth and not _fits(capture.color_info, color.message)
+            may_wait = 0 <= self._waiting[-1][0].stamp_ns - color.stamp_ns < self.longest_wait
+            if (
+                (lacks_pose or lacks_info or self.is_incomplete(color.stamp_ns))
+                and may_wait
+                and len(self._waiting) < INFO_HISTORY
+                and not final
+            ):
+                break
+            self._waiting.popleft()
+            ready.append(capture)
+        return ready
+
+    def _capture(self, color: Arrival, depth: Arrival | None, restarts: bool) -> Capture:
+        color_frame = frame_name(color.message.header.frame_id)
+        frame_id = self._options.optical_frame or color_frame or "camera"
+        depth_to_color = self.depth_to_color
+        if (
+            depth
+            and depth_to_color is None
+            and frame_name(depth.message.header.frame_id) != color_frame
+        ):
+            depth_to_color = self.poses.lookup(
+                color_frame, depth.message.header.frame_id, color.stamp_ns
+            )
+        world = self._options.world_frame
+        return Capture(
+            color,
+            depth,
+            self._options.calibration or self.color_infos.at(color.message),
+            depth and self.depth_infos.at(depth.message),
+            depth_to_color,
+            self.poses.lookup(world, frame_id, color.stamp_ns) if world else None,
+            frame_id,
+            world or "world",
+            restarts,
+            self._rectified,
+            self.config,
+            self.is_unregistered,
+        )
+
+    def _stamp(self, message: Any, received_ns: int) -> int:
+        stamp = stamp_ns(message)
+        if stamp == 0 and received_ns and not self._said_unstamped:
+            self._said_unstamped = True
+            self.warn("The images' header stamps are zero, so their arrival times are used.")
+        return stamp or received_ns
+
+
+def _fits(info: Any, image: Any) -> bool:
+    calibration = usable_calibration(info)
+    if calibration is None:
+        return False
+    return not hasattr(image, "width") or calibration.size in (None, (image.width, image.height))

@@ -1,0 +1,131 @@
+"""Taking a result folder, and replacing the result in it without ever losing both.
+
+A result that replaces another is written out of sight. One rename then declares it ready, and
+its files are moved into place. If the program is killed before that rename, the earlier result
+is untouched; if after it, whoever next takes the folder finishes the move.
+"""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from sal_ros.errors import InputError
+from sal_ros.io.results import unrecorded
+from sal_ros.io.results.files import CANDIDATES, FOLDERS, FRAMES, MESH, PLOT, REPORT, RUN
+from sal_ros.io.results.locks import locked
+from sal_ros.io.results.ownership import (
+    STATE,
+    OwnedFiles,
+    not_ours,
+    remove_partial_files,
+    writing_to,
+)
+
+_STAGED = f"{STATE}/staged"
+_READY = f"{STATE}/ready"
+
+
+def files_of_result(folder: Path) -> OwnedFiles:
+    return OwnedFiles(folder, "result", unrecorded.result_files)
+
+
+@contextlib.contextmanager
+def writing_result(folder: Path) -> Iterator[None]:
+    """Hold the folder alone."""
+    with locked(folder):
+        with writing_to(folder):
+            remove_partial_files(folder)
+            shutil.rmtree(folder / _STAGED, ignore_errors=True)
+            _move_into_place(folder)
+        yield
+
+
+@contextlib.contextmanager
+def reading_result(folder: Path) -> Iterator[None]:
+    """No run can change the folder meanwhile."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no result folder. Give the --out folder of 'sal-ros run'.")
+    if (folder / _READY).exists():
+        with writing_result(folder):
+            pass
+    with locked(folder, shared=True):
+        yield
+
+
+def check_output(
+    folder: Path, overwrite: bool, extra_names: Collection[str], inputs: Iterable[Path]
+) -> None:
+    """Refuse now whatever would be harmed. `inputs` are the real paths of what the run reads."""
+    earlier = files_of_result(folder)
+    present = earlier.present()
+    if present and not overwrite:
+        raise InputError(
+            f"{folder} holds an earlier result. Choose another folder, or add --overwrite."
+        )
+    real_folder = folder.resolve()
+    doomed = {real_folder / name for name in present}
+    if doomed and (needed := next((file for file in inputs if file in doomed), None)):
+        raise InputError(
+            f"The input {needed} is part of the result that would be replaced. "
+            "Choose another folder."
+        )
+    for name in FOLDERS:
+        path = folder / name
+        if path.is_symlink() or path.is_file() or (not present and any(path.glob("*"))):
+            raise InputError(
+                f"{path} exists and is not part of a sal_ros result. Choose another folder."
+            )
+    # A changed plot or mesh can stay, since a run writes none.
+    rewritten = [name for name in present if Path(name).name not in (PLOT, MESH)]
+    for name in dict.fromkeys([RUN, CANDIDATES, FRAMES, REPORT, *extra_names, *rewritten]):
+        earlier.check(name)
+
+
+@contextlib.contextmanager
+def new_result(folder: Path) -> Iterator[Path]:
+    """Where to write. An earlier result gives way only if the block ends without an error."""
+    if not files_of_result(folder).present():
+        with writing_to(folder):
+            files_of_result(folder).record.unlink(missing_ok=True)
+        yield folder
+        return
+    staged = folder / _STAGED
+    try:
+        yield staged
+        with writing_to(folder):
+            earlier = files_of_result(folder)
+            for name in files_of_result(staged).present():
+                earlier.check(name, None if name in earlier else (staged / name).read_bytes())
+            earlier.keep_record()
+            staged.rename(folder / _READY)
+            _move_into_place(folder)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def remove_result(files: OwnedFiles) -> None:
+    """`run.json` goes first, so that what is left never passes for a result."""
+    for name in [RUN, *files]:
+        files.remove(name)
+    files.record.unlink(missing_ok=True)
+
+
+def _move_into_place(folder: Path) -> None:
+    """Every step can be done again. The records change places once the earlier files are gone."""
+    ready = folder / _READY
+    if not ready.exists():
+        return
+    if (record := OwnedFiles(ready, "result").record).exists():
+        earlier = files_of_result(folder)
+        remove_result(earlier)
+        record.replace(earlier.record)
+    files = files_of_result(folder)
+    names = [name for name in files if (ready / name).exists()]
+    for name in sorted(names, key=lambda name: name == RUN):
+        if os.path.lexists(folder / name) and not files.owns(name):
+            raise not_ours(folder / name)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (ready / name).replace(folder / name)
+    shutil.rmtree(ready)

@@ -1,0 +1,69 @@
+"""One run to a folder. The lock is the operating system's, so it ends with its process."""
+
+import contextlib
+import fcntl
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from sal_ros.errors import InputError
+from sal_ros.io.results.ownership import STATE, remove_if_empty, writing_to
+
+ATTEMPTS = 10  # One fails only if another holder leaves at that very moment.
+
+logger = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def locked(folder: Path, shared: bool = False) -> Iterator[None]:
+    """Makes the folder, and removes it again if nothing is put in. Readers can share a folder."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the result.")
+    path = folder / STATE / "lock"
+    if shared and not os.access(path.parent if path.parent.exists() else folder, os.W_OK):
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(FileNotFoundError):  # Then nobody holds it.
+                _lock(held.enter_context(path.open("rb")), folder, shared)
+            yield
+        return
+    with writing_to(folder):
+        new_folders = [each for each in path.parents[1:] if not each.exists()]
+        file = _acquire(path, folder, shared)
+    try:
+        yield
+    finally:
+        with file, contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # Only the last holder tidies up.
+            if _is_at(file, path):
+                path.unlink()
+        for each in (path.parent, *new_folders):
+            remove_if_empty(each)
+
+
+def _acquire(path: Path, folder: Path, shared: bool) -> BinaryIO:
+    for _ in range(ATTEMPTS):
+        with contextlib.ExitStack() as on_failure, contextlib.suppress(FileNotFoundError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = on_failure.enter_context(path.open("a+b"))  # NFS locks only what is writable.
+            _lock(file, folder, shared)
+            if _is_at(file, path):  # The last holder has not removed it meanwhile.
+                on_failure.pop_all()
+                return file
+    raise InputError(f"Cannot make {folder}. Check the path.")
+
+
+def _lock(file: BinaryIO, folder: Path, shared: bool) -> None:
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        raise InputError(
+            f"{folder} is in use by another run. Wait for it to end, or choose another folder."
+        ) from error
+    except OSError as error:  # Some clusters' file systems have no locks.
+        logger.warning("Cannot lock %s: %s. Start no second run on it.", folder, error.strerror)
+
+
+def _is_at(file: BinaryIO, path: Path) -> bool:
+    return os.path.samestat(os.fstat(file.fileno()), path.stat())

@@ -1,0 +1,98 @@
+"""Where nothing is to be found: a fixed mask from a file, and a robot's self-filter."""
+
+import dataclasses
+import math
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.errors import InputError
+from sal_ros.frame import Frame
+from sal_ros.io.geometry.registration import SAME_ASPECT
+from sal_ros.io.images import read_image
+from sal_ros.io.messages.decoding import decode_color, encoding_of, stamp_ns
+
+SHORTEST_HISTORY = 60  # masks, beyond those of the frames in the queue
+# So many masks, at most so far apart, come from a self-filter. Fewer hold until they are replaced.
+STREAM_LENGTH, STREAM_GAP = 3, 5e9  # masks, ns
+# A self-filter's mask holds for so many of its periods, and at least for so long.
+LIFETIME_PERIODS, SHORTEST_LIFETIME = 3, 1e9  # periods, ns
+
+
+class _Mask(NamedTuple):
+    pixels: np.ndarray
+    stamp: int
+    time: int  # by the camera's clock: its stamp, or its arrival if that is zero or far off
+    lifetime: float  # ns
+
+
+class IgnoreMasks:
+    def __init__(self, queue_size: int, longest_wait: float, warn: Callable[[str], None]) -> None:
+        self._fixed: np.ndarray | None = None
+        self._received: deque[_Mask] = deque(maxlen=queue_size + SHORTEST_HISTORY)
+        self._longest_wait_ns = longest_wait * 1e9
+        self._arrivals: deque[int] = deque(maxlen=STREAM_LENGTH)
+        self._warn = warn
+
+    @property
+    def has_received(self) -> bool:
+        return bool(self._received)
+
+    def load(self, path: Path) -> None:
+        self._fixed = read_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).max(axis=2) > 0
+
+    def add(self, image: Any, camera_time: int | None) -> None:
+        """`camera_time` is the stamp of the newest colour image."""
+        if encoding_of(image) not in ("mono8", "8uc1"):
+            raise InputError(f"The ignore mask is {image.encoding!r}. Publish it as mono8.")
+        pixels, stamp = decode_color(image)[..., 0] > 0, stamp_ns(image)
+        if camera_time is not None and camera_time not in self._arrivals:
+            self._arrivals.append(camera_time)
+        is_in_step = camera_time is None or (stamp and abs(stamp - camera_time) <= STREAM_GAP)
+        time = stamp if is_in_step else camera_time or 0
+        self._received.append(_Mask(pixels, stamp, time, self._lifetime()))
+
+    def is_awaited(self, stamp: int) -> bool:
+        """A self-filter's mask comes after its image. One that was sent once is not waited for."""
+        return self.has_received and 0 < stamp - self._received[-1].stamp <= self._longest_wait_ns
+
+    def applied_to(self, frame: Frame) -> Frame:
+        masks = [] if self._fixed is None else [self._fixed]
+        if received := self._received_for(frame.stamp_ns or 0):
+            masks.append(received.pixels)
+        if not masks:
+            return frame
+        fitted = [_fitted(mask, *frame.color.shape[:2]) for mask in masks]
+        return dataclasses.replace(frame, ignore=np.logical_or.reduce(fitted))
+
+    def _received_for(self, stamp: int) -> _Mask | None:
+        if not (received := self._received.copy()):
+            return None
+        nearest = min(reversed(received), key=lambda mask: abs(mask.time - stamp))
+        if (age := abs(stamp - nearest.time)) <= nearest.lifetime:
+            return nearest
+        self._warn(
+            f"The ignore masks have stopped {age / 1e9:.0f} s ago, "
+            "so the robot itself may be reported as an object. Restart the self-filter; "
+            "send a fixed mask only once."
+        )
+        return None
+
+    def _lifetime(self) -> float:
+        gaps = np.abs(np.diff(self._arrivals))
+        if len(self._arrivals) < STREAM_LENGTH or gaps.max() > STREAM_GAP:
+            return math.inf
+        return max(LIFETIME_PERIODS * float(gaps.max()), SHORTEST_LIFETIME)
+
+
+def _fitted(mask: np.ndarray, height: int, width: int) -> np.ndarray:
+    if abs(mask.shape[1] / mask.shape[0] * height / width - 1) > SAME_ASPECT:
+        raise InputError(
+            f"The ignore mask is {mask.shape[1]}x{mask.shape[0]} and the colour image "
+            f"{width}x{height}. Give a mask of the image's proportions."
+        )
+    return cv2.resize(mask.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST) > 0

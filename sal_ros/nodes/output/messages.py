@@ -1,0 +1,129 @@
+"""Results as ROS messages."""
+
+import array
+import functools
+import importlib
+from typing import Any
+
+import numpy as np
+from sal_ros.msg import Box3D, Candidate, CandidateArray, ObjectView, Proposal, ProposalArray
+from sensor_msgs.msg import RegionOfInterest
+
+from sal_ros.box import Box
+from sal_ros.frame import Frame
+from sal_ros.io.messages.encoding import (
+    Fields,
+    cloud_fields,
+    header_fields,
+    image_fields,
+    roi_fields,
+    time_fields,
+)
+from sal_ros.io.results.rle import run_lengths
+from sal_ros.mapping import candidate as mapping
+from sal_ros.nodes.output.anchor import Anchor
+from sal_ros.result import Result
+
+
+def build(value: Any) -> Any:
+    """The message that some `Fields` describe."""
+    if isinstance(value, Fields):
+        fields = {field: build(entry) for field, entry in value.values.items()}
+        return _message_class(value.type)(**fields)
+    if isinstance(value, np.ndarray):
+        # Any other kind of sequence is checked element by element: 300 ms for an image.
+        return array.array(value.dtype.char, value.tobytes())
+    return [build(entry) for entry in value] if isinstance(value, list) else value
+
+
+@functools.cache
+def _message_class(message_type: str) -> Any:
+    module, _, name = message_type.replace("/", ".").rpartition(".")
+    return getattr(importlib.import_module(module), name)
+
+
+def header_of(source: Frame | Anchor | mapping.View) -> Any:
+    return build(header_fields(source.stamp_ns or 0, source.frame_id))
+
+
+def image_message(header: Any, image: np.ndarray) -> Any:
+    return build(image_fields(header, image))
+
+
+def saliency_message(header: Any, saliency: np.ndarray) -> Any:
+    return image_message(header, np.rint(255 * saliency).astype(np.uint8))
+
+
+def mask_fields(roi: tuple[int, int, int, int], mask: np.ndarray) -> dict[str, Any]:
+    """The `roi` and `mask` of a proposal or a salient region."""
+    x, y, width, height = map(int, roi)
+    region = RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+    return {"roi": region, "mask": build(run_lengths(mask))}
+
+
+def proposals_message(header: Any, run_id: str, result: Result) -> Any:
+    height, width = result.labels.shape
+    proposals = [
+        Proposal(
+            id=proposal.id,
+            score=proposal.score,
+            saliency=proposal.saliency,
+            convexity=proposal.convexity,
+            box=box_message(proposal.box),
+            **mask_fields(proposal.roi, proposal.roi_mask),
+        )
+        for proposal in result.proposals
+    ]
+    return ProposalArray(
+        header=header, run_id=run_id, width=width, height=height, proposals=proposals
+    )
+
+
+def candidate_message(candidate: mapping.Candidate, anchor: Anchor) -> Any:
+    return Candidate(
+        id=candidate.id,
+        merged=list(candidate.merged),
+        score=candidate.score,
+        state=getattr(Candidate, candidate.state.name),
+        first_seen=build(time_fields(candidate.first_seen_ns)),
+        last_seen=build(time_fields(candidate.last_seen_ns)),
+        sightings=candidate.sightings,
+        box=box_message(anchor.box_of(candidate)),
+    )
+
+
+def candidates_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+    entries = [candidate_message(candidate, anchor) for candidate in candidates]
+    return CandidateArray(header=header_of(anchor), run_id=run_id, candidates=entries)
+
+
+def cloud_message(candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+    parts = [anchor.points_of(candidate) for candidate in candidates]
+    points = np.vstack([np.empty((0, 3)), *(points for points, _ in parts)])
+    colors = np.vstack([np.empty((0, 3), np.uint8), *(colors for _, colors in parts)])
+    labels = np.repeat([each.id for each in candidates], [len(points) for points, _ in parts] or 0)
+    return build(cloud_fields(header_of(anchor), points, colors, labels))
+
+
+def view_message(run_id: str, view: mapping.View) -> Any:
+    header = header_of(view)
+    return ObjectView(
+        header=header,
+        run_id=run_id,
+        candidate_id=view.candidate_id,
+        quality=view.quality,
+        image=image_message(header, view.image),
+        mask=image_message(header, view.mask * np.uint8(255)),
+        roi=build(roi_fields(*view.roi)),
+        box=box_message(view.box),
+    )
+
+
+def box_message(box: Box | None) -> Any:
+    message = Box3D(valid=box is not None)
+    if box:
+        place, turn, size = message.center.position, message.center.orientation, message.size
+        place.x, place.y, place.z = box.center.tolist()
+        turn.x, turn.y, turn.z, turn.w = box.orientation.tolist()
+        size.x, size.y, size.z = box.size.tolist()
+    return message

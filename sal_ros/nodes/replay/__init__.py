@@ -1,0 +1,1 @@
+"""Handing on the frames of a recording: as a camera would, or whole, in requests."""

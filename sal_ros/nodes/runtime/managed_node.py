@@ -1,0 +1,154 @@
+"""What every node has: a lifecycle that starts itself, checked parameters, and diagnostics."""
+
+import signal
+import time
+from collections.abc import Callable
+from typing import Any, Generic
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+
+from sal_ros.errors import InputError, missing_package
+from sal_ros.nodes.runtime.health import Problems
+from sal_ros.nodes.runtime.parameters import Own, Parameters
+from sal_ros.nodes.runtime.spinning import ServiceThread
+
+DIAGNOSTICS_PERIOD = 1.0  # seconds
+SUMMARY_PERIOD = 60.0  # seconds between two log lines with the figures
+
+
+class ManagedNode(LifecycleNode, Generic[Own]):
+    """A subclass fills in the steps `prepare` to `finish`. Each may raise `InputError`."""
+
+    def __init__(self, name: str, defaults: Own) -> None:
+        super().__init__(name)
+        self.is_active = self.is_done = False
+        self.failure: InputError | None = None  # what the process exits with
+        self.problems = Problems(self.get_logger())
+        self.parameters = Parameters(self, defaults, self.apply_parameters)
+        self.service_thread = ServiceThread(self)
+        self._is_starting = False
+        self._summarised_at = time.monotonic()
+        # Simulated time may stand still, and then it matters most that a node speaks up.
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.every(DIAGNOSTICS_PERIOD, self._diagnose)
+
+    def has_use_for(self, name: str) -> bool:
+        """Whether to declare this parameter."""
+        return True
+
+    def can_change(self, name: str) -> bool:
+        """Whether this parameter may be set after start-up."""
+        return False
+
+    def apply_parameters(self) -> None:
+        """Follow a change of `self.parameters`."""
+
+    def prepare(self) -> None:
+        """Do all that is slow or may be refused."""
+
+    def resume(self) -> None:
+        """Begin to work."""
+
+    def pause(self) -> None:
+        """Stop working."""
+
+    def forget(self) -> None:
+        """Let go of what has been found."""
+
+    def stop(self, cause: signal.Signals) -> None:
+        """A signal has come. This is called again and again, until `is_done` is set."""
+        self.is_done = True
+
+    def finish(self) -> None:
+        """The process is about to exit. The node may never have been prepared."""
+
+    def check(self) -> None:
+        """Tell `self.problems` what is wrong with the active node."""
+
+    def figures(self) -> dict[str, Any]:
+        return {}
+
+    def every(self, seconds: float, callback: Callable[[], Any]) -> Any:
+        return self.create_timer(seconds, callback, clock=self._steady_clock)
+
+    def autostart(self) -> None:
+        if not self.parameters.own.autostart:
+            self.get_logger().info("Waiting to be configured and activated: autostart is false.")
+            return
+        self._is_starting = True
+        for trigger in (self.trigger_configure, self.trigger_activate):
+            if trigger() != TransitionCallbackReturn.SUCCESS:
+                self.is_done = True
+                return
+        self._is_starting = False
+
+    def close(self) -> None:
+        try:
+            self.service_thread.close()
+            self._set_active(False)
+            self.finish()
+        finally:
+            self.destroy_node()
+        if self.failure:
+            raise self.failure
+
+    def on_configure(self, state: Any) -> Any:
+        return self._attempt(self.prepare)
+
+    def on_activate(self, state: Any) -> Any:
+        return self._attempt(lambda: self._set_active(True))
+
+    def on_deactivate(self, state: Any) -> Any:
+        return self._attempt(lambda: self._set_active(False))
+
+    def on_cleanup(self, state: Any) -> Any:
+        return self._attempt(self.forget)
+
+    def on_shutdown(self, state: Any) -> Any:
+        self.is_done = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def _set_active(self, is_active: bool) -> None:
+        if is_active != self.is_active:
+            (self.resume if is_active else self.pause)()
+            self.is_active = is_active
+
+    def _attempt(self, step: Callable[[], None]) -> Any:
+        """rclpy would swallow an exception without a word."""
+        refusal = "The transition failed, for the reason above."
+        with self.problems.caught():
+            try:
+                step()
+                return TransitionCallbackReturn.SUCCESS
+            except InputError as error:
+                refusal = str(error)
+            except ModuleNotFoundError as error:
+                refusal = missing_package(error)
+        if self._is_starting:
+            self.failure = InputError(refusal)
+        else:
+            self.problems.error(refusal)
+        return TransitionCallbackReturn.FAILURE
+
+    def _diagnose(self) -> None:
+        if self.is_active:
+            self.check()
+        figures, problems = self.figures(), self.problems.current()
+        status = DiagnosticStatus(
+            name=self.get_fully_qualified_name(),
+            hardware_id="none",
+            message=" ".join(problem.text for problem in problems)
+            or ("Active." if self.is_active else "Not active."),
+            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+        )
+        if problems:
+            status.level = DiagnosticStatus.ERROR if problems[0].is_error else DiagnosticStatus.WARN
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+        if self.is_active and time.monotonic() - self._summarised_at > SUMMARY_PERIOD:
+            self._summarised_at = time.monotonic()
+            self.get_logger().info(", ".join(f"{key} {value}" for key, value in figures.items()))

@@ -1,0 +1,87 @@
+"""Where a node waits for DDS: its main loop, a loop for slow services, and its last messages."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+
+from sal_ros.nodes.runtime.rclpy_private import take_message, take_request, wait_for_work
+
+WAKE_PERIOD = 0.2  # seconds; a loop sees a signal or a stop only when its wait returns
+DELIVERY_TIME = 0.2  # seconds, for all publishers together
+
+
+class Spinner:
+    """Takes messages itself, as `rclpy.wait_for_message` does, and leaves the rest to rclpy.
+
+    A turn of rclpy's executor is a millisecond of Python, in which the worker cannot have the GIL.
+    With three messages a frame, and TF besides, that would cost a quarter of the frame rate.
+    """
+
+    def __init__(self, node: Any) -> None:
+        self._node, self._executor = node, SingleThreadedExecutor()
+        self._executor.add_node(node)
+
+    def spin_once(self) -> None:
+        node = self._node
+        services = [each for each in node.services if each not in node.service_thread.services]
+        ready = wait_for_work(
+            node, WAKE_PERIOD, [*node.subscriptions], [*node.timers], [*node.clients], services
+        )
+        for subscription in ready.subscriptions:
+            with node.problems.caught():
+                if (message := take_message(subscription)) is not None:
+                    subscription.callback(message)
+        if ready.has_other_work:
+            self._executor.spin_once(timeout_sec=0)
+
+
+class _NotForTheExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+class ServiceThread:
+    """Answers one request at a time, while the main thread goes on taking images.
+
+    rclpy gives a node one executor, and its multi-threaded one has several times the latency.
+    """
+
+    def __init__(self, node: Any) -> None:
+        self.services: list[Any] = []
+        self._node, self._group, self._stop = node, _NotForTheExecutor(), threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="services")
+
+    def create_service(self, service_class: Any, name: str, answer: Callable[..., Any]) -> None:
+        service = self._node.create_service(service_class, name, answer, callback_group=self._group)
+        self.services.append(service)
+
+    def start(self) -> None:
+        if self.services:
+            self._thread.start()
+
+    def close(self) -> None:
+        """The request in hand still gets its answer."""
+        self._stop.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _serve(self) -> None:
+        while not self._stop.is_set():
+            for service in wait_for_work(self._node, WAKE_PERIOD, services=self.services).services:
+                with self._node.problems.caught():
+                    request, header = take_request(service)
+                    if header is not None:
+                        response = service.callback(request, service.srv_type.Response())
+                        service.send_response(response, header)
+
+
+def await_delivery(publishers: list[Any]) -> None:
+    """Let the last messages arrive before the process exits."""
+    deadline = time.monotonic() + DELIVERY_TIME
+    for publisher in publishers:
+        publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))

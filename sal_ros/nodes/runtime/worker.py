@@ -1,0 +1,71 @@
+"""The thread that does the work, so that the main one is always free to receive."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+from sal_ros.nodes.runtime.health import Meter, Problems
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class Worker(Generic[Item]):
+    """When more than `backlog` items wait, the oldest is dropped, which bounds the lag.
+
+    Other jobs run on the same thread between two items, so what they share needs no lock.
+    """
+
+    def __init__(self, work: Callable[[Item], None], backlog: int, problems: Problems) -> None:
+        self.dropped = Meter()
+        self._work, self._problems = work, problems
+        self._waiting: deque[Item] = deque(maxlen=backlog)
+        self._lock = threading.Lock()
+        self._is_busy = False
+        self._thread = ThreadPoolExecutor(1, "worker")
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def add(self, item: Item) -> None:
+        with self._lock:
+            if len(self._waiting) == self._waiting.maxlen:
+                self.dropped.add()
+            self._waiting.append(item)
+            if not self._is_busy:
+                self._is_busy = True
+                self._thread.submit(self._take_one)
+
+    def start(self, job: Callable[..., Any], *arguments: Any) -> None:
+        self._thread.submit(self._guarded, job, *arguments)
+
+    def call(self, job: Callable[..., Value], *arguments: Any) -> Value:
+        """Wait for the job, and return or raise what it does."""
+        return self._thread.submit(job, *arguments).result()
+
+    def clear(self) -> None:
+        """Drop what waits, and let the item in hand be finished."""
+        with self._lock:
+            while self._waiting:
+                self._waiting.pop()
+                self.dropped.add()
+        self.call(lambda: None)
+
+    def _take_one(self) -> None:
+        with self._lock:
+            self._is_busy = bool(self._waiting)
+            if not self._is_busy:
+                return
+            item = self._waiting.popleft()
+        self._guarded(self._work, item)
+        with self._lock:
+            self._is_busy = bool(self._waiting)
+            if self._is_busy:
+                self._thread.submit(self._take_one)
+
+    def _guarded(self, job: Callable[..., Any], *arguments: Any) -> None:
+        with self._problems.caught():
+            job(*arguments)
