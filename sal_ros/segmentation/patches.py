@@ -92,9 +92,10 @@ def _drop_heaviest(across: np.ndarray, down: np.ndarray, width: int) -> None:
     count = len(across) - width
     top, left, bottom, right = across[:count], down[:count], across[width:], down[1 : count + 1]
     heaviest = np.empty(count, np.uint8)
-    for i in range(count):
-        level, upright = max(top[i], bottom[i]), max(left[i], right[i])
-        heaviest[i] = (bottom[i] >= top[i]) if level > upright else 2 + (right[i] >= left[i])
+    for i in range(count):  # Without branches, both loops become vector code.
+        is_level = max(top[i], bottom[i]) > max(left[i], right[i])
+        of_level, of_upright = np.uint8(bottom[i] >= top[i]), np.uint8(2 + (right[i] >= left[i]))
+        heaviest[i] = of_level if is_level else of_upright
     for side, edges in enumerate((top, bottom, left, right)):
         for i in range(count):
-            edges[i] = NEVER if heaviest[i] == side else edges[i]
+            edges[i] = max(edges[i], np.uint16(NEVER * (heaviest[i] == np.uint8(side))))
