@@ -25,7 +25,7 @@ from helpers.system_python import read_with_cv_bridge
 from sal_ros.box import transform
 from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.source import Reading
-from sal_ros.nodes.output import consumer
+from sal_ros.nodes.replay import consumer
 from sal_ros.nodes.replay.frame_requests import request_of
 
 REPLAY_PATIENCE = 900  # seconds; a busy machine may need several for a frame
