@@ -58,7 +58,7 @@ def test_the_same_batch_on_a_dask_cluster(inputs, tmp_path):
         assert len(cluster.scheduler.transition_log) >= len(inputs)
     assert done.stdout.count("finished, 16 frames, 6 candidates") == 2
     assert "holds no readable message" in done.stdout
-    assert done.stdout.count("_table: folder of images") == 2
+    assert done.stdout.count("_table: Reading folder of images") == 2
 
 
 @pytest.fixture
