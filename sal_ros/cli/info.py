@@ -1,17 +1,21 @@
 """`sal-ros info`."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 
 from sal_ros.cli.terminal import say
 from sal_ros.config import Config
+from sal_ros.io.geometry.depth_offset import Offset, depth_offset
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import SeveralSequencesError, open_source
 
+OFFSET_FRAMES = 30
+
 
 def show_info(path: Path, config: Config, options: ReadOptions) -> None:
-    """Reads the first frame too, so that it refuses whatever `run` would."""
+    """Reads the first frames too, so that it refuses whatever `run` would."""
     try:
         source = open_source(path, config, options)
     except SeveralSequencesError as listing:
@@ -21,14 +25,24 @@ def show_info(path: Path, config: Config, options: ReadOptions) -> None:
         _show(name, fact)
     for loss in source.losses:
         _show("damage", loss)
-    frame = next(source.frames())
+    frames = source.frames()
+    frame = next(frames)
     first = f"{frame.name}, {frame.color.shape[1]}x{frame.color.shape[0]}"
     if frame.depth is not None:
         near, far = np.nanpercentile(frame.depth, [1, 99])
         first += f", {np.isfinite(frame.depth).mean():.0%} with depth, {near:.2f} to {far:.2f} m"
     _show("first frame", first)
+    if source.unit:
+        offset = depth_offset(itertools.islice(itertools.chain([frame], frames), OFFSET_FRAMES))
+        _show("offset", _describe(offset) if offset else "unknown: too few edges match")
     for warning in source.warnings:
         _show("warning", warning)
+
+
+def _describe(offset: Offset) -> str:
+    across = f"{abs(offset.right)} px {'left' if offset.right < 0 else 'right'}"
+    along = f"{abs(offset.down)} px {'up' if offset.down < 0 else 'down'}"
+    return f"the depth lies {across} and {along} of the colour"
 
 
 def _show(name: str, fact: str) -> None:
