@@ -13,7 +13,7 @@ from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import Frame
 from sal_ros.io.geometry.calibration import Calibration
-from sal_ros.io.geometry.checks import FIRST_LOOKS, GeometryCheck
+from sal_ros.io.geometry.checks import FIRST_LOOKS, PERIOD, GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit
 
 UNPOSED_SHARE = 0.05  # of the frames; poses often begin or end a moment off the images
@@ -134,7 +134,16 @@ class Source(abc.ABC):
         """Looks ahead, so that a wrong unit or wrong poses are refused before any work is done."""
         if not self.unit:
             return None
-        check = GeometryCheck(self.unit, self.has_poses and self.config.check_poses)
+        check = self._look_ahead(self.unit, PERIOD)
+        self._refuse(check.unit_doubt, check.pose_fault)
+        if self.has_poses and not check.is_settled and 0 < (self.frame_count or 0) <= FIRST_LOOKS:
+            # So few frames may be keyframes, too far apart for any but neighbours to overlap.
+            self._refuse(self._look_ahead(self.unit, period=1).pose_fault)
+        check.restart()
+        return check
+
+    def _look_ahead(self, unit: DepthUnit, period: int) -> GeometryCheck:
+        check = GeometryCheck(unit, self.has_poses and self.config.check_poses, period)
         attempts = 0
         with contextlib.suppress(InputError):  # Reading will meet it again, in its turn.
             for entry in self._in_span():
@@ -146,8 +155,6 @@ class Source(abc.ABC):
                         check.add(entry.load())
             else:
                 check.finish()
-        self._refuse(check.unit_doubt, check.pose_fault)
-        check.restart()
         return check
 
     def _refuse(self, *faults: str | None) -> None:

@@ -52,7 +52,7 @@ def _open(path: Path, config: Config, options: ReadOptions) -> Source:
     else:
         source = FileSource(path, *_layout(path), config, options)
     if config.use_depth and not source.unit:
-        refuse_unused_depth(path)
+        refuse_unused_depth(path, source.frame_count or 0)
     return source
 
 

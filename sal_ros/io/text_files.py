@@ -100,7 +100,7 @@ def read_table(path: Path, limit: int = LARGEST_LIST) -> tuple[list[str], list[R
     for number, line in enumerate(read_text(path, limit).splitlines(), 1):
         content, _, comment = line.partition("#")
         fields = _fields(content)
-        if not rows and _is_heading(words := fields or _fields(comment)):
+        if not rows and _is_heading(words := _words(content if fields else comment)):
             heading = [word.lower() for word in words]
         elif fields:
             rows.append(Row(f"{path}, line {number},", fields))
@@ -113,6 +113,11 @@ def _fields(text: str) -> list[str]:
     # A comma parts fields only where nothing else does; otherwise it may be a decimal comma.
     separators = r",?[\s;]+|,$" if re.search(r"[^,\s][\s;]", text) else r"[,\s]+"
     return [field for field in re.split(separators, text) if field]
+
+
+def _words(heading: str) -> list[str]:
+    """Without units such as `[m]`, and the `%` with which `rostopic echo -p` begins."""
+    return _fields(re.sub(r"^%| ?\[[^\d\[\]]*\]", "", heading))
 
 
 def _is_heading(fields: list[str]) -> bool:

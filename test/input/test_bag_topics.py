@@ -7,6 +7,7 @@ from rosbags.typesys import get_types_from_msg
 from helpers import bags
 from helpers.bags import COLOR, COLOR_INFO, DEPTH
 from sal_ros import Camera, Config, InputError
+from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import open_source
 
 RGB = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -123,3 +124,22 @@ def test_what_only_sounds_like_depth_lets_colour_run(tmp_path):
     ]
     (frame,) = open_source(bags.write_bag(tmp_path / "bag", messages)).frames()
     assert frame.depth is None
+
+
+def test_other_nodes_images_are_neither_a_camera_nor_its_depth(tmp_path):
+    messages = [(COLOR, RAW_COLOR), (COLOR_INFO, INFO), ("/yolo/dbg_image", RAW_COLOR)]
+    messages += [("/segmentation/instances", RAW_DEPTH)]
+    messages += [("/saliency", bags.image(GREY.astype(np.float32) / 255, "32FC1"))]
+    messages += [("/lidar/range_image", bags.image(np.tile(MILLIMETRES, 8), "mono16"))]
+    (frame,) = open_source(bags.write_bag(tmp_path / "bag", messages)).frames()
+    assert frame.depth is None
+
+
+def test_grey_that_is_named_like_distances_is_not_passed_over(tmp_path):
+    ranges = bags.image(MILLIMETRES, "mono16")
+    messages = [(COLOR, RAW_COLOR), (COLOR_INFO, INFO), ("/tof/range", ranges)]
+    bag = bags.write_bag(tmp_path / "bag", messages)
+    with pytest.raises(InputError, match="give --depth-topic /tof/range"):
+        open_source(bag)
+    (frame,) = open_source(bag, options=ReadOptions(depth_topic="/tof/range")).frames()
+    assert np.array_equal(bags.millimetres(frame), MILLIMETRES)

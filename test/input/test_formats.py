@@ -193,6 +193,21 @@ POSE_LISTS = {
     "named": ("poses.txt", labelled([f"rgb/{n}.png" for n in NUMBERS], POSES)),
     "stamped": ("traj.txt", labelled([1700000000.5 + n for n in NUMBERS], SEVENS)),
     "headed": ("poses.csv", "qw qx qy qz x y z\n" + lines(SEVENS[:, [6, 3, 4, 5, 0, 1, 2]])),
+    "rostopic's": (
+        "odom.csv",
+        "%time,field.header.seq,"
+        + ",".join(f"field.pose.position.{axis}" for axis in "xyz")
+        + "".join(f",field.pose.orientation.{axis}" for axis in "xyzw")
+        + "\n"
+        + labelled([f"{n + 0.5} 7" for n in NUMBERS], SEVENS).replace(" ", ","),
+    ),
+    "with units": (
+        "groundtruth.csv",
+        "#q_RS_w [],q_RS_x [],q_RS_y [],q_RS_z [],p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m]\n"
+        + lines(SEVENS[:, [6, 3, 4, 5, 0, 1, 2]]).replace(" ", ","),
+    ),
+    "RTAB-Map's": ("rtabmap_camera_poses.txt", SEVENS),
+    "named for the convention": ("c2w.npy", POSES),
     "quoted": ("poses.csv", "\n".join(", ".join(f'"{x}"' for x in row) for row in SEVENS)),
     "of more frames": ("poses.txt", np.vstack([POSES, POSES]).reshape(-1, 16)),
 }
@@ -234,6 +249,8 @@ def test_poses_that_do_not_fit_the_frames_are_refused(content, words, tmp_path):
         ("rgb/{}.png", "depth_mm/{}.png", {}),
         ("rgb/{}.png", "D/{}.pgm", {}),
         ("{}.png", "{}_d.png", {}),
+        ("left/{}.png", "depth/{}.png", {}),
+        ("camera_color_image_raw/{}.png", "camera_depth_image_raw/{}.png", {}),
         ("c{}.png", "d{}.png", {}),
         ("ColorImage{}.png", "DepthImage{}.png", {}),
         ("colorimage{}.png", "depthimage{}.png", {}),
@@ -278,6 +295,49 @@ def test_photos_with_masks_and_notes_are_colour_only(tmp_path):
     write(tmp_path, "d{}.jpg", "masks/{}.png")
     save(tmp_path / "why no depth.md", "text")
     assert "colour only" in open_source(tmp_path).summary
+
+
+@pytest.mark.parametrize(
+    ("color", "other"), [("front", "depth_0"), ("rgb", "z"), ("rgb/data", "depth/data")]
+)
+def test_depth_in_a_folder_beside_the_given_one_is_named(color, other, tmp_path):
+    write(tmp_path, color + "/{}.png", other + "/{}.png")
+    with pytest.raises(InputError, match="looks like the depth of"):
+        open_source(tmp_path / color)
+
+
+STRAYS = {
+    "groundtruth.txt": "10,20,30,40\n" * 5,  # a tracker's boxes
+    "notes on depth of field.txt": "text",
+    "part{}.bin": "data",
+    "semantic/{}.png": np.tril(np.full((120, 160), 3, np.uint16)),
+}
+
+
+@pytest.mark.parametrize(("name", "content"), STRAYS.items(), ids=STRAYS)
+def test_stray_files_do_not_stop_a_run_on_photos(name, content, tmp_path):
+    for n in (1, 2):
+        save(write(tmp_path, "{}.jpg", None) / name.format(n), content)
+    source = open_source(tmp_path)
+    assert len(list(source.frames())) == len(NUMBERS) and not source.warnings
+
+
+@pytest.mark.parametrize("name", ["red colour.jpg", "depth of field.jpg", "gas mask.jpg"])
+def test_a_photos_title_gives_it_no_role(name, tmp_path):
+    save(write(tmp_path, "{}.jpg", None) / name, grey(0))
+    assert open_source(tmp_path).frame_count == len(NUMBERS) + 1
+
+
+def test_photos_beside_a_folder_of_images_are_not_left_out_in_silence(tmp_path):
+    save(write(tmp_path, "{}.jpg", None) / "images/logo.png", grey(0))
+    assert "5 image(s) outside images/" in open_source(tmp_path).warnings[0]
+
+
+def test_stamped_poses_at_another_rate_are_not_taken_by_order(tmp_path):
+    fast = labelled(np.arange(15) / 30 + 0.01, np.repeat(SEVENS, 3, axis=0))
+    save(write(tmp_path) / "groundtruth.txt", fast)
+    with pytest.raises(InputError, match="has 15 poses for 5 frames"):
+        open_source(tmp_path, options=GIVEN)
 
 
 def write_lists(folder, *kinds):
@@ -332,11 +392,13 @@ CALIBRATIONS = {
     "cam.txt": f"K = {K}",
     "K.txt": str(K),
     "K.npy": K,
+    "cameras.json": [{"id": 0, "fx": 140, "fy": 141, "cx": 79.5, "cy": 60.5, "scale": 0.5}],
+    "info.txt": f"m_colorWidth = 160\nm_calibrationColorIntrinsic = {lines([padded(K)])}",
     "intrinsics.json": FLAT,
     "camera_intrinsic.json": {"intrinsic_matrix": K.T.ravel().tolist()},
     "camera.json": {"K": K.tolist()},
     "calibration.json": {
-        "depth": {"fx": 90, "fy": 90, "ppx": 80, "ppy": 60},
+        "ir": {"fx": 90, "fy": 90, "ppx": 80, "ppy": 60},
         "color": {"fx": 140, "fy": 141, "ppx": 79.5, "ppy": 60.5, "model": "distortion.none"},
     },
     "841612070098.yaml": "%YAML:1.0\n---\ncamera_matrix:\n   rows: 3\n   data: " + str(FLAT),
@@ -404,6 +466,69 @@ def test_a_unit_in_the_calibration_file_is_used(value, tmp_path):
     save(write(tmp_path, units=10_000) / "camera.json", {"K": FLAT, "depth_scale": value})
     read(tmp_path)
     read(tmp_path, GIVEN)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+@pytest.mark.parametrize(
+    ("name", "content", "units"),
+    [
+        ("config.yaml", "depth_scale: 2000", 2000),
+        ("d435.yaml", "DepthMapFactor: 4000.0", 4000),
+        ("meta.json", {"depth_unit": "mm", "scale": 0.5}, 1000),
+    ],
+)
+def test_a_unit_in_a_file_of_any_name_is_used(name, content, units, dtype, tmp_path):
+    write(tmp_path, depth_name="depth/{}.npy", units=units, dtype=dtype)
+    save(tmp_path / name, content)
+    read(tmp_path, GIVEN)
+    save(tmp_path / "camera.json", {"K": FLAT, "depth_scale": 0.01})
+    with pytest.raises(InputError, match=r"states the depth unit as 10 mm \(camera.json\) and as"):
+        open_source(tmp_path)
+    assert open_source(tmp_path, Config(depth_scale=1 / units)).unit.origin == "given"
+
+
+def test_a_folder_called_intrinsic_does_not_state_scannets_unit(tmp_path):
+    save(write(tmp_path, units=10_000) / "intrinsic/K.txt", K)
+    with pytest.raises(InputError, match="Nothing states the depth unit"):
+        next(open_source(tmp_path).frames())
+
+
+def test_calibration_as_opencvs_tutorials_save_it(tmp_path):
+    camera = Camera(140, 141, 79.5, 60.5, LENS)
+    np.savez(write(tmp_path / "a") / "B.npz", mtx=K, dist=[LENS], rvecs=np.zeros((30, 3, 1)))
+    read(tmp_path / "a", camera=camera)
+    save(write(tmp_path / "b") / "camera_matrix.npy", K)
+    save(tmp_path / "b/dist_coeffs.npy", np.array([LENS]))
+    read(tmp_path / "b", camera=camera)
+    fisheye = {"camera_matrix": FLAT, "fisheye_model": 1, "distortion_coefficients": LENS[:4]}
+    save(tmp_path / "out.json", fisheye)
+    assert read_calibration(tmp_path / "out.json").camera.distortion_model == "equidistant"
+
+
+def test_a_calibration_beside_each_frame(tmp_path):
+    for n in NUMBERS:
+        save(write(tmp_path) / f"{n}_intrinsics.txt", f"{140 + n} 141 79.5 60.5")
+    assert read(tmp_path)[4].camera.fx == 144
+
+
+def test_a_calibration_that_is_not_read_is_named(tmp_path):
+    save(write(tmp_path) / "calibration.pkl", "data")
+    with pytest.raises(InputError, match=r"calibration\.pkl is not read"):
+        open_source(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"color": {"K": FLAT}, "depth": {"fx": 90, "fy": 90, "ppx": 80, "ppy": 60}},
+        {"rgb_intrinsics": FLAT, "depth_intrinsics": [90, 90, 80, 60]},
+    ],
+)
+def test_both_cameras_in_one_file_are_as_in_two(content, tmp_path):
+    save(write(tmp_path) / "calibration.json", content)
+    with pytest.raises(InputError, match=r"not registered.*calibration\.json"):
+        next(open_source(tmp_path).frames())
+    assert next(open_source(tmp_path, Config(depth_registered=True)).frames()).camera == CAMERA
 
 
 def test_two_different_calibrations_are_not_chosen_between(tmp_path):

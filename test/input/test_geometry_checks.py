@@ -137,6 +137,12 @@ def test_poses_that_contradict_the_images_are_refused_before_the_first_frame(
     assert next(source(check_poses=False).frames()).pose is not None
 
 
+def test_a_few_keyframes_are_enough_to_show_wrong_poses(record, shots):
+    source = record(shots[::4], poses=[np.linalg.inv(shot.pose) for shot in shots[::4]])
+    with pytest.raises(InputError, match="poses contradict"):
+        next(source().frames())
+
+
 def test_drift_and_a_loop_closure_are_no_contradiction(record, shots):
     poses = [scaled(shot.pose, 1.1) for shot in shots]
     for pose in poses[3:]:

@@ -30,10 +30,14 @@ def _words(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
 
 
-_BY_PRODUCT = _words("ir|infra|infrared|confidence|disparity|fisheye|thermal|mask|labels?")
+_BY_PRODUCT = _words(
+    "ir|infra|infrared|amplitude|confidence|disparity|fisheye|thermal|mask|labels?"
+    "|segmentation|instances?|saliency|overlay|debug|dbg"
+)
 _STEREO = _words("left|right")
 _COLOR = _words("colou?r|rgb")
 _DEPTH = _words("(depth|disparity)(?!_?cam)(image|map)?")
+_RANGE = _words("range|distance|tof|z")
 _TO_DEPTH = _words("to_depth")
 _REGISTERED = re.compile(r"aligned|registered|to_rgb|to_color")
 
@@ -118,12 +122,23 @@ def _refuse_unused_depth(bag: Bag, color: str, colors: list[str], problems: dict
         if _base(topic.name) not in pictures
         and (problem := problems.get(topic.name) or _unread_depth(bag, topic))
     }
+    for name in colors:
+        if _base(name) != _base(color) and _may_be_depth(bag, name):
+            found[name] = f"If it holds distances along the axis, give --depth-topic {name}."
     if found:
         raise InputError(
             "The bag seems to have depth, but none that can be read. Record the depth image "
             "(16UC1 or 32FC1; raw, compressedDepth or zstd), or use --no-depth to work from "
             "colour alone." + "".join(f"\n  {name}: {problem}" for name, problem in found.items())
         )
+
+
+def _may_be_depth(bag: Bag, name: str) -> bool:
+    """16 bits of grey from a camera and not a lidar, under a name such as `range`."""
+    if not _RANGE.search(name) or _BY_PRODUCT.search(name) or _problem(bag, name, decode_depth):
+        return False
+    image = bag.first(name)
+    return getattr(image, "width", 0) <= WIDEST_CAMERA * getattr(image, "height", 0)
 
 
 def _unread_depth(bag: Bag, topic: Topic) -> str:
@@ -160,6 +175,7 @@ def _choose_color(names: list[str], images: dict[str, Any]) -> str:
             "raw, compressed or zstd."
         )
     names = _prefer(names, lambda name: not _is_named_depth(name))
+    names = _prefer(names, lambda name: not _RANGE.search(name) or bool(_COLOR.search(name)))
     names = _prefer(names, lambda name: not _BY_PRODUCT.search(name))
     names = _prefer(names, lambda name: not _TO_DEPTH.search(name))  # It has the depth's holes.
     names = _prefer(names, lambda name: not _STEREO.search(name))

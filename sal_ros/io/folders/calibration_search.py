@@ -10,14 +10,26 @@ from pathlib import Path
 from sal_ros.errors import InputError
 from sal_ros.io.folders.depth_files import says_registered
 from sal_ros.io.folders.layout import DepthCamera, Layout
-from sal_ros.io.folders.listing import images_in, role_and_key, visible_entries, words_of
+from sal_ros.io.folders.listing import (
+    folders_in,
+    images_in,
+    role_and_key,
+    visible_entries,
+    words_of,
+)
 from sal_ros.io.geometry.calibration import Calibration
-from sal_ros.io.geometry.calibration_files import READERS, read_calibration, read_depth_scale
+from sal_ros.io.geometry.calibration_files import (
+    READERS,
+    read_calibration,
+    read_depth_calibration,
+    read_depth_scale,
+)
 from sal_ros.io.geometry.depth_unit import DepthUnit
 
 MOST_FILES_TRIED = 20
 _NAME = re.compile(r"camera|calib|intrinsic|(?<![a-z])(cam|k|ost)(?![a-z])")
 _OTHER_NAME = re.compile(r"extrinsic|pose|traj|scene_camera|(?<![a-z])(ir|infra)(?![a-z])")
+_LENS_NAME = re.compile(r"(?<![a-z])dist(ortion|coeffs?)?(?![a-z])|^d$")
 _FOLDER = re.compile(r"(.*[-_ ])?(calib(ration)?s?|intrinsics?|camera(_?info)?)")
 
 
@@ -25,27 +37,32 @@ def with_calibration(layout: Layout, folder: Path, elsewhere: list[Path]) -> Lay
     """`elsewhere`: files outside the folder, for when it has none of its own."""
     keys = [role_and_key(files.name)[1] for files in layout.files]
     files = _candidates(folder)
-    own = {role_and_key(file.stem)[1]: file for file in files if file.parent != folder}
-    if {*keys} <= own.keys():
+    own = {role_and_key(file.stem)[1]: file for file in files}
+    if all(keys) and {*keys} <= own.keys() and _is_named(own[keys[0]], folder):
         frames = [
             frame._replace(calibration=read_calibration(own[key]))
             for frame, key in zip(layout.files, keys, strict=True)
         ]
-        origin = f"each frame's, in {own[keys[0]].parent.name}"
+        origin = f"each frame's, as in {own[keys[0]].relative_to(folder)}"
         return dataclasses.replace(
             layout, files=frames, calibration=frames[0].calibration, calibration_origin=origin
         )
     of_depth = [file for file in files if "depth" in file.stem.lower()]
-    of_color = [file for file in files if file not in of_depth]
+    of_color = [file for file in files if "depth" not in file.stem.lower()]
+    lenses = [file for file in of_color if _LENS_NAME.search(words_of(file.stem))]
+    named = [file for file in of_color if _is_named(file, folder) and file not in lenses]
     depth = _readable(file for file in of_depth if not says_registered(file.stem))
-    found = (
-        _the_colour_cameras([file for file in of_color if _is_named(file, folder)])
+    file = (
+        _the_colour_cameras(named)
         or _the_colour_cameras(elsewhere)
         or _the_colour_cameras([*_readable(of_color)])
     )
-    if not found:
+    if not file:
         return layout
-    layout = dataclasses.replace(layout, calibration=found[1], calibration_origin=found[0].name)
+    calibration = read_calibration(file, lenses[0] if len(lenses) == 1 else None)
+    layout = dataclasses.replace(layout, calibration=calibration, calibration_origin=file.name)
+    if not depth and (its_own := read_depth_calibration(file)) and its_own != calibration:
+        depth = {file: its_own}
     first = next((files.depth for files in layout.files if files.depth), None)
     if len(depth) != 1 or not first or says_registered(f"{first.parent.name}/{first.name}"):
         return layout
@@ -54,22 +71,28 @@ def with_calibration(layout: Layout, folder: Path, elsewhere: list[Path]) -> Lay
 
 
 def stated_unit(folder: Path, elsewhere: list[Path]) -> DepthUnit | None:
-    for file in [*_candidates(folder)[:MOST_FILES_TRIED], *elsewhere]:
+    units: dict[str, DepthUnit] = {}  # by their rounded lengths
+    for file in _candidates(folder)[:MOST_FILES_TRIED] + elsewhere:
         with contextlib.suppress(InputError):
-            if (_is_named(file, folder) or "depth" in file.stem.lower()) and (
-                metres := read_depth_scale(file)
-            ):
-                return DepthUnit(metres, file.name)
-    return None
+            if metres := read_depth_scale(file):
+                units.setdefault(f"{metres:.4g}", DepthUnit(metres, file.name))
+    if len(units) > 1:
+        raise InputError(
+            f"{folder} states the depth unit as {' and as '.join(map(str, units.values()))}. "
+            "Choose with --depth-scale, in metres."
+        )
+    return next(iter(units.values()), None)
+
+
+def unread_calibration(folder: Path) -> str:
+    """A remark on what is named like a calibration, for when none was found."""
+    names = [each.name for each in visible_entries(folder) if _NAME.search(words_of(each.stem))]
+    return f" ({names[0]} is not read as the colour camera's)" if names else ""
 
 
 def _candidates(folder: Path) -> list[Path]:
     """Without the numbered files that lie beside each image."""
-    homes = [
-        entry
-        for entry in visible_entries(folder)
-        if entry.is_dir() and _FOLDER.fullmatch(entry.name.lower())
-    ]
+    homes = [home for home in folders_in(folder) if _FOLDER.fullmatch(home.name.lower())]
     files = [
         file
         for file in images_in(folder, {*READERS})
@@ -96,7 +119,7 @@ def _readable(files: Iterable[Path]) -> dict[Path, Calibration]:
     return found
 
 
-def _the_colour_cameras(files: list[Path]) -> tuple[Path, Calibration] | None:
+def _the_colour_cameras(files: list[Path]) -> Path | None:
     files = [file for file in files if file.stem.lower() == "camera_info"] or files
     files = [file for file in files if role_and_key(file.stem)[0] == "color"] or files
     if not files:
@@ -108,4 +131,4 @@ def _the_colour_cameras(files: list[Path]) -> tuple[Path, Calibration] | None:
             f"{' and '.join(file.name for file in found)}. "
             "Choose the colour camera's with --intrinsics FILE."
         )
-    return next(iter(found.items()))
+    return next(iter(found))

@@ -67,6 +67,12 @@ def _of_color(depth_pose: Callable[[], np.ndarray | None]) -> np.ndarray | None:
     return None if pose is None else pose @ np.linalg.inv(KINECT_DEPTH_TO_COLOR)
 
 
+def _scannet_frames(folder: Path) -> Layout | None:
+    """Anyone may have a folder called `intrinsic`, and another unit."""
+    names = ("intrinsic/intrinsic_depth.txt", "intrinsics_depth.txt")
+    return generic_layout(folder) if any((folder / name).exists() for name in names) else None
+
+
 def _scannet(layout: Layout, folder: Path) -> Layout:
     """Both cameras have one centre. People often shrink the colour to the depth's size."""
     depth = layout.depth_camera
@@ -169,7 +175,11 @@ DATASETS = (
     ),
     Dataset("BOP", r".*/scene_camera\.json", adapt=_bop),
     Dataset(
-        "ScanNet", r".*/(?:intrinsic|intrinsics_depth\.txt)", _fixed(MILLIMETRE), adapt=_scannet
+        "ScanNet",
+        r".*/(?:intrinsic|intrinsics_depth\.txt)",
+        _fixed(MILLIMETRE),
+        frames=_scannet_frames,
+        adapt=_scannet,
     ),
     Dataset(
         "Replica",

@@ -1,11 +1,16 @@
 """Which files are depth, by their names and by their content."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sal_ros.errors import InputError
+import numpy as np
+
+from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.folders.listing import (
+    folders_in,
+    frame_keys,
     images_in,
     role_and_key,
     role_of_folder,
@@ -13,11 +18,13 @@ from sal_ros.io.folders.listing import (
     visible_entries,
     words_of,
 )
-from sal_ros.io.images import DEPTH_SUFFIXES, holds_measurements
+from sal_ros.io.images import DEPTH_SUFFIXES, holds_measurements, read_depth
 from sal_ros.io.results.files import earlier_run
 
 SAMPLES = 3  # of a series, in case the first is damaged
 SEARCH_DEPTH = 3  # levels of folders
+LARGEST_USUAL_ID = 20  # in a label image; no depth unit in use gives so small a median
+_TITLE = re.compile(r"[^\W\d_]+([-_ ][^\W\d_]+){2,}\.(txt|png|jpe?g)", re.IGNORECASE)
 _SURE_NAME = re.compile("depth|disparit")
 _SHORT_NAME = re.compile("(?<![a-z])(d|dep|dpt)(?![a-z])")  # Photos may be called that too.
 _ARRAY_SUFFIXES = {".exr", ".pfm", ".dpt", ".npz", ".h5", ".hdf5", ".pcd", ".raw", ".bin"}
@@ -36,8 +43,8 @@ def find_depth(folder: Path, color_home: Path) -> list[Path]:
     """From a sub-folder of their own, or else from beside the colour images."""
     homes = {
         entry: files
-        for entry in visible_entries(folder)
-        if entry.is_dir() and entry != color_home and _is_named_depth(entry.name)
+        for entry in folders_in(folder)
+        if entry != color_home and is_named_depth(entry.name)
         if (files := images_in(entry, DEPTH_SUFFIXES))
     }
     usual = [home for home in homes if role_of_folder(home.name) == "depth"]
@@ -54,15 +61,15 @@ def find_depth(folder: Path, color_home: Path) -> list[Path]:
     beside = [
         series
         for series in series_of(images_in(color_home, DEPTH_SUFFIXES))
-        if role_and_key(series[0].stem)[0] == "depth"
+        if (role_and_key(series[0].stem)[0] == "depth" and not is_titled(series[0]))
         or (_SHORT_NAME.search(words_of(series[0].stem)) and is_measured(series))
     ]
     return _without_pictures([file for series in beside for file in series])
 
 
-def refuse_unused_depth(path: Path) -> None:
+def refuse_unused_depth(path: Path, frame_count: int) -> None:
     """For a folder, video or image that would be read as colour only."""
-    if path.is_dir() and (found := next(_lookalikes(path, SEARCH_DEPTH), None)):
+    if path.is_dir() and (found := next(_lookalikes(path, frame_count, SEARCH_DEPTH), None)):
         raise InputError(
             f"{found} looks like depth, but cannot be read as that of the colour images. Give "
             "16-bit PNG, TIFF or .npy files in a folder 'depth', named as the colour images are; "
@@ -75,13 +82,35 @@ def refuse_unused_depth(path: Path) -> None:
         )
     if found := next(_depth_beside(path.absolute()), None):
         raise InputError(
-            f"{found} looks like the depth of {path}. Give the folder that holds both, "
-            "or use --no-depth."
+            f"{found} looks like the depth of {path}. Give the folder that holds both (as rgb/ and "
+            "depth/, if they are folders), or use --no-depth."
         )
 
 
-def _is_named_depth(name: str) -> bool:
+def is_named_depth(name: str) -> bool:
     return "depth" in name.lower() or _SHORT_NAME.fullmatch(name.lower()) is not None
+
+
+def is_depth_of(home: Path, keys: set[str]) -> bool:
+    """Whether a folder holds nothing but depth, of frames with these keys."""
+    files = images_in(home, DEPTH_SUFFIXES)
+    return bool(keys & frame_keys(files)) and all(map(_may_be_depth, series_of(files)))
+
+
+def is_titled(file: Path) -> bool:
+    """A photo or a note with several words for its name, such as "depth of field"."""
+    return _TITLE.fullmatch(file.name) is not None and not holds_measurements(file)
+
+
+def _may_be_depth(series: list[Path]) -> bool:
+    """By content alone: measurements, and not the ids of a label image."""
+    if not is_measured(series):
+        return False
+    try:
+        raw = read_depth(series[0])
+    except DamagedFrameError:
+        return True
+    return raw.dtype.kind == "f" or not raw.any() or np.median(raw[raw != 0]) > LARGEST_USUAL_ID
 
 
 def _without_pictures(files: list[Path]) -> list[Path]:
@@ -90,21 +119,24 @@ def _without_pictures(files: list[Path]) -> list[Path]:
     return [file for file in measured if file.suffix.lower() != ".npy"] or measured or files
 
 
-def _lookalikes(folder: Path, levels: int, is_named: bool = False) -> Iterator[Path]:
+def _lookalikes(
+    folder: Path, frame_count: int, levels: int, is_named: bool = False
+) -> Iterator[Path]:
     entries = visible_entries(folder)
     for series in series_of(entry for entry in entries if entry.is_file()):
         first, suffix = series[0], series[0].suffix.lower()
+        says_depth = _SURE_NAME.search(first.name.lower()) and not is_titled(first)
         if role_and_key(first.stem)[0] != "label" and (
-            (suffix not in _PROSE_SUFFIXES and (is_named or _SURE_NAME.search(first.name.lower())))
-            or (suffix in _ARRAY_SUFFIXES and len(series) > 1)
-            or (suffix in DEPTH_SUFFIXES and is_measured(series))
+            (suffix not in _PROSE_SUFFIXES and (is_named or says_depth))
+            or (suffix in _ARRAY_SUFFIXES and len(series) > max(frame_count / 2, 1))
+            or (suffix in DEPTH_SUFFIXES and _may_be_depth(series))
         ):
             yield first
     for entry in entries:
         is_label = role_and_key(entry.name)[0] == "label"
         if levels > 1 and entry.is_dir() and not is_label and not earlier_run(entry):
             is_depth = is_named or bool(_SURE_NAME.search(entry.name.lower()))
-            yield from _lookalikes(entry, levels - 1, is_depth)
+            yield from _lookalikes(entry, frame_count, levels - 1, is_depth)
 
 
 def _depth_beside(path: Path) -> Iterator[Path]:
@@ -117,5 +149,11 @@ def _depth_beside(path: Path) -> Iterator[Path]:
         is_usable = any(entry.iterdir()) if its_role == "depth" and entry.is_dir() else True
         if its_role == "depth" != role and is_partner and is_usable:
             yield entry
-    if path.is_file() and role_of_folder(path.parent.name) == "color":
+    if path.is_dir():
+        keys = frame_keys(images_in(path))
+        for home in folders_in(path.parent):
+            may_be = is_named_depth(home.name) or (is_colour and not role_of_folder(home.name))
+            if may_be and home != path and os.access(home, os.R_OK) and is_depth_of(home, keys):
+                yield home
+    if role_of_folder(path.parent.name) == "color":
         yield from _depth_beside(path.parent)

@@ -12,8 +12,8 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.config import Config
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import Frame
-from sal_ros.io.folders.calibration_search import stated_unit, with_calibration
+from sal_ros.frame import PLAUSIBLE_DEPTH, Frame
+from sal_ros.io.folders.calibration_search import stated_unit, unread_calibration, with_calibration
 from sal_ros.io.folders.datasets import Dataset
 from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.pose_search import unread_poses, with_poses
@@ -41,8 +41,8 @@ class FileSource(Source):
         self._calibration = options.calibration or layout.calibration
         if self._uses_depth and not self._calibration:
             raise InputError(
-                f"{path} has depth but no intrinsics. Add a calibration file such as "
-                "camera_info.yaml, give --intrinsics fx,fy,cx,cy, or use --no-depth."
+                f"{path} has depth but no intrinsics{unread_calibration(path)}. Add a calibration "
+                "file such as camera_info.yaml, give --intrinsics fx,fy,cx,cy, or use --no-depth."
             )
         self.has_poses = config.use_poses and any(files.pose for files in layout.files)
         if options.world_frame and not self.has_poses:
@@ -75,9 +75,10 @@ class FileSource(Source):
         """With what the folder's other files say, and then what is known of the dataset."""
         folder = self.path
         elsewhere = [file for file in [folder / dataset.calibration_file] if file.is_file()]
+        needs_unit = self._uses_depth and not self.config.depth_scale
         layout = dataclasses.replace(
             layout,
-            unit=stated_unit(folder, elsewhere) or dataset.unit,
+            unit=(stated_unit(folder, elsewhere) or dataset.unit) if needs_unit else None,
             calibration=dataset.calibration,
             calibration_origin=f"the usual ones of {dataset.name}",
         )
@@ -89,19 +90,29 @@ class FileSource(Source):
         if self.config.use_poses:
             listed = folder / dataset.pose_file
             path = listed if listed.is_file() else None
-            layout = with_poses(layout, folder, path, dataset.pose_columns if path else "")
+            try:
+                layout = with_poses(layout, folder, path, dataset.pose_columns if path else "")
+            except InputError:  # Beside photos, a groundtruth.txt may be anything.
+                if self._uses_depth or self.options.world_frame:
+                    raise
         return dataset.adapt(layout, folder)
 
     def _find_unit(self) -> DepthUnit:
         if self.config.depth_scale:
             return DepthUnit(self.config.depth_scale, "given")
-        is_float = False
+        unit, raw = self._layout.unit, self._first_depth()
+        is_float = raw.dtype.kind == "f" and not self._layout.files[0].depth_scale
+        # A stated unit is that of integers, unless the floats cannot be metres.
+        if unit and (not is_float or (unit.origin and _are_too_far_for_metres(raw))):
+            return unit
+        return DepthUnit.usual(is_float)
+
+    def _first_depth(self) -> np.ndarray:
         for files in self._layout.files:
             with contextlib.suppress(DamagedFrameError):
                 if files.depth:
-                    is_float = read_depth(files.depth).dtype.kind == "f" and not files.depth_scale
-                    break
-        return (None if is_float else self._layout.unit) or DepthUnit.usual(is_float)
+                    return read_depth(files.depth)
+        return np.empty(0, np.uint16)
 
     def _facts(self) -> dict[str, str]:
         layout, first = self._layout, self._layout.files[0]
@@ -176,6 +187,11 @@ class FileSource(Source):
                 "--set depth_registered=true."
             )
         return register(depth, own.calibration.camera_for(depth), own.to_color, camera, shape)
+
+
+def _are_too_far_for_metres(raw: np.ndarray) -> bool:
+    values = raw[np.isfinite(raw) & (raw > 0)]
+    return bool(values.size and np.median(values) > PLAUSIBLE_DEPTH[1])
 
 
 def _check_names(frames: list[FrameFiles]) -> None:

@@ -1,11 +1,21 @@
 """Colour, depth and label images in folders of their own, or side by side."""
 
+import re
 from pathlib import Path
 
 from sal_ros.errors import InputError
-from sal_ros.io.folders.depth_files import find_depth, is_measured, says_registered
+from sal_ros.io.folders.depth_files import (
+    find_depth,
+    is_depth_of,
+    is_measured,
+    is_named_depth,
+    is_titled,
+    says_registered,
+)
 from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.listing import (
+    folders_in,
+    frame_keys,
     images_in,
     in_natural_order,
     name_pattern,
@@ -13,17 +23,18 @@ from sal_ros.io.folders.listing import (
     role_and_key,
     role_of_folder,
     series_of,
-    visible_entries,
+    words_of,
 )
 from sal_ros.io.folders.stamps import pair_by_time, seconds_in_name, stamp_in_name
 from sal_ros.io.video import VIDEO_SUFFIXES, Video
 
 COVER_IMAGES = 3  # So few images beside videos or folders of sequences are no sequence themselves.
+_HINTS_AT_COLOR = re.compile(r"(?<![a-z])(colou?r|rgb|left|cam|images?|photos?)(?![a-z])")
 MISCOUNTED_FRAMES = 2  # by which a video's stated length may be off
 
 
 def generic_layout(folder: Path) -> Layout | None:
-    home = _sub_folder(folder, "color") or _grey_folder(folder) or folder
+    home = _sub_folder(folder, "color") or _grey_folder(folder) or _partner(folder) or folder
     depths = find_depth(folder, home)
     colors = _colors_in(home, {*depths})
     if len(colors) <= COVER_IMAGES and len(colors) < len(depths) and (video := _video_in(folder)):
@@ -39,6 +50,8 @@ def generic_layout(folder: Path) -> Layout | None:
     warnings = left_out(colors, [files.color for files in frames], "without depth")
     if frames[0].stamp_ns is None:  # Streams that are paired by time may differ in their rates.
         warnings += left_out(depths, [files.depth for files in frames], "of depth without colour")
+    if not depths and home != folder and len(outside := _colors_in(folder, set())) > len(frames):
+        warnings += left_out(outside, [], f"outside {home.name}/")
     return Layout(frames, warnings=warnings)
 
 
@@ -67,8 +80,8 @@ def by_key(files: list[Path]) -> dict[str, Path]:
 def _sub_folder(folder: Path, role: str) -> Path | None:
     found = [
         entry
-        for entry in visible_entries(folder)
-        if role_of_folder(entry.name) == role and entry.is_dir() and images_in(entry)
+        for entry in folders_in(folder)
+        if role_of_folder(entry.name) == role and images_in(entry)
     ]
     found = [entry for entry in found if says_registered(entry.name)] or found
     if len(found) > 1:
@@ -83,16 +96,29 @@ def _grey_folder(folder: Path) -> Path | None:
     return next((entry for entry in found if entry.is_dir()), None)
 
 
+def _partner(folder: Path) -> Path | None:
+    """The one folder such as `left` or `color_0` whose depth lies in a folder beside it."""
+    homes = [home for home in folders_in(folder) if role_of_folder(home.name) != "label"]
+    depths = [home for home in homes if is_named_depth(home.name)]
+    colors = [h for h in homes if h not in depths and _HINTS_AT_COLOR.search(words_of(h.name))]
+    if len(colors) != 1 or _video_in(folder) or len(images_in(folder)) > COVER_IMAGES:
+        return None
+    keys = frame_keys(images_in(colors[0]))
+    return colors[0] if any(is_depth_of(home, keys) for home in depths) else None
+
+
 def _colors_in(home: Path, depths: set[Path]) -> list[Path]:
     named = {image: role_and_key(image.stem) for image in images_in(home) if image not in depths}
-    if tagged := [image for image, (role, _) in named.items() if role == "color"]:
+    # A photo called "red colour" does not oust the others, and a "gas mask" is still a photo.
+    tagged = [image for image, (role, _) in named.items() if role == "color"]
+    if len(tagged) > COVER_IMAGES or frame_keys(tagged) & frame_keys(depths):
         return tagged
-    # A photo called "gas mask", with no "gas" beside it, is still a photo.
-    plain = {key for role, key in named.values() if role is None}
+    plain = {key for role, key in named.values() if role in (None, "color")}
     images = [
         image
         for image, (role, key) in named.items()
-        if role is None or (role == "label" and plain and key not in plain)
+        if role in (None, "color")
+        or (plain and key not in plain and (role == "label" or is_titled(image)))
     ]
     measured = {image for series in series_of(images) if is_measured(series) for image in series}
     return [image for image in images if image not in measured] or images

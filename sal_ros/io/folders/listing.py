@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,13 +16,20 @@ _FOLDER_WORDS = {
 }
 # "Image" and "frame" tell nothing in a file's name: depth files are called that too.
 _FILE_WORDS = {**_FOLDER_WORDS, "color": r"colou?r|rgb"}
-_UNTELLING = {"image", "img", "frame", "map", "pose", "cam", "camera", "c", "d", "dep", "dpt"}
+_UNTELLING = {
+    *("image", "img", "frame", "map", "pose", "intrinsic", "intrinsics", "cam", "camera"),
+    *("c", "d", "dep", "dpt"),
+}
 _NUMBER = r"(?<![0-9]\.)(?<![0-9])[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+"  # 12.05, but not 2024.1.5
 
 
-def visible_entries(folder: Path) -> list[Path]:
+def visible_entries(folder: Path, is_wanted: Callable[[Path], bool] = bool) -> list[Path]:
     shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
-    return in_natural_order(entry for entry in shown if not is_output(entry))
+    return in_natural_order(entry for entry in shown if is_wanted(entry) and not is_output(entry))
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return visible_entries(folder, Path.is_dir)
 
 
 def is_output(entry: Path) -> bool:
@@ -31,7 +38,7 @@ def is_output(entry: Path) -> bool:
 
 
 def images_in(folder: Path, suffixes: set[str] = IMAGE_SUFFIXES) -> list[Path]:
-    return [entry for entry in visible_entries(folder) if entry.suffix.lower() in suffixes]
+    return visible_entries(folder, lambda entry: entry.suffix.lower() in suffixes)
 
 
 def find_file(folder: Path, name: str) -> Path | None:
@@ -78,6 +85,10 @@ def role_and_key(stem: str) -> tuple[str | None, str]:
         role = role or (candidate if count else None)
     parts = [part for part in re.findall(rf"{_NUMBER}|[^\W\d_]+", rest) if part not in _UNTELLING]
     return role, re.sub(r"(?<=[^\W\d]) (?=[^\W\d])|(?<![\d.])0+(?=\d)", "", " ".join(parts))
+
+
+def frame_keys(files: Iterable[Path]) -> set[str]:
+    return {role_and_key(file.stem)[1] for file in files}
 
 
 def number_in(stem: str) -> Decimal | None:

@@ -11,17 +11,25 @@ from scipy.spatial.transform import Rotation
 
 from sal_ros.errors import InputError
 from sal_ros.io.folders.layout import FrameFiles, Layout
-from sal_ros.io.folders.listing import images_in, number_in, role_and_key, visible_entries, words_of
+from sal_ros.io.folders.listing import (
+    folders_in,
+    images_in,
+    number_in,
+    role_and_key,
+    visible_entries,
+    words_of,
+)
 from sal_ros.io.folders.stamps import seconds_in_name, stamp_of
 from sal_ros.io.geometry.pose_files import POSE_SUFFIXES, PoseEntry, read_pose, read_poses
 from sal_ros.io.geometry.poses import Trajectory
 
 # Other names, such as FoundationPose's annotated_poses, are as likely to mean an object's poses.
 _LIST = re.compile(
-    r"((cam(era)?|gt)[-_ ]?)?(poses?|traj(ectory)?|ground_?truth|odom(etry)?)"
-    r"([-_ ]?(list|gt|tum|kitti|c2w|w_c))?"
+    r"((.+[-_ ])?cam(era)?[-_ ]?|gt[-_ ]?)?(poses?|traj(ectory)?|ground_?truth|odom(etry)?)"
+    r"([-_ ]?(list|gt|tum|kitti|c2w|w_c))?|c2w|cam(era)?_?(2|to)_?world"
 )
-_SUGGESTIVE = re.compile("pose|traj|extrinsic")
+_SUGGESTIVE = re.compile("pose|traj|extrinsic|odom|transforms|ground_?truth.txt|freiburg|w2c|2cam")
+SPARE_POSES = 2  # that a recorder may write after its last image
 _WAY_OUT = "or use --no-poses to have the motion estimated."
 
 
@@ -37,21 +45,26 @@ def with_poses(layout: Layout, folder: Path, path: Path | None, columns: str = "
         origin = f"{first.relative_to(folder)} and its like"
         return dataclasses.replace(layout, files=frames, pose_origin=origin)
     if path := path or _list_in(folder):
-        frames = _assigned(read_poses(path, columns), layout.files, path)
+        try:
+            entries = read_poses(path, columns)
+        except InputError as error:
+            raise InputError(f"{error} To do without the file, use --no-poses.") from error
+        frames = _assigned(entries, layout.files, path)
         return dataclasses.replace(layout, files=frames, pose_origin=path.name)
     return layout
 
 
 def unread_poses(folder: Path) -> str:
-    """A remark on what may hold poses, under a name that does not make it certain."""
-    names = [each.name for each in visible_entries(folder) if _SUGGESTIVE.search(each.name.lower())]
-    return f" ({names[0]} is not read: the camera's would be poses.txt)" if names else ""
+    """A remark on what may hold poses, under a name or in a form that does not make it certain."""
+    found = visible_entries(folder, lambda entry: bool(_SUGGESTIVE.search(entry.name.lower())))
+    remark = "is not read: the camera's would be matrices or quaternions in poses.txt"
+    return f" ({found[0].name} {remark})" if found else ""
 
 
 def _files_per_frame(folder: Path) -> dict[str, Path]:
     files = [file for file in images_in(folder, POSE_SUFFIXES) if "pose" in file.stem.lower()]
-    for entry in visible_entries(folder):
-        if entry.is_dir() and _LIST.fullmatch(words_of(entry.name)):
+    for entry in folders_in(folder):
+        if _LIST.fullmatch(words_of(entry.name)):
             files += images_in(entry, POSE_SUFFIXES)
     return {key: file for file in files if (key := role_and_key(file.stem)[1])}
 
@@ -61,6 +74,7 @@ def _list_in(folder: Path) -> Path | None:
         file for file in images_in(folder, POSE_SUFFIXES) if _LIST.fullmatch(words_of(file.stem))
     ]
     found = [file for file in found if file.name.lower() == "groundtruth.txt"] or found
+    found = [file for file in found if "cam" in file.stem.lower()] or found
     if len(found) > 1:
         raise InputError(
             f"Both {found[0]} and {found[1].name} look like the camera's poses. Rename one, "
@@ -81,7 +95,9 @@ def _assigned(entries: list[PoseEntry], frames: list[FrameFiles], path: Path) ->
     if are_times and None not in times:
         return _by_time(dict(zip(stamps, entries, strict=True)), frames, times, path)
 
-    places = _places_by_name(entries, frames) or _places_by_order(len(entries), frames, path)
+    places = _places_by_name(entries, frames) or _places_by_order(
+        len(entries), frames, path, are_times
+    )
     frames = [
         files._replace(pose=None if place is None else functools.partial(_pose_of, entries[place]))
         for files, place in zip(frames, places, strict=True)
@@ -126,16 +142,23 @@ def _places_by_name(entries: list[PoseEntry], frames: list[FrameFiles]) -> list[
     return places if is_distinct and len(named) > len(entries) / 2 and not is_shifted else []
 
 
-def _places_by_order(count: int, frames: list[FrameFiles], path: Path) -> list[int | None]:
-    """If frames were taken out, the others' numbers still tell their rows."""
+def _places_by_order(
+    count: int, frames: list[FrameFiles], path: Path, are_times: bool
+) -> list[int | None]:
+    """If frames were taken out, the others' numbers still tell their rows.
+
+    But stamped poses that go on well past the last frame's number may have a rate of their own.
+    """
     numbers = [int(number_in(files.name) or 0) for files in frames]
     if count == len(frames):
         return list(range(count))
     if min(numbers) > 0 and max(numbers) == count:
         return [number - 1 for number in numbers]
-    if max(numbers) < count and len({*numbers}) == len(frames):
+    step = (max(numbers) - min(numbers)) / max(len(frames) - 1, 1)
+    has_own_rate = are_times and count > max(numbers) + step + SPARE_POSES
+    if max(numbers) < count and len({*numbers}) == len(frames) and not has_own_rate:
         return list(numbers)
     raise InputError(
         f"{path} has {count} poses for {len(frames)} frames, the last being {frames[-1].name}. "
-        f"Give one for each, {_WAY_OUT}"
+        f"Give one for each, name the images by the poses' times, {_WAY_OUT}"
     )

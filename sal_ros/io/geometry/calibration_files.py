@@ -4,6 +4,7 @@ Every kind of file is first read into nested mappings. One table of key names th
 """
 
 import re
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,12 @@ from sal_ros.io.text_files import (
 
 # Keys in lower case, without punctuation.
 _KEYS = {
-    "matrix": "(camera|cam|color|rgb)?(matrix|mat|k|intrinsics?|intrinsicmatrix)|mtx",
+    "matrix": "(camera|cam|mcalibration)?(matrix|mat|k|intrinsics?|intrinsicmatrix)|mtx",
     "projection": "projection(matrix)?|p",
-    "distortion": "dist(ortion)?(coeffs?|coefficients)?|coeffs|d",
+    "distortion": "(camera)?dist(ortion)?(coeff?s?|coefficients)?|coeffs|d",
     "model": "distortionmodel|model",
+    "kind": "camera(model|type)",
+    "fisheye": "(is|use)?fisheye(model)?",
     "width": "(image|img|camera)?(width|w)",
     "height": "(image|img|camera)?(height|h)",
     "size": "resolution|(image|im)size",
@@ -37,12 +40,17 @@ _KEYS = {
     "fy": "(camera1?)?fy|fly",
     "cx": "(camera1?)?cx|ppx",
     "cy": "(camera1?)?cy|ppy",
-    **{name: f"(camera1?)?{name}" for name in ("k1", "k2", "p1", "p2", "k3")},
-    "depth_scale": "(png)?depth(scale|units?|shift|factor)|(rgbd)?depthmapfactor|factordepth|scale",
+    **{name: f"(camera1?)?{name}" for name in ("k1", "k2", "p1", "p2", "k3", "k4")},
+    "depth_scale": "(png|m)?depth(scale|units?|shift|factor)|(rgbd)?depthmapfactor|factordepth",
+    "scale": "scale",
 }
+_STREAM = re.compile("colou?r|rgb|depth")
+_NAMED_UNITS = {"mm": 0.001, "millimeters": 0.001, "millimetres": 0.001, "cm": 0.01}
 _NUMBER = r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?"
+FEWEST_UNITS_A_METRE = 50
 DEEPEST_NESTING = 4
 MOST_NUMBERS = 16
+LARGEST_MEMBER = 256  # bytes: a .npy header and that many doubles
 
 
 def parse_intrinsics(text: str) -> Calibration:
@@ -59,17 +67,41 @@ def parse_intrinsics(text: str) -> Calibration:
     return Calibration(Camera(fx, fy, cx, cy))
 
 
-def read_calibration(path: Path) -> Calibration:
-    """Of a file that describes several cameras, the colour camera's."""
-    sections = {name: fields for name, fields in _sections(_content(path)) if _is_camera(fields)}
+def read_calibration(path: Path, lens_file: Path | None = None) -> Calibration:
+    """Of a file that describes several cameras, the colour camera's.
+
+    `lens_file` holds the distortion coefficients, if they were saved apart from the matrix.
+    """
+    sections = _cameras(path)
     if not sections:
         raise InputError(
-            f"{path} holds no intrinsics. It needs fx, fy, cx and cy, or a camera_matrix with nine "
-            "numbers: [fx, 0, cx, 0, fy, cy, 0, 0, 1]."
+            f"{path} holds no intrinsics in a form that we read. It needs fx, fy, cx and cy, or a "
+            "camera_matrix of nine numbers; or give --intrinsics fx,fy,cx,cy."
         )
-    names = [name for name in sections if re.search("colou?r|rgb", name)] or [*sections]
+    if lens_file and isinstance(lens := _read(lens_file), list):
+        sections = {name: {"distortion": lens, **fields} for name, fields in sections.items()}
+    not_depth = [name for name in sections if "depth" not in name]
+    names = [name for name in sections if re.search("colou?r|rgb", name)] or not_depth
+    return _only_camera(path, {name: sections[name] for name in names} or sections)
+
+
+def read_depth_calibration(path: Path) -> Calibration | None:
+    """The depth camera's, from a file that describes it as well as the colour camera."""
+    sections = {
+        name: fields
+        for name, fields in _cameras(path).items()
+        if "depth" in name and not re.search("colou?r|rgb|aligned|registered", name)
+    }
+    return _only_camera(path, sections) if sections else None
+
+
+def _cameras(path: Path) -> dict[str, dict[str, Any]]:
+    return {name: fields for name, fields in _sections(_content(path)) if _is_camera(fields)}
+
+
+def _only_camera(path: Path, sections: dict[str, dict[str, Any]]) -> Calibration:
     try:
-        cameras = {_calibration(sections[name]) for name in names}
+        cameras = {_calibration(fields) for fields in sections.values()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (OverflowError, TypeError, ValueError) as error:
@@ -78,7 +110,7 @@ def read_calibration(path: Path) -> Calibration:
         ) from error
     if len(cameras) > 1:
         raise InputError(
-            f"{path} describes several cameras ({', '.join(names)}). Keep only the colour "
+            f"{path} describes several cameras ({', '.join(sections)}). Keep only the colour "
             "camera's, or give --intrinsics fx,fy,cx,cy."
         )
     return cameras.pop()
@@ -91,34 +123,52 @@ def read_depth_scale(path: Path) -> float:
     value tells which, and a 1 may be a mere default.
     """
     for _, fields in _sections(_content(path)):
-        if (
-            is_number(str(fields.get("depth_scale")))
-            and (value := float(fields["depth_scale"])) > 0
-        ):
-            return (
-                1 / value if value >= 50 else value if value <= 0.01 else value / 1000 * (value < 1)
-            )
+        text = str(fields.get("depth_scale", fields.get("scale") if _is_camera(fields) else ""))
+        value = float(text) if is_number(text) else _NAMED_UNITS.get(text.lower(), 0)
+        if value >= FEWEST_UNITS_A_METRE:
+            return 1 / value
+        if 0 < value < 1 and "depth_scale" in fields:  # A small `scale` is that of the images.
+            return value if value <= 0.01 else value / 1000
     return 0.0
 
 
+def _read(path: Path) -> Any:
+    return READERS.get(path.suffix.lower(), _read_yaml)(path)
+
+
 def _content(path: Path) -> Any:
-    content = READERS.get(path.suffix.lower(), _read_yaml)(path)
+    content = _read(path)
+    if isinstance(content, list) and content and isinstance(content[0], dict):
+        return dict(enumerate(content))
     return {"matrix": content} if isinstance(content, list) else content
 
 
 def _sections(content: Any, name: str = "", level: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each mapping's dotted name, and its values under the names of `_KEYS`."""
+    """Each mapping's dotted name, and its values under the names of `_KEYS`.
+
+    Keys such as `rgb_intrinsics` and `fx_depth` make a section for their stream.
+    """
     if not isinstance(content, dict) or level > DEEPEST_NESTING:
         return
-    fields = {}
+    fields: dict[str, Any] = {}
+    streams: dict[str, dict[str, Any]] = {}
     for key, value in content.items():
         bare = re.sub("[^a-z0-9]", "", str(key).lower())
         if isinstance(value, dict) and "data" not in value:
             yield from _sections(value, f"{name}.{bare}".lstrip("."), level + 1)
             continue
-        for field in (field for field, pattern in _KEYS.items() if re.fullmatch(pattern, bare)):
-            fields[field] = value["data"] if isinstance(value, dict) else value
+        data = value["data"] if isinstance(value, dict) else value
+        if field := _field(bare):
+            fields[field] = data
+        elif (stream := _STREAM.search(bare)) and (field := _field(_STREAM.sub("", bare))):
+            streams.setdefault(stream[0], {})[field] = data
+    for stream_name, own in streams.items():
+        yield f"{name}.{stream_name}".lstrip("."), own if stream_name == "depth" else fields | own
     yield name, fields
+
+
+def _field(key: str) -> str | None:
+    return next((field for field, pattern in _KEYS.items() if re.fullmatch(pattern, key)), None)
 
 
 def _is_camera(fields: dict[str, Any]) -> bool:
@@ -131,10 +181,17 @@ def _calibration(fields: dict[str, Any]) -> Calibration:
         return np.array(value.split() if isinstance(value, str) else value, float).ravel().tolist()
 
     matrix = numbers("matrix", [fields.get(name, 0) for name in ("fx", "fy", "cx", "cy")])
-    lens = numbers("distortion", [fields.get(name, 0) for name in ("k1", "k2", "p1", "p2", "k3")])
+    matrix, projection = _row_major(matrix), numbers("projection")
+    if not matrix and not projection:
+        raise InputError("The numbers are neither a camera matrix nor fx fy cx cy. Give those.")
     model = str(fields.get("model", "")).removeprefix("distortion.")  # as pyrealsense2 prints it
     model = "" if model.lower() in ("pinhole", "opencv") else model
-    camera = camera_of_matrices(_row_major(matrix), numbers("projection"), lens, model)
+    is_fisheye = str(fields.get("fisheye")) in ("1", "1.0", "True") or re.search(
+        "fisheye|kannala", str(fields.get("kind")).lower()
+    )
+    terms = ("k1", "k2", "k3", "k4") if is_fisheye else ("k1", "k2", "p1", "p2", "k3")
+    lens = numbers("distortion", [fields.get(name, 0) for name in terms])
+    camera = camera_of_matrices(matrix, projection, lens, "equidistant" if is_fisheye else model)
     width, height = map(int, numbers("size", [fields.get("width", 0), fields.get("height", 0)]))
     return Calibration(camera, (width, height) if min(width, height) > 0 else None)
 
@@ -176,7 +233,7 @@ def _read_plain(path: Path) -> Any:
     named = {
         name: values[0] if len(values) == 1 else values
         for name, values in named.items()
-        if len(values) > 1 or not re.fullmatch(_KEYS["matrix"], name)  # a title with a number
+        if len(values) > 1 or _field(_STREAM.sub("", name)) != "matrix"  # a title with a number
     }
     if any(_is_camera(fields) for _, fields in _sections(named)):
         return named
@@ -189,6 +246,21 @@ def _read_plain(path: Path) -> Any:
     return {path.stem: values[0]} if len(values) == 1 else values
 
 
+def _read_archive(path: Path) -> Any:
+    """The small arrays of a `.npz` file, as OpenCV's tutorial saves them."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {
+                Path(member.filename).stem: np.load(archive.open(member)).tolist()
+                for member in archive.infolist()
+                if member.file_size <= LARGEST_MEMBER
+            }
+    except Exception as error:  # zipfile and NumPy's header parser raise many kinds.
+        raise InputError(
+            f"{path} is damaged or holds no plain arrays. Save it again with numpy.savez."
+        ) from error
+
+
 READERS: dict[str, Callable[[Path], Any]] = {
     ".yaml": _read_yaml,
     ".yml": _read_yaml,
@@ -198,4 +270,5 @@ READERS: dict[str, Callable[[Path], Any]] = {
     ".csv": _read_plain,
     ".ini": _read_plain,
     ".npy": lambda path: read_array(path, MOST_NUMBERS).tolist(),
+    ".npz": _read_archive,
 }

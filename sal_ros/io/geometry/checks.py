@@ -12,8 +12,8 @@ IDLE_PERIOD = 2_000_000_000  # ns; after the first looks, while the camera is sa
 class GeometryCheck:
     """It costs nothing once the frames have borne out the unit and the poses."""
 
-    def __init__(self, unit: DepthUnit, has_poses: bool) -> None:
-        self.unit = unit
+    def __init__(self, unit: DepthUnit, has_poses: bool, period: int = PERIOD) -> None:
+        self.unit, self._period = unit, period
         self._looks = 0
         self._unit_check = UnitCheck(unit)
         self._pose_check = PoseCheck() if has_poses else None
@@ -35,7 +35,8 @@ class GeometryCheck:
             "world_frame); to trust them anyway, set check_poses to false."
         )
 
-    def is_due(self, stamp: int, period: int = PERIOD) -> bool:
+    def is_due(self, stamp: int, period: int = 0) -> bool:
+        period = period or self._period
         is_time = self._last_stamp is None or not 0 <= stamp - self._last_stamp < period
         return is_time and not self.is_settled
 

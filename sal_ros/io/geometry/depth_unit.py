@@ -18,6 +18,7 @@ COMMON_UNITS = (1.0, 0.01, MILLIMETRE, 0.00025, 0.0002, 0.0001)  # metres
 NEAR_PERCENTILE = 5
 FARTHEST_NEAR = 1.9  # metres; indoors a twentieth of most views is nearer, if only the floor
 NEAREST_MEDIAN = 0.3  # metres; few cameras measure much nearer
+ROOM_DEPTH = 6.0  # metres
 FLOAT_MEDIANS = (PLAUSIBLE_DEPTH[0], 20.0)  # metres; the other units of floats are far from these
 # Triangulated depth comes in steps that grow with its square. These, per metre, are a RealSense
 # D435's to a Kinect's. Read in too large a unit, they would seem finer.
@@ -82,7 +83,10 @@ class _Profile(NamedTuple):
         return sorted(fitting, key=lambda unit: abs(np.log(self.median * unit)))
 
     def advice(self, unit: DepthUnit) -> str:
-        others = [each for each in self.likely_units() if each != unit.metres][:3]
+        likely = self.likely_units()[:3]
+        if MILLIMETRE not in likely and NEAREST_MEDIAN < self.median * MILLIMETRE < ROOM_DEPTH:
+            likely.append(MILLIMETRE)  # A view with nothing near is no reason to hide the usual.
+        others = [each for each in likely if each != unit.metres]
         choices = [f"{each:.6g} gives {self.median * each:.2g} m" for each in others]
         return "Set depth_scale (--depth-scale) to the metres in one unit" + (
             f": {', '.join(choices)}." if choices else "."

@@ -13,7 +13,9 @@ from sal_ros.io.images import read_array
 from sal_ros.io.text_files import Row, read_table
 
 POSE_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".tum", ".pose", ".npy"}
-_COLUMNS = ("[tp]?_?x", "[tp]?_?y", "[tp]?_?z", "q_?x", "q_?y", "q_?z", "q_?w")
+_POSITION = r"([tp]|p_\w+|(.*\.)?(pos|position|trans|translation))?[._]?"
+_QUATERNION = r"(q|q_\w+|(.*\.)?(quat|quaternion|rot|rotation|orientation))[._]?"
+_COLUMNS = (*(_POSITION + axis for axis in "xyz"), *(_QUATERNION + axis for axis in "xyzw"))
 _LABELS = ("t|ts|.*(time|stamp).*", "(frame|image|file|name|index|id).*")  # the better first
 _LOST = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)  # how trackers mark a frame without a pose
 
@@ -27,7 +29,7 @@ def read_poses(path: Path, columns: str = "") -> list[PoseEntry]:
     """`columns` is the heading of a format whose files have none."""
     heading, rows = ([], _array_rows(path)) if path.suffix.lower() == ".npy" else read_table(path)
     if not rows:
-        raise InputError(f"{path} lists no poses. Restore it, or use --no-poses.")
+        raise InputError(f"{path} lists no poses. Restore it.")
     if order := _column_order(columns.split() or heading):
         return [_entry(_picked(row, order)) for row in rows]
     # In Open3D's and Redwood's logs, a line of three numbers precedes each matrix.
