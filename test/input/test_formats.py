@@ -164,6 +164,7 @@ def test_foundation_pose_whose_poses_are_an_objects(tmp_path):
     save(tmp_path / "cam_K.txt", K)
     for name, pose in zip(names, POSES, strict=True):
         save(tmp_path / f"annotated_poses/{name}.txt", pose)
+    save(tmp_path / "obj_in_cam_poses.npy", POSES)
     read(tmp_path)
     assert "annotated_poses is not read" in open_source(tmp_path).summary
 
@@ -398,6 +399,7 @@ CALIBRATIONS = {
     "camera_intrinsic.json": {"intrinsic_matrix": K.T.ravel().tolist()},
     "camera.json": {"K": K.tolist()},
     "calibration.json": {
+        "depth_to_color": {"matrix": np.eye(4).tolist()},
         "ir": {"fx": 90, "fy": 90, "ppx": 80, "ppy": 60},
         "color": {"fx": 140, "fy": 141, "ppx": 79.5, "ppy": 60.5, "model": "distortion.none"},
     },
@@ -487,6 +489,12 @@ def test_a_unit_in_a_file_of_any_name_is_used(name, content, units, dtype, tmp_p
     assert open_source(tmp_path, Config(depth_scale=1 / units)).unit.origin == "given"
 
 
+@pytest.mark.parametrize("content", [{"model": {"depth_scale": 80}}, {"depthUnits": 100}])
+def test_numbers_that_may_mean_something_else_state_no_unit(content, tmp_path):
+    save(write(tmp_path) / "config.json", content)
+    read(tmp_path, GIVEN)
+
+
 def test_a_folder_called_intrinsic_does_not_state_scannets_unit(tmp_path):
     save(write(tmp_path, units=10_000) / "intrinsic/K.txt", K)
     with pytest.raises(InputError, match="Nothing states the depth unit"):
@@ -500,6 +508,9 @@ def test_calibration_as_opencvs_tutorials_save_it(tmp_path):
     save(write(tmp_path / "b") / "camera_matrix.npy", K)
     save(tmp_path / "b/dist_coeffs.npy", np.array([LENS]))
     read(tmp_path / "b", camera=camera)
+    save(write(tmp_path / "c") / "K.txt", K)
+    save(tmp_path / "c/distortion.json", dict(zip(["k1", "k2", "p1", "p2"], LENS, strict=False)))
+    read(tmp_path / "c", camera=camera)
     fisheye = {"camera_matrix": FLAT, "fisheye_model": 1, "distortion_coefficients": LENS[:4]}
     save(tmp_path / "out.json", fisheye)
     assert read_calibration(tmp_path / "out.json").camera.distortion_model == "equidistant"

@@ -25,6 +25,7 @@ from sal_ros.io.geometry.poses import Trajectory
 
 # Other names, such as FoundationPose's annotated_poses, are as likely to mean an object's poses.
 _LIST = re.compile(
+    r"(?!.*(obj|_in_cam|_to_cam))"
     r"((.+[-_ ])?cam(era)?[-_ ]?|gt[-_ ]?)?(poses?|traj(ectory)?|ground_?truth|odom(etry)?)"
     r"([-_ ]?(list|gt|tum|kitti|c2w|w_c))?|c2w|cam(era)?_?(2|to)_?world"
 )

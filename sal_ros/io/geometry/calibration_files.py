@@ -41,10 +41,12 @@ _KEYS = {
     "cx": "(camera1?)?cx|ppx",
     "cy": "(camera1?)?cy|ppy",
     **{name: f"(camera1?)?{name}" for name in ("k1", "k2", "p1", "p2", "k3", "k4")},
-    "depth_scale": "(png|m)?depth(scale|units?|shift|factor)|(rgbd)?depthmapfactor|factordepth",
-    "scale": "scale",
+    "depth_scale": "(png|m)?depth(scale|shift|factor)|(rgbd)?depthmapfactor|factordepth",
+    "depth_unit": "depthunits?",  # A large one may be micrometres, as in RealSense presets.
+    "scale": "scale",  # A small one is that of the images.
 }
 _STREAM = re.compile("colou?r|rgb|depth")
+_OF_THE_RECORDING = re.compile("^$|cam|depth|rgbd|sensor|data")  # sections, unlike `model`
 _NAMED_UNITS = {"mm": 0.001, "millimeters": 0.001, "millimetres": 0.001, "cm": 0.01}
 _NUMBER = r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?"
 FEWEST_UNITS_A_METRE = 50
@@ -78,8 +80,10 @@ def read_calibration(path: Path, lens_file: Path | None = None) -> Calibration:
             f"{path} holds no intrinsics in a form that we read. It needs fx, fy, cx and cy, or a "
             "camera_matrix of nine numbers; or give --intrinsics fx,fy,cx,cy."
         )
-    if lens_file and isinstance(lens := _read(lens_file), list):
-        sections = {name: {"distortion": lens, **fields} for name, fields in sections.items()}
+    if lens_file:
+        content = _read(lens_file)
+        lens = dict(_sections({"d": content} if isinstance(content, list) else content)).get("", {})
+        sections = {name: lens | fields for name, fields in sections.items()}
     not_depth = [name for name in sections if "depth" not in name]
     names = [name for name in sections if re.search("colou?r|rgb", name)] or not_depth
     return _only_camera(path, {name: sections[name] for name in names} or sections)
@@ -96,7 +100,11 @@ def read_depth_calibration(path: Path) -> Calibration | None:
 
 
 def _cameras(path: Path) -> dict[str, dict[str, Any]]:
-    return {name: fields for name, fields in _sections(_content(path)) if _is_camera(fields)}
+    return {
+        name: fields
+        for name, fields in _sections(_content(path))
+        if _is_camera(fields) and not re.search("extrinsic|depthto|todepth", name)
+    }
 
 
 def _only_camera(path: Path, sections: dict[str, dict[str, Any]]) -> Calibration:
@@ -122,14 +130,20 @@ def read_depth_scale(path: Path) -> float:
     One key means units a metre to Open3D, millimetres to BOP and metres to RealSense. Only the
     value tells which, and a 1 may be a mere default.
     """
-    for _, fields in _sections(_content(path)):
-        text = str(fields.get("depth_scale", fields.get("scale") if _is_camera(fields) else ""))
-        value = float(text) if is_number(text) else _NAMED_UNITS.get(text.lower(), 0)
-        if value >= FEWEST_UNITS_A_METRE:
-            return 1 / value
-        if 0 < value < 1 and "depth_scale" in fields:  # A small `scale` is that of the images.
+    for name, fields in _sections(_content(path)):
+        if not (_is_camera(fields) or _OF_THE_RECORDING.search(name)):
+            continue
+        either, length = (_number(fields.get(key)) for key in ("depth_scale", "depth_unit"))
+        per_metre = either or _number(fields.get("scale")) * _is_camera(fields)
+        if per_metre >= FEWEST_UNITS_A_METRE:
+            return 1 / per_metre
+        if 0 < (value := either or length) < 1:
             return value if value <= 0.01 else value / 1000
     return 0.0
+
+
+def _number(value: Any) -> float:
+    return float(value) if is_number(str(value)) else _NAMED_UNITS.get(str(value).lower(), 0.0)
 
 
 def _read(path: Path) -> Any:
