@@ -64,7 +64,9 @@ def _layout(path: Path) -> tuple[Dataset, Layout]:
             f"{path} is no bag, video or image. Give one of those, or a folder of frames."
         )
     found = recognise(path)
-    if found and (len(found[1].files) > COVER_IMAGES or found[1].has_depth):
+    if found and (
+        len(found[1].files) > COVER_IMAGES or found[1].has_depth or found[1].depth_problem
+    ):
         return found
     if sequences := list(_sequences_below(path, SEARCH_DEPTH)):
         raise SeveralSequencesError(path, sequences)

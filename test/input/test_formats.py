@@ -341,6 +341,24 @@ def test_stamped_poses_at_another_rate_are_not_taken_by_order(tmp_path):
         open_source(tmp_path, options=GIVEN)
 
 
+def test_depth_that_cannot_be_paired_can_be_left_out(tmp_path):
+    write(tmp_path, depth_name="depth/other_{}.png")
+    with pytest.raises(InputError, match=r"belongs to a colour image.*--no-depth"):
+        open_source(tmp_path, options=GIVEN)
+    assert len(list(open_source(tmp_path, Config(use_depth=False)).frames())) == len(NUMBERS)
+
+
+def test_the_depth_of_a_single_photo_is_named(tmp_path):
+    save(write(tmp_path, "{}.png", None, names=[1]) / "1.exr", "data")
+    with pytest.raises(InputError, match=r"1\.exr looks like depth"):
+        open_source(tmp_path)
+
+
+def test_a_trajectory_in_a_sub_folder_is_named(tmp_path):
+    save(write(tmp_path) / "scene/trajectory.log", "0 0 1")
+    assert "scene/trajectory.log is not read" in open_source(tmp_path, options=GIVEN).summary
+
+
 def write_lists(folder, *kinds):
     for kind in kinds:
         save(folder / f"{kind}.txt", "".join(f"{n + 0.5} {kind}/{n}.png\n" for n in NUMBERS))

@@ -128,7 +128,7 @@ def _lookalikes(
         says_depth = _SURE_NAME.search(first.name.lower()) and not is_titled(first)
         if role_and_key(first.stem)[0] != "label" and (
             (suffix not in _PROSE_SUFFIXES and (is_named or says_depth))
-            or (suffix in _ARRAY_SUFFIXES and len(series) > max(frame_count / 2, 1))
+            or (suffix in _ARRAY_SUFFIXES and len(series) > frame_count / 2)
             or (suffix in DEPTH_SUFFIXES and _may_be_depth(series))
         ):
             yield first

@@ -35,6 +35,8 @@ class FileSource(Source):
         self, path: Path, dataset: Dataset, layout: Layout, config: Config, options: ReadOptions
     ) -> None:
         super().__init__(path, options, config)
+        if config.use_depth and layout.depth_problem:
+            raise InputError(layout.depth_problem)
         _check_names(layout.files)
         self._uses_depth = config.use_depth and layout.has_depth
         self._layout = layout = self._completed(dataset, layout) if path.is_dir() else layout

@@ -43,10 +43,12 @@ def generic_layout(folder: Path) -> Layout | None:
         return None
     frames = _paired(colors, depths)
     if not frames or (depths and not any(files.depth for files in frames)):
-        raise InputError(
+        problem = (
             f"In {folder}, no depth image (such as {depths[0].name}) belongs to a colour image "
-            f"(such as {colors[0].name}). Give both the same name, number or time stamp."
+            f"(such as {colors[0].name}). Give both the same name, number or time stamp; "
+            "or use --no-depth."
         )
+        return Layout(_paired(colors, []), depth_problem=problem)
     warnings = left_out(colors, [files.color for files in frames], "without depth")
     if frames[0].stamp_ns is None:  # Streams that are paired by time may differ in their rates.
         warnings += left_out(depths, [files.depth for files in frames], "of depth without colour")

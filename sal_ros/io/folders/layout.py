@@ -42,6 +42,7 @@ class Layout:
     calibration_origin: str = ""
     pose_origin: str = ""
     depth_camera: DepthCamera | None = None
+    depth_problem: str = ""  # why the depth that is there cannot be used
     warnings: list[str] = field(default_factory=list)
 
     @property

@@ -58,8 +58,9 @@ def with_poses(layout: Layout, folder: Path, path: Path | None, columns: str = "
 def unread_poses(folder: Path) -> str:
     """A remark on what may hold poses, under a name or in a form that does not make it certain."""
     found = visible_entries(folder, lambda entry: bool(_SUGGESTIVE.search(entry.name.lower())))
+    found += sorted(folder.glob("*/traj*"))  # as Open3D's reconstruction leaves it
     remark = "is not read: the camera's would be matrices or quaternions in poses.txt"
-    return f" ({found[0].name} {remark})" if found else ""
+    return f" ({found[0].relative_to(folder)} {remark})" if found else ""
 
 
 def _files_per_frame(folder: Path) -> dict[str, Path]:
