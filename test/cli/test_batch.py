@@ -45,7 +45,7 @@ def test_somebody_else_s_index_page_is_safe(inputs, tmp_path):
     assert "not written by sal_ros" in refusal("run", *inputs, "--out", tmp_path, "--overwrite")
 
 
-@mock.patch.dict(os.environ)  # Dask sets the allocator's variables there, which later tests inherit.
+@mock.patch.dict(os.environ)  # Later tests would inherit Dask's allocator settings.
 def test_the_same_batch_on_a_dask_cluster(inputs, tmp_path):
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
