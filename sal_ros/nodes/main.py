@@ -58,7 +58,7 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
         spinner = Spinner(node)
         try:
             node.autostart()
-            gc.freeze()  # Scanning the compiler's many objects would stall frames and the exit.
+            gc.freeze()  # Scanning the compiler's many objects would stall frames.
             stop.is_starting = False
             node.service_thread.start()
             while not node.is_done:
@@ -70,6 +70,7 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
             node.close()
     finally:
         rclpy.try_shutdown()
+        gc.unfreeze()  # DDS removes its shared memory only when the node has been collected.
 
 
 class _ToRosLog(logging.Handler):

@@ -1,7 +1,9 @@
-"""Frames never wait for the disk or for a service."""
+"""Frames never wait for the disk or for a service, and a node tidies up after itself."""
 
 import json
 import os
+import re
+from pathlib import Path
 
 from nodes.rig import Driver, RemoteDiscovery
 from std_srvs.srv import Trigger
@@ -32,3 +34,14 @@ def test_frames_go_on_while_a_save_hangs_on_the_disk(graph, shots, tmp_path):
     os.close(reader)
     run = json.loads((tmp_path / "run_0001/run.json").read_text())
     assert run["finished"] and run["frames_not_saved"] > 0
+
+
+def test_a_node_that_ends_leaves_no_shared_memory_behind(graph):
+    process = graph.start("discovery_node")
+    node = RemoteDiscovery(graph, "/discovery", process)
+    graph.wait_until(lambda: node.status.message)
+    # Fast DDS holds a lock file open for each segment that it owns.
+    held = [os.path.realpath(link) for link in Path(f"/proc/{process.popen.pid}/fd").iterdir()]
+    own = [Path(path) for path in held if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]+_el", path)]
+    assert own and process.interrupt() == 0
+    assert not any(path.exists() for path in own)
