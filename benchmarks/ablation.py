@@ -1,7 +1,9 @@
 """What each cue contributes, beside the papers' presets: `python -m benchmarks.ablation DATA`.
 
-Each variant's models are fitted afresh without the cue's features. To keep that to minutes they
-are smaller than the packaged ones and see a fifth of the data, also in the row that lacks nothing.
+DATA also holds the folders `ycb` and `coco`. Each variant's trees are fitted afresh without the
+cue's features, several times over on other examples, since a single fit is partly chance. To keep
+that to minutes they are smaller than the packaged ones and see a small share of the data, also in
+the row that lacks nothing.
 """
 
 import shutil
@@ -9,22 +11,25 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.accuracy import PROPOSALS, Datasets, Scores, measure
-from benchmarks.tables import print_scores
+from benchmarks.tables import print_rows, print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
-from sal_ros.proposals.ranking import RANKING_MODEL
-from sal_ros.proposals.trees import MODELS
-from training.examples import Example
-from training.fit import Recipe, fit_ranking, fit_tree, gather
+from sal_ros.trees import MODELS
+from training.proposals import NETWORK_FEATURES, Examples, Recipe, fit_proposals, gather
+from training.sources import Sources
 
-DATA_SHARE = 0.2
-TREE_SHARE = 0.4
+FITS = 3  # each on its own third of the examples
+SEED_STEP = 5  # every fifth room
+TREE_SHARE = 0.3
 KITCHEN_STEP = 3  # every third frame
 NO_BLOBS = {"proposals.color_segments": False, "proposals.surface_clusters": False}
 # Each with a pattern for the features that go, and the settings that change.
 CUES: dict[str, tuple[str, dict[str, bool]]] = {
     "nothing": ("", {}),
+    "the network": (NETWORK_FEATURES, {"proposals.votes": False}),
     "saliency": ("saliency|background|from_color|from_surfaces", NO_BLOBS),
     "colour": (
         "light|chroma|hue|color|sharp|groove|texture|saliency|background|from_surfaces",
@@ -32,41 +37,40 @@ CUES: dict[str, tuple[str, dict[str, bool]]] = {
     ),
     "convexity": ("convex|concave|bend|crease|dent|mutual_height", {}),
 }
-MEASURES = (
-    "osd_overlap_f",
-    "osd_percent_75",
-    "kitchen_mask_recall",
-    "kitchen_found_per_frame",
-    "kitchen_recall_at_10",
-    "kitchen_recall_at_50",
-)
+MEASURES = ("osd_overlap_f", "kitchen_mask_recall", "kitchen_recall_at_50", "room_inventory_f")
 
 
 def score(data: Datasets, config: Config) -> Scores:
     osd = measure(data.osd, data.osd_truth, config, stills=True)
     kitchen = measure(data.kitchen[::KITCHEN_STEP], data.kitchen_truth, config, True, PROPOSALS)
+    room = measure(data.room, data.room_truth, config)
     return {
         f"{name}_{key}": value
-        for name, scores in [("osd", osd), ("kitchen", kitchen)]
+        for name, scores in [("osd", osd), ("kitchen", kitchen), ("room", room)]
         for key, value in scores.items()
     }
 
 
-def score_without(cue: str, data: Datasets, examples: list[Example]) -> Scores:
+def score_without(cue: str, data: Datasets, examples: Examples, number: int) -> Scores:
     features, settings = CUES[cue]
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(MODELS, folder, dirs_exist_ok=True)  # for those that are not refitted
         config = Config().updated({**settings, "proposals.models": folder})
-        recipe = Recipe(True, Path(folder), config.proposals, features, TREE_SHARE)
-        fit_ranking(RANKING_MODEL, fit_tree(examples, recipe), recipe)
+        recipe = Recipe(True, Path(folder), config.proposals, features, TREE_SHARE, seed=number)
+        fit_proposals(examples._replace(fitted=examples.fitted[number::FITS]), recipe)
         return score(data, config)
 
 
-def main(folder: Path) -> None:
-    data, examples = Datasets(folder), gather(folder / "osd-learn", True, DATA_SHARE)
-    print_scores(
-        "refitted without", {cue: score_without(cue, data, examples) for cue in CUES}, MEASURES
-    )
+def print_cues(data: Datasets, examples: Examples) -> None:
+    rows = []
+    for cue in CUES:
+        fits = [score_without(cue, data, examples, number) for number in range(FITS)]
+        columns = ([fit[name] for fit in fits] for name in MEASURES)
+        rows.append([cue, *(f"{np.mean(c):.1f} ± {np.std(c, ddof=1):.1f}" for c in columns)])
+    print_rows(["refitted without", *(name.replace("_", " ") for name in MEASURES)], rows)
+
+
+def print_presets(data: Datasets) -> None:
     configs = {
         "default": Config(),
         "without depth": Config(use_depth=False),
@@ -77,9 +81,15 @@ def main(folder: Path) -> None:
             if not load_config(name).proposals.merge_tree
         },
     }
-    print_scores(
-        "packaged models", {name: score(data, config) for name, config in configs.items()}, MEASURES
-    )
+    scores = {name: score(data, config) for name, config in configs.items()}
+    print_scores("packaged models", scores, MEASURES)
+
+
+def main(folder: Path) -> None:
+    sources = Sources(folder / "osd-learn", folder / "ycb", folder / "coco").checked()
+    data = Datasets(folder)
+    print_cues(data, gather(sources, True, SEED_STEP))
+    print_presets(data)
 
 
 if __name__ == "__main__":

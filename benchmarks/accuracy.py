@@ -1,11 +1,13 @@
 """Accuracy on the public datasets: `python -m benchmarks.accuracy DATA`."""
 
 import dataclasses
+import functools
 import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.tables import print_scores
@@ -28,6 +30,9 @@ SEQUENCE_MEASURES = (
     "views_sent",
     "sightings",
 )
+INVENTORY_MEASURES = tuple(
+    f"inventory_{name}" for name in ("recall", "precision", "duplicates", "parts", "on_structure")
+)
 
 Scores = dict[str, float]
 
@@ -40,6 +45,12 @@ class Datasets:
         self.kitchen_boxes = kitchen.with_suffix(".mat")
         self.osd = list(open_source(self.osd_truth).frames())
         self.kitchen = list(open_source(kitchen).frames())
+        self.room_truth = data / "model-labelled/redkitchen"
+        self._room = data / "redkitchen"
+
+    @functools.cached_property
+    def room(self) -> list[Frame]:
+        return list(open_source(self._room).frames())
 
 
 def measure(
@@ -70,6 +81,17 @@ def with_sparse_depth(frame: Frame) -> Frame:
     )
 
 
+def with_shifted_depth(frame: Frame, right: int = 12, down: int = 0) -> Frame:
+    assert frame.depth is not None
+    motion, size = np.array([[1.0, 0, right], [0, 1, down]]), frame.depth.shape[::-1]
+    depth = cv2.warpAffine(frame.depth, motion, size, flags=cv2.INTER_NEAREST)
+    return dataclasses.replace(frame, depth=depth)
+
+
+def without_pose(frame: Frame) -> Frame:
+    return dataclasses.replace(frame, pose=None)
+
+
 def backwards(frames: list[Frame]) -> list[Frame]:
     return [dataclasses.replace(frame, stamp_ns=None) for frame in frames[::-1]]
 
@@ -80,6 +102,9 @@ def main(data: Datasets) -> None:
         "as it is": measure(data.osd, data.osd_truth, default, stills=True),
         "a third of the depth": measure(
             map(with_sparse_depth, data.osd), data.osd_truth, default, stills=True
+        ),
+        "the depth shifted by 12 pixels": measure(
+            map(with_shifted_depth, data.osd), data.osd_truth, default, stills=True
         ),
     }
     print_scores("OSD", stills, OBJECT_MEASURES)
@@ -96,6 +121,14 @@ def main(data: Datasets) -> None:
         "colour only": measure(data.kitchen, truth, no_depth),
     }
     print_scores("kitchen", sequences, SEQUENCE_MEASURES)
+    rooms = {
+        "as it is": measure(data.room, data.room_truth, default),
+        "without poses": measure(map(without_pose, data.room), data.room_truth, default),
+    }
+    for score in (0.3, 0.7):
+        config = default.updated({"tracking.min_score": score})
+        rooms[f"`tracking.min_score` {score}"] = measure(data.room, data.room_truth, config)
+    print_scores("red kitchen", rooms, (*INVENTORY_MEASURES, "candidates"))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@
     # Proposals whose longest side is shorter are left out (m, 0 to 100)
     min_size: 0.0
     # Proposals whose longest side is longer are left out (m, 0 to 100)
-    max_size: 1.0
+    max_size: 1.5
     # Proposals reported per frame; objects are reported regardless (1 to 1000)
     max_proposals: 20
     # Use depth; false works from colour alone
@@ -18,6 +18,10 @@
     depth_scale: 0.0
     # Take depth as registered to colour even if its frame id or intrinsics differ
     depth_registered: false
+    # Move depth that lies beside its colour back onto it
+    correct_offset: true
+    # The depth's error at 1 m, which grows with its square; 0 estimates it (m, 0 to 0.1)
+    depth_noise: 0.0
     # Use the camera poses that lie in a recording's folder
     use_poses: true
     # Compare given poses with the motion in the images
@@ -56,6 +60,8 @@
     saliency.priors: "sparse,sparse,multilevel,spectral"
     # Propose the nodes of the merge tree
     proposals.merge_tree: true
+    # With the tree, propose the patches that vote for the same box
+    proposals.votes: true
     # Propose salient blobs completed by colour segments
     proposals.color_segments: true
     # Propose salient blobs completed by surface clusters
@@ -70,6 +76,8 @@
     proposals.ranking: "model"
     # A folder of refitted models; empty for the packaged ones
     proposals.models: ""
+    # The score that makes a candidate: lower finds more, and higher errs less (0 to 1)
+    tracking.min_score: 0.5
     # How long a track must be in sight to become a candidate (s, 0 to 60)
     tracking.confirm_time: 0.5
     # How long an unconfirmed track outlives its last sighting (s, 0 to 60)

@@ -22,6 +22,8 @@ from sal_ros.proposals.merge_tree import grow_tree
 from sal_ros.report.heat_map import draw_heat_map
 from sal_ros.report.overlay import color_of
 from sal_ros.scheduling import SEQUENTIAL
+from sal_ros.segmentation.segment import Segmentation
+from sal_ros.segmentation.shape import describe
 from sal_ros.simulation.scene import look_at
 from sal_ros.simulation.shots import Shot, film, orbit, table_top
 from sal_ros.stamps import Clock
@@ -55,6 +57,7 @@ def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
     yield "locate", optical_flow(frame, *grids[-2:])
     yield "predict", predicted_samples(frame, grid, predicted.result())
     yield "patches", outlined(frame, segmentation.patches)
+    yield "votes", votes(segmentation)
     yield "saliency", draw_heat_map(grid.color, found.saliency)
     yield "merge_tree", outlined(frame, regions[segmentation.patches])
     yield "proposals", proposal_outlines(found, changes.ids)
@@ -93,6 +96,14 @@ def outlined(frame: Frame, cells: np.ndarray) -> np.ndarray:
     )
     is_border = (labels != np.roll(labels, 1, 0)) | (labels != np.roll(labels, 1, 1))
     return np.where(is_border[..., None], np.uint8(0), frame.color)
+
+
+def votes(segmentation: Segmentation) -> np.ndarray:
+    """The hue stands for the centre that a patch votes for, and the brightness for objectness."""
+    shapes = describe(segmentation.graph.regions)
+    hues = (shapes["vote_u"] + 0.6 * shapes["vote_v"]) % 180
+    colors = np.column_stack([hues, np.full(len(hues), 200), 40 + 215 * shapes["objectness"]])
+    return cv2.cvtColor(colors.astype(np.uint8)[segmentation.patches], cv2.COLOR_HSV2RGB)
 
 
 def proposal_outlines(found: Findings, ids: list[int]) -> np.ndarray:

@@ -9,7 +9,7 @@ uint32 id
 # Other ids that turned out to be this object.
 uint32[] merged
 
-# From 0 to 1, over its whole history.
+# The chance that it is one whole object, by all that was seen of it.
 float32 score
 
 uint8 state

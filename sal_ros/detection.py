@@ -51,6 +51,7 @@ class Detection:
     samples: np.ndarray  # SAMPLESx2 int32 cells (x, y), spread evenly over it
     points: np.ndarray  # Nx3 metres in the camera's frame; none without depth
     colors: np.ndarray  # Nx3 RGB uint8, of `points`
+    measured: float  # the share of its cells that have trustworthy depth
     supports: Supports | None  # the planes that it may stand on, in the camera's frame
     quality: float  # from 0 to 1: how well the mask should fit one object, by this frame alone
     clarity: float  # from 0 to 1: large, sharp, and neither truncated nor occluded

@@ -2,6 +2,8 @@
 
 import itertools
 
+import numpy as np
+
 from sal_ros.config import Config, Workspace
 from sal_ros.detection import PredictedMasks
 from sal_ros.frame import Frame
@@ -9,15 +11,18 @@ from sal_ros.grid.grid import make_grid
 from sal_ros.libraries import single_threaded_libraries
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import Candidate
+from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.odometry.localizer import Localizer
 from sal_ros.proposals.detector import Detector
 from sal_ros.proposals.model_set import check_models
+from sal_ros.registration.registrar import Registrar
 from sal_ros.result import Result
 from sal_ros.saliency.methods import check_names
 from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
 from sal_ros.stamps import Clock
 from sal_ros.tracking.tracker import Tracker
+from sal_ros.trees import load_trees
 from sal_ros.workspace import WorkspaceFilter
 
 
@@ -25,6 +30,9 @@ def check_config(config: Config) -> None:
     """Refuse now what would fail at the first frame: unknown names and unusable models."""
     check_names(config.saliency)
     check_models(config.proposals)
+    for has_depth in (True, False):
+        model = load_trees(CONFIRMATION_MODEL, config.proposals.models, has_depth)
+        model.check_features(TRACK_FEATURES)
 
 
 class Discovery:
@@ -64,7 +72,8 @@ class Discovery:
     def _discover(self, frame: Frame, tasks: Tasks) -> Result:
         config, watch = self.config, Stopwatch()
         now = self._clock.tick(frame.stamp_ns or 0, config.fps)
-        grid = make_grid(frame, tasks)
+        frame = self._registrar.register(frame) if config.correct_offset else frame
+        grid = make_grid(frame, tasks, config.depth_noise)
 
         # Locate the camera, by the objects last seen if it was lost.
         if merge := self._map.relocalize():
@@ -82,7 +91,7 @@ class Discovery:
         watch.lap("tracking")
 
         # Update the map.
-        changes = self._map.update(seen, config.tracking)
+        changes = self._map.update(seen, config.tracking, config.proposals.models)
         self._tracker.merge(changes.merges)
         watch.lap("mapping")
 
@@ -96,6 +105,7 @@ class Discovery:
             proposals=proposals,
             views=changes.views,
             retired=changes.retired,
+            withdrawn=changes.withdrawn,
             pose=pose.matrix.copy() if pose else None,
             world_frame=pose.world.name if pose else None,
             timings=watch.laps,
@@ -112,6 +122,10 @@ class Discovery:
         """Best first. Those that were stored away have no views and a coarse cloud."""
         return self._filter.candidates(self._map.candidates(), self.workspace)
 
+    def evidence(self, ids: list[int]) -> np.ndarray:
+        """What the confirmation model sees of some of the latest frame's objects, as records."""
+        return self._map.evidence(ids)
+
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks."""
         check_config(config)
@@ -122,6 +136,7 @@ class Discovery:
     def reset(self) -> None:
         """Forget all tracks and candidates, and the camera's path. Ids go on counting."""
         self._clock = Clock()
+        self._registrar = Registrar()
         self._localizer = Localizer(self._world_numbers)
         self._tracker = Tracker(self._ids)
         self._map = ObjectMap()

@@ -75,6 +75,13 @@ class Frame:
             object.__setattr__(frame, "depth", None)
         return frame
 
+    def with_depth(self, depth: np.ndarray, camera: Camera) -> "Frame":
+        """With a depth image that was made from its own, and needs no checks."""
+        frame = copy.copy(self)
+        object.__setattr__(frame, "depth", depth)
+        object.__setattr__(frame, "camera", camera)
+        return frame
+
     def _check_size(self, name: str, image: np.ndarray) -> None:
         if np.shape(image) != self.color.shape[:2]:
             raise InputError(

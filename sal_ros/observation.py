@@ -34,6 +34,9 @@ class Misses(NamedTuple):
     ids: np.ndarray
     in_sight: np.ndarray  # the share of each one's samples that are in the image and not occluded
     seen_through: np.ndarray  # the share with free space at their place
+    areas: np.ndarray  # the cells that each should have covered
+    covered_by: np.ndarray  # the id of a larger detection that takes it in; 0 for none
+    is_split: np.ndarray  # Smaller detections lie in its place.
 
 
 class Observation(NamedTuple):

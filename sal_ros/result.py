@@ -16,11 +16,12 @@ class Result:
     """One frame's findings. They are the caller's own: editing them changes nothing else.
 
     Attributes:
-        frame: The input, with its name and stamp filled in.
+        frame: The input, with its name and stamp filled in, and its depth moved onto the colour.
         labels: HxW int32: the id of the object at each pixel, 0 for none.
         proposals: Best first; they overlap.
         views: Views that a recogniser has not been offered yet.
         retired: Candidates that leave memory now, and should be stored.
+        withdrawn: The ids of those that were candidates, and by now are thought to be none.
         pose: 4x4 camera-to-world, given or estimated; None if neither, or without tracking.
         world_frame: The frame that `pose` leads to.
         timings: Seconds per stage.
@@ -32,6 +33,7 @@ class Result:
     proposals: list[Proposal]
     views: list[View]
     retired: list[Candidate]
+    withdrawn: list[int]
     pose: np.ndarray | None
     world_frame: str | None
     timings: dict[str, float]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.grid.normals import depth_noise
+from sal_ros.grid.noise import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.located_frame import LocatedFrame
 
@@ -28,7 +28,7 @@ def check_visibility(points: np.ndarray, located: LocatedFrame) -> Visibility:
     else:
         positions = _projected(local, camera.fx, camera.fy, camera.cx, camera.cy)
     cells = flat_cells(positions, grid.ignored)
-    gaps = _gaps(cells, local, grid.measured.ravel(), grid.points.reshape(-1, 3))
+    gaps = _gaps(cells, local, grid.measured.ravel(), grid.points.reshape(-1, 3), grid.noise)
     return Visibility(cells, gaps)
 
 
@@ -69,12 +69,16 @@ def flat_cells(positions: np.ndarray, ignored: np.ndarray) -> np.ndarray:
 
 @kernel
 def _gaps(
-    cells: np.ndarray, points: np.ndarray, measured: np.ndarray, surface: np.ndarray
+    cells: np.ndarray,
+    points: np.ndarray,
+    measured: np.ndarray,
+    surface: np.ndarray,
+    level: np.float32,
 ) -> np.ndarray:
     gaps = np.zeros(len(cells))
     for index, cell in enumerate(cells):
         if cell >= 0 and measured[cell]:
             gap = surface[cell, 2] - points[index, 2]
-            noise = NOISE_MARGIN * depth_noise(points[index, 2])
+            noise = NOISE_MARGIN * depth_noise(points[index, 2], level)
             gaps[index] = gap - min(max(gap, -noise), noise)
     return gaps

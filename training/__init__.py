@@ -1,1 +1,1 @@
-"""Fits the models in `sal_ros/proposals/models`. Run `make models`."""
+"""Fits the models in `sal_ros/models`. Run `make models`."""

@@ -11,8 +11,8 @@ from catboost import CatBoostClassifier
 from scipy.optimize import minimize
 from scipy.special import logit
 
-from sal_ros.proposals.trees import DEPTH, Trees
-from sal_ros.segmentation.sums import as_matrix
+from sal_ros.records import as_matrix
+from sal_ros.trees import DEPTH, Trees
 
 SEED = 0
 
@@ -23,13 +23,27 @@ class Samples(NamedTuple):
     weights: np.ndarray
 
 
-def fit(path: Path, parts: list[Samples], tree_count: int, without: str = "") -> Trees:
-    """Fit a model and store it. It does not use the features that match the pattern `without`."""
+def fit(
+    path: Path,
+    parts: list[Samples],
+    tree_count: int,
+    without: str = "",
+    seed: int = SEED,
+    slopes: dict[str, int] | None = None,
+    rate: float | None = None,
+) -> Trees:
+    """Fit a model and store it.
+
+    It does not use the features that match the pattern `without`, and only rises with those that
+    have 1 in `slopes`, and falls with those that have -1.
+    """
     features, targets, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
     booster = CatBoostClassifier(
         loss_function="CrossEntropy",
         iterations=tree_count,
-        learning_rate=min(45 / tree_count, 0.3),
+        learning_rate=rate or min(45 / tree_count, 0.3),
+        monotone_constraints=slopes
+        and [slopes.get(name, 0) for name in features.dtype.names or ()],
         depth=DEPTH,
         border_count=63,
         l2_leaf_reg=20,
@@ -39,7 +53,7 @@ def fit(path: Path, parts: list[Samples], tree_count: int, without: str = "") ->
             for n, name in enumerate(features.dtype.names or ())
             if without and re.search(without, name)
         ],
-        random_seed=SEED,
+        random_seed=seed,
         verbose=False,
         allow_writing_files=False,
     )
@@ -57,13 +71,15 @@ def fit(path: Path, parts: list[Samples], tree_count: int, without: str = "") ->
     return trees
 
 
-def calibrate(path: Path, predictions: np.ndarray, is_right: np.ndarray) -> None:
+def calibrate(
+    path: Path, predictions: np.ndarray, is_right: np.ndarray, weights: np.ndarray | None = None
+) -> None:
     """Store with a model the logistic curve from its predictions to how often they are right."""
     log_odds = logit(predictions.astype(float))
 
     def loss(curve: np.ndarray) -> float:
         signed = (curve[0] * log_odds + curve[1]) * np.where(is_right, 1, -1)
-        return float(np.logaddexp(0, -signed).mean())
+        return float(np.average(np.logaddexp(0, -signed), weights=weights))
 
     model = json.loads(path.read_text(encoding="utf-8"))
     _write(path, {**model, "calibration": minimize(loss, (1, 0)).x.round(3).tolist()})

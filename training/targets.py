@@ -9,8 +9,8 @@ from sal_ros.proposals.measures import describe_pool, measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import pool_proposals
 from sal_ros.proposals.selection import choose_objects, choose_proposals
-from sal_ros.proposals.trees import Trees
 from sal_ros.segmentation.sums import add_up
+from sal_ros.trees import Trees
 from training.boosting import Samples
 from training.examples import Example
 
@@ -18,6 +18,7 @@ REAL_WEIGHT = 1.5
 MIN_LABELLED = 0.5  # the share of a region that must have a label
 # A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
 IOU_RAMP = (0.4, 0.95)
+POOR_SHARE = 0.3  # of the proposals far below that, which are most of the data
 OBJECT_QUALITY = 0.25  # about what the default `min_score` comes to
 
 
@@ -50,11 +51,14 @@ def bridge_samples(example: Example, tree: MergeTree) -> Samples:
     return Samples(features[kept], same_object[kept].astype(float), weights[kept])
 
 
-def ranking_samples(example: Example, tree: MergeTree, config: ProposalsConfig) -> Samples:
+def ranking_samples(
+    example: Example, tree: MergeTree, config: ProposalsConfig, rng: np.random.Generator
+) -> Samples:
     _, measures, ious = _judged_proposals(example, tree, config)
-    kept = ~np.isnan(ious)
+    share = np.where(ious < IOU_RAMP[0] / 2, POOR_SHARE, 1)
+    kept = ~np.isnan(ious) & (rng.random(len(ious)) < share)
     targets = np.interp(ious[kept], IOU_RAMP, (0, 1))
-    return Samples(measures[kept], targets, np.full(kept.sum(), _weight(example)))
+    return Samples(measures[kept], targets, _weight(example) / share[kept])
 
 
 def reported_proposals(

@@ -7,9 +7,10 @@ import numpy as np
 
 from sal_ros.cli.terminal import say
 from sal_ros.config import Config
-from sal_ros.io.geometry.depth_offset import Offset, depth_offset
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import SeveralSequencesError, open_source
+from sal_ros.registration.correction import Correction
+from sal_ros.registration.registrar import needed_correction
 
 OFFSET_FRAMES = 30
 
@@ -33,16 +34,19 @@ def show_info(path: Path, config: Config, options: ReadOptions) -> None:
         first += f", {np.isfinite(frame.depth).mean():.0%} with depth, {near:.2f} to {far:.2f} m"
     _show("first frame", first)
     if source.unit:
-        offset = depth_offset(itertools.islice(itertools.chain([frame], frames), OFFSET_FRAMES))
-        _show("offset", _describe(offset) if offset else "unknown: too few edges match")
+        needed = needed_correction(
+            itertools.islice(itertools.chain([frame], frames), OFFSET_FRAMES)
+        )
+        _show("offset", _describe(needed) if needed else "unknown: too few edges match")
     for warning in source.warnings:
         _show("warning", warning)
 
 
-def _describe(offset: Offset) -> str:
-    across = f"{abs(offset.right)} px {'left' if offset.right < 0 else 'right'}"
-    along = f"{abs(offset.down)} px {'up' if offset.down < 0 else 'down'}"
-    return f"the depth lies {across} and {along} of the colour"
+def _describe(needed: Correction) -> str:
+    across = f"{abs(needed.right):.0f} px {'left' if needed.right > 0 else 'right'}"
+    along = f"{abs(needed.down):.0f} px {'up' if needed.down > 0 else 'down'}"
+    scale = "" if needed.zoom == 1 else f", at {1 / needed.zoom:.0%} of its size"
+    return f"the depth lies {across} and {along} of the colour{scale}"
 
 
 def _show(name: str, fact: str) -> None:

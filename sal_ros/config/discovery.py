@@ -14,6 +14,7 @@ class ProposalsConfig(Settings):
     _prefix = "proposals."
 
     merge_tree: bool = setting(True, "Propose the nodes of the merge tree")
+    votes: bool = setting(True, "With the tree, propose the patches that vote for the same box")
     color_segments: bool = setting(True, "Propose salient blobs completed by colour segments")
     surface_clusters: bool = setting(True, "Propose salient blobs completed by surface clusters")
     fused_blobs: bool = setting(True, "Grow blobs in the fused saliency map")
@@ -39,6 +40,9 @@ class ProposalsConfig(Settings):
 class TrackingConfig(Settings):
     _prefix = "tracking."
 
+    min_score: float = setting(
+        0.5, "The score that makes a candidate: lower finds more, and higher errs less", (0, 1)
+    )
     confirm_time: float = setting(
         0.5, "How long a track must be in sight to become a candidate", (0, 60), "s"
     )
@@ -72,7 +76,7 @@ class Config(Settings):
         0.0, "Proposals whose longest side is shorter are left out", (0, 100), "m"
     )
     max_size: float = setting(
-        1.0, "Proposals whose longest side is longer are left out", (0, 100), "m"
+        1.5, "Proposals whose longest side is longer are left out", (0, 100), "m"
     )
     max_proposals: int = setting(
         20, "Proposals reported per frame; objects are reported regardless", (1, 1000)
@@ -83,6 +87,10 @@ class Config(Settings):
     )
     depth_registered: bool = setting(
         False, "Take depth as registered to colour even if its frame id or intrinsics differ"
+    )
+    correct_offset: bool = setting(True, "Move depth that lies beside its colour back onto it")
+    depth_noise: float = setting(
+        0.0, "The depth's error at 1 m, which grows with its square; 0 estimates it", (0, 0.1), "m"
     )
     use_poses: bool = setting(True, "Use the camera poses that lie in a recording's folder")
     check_poses: bool = setting(True, "Compare given poses with the motion in the images")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.grid.normals import is_depth_step
+from sal_ros.grid.noise import is_depth_step
 from sal_ros.kernel import Number, kernel
 
 WIDEST_GAP = 3  # cells between two samples of a sparse depth image
@@ -11,7 +11,7 @@ FILL_COST_PER_CELL = 6  # Lab levels; how much more alike a farther source of de
 
 
 @kernel
-def reduce_depth(depth: np.ndarray, stride: int) -> np.ndarray:
+def reduce_depth(depth: np.ndarray, stride: int, noise: np.float32) -> np.ndarray:
     """Average each cell's depths, but never across a step."""
     height, width = depth.shape[0] // stride, depth.shape[1] // stride
     cells = np.empty((height, width), np.float32)
@@ -25,7 +25,7 @@ def reduce_depth(depth: np.ndarray, stride: int) -> np.ndarray:
                 for column in range(width):
                     z = line[column] if line[column] > 0 else np.float32(0)
                     first[column] = first[column] if first[column] > 0 else z
-                    counts = np.float32((z > 0) & (not is_depth_step(first[column], z)))
+                    counts = np.float32((z > 0) & (not is_depth_step(first[column], z, noise)))
                     total[column] += counts * z
                     count[column] += counts
         for column in range(width):
@@ -33,16 +33,16 @@ def reduce_depth(depth: np.ndarray, stride: int) -> np.ndarray:
     return cells
 
 
-def interpolate_gaps(depth: np.ndarray) -> np.ndarray:
+def interpolate_gaps(depth: np.ndarray, noise: np.float32) -> np.ndarray:
     """Close narrow gaps within a smooth surface, so that sparse depth has normals."""
     closed = depth.copy()
-    _interpolate_rows(closed)
-    _interpolate_rows(closed.T)
+    _interpolate_rows(closed, noise)
+    _interpolate_rows(closed.T, noise)
     return closed
 
 
 @kernel
-def _interpolate_rows(image: np.ndarray) -> None:
+def _interpolate_rows(image: np.ndarray, noise: np.float32) -> None:
     for line in range(image.shape[0]):
         last = -WIDEST_GAP - 2
         for cell in range(image.shape[1]):
@@ -51,7 +51,7 @@ def _interpolate_rows(image: np.ndarray) -> None:
                 continue
             if 1 < cell - last <= WIDEST_GAP + 1:
                 rise = (z - image[line, last]) / (cell - last)
-                if not is_depth_step(z, z - rise * np.sqrt(cell - last)):
+                if not is_depth_step(z, z - rise * np.sqrt(cell - last), noise):
                     for between in range(last + 1, cell):
                         image[line, between] = z - rise * (cell - between)
             last = cell

@@ -9,6 +9,7 @@ import numpy as np
 from sal_ros.camera import Camera
 from sal_ros.frame import Frame
 from sal_ros.grid.depth import fill_holes, interpolate_gaps, reduce_depth
+from sal_ros.grid.noise import USUAL_NOISE, estimate_noise
 from sal_ros.grid.normals import estimate_normals, sum_slopes
 from sal_ros.kernel import kernel
 from sal_ros.scheduling import SEQUENTIAL, Tasks
@@ -28,6 +29,7 @@ class Grid(NamedTuple):
     normals: np.ndarray  # hxwx3 float32, facing the camera
     measured: np.ndarray  # true where the depth is the sensor's own
     ignored: np.ndarray
+    noise: np.float32 = USUAL_NOISE  # the sensor's, in metres at a depth of one metre
 
 
 class _Colors(NamedTuple):
@@ -36,29 +38,31 @@ class _Colors(NamedTuple):
 
 
 def _reduce_colors(frame: Frame) -> _Colors:
-    rgb = _reduced(frame.color, _stride(frame))
+    rgb = reduced(frame.color, grid_stride(frame))
     return _Colors(rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab))
 
 
-def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL) -> Grid:
-    colors, stride = tasks.start(_reduce_colors, frame), _stride(frame)
+def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0) -> Grid:
+    """Without the sensor's `noise`, this frame's own is taken."""
+    colors, stride = tasks.start(_reduce_colors, frame), grid_stride(frame)
     height, width = (side // stride for side in frame.color.shape[:2])
     ignored = np.zeros((height, width), bool)
     if frame.ignore is not None:
-        ignored = _reduced(frame.ignore.view(np.uint8), stride) > 0
+        ignored = reduced(frame.ignore.view(np.uint8), stride) > 0
     if frame.depth is None or frame.camera is None:
         nothing = np.zeros((height, width, 3), np.float32)
         return Grid(stride, *colors.result(), nothing, nothing, np.zeros_like(ignored), ignored)
 
     camera = grid_camera(frame.camera, stride)
     rays = _ray_image(camera, height, width)
-    measured_depth = interpolate_gaps(reduce_depth(frame.depth, stride))
-    slopes = sum_slopes(measured_depth)
+    level = np.float32(noise or estimate_noise(frame.depth, stride))
+    measured_depth = interpolate_gaps(reduce_depth(frame.depth, stride, level), level)
+    slopes = sum_slopes(measured_depth, level)
     color, lab = colors.result()
     depth = fill_holes(measured_depth, lab)
     normals = estimate_normals(slopes, depth, rays, camera.fx, camera.fy)
     points = _points(rays.ravel(), depth.ravel()).reshape(rays.shape)
-    return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored)
+    return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored, level)
 
 
 @functools.lru_cache(maxsize=4)
@@ -67,12 +71,12 @@ def grid_camera(camera: Camera, stride: int) -> Camera:
     return camera.scaled(1 / stride)
 
 
-def _stride(frame: Frame) -> int:
+def grid_stride(frame: Frame) -> int:
     height, width = frame.color.shape[:2]
     return min(max(round((height * width / CELLS) ** 0.5), 1), min(height, width) // 8)
 
 
-def _reduced(image: np.ndarray, stride: int) -> np.ndarray:
+def reduced(image: np.ndarray, stride: int) -> np.ndarray:
     height, width = image.shape[0] // stride, image.shape[1] // stride
     whole_cells = image[: height * stride, : width * stride]
     return cv2.resize(whole_cells, (width, height), interpolation=cv2.INTER_AREA)

@@ -1,27 +1,15 @@
-"""Surface normals from depth, and the sensor model that tells a step from a slope."""
+"""Surface normals from depth."""
 
 import cv2
 import numpy as np
 
-from sal_ros.kernel import Number, kernel
+from sal_ros.grid.noise import is_depth_step
+from sal_ros.kernel import kernel
 
 WINDOW = (5, 5)  # cells; wider calms the noise but rounds off small objects
 
 
-@kernel
-def depth_noise(z: Number) -> Number:
-    """The error, in metres, to expect of a triangulating sensor at a depth of `z` metres."""
-    return np.float32(0.001) + np.float32(0.0018) * z * z
-
-
-@kernel
-def is_depth_step(a: Number, b: Number) -> Number:
-    """Whether neighbouring cells differ by more than a steep slope and noise explain."""
-    near = min(a, b)
-    return abs(a - b) > np.float32(0.018) * near + np.float32(2.5) * depth_noise(near)
-
-
-def sum_slopes(measured: np.ndarray) -> np.ndarray:
+def sum_slopes(measured: np.ndarray, noise: np.float32) -> np.ndarray:
     """4xhxw: over a window, the slopes of inverse depth along x and their count, then along y.
 
     No slope spans a step.
@@ -30,7 +18,7 @@ def sum_slopes(measured: np.ndarray) -> np.ndarray:
     sums = np.zeros((4, measured.size), np.float32)
     for (slopes, counts), offset in [(sums[:2], 1), (sums[2:], width)]:
         before, z, after = (measured.ravel()[width + k * offset :][:inner] for k in (-1, 0, 1))
-        _slopes(before, z, after, slopes[width:], counts[width:])
+        _slopes(before, z, after, slopes[width:], counts[width:], noise)
     sums = sums.reshape(4, *measured.shape)
     sums[:2, :, [0, -1]] = 0  # These wrapped around to another row.
     for plane in sums:
@@ -55,11 +43,17 @@ def estimate_normals(
 
 @kernel
 def _slopes(
-    before: np.ndarray, z: np.ndarray, after: np.ndarray, slopes: np.ndarray, counts: np.ndarray
+    before: np.ndarray,
+    z: np.ndarray,
+    after: np.ndarray,
+    slopes: np.ndarray,
+    counts: np.ndarray,
+    noise: np.float32,
 ) -> None:
     """Fill in the slope of inverse depth through each cell, and a count of 1 if there is one."""
     for i in range(len(z)):
-        broken = is_depth_step(before[i], z[i]) | is_depth_step(z[i], after[i]) | (z[i] == 0)
+        broken = is_depth_step(before[i], z[i], noise) | is_depth_step(z[i], after[i], noise)
+        broken |= z[i] == 0
         slope = (before[i] - after[i]) / (np.float32(2) * before[i] * after[i])
         slopes[i] = np.float32(0) if broken else slope
         counts[i] = np.float32(0) if broken else np.float32(1)

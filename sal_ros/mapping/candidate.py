@@ -16,6 +16,7 @@ from sal_ros.camera import Camera
 from sal_ros.coordinates import FrameMerge, Pose
 from sal_ros.detection import Roi
 from sal_ros.mapping.cloud import Cloud
+from sal_ros.mapping.stacking import Stacking
 
 
 class State(enum.Enum):
@@ -77,13 +78,14 @@ class Candidate:
 
     id: int
     merged: tuple[int, ...]  # other ids that turned out to be this object
-    score: float  # from 0 to 1, over its whole history
+    score: float  # the chance that it is one whole object, by all that was seen of it
     state: State
     first_seen_ns: int
     last_seen_ns: int
     sightings: int
     _views: tuple[View, ...] = field(repr=False)
     _cloud: Cloud | None = field(repr=False)
+    _stacking: Stacking | None = field(default=None, repr=False)
 
     @cached_property
     def views(self) -> tuple[View, ...]:
@@ -98,3 +100,8 @@ class Candidate:
     @cached_property
     def box(self) -> Box | None:
         return copy.deepcopy(self._cloud.box) if self._cloud else None
+
+    @cached_property
+    def rests_on(self) -> int | None:
+        """The id of the candidate that bears it; None if that is no candidate, or is not known."""
+        return self._stacking.support_of(self.id) if self._stacking else None

@@ -1,21 +1,17 @@
-"""What sightings and misses add up to: an object's score, state, appearance and confirmation."""
+"""What sightings and misses add up to: an object's evidence, state, place and appearance."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sal_ros.kernel import kernel
-from sal_ros.mapping.table import GONE, NOWHERE, OUT_OF_VIEW, VISIBLE, ObjectTable
+from sal_ros.located_frame import LocatedFrame
+from sal_ros.mapping.table import EVIDENCE, GONE, NOWHERE, OUT_OF_VIEW, SIDES, VISIBLE, ObjectTable
 from sal_ros.observation import Misses, Observation
-from sal_ros.stamps import Moment
+from sal_ros.records import record
+from sal_ros.stamps import ROUNDING, Moment
 
-ROUNDING = 1e-6  # seconds by which a sum of steps may fall short of its true value
-
-
-class ConfirmationRules(NamedTuple):
-    fewest_sightings: int = 3  # however slow the camera, since a poor mask may well come twice
-    score: float = 0.6
-    score_without_depth: float = 0.4  # The models are never as sure from colour alone.
+_SIGHTING = record("quality affinity clarity is_truncated area radius distance shift side")
 
 
 class AveragingRules(NamedTuple):
@@ -24,21 +20,22 @@ class AveragingRules(NamedTuple):
     time_constant: float = 1.0  # seconds
     fastest_rate: float = 0.5  # so that at a low frame rate one sighting does not replace all
     partial_radius: float = 0.8  # of its mean radius, below which a truncated sighting is a part
+    # Of its usual share of cells with depth. With less, what there is may be the background's.
+    measured_share: float = 0.5
+    slowest_rate: float = 0.02  # at which that usual share follows
+    young: int = 3  # sightings, up to which even a part counts
+    peak_time: float = 0.5  # seconds over which its quality is smoothed before the best is kept
 
 
 class AbsenceRules(NamedTuple):
     in_sight_share: float = 0.8  # of its samples, for a miss to count against its score
     free_share: float = 0.7  # of its samples that depth must see through, for it to be absent
     gone_time: float = 0.4  # seconds of absence, which a few frames with a poor pose don't reach
+    # Times its time seen. However long the lights are off, a well-known object stays known.
+    most_missed: float = 2.0
 
 
-CONFIRMATION, AVERAGING, ABSENCE = ConfirmationRules(), AveragingRules(), AbsenceRules()
-
-
-def scores(records: np.ndarray) -> np.ndarray:
-    """The sightings' mean quality, lowered for the time it was in sight but not found."""
-    found = records["time_seen"] / (records["time_seen"] + records["time_missed"])
-    return records["quality_sum"] / records["sightings"] * np.sqrt(found)
+AVERAGING, ABSENCE = AveragingRules(), AbsenceRules()
 
 
 def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) -> np.ndarray:
@@ -47,8 +44,7 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     if not detections:
         return np.zeros(0, bool)
     records, now = table.records, located.now
-    qualities = np.array([each.quality for each in detections], float)
-    _count_sightings(records, rows, qualities, now.stamp_ns, now.time, now.step)
+    _count_sightings(records, table.sides, rows, _sightings(seen, records["center"][rows]), now)
     x, y, path_length = located.accumulated_motion
     centers = np.array([each.samples for each in detections]).mean(axis=1)
     records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
@@ -59,7 +55,10 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     thumbnails = np.array([each.thumbnail for each in detections])
     _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, rates)
 
-    is_moved = places.is_placed & (rates > 0)
+    measured = np.array([each.measured for each in detections])
+    usual = records["mean_measured"][rows]
+    records["mean_measured"][rows] += (measured - usual) * np.maximum(rates, AVERAGING.slowest_rate)
+    is_moved = places.is_placed & (rates > 0) & (measured >= AVERAGING.measured_share * usual)
     if located.pose and is_moved.any():
         moved, radii = rows[is_moved], places.radii[is_moved]
         means = records["mean_radius"][moved]
@@ -70,27 +69,13 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     return is_moved
 
 
-def confirm(table: ObjectTable, rows: np.ndarray, confirm_time: float) -> np.ndarray:
-    """Make candidates of those with enough evidence. Tells which have just become one."""
-    records = table.records[rows]
-    has_depth = records["world"] != NOWHERE
-    is_new = (
-        ~records["is_confirmed"]
-        & (records["sightings"] >= CONFIRMATION.fewest_sightings)
-        & (records["time_seen"] >= confirm_time - ROUNDING)
-        & (
-            scores(records)
-            >= np.where(has_depth, CONFIRMATION.score, CONFIRMATION.score_without_depth)
-        )
-    )
-    table.records["is_confirmed"][rows[is_new]] = True
-    return is_new
-
-
-def record_misses(table: ObjectTable, misses: Misses, now: Moment) -> list[int]:
+def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
     """Returns the ids of those that this frame shows to be gone."""
+    misses, step = seen.misses, seen.located.now.step
     rows = table.rows(misses.ids.tolist())
-    is_gone = _count_misses(table.records, rows, misses.in_sight, misses.seen_through, now.step)
+    is_counted, is_gone = _count_absence(table.records, rows, misses, step)
+    sides = _sides(table.records["center"][rows], seen.located)
+    _count_misses(table.records, table.sides, rows, sides, misses, step * is_counted)
     return misses.ids[is_gone].tolist()
 
 
@@ -110,29 +95,68 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
         taken += ["first_seen", "first_seen_ns"]
     for name in taken:
         kept[name] = ended[name]
-    for name in ("sightings", "quality_sum", "time_seen"):
+    for name in ("sightings", *EVIDENCE):
         kept[name] += ended[name]
+    for name in ("peak_quality", "score"):
+        kept[name] = max(kept[name], ended[name])
+    table.sides[kept_row] += table.sides[ended_row]
     return takes_place
+
+
+def _sightings(seen: Observation, last_centers: np.ndarray) -> np.ndarray:
+    places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
+    for name in ("quality", "clarity", "is_truncated", "area"):
+        sightings[name] = [getattr(each, name) for each in seen.detections]
+    sightings["affinity"], sightings["side"] = seen.affinities, _sides(places.centers, seen.located)
+    if pose := seen.located.depth_pose:
+        sightings["radius"] = places.radii * places.is_placed
+        sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
+        sightings["shift"] = np.linalg.norm(places.centers - last_centers, axis=1)
+    return sightings
+
+
+def _sides(centers: np.ndarray, located: LocatedFrame) -> np.ndarray:
+    """From which of `SIDES` the camera sees each of Nx3 places. Without depth there is one."""
+    if not (pose := located.depth_pose):
+        return np.full(len(centers), SIDES // 2)
+    towards = pose.position - centers
+    thirds = np.rint(towards / (np.abs(towards).max(axis=1, keepdims=True) + 1e-9))
+    return (thirds.astype(np.int64) + 1) @ (9, 3, 1)
 
 
 @kernel
 def _count_sightings(
     records: np.ndarray,
+    sides: np.ndarray,
     rows: np.ndarray,
-    qualities: np.ndarray,
-    stamp_ns: int,
-    time: float,
-    step: float,
+    sightings: np.ndarray,
+    now: Moment,
 ) -> None:
     for index, row in enumerate(rows):
-        record = records[row]
+        record, sighting = records[row], sightings[index]
+        quality, step = sighting.quality, max(now.step, ROUNDING)
         if record.sightings == 0:
-            record.first_seen_ns, record.first_seen = stamp_ns, time
-        record.last_seen_ns, record.last_seen = stamp_ns, time
+            record.first_seen_ns, record.first_seen = now.stamp_ns, now.time
+        record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
         record.state, record.is_stored, record.time_free = VISIBLE, False, 0.0
         record.sightings += 1
-        record.quality_sum += qualities[index]
         record.time_seen += step
+        record.quality_sum += step * quality
+        record.quality_squares += step * quality**2
+        rate = min(step / AVERAGING.peak_time, AVERAGING.fastest_rate)
+        record.recent_quality += rate * (quality - record.recent_quality)
+        record.peak_quality = max(record.peak_quality, record.recent_quality)
+        record.affinity_sum += step * sighting.affinity
+        record.clarity_sum += step * sighting.clarity
+        record.time_truncated += step * sighting.is_truncated
+        record.log_area_sum += step * np.log(sighting.area)
+        record.distance_sum += step * sighting.distance
+        if min(record.mean_radius, sighting.radius) > 0:
+            record.resizing_sum += step * abs(np.log(sighting.radius / record.mean_radius))
+            record.wander_sum += step * min(sighting.shift / record.mean_radius, 1)
+        side = sides[row, int(sighting.side)]
+        side[0] += step
+        side[2] += step * quality
 
 
 @kernel
@@ -151,7 +175,7 @@ def _averaging_rates(
         is_whole = (
             is_placed[index] and radii[index] >= AVERAGING.partial_radius * record.mean_radius
         )
-        is_young = record.sightings <= CONFIRMATION.fewest_sightings
+        is_young = record.sightings <= AVERAGING.young
         if is_whole or is_young or not is_truncated[index]:
             steady = min(step / AVERAGING.time_constant, AVERAGING.fastest_rate)
             rates[index] = max(1 / record.sightings, steady)
@@ -179,23 +203,42 @@ def _average_appearance(
 
 
 @kernel
-def _count_misses(
-    records: np.ndarray,
-    rows: np.ndarray,
-    in_sight: np.ndarray,
-    seen_through: np.ndarray,
-    step: float,
-) -> np.ndarray:
-    is_newly_gone = np.zeros(len(rows), np.bool_)
+def _count_absence(
+    records: np.ndarray, rows: np.ndarray, misses: Misses, step: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tells which are in their place and should have been found, and which have just gone."""
+    is_counted, is_newly_gone = np.zeros((2, len(rows)), np.bool_)
     for index, row in enumerate(rows):
         record = records[row]
         if record.state == GONE:
             continue
-        if seen_through[index] > ABSENCE.free_share:
+        if misses.seen_through[index] > ABSENCE.free_share:
             record.time_free += step
         else:
             record.time_free = 0.0
-            record.time_missed += step * (in_sight[index] > ABSENCE.in_sight_share)
+            is_counted[index] = misses.in_sight[index] > ABSENCE.in_sight_share
         is_newly_gone[index] = record.time_free >= ABSENCE.gone_time - ROUNDING
         record.state = GONE if is_newly_gone[index] else OUT_OF_VIEW
-    return is_newly_gone
+    return is_counted, is_newly_gone
+
+
+@kernel
+def _count_misses(
+    records: np.ndarray,
+    all_sides: np.ndarray,
+    rows: np.ndarray,
+    sides: np.ndarray,
+    misses: Misses,
+    steps: np.ndarray,
+) -> None:
+    for index, row in enumerate(rows):
+        record, step = records[row], steps[index]
+        is_covered, is_split = misses.covered_by[index] > 0, misses.is_split[index]
+        if not (is_covered or is_split):
+            if record.time_missed >= ABSENCE.most_missed * record.time_seen:
+                continue
+            step *= min(misses.areas[index] / np.exp(record.log_area_sum / record.time_seen), 1)
+        record.time_missed += step
+        record.time_covered += step * is_covered
+        record.time_split += step * is_split
+        all_sides[row, sides[index], 1] += step

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.mapping.evidence import scores
 from sal_ros.mapping.table import GONE, NOWHERE, ObjectTable
 
 
@@ -74,7 +73,7 @@ def _may_follow(table: ObjectTable, earlier_row: int, later_row: int) -> bool:
         return False
     if earlier["world"] != NOWHERE or later["world"] != NOWHERE:
         return earlier["state"] == GONE and resembles(table, earlier_row, later_row)
-    return bool(min(scores(earlier), scores(later)) > SEARCH.least_score)
+    return bool(min(earlier["score"], later["score"]) > SEARCH.least_score)
 
 
 def _distance(table: ObjectTable, row: int, other: int, thumbnail_weight: float) -> float:

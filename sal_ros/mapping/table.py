@@ -11,6 +11,25 @@ from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 NOWHERE = 0  # in place of a world's code
+SIGHTING_TIMES = 128  # of each object, the latest; see `together.py`
+SIDES = 27  # from which an object is seen: towards the faces, edges and corners of a cube
+
+# Sums over the time for which an object was seen or missed, so that merging is addition.
+EVIDENCE = (
+    "time_seen",
+    "time_missed",  # in sight but not found
+    "time_covered",  # of that, as in `Misses`
+    "time_split",
+    "time_truncated",
+    "quality_sum",
+    "quality_squares",
+    "affinity_sum",
+    "clarity_sum",
+    "log_area_sum",
+    "distance_sum",
+    "resizing_sum",  # how far the logarithm of its radius was from that of the mean
+    "wander_sum",  # how far its centre had moved, in radii
+)
 
 # Times are seconds, as `Moment.time`, and lengths are metres. A free row is all zeros.
 OBJECT = np.dtype(
@@ -24,14 +43,16 @@ OBJECT = np.dtype(
         ("first_seen", float),
         ("last_seen", float),
         ("sightings", np.int64),
-        ("quality_sum", float),  # over the sightings
-        ("time_seen", float),
-        ("time_missed", float),  # in sight but not found
+        ("score", float),
+        *((name, float) for name in EVIDENCE),
+        ("recent_quality", float),
+        ("peak_quality", float),
         ("time_free", float),  # for which depth has now seen through its place
         ("world", np.int32),  # the `world_code` of its place's coordinate frame
         ("center", float, 3),
         ("radius", float),  # as in `Places`
         ("mean_radius", float),
+        ("mean_measured", float),  # as in `Detection`, over the recent sightings
         ("direction", float, 2),  # cells: its last position in the image, plus `AccumulatedMotion`
         ("path_length", float),  # that motion's, at the time
     ],
@@ -40,9 +61,9 @@ OBJECT = np.dtype(
 
 
 class ViewRules(NamedTuple):
-    """Which candidates the camera is pointed at."""
+    """Which objects the camera is pointed at."""
 
-    most: int = 64  # bounds a frame's work; the longest unseen are passed over
+    most: int = 128  # bounds a frame's work; tentative ones and the longest unseen are passed over
     margin: float = 1.2  # times the image's half-size, for what reaches in from outside
     setback: float = 0.1  # metres added to that at any depth, for what is very near
 
@@ -54,6 +75,8 @@ class ObjectTable:
     def __init__(self) -> None:
         self.records = np.zeros(0, OBJECT)
         self.samples = np.zeros((0, SAMPLES, 3))  # in its world
+        self.sides = np.zeros((0, SIDES, 3))  # time seen, time missed and quality sum from each
+        self.sighting_times = np.zeros((0, SIGHTING_TIMES))  # a second late, so that 0 is none
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
         self._given_worlds: dict[CoordinateFrame, int] = {}
@@ -82,6 +105,7 @@ class ObjectTable:
     def remove(self, id: int) -> None:
         row = self._rows.pop(id)
         self.records[row] = np.zeros((), OBJECT)
+        self.sides[row] = self.sighting_times[row] = 0
         self._free.append(row)
 
     def world_code(self, world: CoordinateFrame) -> int:
@@ -96,16 +120,17 @@ class ObjectTable:
         self.samples[rows] = transform(merge.motion, self.samples[rows])
 
     def in_view(self, pose: Pose, camera: Camera) -> np.ndarray:
-        """The rows of the candidates in the camera's frustum, the most recently seen first."""
+        """The rows of the objects in the camera's frustum: candidates, and the last seen, first."""
         records, world = self.records, self.world_code(pose.world)
-        rows = np.flatnonzero(records["is_confirmed"] & (records["world"] == world))
+        rows = np.flatnonzero(records["world"] == world)
         x, y, z = transform(pose.inverse, records["center"][rows]).T
         reach = IN_VIEW.margin * z + IN_VIEW.setback
         rows = rows[
             (np.abs(x) < reach * camera.cx / camera.fx)
             & (np.abs(y) < reach * camera.cy / camera.fy)
         ]
-        return rows[np.lexsort((records["id"][rows], -records["last_seen"][rows]))[: IN_VIEW.most]]
+        keys = records["id"][rows], -records["last_seen"][rows], ~records["is_confirmed"][rows]
+        return rows[np.lexsort(keys)[: IN_VIEW.most]]
 
     def most_similar(self, row: int, count: int) -> np.ndarray:
         """The `count` + 1 candidates nearest in colour, less `row` itself, nearest first."""
@@ -114,10 +139,9 @@ class ObjectTable:
         rows = rows[np.argsort(-similarities, kind="stable")[: count + 1]]
         return rows[rows != row]
 
-    def longest_unseen(self, is_stored: bool, beyond: int) -> list[int]:
-        """The ids of the stored candidates, or the others, but for the `beyond` last seen."""
-        records = self.records
-        rows = np.flatnonzero(records["is_confirmed"] & (records["is_stored"] == is_stored))
+    def longest_unseen(self, among: np.ndarray, beyond: int) -> list[int]:
+        """The ids in a mask of rows, but for the `beyond` last seen."""
+        records, rows = self.records, np.flatnonzero(among)
         if len(rows) <= beyond:
             return []
         order = np.lexsort((records["id"][rows], records["last_seen"][rows]))
@@ -132,5 +156,6 @@ class ObjectTable:
             return larger
 
         self.records, self.samples = grown(self.records), grown(self.samples)
+        self.sides, self.sighting_times = grown(self.sides), grown(self.sighting_times)
         self.histograms, self.thumbnails = grown(self.histograms), grown(self.thumbnails)
         self._free += reversed(range(count, count + extra))

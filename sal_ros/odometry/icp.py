@@ -7,7 +7,7 @@ import numpy as np
 
 from sal_ros.camera import Camera
 from sal_ros.grid.grid import Grid
-from sal_ros.grid.normals import depth_noise
+from sal_ros.grid.noise import depth_noise
 from sal_ros.kernel import Number, kernel
 from sal_ros.odometry.algebra import Vector, apply_twist, gram, rotated, solve
 
@@ -29,12 +29,13 @@ class Surface(NamedTuple):
     normals: np.ndarray  # zero where there is no point
     shades: np.ndarray  # lightness
     intrinsics: tuple[float, float, float, float]
+    noise: np.float32  # as in `Grid`
 
     @classmethod
     def of_grid(cls, grid: Grid, grey: np.ndarray, camera: Camera) -> "Surface":
         fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
         shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
-        return cls(*_thinned(grid), shades, (fx, fy, cx, cy))
+        return cls(*_thinned(grid), shades, (fx, fy, cx, cy), grid.noise)
 
 
 class Alignment(NamedTuple):
@@ -120,7 +121,8 @@ def _normal_equations(
             aa, ab, bb = aa + here * here, ab + here * there, bb + there * there
             qx, qy, qz = _vector(fixed.points, v, u)
             mx, my, mz = rotated(motion, _vector(moving.normals, y, x))
-            residual, noise = nx * (qx - px) + ny * (qy - py) + nz * (qz - pz), depth_noise(pz)
+            residual = nx * (qx - px) + ny * (qy - py) + nz * (qz - pz)
+            noise = depth_noise(pz, moving.noise)
             weight = skip / np.sqrt((1 + noise / 0.005) * (1 + (3 * residual / gate) ** 2))
             row = py * nz - pz * ny, pz * nx - px * nz, px * ny - py * nx, nx, ny, nz, residual
             for term in range(7):

@@ -6,15 +6,15 @@ import numpy as np
 
 from sal_ros.kernel import kernel
 from sal_ros.proposals.pair_features import PAIR_FEATURES, describe_pair
+from sal_ros.records import record
 from sal_ros.segmentation.graph import Graph
-from sal_ros.segmentation.sums import record
 
 # Signed features are the smaller region's view.
 BORDER_FEATURES = record(
     "length small_share large_share earlier_affinity",
     "light_step chroma_step sharp groove step_over_texture",
     "hole solid step gap oriented concave convex bend smooth ledge in_front above",
-    "crease wide_bend wide_ledge",
+    "crease wide_bend wide_ledge edge",
     *PAIR_FEATURES,
     kind=np.float32,
 )
@@ -45,7 +45,7 @@ def _fill(features: np.ndarray, graph: Graph, shapes: np.ndarray) -> None:
 @kernel
 def _along_border(out: Any, border: Any, sign: int) -> None:
     length, solid, oriented = border.length, max(border.solid, 1), max(border.oriented, 1)
-    out.length = length
+    out.length, out.edge = length, border.edge / length
     out.light_step, out.chroma_step = border.light_step / length, border.chroma_step / length
     out.sharp, out.hole = border.sharp / length, border.hole / length
     out.solid, out.oriented = border.solid / length, border.oriented / length

@@ -6,10 +6,11 @@ import numpy as np
 
 from sal_ros.kernel import kernel
 from sal_ros.proposals.pair_features import PAIR_FEATURES, describe_pair
-from sal_ros.proposals.trees import Trees
+from sal_ros.records import record
 from sal_ros.segmentation.graph import Graph, number_pairs
 from sal_ros.segmentation.planes import ROOM_PLANE_SIZE
-from sal_ros.segmentation.sums import add_up_members, record
+from sal_ros.segmentation.sums import add_up_members
+from sal_ros.trees import Trees
 
 MIN_CELLS = 25
 MOST_SIDES = 16  # of one cover; a region with more neighbours is a backdrop

@@ -6,7 +6,6 @@ every proposal, this asks how far its patches stand in front of each other's pla
 
 import numpy as np
 
-from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.shape import height_over
 
@@ -33,7 +32,7 @@ def convexity(patches: np.ndarray, shapes: np.ndarray) -> tuple[float, float]:
             count += 1
     convex, dent = 0, 0.0
     for a in samples:
-        tolerance = 3 * depth_noise(shapes[a].z)
+        tolerance = 3 * shapes[a].noise
         for b in samples:
             height = height_over(shapes[a], shapes[b])
             convex += height < tolerance

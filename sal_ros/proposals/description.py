@@ -50,6 +50,7 @@ def describe_objects(
             samples=samples,
             points=region.points,
             colors=region.colors,
+            measured=len(region.points) / len(region.cells),
             supports=supports,
             quality=float(qualities[selection.chosen[row]]),
             clarity=float(clarities[row] * crispness**CLARITY.sharpness_power),

@@ -1,10 +1,11 @@
 """The stage that detects objects in one frame: segment, attend, propose, rank and select."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.config import Config
+from sal_ros.config import Config, ProposalsConfig
 from sal_ros.detection import Detection, PredictedMasks
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid
@@ -12,10 +13,12 @@ from sal_ros.proposals.cell_index import CellIndex
 from sal_ros.proposals.description import describe_objects
 from sal_ros.proposals.limits import NO_LIMITS, LimitWarnings, Sample
 from sal_ros.proposals.merge_tree import grow_tree
+from sal_ros.proposals.network import load_network, network_input
 from sal_ros.proposals.prediction import boosted, propagated_proposals
 from sal_ros.proposals.proposal import PatchSet, Proposal
 from sal_ros.proposals.ranking import rank_proposals
 from sal_ros.proposals.selection import Selection, choose_proposals, select_objects, survey_scene
+from sal_ros.proposals.votes import with_votes
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.scheduling import Task, Tasks
@@ -62,6 +65,7 @@ class Findings(NamedTuple):
 class Detector:
     def __init__(self) -> None:
         self._limit_warnings = LimitWarnings()
+        self._network = functools.lru_cache(maxsize=1)(load_network)
 
     def detect(
         self,
@@ -72,6 +76,7 @@ class Detector:
         tasks: Tasks,
     ) -> Findings:
         """What is started as a task runs on a spare thread, or else when its result is due."""
+        answer = tasks.start(self._look, grid, config.proposals)
         contrast = tasks.start(find_contrast, grid.color, config.saliency)
         patches = find_patches(grid)
         graph = patch_graph(grid, patches, tasks)
@@ -79,6 +84,7 @@ class Detector:
         segmentation = group_patches(grid, patches, graph)
 
         saliency, segmentation = fuse_saliency(contrast.result(), ranks.result(), segmentation)
+        segmentation = with_votes(segmentation, answer.result())
         blobs = tasks.start(find_blobs, saliency, contrast.result(), segmentation, config.proposals)
         index = tasks.start(CellIndex, segmentation)
         tree = grow_tree(segmentation.graph, config.proposals)
@@ -104,3 +110,7 @@ class Detector:
         return Findings(
             detections, saliency, warnings, frame, selection, index.result(), outlines.result()
         )
+
+    def _look(self, grid: Grid, config: ProposalsConfig) -> np.ndarray | None:
+        """The papers' methods, which have no merge tree, do without the network too."""
+        return self._network(config.models).run(network_input(grid)) if config.merge_tree else None

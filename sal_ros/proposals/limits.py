@@ -15,6 +15,7 @@ NO_LIMITS = {"min_depth": 0.0, "max_depth": 100.0, "min_size": 0.0, "max_size": 
 SURVEY_EVERY = 30  # frames; a survey ranks the proposals once more, which is dear
 WARN_SHARE, CLEAR_SHARE = 0.5, 0.25  # far apart, so that a warning does not come and go
 FITTING_SHARE = 0.9  # of the scene, which a suggested limit keeps
+FURNITURE_SLACK = 2  # times `max_size`; a sofa that fills the view is no sign of a wrong setting
 HEADROOM = 1.1
 LEAST_EVIDENCE = 0.3  # the sum of the objects' scores, below which their sizes tell nothing
 
@@ -94,7 +95,8 @@ class LimitWarnings:
     def _judge(self, name: str, limit: float, sample: Sample) -> None:
         if not sample.weights.any():
             return
-        now = sample.share(name.startswith("max"), limit)
+        slack = FURNITURE_SLACK if name == "max_size" else 1
+        now = sample.share(name.startswith("max"), slack * limit)
         share = self._shares[name] = (self._shares.get(name, now) + now) / 2
         if share < CLEAR_SHARE:
             self._texts.pop(name, None)

@@ -8,26 +8,29 @@ from sal_ros.kernel import kernel
 from sal_ros.proposals.convexity import convexity
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import SOURCES, Pool
+from sal_ros.proposals.votes import vote_agreement
+from sal_ros.records import as_matrix, as_records, record
 from sal_ros.scheduling import SEQUENTIAL, Tasks
 from sal_ros.segmentation.graph import Graph
 from sal_ros.segmentation.shape import SHAPE, describe
-from sal_ros.segmentation.sums import REGION, add_up_members, as_matrix, as_records, record
+from sal_ros.segmentation.sums import REGION, add_up_members
 
 _FROM_SHAPE = (
     "area light light_spread chroma_spread measured fill slimness z length width thickness "
-    "flatness cut_off contrast_saliency graph_saliency backdrop clearance"
+    "flatness cut_off contrast_saliency graph_saliency backdrop clearance "
+    "objectness person vote_scatter vote_fit vote_size"
 )
 # Means along the outline, where "in front" and "above" are the proposal's view.
 _OUTER = (
     "outer_affinity outer_level outer_doubt outer_light outer_chroma outer_sharp outer_hole "
     "outer_solid outer_in_front outer_behind outer_concave outer_convex outer_smooth outer_gap "
-    "outer_crease outer_groove "
+    "outer_crease outer_groove outer_edge outer_objectness outer_person "
     "outer_above outer_backdrop outer_clearance outer_saliency outer_graph_saliency"
 )
 # Means along the borders between the proposal's own patches.
 _INNER = (
     "inner_affinity inner_level inner_doubt inner_step inner_concave inner_convex inner_sharp "
-    "inner_crease inner_groove"
+    "inner_crease inner_groove inner_edge"
 )
 
 MEASURES = record(
@@ -36,7 +39,7 @@ MEASURES = record(
     _INNER,
     "weakest_join strongest_outside margin outer_length inner_length raggedness",
     "convexity dent lowest_clearance highest_clearance saliency_contrast graph_saliency_contrast",
-    "inner_bridge outer_bridge weakest_length",
+    "inner_bridge outer_bridge weakest_length vote_iou vote_rest",
     *SOURCES,
     kind=np.float32,
 )
@@ -59,10 +62,11 @@ def measure(
     _columns(out, _FROM_SHAPE)[:] = as_matrix(shapes)[:, _SHAPE_COLUMNS]
     _columns(out, _OUTER)[:] *= 1 / np.maximum(out["outer_length"], 1)[:, None]
     _columns(out, _INNER)[:] *= 1 / np.maximum(out["inner_length"], 1)[:, None]
-    _columns(out, " ".join(SOURCES))[:] = pool.votes
+    _columns(out, " ".join(SOURCES))[:] = pool.sources
     sides, strengths = pool.members[:, tree.bridges.ends].sum(axis=2), tree.bridges.affinities
     out["inner_bridge"] = np.where(sides == 2, strengths, 1).min(axis=1, initial=1)
     out["outer_bridge"] = np.where(sides == 1, strengths, 0).max(axis=1, initial=0)
+    out["vote_iou"], out["vote_rest"] = vote_agreement(pool.members, shapes, tree.patch_shapes)
     out["weakest_length"] /= np.sqrt(out["area"])
     out["margin"] = out["weakest_join"] - out["strongest_outside"]
     out["raggedness"] = out["outer_length"] / np.sqrt(out["area"])
@@ -135,6 +139,7 @@ def _add_outer(out: Any, border: Any, affinity: float, level: float, sign: int) 
     out.outer_smooth += border.smooth
     out.outer_crease += border.crease
     out.outer_groove += border.groove
+    out.outer_edge += border.edge
     out.outer_gap += border.gap
     out.outer_above += sign * border.above
 
@@ -142,6 +147,8 @@ def _add_outer(out: Any, border: Any, affinity: float, level: float, sign: int) 
 @kernel
 def _add_neighbour(out: Any, shape: Any, length: float) -> None:
     out.outer_backdrop += length * min(shape.backdrop, 0.6)  # Any larger plane is just as large.
+    out.outer_objectness += length * shape.objectness
+    out.outer_person += length * shape.person
     out.outer_clearance += length * shape.clearance
     out.outer_saliency += length * shape.contrast_saliency
     out.outer_graph_saliency += length * shape.graph_saliency
@@ -158,6 +165,7 @@ def _add_inner(out: Any, border: Any, affinity: float, level: float) -> None:
     out.weakest_length += border.length * (np.float32(level) == out.weakest_join)
     out.inner_crease += border.crease
     out.inner_groove += border.groove
+    out.inner_edge += border.edge
     out.inner_step += border.step
     out.inner_concave += border.concave
     out.inner_convex += border.convex

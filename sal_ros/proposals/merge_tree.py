@@ -13,9 +13,9 @@ from sal_ros.kernel import kernel
 from sal_ros.proposals.border_features import border_features
 from sal_ros.proposals.bridges import Bridges, find_bridges
 from sal_ros.proposals.linkage import average_linkage
-from sal_ros.proposals.trees import Trees, load_trees
 from sal_ros.segmentation.graph import Graph, contract
 from sal_ros.segmentation.shape import describe
+from sal_ros.trees import Trees, load_trees
 
 # Each round merges down to this affinity: the probability that a border lies within one thing.
 FLOORS = (0.93, 0.8, 0.6, 0.4, 0.04)

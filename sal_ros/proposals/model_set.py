@@ -5,14 +5,16 @@ from sal_ros.proposals.border_features import BORDER_FEATURES
 from sal_ros.proposals.bridges import BRIDGE_FEATURES
 from sal_ros.proposals.measures import MEASURES
 from sal_ros.proposals.merge_tree import BORDER_MODELS, BRIDGE_MODEL
+from sal_ros.proposals.network import load_network
 from sal_ros.proposals.ranking import ranking_model
-from sal_ros.proposals.trees import load_trees
+from sal_ros.trees import load_trees
 
 
 def check_models(config: ProposalsConfig) -> None:
     """Both sets are needed, since any frame may come with too little depth."""
     features = {}
     if config.merge_tree:
+        load_network(config.models)
         features = dict.fromkeys(BORDER_MODELS, BORDER_FEATURES) | {BRIDGE_MODEL: BRIDGE_FEATURES}
     if config.ranking == "model":
         features[ranking_model(config)] = MEASURES

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.shape import alignment, height_over, norm
+from sal_ros.segmentation.shape import alignment, box_iou, height_over, norm, voted_box
 
 # "Small" and "large" are the regions by area. Signed features are the small one's view.
 PAIR_FEATURES = (
@@ -19,6 +18,9 @@ PAIR_FEATURES = (
     "large_length large_width large_thickness large_flatness large_backdrop large_clearance",
     "large_cut_off large_saliency large_background",
     "joint_fill fill_gain image_distance",
+    "small_objectness small_person small_vote_fit small_vote_size small_vote_scatter",
+    "large_objectness large_person large_vote_fit large_vote_size large_vote_scatter",
+    "objectness_change vote_overlap vote_distance",
 )
 
 
@@ -29,6 +31,7 @@ def describe_pair(
     """Fill in the `PAIR_FEATURES` of a record."""
     _between_regions(out, shapes[small], shapes[large])
     _of_regions(out, shapes[small], shapes[large])
+    _of_votes(out, shapes[small], shapes[large])
     out.joint_fill = _joint_fill(regions[small], regions[large])
     out.fill_gain = out.joint_fill - out.large_fill
     likeness = inclusion = 0.0
@@ -57,8 +60,8 @@ def _between_regions(out: Any, small: Any, large: Any) -> None:
     if small.z * large.z > 0:
         out.alignment = alignment(small, large)
         out.small_height, out.large_height = height_over(large, small), height_over(small, large)
-        out.small_offset = abs(out.small_height) / depth_noise(small.z)
-        out.large_offset = abs(out.large_height) / depth_noise(large.z)
+        out.small_offset = abs(out.small_height) / small.noise
+        out.large_offset = abs(out.large_height) / large.noise
         dx, dy, dz = small.x - large.x, small.y - large.y, small.z - large.z
         out.distance = np.sqrt(dx * dx + dy * dy + dz * dz)
         out.mutual_height = (out.small_height + out.large_height) / (out.distance + 1e-3)
@@ -82,6 +85,21 @@ def _of_regions(out: Any, small: Any, large: Any) -> None:
     out.small_cut_off, out.large_cut_off = small.cut_off, large.cut_off
     out.small_saliency, out.large_saliency = small.contrast_saliency, large.contrast_saliency
     out.small_background, out.large_background = 1 - small.graph_saliency, 1 - large.graph_saliency
+
+
+@kernel
+def _of_votes(out: Any, small: Any, large: Any) -> None:
+    out.small_objectness, out.large_objectness = small.objectness, large.objectness
+    out.small_person, out.large_person = small.person, large.person
+    out.small_vote_fit, out.large_vote_fit = small.vote_fit, large.vote_fit
+    out.small_vote_size, out.large_vote_size = small.vote_size, large.vote_size
+    out.small_vote_scatter, out.large_vote_scatter = small.vote_scatter, large.vote_scatter
+    out.objectness_change = abs(small.objectness - large.objectness)
+    out.vote_overlap = box_iou(voted_box(small), voted_box(large))
+    out.vote_distance = norm(
+        (small.vote_u - large.vote_u) / (small.vote_half_width + large.vote_half_width + 1),
+        (small.vote_v - large.vote_v) / (small.vote_half_height + large.vote_half_height + 1),
+    )
 
 
 @kernel

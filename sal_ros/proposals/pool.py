@@ -1,4 +1,4 @@
-"""Late fusion: proposals from colour, from depth and from the merge tree, pooled."""
+"""Late fusion: proposals from colour, from depth, from the merge tree and from votes, pooled."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from sal_ros.config import ProposalsConfig
 from sal_ros.kernel import kernel
 from sal_ros.proposals.completion import complete
 from sal_ros.proposals.merge_tree import MergeTree
+from sal_ros.proposals.votes import vote_groups
 from sal_ros.segmentation.planes import ROOM_PLANE_SIZE
 from sal_ros.segmentation.segment import Segmentation
 
@@ -15,12 +16,12 @@ MIN_CELLS = 45  # about 180 pixels at 640x480
 MAX_IMAGE_SHARE = 0.6
 # Large stretches of large planes never rank well, and would take the most time to measure.
 ROOM_IMAGE_SHARE = 0.05
-SOURCES = ("from_tree", "from_bridges", "from_color", "from_surfaces")
+SOURCES = ("from_tree", "from_bridges", "from_color", "from_surfaces", "from_votes")
 
 
 class Pool(NamedTuple):
     members: np.ndarray  # proposals x patches mask
-    votes: np.ndarray  # proposals x SOURCES: how often each source proposed it
+    sources: np.ndarray  # proposals x SOURCES: how often each source proposed it
 
 
 def pool_proposals(
@@ -34,6 +35,7 @@ def pool_proposals(
     regions = segmentation.graph.regions
     areas = regions["area"].copy()
     nothing = np.empty((0, len(areas)), bool)
+    has_votes = config.merge_tree and config.votes
     proposed = [
         np.vstack([nothing, *tree.nodes]),
         tree.bridges.sets,
@@ -41,6 +43,7 @@ def pool_proposals(
         complete(blobs, segmentation.surface_clusters, areas)
         if config.surface_clusters
         else nothing,
+        vote_groups(tree.patch_shapes) if has_votes else nothing,
     ]
     if propagated is not None and config.merge_tree:
         proposed[0] = np.vstack([proposed[0], propagated])
@@ -48,16 +51,18 @@ def pool_proposals(
     sources = np.repeat(np.arange(len(SOURCES)), [len(sets) for sets in proposed])
     sizes, fingerprints = _sizes_and_fingerprints(members, areas.astype(np.int32))
     in_planes = regions["backdrop"] > ROOM_PLANE_SIZE * regions["area"]
+    if has_votes:  # A television is as flat and large as a door.
+        in_planes &= regions["objectness"] < areas / 2
     room_sizes, _ = _sizes_and_fingerprints(members, (areas * in_planes).astype(np.int32))
     is_room = room_sizes > np.maximum(sizes / 2, ROOM_IMAGE_SHARE * areas.sum())
     sized = np.flatnonzero(
         (sizes >= MIN_CELLS) & (sizes <= MAX_IMAGE_SHARE * areas.sum()) & ~is_room
     )
     _, firsts, copies = np.unique(fingerprints[sized], return_index=True, return_inverse=True)
-    votes = np.zeros((len(firsts), len(SOURCES)))
-    np.add.at(votes, (copies, sources[sized]), 1)
-    votes[:, 0] = np.minimum(votes[:, 0], 1)
-    return Pool(members[sized[firsts]], votes)
+    counts = np.zeros((len(firsts), len(SOURCES)))
+    np.add.at(counts, (copies, sources[sized]), 1)
+    counts[:, 0] = np.minimum(counts[:, 0], 1)
+    return Pool(members[sized[firsts]], counts)
 
 
 @kernel

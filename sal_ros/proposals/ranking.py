@@ -10,9 +10,9 @@ from sal_ros.proposals.limits import within_limits
 from sal_ros.proposals.measures import describe_pool, measure
 from sal_ros.proposals.merge_tree import MergeTree
 from sal_ros.proposals.pool import Pool, pool_proposals
-from sal_ros.proposals.trees import load_trees
 from sal_ros.scheduling import Tasks
 from sal_ros.segmentation.segment import Segmentation
+from sal_ros.trees import load_trees
 
 RANKING_MODEL = "ranking"
 TREELESS_RANKING_MODEL = "ranking_without_tree"
@@ -45,7 +45,7 @@ def rank_proposals(
     pool = pool_proposals(segmentation, blobs, tree, config.proposals, propagated)
     shapes = describe_pool(pool, graph)
     wanted = np.flatnonzero(within_limits(shapes, config))
-    pool = Pool(pool.members[wanted], pool.votes[wanted])
+    pool = Pool(pool.members[wanted], pool.sources[wanted])
     measures = measure(pool, shapes.take(wanted), graph, tree, tasks)
     ranking = _ranked(pool.members, measures, config.proposals, graph.has_depth)
     wholeness = tree.bridges.wholeness(ranking.members, graph.regions["area"])

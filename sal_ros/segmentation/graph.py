@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.sums import BORDER, REGION, SIGNED_FIELDS, add_up, as_matrix, as_records
+from sal_ros.records import as_matrix, as_records
+from sal_ros.segmentation.sums import BORDER, REGION, SIGNED_FIELDS, add_up
 
 SCARCE_DEPTH = 0.1  # of the image; less is as good as none
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid
-from sal_ros.grid.normals import is_depth_step
+from sal_ros.grid.noise import is_depth_step
 from sal_ros.kernel import Number, kernel
 from sal_ros.segmentation.smoothing import color_distance, smooth
 
@@ -101,7 +101,9 @@ def _find_exceptions(
                     down, right = corner >> 1, corner & 1
                     v, u = np.uint32(top + row + down), np.uint32(left + column + right)
                     steps = (down != (dy >= stride)) + (right != (dx >= stride))
-                    is_step = measured[v, u] & (z > 0) & is_depth_step(z, points[v, u, 2])
+                    is_step = (
+                        measured[v, u] & (z > 0) & is_depth_step(z, points[v, u, 2], grid.noise)
+                    )
                     cost = NEIGHBOUR_COST * steps + STEP_COST * is_step
                     best = min(best, 4 * (cost + color_distance(rgb, cell_colors, v, u)) + corner)
                 number = cells[row + (best >> 1 & 1), column + (best & 1)]

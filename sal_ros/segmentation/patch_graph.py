@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sal_ros.grid.grid import Grid
-from sal_ros.grid.normals import depth_noise, is_depth_step
+from sal_ros.grid.noise import depth_noise, is_depth_step
 from sal_ros.kernel import Number, kernel
 from sal_ros.scheduling import SEQUENTIAL, Tasks
 from sal_ros.segmentation.graph import Graph, make_graph, number_pairs
@@ -31,6 +31,7 @@ def patch_graph(grid: Grid, patches: np.ndarray, tasks: Tasks = SEQUENTIAL) -> G
     regions, colors = moments.result()
     regions["perimeter"] = perimeters
     regions["cut_off"] += cut_off
+    regions["noise"] = grid.noise * regions["solid"]
     return make_graph(regions, colors, borders, ends)
 
 
@@ -72,7 +73,7 @@ def _facing_cells(
 def _gather_borders(
     grid: Grid, places: np.ndarray, pairs: np.ndarray, numbers: np.ndarray, borders: np.ndarray
 ) -> None:
-    height, width = grid.measured.shape
+    (height, width), level = grid.measured.shape, grid.noise
     lab, points = grid.lab.reshape(-1, 3), grid.points.reshape(-1, 3)
     normals, measured = grid.normals.reshape(-1, 3), grid.measured.ravel()
     for index in range(len(places)):
@@ -102,12 +103,16 @@ def _gather_borders(
         za, zb = points[here, 2] or z0, points[there, 2] or z1
         border.solid += 1
         border.gap += min(abs(z0 - z1), GAP_CAP)
-        if is_depth_step(z0, za) | is_depth_step(za, zb) | is_depth_step(zb, z1):
+        if (
+            is_depth_step(z0, za, level)
+            | is_depth_step(za, zb, level)
+            | is_depth_step(zb, z1, level)
+        ):
             border.step += 1
             border.in_front += sign if z0 < z1 else -sign
             continue
 
-        noise = depth_noise(z0)
+        noise = depth_noise(z0, level)
         for reach in (NORMAL_REACH, 2 * NORMAL_REACH):
             first, last = _astride(line, reach)
             if normals[first, 2] == 0 or normals[last, 2] == 0:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from sal_ros.grid.grid import Grid
-from sal_ros.grid.normals import depth_noise
+from sal_ros.grid.noise import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.felzenszwalb import NEVER, felzenszwalb
 
@@ -25,7 +25,7 @@ def find_patches(grid: Grid) -> np.ndarray:
     lab, points, normals = (image.ravel() for image in (grid.lab, grid.points, grid.normals))
     for edges, offset in zip(weights, (1, width), strict=True):
         on = np.s_[3 * offset :]
-        _weigh(edges, lab, lab[on], points, points[on], normals, normals[on])
+        _weigh(edges, lab, lab[on], points, points[on], normals, normals[on], grid.noise)
     weights[0, width - 1 :: width] = NEVER  # These wrapped around to the next row.
     if grid.ignored.any():
         first, second = grid.ignored.ravel()[_lattice(height, width)].T
@@ -54,6 +54,7 @@ def _weigh(
     next_points: np.ndarray,
     normals: np.ndarray,
     next_normals: np.ndarray,
+    noise: np.float32,
 ) -> None:
     """Weigh each cell's edge to its neighbour. Where depth is missing, colour alone decides.
 
@@ -76,7 +77,7 @@ def _weigh(
         near = min(points[i + 2], next_points[i + 2])
         bend = np.sqrt(bend) / max(near, one) if cosine != 0 else zero
         rise = rise if cosine != 0 else points[i + 2] - next_points[i + 2]
-        step = abs(rise) / (np.float32(2) * depth_noise(near)) if near > 0 else zero
+        step = abs(rise) / (np.float32(2) * depth_noise(near, noise)) if near > 0 else zero
 
         weight = LIGHT_WEIGHT * abs(light) + CHROMA_WEIGHT * chroma
         weight += BEND_WEIGHT * bend + STEP_WEIGHT * step

@@ -7,7 +7,6 @@ its backdrop, the size of the largest plane that it lies in, and its clearance f
 import numpy as np
 
 from sal_ros.box import Supports
-from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.graph import Graph, sum_regions
 from sal_ros.segmentation.shape import alignment, describe, height_over
@@ -55,7 +54,7 @@ def _relate(planes: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndar
     for number, plane in enumerate(planes):
         area, spread = 0.0, 0.0
         for patch, shape in enumerate(shapes):
-            near = abs(height_over(plane, shape)) < IN_PLANE_OFFSET * depth_noise(shape.z)
+            near = abs(height_over(plane, shape)) < IN_PLANE_OFFSET * shape.noise
             inside[patch] = near and alignment(plane, shape) > IN_PLANE_COSINE
             if inside[patch]:
                 away = (shape.x - plane.x) ** 2 + (shape.y - plane.y) ** 2

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from sal_ros.grid.normals import depth_noise
+from sal_ros.grid.noise import depth_noise
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.sums import record
+from sal_ros.records import record
 
 # Metric fields are zero for a region without depth.
 SHAPE = record(
@@ -17,12 +17,21 @@ SHAPE = record(
     "fill",  # the area over that of the ellipse with the same moments
     "slimness",  # that ellipse's short axis over its long one
     "x y z",
+    "noise",  # metres of error to expect at that depth
     "length width thickness",  # metres: standard deviations along the principal axes
     "nx ny nz",  # the fitted plane's normal, facing the camera
     "flatness",  # the length of the mean normal: 1 on a plane
     "cut_off",  # cell sides on the image's rim, over the square root of the area
     "contrast_saliency graph_saliency backdrop clearance",
+    "objectness person",
+    "half_width half_height",  # cells, of the upright box with the same moments
+    "vote_u vote_v vote_half_width vote_half_height",  # the box that its cells vote for
+    "vote_scatter",  # how far their votes for its centre lie apart, in its size
+    "vote_fit",  # the IoU of the two boxes
+    "vote_size",  # the voted box's area over its own box's
 )
+
+ImageBox = tuple[float, float, float, float]  # cells: the centre (u, v), half the width and height
 
 
 def describe(regions: np.ndarray) -> np.ndarray:
@@ -52,10 +61,29 @@ def norm(x: float, y: float) -> float:
 
 
 @kernel
+def own_box(shape: Any) -> ImageBox:
+    return shape.u, shape.v, shape.half_width, shape.half_height
+
+
+@kernel
+def voted_box(shape: Any) -> ImageBox:
+    return shape.vote_u, shape.vote_v, shape.vote_half_width, shape.vote_half_height
+
+
+@kernel
+def box_iou(a: ImageBox, b: ImageBox) -> float:
+    width = max(min(a[0] + a[2], b[0] + b[2]) - max(a[0] - a[2], b[0] - b[2]), 0.0)
+    height = max(min(a[1] + a[3], b[1] + b[3]) - max(a[1] - a[3], b[1] - b[3]), 0.0)
+    return width * height / (4 * (a[2] * a[3] + b[2] * b[3]) - width * height + 1e-9)
+
+
+@kernel
 def _describe(regions: np.ndarray, shapes: np.ndarray) -> None:
     for index in range(len(regions)):
         region, shape = regions[index], shapes[index]
         _describe_in_image(region, shape)
+        if region.votes > 0:
+            _describe_votes(region, shape)
         if region.solid > 0:
             _describe_in_space(region, shape)
 
@@ -84,6 +112,19 @@ def _describe_in_image(region: Any, shape: Any) -> None:
     long_axis, short_axis = np.sqrt(mean + half_gap), np.sqrt(max(mean - half_gap, 1e-6))
     shape.fill = area / (4 * np.pi * long_axis * short_axis)
     shape.slimness = short_axis / long_axis
+    shape.half_width, shape.half_height = np.sqrt(3 * uu), np.sqrt(3 * vv)
+
+
+@kernel
+def _describe_votes(region: Any, shape: Any) -> None:
+    shape.objectness, shape.person = region.objectness / shape.area, region.person / shape.area
+    u, v = shape.vote_u, shape.vote_v = region.vote_u / region.votes, region.vote_v / region.votes
+    width = shape.vote_half_width = np.sqrt(3) * np.exp(region.vote_log_width / region.votes)
+    height = shape.vote_half_height = np.sqrt(3) * np.exp(region.vote_log_height / region.votes)
+    uu, vv = region.vote_uu / region.votes - u * u, region.vote_vv / region.votes - v * v
+    shape.vote_scatter = np.sqrt(max(uu / width**2 + vv / height**2, 0))
+    shape.vote_fit = box_iou(own_box(shape), voted_box(shape))
+    shape.vote_size = width * height / (shape.half_width * shape.half_height)
 
 
 @kernel
@@ -91,6 +132,7 @@ def _describe_in_space(region: Any, shape: Any) -> None:
     count = region.solid
     x, y, z = region.x / count, region.y / count, region.z / count
     shape.x, shape.y, shape.z = x, y, z
+    shape.noise = depth_noise(z, region.noise / count)
     xx, yy, zz = region.xx / count - x * x, region.yy / count - y * y, region.zz / count - z * z
     xy, xz, yz = region.xy / count - x * y, region.xz / count - x * z, region.yz / count - y * z
     shape.length, shape.width, shape.thickness = _principal_spreads(xx, yy, zz, xy, xz, yz)
@@ -100,7 +142,7 @@ def _describe_in_space(region: Any, shape: Any) -> None:
 
     # One step of inverse iteration turns the mean normal into that of the least-squares plane.
     # The added noise leaves the mean normal as it is where the region is too small to fit.
-    noise = (2 * depth_noise(z)) ** 2
+    noise = (2 * shape.noise) ** 2
     xx, yy, zz = xx + noise, yy + noise, zz + noise
     cxx, cyy, czz = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
     cxy, cxz, cyz = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sal_ros.grid.grid import Grid
-from sal_ros.grid.normals import is_depth_step
+from sal_ros.grid.noise import is_depth_step
 from sal_ros.kernel import Number, kernel
 
 REACH = 2  # cells
@@ -35,7 +35,7 @@ def smooth(cells: np.ndarray, top: int, left: int, grid: Grid) -> np.ndarray:
                 for column in range(max(x - REACH, 0), min(x + REACH + 1, width)):
                     v, u = np.uint32(row), np.uint32(column)
                     vote = _VOTES[color_distance((red, green, blue), color, v, u)]
-                    vote *= STEP_VOTE if is_depth_step(z, depth[v, u]) else 1.0
+                    vote *= STEP_VOTE if is_depth_step(z, depth[v, u], grid.noise) else 1.0
                     lead += vote * ((cells[v, u] == rival) - (cells[v, u] == own))
             smoothed[y, x] = rival if lead > 0 else own
             is_all_fringe[own] &= lead > 0

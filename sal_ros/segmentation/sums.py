@@ -3,17 +3,7 @@
 import numpy as np
 
 from sal_ros.kernel import kernel
-
-
-def record(*names: str, kind: type = np.float64) -> np.dtype:
-    """A record of numbers that kernels read by name. Each argument may hold several names."""
-    return np.dtype([(name, kind) for group in names for name in group.split()], align=True)
-
-
-def as_matrix(records: np.ndarray) -> np.ndarray:
-    """A view of N records as N rows of numbers."""
-    return records.view(records.dtype[0]).reshape(len(records), len(records.dtype.names or ()))
-
+from sal_ros.records import record
 
 # Each field is a sum over the region's cells.
 REGION = record(
@@ -23,12 +13,15 @@ REGION = record(
     "measured",  # cells with the sensor's own depth
     "solid",  # cells with a point, filled in or not
     "x y z xx xy xz yy yz zz",
+    "noise",  # the sensor's at one metre, for each of those cells
     "oriented nx ny nz",  # cells with a normal
     "perimeter",  # cell sides towards other regions
     "cut_off",  # cell sides on the image's rim or towards ignored cells
     "ignored",
     "contrast_saliency graph_saliency",
     "backdrop clearance",  # see `planes.py`
+    "objectness person",  # the network's chances; see `votes.py`
+    "votes vote_u vote_v vote_uu vote_vv vote_log_width vote_log_height",
 )
 
 # Each field is a sum over the pairs of cells that face each other across the border.
@@ -37,6 +30,7 @@ BORDER = record(
     "light_step chroma_step",  # Lab levels
     "sharp",  # pairs whose colours clearly differ
     "groove",  # Lab levels by which the border is darker than both sides, as where things touch
+    "edge",  # the network's chance that something ends here
     "hole",  # pairs with a cell that has no measured depth
     "solid",  # pairs with two points
     "step",  # pairs with a depth step
@@ -74,7 +68,3 @@ def add_up_members(rows: np.ndarray, members: np.ndarray) -> np.ndarray:
                 for column in range(rows.shape[1]):
                     totals[index, column] += rows[row, column]
     return totals
-
-
-def as_records(matrix: np.ndarray, kind: np.dtype) -> np.ndarray:
-    return matrix.view(kind).reshape(len(matrix))

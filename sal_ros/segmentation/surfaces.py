@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sal_ros.grid.normals import depth_noise
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.graph import Graph
 
@@ -46,7 +45,7 @@ def _grow(graph: Graph, shapes: np.ndarray, seeds: np.ndarray) -> np.ndarray:
                 dx, dy, dz = other.x - x / area, other.y - y / area, other.z - z / area
                 offset = abs(nx * dx + ny * dy + nz * dz) / size
                 aligned = cosine > np.cos(MAX_BEND + MAX_BEND_PER_METRE * min(other.z, 5.0))
-                if aligned and offset < MAX_OFFSET * depth_noise(other.z):
+                if aligned and offset < MAX_OFFSET * other.noise:
                     clusters[neighbours[slot]], queue[queued] = count, neighbours[slot]
                     queued += 1
         count += 1

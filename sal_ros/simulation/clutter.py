@@ -4,17 +4,18 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sal_ros.simulation.materials import object_material
 from sal_ros.simulation.mesh import Mesh
 from sal_ros.simulation.rooms import Support
-from sal_ros.simulation.scene import Body
+from sal_ros.simulation.scene import NO_ASSETS, Assets, Body
 from sal_ros.simulation.shapes import random_shape
+from sal_ros.simulation.things import packaging, random_scan
 
 CELL = 0.005  # metres, of the height map
 ATTEMPTS = 12  # random places tried for each object
+SCAN_SHARE = 0.3  # of the objects, if there are scans
 
 
-def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
+def clutter(rng: Generator, support: Support, count: int, assets: Assets = NO_ASSETS) -> list[Body]:
     """Up to `count` objects; one that finds no place is left out."""
     half_size = np.array([support.half_width, support.half_depth])
     heights = np.zeros(np.ceil(2 * half_size[::-1] / CELL).astype(int), np.float32)
@@ -23,7 +24,8 @@ def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
     tidy_yaw = rng.uniform(0, np.pi) if rng.random() < 0.4 else None
     bodies: list[Body] = []
     for _ in range(count):
-        shape = random_shape(rng)
+        scan = random_scan(rng, assets) if assets.scans and rng.random() < SCAN_SHARE else None
+        shape = scan.mesh if scan else random_shape(rng)
         may_stack = rng.random() < stacking
         if may_stack and rng.random() < 0.3:
             shape = shape.rotated("x", rng.uniform(0.1, 0.7))
@@ -43,9 +45,8 @@ def clutter(rng: Generator, support: Support, count: int) -> list[Body]:
             top = rest + placed.bounds[1][2]
             if stable and top < support.headroom:
                 heights[footprint] = top
-                bodies.append(
-                    Body(placed.moved((0, 0, support.level + rest)), object_material(rng))
-                )
+                material = scan.material if scan else packaging(rng, assets)
+                bodies.append(Body(placed.moved((0, 0, support.level + rest)), material))
                 break
     return bodies
 

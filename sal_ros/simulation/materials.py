@@ -2,6 +2,7 @@
 
 import colorsys
 import string
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +18,8 @@ class Material:
     gloss: float = 0.1  # the strength of highlights
     dropout: float = 0.0  # the share of the surface that gives no depth
     clearness: float = 0.0  # the share of light that passes through
+    mirror: float = 0.0  # the share of light that it reflects at a glancing angle
+    glow: float = 0.0  # its own light, as of a screen or a window
 
 
 def smooth_noise(rng: Generator, shape: tuple[int, ...], cells: tuple[int, int]) -> np.ndarray:
@@ -76,6 +79,42 @@ def printed(rng: Generator, base: tuple[float, ...]) -> np.ndarray:
     return texture
 
 
+def pictured(rng: Generator, photos: Sequence[np.ndarray]) -> np.ndarray:
+    """A cover, poster or screen: print, often with a photograph or columns of text on it."""
+    if rng.random() < 0.2:
+        texture = page(rng)
+    elif rng.random() < 0.5:
+        texture = printed(rng, random_color(rng))
+    else:
+        texture = _titled(rng)
+    if photos and rng.random() < 0.55:
+        photo = photos[int(rng.integers(len(photos)))]
+        y, x = (rng.integers(side // 2) for side in photo.shape[:2])
+        margins = rng.integers(0, 70, 4) * (rng.random(4) < 0.5)
+        area = texture[
+            margins[0] : TEXTURE_SIZE - margins[1], margins[2] : TEXTURE_SIZE - margins[3]
+        ]
+        area[:] = cv2.resize(photo[y:, x:], area.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return texture
+
+
+def page(rng: Generator) -> np.ndarray:
+    rows, columns = np.indices((TEXTURE_SIZE, TEXTURE_SIZE))
+    is_line = (rows % 6 < 2) & (columns % rng.choice([64, 96, 192]) > 12) & (abs(rows - 96) < 80)
+    is_ink = is_line & (smooth_noise(rng, rows.shape, (30, 20)) > rng.uniform(-1.5, 0.5))
+    texture = plain((rng.uniform(215, 255),) * 3)
+    texture[is_ink] = rng.uniform(60, 170)
+    return cv2.blur(texture, (3, 3))
+
+
+def _titled(rng: Generator) -> np.ndarray:
+    texture, ink = plain(random_color(rng)), random_color(rng, vivid=0.3)
+    for y in rng.integers(25, TEXTURE_SIZE, rng.integers(1, 5)).tolist():
+        word, scale = "".join(rng.choice(list(string.ascii_letters), 7)), rng.uniform(0.4, 1.3)
+        cv2.putText(texture, word, (15, y), cv2.FONT_HERSHEY_SIMPLEX, scale, ink, round(3 * scale))
+    return texture
+
+
 def grained(rng: Generator, base: tuple[float, ...], strength: float) -> np.ndarray:
     """Wood or stone, by how stretched the noise happens to be."""
     shape = (TEXTURE_SIZE, TEXTURE_SIZE)
@@ -116,3 +155,43 @@ def room_material(rng: Generator, vivid: float = 0.4) -> Material:
         texture = _ruled(rng, texture, crossed=rng.random() < 0.7)
     dropout = rng.uniform(0.05, 0.5) if rng.random() < 0.1 else 0
     return Material(texture, rng.uniform(0, 0.3), dropout)
+
+
+def wood(rng: Generator) -> Material:
+    base = colorsys.hsv_to_rgb(*rng.uniform((0.04, 0.25, 60), (0.12, 0.75, 240)))
+    texture = grained(rng, base, rng.uniform(0.03, 0.12))
+    if rng.random() < 0.5:  # boards
+        board = np.arange(TEXTURE_SIZE) // rng.integers(12, 60)
+        shades = rng.normal(1, 0.07, TEXTURE_SIZE)[board] - 0.3 * (np.diff(board, prepend=0) > 0)
+        texture = np.clip(texture * shades[:, None], 0, 255).astype(np.uint8)
+    return Material(texture, rng.uniform(0, 0.4), mirror=rng.choice([0, 0, 0.25]))
+
+
+def patterned(rng: Generator, vivid: float = 0.4) -> Material:
+    """Carpet, cloth or tiles."""
+    texture = grained(rng, random_color(rng, vivid), rng.choice([0.02, 0.06, 0.12, 0.25]))
+    if rng.random() < 0.35:
+        texture = _ruled(rng, texture, crossed=rng.random() < 0.6)
+    return Material(texture, 0.0)
+
+
+def plastic(rng: Generator, vivid: float = 0.25) -> Material:
+    """Often black, and then often without depth."""
+    if rng.random() < 0.45:
+        dropout = rng.choice([0, 0, 0.3, 0.8])
+        return Material(plain((rng.uniform(12, 60),) * 3), rng.uniform(0, 0.5), dropout)
+    return Material(plain(random_color(rng, vivid)), rng.uniform(0, 0.4))
+
+
+def metal(rng: Generator) -> Material:
+    texture = grained(rng, (rng.uniform(90, 220),) * 3, 0.08)
+    return Material(texture, 0.9, rng.uniform(0, 0.9), mirror=0.6)
+
+
+def furniture_material(rng: Generator) -> Material:
+    if rng.random() < 0.45:
+        return wood(rng)
+    if rng.random() < 0.3:  # lacquer or polished stone
+        texture = grained(rng, random_color(rng, 0.35), 0.02)
+        return Material(texture, 0.5, rng.uniform(0, 1.3) * (texture.mean() < 90), mirror=0.6)
+    return room_material(rng, vivid=0.3)

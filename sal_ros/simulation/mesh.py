@@ -31,8 +31,21 @@ class Mesh:
         return Mesh(self.corners + np.asarray(offset), self.normals, self.uv)
 
     def rotated(self, axis: str, angle: float) -> "Mesh":
-        rotation = Rotation.from_euler(axis, angle).as_matrix().T
-        return Mesh(self.corners @ rotation, self.normals @ rotation, self.uv)
+        return self.turned(Rotation.from_euler(axis, angle).as_matrix())
+
+    def turned(self, rotation: np.ndarray) -> "Mesh":
+        """By a 3x3 matrix."""
+        corners, normals = (
+            (vectors.reshape(-1, 3) @ rotation.T).reshape(-1, 3, 3)
+            for vectors in (self.corners, self.normals)
+        )
+        return Mesh(corners, normals, self.uv)
+
+    def tiled(self, size: float) -> "Mesh":
+        """With its texture repeated every `size` metres, along the axes that each face lies in."""
+        axes = np.array([(1, 2), (0, 2), (0, 1)])[np.abs(self.normals.sum(axis=1)).argmax(axis=1)]
+        uv = np.take_along_axis(self.corners, axes[:, None], axis=2) / size
+        return Mesh(self.corners, self.normals, uv)
 
     def stretched(self, factors: ArrayLike) -> "Mesh":
         scale = np.asarray(factors)
@@ -102,6 +115,32 @@ def lathe(*profiles: ArrayLike) -> Mesh:
         v = 1 - height[[0, -1], 0] / top if rises else (0, 0)
         sheets.append(sheet(rings, u=(0, 1) if rises else (0, 0), v=v))
     return join(sheets)
+
+
+def tube(path: ArrayLike, radii: ArrayLike, sides: int = 8) -> Mesh:
+    """A round bar through Nx3 points, with one radius or one for each."""
+    points = np.asarray(path, float)
+    along = np.gradient(points, axis=0)
+    along /= np.linalg.norm(along, axis=1, keepdims=True)
+    across = np.cross(along, np.eye(3)[np.abs(along).max(axis=0).argmin()])
+    across /= np.linalg.norm(across, axis=1, keepdims=True)
+    angles = np.linspace(0, 2 * np.pi, sides + 1)[:, None]
+    rings = np.cos(angles) * across[:, None] + np.sin(angles) * np.cross(along, across)[:, None]
+    return sheet(points[:, None] + np.reshape(radii, (-1, 1, 1)) * rings)
+
+
+def cushion(low: ArrayLike, high: ArrayLike, roundness: float = 0.35) -> Mesh:
+    """A superellipsoid between two corners: a box at a roundness of 0, an ellipsoid at 1."""
+    around, up = np.meshgrid(np.linspace(0, 2 * np.pi, 17), np.linspace(-1.57, 1.57, 9))
+    ball = np.dstack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    rounded = np.sign(ball) * np.abs(ball) ** roundness
+    return sheet(np.asarray(low) + (rounded + 1) / 2 * np.subtract(high, low))
+
+
+def panel(width: float, height: float) -> Mesh:
+    """An upright rectangle on the origin that shows its whole texture towards -y."""
+    corners = [[(x, 0, z) for x in (-width / 2, width / 2)] for z in (height, 0)]
+    return sheet(np.array(corners, float))
 
 
 def arch(radius: float, thickness: float) -> Mesh:

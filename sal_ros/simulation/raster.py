@@ -25,6 +25,8 @@ def rasterize(
             continue
         left, right = _span(corners[index], 0, focal, width)
         top, bottom = _span(corners[index], 1, focal, height)
+        if left >= right or top >= bottom:
+            continue
         # A ray's products with these three are its unscaled barycentric weights.
         bc, ca, ab = _cross(b, c), _cross(c, a), _cross(a, b)
         volume = a[0] * bc[0] + a[1] * bc[1] + a[2] * bc[2]
@@ -58,14 +60,50 @@ def interpolate(values: np.ndarray, triangles: np.ndarray, weights: np.ndarray) 
 
 
 @kernel
+def reflect(
+    color: np.ndarray, points: np.ndarray, normals: np.ndarray, mirror: np.ndarray, focal: float
+) -> np.ndarray:
+    """Screen-space reflections: blend in the colour that each pixel's mirrored ray runs into."""
+    height, width = mirror.shape
+    blended = color.copy()
+    for y in range(height):
+        for x in range(width):
+            if mirror[y, x] == 0:
+                continue
+            (px, py, pz), (nx, ny, nz) = points[y, x], normals[y, x]
+            twice = 2 * (px * nx + py * ny + pz * nz)
+            rx, ry, rz = px - twice * nx, py - twice * ny, pz - twice * nz
+            reach = 0.004
+            while reach < 0.4 and pz + reach * rz > NEAREST:
+                z = pz + reach * rz
+                u = int(focal * (px + reach * rx) / z + width / 2)
+                v = int(focal * (py + reach * ry) / z + height / 2)
+                if not (0 <= u < width and 0 <= v < height):
+                    break
+                if 0.002 * z < z - points[v, u, 2] < (0.3 * reach + 0.02) * pz:
+                    share = mirror[y, x] * (1 - reach / 0.4)
+                    for channel in range(3):
+                        blended[y, x, channel] += share * (
+                            color[v, u, channel] - color[y, x, channel]
+                        )
+                    break
+                reach *= 1.25
+    return blended
+
+
+@kernel
 def _span(triangle: np.ndarray, axis: int, focal: float, size: int) -> tuple[int, int]:
     """The pixels along one image axis that a triangle may cover."""
     low, high = np.inf, -np.inf
-    for corner in triangle:
-        if corner[2] < NEAREST:
-            return 0, size
-        pixel = focal * corner[axis] / corner[2] + (size - 1) / 2
-        low, high = min(low, pixel), max(high, pixel)
+    for corner in range(3):
+        for other in range(3):
+            side, z = triangle[corner, axis], triangle[corner, 2]
+            if z < NEAREST:  # Take the point where the edge to the other corner is clipped.
+                if triangle[other, 2] < NEAREST:
+                    continue
+                side += (triangle[other, axis] - side) * (NEAREST - z) / (triangle[other, 2] - z)
+            pixel = focal * side / max(z, NEAREST) + (size - 1) / 2
+            low, high = min(low, pixel), max(high, pixel)
     return max(int(low), 0), min(int(high) + 1, size)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from sal_ros.simulation.chairs import random_chair
 from sal_ros.simulation.materials import Material, printed, random_color, room_material
-from sal_ros.simulation.mesh import Mesh, cuboid, join
+from sal_ros.simulation.mesh import cuboid
 from sal_ros.simulation.scene import Body
 from sal_ros.simulation.shapes import cylinder
 
@@ -60,18 +61,6 @@ def table(half_width: float, half_depth: float, material: Material) -> list[Body
     ]
 
 
-def _chair(rng: Generator) -> Mesh:
-    """A chair at the origin whose back is towards +y."""
-    seat, back = rng.uniform(0.42, 0.5), rng.uniform(0.8, 1.05)
-    parts = [
-        cuboid((-0.23, -0.23, seat - 0.05), (0.23, 0.23, seat)),
-        cuboid((-0.23, 0.19, seat + rng.uniform(0, 0.15)), (0.23, 0.24, back)),
-    ]
-    return join(
-        parts + [cylinder(0.015, seat).moved((x, y, 0)) for x in (-0.2, 0.2) for y in (-0.2, 0.2)]
-    )
-
-
 def _wall_fittings(rng: Generator, back: float) -> list[Body]:
     fittings = []
     for _ in range(rng.choice([0, 0, 1, 3])):
@@ -102,10 +91,9 @@ def _table_room(rng: Generator) -> Room:
         bodies = [Body(cylinder(radius, 0.03).moved((0, 0, -0.03)), top, is_object=False)]
     else:
         bodies = table(half_width, half_depth, top)
-    cloth = room_material(rng)
-    for _ in range(rng.integers(0, 4)):
-        chair = _chair(rng).moved((rng.uniform(-0.6, 0.6), rng.uniform(0.5, 1.2), -0.75))
-        bodies.append(Body(chair.rotated("z", rng.uniform(-1.6, 1.6)), cloth, is_object=False))
+    for x in rng.choice([-0.6, 0, 0.6], rng.integers(0, 4), replace=False):
+        chair = random_chair(rng).rotated("z", rng.normal(0, 0.3))
+        bodies.append(chair.moved((x, half_depth + rng.uniform(-0.1, 0.4), -0.75)))
     bodies += walls(rng, -0.75, back, rng.uniform(1.6, 4)) + _wall_fittings(rng, back)
     return Room(bodies, [Support(half_width, half_depth)], opening=1.3, back=back)
 

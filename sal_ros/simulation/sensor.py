@@ -1,6 +1,6 @@
 """What a real RGB-D camera makes of a perfect rendering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,7 +10,6 @@ from scipy.special import ndtr
 from sal_ros.simulation.materials import smooth_noise
 from sal_ros.simulation.render import Rendering
 
-MAX_RANGE = 8.0  # metres
 MID_GREY = 125
 
 
@@ -32,6 +31,10 @@ class Sensor:
     bleed: float = 0.0  # pixels over which a stereo matcher smears depth across edges and holes
     sparseness: int = 1  # only one pixel in so many has depth, in a regular pattern
     blind_margin: int = 0  # pixels without depth along two sides of the image
+    max_range: float = 8.0  # metres
+    exposure: float = 1.0  # times what the automatic exposure chooses; above 1, whites blow out
+    contrast: float = 1.0  # the power to which the camera raises light
+    grain: float = 1.0  # the size of the noise's speckles
 
     @classmethod
     def random(cls, rng: Generator) -> "Sensor":
@@ -53,6 +56,30 @@ class Sensor:
             blind_margin=rng.choice([0, int(rng.integers(5, 45))]),
         )
 
+    @classmethod
+    def random_imperfect(cls, rng: Generator) -> "Sensor":
+        """As `random`, but more often badly exposed, badly registered or short-sighted."""
+        return replace(
+            cls.random(rng),
+            offset=tuple(rng.normal(0, rng.choice([1, 2, 3, 6]), 2)),
+            max_range=rng.choice([8, 8, rng.uniform(3.5, 6)]),
+            exposure=rng.choice([1, rng.uniform(0.55, 1.9)]),
+            contrast=rng.uniform(0.65, 1.25),
+        )
+
+    def zoomed(self, zoom: float) -> "Sensor":
+        """The same faults in an image of `zoom` times the size."""
+        return replace(
+            self,
+            blur=tuple(max(zoom * blur, 0.5) for blur in self.blur),
+            depth_softness=zoom * self.depth_softness,
+            edge_wobble=zoom * self.edge_wobble,
+            offset=tuple(zoom * offset for offset in self.offset),
+            bleed=zoom * self.bleed,
+            blind_margin=round(zoom * self.blind_margin),
+            grain=zoom * self.grain,
+        )
+
     def color(self, rendering: Rendering, rng: Generator) -> np.ndarray:
         """HxWx3 uint8."""
         shape = rendering.depth.shape
@@ -60,8 +87,9 @@ class Sensor:
         light = 1 - self.vignetting * (x**2 + y[:, None] ** 2) / 2
         color = rendering.color * light[..., None] * np.array(self.gain, np.float32)
         color *= (MID_GREY / max(color.mean(), 1)) ** 0.6  # Automatic exposure goes part way.
+        color = self.exposure * MID_GREY * cv2.pow(color / MID_GREY, self.contrast)
         color = cv2.GaussianBlur(color, (0, 0), sigmaX=self.blur[0], sigmaY=self.blur[1])
-        color += self.color_noise * cv2.merge([_speckle(rng, shape, 2) for _ in range(3)])
+        color += self.color_noise * cv2.merge([self._speckle(rng, shape, 2) for _ in range(3)])
         return np.clip(color, 0, 255).astype(np.uint8)
 
     def depth(self, rendering: Rendering, rng: Generator) -> np.ndarray:
@@ -76,13 +104,13 @@ class Sensor:
             holes = cv2.blur(holes.astype(np.float32), (5, 5)) > 0.7
         inverse = cv2.bilateralFilter(inverse, 0, 0.03, self.depth_softness)
         inverse += self.depth_noise * (
-            _speckle(rng, shape, 18 if self.bleed else 5) + 0.7 * _speckle(rng, shape, 40)
+            self._speckle(rng, shape, 18 if self.bleed else 5) + 0.7 * self._speckle(rng, shape, 40)
         )
         inverse = np.maximum(np.round(inverse / self.depth_quantum), 1) * self.depth_quantum
         depth: np.ndarray = np.where(holes, np.nan, np.round(1 / inverse, 3)).astype(np.float32)
 
         x, y = (
-            (axis + offset + self.edge_wobble * _speckle(rng, shape, 6)).astype(np.float32)
+            (axis + offset + self.edge_wobble * self._speckle(rng, shape, 6)).astype(np.float32)
             for axis, offset in zip(np.indices(shape)[::-1], self.offset, strict=True)
         )
         depth = cv2.remap(depth, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
@@ -98,12 +126,14 @@ class Sensor:
         disparity = rendering.camera.fx * abs(self.baseline) / depth[towards_projector]
         column = np.arange(shape[1]) + disparity
         shadow = (column < np.maximum.accumulate(column, axis=1) - 1)[towards_projector]
-        grazing = rendering.facing < self.grazing * (1 + 0.4 * _speckle(rng, shape, 10))
+        grazing = rendering.facing < self.grazing * (1 + 0.4 * self._speckle(rng, shape, 10))
         # Shiny and dark surfaces fail first where they turn away from the camera.
         failing = rendering.dropout * (1.7 - rendering.facing)
-        patchy = ndtr(0.9 * _speckle(rng, shape, 24) + 0.6 * _speckle(rng, shape, 7)) < failing
-        return shadow | grazing | patchy | (depth > MAX_RANGE)
+        patchy = (
+            ndtr(0.9 * self._speckle(rng, shape, 24) + 0.6 * self._speckle(rng, shape, 7)) < failing
+        )
+        return shadow | grazing | patchy | (depth > self.max_range)
 
-
-def _speckle(rng: Generator, shape: tuple[int, ...], pixels: int) -> np.ndarray:
-    return smooth_noise(rng, shape, (shape[0] // pixels, shape[1] // pixels))
+    def _speckle(self, rng: Generator, shape: tuple[int, ...], pixels: int) -> np.ndarray:
+        size = self.grain * pixels
+        return smooth_noise(rng, shape, (int(shape[0] / size), int(shape[1] / size)))

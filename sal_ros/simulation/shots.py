@@ -1,23 +1,29 @@
 """Simulated frames with their ground truth: random stills, and the demo's sequence."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.simulation import materials, rooms, shapes
 from sal_ros.simulation.clutter import clutter
 from sal_ros.simulation.distractions import distractions
+from sal_ros.simulation.interiors import random_interior
 from sal_ros.simulation.materials import Material
+from sal_ros.simulation.piles import piles
 from sal_ros.simulation.render import Renderer
-from sal_ros.simulation.scene import Body, Scene, look_at
+from sal_ros.simulation.scene import NO_ASSETS, Assets, Body, Scene, look_at
 from sal_ros.simulation.sensor import Sensor
 
 HEIGHT, WIDTH = 480, 640
 FOCAL = 540.0
+FOCAL_RANGE = (350, 560, 700)  # of random cameras: the least, the likeliest and the most
 DISTRACTED_EVERY = 4  # of the random stills
+MIRRORING_SHARE, SHORT_SIGHTED_SHARE = 0.2, 0.3  # of the piled stills
+STILL_SHARE = 0.15  # of the walks through rooms
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Shot:
     frame: Frame
     labels: np.ndarray  # HxW: objects from 1 up, parts of the room from -1 down
     pose: np.ndarray  # 4x4 camera-to-world
+    people: tuple[int, ...] = ()  # their labels, which count among those of the room
 
 
 def film(
@@ -39,36 +46,94 @@ def film(
 ) -> Iterator[Shot]:
     rng, renderer, sensor = np.random.default_rng(seed), Renderer(scene), sensor or Sensor()
     for pose in poses:
-        rendering = renderer.render(pose, zoom * focal, round(zoom * HEIGHT), round(zoom * WIDTH))
-        frame = Frame(sensor.color(rendering, rng), sensor.depth(rendering, rng), rendering.camera)
-        yield Shot(frame, rendering.labels, pose)
+        yield _shoot(renderer, pose, sensor, focal, zoom, rng)
 
 
-def random_still(seed: int) -> Shot:
-    """A random room with random clutter, through a random camera."""
+def _shoot(
+    renderer: Renderer, pose: np.ndarray, sensor: Sensor, focal: float, zoom: float, rng: Generator
+) -> Shot:
+    rendering = renderer.render(pose, zoom * focal, round(zoom * HEIGHT), round(zoom * WIDTH))
+    frame = Frame(sensor.color(rendering, rng), sensor.depth(rendering, rng), rendering.camera)
+    return Shot(frame, rendering.labels, pose, renderer.scene.people)
+
+
+def room_stills(
+    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
+) -> Iterator[Shot]:
+    """A whole random room from random places, each time through another camera."""
+    rng = np.random.default_rng(seed)
+    interior = random_interior(rng, assets)
+    renderer = Renderer(interior.scene)
+    for _ in range(count):
+        sensor, focal = Sensor.random_imperfect(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+        yield _shoot(renderer, interior.viewpoint(rng), sensor, focal, zoom, rng)
+
+
+def room_walk(
+    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
+) -> Iterator[Shot]:
+    """A walk through a whole random room at 5 frames a second; at times the camera stands still."""
+    rng = np.random.default_rng(seed)
+    interior = random_interior(rng, assets)
+    poses = list(interior.walk(rng, count, pace=rng.uniform(0.4, 1.3)))
+    poses = [pose for pose in poses if interior.is_free(pose[:3, 3])]  # Somebody may be in the way.
+    if rng.random() < STILL_SHARE or not poses:
+        poses = [interior.viewpoint(rng)] * count
+    sensor, focal = Sensor.random_imperfect(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+    return film(interior.scene, poses, sensor, focal, seed, zoom)
+
+
+def random_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Shot:
+    """A close look at random clutter, through a random camera."""
+    return close_walk(seed, 1, assets, zoom)[0]
+
+
+def piled_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Shot:
+    """A close look at towers and packed rows, often on a mirroring surface or with little depth."""
+    return close_walk(seed, 1, assets, zoom, is_piled=True)[0]
+
+
+def close_walk(
+    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, is_piled: bool = False
+) -> list[Shot]:
+    """From `random_still` onwards, the camera swings about the clutter."""
     rng = np.random.default_rng(seed)
     room = rooms.random_room(rng)
     most = 26 // len(room.supports)
-    objects = [
-        body
-        for support in room.supports
-        for body in clutter(rng, support, int(rng.integers(2, most)))
-    ]
+    objects: list[Body] = []
+    for support in room.supports:
+        if is_piled:
+            objects += piles(rng, support, assets)
+        else:
+            objects += clutter(rng, support, int(rng.integers(2, most)), assets)
+    if is_piled and rng.random() < MIRRORING_SHARE:
+        room = room._replace(bodies=[_polished(body) for body in room.bodies])
     if seed % DISTRACTED_EVERY == 0:
         objects += distractions(rng, room)
-    distance = np.exp(rng.triangular(np.log(0.35), np.log(0.95), np.log(3.5)))
+    distance = np.exp(rng.triangular(np.log(0.35), np.log(0.95), np.log(1.6 if is_piled else 3.5)))
     bearing, elevation = rng.uniform(-1, 1) * room.opening, rng.triangular(0.15, 0.55, 1.3)
     target = rng.normal((0, 0, 0.05), (0.2 * distance, 0.06, 0.05))
-    eye = target + distance * _direction(bearing, elevation)
-    eye[0] = min(eye[0], room.supports[0].half_width - 0.05)  # A wall may stand beyond that.
-    eye[2] = max(eye[2], 0.3)  # clear of the clutter
     light = 2 * _direction(rng.uniform(-1.2, 0.3), rng.uniform(0.5, 1.4))
     scene = Scene(room.bodies + objects, tuple(light), ambient=rng.uniform(0.35, 0.85))
-    pose = look_at(eye, target, roll=rng.normal(0, rng.choice([0.08, 0.08, 0.4])))
+    roll = rng.normal(0, rng.choice([0.08, 0.08, 0.4]))
+    sensor, focal = Sensor.random(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+    if is_piled and rng.random() < SHORT_SIGHTED_SHARE:
+        sensor = replace(sensor, max_range=distance * rng.uniform(1.2, 2))
+    poses = []
+    for share in np.linspace(0, rng.choice([0, 1, 1, 2]), count):
+        eye = target + distance * _direction(bearing * (1 - share), elevation)
+        eye[0] = min(eye[0], room.supports[0].half_width - 0.05)  # A wall may stand beyond that.
+        eye[2] = max(eye[2], 0.3)  # clear of the clutter
+        poses.append(look_at(eye, target * (1 - share, 1, 1), roll))
     try:
-        return next(film(scene, [pose], Sensor.random(rng), rng.triangular(350, 560, 700), seed))
+        return list(film(scene, poses, sensor, focal, seed, zoom))
     except InputError:  # The camera has ended up inside the furniture.
-        return random_still(int(rng.integers(2**32, 2**62)))
+        return close_walk(int(rng.integers(2**32, 2**62)), count, assets, zoom, is_piled)
+
+
+def _polished(body: Body) -> Body:
+    material = replace(body.material, mirror=0.8, dropout=body.material.dropout + 0.3)
+    return body if body.is_object else replace(body, material=material)
 
 
 def table_top() -> Scene:

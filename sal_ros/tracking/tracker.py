@@ -7,9 +7,10 @@ import numpy as np
 from sal_ros.config import TrackingConfig
 from sal_ros.detection import Detection, PredictedMasks, label_cells
 from sal_ros.located_frame import LocatedFrame
-from sal_ros.observation import KnownObjects, Misses, Observation
+from sal_ros.observation import KnownObjects, Observation
 from sal_ros.tracking.association import MATCHING, affinities, assign
 from sal_ros.tracking.duplicates import DuplicateFinder
+from sal_ros.tracking.misses import find_misses
 from sal_ros.tracking.places import place_detections
 from sal_ros.tracking.prediction import Prediction, predict
 from sal_ros.tracking.tracks import Tracks
@@ -61,7 +62,7 @@ class Tracker:
         seen = Tracks.of(detections, ids, located.now.time)
         self._tracks = _still_tracked(prediction, seen, config.forget_time)
         self._last_labels = labels
-        misses = _misses(prediction, list(rows.values()))
+        misses = find_misses(prediction, list(rows.values()), detections, labels, ids)
         return Observation(
             located, detections, labels, ids, fits, places, misses, duplicates, self.ids
         )
@@ -77,11 +78,3 @@ def _still_tracked(prediction: Prediction, seen: Tracks, forget_time: float) -> 
     patience = np.full(len(tracks.ids), forget_time)
     patience[:old_count][prediction.known.is_confirmed[:old_count]] = COAST_TIME
     return tracks.take(prediction.located.now.time - tracks.last_seen <= patience)
-
-
-def _misses(prediction: Prediction, matched_rows: list[int]) -> Misses:
-    missed = np.ones(len(prediction.known.ids), bool)
-    missed[matched_rows] = False
-    return Misses(
-        prediction.known.ids[missed], prediction.in_sight[missed], prediction.seen_through[missed]
-    )

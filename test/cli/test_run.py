@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import resource
 import shutil
@@ -54,6 +55,18 @@ def test_the_folder_holds_what_the_library_finds(result, tracked):
         cv2.VideoCapture(str(result / "overlay.mp4")).get(cv2.CAP_PROP_FRAME_COUNT)
         == 3 * len(results) - 2
     )
+
+
+def test_a_withdrawn_candidate_leaves_the_folder_with_its_files(tracked, tmp_path):
+    discovery, results = tracked
+    dropped, *others = discovery.candidates()
+    folder = ResultFolder(tmp_path, Config(), {})
+    folder.save([dropped, *others])
+    folder.add(dataclasses.replace(results[-1], withdrawn=[dropped.id]))
+    folder.save(others)
+    listed = read_json(tmp_path / "candidates.json")["candidates"]
+    assert [entry["id"] for entry in listed] == [candidate.id for candidate in others]
+    assert not list(tmp_path.glob(f"candidates/{dropped.id}/*"))
 
 
 def test_proposals_are_in_coco_s_own_encoding(result, tracked):

@@ -35,6 +35,7 @@ class Square:
     shape: float = 0.0  # Two thumbnails differ by as much as this does.
     quality: float = 0.9
     clarity: float = 0.5
+    measured: float = 1.0
     is_truncated: bool = False
 
     @property
@@ -53,6 +54,7 @@ class Square:
             samples=np.ascontiguousarray(samples, np.int32),
             points=points,
             colors=np.zeros(points.shape, np.uint8),
+            measured=self.measured * has_depth,
             supports=None,
             quality=self.quality,
             clarity=self.clarity,
@@ -77,7 +79,7 @@ class Rig:
         self.has_depth, self.config = has_depth, TrackingConfig(**settings)
         self.tracker, self.map = Tracker(itertools.count(1)), ObjectMap()
         self.pose = around() if has_depth else None
-        self.announced, self.retired = [], []
+        self.announced, self.retired, self.withdrawn = [], [], []
         self._clock, self._numbers, self._motion = Clock(), itertools.count(), AccumulatedMotion()
 
     def show(self, *squares, undetected=(), frames=1, pan=0.0):
@@ -90,6 +92,7 @@ class Rig:
             self.tracker.merge(changes.merges)
             self.announced += changes.views
             self.retired += changes.retired
+            self.withdrawn += changes.withdrawn
         return changes.ids
 
     @property

@@ -2,7 +2,14 @@
 
 import pytest
 
-from benchmarks.accuracy import Datasets, backwards, measure, with_sparse_depth
+from benchmarks.accuracy import (
+    Datasets,
+    backwards,
+    measure,
+    with_shifted_depth,
+    with_sparse_depth,
+    without_pose,
+)
 from sal_ros import Config
 from sal_ros.io.settings import load_config
 
@@ -23,6 +30,20 @@ def test_osd(real):
         ]
         >= 90
     )
+
+
+def test_osd_with_its_depth_beside_the_colour(real):
+    scores = measure(map(with_shifted_depth, real.osd), real.osd_truth, Config(), stills=True)
+    assert scores["overlap_f"] >= 92
+
+
+@pytest.mark.parametrize("has_poses", [True, False])
+def test_a_whole_room(real, has_poses):
+    scores = measure(
+        real.room if has_poses else map(without_pose, real.room), real.room_truth, Config()
+    )
+    assert scores["inventory_recall"] >= 70
+    assert scores["inventory_precision"] >= 78
 
 
 def test_kitchen_sequence(real):

@@ -21,33 +21,99 @@ def test_confirmation_takes_its_time_and_three_sightings(confirm_time, frames):
     assert frames_until_confirmed(Rig(confirm_time=confirm_time), Square()) == frames
 
 
-@pytest.mark.parametrize(
-    ("has_depth", "quality", "frames"),
-    [(True, 0.65, 5), (True, 0.55, None), (False, 0.45, 5), (False, 0.35, None)],
-)
+@pytest.mark.parametrize("has_depth", [True, False])
+@pytest.mark.parametrize(("quality", "frames"), [(0.9, 5), (0.15, None)])
 def test_confirmation_takes_good_masks(has_depth, quality, frames):
     assert frames_until_confirmed(Rig(has_depth), Square(quality=quality)) == frames
 
 
-@pytest.mark.parametrize(
-    ("between", "is_confirmed"), [(Square(), False), (Square(side=40, depth=0.5), True)]
-)
-def test_misses_count_against_what_is_in_sight_but_not_what_is_occluded(between, is_confirmed):
-    rig = Rig()
+def test_one_setting_trades_recall_for_precision():
+    squares = [Square(x=20 + 24 * n, quality=0.15 * (n + 1), color=n) for n in range(6)]
+    found = []
+    for min_score in (0.02, 0.5, 0.999):
+        rig = Rig(min_score=min_score)
+        rig.show(*squares, frames=10)
+        found.append(set(rig.ids))
+    assert set(range(1, 7)) == found[0] > found[1] > found[2]
+
+
+def score_after(between):
+    rig = Rig(min_score=0)
     for _ in range(6):
-        rig.show(Square())
+        rig.show(Square(quality=0.5))
         rig.show(undetected=[between], frames=3)
-    assert bool(rig.ids) == is_confirmed
+    return rig.map.candidates()[0].score
 
 
-def test_the_score_is_the_mean_quality_lowered_for_misses():
+def test_misses_count_against_what_is_in_sight_but_not_what_is_occluded():
+    assert score_after(Square()) < score_after(Square(side=40, depth=0.5))
+
+
+def test_a_candidate_whose_masks_turn_poor_is_withdrawn_and_may_return_under_its_id():
     rig = Rig()
-    rig.show(Square(quality=0.9), frames=3)
-    rig.show(Square(quality=0.7), frames=3)
-    rig.show(undetected=[Square()], frames=2)
+    rig.show(Square(quality=0.6), frames=5)
+    assert (rig.ids, rig.withdrawn) == ({1: ()}, [])
+    for _ in range(40):
+        rig.show(Square(quality=0.1))
+        rig.show(undetected=[Square()], frames=2)
+    assert (rig.ids, rig.withdrawn) == ({}, [1])
+    rig.show(Square(), frames=60)
+    assert rig.ids == {1: ()}
+
+
+def test_a_well_known_object_outlasts_any_time_in_the_dark():
+    rig = Rig()
+    rig.show(Square(), frames=10)
+    rig.show(undetected=[Square()], frames=600)
+    assert (rig.ids, rig.withdrawn) == ({1: ()}, [])
+
+
+def test_glimpses_minutes_apart_add_up():
+    rig = Rig()
+    for _ in range(2):
+        rig.pose = around()
+        ids = rig.show(Square(), frames=3)
+        rig.pose = around(x=5)
+        rig.show(frames=100)
+    assert (ids, rig.ids) == ([1], {1: ()})
     (candidate,) = rig.map.candidates()
-    assert candidate.score == pytest.approx(0.8 * (6 / 8) ** 0.5)
-    assert (candidate.first_seen_ns, candidate.last_seen_ns) == (0, 500_000_000)
+    assert (candidate.first_seen_ns, candidate.last_seen_ns) == (0, 10_500_000_000)
+
+
+PARTS = [Square(x=70, y=y, quality=0.6, color=n) for n, y in enumerate((50, 70))]
+WHOLE = Square(side=42, quality=0.6, color=BLUE)
+
+
+@pytest.mark.parametrize(("first", "mostly"), [(PARTS, [WHOLE]), ([WHOLE], PARTS)])
+def test_of_a_whole_and_its_parts_what_keeps_being_found_remains(first, mostly):
+    rig = Rig()
+    early = rig.show(*first, undetected=[WHOLE], frames=8)
+    assert set(rig.ids) == set(early)
+    late = rig.show(*mostly, undetected=[WHOLE], frames=40)
+    assert set(rig.ids) == set(late)
+
+
+def test_two_that_were_seen_side_by_side_are_not_merged_by_a_mask_over_both():
+    rig, pair = Rig(), [Square(x=74, side=12), Square(x=86, side=12)]
+    rig.show(*pair, frames=20)
+    rig.show(Square(side=20), frames=12)
+    assert sorted(rig.show(*pair, frames=3)) == [1, 2]
+    assert {1, 2} <= set(rig.ids)
+
+
+def test_a_last_sighting_with_hardly_any_depth_does_not_move_an_object():
+    rig = Rig()
+    rig.show(Square(), frames=8)
+    assert rig.show(Square(depth=1.2, measured=0.1)) == [1]
+    known = rig.map.known_objects([1], rig._located([], 0))
+    assert known.places.centers[0] == pytest.approx([0, 0, 1], abs=0.01)
+
+
+def test_a_candidate_that_turns_up_within_one_never_seen_beside_it_is_merged():
+    rig = Rig()
+    rig.show(Square(x=62, y=42, side=10), undetected=[Square(side=60)], frames=6)
+    rig.show(Square(side=60), frames=6)
+    assert rig.ids == {1: (2,)}
 
 
 def test_a_candidate_is_gone_once_depth_has_seen_through_its_place_for_a_while():

@@ -11,12 +11,13 @@ from sal_ros.grid.grid import make_grid
 from sal_ros.proposals.completion import complete
 from sal_ros.proposals.convexity import convexity
 from sal_ros.proposals.linkage import average_linkage
+from sal_ros.records import as_matrix
 from sal_ros.segmentation.felzenszwalb import felzenszwalb
 from sal_ros.segmentation.graph import contract, make_graph
 from sal_ros.segmentation.patch_graph import patch_graph
 from sal_ros.segmentation.segment import segment
 from sal_ros.segmentation.shape import describe
-from sal_ros.segmentation.sums import BORDER, REGION, as_matrix
+from sal_ros.segmentation.sums import BORDER, REGION
 
 CAMERA = Camera(300, 300, 159.5, 119.5)
 RAYS = CAMERA.ray_image(240, 320)

@@ -100,8 +100,10 @@ def test_two_that_were_long_seen_side_by_side_survive_a_few_frames_as_one():
 
 def test_neighbours_of_different_colours_are_never_merged():
     rig = Rig()
-    rig.show(Square(x=75, side=10), Square(x=85, side=10, color=BLUE), frames=5)
+    pair = Square(x=75, side=10), Square(x=85, side=10, color=BLUE)
+    rig.show(*pair, frames=5)
     rig.show(WHOLE, frames=20)
+    assert rig.show(*pair, frames=30) == [1, 2]
     assert rig.ids == {1: (), 2: ()}
 
 

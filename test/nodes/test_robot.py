@@ -16,7 +16,7 @@ from nodes.rig import (
     xyz,
 )
 from rcl_interfaces.srv import DescribeParameters
-from sal_ros.msg import CandidateArray, ObjectView
+from sal_ros.msg import CandidateArray, ObjectView, Stacking
 from sal_ros.srv import GetCandidate
 from sensor_msgs.msg import Image, PointCloud2
 from sensor_msgs.msg import PointField as Field
@@ -191,7 +191,9 @@ def test_late_subscribers_get_the_candidates_cloud_and_markers_until_a_reset(nod
     ids = {candidate.id for candidate in listing.candidates}
     latched = node.collect(CandidateArray, "candidates", LATCHED)
     clouds, markers = node.collect(PointCloud2, "cloud"), node.collect(MarkerArray, "markers")
-    graph.wait_until(lambda: latched and clouds and markers)
+    stackings = node.collect(Stacking, "stacking")
+    graph.wait_until(lambda: latched and clouds and markers and stackings)
+    assert (stackings[0].run_id, list(stackings[0].ids)) == (listing.run_id, [])  # all on the table
     assert latched[0] == listing
     assert clouds[0].header == listing.header
 

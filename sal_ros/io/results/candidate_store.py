@@ -55,6 +55,7 @@ class CandidateStore:
             "last_seen_ns": candidate.last_seen_ns,
             "sightings": candidate.sightings,
             "box": box_entry(candidate.box),
+            "rests_on": candidate.rests_on,
             "points": points,
             "views": sorted(views.values(), key=lambda view: -view["quality"])[: self._max_views],
         }
@@ -67,6 +68,10 @@ class CandidateStore:
         self._obsolete = (self._obsolete | unused) - files_of_candidate(entry)
         retired_ns = candidate.last_seen_ns if is_retiring else retired_ns
         self._entries[candidate.id] = _Entry(candidate.score, json.dumps(entry), retired_ns)
+
+    def remove(self, id: int) -> None:
+        if entry := self._entries.pop(id, None):
+            self._obsolete |= files_of_candidate(json.loads(entry.text))
 
     def write_listing(self) -> None:
         best_first = sorted(self._entries.values(), key=lambda entry: -entry.score)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +60,14 @@ class ResultFolder:
             self._append(FRAMES, _frame_line(result, labels, source_name))
             if self._proposal_count:
                 self._append(PROPOSALS, _proposals_line(result, self._proposal_count))
-        self.retire(result.retired)
+        self.retire(result.retired, result.withdrawn)
         self.frames_read += 1
         self._seconds.update(result.timings)
 
-    def retire(self, candidates: list[Candidate]) -> None:
-        """Keep the views and clouds of candidates that leave memory."""
+    def retire(self, candidates: list[Candidate], withdrawn: Iterable[int] = ()) -> None:
+        """Keep the views and clouds of candidates that leave memory, and unlist the withdrawn."""
+        for id in withdrawn:
+            self._store.remove(id)
         with writing_to(self.path):
             for candidate in candidates:
                 self._store.add(candidate, is_retiring=True)

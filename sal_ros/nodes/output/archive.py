@@ -65,8 +65,8 @@ class Archive:
                 "Saving does not keep up, so frames are missing from the result folder. "
                 "Use a faster disk, or save fewer labels."
             )
-            if result.retired:  # These are nowhere else any more.
-                self._start(self._retire, result.retired)
+            if result.retired or result.withdrawn:  # No later frame tells of these.
+                self._start(self._retire, result.retired, result.withdrawn)
             return
         self._start(self._write_frame, result, source_name)
         if time.monotonic() - self._saved_at > CHECKPOINT_TIME:
@@ -111,9 +111,9 @@ class Archive:
         if self._recorder:
             self._recorder.folder.skip(name, reason)
 
-    def _retire(self, candidates: list[Candidate]) -> None:
+    def _retire(self, candidates: list[Candidate], withdrawn: list[int]) -> None:
         if self._recorder:
-            self._recorder.folder.retire(candidates)
+            self._recorder.folder.retire(candidates, withdrawn)
 
     def _write_candidates(self, candidates: list[Candidate], notes: dict[str, Any]) -> None:
         if self._recorder:

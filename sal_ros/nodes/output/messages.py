@@ -6,7 +6,15 @@ import importlib
 from typing import Any
 
 import numpy as np
-from sal_ros.msg import Box3D, Candidate, CandidateArray, ObjectView, Proposal, ProposalArray
+from sal_ros.msg import (
+    Box3D,
+    Candidate,
+    CandidateArray,
+    ObjectView,
+    Proposal,
+    ProposalArray,
+    Stacking,
+)
 from sensor_msgs.msg import RegionOfInterest
 
 from sal_ros.box import Box
@@ -95,6 +103,13 @@ def candidate_message(candidate: mapping.Candidate, anchor: Anchor) -> Any:
 def candidates_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
     entries = [candidate_message(candidate, anchor) for candidate in candidates]
     return CandidateArray(header=header_of(anchor), run_id=run_id, candidates=entries)
+
+
+def stacking_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+    pairs = {each.id: each.rests_on for each in candidates if each.rests_on}
+    return Stacking(
+        header=header_of(anchor), run_id=run_id, ids=[*pairs], rests_on=[*pairs.values()]
+    )
 
 
 def cloud_message(candidates: list[mapping.Candidate], anchor: Anchor) -> Any:

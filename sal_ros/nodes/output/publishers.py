@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import CandidateArray, ObjectView, ProposalArray
+from sal_ros.msg import CandidateArray, ObjectView, ProposalArray, Stacking
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
@@ -76,9 +76,11 @@ class CandidateOutputs:
         self._list = node.create_publisher(CandidateArray, "~/candidates", latched)
         markers = node.create_publisher(MarkerArray, "~/markers", BACKLOG)
         cloud = node.create_publisher(PointCloud2, "~/cloud", 1)
+        stacking = node.create_publisher(Stacking, "~/stacking", BACKLOG)
         drawing = Markers()
         self._builders: dict[Any, Callable[[list[Candidate], Anchor], Any]] = {
             self._list: lambda found, anchor: messages.candidates_message(run_id, found, anchor),
+            stacking: lambda found, anchor: messages.stacking_message(run_id, found, anchor),
             markers: lambda found, anchor: drawing.message(_present(found), anchor),
             cloud: lambda found, anchor: messages.cloud_message(_present(found), anchor),
         }

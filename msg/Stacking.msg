@@ -1,0 +1,9 @@
+# Which candidates rest on another. Each message replaces the last.
+
+# As a CandidateArray's.
+std_msgs/Header header
+string run_id
+
+# The candidate ids[n] rests on, or in, the candidate rests_on[n].
+uint32[] ids
+uint32[] rests_on

@@ -1,0 +1,73 @@
+"""A small U-Net of our own, run by OpenCV, that looks at the whole frame at once.
+
+The other models see a region and its neighbours. It takes more to tell a chair's back from a
+cupboard door, a sleeve from a bag, or which slats and legs belong together.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sal_ros.grid.grid import Grid
+from sal_ros.trees import MODELS, unusable_model
+
+NETWORK_FILE = "network.onnx"
+STRIDE = 2  # cells along the side of one of its pixels
+SIZE_STEP = 16  # The sides of its input are multiples of this.
+INPUTS = ("red", "green", "blue", "normal_x", "normal_y", "log_depth", "relief", "measured")
+# The first three are log-odds. The others describe the mask that the pixel belongs to: the way to
+# its centroid in standard deviations of the mask, and the logarithms of those in pixels.
+OUTPUTS = ("object", "person", "edge", "to_x", "to_y", "log_spread_x", "log_spread_y")
+LEVELS = 64  # of the integer input, to a unit
+RELIEF_WINDOW = (7, 7)
+RELIEF_GAIN = 30.0  # A pixel that stands out by a thirtieth of its depth nearly saturates.
+
+
+def network_input(grid: Grid) -> np.ndarray:
+    """`INPUTS` as int8 planes. All but the colours are zero where there is no depth."""
+    height, width = (side // STRIDE for side in grid.measured.shape)
+    whole = np.s_[: STRIDE * height, : STRIDE * width]
+    color, normals = (
+        cv2.resize(image[whole], (width, height), interpolation=cv2.INTER_AREA)
+        for image in (grid.color, grid.normals)
+    )
+    depth = grid.points[whole][::STRIDE, ::STRIDE, 2].copy()
+    is_solid = (depth > 0).astype(np.float32)
+    inverse = is_solid / np.maximum(depth, np.float32(0.1))
+    # Inverse depth is linear across a plane, so this is zero on every plane.
+    around = cv2.blur(inverse, RELIEF_WINDOW) / (cv2.blur(is_solid, RELIEF_WINDOW) + 1e-6)
+    planes = np.empty((len(INPUTS), height, width), np.int8)
+    planes[:3] = color.transpose(2, 0, 1).astype(np.int16) - 128
+    planes[3:5] = 127 * normals[..., :2].transpose(2, 0, 1)
+    planes[5] = LEVELS * is_solid * np.log(np.clip(depth / np.float32(1.5), 0.15, 7))
+    planes[6] = 127 * is_solid * np.tanh(RELIEF_GAIN * (1 - around * depth))
+    planes[7] = LEVELS * grid.measured[whole][::STRIDE, ::STRIDE]
+    return planes
+
+
+class Network:
+    """Use it from one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._net = cv2.dnn.readNetFromONNX(np.frombuffer(path.read_bytes(), np.uint8))
+
+    def run(self, planes: np.ndarray) -> np.ndarray:
+        """From `network_input` to `OUTPUTS` as float32 planes of at least that size."""
+        _, height, width = planes.shape
+        size = height + -height % SIZE_STEP, width + -width % SIZE_STEP
+        padded = np.zeros((1, len(INPUTS), *size), np.float32)
+        padded[0, :, :height, :width] = planes
+        self._net.setInput(padded / LEVELS)
+        # It works at half that size, and gives four pixels at a time.
+        blocks = self._net.forward().reshape(len(OUTPUTS), 2, 2, size[0] // 2, size[1] // 2)
+        return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
+
+
+def load_network(folder: str) -> Network:
+    """From `folder`, or if that is empty, the packaged one."""
+    path = Path(folder or MODELS) / NETWORK_FILE
+    try:
+        return Network(path)
+    except (OSError, cv2.error) as error:
+        raise unusable_model(path, error) from error

@@ -1,0 +1,59 @@
+"""A way from the depth image's pixels to the colour image's."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.frame import Frame
+from sal_ros.kernel import kernel
+from sal_ros.registration.edges import PIVOT_DEPTH
+
+
+class Correction(NamedTuple):
+    """In pixels. The zoom is about the image's middle."""
+
+    right: float = 0.0
+    down: float = 0.0
+    zoom: float = 1.0
+    parallax: float = 0.0  # further to the right, for each 1/m by which a point is nearer
+
+    def applied_to(self, frame: Frame) -> Frame:
+        """Depth that needs a zoom came through a lens of its own, to which the intrinsics and
+        poses may well belong. They are zoomed along, so that its points stay where they are.
+        """
+        if self == NO_CORRECTION or frame.depth is None or frame.camera is None:
+            return frame
+        camera = frame.camera
+        middle_y, middle_x = ((side - 1) / 2 for side in frame.depth.shape)
+        left = middle_x * (1 - self.zoom) + self.right - self.parallax / PIVOT_DEPTH
+        top = middle_y * (1 - self.zoom) + self.down
+        if self.zoom != 1:
+            camera = dataclasses.replace(
+                camera,
+                fx=self.zoom * camera.fx,
+                fy=self.zoom * camera.fy,
+                cx=self.zoom * camera.cx + left,
+                cy=self.zoom * camera.cy + top,
+            )
+        return frame.with_depth(_warped(frame.depth, left, top, self.zoom, self.parallax), camera)
+
+
+NO_CORRECTION = Correction()
+
+
+@kernel
+def _warped(depth: np.ndarray, left: float, top: float, zoom: float, parallax: float) -> np.ndarray:
+    """Each pixel is drawn as wide as the zoom makes it, and the nearer of two wins."""
+    height, width = depth.shape
+    warped = np.full_like(depth, np.nan)
+    for v in range(height):
+        y = round((v - top) / zoom)
+        for x in range(width if 0 <= y < height else 0):
+            z = depth[y, x]
+            if z > 0:
+                start = zoom * (x - 0.5) + left + parallax / z + 1
+                for u in range(max(int(start), 0), min(int(start + zoom + 0.05), width)):
+                    if not warped[v, u] < z:
+                        warped[v, u] = z
+    return warped

@@ -1,0 +1,77 @@
+"""Fitting the model that judges whole tracks, on walks that the rest of the method has run on."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from functools import partial
+
+import numpy as np
+
+from sal_ros import Config, Discovery
+from sal_ros.evaluation.recall import RIGHT_IOU
+from sal_ros.mapping.confirmation import CONFIRMATION, CONFIRMATION_MODEL, TRACK_FEATURES
+from sal_ros.trees import MODELS, model_path
+from training import walks
+from training.boosting import Samples, calibrate, fit
+from training.sources import HELD_OUT_WALK_SEEDS, WALK_SEEDS, Sources
+from training.workers import for_each
+
+TREES = 200
+RIGHT_SHARE = 0.5  # of its sightings, in which a right track fits one and the same object
+# The simulator must not teach that a better track is ever a worse sign.
+RISING = ("time_seen", "quality", "peak_quality", "found", "side_quality", "best_side_quality")
+FALLING = ("covered", "split")
+
+
+def write_first_guess(has_depth: bool) -> None:
+    """Confirmation steers tracking, so the walks need some model: the mean quality will do."""
+    features = np.zeros(20_000, TRACK_FEATURES)
+    features["quality"], features["found"] = np.random.default_rng(0).random((2, len(features)))
+    guess = features["quality"] * np.sqrt(features["found"])
+    path = model_path(MODELS, CONFIRMATION_MODEL, has_depth)
+    fit(path, [Samples(features, guess, np.ones(len(guess)))], 30)
+
+
+def fit_confirmation(sources: Sources, has_depth: bool) -> None:
+    fitted, held_out = (
+        for_each(partial(track_samples, sources, has_depth), seeds)
+        for seeds in (WALK_SEEDS, HELD_OUT_WALK_SEEDS)
+    )
+    fit_tracks(fitted, held_out, has_depth)
+
+
+def fit_tracks(fitted: list[Samples], held_out: list[Samples], has_depth: bool) -> None:
+    path = model_path(MODELS, CONFIRMATION_MODEL, has_depth)
+    slopes = dict.fromkeys(RISING, 1) | dict.fromkeys(FALLING, -1)
+    model = fit(path, fitted, TREES, slopes=slopes, rate=0.05)
+    features, is_right, weights = (np.concatenate(each) for each in zip(*held_out, strict=True))
+    calibrate(path, model.predict(features), is_right, weights)
+
+
+def track_samples(sources: Sources, has_depth: bool, seed: int) -> Samples:
+    """Each track's evidence after each sighting, and whether the track turned out right."""
+    discovery = Discovery(Config(use_depth=has_depth, threads=1))
+    evidence: dict[int, list[np.void]] = defaultdict(list)
+    fits: dict[int, Counter[int]] = defaultdict(Counter)  # sightings, by the true object
+    for shot in walks.simulated_walk(sources, seed):
+        frame = shot.frame if has_depth else dataclasses.replace(shot.frame, pose=None)
+        result = discovery.process(frame)
+        ids = [found.id for found in result.objects]
+        for id, features in zip(ids, discovery.evidence(ids), strict=True):
+            evidence[id].append(features)
+            fits[id][_true_object(result.labels == id, shot.labels)] += 1
+    rows, targets, weights = [], [], []
+    for id, history in evidence.items():
+        best = max((count for label, count in fits[id].items() if label), default=0)
+        ripe = history[CONFIRMATION.fewest_sightings - 2 :]
+        rows += ripe
+        targets += [best >= RIGHT_SHARE * len(history)] * len(ripe)
+        weights += [len(ripe) ** -0.5 for _ in ripe]  # or the few long tracks would decide
+    return Samples(np.array(rows, TRACK_FEATURES), np.array(targets, float), np.array(weights))
+
+
+def _true_object(mask: np.ndarray, truth: np.ndarray) -> int:
+    """The one that the mask fits, or 0."""
+    counts = np.bincount(truth[mask].clip(0), minlength=2)
+    label = int(counts[1:].argmax()) + 1
+    union = counts.sum() + np.count_nonzero(truth == label) - counts[label]
+    return label if union and counts[label] >= RIGHT_IOU * union else 0

@@ -1,0 +1,63 @@
+"""Simulated frames as the network takes them, and what it should say of each pixel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.grid.grid import make_grid
+from sal_ros.kernel import kernel
+from sal_ros.proposals.network import STRIDE, network_input
+from sal_ros.simulation.shots import Shot, piled_still, random_still, room_stills
+from training.sources import Sources
+
+ZOOM = 0.5  # straight at the grid's size
+ROOM_VIEWS, CLOSE_VIEWS = 14, 4  # to a seed, and as many of piles
+FIRST_PERSON = 240  # labels from here up are people, those below objects, and 0 is the room
+TARGETS = ("object", "person", "edge", "to_x", "to_y", "spread_x", "spread_y", "area")
+
+
+class Pictures(NamedTuple):
+    inputs: np.ndarray  # N x INPUTS x h x w, int8
+    labels: np.ndarray  # N x h x w, uint8
+
+
+def render_pictures(sources: Sources, seed: int) -> Pictures:
+    assets = sources.assets
+    shots = list(room_stills(seed, ROOM_VIEWS, assets, ZOOM))
+    shots += [random_still(CLOSE_VIEWS * seed + n, assets, ZOOM) for n in range(CLOSE_VIEWS)]
+    shots += [piled_still(CLOSE_VIEWS * seed + n, assets, ZOOM) for n in range(CLOSE_VIEWS)]
+    inputs = [network_input(make_grid(shot.frame)) for shot in shots]
+    return Pictures(np.array(inputs), np.array([_labels(shot) for shot in shots]))
+
+
+def _labels(shot: Shot) -> np.ndarray:
+    pixels = shot.labels[::STRIDE, ::STRIDE]
+    labels = np.clip(pixels, 0, FIRST_PERSON - 1).astype(np.uint8)
+    for number, person in enumerate(shot.people):
+        labels[pixels == person] = min(FIRST_PERSON + number, 255)
+    return labels
+
+
+@kernel
+def pixel_targets(labels: np.ndarray) -> np.ndarray:
+    """From N x h x w labels to N x `TARGETS` x pixels, in the order of the network's output."""
+    count, height, width = labels.shape
+    targets = np.zeros((count, len(TARGETS), 2, 2, height // 2, width // 2), np.float32)
+    for index in range(count):
+        image, sums = labels[index], np.zeros((256, 5))
+        for y in range(height):
+            for x in range(width):
+                for column, value in enumerate((1, x, y, x * x, y * y)):
+                    sums[image[y, x], column] += value
+        means = sums / np.maximum(sums[:, :1], 1)
+        spreads = np.sqrt(np.maximum(means[:, 3:] - means[:, 1:3] ** 2, 0) + 0.25)
+        for y in range(height):
+            for x in range(width):
+                label, out = image[y, x], targets[index, :, y % 2, x % 2, y // 2, x // 2]
+                out[0], out[1] = 0 < label < FIRST_PERSON, label >= FIRST_PERSON
+                out[2] = (image[y, min(x + 1, width - 1)] != label) | (
+                    image[min(y + 1, height - 1), x] != label
+                )
+                out[3], out[4] = means[label, 1] - x, means[label, 2] - y
+                out[5], out[6], out[7] = spreads[label, 0], spreads[label, 1], sums[label, 0]
+    return targets.reshape(count, len(TARGETS), -1)

@@ -1,0 +1,85 @@
+"""Fitting the trees that merge patches and rank proposals."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.config import ProposalsConfig
+from sal_ros.proposals.merge_tree import BORDER_MODELS, BRIDGE_MODEL, BRIDGE_ROUND, MergeTree
+from sal_ros.proposals.ranking import ranking_model
+from sal_ros.trees import MODELS, Trees, model_path
+from training.boosting import Samples, calibrate, fit
+from training.examples import Example, real_example, simulated_examples
+from training.sources import HELD_OUT_STILL_SEEDS, STILL_SEEDS, Sources
+from training.targets import border_samples, bridge_samples, ranking_samples, reported_proposals
+from training.workers import for_each
+
+REAL_STILLS, HELD_OUT_REAL_STILLS = 800, 80
+BORDER_TREES = (150, 300, 300, 300, 300)  # The first round judges by far the most borders.
+BRIDGE_TREES = 250
+RANKING_TREES = 700
+NETWORK_FEATURES = "objectness|person|vote|(^|_)edge"
+
+
+class Examples(NamedTuple):
+    fitted: list[Example]
+    held_out: list[Example]  # on which the scores are calibrated
+
+
+@dataclass(frozen=True)
+class Recipe:
+    has_depth: bool = True
+    folder: Path = MODELS
+    proposals: ProposalsConfig = field(default_factory=ProposalsConfig)
+    without: str = ""  # a pattern for the features that no model may use
+    tree_share: float = 1.0  # for quicker, smaller models
+    seed: int = 0
+
+    def path(self, name: str) -> Path:
+        return model_path(self.folder, name, self.has_depth)
+
+    def fit(self, name: str, samples: list[Samples], tree_count: int) -> Trees:
+        count = round(self.tree_share * tree_count)
+        return fit(self.path(name), samples, count, self.without, self.seed)
+
+    def without_tree(self) -> "Recipe":
+        proposals = replace(self.proposals, merge_tree=False)
+        return replace(self, proposals=proposals, without=NETWORK_FEATURES, tree_share=0.5)
+
+
+def gather(sources: Sources, has_depth: bool, every: int = 1) -> Examples:
+    def examples(seeds: range, real_count: int, held_out: bool) -> list[Example]:
+        rooms = for_each(partial(simulated_examples, sources, has_depth), seeds[::every])
+        real = partial(real_example, sources, has_depth, held_out)
+        return [each for room in rooms for each in room] + for_each(
+            real, range(0, real_count, every)
+        )
+
+    return Examples(
+        examples(STILL_SEEDS, REAL_STILLS, False),
+        examples(HELD_OUT_STILL_SEEDS, HELD_OUT_REAL_STILLS, True),
+    )
+
+
+def fit_proposals(examples: Examples, recipe: Recipe) -> None:
+    rng, count, config = np.random.default_rng(recipe.seed), len(examples.fitted), recipe.proposals
+    grown = [
+        (example, MergeTree.of_patches(example.segmentation.graph))
+        for example in examples.fitted + examples.held_out
+    ]
+    for number, name in enumerate(BORDER_MODELS if config.merge_tree else []):
+        if number == BRIDGE_ROUND:
+            samples = [bridge_samples(*pair) for pair in grown[:count]]
+            model = recipe.fit(BRIDGE_MODEL, samples, BRIDGE_TREES)
+            grown = [(example, tree.bridged(model)) for example, tree in grown]
+        samples = [border_samples(*pair, rng) for pair in grown[:count]]
+        model = recipe.fit(name, samples, BORDER_TREES[number])
+        grown = [(e, tree.grown(e.segmentation.graph, model, number)) for e, tree in grown]
+
+    samples = [ranking_samples(*pair, config, rng) for pair in grown[:count]]
+    model = recipe.fit(ranking_model(config), samples, RANKING_TREES)
+    held_out = [reported_proposals(*pair, config, model) for pair in grown[count:]]
+    calibrate(recipe.path(ranking_model(config)), *np.vstack(held_out).T)

@@ -1,0 +1,51 @@
+"""The data that the models are fitted on, and which of the simulator's seeds serve what."""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+from sal_ros.io.images import read_image
+from sal_ros.io.sources import open_source
+from sal_ros.simulation.scene import Assets
+from training.assets import load_assets
+from training.collages import Labelled
+
+# No two ranges meet, so each model is fitted on rooms that the earlier ones have never seen, and
+# learns how far to trust them. Calibration is on rooms that none has seen.
+NETWORK_SEEDS = range(1_000_000, 1_000_900)
+STILL_SEEDS = range(2_000_000, 2_000_400)
+HELD_OUT_STILL_SEEDS = range(2_100_000, 2_100_040)
+WALK_SEEDS = range(3_000_000, 3_000_240)
+HELD_OUT_WALK_SEEDS = range(3_100_000, 3_100_060)
+HELD_OUT_EVERY = 6  # of the real stills
+
+
+class Sources(NamedTuple):
+    osd_learn: Path
+    ycb: Path
+    coco: Path
+
+    def checked(self) -> "Sources":
+        """Fitting takes hours, so a wrong folder had better show at once."""
+        for folder, found, what in [
+            (self.ycb, self.assets.scans, "YCB's textured.obj files"),
+            (self.coco, self.assets.photos, "COCO's photos and instances_*.json"),
+            (self.osd_learn, list(self.osd_learn.glob("labels/*.png")), "labels"),
+        ]:
+            if not found:
+                raise SystemExit(f"{folder} holds none of {what}. See docs/contributing.md.")
+        return self
+
+    @property
+    def assets(self) -> Assets:
+        return load_assets(self.ycb, self.coco)
+
+    def real_stills(self, held_out: bool) -> list[Labelled]:
+        stills = enumerate(_read_stills(self.osd_learn))
+        return [still for number, still in stills if (number % HELD_OUT_EVERY == 0) == held_out]
+
+
+@functools.cache
+def _read_stills(frame_set: Path) -> list[Labelled]:
+    frames = open_source(frame_set).frames()
+    return [Labelled(frame, read_image(frame_set / f"labels/{frame.name}.png")) for frame in frames]

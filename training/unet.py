@@ -1,0 +1,53 @@
+"""The network's layers. `sal_ros/proposals/network.py` says what goes in and what comes out."""
+
+import torch
+from torch import nn
+from torch.nn.functional import interpolate
+
+from sal_ros.proposals.network import INPUTS, OUTPUTS
+
+WIDTHS = (32, 48, 64, 96)  # channels at each level, from the finest
+DEPTHS = (0, 1, 2, 3)  # residual blocks; coarse ones cost least and see most
+
+
+def _layer(before: int, after: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(before, after, size, stride, (size - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layer = _layer(width, width)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return features + self.layer(features)
+
+
+class UNet(nn.Module):
+    """Only of operations that OpenCV 4.5 runs, at any image size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = nn.ModuleList(
+            nn.Sequential(
+                _layer(before, width, 4 if before == len(INPUTS) else 3, stride=2),
+                *(_Residual(width) for _ in range(depth)),
+            )
+            for before, width, depth in zip((len(INPUTS), *WIDTHS), WIDTHS, DEPTHS, strict=False)
+        )
+        pairs = list(zip(WIDTHS[:0:-1], WIDTHS[-2::-1], strict=True))
+        self.narrowings = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for coarse, fine in pairs)
+        self.decoder = nn.ModuleList(_layer(fine, fine) for _, fine in pairs)
+        self.head = nn.Conv2d(WIDTHS[0], 4 * len(OUTPUTS), 1)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        skips = []
+        for level in self.encoder:
+            features = level(features)
+            skips.append(features)
+        for narrowing, layer, skip in zip(
+            self.narrowings, self.decoder, skips[-2::-1], strict=True
+        ):
+            features = layer(skip + interpolate(narrowing(features), scale_factor=2.0))
+        return self.head(features)
