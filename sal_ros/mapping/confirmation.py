@@ -26,7 +26,7 @@ TRACK_FEATURES = record(
 
 class ConfirmationRules(NamedTuple):
     fewest_sightings: int = 3  # however slow the camera, since a poor mask may well come twice
-    withdrawal: float = 0.7  # of the score that confirms, so that a candidate does not flicker
+    withdrawal: float = 0.85  # of the score that confirms, so that a candidate does not flicker
     # What is more often inside a larger detection, or in pieces, than found needs that score to
     # this power (0.9 by default), or a part would be listed beside its whole.
     outvoted_power: float = 0.15

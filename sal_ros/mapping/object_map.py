@@ -138,7 +138,7 @@ class ObjectMap:
     def _merge_duplicates(
         self, duplicates: list[tuple[int, int]], changed: list[int], max_views: int
     ) -> dict[int, int]:
-        """Those that the tracker has found, and those that appearance or place finds for `changed`."""
+        """Those that the tracker has found, and those of `changed` by appearance or place."""
         merges: dict[int, int] = {}
         table = self._table
 
