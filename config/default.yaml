@@ -77,7 +77,7 @@
     # A folder of refitted models; empty for the packaged ones
     proposals.models: ""
     # The score that makes a candidate: lower finds more, and higher errs less (0 to 1)
-    tracking.min_score: 0.5
+    tracking.min_score: 0.55
     # How long a track must be in sight to become a candidate (s, 0 to 60)
     tracking.confirm_time: 0.5
     # How long an unconfirmed track outlives its last sighting (s, 0 to 60)

@@ -56,6 +56,7 @@ class Detection:
     quality: float  # from 0 to 1: how well the mask should fit one object, by this frame alone
     clarity: float  # from 0 to 1: large, sharp, and neither truncated nor occluded
     is_truncated: bool  # by the image's rim or the ignore mask
+    is_occluded: bool  # Something stands in front of much of its outline.
     histogram: np.ndarray  # float32, of its colours; the product of two is their similarity
     thumbnail: np.ndarray  # of its shape and shading; two are compared by their distance
 

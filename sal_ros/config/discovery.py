@@ -41,7 +41,7 @@ class TrackingConfig(Settings):
     _prefix = "tracking."
 
     min_score: float = setting(
-        0.5, "The score that makes a candidate: lower finds more, and higher errs less", (0, 1)
+        0.55, "The score that makes a candidate: lower finds more, and higher errs less", (0, 1)
     )
     confirm_time: float = setting(
         0.5, "How long a track must be in sight to become a candidate", (0, 60), "s"

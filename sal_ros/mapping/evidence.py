@@ -19,7 +19,7 @@ class AveragingRules(NamedTuple):
 
     time_constant: float = 1.0  # seconds
     fastest_rate: float = 0.5  # so that at a low frame rate one sighting does not replace all
-    partial_radius: float = 0.8  # of its mean radius, below which a truncated sighting is a part
+    partial_radius: float = 0.8  # of its mean radius, below which a cut-off sighting is a part
     # Of its usual share of cells with depth. With less, what there is may be the background's.
     measured_share: float = 0.5
     slowest_rate: float = 0.02  # at which that usual share follows
@@ -49,8 +49,8 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     centers = np.array([each.samples for each in detections]).mean(axis=1)
     records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
 
-    is_truncated = np.array([each.is_truncated for each in detections], bool)
-    rates = _averaging_rates(records, rows, is_truncated, places.is_placed, places.radii, now.step)
+    is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
+    rates = _averaging_rates(records, rows, is_cut, places.is_placed, places.radii, now.step)
     histograms = np.array([each.histogram for each in detections])
     thumbnails = np.array([each.thumbnail for each in detections])
     _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, rates)
@@ -62,7 +62,9 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     if located.pose and is_moved.any():
         moved, radii = rows[is_moved], places.radii[is_moved]
         means = records["mean_radius"][moved]
-        records["mean_radius"][moved] += (radii - means) * np.where(means, rates[is_moved], 1)
+        # Or an object that slides behind another would shrink to its last part, bit by bit.
+        growth = np.where(is_cut[is_moved], np.maximum(radii - means, 0), radii - means)
+        records["mean_radius"][moved] += growth * np.where(means, rates[is_moved], 1)
         records["world"][moved] = table.world_code(located.pose.world)
         records["center"][moved], records["radius"][moved] = places.centers[is_moved], radii
         table.samples[moved] = places.samples[is_moved]
@@ -163,12 +165,12 @@ def _count_sightings(
 def _averaging_rates(
     records: np.ndarray,
     rows: np.ndarray,
-    is_truncated: np.ndarray,
+    is_cut: np.ndarray,
     is_placed: np.ndarray,
     radii: np.ndarray,
     step: float,
 ) -> np.ndarray:
-    """Each sighting's weight in its object's means: 0 for a part that the image's rim has left."""
+    """Each sighting's weight in its object's means: 0 for a part that the rim or a cover has left."""
     rates = np.zeros(len(rows))
     for index, row in enumerate(rows):
         record = records[row]
@@ -176,7 +178,7 @@ def _averaging_rates(
             is_placed[index] and radii[index] >= AVERAGING.partial_radius * record.mean_radius
         )
         is_young = record.sightings <= AVERAGING.young
-        if is_whole or is_young or not is_truncated[index]:
+        if is_whole or is_young or not is_cut[index]:
             steady = min(step / AVERAGING.time_constant, AVERAGING.fastest_rate)
             rates[index] = max(1 / record.sightings, steady)
     return rates

@@ -15,7 +15,7 @@ from sal_ros.trees import Trees
 MIN_CELLS = 25
 MOST_SIDES = 16  # of one cover; a region with more neighbours is a backdrop
 FLOOR = 0.12  # the affinity from which a bridge makes a proposal
-LIKELY = 0.4
+LIKELY = 0.2
 MOSTLY = 0.85
 
 # The cover is the region that both touch. "Covered" and "under" say how it lies over each.

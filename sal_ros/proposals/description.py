@@ -21,6 +21,7 @@ class ClarityRules(NamedTuple):
     occlusion_power: int = 2  # of the share of its outline that has nothing in front of it
     sharpness_power: float = 0.5
     truncated: float = 0.2  # the `cut_off` from which an object counts as leaving the image
+    occluded: float = 0.15  # the share of its outline with something in front, likewise
 
 
 CLARITY = ClarityRules()
@@ -55,6 +56,7 @@ def describe_objects(
             quality=float(qualities[selection.chosen[row]]),
             clarity=float(clarities[row] * crispness**CLARITY.sharpness_power),
             is_truncated=bool(measures["cut_off"][row] > CLARITY.truncated),
+            is_occluded=bool(measures["outer_behind"][row] > CLARITY.occluded),
             histogram=histogram,
             thumbnail=tiny,
         )

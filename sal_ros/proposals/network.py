@@ -39,7 +39,7 @@ def network_input(grid: Grid) -> np.ndarray:
     around = cv2.blur(inverse, RELIEF_WINDOW) / (cv2.blur(is_solid, RELIEF_WINDOW) + 1e-6)
     planes = np.empty((len(INPUTS), height, width), np.int8)
     planes[:3] = color.transpose(2, 0, 1).astype(np.int16) - 128
-    planes[3:5] = 127 * normals[..., :2].transpose(2, 0, 1)
+    planes[3:5] = 127 * cv2.patchNaNs(normals)[..., :2].transpose(2, 0, 1)
     planes[5] = LEVELS * is_solid * np.log(np.clip(depth / np.float32(1.5), 0.15, 7))
     planes[6] = 127 * is_solid * np.tanh(RELIEF_GAIN * (1 - around * depth))
     planes[7] = LEVELS * grid.measured[whole][::STRIDE, ::STRIDE]

@@ -16,6 +16,7 @@ from sal_ros.trees import load_trees
 
 RANKING_MODEL = "ranking"
 TREELESS_RANKING_MODEL = "ranking_without_tree"
+WHOLE_POWER = 0.07  # of the area, so that a whole goes before parts that look about as good
 HALF_SCORE_DENT = 0.05  # of a proposal's size
 
 
@@ -26,6 +27,12 @@ class Ranking(NamedTuple):
     measures: np.ndarray  # records of `measures.MEASURES`
     qualities: np.ndarray  # from 0 to 1: how closely each is expected to fit one whole object
     to_scores: Callable[[np.ndarray], np.ndarray]  # keeps their order
+    size_power: float = 0.0
+
+    @property
+    def priorities(self) -> np.ndarray:
+        """The order in which they become objects."""
+        return self.qualities * self.measures["area"].astype(float) ** self.size_power
 
     @property
     def scores(self) -> np.ndarray:
@@ -61,7 +68,13 @@ def _ranked(
 ) -> Ranking:
     if config.ranking == "model":
         model = load_trees(ranking_model(config), config.models, has_depth)
-        return Ranking(members, measures, model.predict(measures), model.calibrated)
+        return Ranking(
+            members,
+            measures,
+            model.predict(measures),
+            model.calibrated,
+            WHOLE_POWER * config.merge_tree,
+        )
     if config.ranking == "saliency":
         qualities = measures["contrast_saliency"] * np.sqrt(measures["area"])
         qualities /= qualities.max(initial=1e-9)

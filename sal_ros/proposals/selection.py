@@ -25,7 +25,8 @@ class Selection(NamedTuple):
 
 def select_objects(ranking: Ranking, segmentation: Segmentation, min_score: float) -> Selection:
     areas = segmentation.graph.regions["area"].astype(np.int32)
-    chosen, owners = choose_objects(ranking.members, ranking.scores, areas, min_score)
+    priorities = np.where(ranking.scores >= min_score, ranking.priorities, -1)
+    chosen, owners = choose_objects(ranking.members, priorities, areas, 0.0)
     members = np.arange(1, len(chosen) + 1)[:, None] == owners
     cells = _look_up(owners, segmentation.patches)
     return Selection(ranking, chosen, members, cells)

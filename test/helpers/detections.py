@@ -59,6 +59,7 @@ class Square:
             quality=self.quality,
             clarity=self.clarity,
             is_truncated=self.is_truncated,
+            is_occluded=False,
             histogram=np.eye(HISTOGRAM_LENGTH, dtype=np.float32)[self.color],
             thumbnail=self.shape * np.eye(THUMBNAIL_LENGTH)[0],
         )

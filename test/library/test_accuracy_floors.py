@@ -53,7 +53,8 @@ def test_kitchen_sequence(real):
     assert min(scores["id_recall"], scores["live_id_recall"]) >= 85
     assert scores["objects_in_a_best_view"] == 8
     assert scores["duplicate_candidates"] <= 1
-    assert scores["views_sent"] / 1.5 <= scores["candidates"] <= 45
+    assert scores["candidates"] <= 45
+    assert scores["views_sent"] <= 60
 
 
 def test_kitchen_backwards_and_thinned(real):

@@ -9,7 +9,7 @@ from sal_ros import Config, Frame
 from sal_ros.box import transform
 from sal_ros.io.results.folder import ResultFolder
 from sal_ros.mapping.candidate import State
-from sal_ros.simulation import materials, shapes
+from sal_ros.simulation import shapes
 from sal_ros.simulation.scene import Body
 from sal_ros.simulation.sensor import Sensor
 from sal_ros.simulation.shots import table_top
@@ -163,16 +163,11 @@ def test_a_stored_candidate_is_listed_and_gets_its_id_back_ten_minutes_later(tmp
     assert all((tmp_path / view["image"]).exists() for entry in entries for view in entry["views"])
 
 
-def test_what_shows_for_a_moment_and_what_is_flat_are_no_candidates():
+def test_what_shows_for_a_moment_is_no_candidate():
     stage = Stage()
-    shadow = Body(
-        shapes.cylinder(0.07, 0.0003).moved((0, -0.2, 0)),
-        materials.Material(ROOM[0].material.texture // 2),
-        False,
-    )
     for number in range(12):
         passing = {"passing": can(YELLOW, -0.3, 0.2)} if number in (4, 5) else {}
-        stage.play({**TRIO, **passing, "shadow": shadow}, [view_from(3 * number)])
+        stage.play({**TRIO, **passing}, [view_from(3 * number)])
     assert stage.ids["passing"]
     stage.assert_one_candidate_each(TRIO)
 

@@ -11,7 +11,7 @@ from numba.core import caching
 import sal_ros
 from sal_ros import kernel_cache
 
-PROGRAM = "from sal_ros.grid.noise import depth_noise; print(depth_noise(1.0))"
+PROGRAM = "from sal_ros.grid.noise import depth_noise; print(depth_noise(1.0, 0.0018))"
 CALLER = """
 from sal_ros.kernel import kernel
 from sal_ros.callee import value

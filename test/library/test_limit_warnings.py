@@ -54,7 +54,11 @@ def test_a_warning_does_not_come_and_go():
 
 @pytest.mark.parametrize(
     ("factor", "config", "names"),
-    [(1, Config(), set()), (10, Config(), {"max_depth"}), (10, Config(max_depth=50), {"max_size"})],
+    [
+        (1, Config(), set()),
+        (10, Config(), {"max_depth"}),
+        (10, Config(max_depth=50, max_size=0.6), {"max_size"}),
+    ],
 )
 def test_the_kitchen_at_other_scales(kitchen, factor, config, names):
     discovery = Discovery(config)

@@ -1,19 +1,20 @@
 """What a person would list in a room, each whole, and what they would not."""
 
 import dataclasses
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 from helpers.masks import covering_id, iou
 from helpers.stage import BLUE, GREEN, RED, ROOM, YELLOW, Stage, can, carton, thing, view_from
-from sal_ros import Discovery
+from sal_ros import Config, Discovery
 from sal_ros.simulation import materials, rooms, shapes, things
 from sal_ros.simulation.chairs import random_chair
 from sal_ros.simulation.materials import Material
 from sal_ros.simulation.people import random_person
 from sal_ros.simulation.scene import NO_ASSETS, Body, Scene, look_at
-from sal_ros.simulation.shots import film
+from sal_ros.simulation.shots import film, room_walk
 
 FLOOR = -0.75
 EMPTY_ROOM = [body for body in ROOM if body.bounds[1][2] < FLOOR + 0.1 or body.bounds[1][2] > 1]
@@ -100,3 +101,25 @@ def test_a_candidate_says_which_other_it_rests_on():
     stage.play(objects, [view_from(degrees) for degrees in range(-20, 21, 5)])
     base, top, beside = map(stage.candidate, objects)
     assert (base.rests_on, top.rests_on, beside.rests_on) == (None, base.id, None)
+
+
+def test_a_score_is_how_often_a_candidate_is_one_whole_object():
+    scores, verdicts = [], []
+    for seed in range(600_000, 600_012):
+        discovery, fits = (
+            Discovery(Config().updated({"tracking.min_score": 0.1})),
+            defaultdict(list),
+        )
+        for number, shot in enumerate(room_walk(seed, 15, zoom=0.5)):
+            frame = dataclasses.replace(shot.frame, pose=shot.pose, stamp_ns=number * 200_000_000)
+            for found in discovery.process(frame).objects:
+                truth = covering_id(found.mask, shot.labels.clip(0))
+                fits[found.id].append(truth or 0)
+        for candidate in discovery.candidates():
+            truths = [truth for id in (candidate.id, *candidate.merged) for truth in fits[id]]
+            scores.append(candidate.score)
+            verdicts.append(np.bincount(truths)[1:].max(initial=0) >= len(truths) / 2)
+    scores, verdicts = np.array(scores), np.array(verdicts)
+    for band in (scores < 0.8, scores >= 0.8):
+        assert band.sum() > 30
+        assert verdicts[band].mean() == pytest.approx(scores[band].mean(), abs=0.12)

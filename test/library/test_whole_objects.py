@@ -13,7 +13,7 @@ from sal_ros.simulation.mesh import arch
 from sal_ros.simulation.render import Renderer
 from sal_ros.simulation.scene import Body, Scene, look_at
 from sal_ros.simulation.sensor import Sensor
-from sal_ros.simulation.shots import film, random_still, table_top
+from sal_ros.simulation.shots import film, random_still, room_stills, table_top
 
 PRINT = Material(materials.printed(np.random.default_rng(3), RED))
 MUG = shapes.bowl(0.045, 0.1, foot=0.97) + arch(0.03, 0.007).moved((0.043, 0, 0.05))
@@ -88,7 +88,8 @@ def test_edges_are_placed_finer_than_the_grid():
 
 def test_a_score_is_how_often_a_proposal_is_right():
     scores, verdicts = [], []
-    for shot in map(random_still, range(500_000, 500_030)):
+    rooms = [shot for seed in range(500_000, 500_008) for shot in room_stills(seed, 6)]
+    for shot in [*rooms, *map(random_still, range(500_000, 500_030))]:
         sizes = np.bincount(np.maximum(shot.labels, 0).ravel())
         for proposal in Discovery().process(shot.frame).proposals:
             under = np.maximum(shot.labels[proposal.roi.slices][proposal.roi_mask], 0)
