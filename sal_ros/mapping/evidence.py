@@ -7,7 +7,7 @@ import numpy as np
 from sal_ros.kernel import kernel
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.table import EVIDENCE, GONE, NOWHERE, OUT_OF_VIEW, SIDES, VISIBLE, ObjectTable
-from sal_ros.observation import Misses, Observation
+from sal_ros.observation import Misses, Observation, Places
 from sal_ros.records import record
 from sal_ros.stamps import ROUNDING, Moment
 
@@ -23,6 +23,7 @@ class AveragingRules(NamedTuple):
     # Of its usual share of cells with depth. With less, what there is may be the background's.
     measured_share: float = 0.5
     slowest_rate: float = 0.02  # at which that usual share follows
+    shrinking: float = 0.15  # of that radius, a second, while only such parts are found
     young: int = 3  # sightings, up to which even a part counts
     peak_time: float = 0.5  # seconds over which its quality is smoothed before the best is kept
 
@@ -50,7 +51,8 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
 
     is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
-    rates = _averaging_rates(records, rows, is_cut, places.is_placed, places.radii, now.step)
+    may_be_part = is_cut | _has_shrunk(records, rows, places, now.step)
+    rates = _averaging_rates(records, rows, may_be_part, places.is_placed, places.radii, now.step)
     histograms = np.array([each.histogram for each in detections])
     thumbnails = np.array([each.thumbnail for each in detections])
     _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, rates)
@@ -103,6 +105,15 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
         kept[name] = max(kept[name], ended[name])
     table.sides[kept_row] += table.sides[ended_row]
     return takes_place
+
+
+def _has_shrunk(records: np.ndarray, rows: np.ndarray, places: Places, step: float) -> np.ndarray:
+    """Those found in their places but far smaller are taken for a part, until that has lasted."""
+    means = records["mean_radius"][rows]
+    has_shrunk = places.is_placed & (places.radii < AVERAGING.partial_radius * means)
+    has_shrunk &= np.linalg.norm(places.centers - records["center"][rows], axis=1) < means
+    records["mean_radius"][rows[has_shrunk]] *= 1 - step * AVERAGING.shrinking
+    return has_shrunk
 
 
 def _sightings(seen: Observation, last_centers: np.ndarray) -> np.ndarray:
@@ -165,12 +176,12 @@ def _count_sightings(
 def _averaging_rates(
     records: np.ndarray,
     rows: np.ndarray,
-    is_cut: np.ndarray,
+    may_be_part: np.ndarray,
     is_placed: np.ndarray,
     radii: np.ndarray,
     step: float,
 ) -> np.ndarray:
-    """Each sighting's weight in its object's means: 0 for a part that the rim or a cover has left."""
+    """Each sighting's weight in its object's means: 0 for a part of it."""
     rates = np.zeros(len(rows))
     for index, row in enumerate(rows):
         record = records[row]
@@ -178,7 +189,7 @@ def _averaging_rates(
             is_placed[index] and radii[index] >= AVERAGING.partial_radius * record.mean_radius
         )
         is_young = record.sightings <= AVERAGING.young
-        if is_whole or is_young or not is_cut[index]:
+        if is_whole or is_young or not may_be_part[index]:
             steady = min(step / AVERAGING.time_constant, AVERAGING.fastest_rate)
             rates[index] = max(1 / record.sightings, steady)
     return rates
