@@ -27,6 +27,7 @@ TRACK_FEATURES = record(
 class ConfirmationRules(NamedTuple):
     fewest_sightings: int = 3  # however slow the camera, since a poor mask may well come twice
     withdrawal: float = 0.85  # of the score that confirms, so that a candidate does not flicker
+    established: float = 2.0  # seconds in sight, before which it gets no such benefit of the doubt
     # What is more often inside a larger detection, or in pieces, than found needs that score to
     # this power (0.9 by default), or a part would be listed beside its whole.
     outvoted_power: float = 0.15
@@ -62,7 +63,8 @@ def confirm(
     is_ripe = (records["sightings"] >= CONFIRMATION.fewest_sightings) & (
         records["time_seen"] >= config.confirm_time - ROUNDING
     )
-    needed = config.min_score * np.where(was, CONFIRMATION.withdrawal, 1)
+    is_established = was & (records["time_seen"] >= CONFIRMATION.established - ROUNDING)
+    needed = config.min_score * np.where(is_established, CONFIRMATION.withdrawal, 1)
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
     now = table.records["is_confirmed"][rows] = (was | is_ripe) & (records["score"] >= needed)
