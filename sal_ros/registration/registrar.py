@@ -71,11 +71,15 @@ class Registrar:
     def _begin(self) -> None:
         self._frames, self._stride, self._chosen = 0, 1, UNCORRECTED
         self._merits: np.ndarray | float = 0.0
+        self._waiting: list[Edges] = []
 
     def _survey(self, edges: Edges) -> None:
-        self._merits = merits = CALIBRATION.memory * self._merits + _merits(edges)
+        self._waiting.append(edges)
         if self._frames < CALIBRATION.fewest_surveys:
-            return
+            return  # A still never gets further, and is spared the search.
+        while self._waiting:
+            self._merits = CALIBRATION.memory * self._merits + _merits(self._waiting.pop(0))
+        merits = np.asarray(self._merits)
         best = np.unravel_index(merits.argmax(), merits.shape)
         if _tolerant_fit(merits, UNCORRECTED) > CALIBRATION.poor_fit * merits[best]:
             self._chosen = UNCORRECTED
