@@ -28,6 +28,7 @@ from sal_ros.simulation.scene import look_at
 from sal_ros.simulation.shots import Shot, film, orbit, table_top
 from sal_ros.stamps import Clock
 from sal_ros.tracking.tracker import Tracker
+from sal_ros.upright import Upright
 
 SIZE = (400, 300)
 CONFIG = Config(max_proposals=40)
@@ -37,10 +38,12 @@ WHITE, YELLOW = (255, 255, 255), (255, 230, 0)
 def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
     """Runs the stages as `Discovery` does, and draws those of the last frame."""
     clock, localizer, detector = Clock(), Localizer(itertools.count(1)), Detector()
-    tracker, objects, grids = Tracker(itertools.count(1)), ObjectMap(), []
+    tracker, objects, upright, grids = Tracker(itertools.count(1)), ObjectMap(), Upright(), []
 
     def predict(located: LocatedFrame) -> PredictedMasks:
-        return tracker.predict(located, objects.known_objects(tracker.ids, located))
+        return tracker.predict(
+            located, objects.known_objects(tracker.ids, located, CONFIG.tracking)
+        )
 
     for number, shot in enumerate(shots):
         frame = shot.frame.completed(number, CONFIG.fps, use_depth=True)
@@ -48,8 +51,9 @@ def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
         now = clock.tick(frame.stamp_ns, CONFIG.fps)
         predicted = localizer.locate(frame, grid, now, SEQUENTIAL).then(predict)
         found = detector.detect(frame, grid, predicted, CONFIG, SEQUENTIAL)
+        found = found.standing_on(upright.supports(found.planes, found.detections, None))
         changes = objects.update(tracker.update(found.detections, CONFIG.tracking), CONFIG.tracking)
-        tracker.merge(changes.merges)
+        tracker.rename(changes.new_ids)
 
     segmentation = found.cell_index.segmentation
     regions = grow_tree(segmentation.graph, CONFIG.proposals).nodes[0].argmax(axis=0)

@@ -20,6 +20,13 @@ def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
+class Planes(NamedTuple):
+    """A frame's walls, floors and table tops, the largest first."""
+
+    normals: np.ndarray  # Nx3, facing the camera
+    centers: np.ndarray
+
+
 class Supports(NamedTuple):
     """Level planes that objects may stand on."""
 

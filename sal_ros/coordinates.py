@@ -1,10 +1,12 @@
-"""Coordinate frames, poses in them, and what follows when two turn out to be one."""
+"""Coordinate frames, and poses in them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+
+LEVER = 1.0  # metres; a turn counts for as far as it moves a point at this distance
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,13 @@ class Pose:
     def inverse(self) -> np.ndarray:
         return np.linalg.inv(self.matrix)
 
+    def distance_to(self, other: "Pose") -> float:
+        """Metres, with the turn between the two."""
+        (ours, here), (theirs, there) = self._numbers, other._numbers
+        chord = math.dist(ours, theirs) / math.sqrt(8)  # the sine of half the angle
+        return math.dist(here, there) + LEVER * 2 * math.asin(min(chord, 1))
 
-class FrameMerge(NamedTuple):
-    """Two estimated coordinate frames are of one place, and the younger goes out of use."""
-
-    younger: CoordinateFrame
-    older: CoordinateFrame
-    motion: np.ndarray  # 4x4, from the younger's coordinates to the older's
-
-    @classmethod
-    def of(
-        cls, first: CoordinateFrame, second: CoordinateFrame, motion: np.ndarray
-    ) -> "FrameMerge":
-        """`motion` leads from the first to the second."""
-        assert first.number is not None and second.number is not None
-        if first.number > second.number:
-            return cls(first, second, motion)
-        return cls(second, first, np.linalg.inv(motion))
-
-    def applied_to(self, pose: Pose) -> Pose:
-        return Pose(self.motion @ pose.matrix, self.older) if pose.world == self.younger else pose
+    @cached_property
+    def _numbers(self) -> tuple[list[float], list[float]]:
+        """The rotation and the position, for which `math` is far quicker than NumPy."""
+        return self.matrix[:3, :3].ravel().tolist(), self.position.tolist()

@@ -11,6 +11,7 @@ import numpy as np
 
 from sal_ros.box import Supports
 from sal_ros.kernel import kernel
+from sal_ros.lighting import Look
 
 SAMPLES = 48  # points that stand for a mask when it is carried to another frame
 HISTOGRAM_LENGTH = 196
@@ -52,13 +53,14 @@ class Detection:
     points: np.ndarray  # Nx3 metres in the camera's frame; none without depth
     colors: np.ndarray  # Nx3 RGB uint8, of `points`
     measured: float  # the share of its cells that have trustworthy depth
-    supports: Supports | None  # the planes that it may stand on, in the camera's frame
     quality: float  # from 0 to 1: how well the mask should fit one object, by this frame alone
     clarity: float  # from 0 to 1: large, sharp, and neither truncated nor occluded
     is_truncated: bool  # by the image's rim or the ignore mask
     is_occluded: bool  # Something stands in front of much of its outline.
     histogram: np.ndarray  # float32, of its colours; the product of two is their similarity
     thumbnail: np.ndarray  # of its shape and shading; two are compared by their distance
+    look: Look
+    supports: Supports | None = None  # the planes that it may stand on, in the camera's frame
 
 
 def label_cells(detections: list[Detection], shape: tuple[int, ...]) -> np.ndarray:

@@ -23,7 +23,13 @@ from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
 from sal_ros.stamps import Clock
 from sal_ros.tracking.tracker import Tracker
 from sal_ros.trees import load_trees
+from sal_ros.upright import Upright
 from sal_ros.workspace import WorkspaceFilter
+
+STALE_POSES = (
+    "The given poses stand still while the camera moves, so its motion is estimated. "
+    "Check their source."
+)
 
 
 def check_config(config: Config) -> None:
@@ -75,15 +81,16 @@ class Discovery:
         frame = self._registrar.register(frame) if config.correct_offset else frame
         grid = make_grid(frame, tasks, config.depth_noise)
 
-        # Locate the camera, by the objects last seen if it was lost.
-        if merge := self._map.relocalize():
-            self._map.merge_frames(merge)
-            self._localizer.merge_frames(merge)
+        # Locate the camera, by the objects last seen if it was lost or has drifted.
+        self._localizer.correct(self._map.relocalize())
         located = self._localizer.locate(frame, grid, now, tasks)
 
         # Predict where the known objects are, and detect this frame's.
         predicted = located.then(self._predict)
-        found = self._detector.detect(frame, grid, predicted, config, tasks)
+        turns = self._upright.quarter_turns
+        found = self._detector.detect(frame, grid, predicted, config, tasks, turns)
+        pose = located.result().pose
+        found = found.standing_on(self._upright.supports(found.planes, found.detections, pose))
         watch.lap("locating and detection")
 
         # Track them.
@@ -92,12 +99,12 @@ class Discovery:
 
         # Update the map.
         changes = self._map.update(seen, config.tracking, config.proposals.models)
-        self._tracker.merge(changes.merges)
+        self._tracker.rename(changes.new_ids)
         watch.lap("mapping")
 
         labels = found.labels(changes.ids)
         proposals = found.proposals(changes.ids, config.max_proposals)
-        pose = seen.located.pose if self._tracking else None
+        pose = pose if self._tracking else None
         watch.lap("masks")
         return Result(
             frame=frame,
@@ -108,15 +115,22 @@ class Discovery:
             withdrawn=changes.withdrawn,
             pose=pose.matrix.copy() if pose else None,
             world_frame=pose.world.name if pose else None,
+            is_pose_given=frame.pose is not None and not seen.located.has_stale_pose,
+            correction=max((each.length for each in seen.located.corrections), default=0.0),
             timings=watch.laps,
-            warnings=found.warnings,
+            warnings=found.warnings + (STALE_POSES,) * seen.located.has_stale_pose,
             _grid_saliency=found.saliency,
         )
 
     def _predict(self, located: LocatedFrame) -> PredictedMasks:
-        if located.frame_merge:
-            self._map.merge_frames(located.frame_merge)
-        return self._tracker.predict(located, self._map.known_objects(self._tracker.ids, located))
+        for correction in located.corrections:
+            self._map.correct(correction)
+        known = self._map.known_objects(self._tracker.ids, located, self.config.tracking)
+        return self._tracker.predict(located, known)
+
+    def pause(self) -> None:
+        """Say that frames have stopped coming: until the next one, no candidate is visible."""
+        self._map.lose_sight()
 
     def candidates(self) -> list[Candidate]:
         """Best first. Those that were stored away have no views and a coarse cloud."""
@@ -138,6 +152,7 @@ class Discovery:
         self._clock = Clock()
         self._registrar = Registrar()
         self._localizer = Localizer(self._world_numbers)
+        self._upright = Upright()
         self._tracker = Tracker(self._ids)
         self._map = ObjectMap()
         self._filter = WorkspaceFilter(self._workspace_frame)

@@ -35,6 +35,8 @@ class Frame:
         world_frame: The name of the frame that `pose` leads to.
         ignore: HxW, true where nothing is to be found, such as on the robot's own gripper.
         name: What views and result files call this frame; by default its six-digit number.
+        late_pose: For a frame without a pose: the newest that is known, as (stamp_ns, 4x4), if
+            poses lag or come slowly. The motion since then is estimated.
     """
 
     color: np.ndarray
@@ -46,6 +48,7 @@ class Frame:
     world_frame: str = "world"
     ignore: np.ndarray | None = None
     name: str | None = None
+    late_pose: tuple[int, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "color", checked_color(self.color))
@@ -63,6 +66,9 @@ class Frame:
             object.__setattr__(self, "ignore", np.array(self.ignore, bool, order="C"))
         if self.pose is not None:
             object.__setattr__(self, "pose", checked_pose(self.pose))
+        if self.late_pose is not None:
+            stamp, pose = self.late_pose
+            object.__setattr__(self, "late_pose", (checked_stamp(stamp), checked_pose(pose)))
 
     def completed(self, number: int, fps: float, use_depth: bool) -> "Frame":
         """As frame `number` of a sequence: with a name and a stamp, and depth only if wanted."""

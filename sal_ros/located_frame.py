@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.camera import Camera
-from sal_ros.coordinates import FrameMerge, Pose
+from sal_ros.coordinates import Pose
+from sal_ros.corrections import Correction
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid, grid_camera
 from sal_ros.stamps import Moment
@@ -23,10 +24,13 @@ class LocatedFrame(NamedTuple):
     frame: Frame
     grid: Grid
     now: Moment
-    pose: Pose | None  # given or estimated; None if neither, and in a short gap between given ones
+    pose: Pose | None  # given or estimated; None if neither
     image_motion: np.ndarray | None  # 2x3 similarity, from the last frame's cells to this one's
     accumulated_motion: AccumulatedMotion = AccumulatedMotion()
-    frame_merge: FrameMerge | None = None  # if the odometry has just recognised an earlier place
+    odometer: float = 0.0  # as in `Correction`
+    corrections: tuple[Correction, ...] = ()  # of all that was seen before this frame
+    is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
+    has_stale_pose: bool = False  # The given one stands still while the camera moves.
 
     @property
     def camera(self) -> Camera:

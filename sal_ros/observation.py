@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.detection import Detection
+from sal_ros.lighting import Look
 from sal_ros.located_frame import LocatedFrame
 
 
@@ -24,7 +25,10 @@ class KnownObjects(NamedTuple):
     is_confirmed: np.ndarray
     scores: np.ndarray
     histograms: np.ndarray  # N x HISTOGRAM_LENGTH
-    places: Places  # as last seen
+    looks: Look  # as last seen
+    places: Places  # likewise
+    viewpoints: np.ndarray  # Nx3: where the camera then was
+    was_missed: np.ndarray  # in the last frame
     mean_radii: np.ndarray  # metres, over the recent sightings
 
 
@@ -34,6 +38,9 @@ class Misses(NamedTuple):
     ids: np.ndarray
     in_sight: np.ndarray  # the share of each one's samples that are in the image and not occluded
     seen_through: np.ndarray  # the share with free space at their place
+    buried: np.ndarray  # the share that is in the image, but behind a surface
+    is_recolored: np.ndarray  # Its place has other colours, in the same light.
+    is_same_view: np.ndarray  # The camera is where it last saw it from, so the pose hardly errs.
     areas: np.ndarray  # the cells that each should have covered
     covered_by: np.ndarray  # the id of a larger detection that takes it in; 0 for none
     is_split: np.ndarray  # Smaller detections lie in its place.
@@ -47,6 +54,7 @@ class Observation(NamedTuple):
     labels: np.ndarray  # their `label_cells`
     ids: list[int]  # each one's track; an id that the map does not know is a new object's
     affinities: np.ndarray  # from 0 to 1: how well each fits its track
+    is_relit: np.ndarray  # Each has its track's colours only if the light has changed.
     places: Places
     misses: Misses
     duplicates: list[tuple[int, int]]  # pairs of ids that follow one object

@@ -24,8 +24,10 @@ class Result:
         withdrawn: The ids of those that were candidates, and by now are thought to be none.
         pose: 4x4 camera-to-world, given or estimated; None if neither, or without tracking.
         world_frame: The frame that `pose` leads to.
+        is_pose_given: Whether `pose` is the frame's own.
+        correction: Metres by which this frame has moved the map, at a jump or a closed loop.
         timings: Seconds per stage.
-        warnings: What is wrong with the settings for this scene, for as long as it is.
+        warnings: What is wrong with the settings for this scene or with the poses, while it is.
     """
 
     frame: Frame
@@ -36,6 +38,8 @@ class Result:
     withdrawn: list[int]
     pose: np.ndarray | None
     world_frame: str | None
+    is_pose_given: bool
+    correction: float
     timings: dict[str, float]
     warnings: tuple[str, ...]
     _grid_saliency: np.ndarray = field(repr=False)

@@ -9,6 +9,7 @@ UNSET = 0  # what a ROS header holds that nobody has stamped
 SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
 LONGEST_STEP = 0.25  # seconds; a longer gap between frames is no more evidence than this
 ROUNDING = 1e-6  # seconds by which a sum of steps may fall short of its true value
+LONGEST_STEP_BACK = 2 * 10**9  # ns by which a clock may be set back; a recording loops by more
 FEWEST_SHORT_STEPS = 5
 SHORT_STEPS_PER_USUAL = 4  # With fewer, they are bursts in a stream that is in order.
 # The largest mean step in each unit, for a camera of 1 to 300 Hz.

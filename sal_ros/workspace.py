@@ -7,7 +7,6 @@ import numpy as np
 
 from sal_ros.box import transform
 from sal_ros.config import Workspace
-from sal_ros.frame import Frame
 from sal_ros.mapping.candidate import Candidate, View
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.result import Result
@@ -35,7 +34,7 @@ class WorkspaceFilter:
         self, result: Result, workspace: Workspace, all_candidates: Callable[[], list[Candidate]]
     ) -> Result:
         if workspace.is_bounded:
-            proposals = [p for p in result.proposals if self._is_inside(p, result.frame, workspace)]
+            proposals = [p for p in result.proposals if self._is_inside(p, result, workspace)]
             is_kept = np.isin(result.labels, [each.id for each in proposals if each.id])
             result = dataclasses.replace(
                 result,
@@ -48,10 +47,10 @@ class WorkspaceFilter:
         views = self._views_inside(result, lambda: self.candidates(all_candidates(), workspace))
         return dataclasses.replace(result, views=views)
 
-    def _is_inside(self, proposal: Proposal, frame: Frame, workspace: Workspace) -> bool:
-        if frame.pose is None or frame.world_frame != self._world_frame or not proposal.box:
+    def _is_inside(self, proposal: Proposal, result: Result, workspace: Workspace) -> bool:
+        if result.pose is None or result.world_frame != self._world_frame or not proposal.box:
             return False
-        return workspace.contains(transform(frame.pose, proposal.box.center))
+        return workspace.contains(transform(result.pose, proposal.box.center))
 
     def _views_inside(self, result: Result, inside: Callable[[], list[Candidate]]) -> list[View]:
         """A view is offered only once, so one that was withheld follows when its object enters."""

@@ -49,6 +49,9 @@ class TrackingConfig(Settings):
     forget_time: float = setting(
         1.0, "How long an unconfirmed track outlives its last sighting", (0, 60), "s"
     )
+    return_time: float = setting(
+        2.0, "How long after an object was seen to be taken a look-alike gets its id", (0, 1e6), "s"
+    )
     max_views: int = setting(3, "The most views that a candidate keeps", (1, 20))
     max_candidates: int = setting(
         200, "The most candidates that keep their views and clouds in memory", (1, 10_000)

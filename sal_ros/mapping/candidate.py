@@ -13,7 +13,8 @@ import numpy as np
 
 from sal_ros.box import Box, Supports, fit_box
 from sal_ros.camera import Camera
-from sal_ros.coordinates import FrameMerge, Pose
+from sal_ros.coordinates import Pose
+from sal_ros.corrections import Correction
 from sal_ros.detection import Roi
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.stacking import Stacking
@@ -22,7 +23,7 @@ from sal_ros.mapping.stacking import Stacking
 class State(enum.Enum):
     VISIBLE = "visible"  # one of the latest frame's objects
     OUT_OF_VIEW = "out_of_view"
-    GONE = "gone"  # depth sees through its place
+    GONE = "gone"  # Its place was seen without it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +68,10 @@ class View:
         """The frame that `pose` leads to."""
         return self._pose.world.name if self._pose else None
 
-    def after(self, merge: FrameMerge) -> "View":
-        """With its pose in the coordinate frame that goes on."""
-        return dataclasses.replace(self, _pose=self._pose and merge.applied_to(self._pose))
+    def after(self, correction: Correction, odometer: float) -> "View":
+        """Its pose moves with its object, which is anchored at that reading."""
+        pose = self._pose and correction.applied_to(self._pose, odometer)
+        return dataclasses.replace(self, _pose=pose)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sal_ros.box import Box, Supports, fit_box, transform
 from sal_ros.kernel import kernel
+from sal_ros.mapping.cloud_cleaning import are_dense
 
 
 class CloudRules(NamedTuple):
@@ -67,6 +68,9 @@ class Cloud:
         voxel = CLOUD.voxel
         while len(kept := _one_per_voxel(points, weights, voxel)) > CLOUD.most_points:
             voxel *= CLOUD.voxel_growth
+        kept = kept[
+            are_dense(points.take(kept, axis=0), np.minimum(weights[kept], CLOUD.trusted_weight))
+        ]
         supports = other.supports or self.supports
         points, colors = points.take(kept, axis=0), colors.take(kept, axis=0)
         return Cloud(self.frame_id, points, colors, weights[kept], supports)

@@ -1,13 +1,13 @@
 """Candidates that take turns in one place are one: a poor pose or another side broke its track."""
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from sal_ros.mapping.cloud import Cloud
+from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import NOWHERE, ObjectTable
-from sal_ros.mapping.together import were_side_by_side
 
 
 class CoincidenceRules(NamedTuple):
@@ -25,39 +25,48 @@ class CoincidenceRules(NamedTuple):
 COINCIDENCE = CoincidenceRules()
 
 
-def in_same_place(
-    table: ObjectTable, id: int, cloud_of: Callable[[int], Cloud | None]
-) -> int | None:
-    """The nearest candidate that stands where this one does, and was not seen beside it."""
-    rules, records, row = COINCIDENCE, table.records, table.row(id)
-    own = records[row]
-    if own["world"] == NOWHERE:
-        return None
-    rows = np.flatnonzero(records["is_confirmed"] & (records["world"] == own["world"]))
-    rows = rows[records["last_seen"][rows] != own["last_seen"]]
-    distances = np.linalg.norm(records["center"][rows] - own["center"], axis=1)
-    error = rules.place_error * own["distance_sum"] / own["time_seen"]
-    larger = np.maximum(records["mean_radius"][rows], own["mean_radius"])
-    smaller = np.minimum(records["mean_radius"][rows], own["mean_radius"])
-    is_twin = (distances < rules.radius_share * larger + error) & (
-        smaller > rules.least_size_ratio * larger
-    )
-    near = np.flatnonzero(distances < rules.search_radii * larger + error)
-    for index in near[np.argsort(distances[near])]:
-        other = rows[index]
-        is_alike = table.histograms[row] @ table.histograms[other] > rules.least_similarity
-        if is_alike and not were_side_by_side(table, row, other):
-            other_id = int(records["id"][other])
-            ours, theirs = cloud_of(id), cloud_of(other_id)
-            if is_twin[index] or _holds(ours, theirs) or _holds(theirs, ours):
+def in_same_place(objects: Objects, id: int) -> int | None:
+    """The nearest candidate that stands where this one does, and was never seen beside it."""
+    table, row = objects.table, objects.table.row(id)
+    for other in neighbours(table, row).tolist():
+        other_id = int(table.records["id"][other])
+        is_swap = table.records["was_taken"][[row, other]].any()
+        if is_swap or objects.were_together(id, other_id):
+            continue
+        if table.similarity(row, other) > COINCIDENCE.least_similarity:
+            ours, theirs = objects.cloud(id), objects.cloud(other_id)
+            if coincide(table, row, other) or holds(ours, theirs) or holds(theirs, ours):
                 return other_id
     return None
 
 
-def _holds(whole: Cloud | None, part: Cloud | None) -> bool:
+def neighbours(table: ObjectTable, row: int) -> np.ndarray:
+    """The rows of the candidates that may share room with it, the nearest first."""
+    records, own = table.records, table.records[row]
+    rows = np.flatnonzero(records["is_confirmed"] & (records["world"] == own["world"]))
+    rows = rows[(rows != row) & (own["world"] != NOWHERE)]
+    distances = np.linalg.norm(records["center"][rows] - own["center"], axis=1)
+    larger = np.maximum(records["mean_radius"][rows], own["mean_radius"])
+    near = np.flatnonzero(distances < COINCIDENCE.search_radii * larger + _place_error(own))
+    return rows[near[np.argsort(distances[near])]]
+
+
+def coincide(table: ObjectTable, row: int, other: int) -> bool:
+    """They are of one size, and their centres are near."""
+    a, b = table.records[row], table.records[other]
+    smaller, larger = sorted([a["mean_radius"], b["mean_radius"]])
+    reach = COINCIDENCE.radius_share * larger + _place_error(a)
+    is_near = a["world"] == b["world"] and math.dist(a["center"], b["center"]) < reach
+    return bool(is_near and smaller > COINCIDENCE.least_size_ratio * larger)
+
+
+def holds(whole: Cloud | None, part: Cloud | None) -> bool:
     if not (whole and part and (box := whole.box)):
         return False
     offsets = abs((part.points - box.center) @ box.rotation)
-    return (offsets < box.size / 2 + COINCIDENCE.margin).all(
-        axis=1
-    ).mean() > COINCIDENCE.inside_share
+    is_inside = (offsets < box.size / 2 + COINCIDENCE.margin).all(axis=1)
+    return is_inside.mean() > COINCIDENCE.inside_share
+
+
+def _place_error(record: np.void) -> float:
+    return COINCIDENCE.place_error * record["distance_sum"] / record["time_seen"]

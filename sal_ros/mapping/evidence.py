@@ -1,17 +1,20 @@
-"""What sightings and misses add up to: an object's evidence, state, place and appearance."""
+"""What sightings add up to: an object's evidence, place and appearance."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sal_ros.kernel import kernel
+from sal_ros.lighting import is_dark
 from sal_ros.located_frame import LocatedFrame
-from sal_ros.mapping.table import EVIDENCE, GONE, NOWHERE, OUT_OF_VIEW, SIDES, VISIBLE, ObjectTable
-from sal_ros.observation import Misses, Observation, Places
+from sal_ros.mapping.legs import find_legs
+from sal_ros.mapping.table import EVIDENCE, NOWHERE, SIDES, VISIBLE, ObjectTable
+from sal_ros.observation import Observation, Places
 from sal_ros.records import record
 from sal_ros.stamps import ROUNDING, Moment
 
-_SIGHTING = record("quality affinity clarity is_truncated area radius distance shift side")
+LEG_QUALITY = 0.3  # times its own; what is well seen from elsewhere may still make up for it
+_SIGHTING = record("step quality affinity clarity is_truncated area radius distance shift side")
 
 
 class AveragingRules(NamedTuple):
@@ -28,24 +31,26 @@ class AveragingRules(NamedTuple):
     peak_time: float = 0.5  # seconds over which its quality is smoothed before the best is kept
 
 
-class AbsenceRules(NamedTuple):
-    in_sight_share: float = 0.8  # of its samples, for a miss to count against its score
-    free_share: float = 0.7  # of its samples that depth must see through, for it to be absent
-    gone_time: float = 0.4  # seconds of absence, which a few frames with a poor pose don't reach
-    # Times its time seen. However long the lights are off, a well-known object stays known.
-    most_missed: float = 2.0
+AVERAGING = AveragingRules()
 
 
-AVERAGING, ABSENCE = AveragingRules(), AbsenceRules()
+class Reliability(NamedTuple):
+    """Of each of a frame's sightings."""
+
+    is_measured: np.ndarray  # It tells where its object is,
+    is_whole: np.ndarray  # and shows all of it that the camera can see.
 
 
-def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) -> np.ndarray:
-    """Add each detection to the object in its row. Tells which have given theirs a new place."""
+def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) -> Reliability:
+    """Add each detection to the evidence, size and appearance of the object in its row."""
     detections, places, located = seen.detections, seen.places, seen.located
     if not detections:
-        return np.zeros(0, bool)
+        return Reliability(np.zeros(0, bool), np.zeros(0, bool))
     records, now = table.records, located.now
-    _count_sightings(records, table.sides, rows, _sightings(seen, records["center"][rows]), now)
+    # What a known object looks like with the lights off says nothing about it.
+    is_lit = ~(records["is_confirmed"][rows] & is_dark(located.grid.color))
+    sightings = _sightings(seen, records["center"][rows], now.step * is_lit)
+    _count_sightings(records, table.sides, rows, sightings, now)
     x, y, path_length = located.accumulated_motion
     centers = np.array([each.samples for each in detections]).mean(axis=1)
     records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
@@ -53,34 +58,44 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
     may_be_part = is_cut | _has_shrunk(records, rows, places, now.step)
     rates = _averaging_rates(records, rows, may_be_part, places.is_placed, places.radii, now.step)
+    rates *= is_lit
     histograms = np.array([each.histogram for each in detections])
     thumbnails = np.array([each.thumbnail for each in detections])
-    _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, rates)
+    renewal = np.where(seen.is_relit & (rates > 0), 1, rates)
+    _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, renewal)
+    _take_looks(table, rows, seen, (rates > 0) & (records["world"][rows] == NOWHERE))
 
     measured = np.array([each.measured for each in detections])
     usual = records["mean_measured"][rows]
     records["mean_measured"][rows] += (measured - usual) * np.maximum(rates, AVERAGING.slowest_rate)
-    is_moved = places.is_placed & (rates > 0) & (measured >= AVERAGING.measured_share * usual)
-    if located.pose and is_moved.any():
-        moved, radii = rows[is_moved], places.radii[is_moved]
-        means = records["mean_radius"][moved]
-        # Or an object that slides behind another would shrink to its last part, bit by bit.
-        growth = np.where(is_cut[is_moved], np.maximum(radii - means, 0), radii - means)
-        records["mean_radius"][moved] += growth * np.where(means, rates[is_moved], 1)
-        records["world"][moved] = table.world_code(located.pose.world)
-        records["center"][moved], records["radius"][moved] = places.centers[is_moved], radii
-        table.samples[moved] = places.samples[is_moved]
-    return is_moved
+    is_measured = places.is_placed & is_lit & (measured >= AVERAGING.measured_share * usual)
+    if located.pose and located.pose.world.is_estimated:
+        is_measured &= records["world"][rows] >= NOWHERE  # A place in a given world is worth more.
+    is_whole = is_measured & (rates > 0)
+    whole, radii = rows[is_whole], places.radii[is_whole]
+    means = records["mean_radius"][whole]
+    # Or an object that slides behind another would shrink to its last part, bit by bit.
+    growth = np.where(is_cut[is_whole], np.maximum(radii - means, 0), radii - means)
+    records["mean_radius"][whole] += growth * np.where(means, rates[is_whole], 1)
+    return Reliability(is_measured, is_whole)
 
 
-def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
-    """Returns the ids of those that this frame shows to be gone."""
-    misses, step = seen.misses, seen.located.now.step
-    rows = table.rows(misses.ids.tolist())
-    is_counted, is_gone = _count_absence(table.records, rows, misses, step)
-    sides = _sides(table.records["center"][rows], seen.located)
-    _count_misses(table.records, table.sides, rows, sides, misses, step * is_counted)
-    return misses.ids[is_gone].tolist()
+def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: np.ndarray) -> None:
+    """The objects of a mask of the detections are where those are."""
+    if not (which.any() and (pose := seen.located.pose)):
+        return
+    records, places, moved = table.records, seen.places, rows[which]
+    records["world"][moved], records["doubt"][moved] = table.world_code(pose.world), 0
+    records["viewpoint"][moved], records["odometer"][moved] = pose.position, seen.located.odometer
+    records["center"][moved], records["radius"][moved] = places.centers[which], places.radii[which]
+    table.samples[moved] = places.samples[which]
+    _take_looks(table, rows, seen, which)
+
+
+def _take_looks(table: ObjectTable, rows: np.ndarray, seen: Observation, which: np.ndarray) -> None:
+    for index in np.flatnonzero(which).tolist():
+        row = rows[index]
+        table.colors[row], table.records["light"][row] = seen.detections[index].look
 
 
 def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
@@ -90,11 +105,14 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     takes_place = bool(is_newer and ended["world"] != NOWHERE)
     taken = []
     if is_newer:
-        taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_free"]
+        taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
+        taken += ["is_disturbed", "gone_at", "gone_odometer", "was_taken"]
         taken += ["direction", "path_length"]
     if takes_place:
-        taken += ["world", "center", "radius", "mean_radius"]
-        table.samples[kept_row] = table.samples[ended_row]
+        taken += ["world", "center", "radius", "mean_radius", "viewpoint", "odometer", "doubt"]
+        taken += ["light"]
+        for array in (table.samples, table.colors, table.histograms):
+            array[kept_row] = array[ended_row]
     if ended["first_seen"] < kept["first_seen"]:
         taken += ["first_seen", "first_seen_ns"]
     for name in taken:
@@ -107,6 +125,13 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     return takes_place
 
 
+def withhold_evidence(table: ObjectTable, row: int, part_row: int) -> None:
+    """Take back what `pool_evidence` has added of a part."""
+    for name in ("sightings", *EVIDENCE):
+        table.records[name][row] -= table.records[name][part_row]
+    table.sides[row] = np.maximum(table.sides[row] - table.sides[part_row], 0)
+
+
 def _has_shrunk(records: np.ndarray, rows: np.ndarray, places: Places, step: float) -> np.ndarray:
     """Those found in their places but far smaller are taken for a part, until that has lasted."""
     means = records["mean_radius"][rows]
@@ -116,11 +141,13 @@ def _has_shrunk(records: np.ndarray, rows: np.ndarray, places: Places, step: flo
     return has_shrunk
 
 
-def _sightings(seen: Observation, last_centers: np.ndarray) -> np.ndarray:
+def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -> np.ndarray:
     places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
     for name in ("quality", "clarity", "is_truncated", "area"):
         sightings[name] = [getattr(each, name) for each in seen.detections]
-    sightings["affinity"], sightings["side"] = seen.affinities, _sides(places.centers, seen.located)
+    sightings["quality"] *= np.where(find_legs(seen), LEG_QUALITY, 1)
+    sightings["step"], sightings["affinity"] = steps, seen.affinities
+    sightings["side"] = sides_seen(places.centers, seen.located)
     if pose := seen.located.depth_pose:
         sightings["radius"] = places.radii * places.is_placed
         sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
@@ -128,7 +155,7 @@ def _sightings(seen: Observation, last_centers: np.ndarray) -> np.ndarray:
     return sightings
 
 
-def _sides(centers: np.ndarray, located: LocatedFrame) -> np.ndarray:
+def sides_seen(centers: np.ndarray, located: LocatedFrame) -> np.ndarray:
     """From which of `SIDES` the camera sees each of Nx3 places. Without depth there is one."""
     if not (pose := located.depth_pose):
         return np.full(len(centers), SIDES // 2)
@@ -147,11 +174,12 @@ def _count_sightings(
 ) -> None:
     for index, row in enumerate(rows):
         record, sighting = records[row], sightings[index]
-        quality, step = sighting.quality, max(now.step, ROUNDING)
+        quality, step = sighting.quality, max(sighting.step, ROUNDING)
         if record.sightings == 0:
             record.first_seen_ns, record.first_seen = now.stamp_ns, now.time
         record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
-        record.state, record.is_stored, record.time_free = VISIBLE, False, 0.0
+        record.state, record.is_stored, record.time_absent = VISIBLE, False, 0.0
+        record.is_disturbed = record.was_taken = False
         record.sightings += 1
         record.time_seen += step
         record.quality_sum += step * quality
@@ -213,45 +241,3 @@ def _average_appearance(
         for entry in range(thumbnails.shape[1]):
             old, new = mean_thumbnails[row, entry], thumbnails[index, entry]
             mean_thumbnails[row, entry] = (1 - rate) * old + rate * new
-
-
-@kernel
-def _count_absence(
-    records: np.ndarray, rows: np.ndarray, misses: Misses, step: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Tells which are in their place and should have been found, and which have just gone."""
-    is_counted, is_newly_gone = np.zeros((2, len(rows)), np.bool_)
-    for index, row in enumerate(rows):
-        record = records[row]
-        if record.state == GONE:
-            continue
-        if misses.seen_through[index] > ABSENCE.free_share:
-            record.time_free += step
-        else:
-            record.time_free = 0.0
-            is_counted[index] = misses.in_sight[index] > ABSENCE.in_sight_share
-        is_newly_gone[index] = record.time_free >= ABSENCE.gone_time - ROUNDING
-        record.state = GONE if is_newly_gone[index] else OUT_OF_VIEW
-    return is_counted, is_newly_gone
-
-
-@kernel
-def _count_misses(
-    records: np.ndarray,
-    all_sides: np.ndarray,
-    rows: np.ndarray,
-    sides: np.ndarray,
-    misses: Misses,
-    steps: np.ndarray,
-) -> None:
-    for index, row in enumerate(rows):
-        record, step = records[row], steps[index]
-        is_covered, is_split = misses.covered_by[index] > 0, misses.is_split[index]
-        if not (is_covered or is_split):
-            if record.time_missed >= ABSENCE.most_missed * record.time_seen:
-                continue
-            step *= min(misses.areas[index] / np.exp(record.log_area_sum / record.time_seen), 1)
-        record.time_missed += step
-        record.time_covered += step * is_covered
-        record.time_split += step * is_split
-        all_sides[row, sides[index], 1] += step

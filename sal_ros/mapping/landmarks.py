@@ -1,6 +1,7 @@
 """Relocalisation with objects as landmarks, which works from sides that no keyframe shows."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,12 @@ from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 from sal_ros.box import transform
-from sal_ros.coordinates import CoordinateFrame, FrameMerge
+from sal_ros.coordinates import Pose
+from sal_ros.corrections import Correction
+from sal_ros.located_frame import LocatedFrame
+from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import resembles
-from sal_ros.mapping.table import ObjectTable
+from sal_ros.mapping.table import NOWHERE
 
 
 class LandmarkRules(NamedTuple):
@@ -20,31 +24,58 @@ class LandmarkRules(NamedTuple):
     least_spread: float = 0.04  # metres off a straight line, without which the rotation is unknown
     fewest_inliers: int = 3
     inlier_share: float = 0.5  # of the visible objects that have a look-alike there
+    shortest_loop: float = 2.0  # metres on the odometer
+    drift_share: float = 0.12  # of a loop, by which an object may seem to have moved
 
 
 LANDMARKS = LandmarkRules()
 
 
 def relocalize_by_objects(
-    table: ObjectTable, visible: np.ndarray, world: CoordinateFrame
-) -> FrameMerge | None:
-    """Look among the `visible` rows for objects that stand as their look-alikes elsewhere do."""
-    worlds, here = table.records["world"], table.world_code(world)
-    # Only estimated frames can be merged, and only those have positive codes.
-    is_elsewhere = table.records["is_confirmed"] & (worlds > 0) & (worlds != here)
-    if not (world.is_estimated and is_elsewhere.any()):
+    objects: Objects, ids: list[int], located: LocatedFrame
+) -> Correction | None:
+    """Look among the visible `ids` for objects that stand as their look-alikes once did.
+
+    Those are in another coordinate frame, or in this one from before a long loop.
+    """
+    table, pose = objects.table, located.depth_pose
+    records = table.records
+    if not (pose and pose.world.is_estimated):
         return None
+    worlds, here = records["world"], table.world_code(pose.world)
+    loops = located.odometer - records["odometer"]
+    is_earlier = records["is_confirmed"] & (worlds != NOWHERE)
+    is_earlier &= (worlds != here) | (loops > LANDMARKS.shortest_loop)
+    visible = table.rows(ids)
+    visible = visible[worlds[visible] == here]
+    if is_earlier.sum() < LANDMARKS.fewest_inliers:
+        return None
+
     pairs_by_world: dict[int, list[tuple[int, int]]] = {}
-    for row in visible[worlds[visible] == here]:
+    for row in visible:
         for other in table.most_similar(row, LANDMARKS.shortlist):
-            if is_elsewhere[other] and resembles(table, row, other):
+            is_too_far = worlds[other] == here and (
+                math.dist(*records["center"][[row, other]]) > LANDMARKS.drift_share * loops[other]
+            )
+            if (
+                not is_earlier[other]
+                or is_too_far
+                or objects.were_together(*table.ids([row, other]))
+            ):
+                continue
+            if resembles(table, row, other):
                 pairs_by_world.setdefault(int(worlds[other]), []).append((row, other))
     for there, pairs in pairs_by_world.items():
         ours, theirs = np.transpose(pairs[: LANDMARKS.most_pairs])
-        centers = table.records["center"]
-        motion = _consensus(centers[ours], centers[theirs], len(set(ours)))
+        # In this world, the objects that were found in their places speak against any drift.
+        voters = len(visible) if there == here else len(set(ours))
+        motion = _consensus(records["center"][ours], records["center"][theirs], voters)
         if motion is not None:
-            return FrameMerge.of(world, CoordinateFrame.estimated(there), motion)
+            known = Pose(motion @ pose.matrix, table.world(there))
+            if there != here:
+                return Correction.merging(pose, known)
+            start = float(records["odometer"][theirs].max())
+            return Correction.closing(pose, known, start, located.odometer)
     return None
 
 

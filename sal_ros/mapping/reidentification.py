@@ -13,6 +13,7 @@ class SearchRules(NamedTuple):
     every: int = 8  # sightings between an object's searches, as its appearance settles
     least_similarity: float = 0.88  # with depth: the product of colour histograms
     least_size_ratio: float = 0.7  # with depth: of the radii, which vary with the side seen
+    doubt_margin: float = 1.2  # times the doubt in its place, within which it may turn up
     least_score: float = 0.45  # without: appearance is only as reliable as the masks it came from
 
 
@@ -21,6 +22,7 @@ class DistanceRules(NamedTuple):
 
     most: float = 1.25
     color_weight: float = 3.0
+    per_metre: float = 0.3  # up to one, so that of two look-alikes the nearer is taken
     # Among many white things, white says little and shape has to say more.
     common_similarity: float = 0.8
     common_count: int = 3
@@ -41,20 +43,21 @@ class DirectionRules(NamedTuple):
 SEARCH, DISTANCE, DIRECTION = SearchRules(), DistanceRules(), DirectionRules()
 
 
-def reidentify(table: ObjectTable, id: int) -> int | None:
+def reidentify(table: ObjectTable, id: int, return_time: float) -> int | None:
     """The candidate that is the same object at another time, if any is."""
     row = table.row(id)
     shortlist = table.most_similar(row, SEARCH.shortlist)
     possible = [
         other
-        for other in shortlist.tolist()
-        if _may_follow(table, row, other) or _may_follow(table, other, row)
+        for other in dict.fromkeys(shortlist.tolist() + _lately_misplaced(table))
+        if _may_follow(table, row, other, return_time)
+        or _may_follow(table, other, row, return_time)
     ]
     if not possible:
         return None
     similar = table.histograms[shortlist] @ table.histograms[row] > DISTANCE.common_similarity
     weight = DISTANCE.common_thumbnail_weight if similar.sum() >= DISTANCE.common_count else 1
-    distances = [_distance(table, row, other, weight) for other in possible]
+    distances = [appearance_distance(table, row, other, weight) for other in possible]
     best = possible[np.argmin(distances)]
     return int(table.records["id"][best]) if min(distances) < DISTANCE.most else None
 
@@ -62,25 +65,43 @@ def reidentify(table: ObjectTable, id: int) -> int | None:
 def resembles(table: ObjectTable, row: int, other: int) -> bool:
     """In colours and metric size."""
     smaller, larger = sorted(table.records["mean_radius"][[row, other]])
-    similarity = table.histograms[row] @ table.histograms[other]
-    return smaller >= SEARCH.least_size_ratio * larger and similarity > SEARCH.least_similarity
+    is_of_size = smaller >= SEARCH.least_size_ratio * larger
+    return is_of_size and table.similarity(row, other) > SEARCH.least_similarity
 
 
-def _may_follow(table: ObjectTable, earlier_row: int, later_row: int) -> bool:
-    """With depth, the earlier must be gone from its place, or else they are two of a kind."""
+def _lately_misplaced(table: ObjectTable) -> list[int]:
+    """Rows that are worth a look whatever their colours, as the light may have changed."""
+    records = table.records
+    is_misplaced = (records["state"] == GONE) | (records["doubt"] > 0)
+    rows = np.flatnonzero(records["is_confirmed"] & is_misplaced)
+    return rows[np.argsort(-records["last_seen"][rows], kind="stable")[: SEARCH.shortlist]].tolist()
+
+
+def _may_follow(table: ObjectTable, earlier_row: int, later_row: int, return_time: float) -> bool:
+    """With depth, the earlier must be gone or misplaced, or else they are two of a kind."""
     earlier, later = table.records[earlier_row], table.records[later_row]
     if earlier["last_seen"] >= later["first_seen"]:
         return False
-    if earlier["world"] != NOWHERE or later["world"] != NOWHERE:
-        return earlier["state"] == GONE and resembles(table, earlier_row, later_row)
-    return bool(min(earlier["score"], later["score"]) > SEARCH.least_score)
+    if earlier["world"] == NOWHERE and later["world"] == NOWHERE:
+        return bool(min(earlier["score"], later["score"]) > SEARCH.least_score)
+    if earlier["was_taken"] and later["first_seen"] > earlier["gone_at"] + return_time:
+        return False
+    is_misplaced = earlier["world"] == later["world"] and (
+        math.dist(earlier["center"], later["center"]) < SEARCH.doubt_margin * earlier["doubt"]
+    )
+    return (earlier["state"] == GONE or is_misplaced) and resembles(table, earlier_row, later_row)
 
 
-def _distance(table: ObjectTable, row: int, other: int, thumbnail_weight: float) -> float:
+def appearance_distance(
+    table: ObjectTable, row: int, other: int, thumbnail_weight: float = 1
+) -> float:
     a, b = table.records[row], table.records[other]
-    colors = DISTANCE.color_weight * (1 - float(table.histograms[row] @ table.histograms[other]))
     if a["world"] != NOWHERE:
-        return colors
+        away = min(math.dist(a["center"], b["center"]), 1) if a["world"] == b["world"] else 1
+        return (
+            DISTANCE.color_weight * (1 - table.similarity(row, other)) + DISTANCE.per_metre * away
+        )
+    colors = DISTANCE.color_weight * (1 - float(table.histograms[row] @ table.histograms[other]))
     shapes = thumbnail_weight * math.dist(table.thumbnails[row], table.thumbnails[other])
     error = DIRECTION.error + DIRECTION.drift * abs(a["path_length"] - b["path_length"])
     offset = math.dist(a["direction"], b["direction"]) / error

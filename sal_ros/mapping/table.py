@@ -6,12 +6,12 @@ import numpy as np
 
 from sal_ros.box import transform
 from sal_ros.camera import Camera
-from sal_ros.coordinates import CoordinateFrame, FrameMerge, Pose
+from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
+from sal_ros.lighting import Look, light_differs, relit_similarity
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 NOWHERE = 0  # in place of a world's code
-SIGHTING_TIMES = 128  # of each object, the latest; see `together.py`
 SIDES = 27  # from which an object is seen: towards the faces, edges and corners of a cube
 
 # Sums over the time for which an object was seen or missed, so that merging is addition.
@@ -31,7 +31,8 @@ EVIDENCE = (
     "wander_sum",  # how far its centre had moved, in radii
 )
 
-# Times are seconds, as `Moment.time`, and lengths are metres. A free row is all zeros.
+# Times are seconds, as `Moment.time`, and lengths are metres. A free row is all zeros, and
+# one with a negative id is no object but a note of how one was before a merge.
 OBJECT = np.dtype(
     [
         ("id", np.int64),
@@ -47,9 +48,17 @@ OBJECT = np.dtype(
         *((name, float) for name in EVIDENCE),
         ("recent_quality", float),
         ("peak_quality", float),
-        ("time_free", float),  # for which depth has now seen through its place
+        ("time_absent", float),  # for which its place has now been seen without it
+        ("is_disturbed", bool),  # When last missed, its place had another surface or colour.
+        ("gone_at", float),
+        ("gone_odometer", float),
+        ("was_taken", bool),  # It went under the camera's eyes.
         ("world", np.int32),  # the `world_code` of its place's coordinate frame
         ("center", float, 3),
+        ("viewpoint", float, 3),  # from where it got that place
+        ("odometer", float),  # its anchor, as in `Correction`
+        ("doubt", float),  # by how much a jump of the poses may have misplaced it
+        ("light", np.uint8, 3),  # as in `Look`
         ("radius", float),  # as in `Places`
         ("mean_radius", float),
         ("mean_measured", float),  # as in `Detection`, over the recent sightings
@@ -76,7 +85,7 @@ class ObjectTable:
         self.records = np.zeros(0, OBJECT)
         self.samples = np.zeros((0, SAMPLES, 3))  # in its world
         self.sides = np.zeros((0, SIDES, 3))  # time seen, time missed and quality sum from each
-        self.sighting_times = np.zeros((0, SIGHTING_TIMES))  # a second late, so that 0 is none
+        self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # as in `Look`
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
         self._given_worlds: dict[CoordinateFrame, int] = {}
@@ -92,7 +101,7 @@ class ObjectTable:
     def rows(self, ids: list[int]) -> np.ndarray:
         return np.array([self._rows[id] for id in ids], np.int64)
 
-    def ids(self, rows: np.ndarray) -> list[int]:
+    def ids(self, rows: np.ndarray | list[int]) -> list[int]:
         """`rows` may be a mask."""
         return self.records["id"][rows].tolist()
 
@@ -105,29 +114,44 @@ class ObjectTable:
     def remove(self, id: int) -> None:
         row = self._rows.pop(id)
         self.records[row] = np.zeros((), OBJECT)
-        self.sides[row] = self.sighting_times[row] = 0
+        self.sides[row] = 0
         self._free.append(row)
+
+    def copy(self, id: int, to: int) -> None:
+        if to not in self:
+            self.add(to)
+        source, target = self._rows[id], self._rows[to]
+        for array in (self.samples, self.sides, self.colors, self.histograms, self.thumbnails):
+            array[target] = array[source]
+        self.records[target] = self.records[source]
+        self.records["id"][target] = to
+
+    def looks(self, rows: np.ndarray | int) -> Look:
+        return Look(self.colors[rows], self.records["light"][rows])
+
+    def similarity(self, row: int, other: int) -> float:
+        """Of two objects' colours, in the same light or in another."""
+        plain = float(self.histograms[row] @ self.histograms[other])
+        looks = self.looks(row), self.looks(other)
+        return max(plain, relit_similarity(*looks)) if light_differs(*looks) else plain
+
+    def world(self, code: int) -> CoordinateFrame:
+        return CoordinateFrame.estimated(code) if code > 0 else [*self._given_worlds][-1 - code]
 
     def world_code(self, world: CoordinateFrame) -> int:
         """An estimated frame's own number, as there may be no end of those; else negative."""
         return world.number or self._given_worlds.setdefault(world, -1 - len(self._given_worlds))
 
-    def merge_frames(self, merge: FrameMerge) -> None:
-        records = self.records
-        rows = records["world"] == self.world_code(merge.younger)
-        records["world"][rows] = self.world_code(merge.older)
-        records["center"][rows] = transform(merge.motion, records["center"][rows])
-        self.samples[rows] = transform(merge.motion, self.samples[rows])
-
-    def in_view(self, pose: Pose, camera: Camera) -> np.ndarray:
+    def in_view(self, pose: Pose, camera: Camera, shape: tuple[int, ...]) -> np.ndarray:
         """The rows of the objects in the camera's frustum: candidates, and the last seen, first."""
         records, world = self.records, self.world_code(pose.world)
-        rows = np.flatnonzero(records["world"] == world)
+        rows = np.flatnonzero((records["world"] == world) & (records["id"] > 0))
         x, y, z = transform(pose.inverse, records["center"][rows]).T
         reach = IN_VIEW.margin * z + IN_VIEW.setback
+        half_height, half_width = shape[0] / 2, shape[1] / 2
         rows = rows[
-            (np.abs(x) < reach * camera.cx / camera.fx)
-            & (np.abs(y) < reach * camera.cy / camera.fy)
+            (np.abs(x * camera.fx + z * (camera.cx - half_width)) < reach * half_width)
+            & (np.abs(y * camera.fy + z * (camera.cy - half_height)) < reach * half_height)
         ]
         keys = records["id"][rows], -records["last_seen"][rows], ~records["is_confirmed"][rows]
         return rows[np.lexsort(keys)[: IN_VIEW.most]]
@@ -156,6 +180,6 @@ class ObjectTable:
             return larger
 
         self.records, self.samples = grown(self.records), grown(self.samples)
-        self.sides, self.sighting_times = grown(self.sides), grown(self.sighting_times)
+        self.sides, self.colors = grown(self.sides), grown(self.colors)
         self.histograms, self.thumbnails = grown(self.histograms), grown(self.thumbnails)
         self._free += reversed(range(count, count + extra))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.coordinates import FrameMerge
+from sal_ros.corrections import Correction
 from sal_ros.detection import Detection, Roi
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import View
@@ -36,6 +36,7 @@ class _Entry(NamedTuple):
     view: View
     direction: np.ndarray | None  # from the object to the camera
     histogram: np.ndarray
+    time: float  # as `Moment.time`
 
 
 class Gallery:
@@ -57,13 +58,13 @@ class Gallery:
             direction /= math.hypot(*direction)
         if self._has_room(quality, direction, detection.histogram, capacity):
             view = _crop(seen.ids[index], quality, detection, seen.located)
-            self._add(_Entry(view, direction, detection.histogram), capacity)
+            self._add(_Entry(view, direction, detection.histogram, seen.located.now.time), capacity)
 
     def announce(self, candidate_id: int) -> View | None:
         """The best view at first; later only a far better one, or a good one of another side."""
         rules = ANNOUNCEMENT
         best = max((quality for quality, _ in self._announced), default=-1.0)
-        for view, direction, _ in self._entries:
+        for view, direction, *_ in self._entries:
             is_other_side = direction is not None and all(
                 known is not None and known @ direction < rules.other_side_cosine
                 for _, known in self._announced
@@ -80,9 +81,32 @@ class Gallery:
             if self._has_room(entry.view.quality, entry.direction, entry.histogram, capacity):
                 self._add(entry, capacity)
 
-    def merge_frames(self, merge: FrameMerge) -> None:
-        for index, entry in enumerate(self._entries):
-            self._entries[index] = entry._replace(view=entry.view.after(merge))
+    def correct(self, correction: Correction, odometer: float) -> None:
+        turn = correction.motion_at(odometer)[:3, :3]
+
+        def turned(direction: np.ndarray | None) -> np.ndarray | None:
+            return None if direction is None else turn @ direction
+
+        self._announced = [(quality, turned(direction)) for quality, direction in self._announced]
+        self._entries = [
+            each._replace(
+                view=each.view.after(correction, odometer), direction=turned(each.direction)
+            )
+            if each.view.world_frame == correction.world.name
+            else each
+            for each in self._entries
+        ]
+
+    def since(self, time: float) -> "Gallery":
+        """With the views from then on, none of them announced."""
+        later = Gallery()
+        later._entries = [entry for entry in self._entries if entry.time >= time]
+        return later
+
+    def copy(self) -> "Gallery":
+        twin = Gallery()
+        twin._entries, twin._announced = [*self._entries], [*self._announced]
+        return twin
 
     def clear(self) -> None:
         """Let go of the pictures, but remember what was announced."""

@@ -20,6 +20,7 @@ from sal_ros.nodes.runtime.managed_node import ManagedNode
 from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
 from sal_ros.nodes.runtime.parameters import read_options
 from sal_ros.nodes.runtime.worker import Worker
+from sal_ros.stamps import LONGEST_STEP_BACK
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
 
@@ -117,8 +118,8 @@ class CameraNode(ManagedNode[Own]):
     def _queue(self, capture: Capture) -> None:
         # Counted here, because the capture that begins a new sequence may itself be dropped.
         stamp = capture.color.stamp_ns
-        self._sequence += self._last_stamp is not None and stamp <= self._last_stamp
-        self._last_stamp = stamp
+        self._sequence += capture.restarts or (self._last_stamp or 0) - stamp > LONGEST_STEP_BACK
+        self._last_stamp = stamp  # A feed that was opened anew knows no earlier one.
         if self.is_wanted:
             self.worker.add((self._sequence, capture))
 

@@ -80,6 +80,8 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def pause(self) -> None:
         super().pause()
         self._refresh_timer.cancel()
+        if self.parameters.own.subscribe:
+            self.worker.start(self._run.pause)
         self.worker.start(self._run.refresh, True)
 
     def forget(self) -> None:
@@ -110,15 +112,18 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 "The depth image holds no measurement, so colour alone is used. "
                 "Is the sensor covered, or too near?"
             )
-        if self.parameters.own.workspace.is_bounded and (frame.pose is None or frame.depth is None):
+        result = self._run.process(self._masks.applied_to(frame), restarts, source_name)
+        is_placed = result.world_frame == frame.world_frame and frame.depth is not None
+        if self.parameters.own.workspace.is_bounded and not is_placed:
             self.problems.warn("The workspace hides all objects of frames without pose or depth.")
-        return self._run.process(self._masks.applied_to(frame), restarts, source_name)
+        return result
 
     def figures(self) -> dict[str, Any]:
         archive = self._run.archive
         return {
             **super().figures(),
             "pose_source": self._run.pose_source,
+            "map_corrections": self._run.corrections,
             "result_folder": (archive and archive.path) or "none",
         }
 
@@ -133,6 +138,8 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         return bool(self.count_publishers(topic)) and not self.count_subscribers(topic)
 
     def _refresh(self) -> None:
+        if self.feed and self.feed.has_stopped:
+            self.worker.start(self._run.pause)
         self.worker.start(self._run.refresh)
 
     def _process_request(self, request: Any, response: Any) -> None:

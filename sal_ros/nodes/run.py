@@ -17,6 +17,8 @@ from sal_ros.nodes.output.publishers import CandidateOutputs, FrameOutputs
 from sal_ros.nodes.runtime.spinning import await_delivery
 from sal_ros.result import Result
 
+NOTABLE_CORRECTION = 0.05  # metres
+
 
 class Run:
     def __init__(self, node: Any, config: Config, parameters: DiscoveryParameters) -> None:
@@ -29,6 +31,7 @@ class Run:
         self.anchor = Anchor()
         self.archive: Archive | None = None
         self.pose_source, self._is_live = "none", parameters.subscribe
+        self.corrections, self._is_paused = 0, True
         self._logger, self._problems = node.get_logger(), node.problems
         self._frame_outputs = FrameOutputs(node, self.id)
         self._candidate_outputs = CandidateOutputs(node, self.id, self.discovery.candidates)
@@ -55,15 +58,28 @@ class Run:
         result = self.discovery.process(frame)
         for warning in result.warnings:
             self._problems.warn(warning)
-        self.anchor = self.anchor.after(result)
+        world_before, self.anchor = self.anchor.tracked_in, self.anchor.after(result)
         self.pose_source = (
-            "tf" if frame.pose is not None else "none" if result.pose is None else "estimated"
+            "tf" if result.is_pose_given else "none" if result.pose is None else "estimated"
         )
+        if result.correction > NOTABLE_CORRECTION and result.world_frame == world_before:
+            self.corrections += 1
+            self._logger.info(
+                f"The camera's path was off by {result.correction:.2f} m. The map follows."
+            )
+        self._is_paused = False
         self._frame_outputs.publish(result)
         self._candidate_outputs.mark_stale()
         if self.archive:
             self.archive.add(result, source_name)
         return result
+
+    def pause(self) -> None:
+        """No frames are coming, so nothing is visible."""
+        if not self._is_paused:
+            self._is_paused = True
+            self.discovery.pause()
+            self._candidate_outputs.mark_stale()
 
     def refresh(self, is_last: bool = False) -> None:
         self._frame_outputs.send_views()

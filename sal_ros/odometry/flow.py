@@ -12,6 +12,7 @@ FEWEST_MATCHES = 8
 WINDOW = (11, 11)  # cells
 PYRAMID_LEVELS = 3
 OUTLIER_DISTANCE = 2.5  # cells
+EXPOSURE_STEP = 1.12  # the factor in brightness from which the flow would be misled
 
 
 class Matches(NamedTuple):
@@ -23,6 +24,7 @@ class Matches(NamedTuple):
 
 def follow_corners(before: np.ndarray, after: np.ndarray, usable: np.ndarray) -> Matches:
     """Match two grey images at corners of the first that lie in the mask `usable`."""
+    before, after = _equally_bright(before, after)
     small = cv2.pyrDown(before)
     mask = np.ascontiguousarray(usable[::2, ::2]).view(np.uint8)
     corners = cv2.goodFeaturesToTrack(small, MOST_CORNERS, 0.005, 6, mask=mask)
@@ -40,6 +42,16 @@ def follow_corners(before: np.ndarray, after: np.ndarray, usable: np.ndarray) ->
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     return Matches(starts[found.ravel() > 0], ends.reshape(-1, 2)[found.ravel() > 0])
+
+
+def _equally_bright(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The darker is brightened, so that it clips where the other does."""
+    gain = float(np.median((after[::16, ::16] + 1.0) / (before[::16, ::16] + 1.0)))
+    if gain > EXPOSURE_STEP:
+        return cv2.convertScaleAbs(before, alpha=gain), after
+    if gain < 1 / EXPOSURE_STEP:
+        return before, cv2.convertScaleAbs(after, alpha=1 / gain)
+    return before, after
 
 
 def _overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:

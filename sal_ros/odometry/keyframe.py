@@ -9,10 +9,12 @@ import numpy as np
 
 from sal_ros.camera import Camera
 from sal_ros.coordinates import Pose
+from sal_ros.corrections import Correction
 from sal_ros.odometry.flow import camera_motion
-from sal_ros.odometry.icp import STRIDE, Surface, align
+from sal_ros.odometry.icp import STRIDE, Alignment, Surface, align
 
 THUMBNAIL_SIZE = (8, 6)
+USUAL_GREY = 110  # to which an image is brought, so that the same corners count in any light
 
 
 class RelocalizationRules(NamedTuple):
@@ -40,11 +42,12 @@ class RgbdImage:
 
     @cached_property
     def features(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """ORB features' cells and descriptors. They are needed only while track is lost."""
+        """ORB features' cells and descriptors. Only relocalisation needs them."""
         orb = cv2.ORB.create(
             RELOCALIZATION.features, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=8
         )
-        corners, descriptors = orb.detectAndCompute(self.grey, None)
+        grey = cv2.convertScaleAbs(self.grey, alpha=USUAL_GREY / max(self.grey.mean(), 1))
+        corners, descriptors = orb.detectAndCompute(grey, None)
         return np.array([corner.pt for corner in corners]), descriptors
 
 
@@ -52,7 +55,17 @@ class RgbdImage:
 class Keyframe:
     image: RgbdImage
     pose: Pose
+    odometer: float  # as in `Correction`
     tries: int = 0  # at relocalising against it, since the last success
+
+    def correct(self, correction: Correction) -> None:
+        self.pose = correction.applied_to(self.pose, self.odometer)
+        self.odometer = min(self.odometer, correction.highest_reading)
+
+
+def shows_same_place(alignment: Alignment) -> bool:
+    agreement = alignment.agreement * (1 - alignment.changed)
+    return alignment.holds and not alignment.is_blind and agreement > RELOCALIZATION.agreement
 
 
 def relocalize(image: RgbdImage, known: RgbdImage) -> np.ndarray | None:
@@ -72,4 +85,4 @@ def relocalize(image: RgbdImage, known: RgbdImage) -> np.ndarray | None:
     if guess is None:
         return None
     alignment = align(image.surface, known.surface, guess)
-    return alignment.motion if alignment.holds and alignment.agreement > rules.agreement else None
+    return alignment.motion if shows_same_place(alignment) else None

@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from sal_ros.coordinates import CoordinateFrame, FrameMerge, Pose
+from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.corrections import Correction
 from sal_ros.frame import Frame
-from sal_ros.grid.grid import Grid, grid_camera
+from sal_ros.grid.grid import Grid
 from sal_ros.located_frame import AccumulatedMotion, LocatedFrame
 from sal_ros.odometry.flow import camera_motion, follow_corners, image_motion
+from sal_ros.odometry.given_poses import GivenPoses, refutes
 from sal_ros.odometry.icp import Surface
 from sal_ros.odometry.keyframe import RgbdImage
-from sal_ros.odometry.rgbd import RgbdOdometry
+from sal_ros.odometry.rgbd import Estimate, RgbdOdometry
 from sal_ros.scheduling import Task, Tasks
 from sal_ros.stamps import Moment
 
-POSE_PATIENCE = 2 * 10**9  # ns for which poses that have stopped are awaited
 UNKNOWN_MOTION = 60.0  # cells of path that a frame counts for if its motion is not known
+TRUSTED_DRIFT = 0.1  # metres; with less after a loop, given poses are likelier right than we are
 
 
 class _Flow(NamedTuple):
@@ -29,57 +32,111 @@ class _Flow(NamedTuple):
 
 
 class Localizer:
-    """Follows one camera. `world_numbers` numbers the coordinate frames that it estimates."""
+    """Follows one camera. `world_numbers` numbers the coordinate frames that it estimates.
+
+    With depth the odometry always runs: it tells when given poses jump, and bridges their gaps.
+    """
 
     def __init__(self, world_numbers: Iterator[int]) -> None:
-        self._odometry = RgbdOdometry(world_numbers)
+        self._odometry, self._given = RgbdOdometry(world_numbers), GivenPoses()
         self._last: tuple[Grid, np.ndarray] | None = None
-        self._last_was_estimated = False
-        self._last_posed_ns: int | None = None
+        self._knows_last = False  # The last frame is the odometry's latest.
         self._accumulated = AccumulatedMotion()
+        self._corrections: list[Correction] = []  # that the map has yet to follow
 
     def locate(self, frame: Frame, grid: Grid, now: Moment, tasks: Tasks) -> Task[LocatedFrame]:
         """On a spare thread, since detection gets far without it."""
         return tasks.start(self._located, frame, grid, now)
 
-    def merge_frames(self, merge: FrameMerge) -> None:
-        self._odometry.merge_frames(merge)
+    def correct(self, correction: Correction | None) -> None:
+        """The next located frame passes it on."""
+        if not correction:
+            return
+        if correction.moves_past and correction.length < TRUSTED_DRIFT:
+            correction = correction._replace(motion=np.eye(4))
+        self._odometry.correct(correction)
+        self._given.correct(correction)
+        self._corrections.append(correction)
+
+    def _located(self, frame: Frame, grid: Grid, now: Moment) -> LocatedFrame:
+        flow = self._follow(grid)
+        self._accumulated = _accumulate(self._accumulated, flow.image_motion, flow.grey.shape)
+        world = CoordinateFrame(frame.world_frame)
+        given = None if frame.pose is None else Pose(frame.pose.copy(), world)
+        located = LocatedFrame(frame, grid, now, given, flow.image_motion, self._accumulated)
+        continues, self._knows_last = self._knows_last, False
+        if frame.depth is not None:
+            located = self._with_odometry(located, flow, continues)
+        corrections, self._corrections = tuple(self._corrections), []
+        latest = self._odometry.latest
+        return located._replace(corrections=corrections, odometer=latest.odometer if latest else 0)
 
     def _follow(self, grid: Grid) -> _Flow:
         grey = np.ascontiguousarray(grid.lab[..., 0])
         last, self._last = self._last, (grid, grey)
         if not last or last[1].shape != grey.shape:
             return _Flow(grey)
-        matches = follow_corners(last[1], grey, ~last[0].ignored)
+        usable, newcomers = ~last[0].ignored, self._odometry.newcomers
+        if self._knows_last and newcomers is not None and newcomers.any():
+            usable &= cv2.resize(newcomers.view(np.uint8), grey.shape[::-1]) == 0
+        matches = follow_corners(last[1], grey, usable)
         x, y = matches.before.astype(int).T
         return _Flow(grey, image_motion(matches), (last[0].points[y, x], matches.after))
 
-    def _located(self, frame: Frame, grid: Grid, now: Moment) -> LocatedFrame:
-        flow = self._follow(grid)
-        self._accumulated = _accumulate(self._accumulated, flow.image_motion, flow.grey.shape)
-        pose, merge = self._pose(frame, grid, now, flow)
-        return LocatedFrame(frame, grid, now, pose, flow.image_motion, self._accumulated, merge)
-
-    def _pose(
-        self, frame: Frame, grid: Grid, now: Moment, flow: _Flow
-    ) -> tuple[Pose | None, FrameMerge | None]:
-        continues, self._last_was_estimated = self._last_was_estimated, False
-        if frame.pose is not None:
-            if frame.depth is not None:
-                self._last_posed_ns = now.stamp_ns
-            return Pose(frame.pose.copy(), CoordinateFrame(frame.world_frame)), None
-        if frame.depth is None or frame.camera is None or self._awaits_poses(now):
-            return None, None
-
-        camera = grid_camera(frame.camera, grid.stride)
-        image = RgbdImage(Surface.of_grid(grid, flow.grey, camera), flow.grey, camera)
+    def _with_odometry(self, located: LocatedFrame, flow: _Flow, continues: bool) -> LocatedFrame:
+        odometry, given, camera, now = self._odometry, located.pose, located.camera, located.now
+        image = RgbdImage(Surface.of_grid(located.grid, flow.grey, camera), flow.grey, camera)
         step = camera_motion(*flow.corners, camera) if continues and flow.corners else None
-        self._last_was_estimated = True
-        return self._odometry.locate(image, None if step is None else np.linalg.inv(step))
+        estimate = odometry.estimate(image, None if step is None else np.linalg.inv(step))
+        if given:
+            self._given.note(given.matrix)
+        if given and self._is_stale(given, image, estimate):
+            given, located = None, located._replace(has_stale_pose=True)
 
-    def _awaits_poses(self, now: Moment) -> bool:
-        last = self._last_posed_ns
-        return last is not None and abs(now.stamp_ns - last) < POSE_PATIENCE
+        if not estimate and odometry.latest and odometry.is_blocked(image, now.time):
+            return located._replace(pose=given or odometry.latest.pose, is_blocked=not given)
+        if given:
+            self._accept_given(given, image, estimate, now)
+        elif estimate:
+            odometry.accept(image, estimate.pose, estimate, now.time)
+        else:
+            odometry.lose_track(image, now.time)
+        self._close_loop(estimate)
+        self._knows_last = True
+
+        latest = odometry.latest
+        assert latest
+        self._given.record(now.stamp_ns, latest.pose, latest.odometer, given is not None)
+        if not given and (late := located.frame.late_pose):
+            pose = Pose(late[1], CoordinateFrame(located.frame.world_frame))
+            self.correct(self._given.late_correction(late[0], pose, now.time))
+        return located._replace(pose=latest.pose)
+
+    def _is_stale(self, given: Pose, image: RgbdImage, estimate: Estimate | None) -> bool:
+        if not (self._given.may_be_stale and estimate):
+            return self._given.may_be_stale and self._given.were_missing
+        if estimate.pose.world != given.world:
+            return self._given.were_missing
+        return refutes(estimate, image, given)
+
+    def _accept_given(
+        self, given: Pose, image: RgbdImage, estimate: Estimate | None, now: Moment
+    ) -> None:
+        if estimate and (last := self._odometry.latest):
+            is_due = self._given.were_missing or estimate.pose.world != given.world
+            if is_due or (not self._given.repeats and refutes(estimate, image, given)):
+                self.correct(self._given.correction(estimate.pose, given, last.odometer, now.time))
+        self._odometry.accept(image, given, estimate, now.time)
+
+    def _close_loop(self, estimate: Estimate | None) -> None:
+        latest = self._odometry.latest
+        assert latest
+        if estimate and estimate.closes_loop:
+            old = estimate.reference
+            known = Pose(old.pose.matrix @ estimate.alignment.motion, old.pose.world)
+            self.correct(Correction.closing(latest.pose, known, old.odometer, latest.odometer))
+        else:
+            self.correct(self._odometry.recognize_place())
 
 
 def _accumulate(

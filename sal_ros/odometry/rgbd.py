@@ -1,125 +1,191 @@
-"""RGB-D odometry against keyframes, so that drift stops where the camera has been before."""
+"""RGB-D odometry against keyframes, by the part of the scene that stands still."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.coordinates import CoordinateFrame, FrameMerge, Pose
-from sal_ros.odometry.icp import Alignment, align
-from sal_ros.odometry.keyframe import Keyframe, RgbdImage, relocalize
+from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.corrections import Correction
+from sal_ros.odometry.icp import MIN_OVERLAP, Alignment, align, find_newcomers, judge
+from sal_ros.odometry.keyframe import Keyframe, RgbdImage, relocalize, shows_same_place
+from sal_ros.odometry.keyframe_store import KeyframeStore, is_old
 
 
-class KeyframeRules(NamedTuple):
-    most: int = 120  # bounds the memory; the least recently used goes first
+class OdometryRules(NamedTuple):
     # An image becomes a keyframe unless the nearest one passes both of these shares.
     overlap: float = 0.65
     agreement: float = 0.75
-    look_ahead: float = 1.0  # metres; two views are alike if they start and end near each other
+    most_patience: float = 0.3  # by which both are lowered while much has changed
+    recovery_keyframes: int = 2
+    calm: float = 0.1  # the share that may have changed, without other guesses being tried
+    blind_step: float = 5.0  # metres on the odometer, for the drift that a guess may bring
+    blocked_share: float = 0.5  # of the view, which newcomers fill
+    longest_block: float = 2.0  # seconds, after which the camera may be anywhere
     shortest_run: int = 3  # frames; a world that is lost sooner was a few bad frames, not a place
-    similarity_power: int = 4  # how strongly relocalisation prefers keyframes that look alike
+    eager_frames: int = (
+        30  # after losing track or guessing, in each of which a known place is looked for
+    )
+    search_every: int = 5  # frames, from then on
 
 
-KEYFRAMES = KeyframeRules()
+ODOMETRY = OdometryRules()
+
+
+class Estimate(NamedTuple):
+    """Where an image was taken, by an earlier one."""
+
+    pose: Pose
+    reference: Keyframe
+    alignment: Alignment  # of the image with the reference
+    closes_loop: bool = False  # The reference is old, and `pose` is still by the path since then.
 
 
 class RgbdOdometry:
-    """Poses in a coordinate frame whose origin is its first camera.
+    """Each frame takes `estimate`, and then `accept` or `lose_track`.
 
-    Losing track starts a new one, which is merged with an older when a known place comes back.
+    Losing track starts a new coordinate frame, whose origin is that camera. It is merged with an
+    older one when a known place comes back.
     """
 
     def __init__(self, world_numbers: Iterator[int]) -> None:
+        self.latest: Keyframe | None = None
+        self.newcomers: np.ndarray | None = None  # a mask of the latest surface
         self._world_numbers = world_numbers
-        self._keyframes: list[Keyframe] = []  # the least recently used first
-        self._latest: Keyframe | None = None
+        self._keyframes = KeyframeStore()
         self._velocity = np.eye(4)
         self._run_length = 0  # frames since track was last lost
+        self._eager_frames, self._latest_time = 0, 0.0
+        self._was_blind = False  # since the last keyframe: a step was only a guess
 
-    def locate(self, image: RgbdImage, step: np.ndarray | None) -> tuple[Pose, FrameMerge | None]:
+    def estimate(self, image: RgbdImage, step: np.ndarray | None) -> Estimate | None:
         """`step` is the 4x4 motion from this image to the last, if optical flow tells."""
-        last = self._latest
-        motion = self._follow(image, last.image, step) if last else None
-        if last is None or motion is None:
-            self._latest = self._begin_world(image)
-        else:
-            self._velocity = motion
-            self._latest = self._refine(image, Pose(last.pose.matrix @ motion, last.pose.world))
-        self._run_length += 1
-        if merge := self._relocalize(self._latest):
-            self.merge_frames(merge)
-        return self._latest.pose, merge
+        if not (last := self.latest):
+            return None
+        followed = self._follow(image, last.image, step)
+        if followed is None:
+            return self._recover(image, last)
+        guess = Pose(_orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
+        for keyframe in self._keyframes.nearest(guess, last.odometer):
+            estimate = _by_keyframe(image, keyframe, guess.matrix)
+            if estimate.alignment.changed > ODOMETRY.calm:  # The flow may have followed a shadow.
+                others = (_by_keyframe(image, keyframe, each) for each in self._guesses(last))
+                estimate = max([estimate, *others], key=lambda each: each.alignment.merit)
+            if not is_old(keyframe, last.odometer):
+                if estimate.alignment.holds:
+                    return estimate
+            elif shows_same_place(estimate.alignment):
+                return estimate._replace(pose=guess, closes_loop=True)
+        return Estimate(guess, last, followed)
 
-    def merge_frames(self, merge: FrameMerge) -> None:
-        for keyframe in [*self._keyframes, self._latest]:
-            if keyframe:
-                keyframe.pose = merge.applied_to(keyframe.pose)
-        self._run_length += KEYFRAMES.shortest_run
+    def is_blocked(self, image: RgbdImage, time: float) -> bool:
+        """For an image without an estimate: whether something has come before the last view."""
+        if not self.latest or time - self._latest_time > ODOMETRY.longest_block:
+            return False
+        before = [*self._keyframes.recent(self.latest.pose, self.latest.odometer), self.latest][0]
+        motion = before.pose.inverse @ self.latest.pose.matrix
+        hidden = find_newcomers(image.surface, before.image.surface, motion)
+        return (hidden | (image.surface.points[..., 2] == 0)).mean() > ODOMETRY.blocked_share
+
+    def accept(self, image: RgbdImage, pose: Pose, estimate: Estimate | None, time: float) -> None:
+        """`pose` is the estimate's, or a given one."""
+        last, odometer, is_new = self.latest, self.latest.odometer if self.latest else 0.0, True
+        self.newcomers, self._velocity = None, np.eye(4)
+        if last and estimate and pose.world == last.pose.world:
+            reference, alignment = estimate.reference, estimate.alignment
+            self.newcomers = find_newcomers(
+                image.surface, reference.image.surface, alignment.motion
+            )
+            if self.newcomers.any():
+                image = dataclasses.replace(image, surface=image.surface.without(self.newcomers))
+            self._velocity = last.pose.inverse @ pose.matrix
+            odometer = max(odometer, reference.odometer + reference.pose.distance_to(pose))
+            is_new = reference not in self._keyframes or _shows_more(alignment)
+            self._was_blind |= alignment.is_blind and pose is estimate.pose
+            if is_new and self._was_blind:
+                odometer, self._eager_frames = odometer + ODOMETRY.blind_step, ODOMETRY.eager_frames
+        elif last and pose.world == last.pose.world:
+            odometer += last.pose.distance_to(pose)
+        self.latest, self._latest_time = Keyframe(image, pose, odometer), time
+        self._run_length += 1
+        if is_new:
+            self._keyframes.add(dataclasses.replace(self.latest))
+            self._was_blind = False
+        elif estimate:
+            self._keyframes.touch(estimate.reference)
+
+    def lose_track(self, image: RgbdImage, time: float) -> None:
+        lost = self.latest and self.latest.pose.world
+        if lost and lost.is_estimated and self._run_length < ODOMETRY.shortest_run:
+            self._keyframes.forget(lost)
+        self._run_length, self._eager_frames = 0, ODOMETRY.eager_frames
+        world = CoordinateFrame.estimated(next(self._world_numbers))
+        self.accept(image, Pose(np.eye(4), world), None, time)
+
+    def recognize_place(self) -> Correction | None:
+        assert self.latest
+        self._eager_frames = max(self._eager_frames - 1, 0)
+        is_due = self._eager_frames or self._run_length % ODOMETRY.search_every == 0
+        return self._keyframes.recognize(self.latest) if is_due else None
+
+    def correct(self, correction: Correction) -> None:
+        self._keyframes.correct(correction)
+        if self.latest:
+            self.latest.correct(correction)
+        if correction.world != correction.target:
+            self._run_length += ODOMETRY.shortest_run
 
     def _follow(
         self, image: RgbdImage, last: RgbdImage, step: np.ndarray | None
-    ) -> np.ndarray | None:
-        for guess in [self._velocity, np.eye(4)] if step is None else [step, self._velocity]:
+    ) -> Alignment | None:
+        """Where things move, each guess may fit something: the largest part of the scene wins."""
+        holding: list[Alignment] = []
+        for guess in [*([] if step is None else [step]), self._velocity, np.eye(4)]:
             alignment = align(image.surface, last.surface, guess)
-            if alignment.holds:
-                return alignment.motion
-        return step
+            is_plain = alignment.changed < ODOMETRY.calm and not alignment.is_blind
+            if alignment.holds and is_plain and not holding:
+                return alignment
+            holding += [alignment] * alignment.holds
+        if holding:
+            return max(holding, key=lambda each: each.merit)
+        if step is not None:
+            unaided = judge(image.surface, last.surface, step)
+            if unaided.overlap < MIN_OVERLAP:  # too little depth to bear it out or to refute it
+                return unaided
+        return None
 
-    def _begin_world(self, image: RgbdImage) -> Keyframe:
-        if self._latest and self._run_length < KEYFRAMES.shortest_run:
-            lost = self._latest.pose.world
-            self._keyframes = [each for each in self._keyframes if each.pose.world != lost]
-        self._velocity, self._run_length = np.eye(4), 0
-        world = CoordinateFrame.estimated(next(self._world_numbers))
-        return self._remember(Keyframe(image, Pose(np.eye(4), world)))
+    def _guesses(self, last: Keyframe) -> tuple[np.ndarray, np.ndarray]:
+        return last.pose.matrix @ self._velocity, last.pose.matrix
 
-    def _refine(self, image: RgbdImage, guess: Pose) -> Keyframe:
-        """Correct the pose by the nearest keyframe, and add a keyframe if that is too unlike."""
-        nearest = self._nearest_keyframe(guess)
-        self._keyframes.remove(nearest)
-        self._keyframes.append(nearest)
-        alignment = align(image.surface, nearest.image.surface, nearest.pose.inverse @ guess.matrix)
-        matrix = nearest.pose.matrix @ alignment.motion if alignment.holds else guess.matrix.copy()
-        # Undo the rounding that a long chain of products builds up.
-        left, _, right = np.linalg.svd(matrix[:3, :3])
-        matrix[:3, :3] = left @ right
-        located = Keyframe(image, Pose(matrix, guess.world))
-        return located if _shows_nothing_new(alignment) else self._remember(located)
-
-    def _nearest_keyframe(self, pose: Pose) -> Keyframe:
-        own = [keyframe for keyframe in self._keyframes if keyframe.pose.world == pose.world]
-        offsets = np.array([keyframe.pose.matrix for keyframe in own])[:, :3] - pose.matrix[:3]
-        starts, ends = offsets[..., 3], offsets[..., 3] + KEYFRAMES.look_ahead * offsets[..., 2]
-        return own[np.argmin(np.linalg.norm(starts, axis=1) / 2 + np.linalg.norm(ends, axis=1))]
-
-    def _remember(self, keyframe: Keyframe) -> Keyframe:
-        self._keyframes = [*self._keyframes, keyframe][-KEYFRAMES.most :]
-        return keyframe
-
-    def _relocalize(self, latest: Keyframe) -> FrameMerge | None:
-        """Tries one keyframe of another world a frame: likely ones first, but in time all."""
-        others = [each for each in self._keyframes if each.pose.world != latest.pose.world]
-        if not others:
-            return None
-
-        def promise(keyframe: Keyframe) -> float:
-            similarity = 1 + keyframe.image.thumbnail @ latest.image.thumbnail
-            return similarity**KEYFRAMES.similarity_power / (1 + keyframe.tries)
-
-        keyframe = max(others, key=promise)
-        keyframe.tries += 1
-        motion = relocalize(latest.image, keyframe.image)
-        if motion is None:
-            return None
-        for each in others:
-            each.tries = 0
-        between_worlds = keyframe.pose.matrix @ motion @ latest.pose.inverse
-        return FrameMerge.of(latest.pose.world, keyframe.pose.world, between_worlds)
+    def _recover(self, image: RgbdImage, last: Keyframe) -> Estimate | None:
+        """The last image may have shown little but a passer-by, or the camera may have leapt."""
+        recent = self._keyframes.recent(last.pose, last.odometer)[: ODOMETRY.recovery_keyframes]
+        guesses = self._guesses(last)
+        tries = [_by_keyframe(image, keyframe, guess) for keyframe in recent for guess in guesses]
+        for keyframe in [] if any(each.alignment.holds for each in tries) else [last, *recent[:1]]:
+            if (motion := relocalize(image, keyframe.image)) is not None:
+                tries.append(_by_keyframe(image, keyframe, keyframe.pose.matrix @ motion))
+        holding = [each for each in tries if each.alignment.holds]
+        return max(holding, key=lambda each: each.alignment.merit, default=None)
 
 
-def _shows_nothing_new(alignment: Alignment) -> bool:
+def _by_keyframe(image: RgbdImage, keyframe: Keyframe, guess: np.ndarray) -> Estimate:
+    alignment = align(image.surface, keyframe.image.surface, keyframe.pose.inverse @ guess)
+    matrix = _orthonormal(keyframe.pose.matrix @ alignment.motion)
+    return Estimate(Pose(matrix, keyframe.pose.world), keyframe, alignment)
+
+
+def _shows_more(alignment: Alignment) -> bool:
+    """While something passes, a keyframe with its hole had better wait."""
+    patience = 1 - min(alignment.changed, ODOMETRY.most_patience)
     return (
-        alignment.holds
-        and alignment.overlap > KEYFRAMES.overlap
-        and alignment.agreement > KEYFRAMES.agreement
+        alignment.overlap < ODOMETRY.overlap * patience
+        or alignment.agreement < ODOMETRY.agreement * patience
     )
+
+
+def _orthonormal(matrix: np.ndarray) -> np.ndarray:
+    """Undoes the rounding that a long chain of products builds up."""
+    left, _, right = np.linalg.svd(matrix[:3, :3])
+    return np.block([[left @ right, matrix[:3, 3:]], [matrix[3:]]])

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.appearance import color_histogram, sharpness, thumbnail
 from sal_ros.detection import SAMPLES, Detection, Mask
 from sal_ros.kernel import kernel
-from sal_ros.proposals.appearance import color_histogram, sharpness, thumbnail
+from sal_ros.lighting import look_at_cells
 from sal_ros.proposals.cell_index import CellIndex, RegionSample
 from sal_ros.proposals.selection import Selection
 from sal_ros.scheduling import Task
@@ -34,7 +35,7 @@ def describe_objects(
 
     `pixels` gives `selection.cells` at the input's resolution.
     """
-    grid, supports = index.segmentation.grid, index.segmentation.supports
+    grid = index.segmentation.grid
     measures = selection.ranking.measures[selection.chosen]
     clarities = _clarities(measures, grid.measured.size)
     regions = [index.sample(patches) for patches in selection.members]
@@ -52,13 +53,13 @@ def describe_objects(
             points=region.points,
             colors=region.colors,
             measured=len(region.points) / len(region.cells),
-            supports=supports,
             quality=float(qualities[selection.chosen[row]]),
             clarity=float(clarities[row] * crispness**CLARITY.sharpness_power),
             is_truncated=bool(measures["cut_off"][row] > CLARITY.truncated),
             is_occluded=bool(measures["outer_behind"][row] > CLARITY.occluded),
             histogram=histogram,
             thumbnail=tiny,
+            look=look_at_cells(samples, grid.color),
         )
         detections.append(detection)
     return detections

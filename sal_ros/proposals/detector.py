@@ -1,10 +1,12 @@
 """The stage that detects objects in one frame: segment, attend, propose, rank and select."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.box import Planes, Supports
 from sal_ros.config import Config, ProposalsConfig
 from sal_ros.detection import Detection, PredictedMasks
 from sal_ros.frame import Frame
@@ -38,6 +40,15 @@ class Findings(NamedTuple):
     selection: Selection
     cell_index: CellIndex
     outlines: Outlines
+    supports: Supports | None = None
+
+    @property
+    def planes(self) -> Planes:
+        return self.cell_index.segmentation.planes
+
+    def standing_on(self, supports: Supports | None) -> "Findings":
+        detections = [dataclasses.replace(each, supports=supports) for each in self.detections]
+        return self._replace(detections=detections, supports=supports)
 
     def labels(self, ids: list[int]) -> np.ndarray:
         """The image of the detections' ids, in the input's pixels."""
@@ -49,7 +60,10 @@ class Findings(NamedTuple):
         scores = ranking.scores
         areas = self.cell_index.segmentation.graph.regions["area"].astype(np.int32)
         rows = choose_proposals(members, scores, areas, self.selection.chosen, most)
-        others = [PatchSet(members[row], self.frame, self.cell_index) for row in rows[len(ids) :]]
+        others = [
+            PatchSet(members[row], self.frame, self.cell_index, self.supports)
+            for row in rows[len(ids) :]
+        ]
         regions: list[Detection | PatchSet] = [*self.detections, *others]
         saliencies = (measures["contrast_saliency"] + measures["graph_saliency"]) / 2
         figures = np.column_stack([scores, saliencies, measures["convexity"]])[rows].tolist()
@@ -74,9 +88,13 @@ class Detector:
         predicted: Task[PredictedMasks],
         config: Config,
         tasks: Tasks,
+        quarter_turns: int = 0,
     ) -> Findings:
-        """What is started as a task runs on a spare thread, or else when its result is due."""
-        answer = tasks.start(self._look, grid, config.proposals)
+        """What is started as a task runs on a spare thread, or else when its result is due.
+
+        `quarter_turns` anticlockwise would set the image upright.
+        """
+        answer = tasks.start(self._look, grid, config.proposals, quarter_turns)
         contrast = tasks.start(find_contrast, grid.color, config.saliency)
         patches = find_patches(grid)
         graph = patch_graph(grid, patches, tasks)
@@ -111,6 +129,8 @@ class Detector:
             detections, saliency, warnings, frame, selection, index.result(), outlines.result()
         )
 
-    def _look(self, grid: Grid, config: ProposalsConfig) -> np.ndarray | None:
+    def _look(self, grid: Grid, config: ProposalsConfig, turns: int) -> np.ndarray | None:
         """The papers' methods, which have no merge tree, do without the network too."""
-        return self._network(config.models).run(network_input(grid)) if config.merge_tree else None
+        if not config.merge_tree:
+            return None
+        return self._network(config.models).run(network_input(grid), turns)

@@ -52,8 +52,22 @@ class Network:
     def __init__(self, path: Path) -> None:
         self._net = cv2.dnn.readNetFromONNX(np.frombuffer(path.read_bytes(), np.uint8))
 
-    def run(self, planes: np.ndarray) -> np.ndarray:
-        """From `network_input` to `OUTPUTS` as float32 planes of at least that size."""
+    def run(self, planes: np.ndarray, quarter_turns: int = 0) -> np.ndarray:
+        """From `network_input` to `OUTPUTS` as float32 planes of at least that size.
+
+        It knows upright rooms only, so it is shown the input after so many turns anticlockwise.
+        """
+        if not quarter_turns:
+            return self._run_upright(planes)
+        for _ in range(quarter_turns):
+            planes = _turned(planes, INPUTS.index("normal_x"))
+        answer = self._run_upright(planes)[:, : planes.shape[1], : planes.shape[2]]
+        for _ in range(4 - quarter_turns):
+            answer = _turned(answer, OUTPUTS.index("to_x"))
+            answer[-2:] = answer[:-3:-1].copy()  # The two spreads change places.
+        return answer
+
+    def _run_upright(self, planes: np.ndarray) -> np.ndarray:
         _, height, width = planes.shape
         size = height + -height % SIZE_STEP, width + -width % SIZE_STEP
         padded = np.zeros((1, len(INPUTS), *size), np.float32)
@@ -62,6 +76,13 @@ class Network:
         # It works at half that size, and gives four pixels at a time.
         blocks = self._net.forward().reshape(len(OUTPUTS), 2, 2, size[0] // 2, size[1] // 2)
         return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
+
+
+def _turned(planes: np.ndarray, x: int) -> np.ndarray:
+    """By a quarter turn anticlockwise, with the vectors whose parts are planes `x` and `x` + 1."""
+    turned = np.rot90(planes, axes=(1, 2)).copy()
+    turned[x], turned[x + 1] = turned[x + 1].copy(), -turned[x]
+    return turned
 
 
 def load_network(folder: str) -> Network:

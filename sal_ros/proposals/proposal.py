@@ -19,10 +19,7 @@ class PatchSet:
     patches: np.ndarray  # a mask
     frame: Frame
     index: CellIndex
-
-    @property
-    def supports(self) -> Supports | None:
-        return self.index.segmentation.supports
+    supports: Supports | None
 
     @property
     def points(self) -> np.ndarray:

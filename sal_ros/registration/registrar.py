@@ -80,11 +80,11 @@ class Registrar:
         while self._waiting:
             self._merits = CALIBRATION.memory * self._merits + _merits(self._waiting.pop(0))
         merits = np.asarray(self._merits)
-        best = np.unravel_index(merits.argmax(), merits.shape)
+        best = tuple(map(int, np.unravel_index(merits.argmax(), merits.shape)))
         if _tolerant_fit(merits, UNCORRECTED) > CALIBRATION.poor_fit * merits[best]:
             self._chosen = UNCORRECTED
         elif merits[self._chosen] < CALIBRATION.stale_fit * merits[best] and _is_inside(*best[2:]):
-            self._chosen = tuple(map(int, best))
+            self._chosen = best
 
     def _shifted(self, edges: Edges) -> Index:
         zoom, parallax, *shift = self._chosen

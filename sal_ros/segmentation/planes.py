@@ -6,7 +6,7 @@ its backdrop, the size of the largest plane that it lies in, and its clearance f
 
 import numpy as np
 
-from sal_ros.box import Supports
+from sal_ros.box import Planes
 from sal_ros.kernel import kernel
 from sal_ros.segmentation.graph import Graph, sum_regions
 from sal_ros.segmentation.shape import alignment, describe, height_over
@@ -19,30 +19,19 @@ IN_PLANE_COSINE = 0.85
 STRUCTURE_SIZE = 0.4  # metres; a plane that spans more is taken for no object's face
 ROOM_PLANE_SIZE = 0.6  # metres; beyond doubt a wall, a floor or a table
 CLEARANCE_CAP = 0.3  # metres
-UPRIGHT_COSINE = 0.45  # to the direction that a camera's supports usually face
-USUAL_UP = np.array([0.0, -0.8, -0.6])  # for a camera that looks down at about 35 degrees
 
 
-def find_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> tuple[Graph, np.ndarray]:
-    """The graph with its patches' backdrop and clearance, and the shapes of the large planes."""
+def find_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> tuple[Graph, Planes]:
+    """The graph with its patches' backdrop and clearance, and the large planes."""
     surfaces = describe(sum_regions(graph, clusters))
     flat = surfaces[(surfaces["area"] > MIN_PLANE_CELLS) & (surfaces["flatness"] > MIN_FLATNESS)]
     planes = flat[np.argsort(-flat["area"], kind="stable")[:MOST_PLANES]]
     sizes, backdrops, clearances = _relate(planes, shapes)
     solid = graph.regions["solid"]
     graph = graph.with_sums(backdrop=solid * backdrops, clearance=solid * clearances)
-    return graph, planes[sizes > STRUCTURE_SIZE]
-
-
-def find_supports(planes: np.ndarray) -> Supports | None:
-    """The plane that most looks like a support, if any does, and those parallel to it."""
-    normals = np.column_stack([planes["nx"], planes["ny"], planes["nz"]])
-    cosines = normals @ USUAL_UP
-    if cosines.max(initial=0) < UPRIGHT_COSINE:
-        return None
-    up = normals[cosines.argmax()]
-    centers = np.column_stack([planes["x"], planes["y"], planes["z"]])
-    return Supports(up, centers[normals @ up > IN_PLANE_COSINE] @ up)
+    large = planes[sizes > STRUCTURE_SIZE]
+    normals = np.column_stack([large["nx"], large["ny"], large["nz"]])
+    return graph, Planes(normals, np.column_stack([large["x"], large["y"], large["z"]]))
 
 
 @kernel

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.box import Supports
+from sal_ros.box import Planes
 from sal_ros.grid.grid import Grid
 from sal_ros.segmentation.color_segments import color_segments
 from sal_ros.segmentation.graph import Graph
 from sal_ros.segmentation.patch_graph import patch_graph
 from sal_ros.segmentation.patches import find_patches
-from sal_ros.segmentation.planes import find_planes, find_supports
+from sal_ros.segmentation.planes import find_planes
 from sal_ros.segmentation.shape import describe
 from sal_ros.segmentation.surfaces import surface_clusters
 
@@ -21,7 +21,7 @@ class Segmentation(NamedTuple):
     graph: Graph  # of the patches
     color_segments: np.ndarray  # each patch's segment
     surface_clusters: np.ndarray  # each patch's cluster
-    supports: Supports | None  # in the camera's frame
+    planes: Planes  # in the camera's frame
 
 
 def segment(grid: Grid) -> Segmentation:
@@ -34,6 +34,4 @@ def group_patches(grid: Grid, patches: np.ndarray, graph: Graph) -> Segmentation
     shapes = describe(graph.regions)
     clusters = surface_clusters(graph, shapes)
     graph, planes = find_planes(graph, shapes, clusters)
-    return Segmentation(
-        grid, patches, graph, color_segments(graph), clusters, find_supports(planes)
-    )
+    return Segmentation(grid, patches, graph, color_segments(graph), clusters, planes)

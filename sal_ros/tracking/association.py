@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 
 from sal_ros.detection import Detection
 from sal_ros.kernel import kernel
-from sal_ros.observation import Places
+from sal_ros.lighting import light_differs, relit_similarity
+from sal_ros.observation import KnownObjects, Places
 from sal_ros.tracking.prediction import Prediction
 
 
@@ -29,21 +30,32 @@ class ProximityRules(NamedTuple):
 class MatchRules(NamedTuple):
     # Products of colour histograms, from surely different to surely alike.
     color_ramp: tuple[float, float] = (0.45, 0.9)
+    relighting_fit: float = 0.4  # in place and size, from which other light is considered
+    relighting_gain: float = 0.05  # in similarity, from which it is believed
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
     tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
     new_track_affinity: float = 0.5  # stands in where there is no history to agree with
 
 
-PROXIMITY, MATCHING = ProximityRules(), MatchRules()
+class SwapRules(NamedTuple):
+    """What turns up in an object's place with another surface must be just like it."""
+
+    changed_share: float = 0.35  # of its samples
+    least_similarity: float = 0.8
+    least_size_ratio: float = 0.8
+
+
+PROXIMITY, MATCHING, SWAP = ProximityRules(), MatchRules(), SwapRules()
 
 
 def affinities(
     prediction: Prediction, detections: list[Detection], labels: np.ndarray, places: Places
-) -> np.ndarray:
-    """From 0 to 1, as known objects x detections."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """As known objects x detections: from 0 to 1, and whether it takes a change of light."""
     known, pose = prediction.known, prediction.located.depth_pose
     if not (len(known.ids) and detections):
-        return np.zeros((len(known.ids), len(detections)))
+        nothing = np.zeros((len(known.ids), len(detections)))
+        return nothing, nothing > 0
     areas = np.array([each.area for each in detections])
     each_alone = np.eye(len(detections), len(detections) + 1, 1, bool)
     overlaps = prediction.masks.overlaps(labels, each_alone, areas)
@@ -63,8 +75,41 @@ def affinities(
         fit = _fit_in_image(
             overlaps, distances, *(np.sqrt(a / np.pi) for a in (tracks.areas, areas))
         )
-    similarities = known.histograms @ np.array([each.histogram for each in detections]).T
-    return fit * np.interp(similarities, MATCHING.color_ramp, (0, 1))
+    similarities, is_relit = _similarities(known, detections, fit)
+    fit *= ~_is_swap(prediction, detections, places, similarities)
+    return fit * np.interp(similarities, MATCHING.color_ramp, (0, 1)), is_relit
+
+
+def _similarities(
+    known: KnownObjects, detections: list[Detection], fit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the colours. Where only they speak against a match, the light may have changed."""
+    plain = known.histograms @ np.array([each.histogram for each in detections]).T
+    relit = plain.copy()
+    is_in_doubt = (fit > MATCHING.relighting_fit) & (plain < MATCHING.color_ramp[1])
+    for row, column in np.argwhere(is_in_doubt).tolist():
+        before, now = known.looks.of(row), detections[column].look
+        if light_differs(before, now):
+            relit[row, column] = relit_similarity(before, now)
+    is_relit = relit > plain + MATCHING.relighting_gain
+    return np.where(is_relit, relit, plain), is_relit
+
+
+def _is_swap(
+    prediction: Prediction, detections: list[Detection], places: Places, similarities: np.ndarray
+) -> np.ndarray:
+    known = prediction.known
+    has_changed = prediction.seen_through + prediction.buried > SWAP.changed_share
+    is_suspect = has_changed & prediction.is_same_view
+    if not is_suspect.any():
+        return np.zeros(similarities.shape, bool)
+    ratios = places.radii / np.maximum(known.places.radii, 1e-9)[:, None]
+    is_whole = np.array([not (each.is_truncated or each.is_occluded) for each in detections])
+    is_resized = (is_whole & (ratios < SWAP.least_size_ratio)) | (
+        ratios > 1 / SWAP.least_size_ratio
+    )
+    is_resized &= known.was_missed[:, None]  # In a hand, it may be turned or come out from behind.
+    return is_suspect[:, None] & (is_resized | (similarities < SWAP.least_similarity))
 
 
 def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:

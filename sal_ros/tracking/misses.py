@@ -6,6 +6,7 @@ import numpy as np
 
 from sal_ros.detection import Detection
 from sal_ros.kernel import kernel
+from sal_ros.lighting import Look, look_at_cells, relit_similarity
 from sal_ros.observation import Misses
 from sal_ros.tracking.prediction import Prediction
 
@@ -16,7 +17,16 @@ class PartRules(NamedTuple):
     within: float = 0.6  # of such a detection's area
 
 
-PARTS = PartRules()
+class RecoloringRules(NamedTuple):
+    """Depth cannot tell that a flat thing was taken, or that one was swapped for its like."""
+
+    most_view_shift: float = 0.4  # as in `Prediction`; another side has other colours
+    least_size: float = 0.04  # radians of radius, or else a moving camera's pose may miss it
+    least_in_sight: float = 0.4  # of its samples, with nothing before them
+    most_similarity: float = 0.55
+
+
+PARTS, RECOLORING = PartRules(), RecoloringRules()
 
 
 def find_misses(
@@ -36,9 +46,32 @@ def find_misses(
         prediction.known.ids[missed],
         prediction.in_sight[missed],
         prediction.seen_through[missed],
+        prediction.buried[missed],
+        np.array([_is_recolored(prediction, row) for row in np.flatnonzero(missed).tolist()], bool),
+        prediction.is_same_view[missed],
         areas,
         np.array([0, *ids], np.int64)[covers],
         is_split,
+    )
+
+
+def _is_recolored(prediction: Prediction, row: int) -> bool:
+    rules, known, located = RECOLORING, prediction.known, prediction.located
+    shift, cells = prediction.view_shifts[row], prediction.masks.cells[row]
+    is_bare = prediction.in_sight[row] >= rules.least_in_sight and (
+        prediction.buried[row] - (cells < 0).mean() < rules.least_in_sight
+    )
+    if not (known.is_confirmed[row] and is_bare and shift < rules.most_view_shift):
+        return False
+    size = np.sqrt(prediction.masks.areas[row] / np.pi) / located.camera.fx
+    if size < rules.least_size and not prediction.is_same_view[row]:
+        return False
+    y, x = np.divmod(cells[cells >= 0], located.grid.measured.shape[1])
+    now = look_at_cells(np.column_stack([x, y]).astype(np.int32), located.grid.color)
+    before = Look(known.looks.colors[row][cells >= 0], known.looks.light[row])
+    as_it_is = relit_similarity(before, now._replace(light=before.light))
+    return (
+        as_it_is < rules.most_similarity and relit_similarity(before, now) < rules.most_similarity
     )
 
 

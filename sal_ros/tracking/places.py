@@ -11,7 +11,7 @@ from sal_ros.observation import Places
 
 def place_detections(detections: list[Detection], located: LocatedFrame) -> Places:
     count, pose = len(detections), located.depth_pose
-    if not (pose and detections):
+    if located.is_blocked or not (pose and detections):
         nowhere = np.zeros((count, SAMPLES, 3)), np.zeros((count, 3)), np.zeros(count)
         return Places(np.zeros(count, bool), *nowhere)
     camera, cells = located.camera, np.concatenate([each.samples for each in detections])

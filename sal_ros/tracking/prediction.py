@@ -15,6 +15,7 @@ from sal_ros.visibility import check_visibility, flat_cells
 class VisibilityRules(NamedTuple):
     occlusion_gap: float = 0.08  # metres; a surface this far before a sample is another object's
     free_gap: float = 0.015  # metres; with the surface this far behind a sample, nothing is there
+    same_view: float = 0.03  # of the distance, by which the camera may have moved
     nearest: float = 0.1  # metres; keeps the area of what the camera passes from growing endlessly
 
 
@@ -30,6 +31,12 @@ class Prediction(NamedTuple):
     masks: PredictedMasks
     in_sight: np.ndarray  # as in `Misses`
     seen_through: np.ndarray
+    buried: np.ndarray
+    view_shifts: np.ndarray  # how far the camera has moved since the last sighting, in distances
+
+    @property
+    def is_same_view(self) -> np.ndarray:
+        return self.view_shifts < VISIBILITY.same_view
 
 
 def predict(
@@ -38,6 +45,7 @@ def predict(
     """Project an object's samples if it has a place in this world; else use its track's."""
     count, places = len(known.ids), known.places
     cells, gaps, areas = np.full((count, SAMPLES), -1), np.zeros((count, SAMPLES)), np.zeros(count)
+    view_shifts = np.full(count, np.inf)
     in_image = flat_cells(tracks.samples.reshape(-1, 2), located.grid.ignored)
     cells[: len(tracks.ids)], areas[: len(tracks.ids)] = in_image.reshape(-1, SAMPLES), tracks.areas
     if located.pose and places.is_placed.any():
@@ -49,17 +57,19 @@ def predict(
             (samples[:, 0] - pose.position) @ pose.matrix[:3, 2], VISIBILITY.nearest
         )
         areas[rows] = np.pi * (located.camera.fx * places.radii[rows] / depths) ** 2
+        view_shifts[rows] = np.linalg.norm(known.viewpoints[rows] - pose.position, axis=1) / depths
 
     is_visible = (cells >= 0) & (gaps > -VISIBILITY.occlusion_gap)
     in_sight = is_visible.sum(axis=1) / SAMPLES
     seen_through = (gaps > VISIBILITY.free_gap).sum(axis=1) / SAMPLES
+    buried = (gaps < -VISIBILITY.free_gap).sum(axis=1) / SAMPLES
     masks = PredictedMasks(
         np.where(is_visible, cells, -1),
         areas * in_sight,
         known.scores * known.is_confirmed,
         _propagated(last_labels, located),
     )
-    return Prediction(located, known, tracks, masks, in_sight, seen_through)
+    return Prediction(located, known, tracks, masks, in_sight, seen_through, buried, view_shifts)
 
 
 def _propagated(labels: np.ndarray | None, located: LocatedFrame) -> np.ndarray | None:

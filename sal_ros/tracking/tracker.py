@@ -49,14 +49,15 @@ class Tracker:
         labels = label_cells(detections, located.grid.measured.shape)
         places = place_detections(detections, located)
 
-        affinity = affinities(prediction, detections, labels, places)
+        affinity, is_relit = affinities(prediction, detections, labels, places)
         rows = assign(affinity, prediction.known.is_confirmed)
         ids = [
             known_ids[rows[column]] if column in rows else next(self._new_ids)
             for column in range(len(detections))
         ]
         fits = np.full(len(detections), MATCHING.new_track_affinity)
-        fits[list(rows)] = affinity[list(rows.values()), list(rows)]
+        relit, matches = np.zeros(len(detections), bool), (list(rows.values()), list(rows))
+        fits[list(rows)], relit[list(rows)] = affinity[matches], is_relit[matches]
         duplicates = self._duplicates.find(known_ids, ids, affinity)
 
         seen = Tracks.of(detections, ids, located.now.time)
@@ -64,13 +65,13 @@ class Tracker:
         self._last_labels = labels
         misses = find_misses(prediction, list(rows.values()), detections, labels, ids)
         return Observation(
-            located, detections, labels, ids, fits, places, misses, duplicates, self.ids
+            located, detections, labels, ids, fits, relit, places, misses, duplicates, self.ids
         )
 
-    def merge(self, merges: dict[int, int]) -> None:
-        """Follow the map, in which each key's object has become part of its value's."""
-        for ended, kept in merges.items():
-            self._tracks = self._tracks.merged(ended, kept)
+    def rename(self, new_ids: dict[int, int]) -> None:
+        """Follow the map, in which each key's object goes on under its value."""
+        if new_ids:
+            self._tracks = self._tracks.renamed(new_ids)
 
 
 def _still_tracked(prediction: Prediction, seen: Tracks, forget_time: float) -> Tracks:

@@ -36,8 +36,9 @@ class Tracks(NamedTuple):
     def updated(self, seen: "Tracks") -> "Tracks":
         return Tracks(*map(np.concatenate, zip(self, seen, strict=True)))._latest_of_each_id()
 
-    def merged(self, ended: int, kept: int) -> "Tracks":
-        return self._replace(ids=np.where(self.ids == ended, kept, self.ids))._latest_of_each_id()
+    def renamed(self, new_ids: dict[int, int]) -> "Tracks":
+        ids = np.array([new_ids.get(id, id) for id in self.ids.tolist()], np.int64)
+        return self._replace(ids=ids)._latest_of_each_id()
 
     def _latest_of_each_id(self) -> "Tracks":
         rows: dict[int, int] = {}

@@ -11,6 +11,7 @@ from sal_ros.config import TrackingConfig
 from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH, Detection, Mask, Roi
 from sal_ros.grid.grid import make_grid
+from sal_ros.lighting import Look
 from sal_ros.located_frame import AccumulatedMotion, LocatedFrame
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.stamps import Clock
@@ -19,6 +20,7 @@ from sal_ros.tracking.tracker import Tracker
 HEIGHT, WIDTH = 120, 160  # so small that a cell is a pixel
 CAMERA = Camera(150, 150, 79.5, 59.5)
 WALL = 2.0  # metres
+GREY = 128
 RED, GREEN, BLUE = range(3)
 MAP = CoordinateFrame("map")
 
@@ -55,13 +57,13 @@ class Square:
             points=points,
             colors=np.zeros(points.shape, np.uint8),
             measured=self.measured * has_depth,
-            supports=None,
             quality=self.quality,
             clarity=self.clarity,
             is_truncated=self.is_truncated,
             is_occluded=False,
             histogram=np.eye(HISTOGRAM_LENGTH, dtype=np.float32)[self.color],
             thumbnail=self.shape * np.eye(THUMBNAIL_LENGTH)[0],
+            look=Look(np.full((SAMPLES, 3), GREY, np.uint8), np.full(3, GREY, np.uint8)),
         )
 
 
@@ -80,6 +82,7 @@ class Rig:
         self.has_depth, self.config = has_depth, TrackingConfig(**settings)
         self.tracker, self.map = Tracker(itertools.count(1)), ObjectMap()
         self.pose = around() if has_depth else None
+        self.odometer = 0.0
         self.announced, self.retired, self.withdrawn = [], [], []
         self._clock, self._numbers, self._motion = Clock(), itertools.count(), AccumulatedMotion()
 
@@ -87,10 +90,11 @@ class Rig:
         """Returns the squares' ids in the last frame. The image moves left by `pan` in each."""
         for _ in range(frames):
             located = self._located([*squares, *undetected], pan)
-            self.tracker.predict(located, self.map.known_objects(self.tracker.ids, located))
+            known = self.map.known_objects(self.tracker.ids, located, self.config)
+            self.tracker.predict(located, known)
             detections = [square.detection(self.has_depth) for square in squares]
             changes = self.map.update(self.tracker.update(detections, self.config), self.config)
-            self.tracker.merge(changes.merges)
+            self.tracker.rename(changes.new_ids)
             self.announced += changes.views
             self.retired += changes.retired
             self.withdrawn += changes.withdrawn
@@ -105,7 +109,7 @@ class Rig:
         depth = np.full((HEIGHT, WIDTH), WALL)
         for square in squares:
             depth[square.roi.slices] = square.depth
-        frame = Frame(np.zeros((HEIGHT, WIDTH, 3), np.uint8), depth, CAMERA)
+        frame = Frame(np.full((HEIGHT, WIDTH, 3), GREY, np.uint8), depth, CAMERA)
         frame = frame.completed(next(self._numbers), 10, self.has_depth)
         self._motion = AccumulatedMotion(
             self._motion.x + pan, 0, self._motion.path_length + abs(pan)
@@ -117,4 +121,5 @@ class Rig:
             self.pose,
             np.array([[1.0, 0, -pan], [0, 1, 0]]),
             self._motion,
+            self.odometer,
         )

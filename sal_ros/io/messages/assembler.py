@@ -13,6 +13,7 @@ from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.messages.pairing import Pairer
 from sal_ros.io.messages.tf import PoseBuffer, frame_name
 from sal_ros.io.source import ReadOptions
+from sal_ros.stamps import LONGEST_STEP_BACK
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class Assembler:
         self._options, self._rectified = options, rectified
         self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
         self._last_stamp: int | None = None
+        self._first_stamp = 0  # of this sequence
         self._said_unstamped = False
 
     @property
@@ -75,11 +77,7 @@ class Assembler:
     def captures(self, final: bool = False) -> list[Capture]:
         """With `final`, nothing further is awaited."""
         for color, depth in self.pairer.pairs(final):
-            restarts = self._last_stamp is not None and color.stamp_ns <= self._last_stamp
-            self._last_stamp = color.stamp_ns
-            if restarts:
-                self.poses.forget_after(self.pairer.color.latest or 0)
-            self._waiting.append((color, depth, restarts))
+            self._waiting.append((color, depth, self._restarts(color.stamp_ns)))
         ready = []
         while self._waiting:
             color, depth, restarts = self._waiting[0]
@@ -99,6 +97,26 @@ class Assembler:
             ready.append(capture)
         return ready
 
+    def _restarts(self, stamp: int) -> bool:
+        """A clock that is set back a little goes on with the same scene; a loop begins anew."""
+        last, self._last_stamp = self._last_stamp, stamp
+        if last is None:
+            self._first_stamp = stamp
+        if last is None or stamp > last:
+            return False
+        self.poses.forget_after(self.pairer.color.latest or 0)
+        is_loop = stamp <= self._first_stamp or last - stamp > LONGEST_STEP_BACK
+        self._first_stamp = stamp if is_loop else self._first_stamp
+        return is_loop
+
+    def _late_pose(self, frame_id: str, stamp: int) -> tuple[int, np.ndarray] | None:
+        world = self._options.world_frame
+        known_until = self.poses.known_until(world, frame_id) if world else None
+        if known_until and known_until < stamp:
+            pose = self.poses.lookup(world, frame_id, known_until)
+            return None if pose is None else (known_until, pose)
+        return None
+
     def _capture(self, color: Arrival, depth: Arrival | None, restarts: bool) -> Capture:
         color_frame = frame_name(color.message.header.frame_id)
         frame_id = self._options.optical_frame or color_frame or "camera"
@@ -112,19 +130,21 @@ class Assembler:
                 color_frame, depth.message.header.frame_id, color.stamp_ns
             )
         world = self._options.world_frame
+        pose = self.poses.lookup(world, frame_id, color.stamp_ns) if world else None
         return Capture(
             color,
             depth,
             self._options.calibration or self.color_infos.at(color.message),
             depth and self.depth_infos.at(depth.message),
             depth_to_color,
-            self.poses.lookup(world, frame_id, color.stamp_ns) if world else None,
+            pose,
             frame_id,
             world or "world",
             restarts,
             self._rectified,
             self.config,
             self.is_unregistered,
+            self._late_pose(frame_id, color.stamp_ns) if pose is None else None,
         )
 
     def _stamp(self, message: Any, received_ns: int) -> int:

@@ -42,6 +42,7 @@ class Capture:
     rectified: bool
     config: Config
     is_unregistered: bool = False  # The recorder says so, however alike the two cameras are.
+    late_pose: tuple[int, np.ndarray] | None = None  # as in `Frame`
 
     def decode(self) -> Frame:
         color = decode_color(self.color.message)
@@ -66,6 +67,7 @@ class Capture:
             self.pose,
             self.world_frame,
             name=name,
+            late_pose=self.late_pose,
         )
 
     def _calibration(self) -> Calibration:

@@ -57,7 +57,7 @@ class PoseBuffer:
     def forget_after(self, stamp: int) -> None:
         """After a jump back in time, drop the poses of the time that is gone."""
         for link in self._moving.values():
-            link.keep(0, stamp)
+            link.rewind(stamp)
 
     def goes_back(self, message: Any, frames: set[str]) -> bool:
         """Whether a `TFMessage` places one of `frames` at an earlier time than is known of it."""

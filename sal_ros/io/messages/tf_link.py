@@ -4,6 +4,7 @@ import bisect
 import itertools
 import math
 import statistics
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ SLOW_PERIOD = 250_000_000  # ns; a faster link's next sample is worth waiting fo
 MISSED_PERIODS = 2.5  # A link that is silent for longer has stopped.
 CORRECTION_LIFETIME = 10_000_000_000  # ns that a localiser's correction holds at least
 TOLERANCE = 0.02  # metres by which a pose that was not measured may misplace a point 1 m away
+MOST_BELATED = 1000
 FEWEST_KEPT = 9  # samples, however old: they tell a slow link's period
 
 
@@ -23,11 +25,24 @@ class Link(Trajectory):
     def __init__(self) -> None:
         super().__init__()
         self._largest_step = 0.0  # between any two successive samples, also forgotten ones
+        self._belated: deque[tuple[int, Sequence[float]]] = deque(maxlen=MOST_BELATED)
 
     def add(self, stamp: int, pose: Sequence[float]) -> None:
         if self._poses and self._largest_step <= TOLERANCE:
             self._largest_step = max(self._largest_step, _distance(self._poses[-1], pose))
+        if stamp > self.end:
+            self._belated.clear()
+        else:
+            self._belated.append((stamp, pose))
         super().add(stamp, pose)
+
+    def rewind(self, stamp: int) -> None:
+        """Time has gone back to about there. Samples that came out of order are of the new time."""
+        belated = [*self._belated]
+        self._belated.clear()
+        self.keep(0, min([stamp + 1, *(each for each, _ in belated)]) - 1)
+        for sample in belated:
+            super().add(*sample)
 
     def forget_before(self, stamp: int) -> None:
         if len(self._stamps) > FEWEST_KEPT:

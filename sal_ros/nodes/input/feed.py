@@ -21,6 +21,7 @@ from sal_ros.nodes.runtime.optional_messages import TFMessage
 
 TICK_PERIOD = 0.2  # seconds
 LULL = 0.5  # seconds without an image, beyond tf_wait, after which no frame is held back
+STALE, STALEST = 1.0, 10.0  # seconds for which a frame holds: of a fast camera, and of any
 SHORTEST_HISTORY = 5  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
 
@@ -42,7 +43,7 @@ class Feed:
         self.assembler = assembler = Assembler(config, options, is_rectified(color.image))
         assembler.longest_wait = round(parameters.tf_wait * 1e9)
         self.options = options
-        self.opened_at = self._last_image_at = time.monotonic()
+        self.opened_at = self._last_image_at = self._last_frame_at = time.monotonic()
         self.paired, self.unposed = Meter(), Meter()
         self.latest: Capture | None = None
         self._node, self._parameters = node, parameters
@@ -72,6 +73,12 @@ class Feed:
             "intrinsics": self.info.topic if self.info else "given",
             "poses": f"TF, in {world}" if world else estimate if self.depth else "none",
         }
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether the last frame is too old to say what is visible."""
+        period = (self.assembler.pairer.color.period or 0) / 1e9
+        return time.monotonic() - self._last_frame_at > min(max(STALE, 3 * period), STALEST)
 
     def subscribe(
         self, message_class: Any, topic: str, take: Callable[[Any], None]
@@ -126,7 +133,7 @@ class Feed:
 
     def _hand_over(self, final: bool = False) -> None:
         for capture in self.assembler.captures(final):
-            self.latest = capture
+            self.latest, self._last_frame_at = capture, time.monotonic()
             self.paired.add()
             if self.options.world_frame and capture.pose is None:
                 self.unposed.add()

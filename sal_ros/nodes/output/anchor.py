@@ -21,7 +21,7 @@ class Anchor:
 
     def after(self, result: Result) -> "Anchor":
         frame, stamp = result.frame, result.frame.stamp_ns or 0
-        if frame.pose is not None:
+        if result.world_frame == frame.world_frame:
             return Anchor(stamp, frame.world_frame, frame.world_frame)
         if self.frame_id == self.tracked_in:  # A gap in TF moves nothing in the world.
             return dataclasses.replace(self, stamp_ns=stamp)

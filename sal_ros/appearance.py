@@ -1,4 +1,4 @@
-"""How an object looks, in a form that survives a change of viewpoint and exposure."""
+"""How an object looks, in a form that survives a change of viewpoint and of shade."""
 
 import numpy as np
 

@@ -1,0 +1,110 @@
+"""What misses add up to: evidence against an object, or that it is gone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.kernel import kernel
+from sal_ros.lighting import is_dark
+from sal_ros.located_frame import LocatedFrame
+from sal_ros.mapping.coincidence import holds, neighbours
+from sal_ros.mapping.evidence import sides_seen
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.table import GONE, OUT_OF_VIEW, ObjectTable
+from sal_ros.observation import Misses, Observation
+from sal_ros.stamps import ROUNDING
+
+
+class AbsenceRules(NamedTuple):
+    """Shares are of an object's samples. Pairs are for a camera that has moved, and has not."""
+
+    in_sight_share: float = 0.8  # for a miss to count against its score
+    least_free: tuple[float, float] = (0.45, 0.15)  # that depth must see through,
+    free_share: tuple[float, float] = (0.7, 0.4)  # and their share of those in sight
+    disturbed_share: float = 0.5  # that are off the surface
+    gone_time: float = 0.4  # seconds of absence, which a few frames with a poor pose don't reach
+    watched_time: float = 30.0  # seconds since its last sighting, within which it is seen to go
+    # Times its time seen. However long it is not found, a well-known object stays known.
+    most_missed: float = 2.0
+
+
+ABSENCE = AbsenceRules()
+
+
+def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
+    """Returns the ids of those that this frame shows to be gone."""
+    misses, located, records = seen.misses, seen.located, table.records
+    rows, step = table.rows(misses.ids.tolist()), located.now.step * (not located.is_blocked)
+    is_counted, is_gone = _count_absence(records, rows, misses, step)
+    if not is_dark(located.grid.color):
+        sides = sides_seen(records["center"][rows], located)
+        _count_misses(records, table.sides, rows, sides, misses, step * is_counted)
+    if is_gone.any():
+        is_recent = located.now.time - records["last_seen"][rows] < ABSENCE.watched_time
+        _declare_gone(table, rows[is_gone], located)
+        records["was_taken"][rows[is_gone & misses.is_same_view & is_recent]] = True
+    return misses.ids[is_gone].tolist()
+
+
+def displace_others(objects: Objects, id: int, located: LocatedFrame) -> list[int]:
+    """Those are gone in whose very place this candidate now stands. Returns their ids."""
+    table, row = objects.table, objects.table.row(id)
+    records, rows = table.records, neighbours(table, row)
+    is_earlier = records["last_seen"][rows] < records["first_seen"][row]
+    rows = rows[is_earlier & records["is_disturbed"][rows] & (records["state"][rows] != GONE)]
+    ids = [other for other in table.ids(rows) if holds(objects.cloud(id), objects.cloud(other))]
+    _declare_gone(table, table.rows(ids), located)
+    return ids
+
+
+def _declare_gone(table: ObjectTable, rows: np.ndarray, located: LocatedFrame) -> None:
+    records = table.records
+    records["state"][rows], records["gone_at"][rows] = GONE, located.now.time
+    records["gone_odometer"][rows] = located.odometer
+
+
+@kernel
+def _count_absence(
+    records: np.ndarray, rows: np.ndarray, misses: Misses, step: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tells which are in their place and should have been found, and which have just gone."""
+    is_counted, is_newly_gone = np.zeros((2, len(rows)), np.bool_)
+    for index, row in enumerate(rows):
+        record, in_sight, free = records[row], misses.in_sight[index], misses.seen_through[index]
+        if record.state == GONE:
+            continue
+        view, is_recolored = int(misses.is_same_view[index]), misses.is_recolored[index]
+        is_free = free > max(ABSENCE.least_free[view], ABSENCE.free_share[view] * in_sight)
+        record.is_disturbed = free + misses.buried[index] > ABSENCE.disturbed_share
+        if is_free or is_recolored:
+            record.time_absent += step
+        else:
+            record.time_absent = 0.0
+            is_counted[index] = in_sight > ABSENCE.in_sight_share and not (
+                view and record.is_disturbed
+            )
+        is_newly_gone[index] = record.time_absent >= ABSENCE.gone_time - ROUNDING
+        record.state = OUT_OF_VIEW
+    return is_counted, is_newly_gone
+
+
+@kernel
+def _count_misses(
+    records: np.ndarray,
+    all_sides: np.ndarray,
+    rows: np.ndarray,
+    sides: np.ndarray,
+    misses: Misses,
+    steps: np.ndarray,
+) -> None:
+    for index, row in enumerate(rows):
+        record, step = records[row], steps[index]
+        is_covered, is_split = misses.covered_by[index] > 0, misses.is_split[index]
+        if not (is_covered or is_split):
+            if record.time_missed >= ABSENCE.most_missed * record.time_seen:
+                continue
+            step *= min(misses.areas[index] / np.exp(record.log_area_sum / record.time_seen), 1)
+        record.time_missed += step
+        record.time_covered += step * is_covered
+        record.time_split += step * is_split
+        all_sides[row, sides[index], 1] += step

@@ -1,0 +1,49 @@
+"""Objects follow a correction of the camera's path, each by the share at its anchor."""
+
+import math
+
+import numpy as np
+
+from sal_ros.box import transform
+from sal_ros.corrections import Correction
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.table import GONE, OUT_OF_VIEW
+
+NOTICEABLE = 0.03  # metres between two objects, or an object and the camera
+SURE_SHARE = 0.9  # of a jump, from which an object was seen so lately that it surely moves along
+
+
+def follow_correction(objects: Objects, correction: Correction) -> list[int]:
+    """Returns the candidates that may now coincide with a copy."""
+    table, records = objects.table, objects.table.records
+    rows = np.flatnonzero(records["world"] == table.world_code(correction.world))
+    is_merge, length = correction.world != correction.target, correction.length
+    is_in_part = length > NOTICEABLE and correction.end > -math.inf
+    shifted = []
+    for row in rows.tolist() if is_merge or length else []:
+        record = records[row]
+        id, anchor = int(record["id"]), float(record["odometer"])
+        share = correction.share_at(anchor)
+        if correction.is_jump and share < SURE_SHARE:
+            reach = math.dist(transform(correction.motion, record["center"]), record["center"])
+            record["doubt"] = max(record["doubt"], reach * max(share, 1 - share))
+        verdict_share = correction.share_at(record["gone_odometer"])
+        if record["state"] == GONE and abs(share - verdict_share) * length > NOTICEABLE:
+            # It was looked for in the wrong place.
+            record["state"], record["time_absent"], record["was_taken"] = OUT_OF_VIEW, 0, False
+        if share:
+            motion = correction.motion_at(anchor)
+            for name in ("center", "viewpoint"):
+                record[name] = transform(motion, record[name])
+            table.samples[row] = transform(motion, table.samples[row])
+            objects.details[id].fusion.move(motion, correction.target)
+            objects.details[id].gallery.correct(correction, anchor)
+            if record["is_confirmed"] and (is_merge or is_in_part):
+                shifted.append(id)
+    if is_merge:  # Objects that have moved on to another world may still have views in this one.
+        for id in objects.details.keys() - set(table.ids(rows)):
+            objects.details[id].gallery.correct(correction, math.inf)
+    records["world"][rows] = table.world_code(correction.target)
+    for name in ("odometer", "gone_odometer"):
+        records[name] = np.minimum(records[name], correction.highest_reading)
+    return shifted

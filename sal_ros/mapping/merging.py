@@ -1,0 +1,147 @@
+"""Making one of two objects that are the same, and two again if that proves wrong."""
+
+import itertools
+from typing import NamedTuple
+
+from sal_ros.config import TrackingConfig
+from sal_ros.mapping.coincidence import coincide, in_same_place
+from sal_ros.mapping.evidence import pool_evidence, withhold_evidence
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.reidentification import DISTANCE, appearance_distance, reidentify, resembles
+from sal_ros.mapping.table import NOWHERE
+
+MOST_MERGES = 64  # that can be undone; the oldest becomes final
+
+
+class _Merge(NamedTuple):
+    """Of two candidates. The whole goes on in the later one's place."""
+
+    whole_id: int
+    earlier_id: int
+    earlier_copy: int  # the negative id under which it is kept as it was
+    later_id: int
+    later_start: tuple[float, int]  # its `first_seen` and `first_seen_ns`
+
+
+class Renaming(NamedTuple):
+    new_ids: dict[int, int]  # by an id that has ended or passed on, the one that its object has now
+    withdrawn: list[int]
+
+
+class Merger:
+    def __init__(self, objects: Objects) -> None:
+        self._objects, self._table = objects, objects.table
+        self._merges: list[_Merge] = []
+        self._copy_ids = itertools.count(-1, -1)
+
+    def settle(
+        self, duplicates: list[tuple[int, int]], changed: list[int], config: TrackingConfig
+    ) -> Renaming:
+        """Merge the tracker's `duplicates`, and those of `changed` by appearance or place."""
+        objects, renaming = self._objects, Renaming({}, [])
+        for first, second in duplicates:
+            is_open = renaming.new_ids.keys().isdisjoint([first, second])
+            if is_open and not objects.were_together(first, second):
+                self._merge(first, second, config.max_views, renaming)
+        for id in changed:
+            if objects.is_candidate(id):
+                other = reidentify(self._table, id, config.return_time) or in_same_place(
+                    objects, id
+                )
+                if other:
+                    self._merge(id, other, config.max_views, renaming)
+        if changed and not renaming.new_ids:
+            self._undo_refuted(config.max_views, renaming)
+        return renaming
+
+    def _merge(self, first: int, second: int, max_views: int, renaming: Renaming) -> None:
+        # A candidate's id is already known to users, so it outranks an older tentative one.
+        is_candidate = self._objects.is_candidate
+        kept, ended = sorted([first, second], key=lambda id: (not is_candidate(id), id))
+        if is_candidate(ended):
+            self._remember(kept, ended)
+        self._objects.details[kept].merged += [ended, *self._objects.details[ended].merged]
+        self._absorb(kept, ended, max_views)
+        new_ids = renaming.new_ids
+        new_ids.update({id: kept for id, target in new_ids.items() if target == ended})
+        new_ids[ended] = kept
+
+    def _absorb(self, kept_id: int, ended_id: int, max_views: int) -> None:
+        kept, ended = self._objects.details[kept_id], self._objects.details[ended_id]
+        if pool_evidence(self._table, self._table.row(kept_id), self._table.row(ended_id)):
+            kept.fusion = ended.fusion
+        kept.gallery.absorb(ended.gallery, max_views)
+        self._objects.note_together([kept_id], ended.seen_with)
+        self._objects.remove(ended_id)
+
+    def _remember(self, kept: int, ended: int) -> None:
+        """Only an object's latest merge can be undone."""
+        table = self._table
+        earlier, later = sorted(
+            [kept, ended], key=lambda id: table.records["last_seen"][table.row(id)]
+        )
+        for merge in [each for each in self._merges if each.whole_id in (kept, ended)]:
+            self._forget(merge)
+        if table.records["was_taken"][table.row(earlier)]:
+            return  # What turns up in its old place is not it.
+        self._objects.copy(earlier, copy_id := next(self._copy_ids))
+        table.records["is_confirmed"][table.row(copy_id)] = False
+        start = table.records[["first_seen", "first_seen_ns"]][table.row(later)].tolist()
+        self._merges.append(_Merge(kept, earlier, copy_id, later, start))
+        if len(self._merges) > MOST_MERGES:
+            self._forget(self._merges[0])
+
+    def _forget(self, merge: _Merge) -> None:
+        self._merges.remove(merge)
+        self._objects.remove(merge.earlier_copy)
+
+    def _undo_refuted(self, max_views: int, renaming: Renaming) -> None:
+        for merge in [*self._merges]:
+            if merge.whole_id not in self._table:
+                self._forget(merge)
+            elif witness := self._witness(merge):
+                self._undo(merge, witness, max_views, renaming)
+                return
+
+    def _witness(self, merge: _Merge) -> int | None:
+        """A new candidate that is the earlier object, while the whole is still seen elsewhere."""
+        table, records = self._table, self._table.records
+        whole, earlier = table.row(merge.whole_id), table.row(merge.earlier_copy)
+        starts = records["first_seen"]
+        is_new = (starts > merge.later_start[0]) & (starts <= records["last_seen"][whole])
+        for id in table.ids(records["is_confirmed"] & is_new):
+            row = table.row(id)
+            if records["world"][earlier] != NOWHERE:
+                is_earlier = coincide(table, row, earlier) and resembles(table, row, earlier)
+            else:
+                ours, theirs = (appearance_distance(table, each, earlier) for each in (row, whole))
+                is_earlier = ours < min(theirs, DISTANCE.most)
+            if is_earlier and row != whole:
+                return id
+        return None
+
+    def _undo(self, merge: _Merge, witness: int, max_views: int, renaming: Renaming) -> None:
+        objects, table, later = self._objects, self._table, merge.later_id
+        seen_with = objects.details[merge.whole_id].seen_with - {merge.whole_id}
+        was_beside_id = witness in seen_with and merge.whole_id == merge.earlier_id
+        if merge.whole_id != later:
+            objects.copy(merge.whole_id, later)
+            objects.note_together([later], seen_with)
+            renaming.new_ids[merge.whole_id] = later
+        row, details = table.row(later), objects.details[later]
+        withhold_evidence(table, row, table.row(merge.earlier_copy))
+        table.records["first_seen"][row], table.records["first_seen_ns"][row] = merge.later_start
+        others = {later, merge.earlier_id, *objects.details[merge.earlier_copy].merged}
+        details.merged = [id for id in details.merged if id not in others]
+        details.gallery = details.gallery.since(merge.later_start[0])
+
+        objects.copy(merge.earlier_copy, merge.earlier_id)
+        table.records["is_confirmed"][table.row(merge.earlier_id)] = True
+        if was_beside_id:  # As an alias, it would give those frames one candidate twice.
+            renaming.withdrawn.append(witness)
+        else:
+            objects.details[merge.earlier_id].merged += [witness, *objects.details[witness].merged]
+        self._absorb(merge.earlier_id, witness, max_views)
+        objects.note_together([later], seen_with - {witness} | {merge.earlier_id})
+        renaming.new_ids[witness] = merge.earlier_id
+        self._forget(merge)

@@ -1,0 +1,119 @@
+"""The keyframes of one camera, and the searches among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.corrections import Correction
+from sal_ros.odometry.keyframe import Keyframe, relocalize
+
+
+class KeyframeRules(NamedTuple):
+    most: int = 120  # bounds the memory
+    look_ahead: float = 1.0  # metres; two views are alike if they start and end near each other
+    loop: float = 1.0  # metres on the odometer, from which coming back to one closes a loop
+    similarity_power: int = 4  # how strongly relocalisation prefers keyframes that look alike
+    # Farther off than this, a place that looks the same is taken for another one.
+    drift_share: float = 0.1  # of the loop
+    drift_floor: float = 0.5  # metres
+    reach: float = 1.0  # metres beyond the drift, within which a view may show the same things
+
+
+KEYFRAMES = KeyframeRules()
+
+
+class KeyframeStore:
+    def __init__(self) -> None:
+        self._all: list[Keyframe] = []  # the least recently used first
+
+    def __contains__(self, keyframe: Keyframe) -> bool:
+        return keyframe in self._all
+
+    def add(self, keyframe: Keyframe) -> None:
+        self._all.append(keyframe)
+        if len(self._all) > KEYFRAMES.most:
+            self._all.remove(self._most_redundant())
+
+    def forget(self, world: CoordinateFrame) -> None:
+        self._all = [each for each in self._all if each.pose.world != world]
+
+    def correct(self, correction: Correction) -> None:
+        for keyframe in self._all:
+            keyframe.correct(correction)
+
+    def nearest(self, pose: Pose, odometer: float) -> list[Keyframe]:
+        """The nearest; and if that one would close a loop, the nearest recent one too."""
+        ranked = self._ranked(pose)
+        recent = next((each for each in ranked if not is_old(each, odometer)), None)
+        return [each for each in dict.fromkeys([*ranked[:1], recent]) if each]
+
+    def recent(self, pose: Pose, odometer: float) -> list[Keyframe]:
+        """The nearest first."""
+        return [each for each in self._ranked(pose) if not is_old(each, odometer)]
+
+    def touch(self, keyframe: Keyframe) -> None:
+        self._all.remove(keyframe)
+        self._all.append(keyframe)
+
+    def recognize(self, latest: Keyframe) -> Correction | None:
+        """Tries one of another world, or from before a loop: likely ones first, in time all."""
+        others = [each for each in self._all if _may_show(each, latest)]
+        if not others:
+            return None
+
+        def promise(keyframe: Keyframe) -> float:
+            similarity = 1 + keyframe.image.thumbnail @ latest.image.thumbnail
+            return similarity**KEYFRAMES.similarity_power / (1 + keyframe.tries)
+
+        keyframe = max(others, key=promise)
+        keyframe.tries += 1
+        motion = relocalize(latest.image, keyframe.image)
+        if motion is None:
+            return None
+        for each in others:
+            each.tries = 0
+        known = Pose(keyframe.pose.matrix @ motion, keyframe.pose.world)
+        if known.world != latest.pose.world:
+            return Correction.merging(latest.pose, known)
+        closure = Correction.closing(latest.pose, known, keyframe.odometer, latest.odometer)
+        return closure if closure.length < _most_drift(keyframe, latest) else None
+
+    def _ranked(self, pose: Pose) -> list[Keyframe]:
+        own = [keyframe for keyframe in self._all if keyframe.pose.world == pose.world]
+        return [own[index] for index in np.argsort(_view_distances(own, pose), kind="stable")]
+
+    def _most_redundant(self) -> Keyframe:
+        """Of a world that is long lost, or else where they lie densest: long loops still close."""
+        older = self._all[: KEYFRAMES.most // 2]
+        if older[0].pose.world != self._all[-1].pose.world and older[0].pose.world.is_estimated:
+            return older[0]
+        return min(
+            older, key=lambda each: np.partition(_view_distances(self._all, each.pose), 1)[1]
+        )
+
+
+def is_old(keyframe: Keyframe, odometer: float) -> bool:
+    return odometer - keyframe.odometer > KEYFRAMES.loop
+
+
+def _may_show(keyframe: Keyframe, latest: Keyframe) -> bool:
+    here, there = latest.pose, keyframe.pose
+    if here.world != there.world:
+        return here.world.is_estimated or there.world.is_estimated
+    if not is_old(keyframe, latest.odometer):
+        return False
+    distance = here.distance_to(there)
+    is_loop = latest.odometer - keyframe.odometer > distance + KEYFRAMES.loop
+    return is_loop and distance < _most_drift(keyframe, latest) + KEYFRAMES.reach
+
+
+def _most_drift(keyframe: Keyframe, latest: Keyframe) -> float:
+    return max(KEYFRAMES.drift_share * (latest.odometer - keyframe.odometer), KEYFRAMES.drift_floor)
+
+
+def _view_distances(keyframes: list[Keyframe], pose: Pose) -> np.ndarray:
+    matrices = np.array([keyframe.pose.matrix for keyframe in keyframes]).reshape(-1, 4, 4)
+    offsets = matrices[:, :3] - pose.matrix[:3]
+    starts, ends = offsets[..., 3], offsets[..., 3] + KEYFRAMES.look_ahead * offsets[..., 2]
+    return np.linalg.norm(starts, axis=1) / 2 + np.linalg.norm(ends, axis=1)
