@@ -14,6 +14,7 @@ from sal_ros.simulation.scene import Body, Scene, look_at
 from sal_ros.simulation.sensor import Sensor
 
 HEIGHT, WIDTH, FOCAL = 240, 320, 290.0  # straight at the grid's size
+NEAREST = 0.2  # metres, within which the sensor measures nothing
 PERIOD = 100_000_000  # ns
 TABLE = (0.6, 0.42)  # metres: half its width and depth
 REACH = np.array([0.36, 0.22])  # likewise, of the part on which things stand
@@ -92,6 +93,7 @@ class World:
         rendering = self._render([*things.values(), *self.visitors, *self._room], pose)
         color = np.minimum(self._sensor.color(rendering, self.rng) * self.light, 255)
         depth = self._sensor.depth(rendering, self.rng)
+        depth[depth < NEAREST] = np.nan
         self.stamp_ns += PERIOD
         self._poses.appendleft((self.stamp_ns, self.localisation @ pose))
         frame = Frame(

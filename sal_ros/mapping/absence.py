@@ -7,7 +7,7 @@ import numpy as np
 from sal_ros.kernel import kernel
 from sal_ros.lighting import is_dark
 from sal_ros.located_frame import LocatedFrame
-from sal_ros.mapping.coincidence import holds, neighbours
+from sal_ros.mapping.coincidence import coincide, holds, neighbours
 from sal_ros.mapping.evidence import sides_seen
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, ObjectTable
@@ -21,7 +21,7 @@ class AbsenceRules(NamedTuple):
     in_sight_share: float = 0.8  # for a miss to count against its score
     least_free: tuple[float, float] = (0.45, 0.15)  # that depth must see through,
     free_share: tuple[float, float] = (0.7, 0.4)  # and their share of those in sight
-    disturbed_share: float = 0.5  # that are off the surface
+    disturbed_share: tuple[float, float] = (0.5, 0.2)  # that are off the surface
     gone_time: float = 0.4  # seconds of absence, which a few frames with a poor pose don't reach
     watched_time: float = 30.0  # seconds since its last sighting, within which it is seen to go
     # Times its time seen. However long it is not found, a well-known object stays known.
@@ -52,7 +52,12 @@ def displace_others(objects: Objects, id: int, located: LocatedFrame) -> list[in
     records, rows = table.records, neighbours(table, row)
     is_earlier = records["last_seen"][rows] < records["first_seen"][row]
     rows = rows[is_earlier & records["is_disturbed"][rows] & (records["state"][rows] != GONE)]
-    ids = [other for other in table.ids(rows) if holds(objects.cloud(id), objects.cloud(other))]
+    ids = [
+        other_id
+        for other, other_id in zip(rows, table.ids(rows), strict=True)
+        if holds(objects.cloud(id), objects.cloud(other_id))
+        or (records["is_watched"][other] and coincide(table, row, other))
+    ]
     _declare_gone(table, table.rows(ids), located)
     return ids
 
@@ -75,7 +80,8 @@ def _count_absence(
             continue
         view, is_recolored = int(misses.is_same_view[index]), misses.is_recolored[index]
         is_free = free > max(ABSENCE.least_free[view], ABSENCE.free_share[view] * in_sight)
-        record.is_disturbed = free + misses.buried[index] > ABSENCE.disturbed_share
+        record.is_disturbed = free + misses.buried[index] > ABSENCE.disturbed_share[view]
+        record.is_watched = misses.is_same_view[index]
         if is_free or is_recolored:
             record.time_absent += step
         else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.reidentification import resembles
 from sal_ros.mapping.table import NOWHERE, ObjectTable
 
 
@@ -30,8 +31,7 @@ def in_same_place(objects: Objects, id: int) -> int | None:
     table, row = objects.table, objects.table.row(id)
     for other in neighbours(table, row).tolist():
         other_id = int(table.records["id"][other])
-        is_swap = table.records["was_taken"][[row, other]].any()
-        if is_swap or objects.were_together(id, other_id):
+        if _is_swap(table, row, other) or objects.were_together(id, other_id):
             continue
         if table.similarity(row, other) > COINCIDENCE.least_similarity:
             ours, theirs = objects.cloud(id), objects.cloud(other_id)
@@ -66,6 +66,13 @@ def holds(whole: Cloud | None, part: Cloud | None) -> bool:
     offsets = abs((part.points - box.center) @ box.rotation)
     is_inside = (offsets < box.size / 2 + COINCIDENCE.margin).all(axis=1)
     return is_inside.mean() > COINCIDENCE.inside_share
+
+
+def _is_swap(table: ObjectTable, row: int, other: int) -> bool:
+    """The camera has watched the place change, so what is there now must be just like it."""
+    pair = table.records[[row, other]]
+    has_changed = (pair["is_disturbed"] & pair["is_watched"]).any()
+    return bool(pair["was_taken"].any() or (has_changed and not resembles(table, row, other)))
 
 
 def _place_error(record: np.void) -> float:

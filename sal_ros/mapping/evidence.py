@@ -106,7 +106,7 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     taken = []
     if is_newer:
         taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
-        taken += ["is_disturbed", "gone_at", "gone_odometer", "was_taken"]
+        taken += ["is_disturbed", "is_watched", "gone_at", "gone_odometer", "was_taken"]
         taken += ["direction", "path_length"]
     if takes_place:
         taken += ["world", "center", "radius", "mean_radius", "viewpoint", "odometer", "doubt"]
@@ -179,7 +179,7 @@ def _count_sightings(
             record.first_seen_ns, record.first_seen = now.stamp_ns, now.time
         record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
         record.state, record.is_stored, record.time_absent = VISIBLE, False, 0.0
-        record.is_disturbed = record.was_taken = False
+        record.is_disturbed = record.is_watched = record.was_taken = False
         record.sightings += 1
         record.time_seen += step
         record.quality_sum += step * quality

@@ -20,6 +20,7 @@ class MotionRules(NamedTuple):
     pose_error: float = 0.3  # of the camera's motion in between
     off_surface: float = 0.004  # metres beyond the sensor's noise
     most_off_surface: float = 0.008
+    covering: float = 0.04  # metres
     least_share: float = 0.06  # of its points that depth must refute, with a still camera
     most_share: float = 0.4  # with any
     same_side: float = 0.24  # of its distance, within which the camera should see the same points
@@ -67,12 +68,14 @@ class Sighting:
         error = self._pose_error(pose)
         gap = min(MOTION.off_surface + error, MOTION.most_off_surface)
         visibility = check_visibility(transform(self.pose.matrix, self.points), seen.located)
-        free, buried = _off_surface(*visibility, seen.labels.ravel(), index + 1, gap)
+        free, buried, covered = _off_surface(*visibility, seen.labels.ravel(), index + 1, gap)
         # From the same side, points buried in the object's own mask mean that it came nearer.
         is_same_side = (
             math.dist(pose.position, self.pose.position) < MOTION.same_side * self.distance
         )
         needed = min(MOTION.least_share + error / max(self.radius, 1e-6), MOTION.most_share)
+        # Only a few, and far before the others, are fingers that the mask has taken in.
+        buried += covered * (2 * covered > len(self.points))
         return free + buried * is_same_side > needed * len(self.points)
 
     def moved(self, motion: np.ndarray, world: CoordinateFrame) -> "Sighting":
@@ -106,10 +109,12 @@ def _moments(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarr
 @kernel
 def _off_surface(
     cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int, least_gap: float
-) -> tuple[int, int]:
-    """How many points are seen through, and how many lie behind the detection `number`."""
-    free = buried = 0
+) -> tuple[int, int, int]:
+    """How many points are seen through, just behind the detection `number`, and far behind it."""
+    free = buried = covered = 0
     for index, cell in enumerate(cells):
         free += gaps[index] > least_gap
-        buried += cell >= 0 and labels[cell] == number and gaps[index] < -least_gap
-    return free, buried
+        if cell >= 0 and labels[cell] == number and gaps[index] < -least_gap:
+            buried += gaps[index] > -MOTION.covering
+            covered += gaps[index] <= -MOTION.covering
+    return free, buried, covered

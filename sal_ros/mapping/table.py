@@ -49,7 +49,8 @@ OBJECT = np.dtype(
         ("recent_quality", float),
         ("peak_quality", float),
         ("time_absent", float),  # for which its place has now been seen without it
-        ("is_disturbed", bool),  # When last missed, its place had another surface or colour.
+        ("is_disturbed", bool),  # When last missed, its place had another surface,
+        ("is_watched", bool),  # and the camera was where it had last seen it from.
         ("gone_at", float),
         ("gone_odometer", float),
         ("was_taken", bool),  # It went under the camera's eyes.

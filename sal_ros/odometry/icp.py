@@ -23,6 +23,7 @@ MIN_OVERLAP = 0.15
 MIN_AGREEMENT = 0.5
 MIN_CORRELATION = 0.5
 CHANGE_DOUBT = 0.4  # added to both of these, if all has changed
+MOST_LOST_DETAIL = 0.62
 DARK = 12.0  # Lab levels; an image that is darker on average says nothing
 CHANGE_GAP, CHANGE_SHARE = 0.08, 0.06  # metres, and of the depth, beyond which two things are two
 FARTHEST_WEIGHT = 3.0  # metres
@@ -32,7 +33,7 @@ SHADE_SCALE = 8.0  # Lab levels of difference, from which a shadow or a highligh
 SHADE_NOISE = 25.0  # squared Lab levels; with no more variation than this, anything is alike
 
 
-Fit = tuple[float, float, float, float, float, float]  # an `Alignment` without its motion
+Fit = tuple[float, float, float, float, float, float, float]  # an `Alignment` without its motion
 
 
 class Surface(NamedTuple):
@@ -68,6 +69,7 @@ class Alignment(NamedTuple):
     correlation: float  # of their lightness; any table fits any other by depth alone
     extent: float  # the sum of the agreeing points' depths, so that the room outweighs a passer-by
     detail: float  # the correlation of their lightness's slopes; 0 if there are none
+    most_detail: float  # what that would be if they matched
     slackness: float  # the fixed surface's
 
     @property
@@ -83,6 +85,7 @@ class Alignment(NamedTuple):
             self.overlap * (1 - self.changed) > MIN_OVERLAP
             and self.agreement > MIN_AGREEMENT + doubt
             and self.correlation > MIN_CORRELATION + doubt
+            and self.most_detail - self.detail < MOST_LOST_DETAIL
         )
 
     @property
@@ -126,7 +129,7 @@ def _thinned(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _iterate(moving: Surface, fixed: Surface, motion: np.ndarray) -> tuple[np.ndarray, Fit]:
-    moved, fit, gain = np.zeros(6), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
+    moved, fit, gain = np.zeros(6), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
     for number, gate in enumerate(GATES):
         skip = 2 if number < len(GATES) - 2 else 1
         system, fit, gain = _normal_equations(moving, fixed, motion, gate, skip, gain)
@@ -189,13 +192,14 @@ def _normal_equations(
                 )
                 count = _add_row(rows, count, point, slope, error, weight)
     n = max(unchanged, 1)
-    detail = shared / np.sqrt((ours + n * SLOPE_NOISE) * (theirs + n * SLOPE_NOISE))
+    scale = np.sqrt((ours + n * SLOPE_NOISE) * (theirs + n * SLOPE_NOISE))
+    detail, most_detail = shared / scale, np.sqrt(ours * theirs) / scale
     spreads = (aa / n - (a / n) ** 2 + SHADE_NOISE) * (bb / n - (b / n) ** 2 + SHADE_NOISE)
     correlation = (ab / n - a * b / n**2 + SHADE_NOISE) / np.sqrt(spreads)
     is_dark = min(a, b) <= DARK * n
     changed = 1 - unchanged / landed if landed else 0.0
     correlation = 1.0 if is_dark else correlation
-    fit = landed / max(total, 1), changed, agreeing / n, correlation, extent, detail
+    fit = landed / max(total, 1), changed, agreeing / n, correlation, extent, detail, most_detail
     return gram(rows, count), fit, 0.0 if is_dark else b / a
 
 

@@ -20,6 +20,7 @@ class OdometryRules(NamedTuple):
     most_patience: float = 0.3  # by which both are lowered while much has changed
     recovery_keyframes: int = 2
     calm: float = 0.1  # the share that may have changed, without other guesses being tried
+    detail_share: float = 0.5  # of that with the last image, which a keyframe must keep
     blind_step: float = 5.0  # metres on the odometer, for the drift that a guess may bring
     blocked_share: float = 0.5  # of the view, which newcomers fill
     longest_block: float = 2.0  # seconds, after which the camera may be anywhere
@@ -57,12 +58,14 @@ class RgbdOdometry:
         self._velocity = np.eye(4)
         self._run_length = 0  # frames since track was last lost
         self._eager_frames, self._latest_time = 0, 0.0
+        self._has_flow = False
         self._was_blind = False  # since the last keyframe: a step was only a guess
 
     def estimate(self, image: RgbdImage, step: np.ndarray | None) -> Estimate | None:
         """`step` is the 4x4 motion from this image to the last, if optical flow tells."""
         if not (last := self.latest):
             return None
+        self._has_flow = step is not None
         followed = self._follow(image, last.image, step)
         if followed is None:
             return self._recover(image, last)
@@ -73,7 +76,8 @@ class RgbdOdometry:
                 others = (_by_keyframe(image, keyframe, each) for each in self._guesses(last))
                 estimate = max([estimate, *others], key=lambda each: each.alignment.merit)
             if not is_old(keyframe, last.odometer):
-                if estimate.alignment.holds:
+                alignment = estimate.alignment
+                if alignment.holds and alignment.detail >= ODOMETRY.detail_share * followed.detail:
                     return estimate
             elif shows_same_place(estimate.alignment):
                 return estimate._replace(pose=guess, closes_loop=True)
@@ -102,7 +106,7 @@ class RgbdOdometry:
             self._velocity = last.pose.inverse @ pose.matrix
             odometer = max(odometer, reference.odometer + reference.pose.distance_to(pose))
             is_new = reference not in self._keyframes or _shows_more(alignment)
-            self._was_blind |= alignment.is_blind and pose is estimate.pose
+            self._was_blind |= (alignment.is_blind or not self._has_flow) and pose is estimate.pose
             if is_new and self._was_blind:
                 odometer, self._eager_frames = odometer + ODOMETRY.blind_step, ODOMETRY.eager_frames
         elif last and pose.world == last.pose.world:

@@ -40,7 +40,7 @@ class MatchRules(NamedTuple):
 class SwapRules(NamedTuple):
     """What turns up in an object's place with another surface must be just like it."""
 
-    changed_share: float = 0.35  # of its samples
+    changed_share: float = 0.2  # of its samples
     least_similarity: float = 0.8
     least_size_ratio: float = 0.8
 

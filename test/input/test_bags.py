@@ -244,6 +244,20 @@ def test_a_loop_begins_a_new_sequence(frames, tmp_path):
     ]
 
 
+def test_a_clock_that_is_set_back_a_little_goes_on_with_the_poses_of_the_new_time(shots, tmp_path):
+    shots, messages = shots[:14], []
+    for number, shot in enumerate(shots):
+        stamp = SECOND + number * PERIOD - (number >= 8) * 530_000_000
+        frame = dataclasses.replace(shot.frame, stamp_ns=stamp)
+        messages += [("/tf", bags.tf("map", frame.frame_id, shot.pose, stamp))]
+        messages += bags.camera_messages([frame])
+    bag = bags.write_bag(tmp_path / "bag", messages)
+    readings = list(open_source(bag, options=ReadOptions(world_frame="map")).readings())
+    assert not any(reading.restarts for reading in readings)
+    for reading, shot in zip(readings, shots, strict=True):
+        assert reading.frame.pose == pytest.approx(shot.pose, abs=1e-6)
+
+
 def test_poses_come_from_tf_even_when_it_lags(read, shots, frames):
     mount = np.eye(4)
     mount[:3, 3] = (0.1, 0.2, 0.3)

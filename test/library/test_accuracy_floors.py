@@ -1,5 +1,7 @@
 """Accuracy on real data must not fall below these floors. `docs/benchmarks.md` has the figures."""
 
+from collections import Counter
+
 import pytest
 
 from benchmarks.accuracy import (
@@ -10,7 +12,9 @@ from benchmarks.accuracy import (
     with_sparse_depth,
     without_pose,
 )
-from sal_ros import Config
+from helpers.cli import read_json
+from sal_ros import Config, Discovery
+from sal_ros.io.images import read_image
 from sal_ros.io.settings import load_config
 
 
@@ -44,6 +48,22 @@ def test_a_whole_room(real, has_poses):
     )
     assert scores["inventory_recall"] >= 70
     assert scores["inventory_precision"] >= 78
+
+
+def test_the_room_s_mugs_have_tight_boxes(real):
+    names = read_json(real.room_truth / "names.json")
+    mugs = {int(value): Counter() for value, name in names.items() if "mug" in name}
+    discovery = Discovery()
+    for frame in real.room:
+        labels = discovery.process(frame).labels
+        if (path := real.room_truth / f"labels/{frame.name}.png").exists():
+            truth = read_image(path)
+            for value, ids in mugs.items():
+                ids.update(labels[(truth == value) & (labels > 0)].tolist())
+    boxes = {id: each.box for each in discovery.candidates() for id in (each.id, *each.merged)}
+    assert [boxes[ids.most_common(1)[0][0]].size.max() < 0.14 for ids in mugs.values()] == [
+        True
+    ] * 2
 
 
 def test_kitchen_sequence(real):

@@ -130,13 +130,14 @@ def test_lost_motion_is_noticed_and_recovered_from(degrees, by):
     assert len({stage.candidate(name).id for name in TRIO}) == len(TRIO)
 
 
-def test_a_gap_in_given_poses_is_not_filled_with_an_estimate(shots):
+def test_a_gap_in_given_poses_is_bridged_in_their_world(shots):
     stage = Stage()
     for number, shot in enumerate(shots[:10]):
         result = stage.show(
             dataclasses.replace(shot.frame, pose=None if number in (6, 7) else shot.pose)
         )
-        assert (result.pose is None) == (number in (6, 7))
+        assert result.is_pose_given == (number not in (6, 7))
+        assert result.pose == pytest.approx(shot.pose, abs=0.01)
     assert [candidate.box.frame_id for candidate in stage.discovery.candidates()] == ["world"] * 6
 
 

@@ -193,10 +193,10 @@ def test_three_known_objects_show_that_two_coordinate_frames_are_one():
         rig.show(frames=35, pan=30)
         rig.show(*(Square(x - shift, y, color=n) for n, (x, y) in enumerate(layout)), frames=5)
     merge = rig.map.relocalize()
-    assert (merge.younger, merge.older) == (second, first)
+    assert (merge.world, merge.target) == (second, first)
     assert merge.motion == pytest.approx(around(x=0.2).matrix, abs=1e-3)
 
-    rig.map.merge_frames(merge)
+    rig.map.correct(merge)
     latest = max(rig.map.candidates(), key=lambda candidate: candidate.id)
     assert latest.box.frame_id == latest.views[0].world_frame == first.name
     assert latest.views[0].pose == pytest.approx(merge.motion)
