@@ -2,7 +2,7 @@
 
 uint8 VISIBLE=0      # It is one of the latest frame's objects.
 uint8 OUT_OF_VIEW=1
-uint8 GONE=2         # Depth sees through its place.
+uint8 GONE=2         # Its place was seen without it.
 
 uint32 id
 
