@@ -98,15 +98,16 @@ def _bounds(
 
 @kernel
 def _least_but_outliers(values: np.ndarray, factor: int) -> float:
-    """Of the values times `factor`. So few are outliers that inserting them beats any sort."""
-    least = np.full(int(OUTLIER_SHARE * len(values)) + 1, np.inf)
-    for value in values:
+    """Of the values times `factor`: their end, were the outliers as dense as the next ones."""
+    count = int(OUTLIER_SHARE * len(values))
+    least = np.full(2 * count + 1, np.inf)
+    for value in values:  # So few are kept that inserting them beats any sort.
         place = len(least) - 1
         if factor * value < least[place]:
             while place and least[place - 1] > factor * value:
                 least[place], place = least[place - 1], place - 1
             least[place] = factor * value
-    return least[-1]
+    return max(2 * least[count] - least[-1], least[0])
 
 
 @kernel

@@ -25,7 +25,7 @@ LEGS = LegRules()
 
 
 def find_legs(seen: Observation) -> np.ndarray:
-    """A mask of the detections that are thin and upright, and may have a table top right over them."""
+    """A mask of the detections that are thin and upright, and may have a table top over them."""
     is_leg = np.zeros(len(seen.detections), bool)
     supports = seen.detections[0].supports if seen.detections else None
     if not (supports and len(supports.levels) and (pose := seen.located.depth_pose)):

@@ -57,8 +57,19 @@ class Surface(NamedTuple):
         slackness = max(1 - float(spreads[0] / (spreads.sum() + 1e-9)) / AMPLE_SPREAD, 0.0)
         return cls(points, normals, shades, slopes, (fx, fy, cx, cy), grid.noise, slackness)
 
-    def without(self, mask: np.ndarray) -> "Surface":
-        return self._replace(normals=self.normals * ~mask[..., None])
+    def without(self, newcomers: "Newcomers") -> "Surface":
+        """What they hide stays known as free space, so that they are newcomers while they last."""
+        depths = self.points[..., 2:]
+        stretch = 1 + (newcomers.gaps * newcomers.mask)[..., None] / np.maximum(depths, 1e-3)
+        normals = self.normals * ~newcomers.mask[..., None]
+        return self._replace(points=self.points * stretch, normals=normals)
+
+
+class Newcomers(NamedTuple):
+    """The points of one surface that lie where another had free space."""
+
+    mask: np.ndarray  # with a rim
+    gaps: np.ndarray  # metres from each to that other surface; 0 for the rest
 
 
 class Alignment(NamedTuple):
@@ -105,11 +116,11 @@ def judge(moving: Surface, fixed: Surface, motion: np.ndarray) -> Alignment:
     return Alignment(motion, *fit, fixed.slackness)
 
 
-def find_newcomers(moving: Surface, fixed: Surface, motion: np.ndarray) -> np.ndarray:
-    """A mask of the moving surface's points that lie where the fixed one had free space."""
+def find_newcomers(moving: Surface, fixed: Surface, motion: np.ndarray) -> Newcomers:
+    gaps = _free_gaps(moving, fixed, np.ascontiguousarray(motion))
     # Opened, since every outline is off by a point or so; and then widened by a rim.
-    found = _in_free_space(moving, fixed, np.ascontiguousarray(motion))
-    return cv2.dilate(cv2.erode(found, np.ones((3, 3))), np.ones((5, 5))) > 0
+    core = cv2.erode((gaps > 0).view(np.uint8), np.ones((3, 3)))
+    return Newcomers(cv2.dilate(core, np.ones((5, 5))) > 0, gaps)
 
 
 @kernel
@@ -226,17 +237,17 @@ def _shade_near(point: Vector, surface: Surface, v: Number, u: Number) -> tuple[
 
 
 @kernel
-def _in_free_space(moving: Surface, fixed: Surface, motion: np.ndarray) -> np.ndarray:
+def _free_gaps(moving: Surface, fixed: Surface, motion: np.ndarray) -> np.ndarray:
     height, width = moving.shades.shape
-    found = np.zeros((height, width), np.uint8)
+    gaps = np.zeros((height, width), np.float32)
     for y in range(height):
         for x in range(width):
             point = _moved(motion, _vector(moving.points, y, x))
             has_landed, v, u = _landing(point, fixed.intrinsics, fixed.points)
             if has_landed and moving.points[y, x, 2] > 0:
                 gap = fixed.points[v, u, 2] - point[2]
-                found[y, x] = gap > CHANGE_GAP + CHANGE_SHARE * point[2]
-    return found
+                gaps[y, x] = gap * (gap > CHANGE_GAP + CHANGE_SHARE * point[2])
+    return gaps
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.corrections import Correction
-from sal_ros.odometry.keyframe import Keyframe, relocalize
+from sal_ros.odometry.keyframe import Keyframe, RgbdImage, relocalize
 
 
 class KeyframeRules(NamedTuple):
@@ -78,6 +78,11 @@ class KeyframeStore:
             return Correction.merging(latest.pose, known)
         closure = Correction.closing(latest.pose, known, keyframe.odometer, latest.odometer)
         return closure if closure.length < _most_drift(keyframe, latest) else None
+
+    def shows_other_world(self, image: RgbdImage, world: CoordinateFrame) -> bool:
+        others = [each.image for each in self._all if each.pose.world != world]
+        likeliest = max(others, key=lambda each: each.thumbnail @ image.thumbnail, default=None)
+        return bool(likeliest and relocalize(image, likeliest) is not None)
 
     def _ranked(self, pose: Pose) -> list[Keyframe]:
         own = [keyframe for keyframe in self._all if keyframe.pose.world == pose.world]

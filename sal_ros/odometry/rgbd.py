@@ -25,9 +25,8 @@ class OdometryRules(NamedTuple):
     blocked_share: float = 0.5  # of the view, which newcomers fill
     longest_block: float = 2.0  # seconds, after which the camera may be anywhere
     shortest_run: int = 3  # frames; a world that is lost sooner was a few bad frames, not a place
-    eager_frames: int = (
-        30  # after losing track or guessing, in each of which a known place is looked for
-    )
+    # After losing track or guessing, a known place is looked for in each of so many frames.
+    eager_frames: int = 30
     search_every: int = 5  # frames, from then on
 
 
@@ -89,8 +88,9 @@ class RgbdOdometry:
             return False
         before = [*self._keyframes.recent(self.latest.pose, self.latest.odometer), self.latest][0]
         motion = before.pose.inverse @ self.latest.pose.matrix
-        hidden = find_newcomers(image.surface, before.image.surface, motion)
-        return (hidden | (image.surface.points[..., 2] == 0)).mean() > ODOMETRY.blocked_share
+        hidden = find_newcomers(image.surface, before.image.surface, motion).mask
+        is_filled = (hidden | (image.surface.points[..., 2] == 0)).mean() > ODOMETRY.blocked_share
+        return is_filled and not self._keyframes.shows_other_world(image, self.latest.pose.world)
 
     def accept(self, image: RgbdImage, pose: Pose, estimate: Estimate | None, time: float) -> None:
         """`pose` is the estimate's, or a given one."""
@@ -98,11 +98,10 @@ class RgbdOdometry:
         self.newcomers, self._velocity = None, np.eye(4)
         if last and estimate and pose.world == last.pose.world:
             reference, alignment = estimate.reference, estimate.alignment
-            self.newcomers = find_newcomers(
-                image.surface, reference.image.surface, alignment.motion
-            )
-            if self.newcomers.any():
-                image = dataclasses.replace(image, surface=image.surface.without(self.newcomers))
+            newcomers = find_newcomers(image.surface, reference.image.surface, alignment.motion)
+            if newcomers.mask.any():
+                image = dataclasses.replace(image, surface=image.surface.without(newcomers))
+            self.newcomers = newcomers.mask
             self._velocity = last.pose.inverse @ pose.matrix
             odometer = max(odometer, reference.odometer + reference.pose.distance_to(pose))
             is_new = reference not in self._keyframes or _shows_more(alignment)

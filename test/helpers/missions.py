@@ -12,19 +12,23 @@ from sal_ros.box import transform
 from sal_ros.mapping.candidate import State
 
 
-class Mission:
-    """By default an upright camera stands before four things, numbered from 1."""
+def four_things(seed=2):
+    """An upright camera stands before them. They are numbered from 1."""
+    world = World(seed)
+    world.bearing, world.elevation, world.distance, world.roll = 0.0, 0.6, 1.0, 0.0
+    world.things = {
+        1: can(RED, -0.22, -0.08),
+        2: carton(GREEN, -0.03, 0.16),
+        3: can(BLUE, 0.24, 0.05),
+        4: carton(YELLOW, 0.08, -0.2),
+    }
+    return world
 
+
+class Mission:
     def __init__(self, has_poses=False, seed=2, **settings):
-        self.world = world = World(seed)
-        world.bearing, world.elevation, world.distance, world.roll = 0.0, 0.6, 1.0, 0.0
-        world.has_poses = has_poses
-        world.things = {
-            1: can(RED, -0.22, -0.08),
-            2: carton(GREEN, -0.03, 0.16),
-            3: can(BLUE, 0.24, 0.05),
-            4: carton(YELLOW, 0.08, -0.2),
-        }
+        self.world = four_things(seed)
+        self.world.has_poses = has_poses
         self.discovery = Discovery(Config().updated(settings))
         self.results = []
         self.alter = lambda frame: frame
@@ -67,6 +71,6 @@ class Mission:
             for n, id in ids.items()
         )
 
-    def assert_inventory(self, ids):
+    def assert_inventory(self, ids, tolerance=0.02):
         assert self.present == set(ids.values()) and len(self.present) == len(ids)
-        assert self.misplacement(ids) < 0.02
+        assert self.misplacement(ids) < tolerance

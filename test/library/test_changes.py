@@ -16,6 +16,7 @@ from sal_ros.simulation.sensor import Sensor
 
 PURPLE = (150, 60, 170)
 SIZE = (0.14, 0.05, 0.03)
+SMALL = thing(shapes.box(0.07, 0.05, 0.04), RED, -0.22, -0.08)
 
 
 def part(x=0.0, y=0.0, degrees=0.0, color=RED):
@@ -95,8 +96,8 @@ def swap_behind_a_screen(mission, new):
 
 @pytest.mark.parametrize(
     "new",
-    [None, can(PURPLE, -0.22, -0.08), carton(RED, -0.22, -0.08), part(-0.22, -0.08)],
-    ids=["nothing", "another colour", "larger", "lower"],
+    [None, can(PURPLE, -0.22, -0.08), carton(RED, -0.22, -0.08), SMALL],
+    ids=["nothing", "another colour", "larger", "smaller"],
 )
 def test_what_is_taken_or_swapped_out_of_sight_is_gone(new):
     mission = Mission()

@@ -120,7 +120,7 @@ def test_lost_motion_is_noticed_and_recovered_from(degrees, by):
     assert stage.results[-1].world_frame != stage.results[0].world_frame
     assert stage.candidate("red").box.frame_id == stage.results[0].world_frame
 
-    stage.play(TRIO, [view_from(degrees)], repeat=3 if by == "place" else 12)
+    stage.play(TRIO, [view_from(degrees)], repeat=3 if by == "place" else 32)  # 2 s as if blocked
     assert stage.results[-1].world_frame == stage.results[0].world_frame
     assert (FRONT[0] @ stage.results[-1].pose)[:3, 3] == pytest.approx(
         view_from(degrees)[:3, 3], abs=0.1

@@ -105,7 +105,7 @@ def test_a_last_sighting_with_hardly_any_depth_does_not_move_an_object():
     rig = Rig()
     rig.show(Square(), frames=8)
     assert rig.show(Square(depth=1.2, measured=0.1)) == [1]
-    known = rig.map.known_objects([1], rig._located([], 0))
+    known = rig.map.known_objects([1], rig._located([], 0), rig.config)
     assert known.places.centers[0] == pytest.approx([0, 0, 1], abs=0.01)
 
 

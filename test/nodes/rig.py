@@ -1,6 +1,7 @@
 """A camera driver and a view of one node, both in the test's process."""
 
 import itertools
+from collections import deque
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -13,11 +14,13 @@ from sal_ros.msg import ProposalArray
 from sal_ros.srv import ListCandidates
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
 from helpers.bags import PERIOD, SECOND, millimetres
 from helpers.ros import every
+from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.messages.decoding import stamp_ns
-from sal_ros.io.messages.encoding import header_fields, info_fields
+from sal_ros.io.messages.encoding import header_fields, info_fields, transform_fields
 from sal_ros.nodes.output.messages import build, image_message
 from sal_ros.simulation.shots import table_top
 
@@ -27,6 +30,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TOPICS = {"color": "color/image_raw", "depth": "depth/image_raw", "info": "color/camera_info"}
 TRUE_CENTERS = np.array([body.center for body in table_top().objects])
 MOST_FRAMES = 60
+MOUNT = pose_matrix((0.1, 0, 0.3), (0.5, -0.5, 0.5, -0.5))
 _stamps = itertools.count(1000 * SECOND, PERIOD)
 
 
@@ -47,6 +51,10 @@ class Driver:
             part: graph.node.create_publisher(classes[part], f"{namespace}/{topic}", qos)
             for part, topic in topics.items()
         }
+
+    def show(self, shot):
+        """From now on."""
+        self._shot, self._shots = shot, itertools.repeat(shot)
 
     def close(self):
         while self.publishers:
@@ -108,6 +116,33 @@ class Driver:
         last = [*self.sent][-1]
         self.graph.wait_until(lambda: messages and stamp_ns(messages[-1]) == last)
         return last
+
+
+class Robot(Driver):
+    """Its TF comes `delay` frames after the images, or not at all."""
+
+    def __init__(self, graph, shots):
+        super().__init__(graph, shots)
+        self.frame_id, self.delay, self.localisation = "body", 0, np.eye(4)
+        self._unsent = deque()
+        self._tf = graph.node.create_publisher(TFMessage, "/tf", 100)
+        self._static = graph.node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        self._static.publish(build(transform_fields(0, "base", "optical", MOUNT)))
+
+    def send(self, alter=None):
+        stamp = super().send(alter)
+        base = self.localisation @ self.sent[stamp].pose @ np.linalg.inv(MOUNT)
+        if self.delay is not None:
+            self._unsent.append(build(transform_fields(stamp, "map", "base", base)))
+            while len(self._unsent) > self.delay:
+                self._tf.publish(self._unsent.popleft())
+        return stamp
+
+    def film_until(self, condition, alter=None):
+        """TF catches up when the camera pauses, however long the test then takes."""
+        super().film_until(condition, alter)
+        while self._unsent:
+            self._tf.publish(self._unsent.popleft())
 
 
 class Remote:

@@ -1,14 +1,13 @@
 """A node with TF and a result folder: its outputs, services and parameters."""
 
 import itertools
-from collections import deque
 
 import numpy as np
 import pytest
 from nodes.rig import (
     LATCHED,
     TRUE_CENTERS,
-    Driver,
+    Robot,
     launched,
     misplacement,
     objects_of,
@@ -21,7 +20,6 @@ from sal_ros.srv import GetCandidate
 from sensor_msgs.msg import Image, PointCloud2
 from sensor_msgs.msg import PointField as Field
 from std_srvs.srv import Trigger
-from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -31,41 +29,10 @@ from helpers.system_python import read_with_cv_bridge
 from sal_ros import Config
 from sal_ros.box import transform
 from sal_ros.config.workspace import FARTHEST
-from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.messages.decoding import stamp_ns
-from sal_ros.io.messages.encoding import transform_fields
 from sal_ros.io.results.rle import mask_of_runs
-from sal_ros.nodes.output.messages import build
 
-MOUNT = pose_matrix((0.1, 0, 0.3), (0.5, -0.5, 0.5, -0.5))
 TOLERANCE = 0.03  # metres
-
-
-class Robot(Driver):
-    """Its TF comes `delay` frames after the images, or not at all."""
-
-    def __init__(self, graph, shots):
-        super().__init__(graph, shots)
-        self.frame_id, self.delay = "body", 0
-        self._unsent = deque()
-        self._tf = graph.node.create_publisher(TFMessage, "/tf", 100)
-        self._static = graph.node.create_publisher(TFMessage, "/tf_static", LATCHED)
-        self._static.publish(build(transform_fields(0, "base", "optical", MOUNT)))
-
-    def send(self, alter=None):
-        stamp = super().send(alter)
-        base = self.sent[stamp].pose @ np.linalg.inv(MOUNT)
-        if self.delay is not None:
-            self._unsent.append(build(transform_fields(stamp, "map", "base", base)))
-            while len(self._unsent) > self.delay:
-                self._tf.publish(self._unsent.popleft())
-        return stamp
-
-    def film_until(self, condition, alter=None):
-        """TF catches up when the camera pauses, however long the test then takes."""
-        super().film_until(condition, alter)
-        while self._unsent:
-            self._tf.publish(self._unsent.popleft())
 
 
 @pytest.fixture(scope="module")
