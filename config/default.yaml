@@ -82,6 +82,8 @@
     tracking.confirm_time: 0.5
     # How long an unconfirmed track outlives its last sighting (s, 0 to 60)
     tracking.forget_time: 1.0
+    # How long after an object was seen to be taken a look-alike gets its id (s, 0 to 1000000.0)
+    tracking.return_time: 2.0
     # The most views that a candidate keeps (1 to 20)
     tracking.max_views: 3
     # The most candidates that keep their views and clouds in memory (1 to 10000)

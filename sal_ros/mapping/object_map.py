@@ -93,7 +93,7 @@ class ObjectMap:
     def update(self, seen: Observation, config: TrackingConfig, models: str = "") -> MapChanges:
         """`models` is a folder, or empty for the packaged ones."""
         objects, table = self._objects, self._table
-        self._add_sightings(seen)
+        has_new_places = self._add_sightings(seen)
         sightings = table.records["sightings"][table.rows(seen.ids)]
         gone = record_misses(table, seen)
         rows = table.rows(seen.ids + seen.misses.ids.tolist())
@@ -116,7 +116,7 @@ class ObjectMap:
         tracked = {new_ids.get(id, id) for id in seen.tracked_ids}
         self._forget_tentative(tracked)
         retired = self._retire(tracked, config)
-        has_news = confirmed or LANDMARK_SIGHTINGS in sightings
+        has_news = confirmed or has_new_places or LANDMARK_SIGHTINGS in sightings
         self._landmarks = (ids, seen.located) if has_news else None
         return MapChanges(ids, new_ids, views, retired, withdrawn + unlisted)
 
@@ -133,7 +133,8 @@ class ObjectMap:
         states = self._table.records["state"]
         states[(states == VISIBLE) & (self._table.records["id"] > 0)] = OUT_OF_VIEW
 
-    def _add_sightings(self, seen: Observation) -> None:
+    def _add_sightings(self, seen: Observation) -> bool:
+        """True if an object that was seen before gets its first place in this world."""
         objects, table = self._objects, self._table
         for id in seen.ids:
             if id not in table:
@@ -145,7 +146,11 @@ class ObjectMap:
         for index in np.flatnonzero(is_measured).tolist():
             fusion = objects.details[seen.ids[index]].fusion
             has_moved[index] = fusion.update(seen, index, is_whole[index])
+        before = table.records[rows]
         take_places(table, rows, seen, is_whole | has_moved)
+        return bool(
+            ((table.records["world"][rows] != before["world"]) & (before["sightings"] > 1)).any()
+        )
 
     def _select_views(self, seen: Observation, ids: list[int], max_views: int) -> list[View]:
         announced = []

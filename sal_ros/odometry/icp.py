@@ -90,12 +90,12 @@ class Alignment(NamedTuple):
 
     @property
     def holds(self) -> bool:
-        """The more has changed, the better the rest has to fit."""
+        """The more has changed, the better the rest has to fit. A shadow spares the detail."""
         doubt = CHANGE_DOUBT * self.changed
         return (
             self.overlap * (1 - self.changed) > MIN_OVERLAP
             and self.agreement > MIN_AGREEMENT + doubt
-            and self.correlation > MIN_CORRELATION + doubt
+            and max(self.correlation, self.detail) > MIN_CORRELATION + doubt
             and self.most_detail - self.detail < MOST_LOST_DETAIL
         )
 

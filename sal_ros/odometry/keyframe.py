@@ -56,6 +56,7 @@ class Keyframe:
     image: RgbdImage
     pose: Pose
     odometer: float  # as in `Correction`
+    hidden: float = 0.0  # the share that newcomers took up
     tries: int = 0  # at relocalising against it, since the last success
 
     def correct(self, correction: Correction) -> None:

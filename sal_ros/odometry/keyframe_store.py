@@ -12,6 +12,7 @@ from sal_ros.odometry.keyframe import Keyframe, RgbdImage, relocalize
 class KeyframeRules(NamedTuple):
     most: int = 120  # bounds the memory
     look_ahead: float = 1.0  # metres; two views are alike if they start and end near each other
+    spoilt: float = 0.15  # the share of an image that newcomers take up
     loop: float = 1.0  # metres on the odometer, from which coming back to one closes a loop
     similarity_power: int = 4  # how strongly relocalisation prefers keyframes that look alike
     # Farther off than this, a place that looks the same is taken for another one.
@@ -47,6 +48,13 @@ class KeyframeStore:
         ranked = self._ranked(pose)
         recent = next((each for each in ranked if not is_old(each, odometer)), None)
         return [each for each in dict.fromkeys([*ranked[:1], recent]) if each]
+
+    def clear_one(self, nearest: Keyframe, odometer: float) -> Keyframe | None:
+        """To stand in for one that a passer-by and its shadow have spoilt."""
+        if nearest.hidden < KEYFRAMES.spoilt:
+            return None
+        others = self.recent(nearest.pose, odometer)
+        return next((each for each in others if each.hidden < KEYFRAMES.spoilt), None)
 
     def recent(self, pose: Pose, odometer: float) -> list[Keyframe]:
         """The nearest first."""

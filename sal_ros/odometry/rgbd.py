@@ -21,6 +21,7 @@ class OdometryRules(NamedTuple):
     recovery_keyframes: int = 2
     calm: float = 0.1  # the share that may have changed, without other guesses being tried
     detail_share: float = 0.5  # of that with the last image, which a keyframe must keep
+    sure_detail: float = 0.6  # with which a keyframe overrules the path since
     blind_step: float = 5.0  # metres on the odometer, for the drift that a guess may bring
     blocked_share: float = 0.5  # of the view, which newcomers fill
     longest_block: float = 2.0  # seconds, after which the camera may be anywhere
@@ -70,6 +71,11 @@ class RgbdOdometry:
             return self._recover(image, last)
         guess = Pose(_orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
         for keyframe in self._keyframes.nearest(guess, last.odometer):
+            if clear := self._keyframes.clear_one(keyframe, last.odometer):
+                tries = (_by_keyframe(image, clear, each.matrix) for each in (guess, clear.pose))
+                estimate = max(tries, key=lambda each: each.alignment.merit)
+                if estimate.alignment.holds and estimate.alignment.detail > ODOMETRY.sure_detail:
+                    return estimate
             estimate = _by_keyframe(image, keyframe, guess.matrix)
             if estimate.alignment.changed > ODOMETRY.calm:  # The flow may have followed a shadow.
                 others = (_by_keyframe(image, keyframe, each) for each in self._guesses(last))
@@ -110,7 +116,8 @@ class RgbdOdometry:
                 odometer, self._eager_frames = odometer + ODOMETRY.blind_step, ODOMETRY.eager_frames
         elif last and pose.world == last.pose.world:
             odometer += last.pose.distance_to(pose)
-        self.latest, self._latest_time = Keyframe(image, pose, odometer), time
+        hidden = 0.0 if self.newcomers is None else float(self.newcomers.mean())
+        self.latest, self._latest_time = Keyframe(image, pose, odometer, hidden), time
         self._run_length += 1
         if is_new:
             self._keyframes.add(dataclasses.replace(self.latest))

@@ -19,5 +19,7 @@ def warm_up(config: Config) -> None:
     scene, poses = table_top(), orbit(3, sweep=0.3)
     nudged = Scene([body.moved((0.02 * body.is_object, 0, 0)) for body in scene.bodies])
     for shot in [*film(scene, poses, zoom=ZOOM), *film(nudged, [poses[-1]] * 2, zoom=ZOOM)]:
-        for proposal in discovery.process(replace(shot.frame, stamp_ns=None)).proposals:
+        for proposal in discovery.process(
+            replace(shot.frame, stamp_ns=None, pose=shot.pose)
+        ).proposals:
             _ = proposal.roi, proposal.box

@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 import sqlite3
 
@@ -249,9 +248,8 @@ def test_a_clock_that_is_set_back_a_little_goes_on_with_the_poses_of_the_new_tim
     shots, messages = shots[:14], []
     for number, shot in enumerate(shots):
         stamp = SECOND + number * PERIOD - (number >= 8) * 530_000_000
-        frame = dataclasses.replace(shot.frame, stamp_ns=stamp)
-        messages += [("/tf", bags.tf("map", frame.frame_id, shot.pose, stamp))]
-        messages += bags.camera_messages([frame])
+        messages += [("/tf", bags.tf("map", "optical", shot.pose, stamp))]
+        messages += bags.camera_messages([shot.frame], start=stamp)
     bag = bags.write_bag(tmp_path / "bag", messages)
     readings = list(open_source(bag, options=ReadOptions(world_frame="map")).readings())
     assert not any(reading.restarts for reading in readings)

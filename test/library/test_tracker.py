@@ -83,8 +83,8 @@ HALVES, WHOLE = (Square(x=75, side=10), Square(x=85, side=10)), Square(side=14)
 @with_and_without_depth
 def test_two_tracks_that_keep_claiming_one_detection_become_one(has_depth):
     rig = Rig(has_depth)
-    assert [rig.show(Square(x=x, side=14)) for x in (72, 88)] == [[1], [2]]
-    assert rig.show(Square(side=20), frames=8) == [1]
+    assert [rig.show(Square(x=x, side=12)) for x in (73, 87)] == [[1], [2]]
+    assert rig.show(WHOLE, frames=8) == [1]
     assert rig.ids == {1: (2,)}
     assert rig.tracker.ids == [1]
     assert rig.map.candidates()[0].sightings == 10

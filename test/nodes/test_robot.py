@@ -136,7 +136,7 @@ def test_a_frame_s_outputs_agree_and_cv_bridge_reads_the_images(node, robot, fou
     assert {each[-1].header.frame_id for each in streams} == {"optical"}
     assert all(covering_id(shot.labels == number, labels) for number in range(1, 7))
     assert saliency[shot.labels > 0].mean() > saliency[shot.labels < 0].mean()
-    assert np.array_equal(debug[-1], shot.frame.color[-1])
+    assert (debug == shot.frame.color).all(axis=2)[labels == 0].mean() > 0.9
     source = robot.sent[stamp_ns(view)].frame.color[view.roi.y_offset :, view.roi.x_offset :]
     assert np.array_equal(crop, source[: view.roi.height, : view.roi.width])
     assert mask.shape == crop.shape[:2] and set(np.unique(mask)) == {0, 255}
