@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.tables import print_scores
 from sal_ros import Config, Discovery, Frame
 from sal_ros.evaluation.results import evaluate
-from sal_ros.io.results.folder import ResultFolder
+from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.sources import open_source
 
 PROPOSALS = 50
@@ -69,7 +69,7 @@ def measure(
             folder.add(result)
             counts["views_sent"] += len(result.views)
             counts["sightings"] += len(result.objects)
-        folder.save(discovery.candidates(), finished=True)
+        folder.save(Checkpoint(discovery.candidates()), finished=True)
         return evaluate(folder.path, truth) | counts
 
 

@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 
 from sal_ros import Config, Discovery, Frame
+from sal_ros.io.results.folder import CheckpointTimer
 from sal_ros.report.recorder import Recorder
 from sal_ros.simulation.shots import HEIGHT, WIDTH, random_still
 from sal_ros.simulation.warm_up import warm_up
@@ -49,20 +50,21 @@ def main(minutes: float) -> None:
     print("| minute | frames a second | memory | candidates so far |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         recorder = Recorder(Path(folder), discovery.config, {"input": "wearable"})
+        checkpoints = CheckpointTimer(discovery)
         for report in range(1, REPORTS + 1):
             start = time.perf_counter()
             for frame in itertools.islice(frames, count):
                 recorder.add(discovery.process(frame))
-                if recorder.folder.is_checkpoint_due:
-                    recorder.folder.save(discovery.candidates())
-            recorder.folder.save(discovery.candidates())
+                if checkpoints.is_due:
+                    recorder.folder.save(checkpoints.take())
+            recorder.folder.save(checkpoints.take())
             minute = minutes * report / REPORTS
-            rate, found = count / (time.perf_counter() - start), recorder.folder.candidate_count
+            rate, found = count / (time.perf_counter() - start), len(recorder.folder.store)
             print(
                 f"| {minute:g} | {rate:.0f} | {resident_megabytes():.0f} MB | {found} |",
                 flush=True,
             )
-        recorder.save(discovery.candidates(), finished=True)
+        recorder.save(checkpoints.take(), finished=True)
         for entry in sorted(Path(folder).iterdir()):
             size = sum(file.stat().st_size for file in [entry, *entry.rglob("*")] if file.is_file())
             print(f"{entry.name}: {size / 1e6:.1f} MB")

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from sal_ros.discovery import Discovery
     from sal_ros.errors import InputError
     from sal_ros.frame import Frame
+    from sal_ros.io.results.map_loading import load_map
+    from sal_ros.io.results.map_saving import save_map
 
-__all__ = ["Box", "Camera", "Config", "Discovery", "Frame", "InputError"]
+__all__ = ["Box", "Camera", "Config", "Discovery", "Frame", "InputError", "load_map", "save_map"]
 
 # Exports are lazy, so that `sal_ros.msg` imports where Numba is absent.
 _HOMES = {
@@ -30,6 +32,8 @@ _HOMES = {
     "Discovery": "discovery",
     "Frame": "frame",
     "InputError": "errors",
+    "load_map": "io.results.map_loading",
+    "save_map": "io.results.map_saving",
 }
 
 

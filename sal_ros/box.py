@@ -61,6 +61,18 @@ class Box:
         signs = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
         return self.center + (signs * self.size) @ self.rotation.T
 
+    def share_of(self, points: np.ndarray, margin: float) -> float:
+        """How many of Nx3 points lie within so many metres of it."""
+        offsets = abs((points - self.center) @ self.rotation)
+        return float((offsets < self.size / 2 + margin).all(axis=1).mean())
+
+    def distance_to(self, point: np.ndarray) -> float:
+        offsets = abs((point - self.center) @ self.rotation) - self.size / 2
+        return math.hypot(*np.maximum(offsets, 0))
+
+    def copy(self) -> "Box":
+        return Box(self.frame_id, self.center.copy(), self.rotation.copy(), self.size.copy())
+
     def transformed(self, pose: np.ndarray, frame_id: str) -> "Box":
         return Box(frame_id, transform(pose, self.center), pose[:3, :3] @ self.rotation, self.size)
 

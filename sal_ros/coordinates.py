@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+_ESTIMATED = "sal_ros_odometry_"
 LEVER = 1.0  # metres; a turn counts for as far as it moves a point at this distance
 
 
@@ -18,7 +19,13 @@ class CoordinateFrame:
 
     @classmethod
     def estimated(cls, number: int) -> "CoordinateFrame":
-        return cls(f"sal_ros_odometry_{number}", number)
+        return cls(f"{_ESTIMATED}{number}", number)
+
+    @classmethod
+    def named(cls, name: str) -> "CoordinateFrame":
+        """For reading a file, which has only the name."""
+        number = name.removeprefix(_ESTIMATED)
+        return cls(name, int(number) if number != name and number.isdecimal() else None)
 
     @property
     def is_estimated(self) -> bool:

@@ -38,9 +38,10 @@ class Correction(NamedTuple):
         return cls.of_pose(younger, older)
 
     @classmethod
-    def closing(cls, drifted: Pose, known: Pose, start: float, end: float) -> "Correction":
+    def closing(
+        cls, drifted: Pose, known: Pose, start: float, end: float, moves_past: bool = False
+    ) -> "Correction":
         """The camera's pose at the `end` of a loop, by its path and by what it saw at `start`."""
-        moves_past = not known.world.is_estimated
         whole = cls.of_pose(known, drifted) if moves_past else cls.of_pose(drifted, known)
         return whole._replace(start=start, end=end, moves_past=moves_past, closes_loop=True)
 

@@ -1,34 +1,41 @@
 """The whole method, one frame at a time."""
 
+import functools
 import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from sal_ros.cameras import Cameras, CameraState
 from sal_ros.config import Config, Workspace
 from sal_ros.detection import PredictedMasks
+from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import make_grid
 from sal_ros.libraries import single_threaded_libraries
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import Candidate
 from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
+from sal_ros.mapping.labels import Label
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.odometry.localizer import Localizer
 from sal_ros.proposals.detector import Detector
 from sal_ros.proposals.model_set import check_models
-from sal_ros.registration.registrar import Registrar
 from sal_ros.result import Result
 from sal_ros.saliency.methods import check_names
+from sal_ros.saved_map import Numbers, SavedMap
 from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
-from sal_ros.stamps import Clock
-from sal_ros.tracking.tracker import Tracker
 from sal_ros.trees import load_trees
-from sal_ros.upright import Upright
 from sal_ros.workspace import WorkspaceFilter
 
 STALE_POSES = (
     "The given poses stand still while the camera moves, so its motion is estimated. "
     "Check their source."
+)
+LOST = (
+    "The camera has not found its place in the earlier map, so known objects may be listed again. "
+    "Show it a known place, with depth, or give poses in the same frame as before."
 )
 
 
@@ -47,6 +54,7 @@ class Discovery:
     With `tracking=False` the frames are unrelated: each object gets a new id, and none becomes
     a candidate. With a `workspace`, a box in the frame `workspace_frame` of the given poses,
     everything is tracked but only what stands in it is reported; it may be changed at any time.
+    With a `map`, from `load_map` or `snapshot`, it goes on from there.
     """
 
     def __init__(
@@ -56,50 +64,57 @@ class Discovery:
         *,
         workspace: Workspace | None = None,
         workspace_frame: str = "world",
+        map: SavedMap | None = None,
     ) -> None:
         self.config = config or Config()
         check_config(self.config)
+        if map and not tracking:
+            raise InputError("Unrelated stills cannot go on from a map. Leave out one of the two.")
         self.workspace = workspace or Workspace()
         self.spare_threads = SpareThreads(self.config.threads)
         self._tracking, self._workspace_frame = tracking, workspace_frame
-        self._ids, self._world_numbers = itertools.count(1), itertools.count(1)
-        self._frame_numbers = itertools.count()
-        self._detector = Detector()
-        self.reset()
+        self._frame_numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        self._detectors: dict[str, Detector] = defaultdict(Detector)
+        self._ids, self._world_numbers = Numbers(1), Numbers(1)
+        self.is_lost = False  # It has yet to find its place in the earlier map.
+        self.reset(map)
 
     def process(self, frame: Frame) -> Result:
         if not self._tracking:
             self.reset()
-        frame = frame.completed(next(self._frame_numbers), self.config.fps, self.config.use_depth)
+        number = next(self._frame_numbers[frame.camera_name])
+        frame = frame.completed(number, self.config.fps, self.config.use_depth)
         with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
             result = self._discover(frame, tasks)
         return self._filter.result(result, self.workspace, self._map.candidates)
 
     def _discover(self, frame: Frame, tasks: Tasks) -> Result:
         config, watch = self.config, Stopwatch()
-        now = self._clock.tick(frame.stamp_ns or 0, config.fps)
-        frame = self._registrar.register(frame) if config.correct_offset else frame
+        camera, now = self._cameras.tick(frame.camera_name, frame.stamp_ns or 0, config.fps)
+        for name in self._cameras.stopped():
+            self.pause(name)
+        frame = camera.registrar.register(frame) if config.correct_offset else frame
         grid = make_grid(frame, tasks, config.depth_noise)
 
         # Locate the camera, by the objects last seen if it was lost or has drifted.
-        self._localizer.correct(self._map.relocalize())
-        located = self._localizer.locate(frame, grid, now, tasks)
+        camera.localizer.correct(self._map.relocalize(camera.number))
+        located = camera.localizer.locate(frame, grid, now, tasks)
 
         # Predict where the known objects are, and detect this frame's.
-        predicted = located.then(self._predict)
-        turns = self._upright.quarter_turns
-        found = self._detector.detect(frame, grid, predicted, config, tasks, turns)
+        predicted = located.then(functools.partial(self._predict, camera))
+        detector, turns = self._detectors[frame.camera_name], camera.upright.quarter_turns
+        found = detector.detect(frame, grid, predicted, config, tasks, turns)
         pose = located.result().pose
-        found = found.standing_on(self._upright.supports(found.planes, found.detections, pose))
+        found = found.standing_on(camera.upright.supports(found.planes, found.detections, pose))
         watch.lap("locating and detection")
 
         # Track them.
-        seen = self._tracker.update(found.detections, config.tracking)
+        seen = camera.tracker.update(found.detections, config.tracking)
         watch.lap("tracking")
 
         # Update the map.
         changes = self._map.update(seen, config.tracking, config.proposals.models)
-        self._tracker.rename(changes.new_ids)
+        self._cameras.rename(changes.new_ids)
         watch.lap("mapping")
 
         labels = found.labels(changes.ids)
@@ -118,23 +133,77 @@ class Discovery:
             is_pose_given=frame.pose is not None and not seen.located.has_stale_pose,
             correction=max((each.length for each in seen.located.corrections), default=0.0),
             timings=watch.laps,
-            warnings=found.warnings + (STALE_POSES,) * seen.located.has_stale_pose,
+            warnings=found.warnings + self._warnings(seen.located),
             _grid_saliency=found.saliency,
         )
 
-    def _predict(self, located: LocatedFrame) -> PredictedMasks:
+    def _predict(self, camera: CameraState, located: LocatedFrame) -> PredictedMasks:
         for correction in located.corrections:
-            self._map.correct(correction)
-        known = self._map.known_objects(self._tracker.ids, located, self.config.tracking)
-        return self._tracker.predict(located, known)
+            self._map.correct(correction, camera.number)
+            self._cameras.share(correction, camera)
+        known = self._map.known_objects(camera.tracker.ids, located, self.config.tracking)
+        return camera.tracker.predict(located, known)
 
-    def pause(self) -> None:
-        """Say that frames have stopped coming: until the next one, no candidate is visible."""
-        self._map.lose_sight()
+    def _warnings(self, located: LocatedFrame) -> tuple[str, ...]:
+        if self.is_lost and (pose := located.depth_pose):
+            self.is_lost = not self._map.has_earlier_objects_in(pose.world)
+        return (STALE_POSES,) * located.has_stale_pose + (LOST,) * self.is_lost
 
     def candidates(self) -> list[Candidate]:
         """Best first. Those that were stored away have no views and a coarse cloud."""
         return self._filter.candidates(self._map.candidates(), self.workspace)
+
+    def candidate(self, id: int) -> Candidate:
+        """Here and below, an id that was merged into another stands for that."""
+        found = self._map.candidates([self._map.edits.resolve(id)])
+        if not self._filter.candidates(found, self.workspace):
+            raise InputError(f"The candidate {id} is outside the workspace. Choose another.")
+        return found[0]
+
+    def near(self, place: ArrayLike, radius: float, frame_id: str) -> list[Candidate]:
+        """Those that are not gone and reach within `radius` of a place, the nearest first."""
+        ids = self._map.edits.near(place, radius, frame_id)
+        found = self._filter.candidates(self._map.candidates(ids), self.workspace)
+        ranks = {id: rank for rank, id in enumerate(ids)}
+        return sorted(found, key=lambda candidate: ranks[candidate.id])
+
+    def label(self, id: int, text: str, score: float = 1.0) -> None:
+        """It replaces the candidate's label. An empty text removes that."""
+        self._map.edits.label(id, text, score)
+
+    def label_of(self, id: int) -> Label | None:
+        """Of one of the latest frame's objects; quicker than asking for its candidate."""
+        return self._map.edits.label_of(id)
+
+    def hold(self, id: int, is_held: bool = True) -> None:
+        """While it is held, it does not count as gone, and keeps its id wherever it turns up."""
+        self._map.edits.hold(id, is_held, self._cameras.latest.time)
+
+    def forget(self, id: int) -> int:
+        """Returns its own id, which ends. If the object is seen again, it gets a new one."""
+        return self._map.edits.forget(id)
+
+    def pause(self, camera_name: str | None = None) -> None:
+        """Say that frames have stopped, of one camera or all: until the next, it sees nothing."""
+        for name, camera in self._cameras.states.items():
+            if camera_name in (name, None) and not camera.is_paused:
+                camera.is_paused = True
+                self._map.lose_sight(camera.number)
+
+    def restart(self, camera_name: str = "") -> None:
+        """Say that a camera's next frame does not follow on its last. The map is kept."""
+        if camera := self._cameras.states.get(camera_name):
+            self._map.release(camera.number)
+            self._cameras.restart(camera_name)
+
+    @property
+    def next_id(self) -> int:
+        return self._ids.upcoming
+
+    def snapshot(self) -> SavedMap:
+        """The map as it is now, for `save_map` or another `Discovery`."""
+        numbers = self._ids.upcoming, self._world_numbers.upcoming
+        return SavedMap(self._map.snapshot(), self._cameras.keyframes(), *numbers, self.origin)
 
     def evidence(self, ids: list[int]) -> np.ndarray:
         """What the confirmation model sees of some of the latest frame's objects, as records."""
@@ -147,12 +216,13 @@ class Discovery:
             self.spare_threads = SpareThreads(config.threads)
         self.config = config
 
-    def reset(self) -> None:
-        """Forget all tracks and candidates, and the camera's path. Ids go on counting."""
-        self._clock = Clock()
-        self._registrar = Registrar()
-        self._localizer = Localizer(self._world_numbers)
-        self._upright = Upright()
-        self._tracker = Tracker(self._ids)
-        self._map = ObjectMap()
+    def reset(self, map: SavedMap | None = None) -> None:
+        """Forget all tracks, candidates and paths, or go on from a `map`. Ids go on counting."""
+        saved = map or SavedMap()
+        self._ids.upcoming = max(self._ids.upcoming, saved.next_id)
+        self._world_numbers.upcoming = max(self._world_numbers.upcoming, saved.next_world)
+        self._cameras = Cameras(self._ids, self._world_numbers, saved.keyframes)
+        self._map = ObjectMap(saved.objects)
         self._filter = WorkspaceFilter(self._workspace_frame)
+        self.origin = saved.origin
+        self.is_lost = bool(saved.objects.table.records["world"].any())

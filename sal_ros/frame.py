@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from sal_ros.errors import InputError
 from sal_ros.stamps import checked_stamp
 
 SHORTEST_SIDE = 16  # pixels
+MOST_CAMERAS = 16  # that share a map
 MOST_PIXELS = 8192 * 8192
 # A median depth outside this range, in metres, means that the unit is wrong.
 PLAUSIBLE_DEPTH = (0.03, 100.0)
@@ -37,6 +39,7 @@ class Frame:
         name: What views and result files call this frame; by default its six-digit number.
         late_pose: For a frame without a pose: the newest that is known, as (stamp_ns, 4x4), if
             poses lag or come slowly. The motion since then is estimated.
+        camera_name: Tells apart several cameras that share a map. Their poses lead to one frame.
     """
 
     color: np.ndarray
@@ -49,8 +52,11 @@ class Frame:
     ignore: np.ndarray | None = None
     name: str | None = None
     late_pose: tuple[int, np.ndarray] | None = None
+    camera_name: str = ""
 
     def __post_init__(self) -> None:
+        if self.camera_name != "":
+            check_camera_name(self.camera_name)
         object.__setattr__(self, "color", checked_color(self.color))
         if self.camera is not None:
             object.__setattr__(self, "camera", _checked_camera(self.camera))
@@ -74,11 +80,18 @@ class Frame:
         """As frame `number` of a sequence: with a name and a stamp, and depth only if wanted."""
         frame = copy.copy(self)  # `dataclasses.replace` would check the images all over again.
         if self.name is None:
-            object.__setattr__(frame, "name", f"{number:06d}")
+            object.__setattr__(frame, "name", frame_name_of(self.camera_name, f"{number:06d}"))
         if self.stamp_ns is None:
             object.__setattr__(frame, "stamp_ns", round(number * 1e9 / fps))
         if not use_depth:
             object.__setattr__(frame, "depth", None)
+        return frame
+
+    def of_camera(self, camera_name: str) -> "Frame":
+        """As one of several cameras' frames, whose names must differ."""
+        frame = copy.copy(self)
+        object.__setattr__(frame, "camera_name", camera_name)
+        object.__setattr__(frame, "name", self.name and frame_name_of(camera_name, self.name))
         return frame
 
     def with_depth(self, depth: np.ndarray, camera: Camera) -> "Frame":
@@ -94,6 +107,19 @@ class Frame:
                 f"The {name} has shape {np.shape(image)} but the colour image "
                 f"{self.color.shape[:2]}. Register it to the colour image, as one channel."
             )
+
+
+def check_camera_name(name: str) -> None:
+    """It becomes a part of topics and of file names."""
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9]){0,63}", name)):
+        raise InputError(
+            f"{name!r} is no name for a camera. Use letters, digits and single underscores, "
+            "and begin with a letter."
+        )
+
+
+def frame_name_of(camera_name: str, number: str) -> str:
+    return f"{camera_name}_{number}" if camera_name else number
 
 
 def checked_color(color: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ class LocatedFrame(NamedTuple):
     corrections: tuple[Correction, ...] = ()  # of all that was seen before this frame
     is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
     has_stale_pose: bool = False  # The given one stands still while the camera moves.
+    camera_number: int = 1
 
     @property
     def camera(self) -> Camera:

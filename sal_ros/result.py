@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from sal_ros.close_up import CloseUp, close_up
+from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.mapping.candidate import Candidate, View
 from sal_ros.proposals.proposal import Proposal
@@ -48,6 +50,13 @@ class Result:
     def objects(self) -> list[Proposal]:
         """The best proposals that don't overlap, best first. Each has an id."""
         return [proposal for proposal in self.proposals if proposal.id]
+
+    def close_up(self, id: int) -> CloseUp:
+        """One of the objects with all that this frame shows of it, for a grasp planner."""
+        for found in self.objects:
+            if found.id == id:
+                return close_up(self.frame, found.mask, found.box, self.pose, self.world_frame)
+        raise InputError(f"{id} is none of the objects of frame {self.frame.name}. Choose another.")
 
     @cached_property
     def saliency(self) -> np.ndarray:

@@ -10,6 +10,7 @@ SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
 LONGEST_STEP = 0.25  # seconds; a longer gap between frames is no more evidence than this
 ROUNDING = 1e-6  # seconds by which a sum of steps may fall short of its true value
 LONGEST_STEP_BACK = 2 * 10**9  # ns by which a clock may be set back; a recording loops by more
+STALE, STALEST = 1.0, 10.0  # seconds for which a frame holds: of a fast camera, and of any
 FEWEST_SHORT_STEPS = 5
 SHORT_STEPS_PER_USUAL = 4  # With fewer, they are bursts in a stream that is in order.
 # The largest mean step in each unit, for a camera of 1 to 300 Hz.
@@ -33,28 +34,37 @@ def checked_stamp(stamp: Any) -> int:
     return whole
 
 
+def has_stopped(silence: float, period: float) -> bool:
+    """Whether a camera's last frame is too old to say what is visible. Both are seconds."""
+    return silence > min(max(STALE, 3 * period), STALEST)
+
+
 class Moment(NamedTuple):
     stamp_ns: int
-    time: float  # seconds since the first frame, which never run backwards
+    time: float  # seconds since the first frame, which never run backwards for one camera
     step: float  # seconds of evidence that the frame counts for
 
 
 class Clock:
     """Refuses a sequence whose time all but stands still, in which nothing could be confirmed."""
 
-    def __init__(self) -> None:
+    def __init__(self, time: float = 0.0) -> None:
+        self.time, self.period = time, 0.0  # of the latest frame, and since the one before
         self._last: int | None = None
-        self._time = 0.0
         self._usual_steps = self._short_steps = self._short_total = 0
 
-    def tick(self, stamp: int, fps: float) -> Moment:
+    @property
+    def has_begun(self) -> bool:
+        return self._last is not None
+
+    def tick(self, stamp: int, fps: float, earliest: float = 0.0) -> Moment:
         """A frame whose stamp does not advance counts as `1 / fps` after the last."""
         last, self._last = self._last, stamp
         if last is not None and stamp >= last and stamp != UNSET:
             self._check(stamp - last)
         gap = (stamp - last) / 1e9 if last is not None and stamp > last else 1 / fps
-        self._time += 0 if last is None else gap
-        return Moment(stamp, self._time, min(gap, LONGEST_STEP))
+        self.time, self.period = max(self.time + (0 if last is None else gap), earliest), gap
+        return Moment(stamp, self.time, min(gap, LONGEST_STEP))
 
     def _check(self, step: int) -> None:
         if step >= SHORTEST_STEP:

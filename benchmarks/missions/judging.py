@@ -74,7 +74,7 @@ def _matches(moment: Moment, result: Result) -> dict[int, int]:
     return matches
 
 
-def _true_box(candidate: Candidate, moment: Moment, result: Result) -> Box | None:
+def true_box(candidate: Candidate, moment: Moment, result: Result) -> Box | None:
     """Its box in the simulator's world, by where it is said to be from the camera."""
     if not (
         candidate.box and result.pose is not None and candidate.box.frame_id == result.world_frame
@@ -96,7 +96,7 @@ def _covers(box: Box, thing: Body) -> bool:
 
 
 def _box_fault(candidate: Candidate, moment: Moment, result: Result, thing: int) -> str | None:
-    if not (box := _true_box(candidate, moment, result)):
+    if not (box := true_box(candidate, moment, result)):
         return None  # It says that it doesn't know.
     if not _fits(box, moment.things[thing]):
         return f"the box of {candidate.id} is not where thing {thing} is."
@@ -128,9 +128,7 @@ def _inventory_faults(
         elif not (candidate := present.pop(owners.get(id, id), None)):
             faults.append(f"Thing {thing} has lost its id {id}.")
         elif not (
-            (box := _true_box(candidate, moment, result))
-            and _fits(box, body)
-            and _covers(box, body)
+            (box := true_box(candidate, moment, result)) and _fits(box, body) and _covers(box, body)
         ):
             faults.append(f"Thing {thing} is not where {candidate.id} is said to be.")
     return faults + [f"{id} is listed, and is no thing of its own." for id in present]

@@ -59,6 +59,10 @@ def run(
             show_default=False,
         ),
     ],
+    map: Annotated[
+        Path | None,
+        typer.Option(metavar="EARLIER", help="Go on from this result's map, which stays as it is."),
+    ] = None,
     stills: Annotated[
         bool, typer.Option("--stills", help="The frames are unrelated: track nothing.")
     ] = False,
@@ -77,7 +81,10 @@ def run(
     ] = 1,
     ignore: Annotated[
         Path | None,
-        typer.Option(metavar="IMAGE", help="A mask that is white where nothing is to be found."),
+        typer.Option(
+            metavar="IMAGE",
+            help="A mask, white where nothing is to be found; for several cameras, a folder.",
+        ),
     ] = None,
     scheduler: Annotated[
         str,
@@ -119,12 +126,27 @@ def run(
         overwrite,
         ignore,
         tuple(Path(file) for file in (config_file, intrinsics) if file and os.path.isfile(file)),
+        map,
     )
     if len(inputs) > 1 or scheduler:
         raise typer.Exit(run_batch(job, inputs, jobs, scheduler))
     with job.holding_folder():
         status = run_in_terminal(job)
     raise typer.Exit(status)
+
+
+@app.command()
+def diff(
+    before: Annotated[Path, typer.Argument(metavar="BEFORE", help="A result folder.")],
+    after: Annotated[
+        Path, typer.Argument(metavar="AFTER", help="One that was run with --map BEFORE.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the ids as JSON.")] = False,
+) -> None:
+    """Show what was added, moved, is gone or was not looked at since an earlier visit."""
+    from sal_ros.cli.diff import print_changes
+
+    print_changes(before, after, as_json)
 
 
 @app.command()

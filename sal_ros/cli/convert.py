@@ -36,7 +36,7 @@ def convert_to_bag(
     check_apart(bag, path)
     written = skipped = 0
     with stop_requests() as stop, _new_bag(bag, storage, path) as writer:
-        source = open_source(path, config, options)
+        source = open_source(path, config, options, one_camera=True)
         readings = with_first_frame_read(source.readings())
         say(source.summary)
         for reading in with_progress(readings, "Converting", source.expected_readings):

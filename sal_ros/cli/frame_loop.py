@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from threading import Event
 
 from sal_ros.discovery import Discovery
+from sal_ros.io.results.folder import CheckpointTimer
 from sal_ros.io.source import Reading, Skipped
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
@@ -22,6 +23,8 @@ class FrameLoop:
         self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None
     ) -> None:
         self._discovery, self._recorder, self._video = discovery, recorder, video
+        self._checkpoints = CheckpointTimer(discovery)
+        self._filmed_camera: str | None = None  # The video is of the first one.
         self._unwritten: tuple[Result, str | None] | None = None
 
     def run(self, readings: Iterator[Reading | Skipped], stop: Event) -> None:
@@ -42,13 +45,16 @@ class FrameLoop:
         self, reading: Reading, readings: Iterator[Reading | Skipped]
     ) -> Reading | Skipped | None:
         """Returns the next reading."""
-        if reading.restarts or self._recorder.folder.is_checkpoint_due:
+        if reading.restarts or self._checkpoints.is_due:
             self._write()
-            self._recorder.folder.save(self._discovery.candidates())
+            self._recorder.folder.save(self._checkpoints.take())
         if reading.restarts:
-            name = reading.frame.name
+            name, camera_name = reading.frame.name, reading.frame.camera_name
             logger.warning("Time jumps back at frame %s, so tracking starts anew.", name)
-            self._discovery.reset()
+            if camera_name or self._discovery.origin:  # Others have built the map too.
+                self._discovery.restart(camera_name)
+            else:
+                self._discovery.reset()
         with self._discovery.spare_threads.tasks() as tasks:
             writing, following = tasks.start(self._write), tasks.start(next, readings, None)
             result = self._discovery.process(reading.frame)
@@ -60,7 +66,8 @@ class FrameLoop:
         if self._unwritten:
             (result, source_name), self._unwritten = self._unwritten, None
             self._recorder.add(result, source_name)
-            if self._video:
+            self._filmed_camera = self._filmed_camera or result.frame.camera_name
+            if self._video and result.frame.camera_name == self._filmed_camera:
                 self._video.add(result)
 
     def _skip(self, skipped: Skipped) -> None:

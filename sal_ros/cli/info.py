@@ -33,7 +33,7 @@ def show_info(path: Path, config: Config, options: ReadOptions) -> None:
         near, far = np.nanpercentile(frame.depth, [1, 99])
         first += f", {np.isfinite(frame.depth).mean():.0%} with depth, {near:.2f} to {far:.2f} m"
     _show("first frame", first)
-    if source.unit:
+    if source.unit and not source.camera_names:
         needed = needed_correction(
             itertools.islice(itertools.chain([frame], frames), OFFSET_FRAMES)
         )
@@ -50,4 +50,4 @@ def _describe(needed: Correction) -> str:
 
 
 def _show(name: str, fact: str) -> None:
-    say(f"{name:<13}{fact}")
+    say(f"{name:<12} {fact}")

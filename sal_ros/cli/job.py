@@ -8,15 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sal_ros.cli.frame_loop import FrameLoop
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
 from sal_ros.config import Config
-from sal_ros.discovery import Discovery
+from sal_ros.discovery import LOST, Discovery
 from sal_ros.errors import InputError
+from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_mask
 from sal_ros.io.results import claim, input_files
 from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run
+from sal_ros.io.results.folder import Checkpoint
+from sal_ros.io.results.map_loading import load_map
+from sal_ros.io.results.map_saving import check_apart_from_map
 from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
 from sal_ros.report.recorder import Recorder
@@ -37,6 +43,7 @@ class Job:
     overwrite: bool = False
     ignore: Path | None = None
     other_inputs: tuple[Path, ...] = ()  # what else the command reads, and so must not harm
+    map: Path | None = None
 
     @property
     def about(self) -> dict[str, Any]:
@@ -53,6 +60,7 @@ class Job:
                 for name, value in given.items()
             },
             "ignore": self.ignore and str(self.ignore.resolve()),
+            "map": self.map and str(self.map.resolve()),
             "stills": self.stills,
             "proposals": self.proposals,
             "video": self.video,
@@ -61,7 +69,8 @@ class Job:
     @property
     def inputs(self) -> list[Path]:
         models = self.config.proposals.models
-        named = [self.input, self.ignore, models and Path(models), *vars(self.options).values()]
+        named = [self.input, self.ignore, self.map, models and Path(models)]
+        named += vars(self.options).values()
         return [path for path in named if isinstance(path, Path)]
 
     def is_same_as(self, run: dict[str, Any]) -> bool:
@@ -75,6 +84,7 @@ class Job:
     def holding_folder(self) -> Iterator[None]:
         for path in (self.input, *self.other_inputs):
             input_files.check_apart(self.out, path)
+        check_apart_from_map(self.out, self.map)
         with claim.writing_result(self.out):
             yield
 
@@ -102,10 +112,11 @@ def process(
     An incomplete result with fewer frames than `frames_to_beat` does not replace the earlier one.
     """
     job.check_output()
-    discovery = Discovery(job.config, tracking=not job.stills)
+    earlier = load_map(job.map) if job.map else None
+    discovery = Discovery(job.config, tracking=not job.stills, map=earlier)
     source = open_source(job.input, job.config, job.options)
     fingerprint = input_files.fingerprint(job.inputs)
-    readings = with_first_frame_read(_masked(source.readings(), job.ignore))
+    readings = with_first_frame_read(_masked(source, job.ignore))
     on_open(source.summary)
     if show_progress:
         readings = with_progress(readings, "Discovering", source.expected_readings)
@@ -113,16 +124,20 @@ def process(
     with stop_requests() as stop, claim.new_result(job.out) as place:
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
-        recorder = Recorder(place, job.config, about, job.proposals, source.expected_readings)
+        recorder = Recorder(
+            place, job.config, about, job.proposals, source.expected_readings, discovery.origin
+        )
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
         with _saved_on_error(recorder, discovery, source), closing_video:
             FrameLoop(discovery, recorder, video).run(readings, stop)
         is_finished = not (stop.is_set() or source.losses)
-        recorder.save(
-            discovery.candidates(), is_finished, losses=source.losses, warnings=source.warnings
+        last, warnings = (
+            Checkpoint.of(discovery, True),
+            source.warnings + [LOST] * discovery.is_lost,
         )
-        outcome = Outcome.of_run(job.out, earlier_run(place) or {}, recorder.folder.candidate_count)
+        recorder.save(last, is_finished, losses=source.losses, warnings=warnings)
+        outcome = Outcome.of_run(job.out, earlier_run(place) or {}, len(recorder.folder.store))
         if stop.is_set():
             outcome = dataclasses.replace(outcome, state="interrupted")
         if outcome.status and outcome.frames < frames_to_beat:
@@ -151,16 +166,33 @@ def _saved_on_error(recorder: Recorder, discovery: Discovery, source: Source) ->
             if recorder.folder.frames_read:
                 losses = [*source.losses, str(error)]
                 recorder.save(
-                    discovery.candidates(), False, losses=losses, warnings=source.warnings
+                    Checkpoint.of(discovery, True), False, losses=losses, warnings=source.warnings
                 )
             else:
                 claim.remove_result(claim.files_of_result(recorder.folder.path))
         raise
 
 
-def _masked(readings: Readings, ignore: Path | None) -> Readings:
-    mask = read_mask(ignore) if ignore else None
-    for reading in readings:
-        if mask is not None and isinstance(reading, Reading):
+def _masked(source: Source, ignore: Path | None) -> Readings:
+    masks = _ignore_masks(ignore, source.camera_names) if ignore else {}
+    for reading in source.readings():
+        if isinstance(reading, Reading) and reading.frame.camera_name in masks:
+            mask = masks[reading.frame.camera_name]
             reading = reading._replace(frame=dataclasses.replace(reading.frame, ignore=mask))
         yield reading
+
+
+def _ignore_masks(path: Path, cameras: list[str]) -> dict[str, np.ndarray]:
+    """By the cameras' names. A mask fits one camera only."""
+    if not cameras:
+        return {"": read_mask(path)}
+    files, names = (
+        images_in(path) if path.is_dir() else [],
+        {each.lower(): each for each in cameras},
+    )
+    if not files or any(file.stem.lower() not in names for file in files):
+        raise InputError(
+            "The input has several cameras. Give --ignore a folder with masks that are named "
+            f"after them: {', '.join(f'{name}.png' for name in cameras)}."
+        )
+    return {names[file.stem.lower()]: read_mask(file) for file in files}

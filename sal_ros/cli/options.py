@@ -48,7 +48,9 @@ Intrinsics = Annotated[
     str,
     _reading(metavar="FX,FY,CX,CY|FILE", help="The colour camera's; or a calibration file."),
 ]
-ColorTopic = Annotated[str, _reading(metavar="TOPIC", help="A bag's colour images.")]
+ColorTopic = Annotated[
+    str, _reading(metavar="TOPIC", help="A bag's colour images; of several cameras, with commas.")
+]
 DepthTopic = Annotated[str, _reading(metavar="TOPIC", help="A bag's depth images.")]
 InfoTopic = Annotated[
     str, _reading(metavar="TOPIC", help="A bag's CameraInfo for the colour images.")

@@ -57,7 +57,7 @@ class TrackingConfig(Settings):
         200, "The most candidates that keep their views and clouds in memory", (1, 10_000)
     )
     max_stored: int = setting(
-        2000, "The most further ones that stay listed and are known again", (0, 100_000)
+        20_000, "The most further ones that stay listed and are known again", (0, 100_000)
     )
 
 

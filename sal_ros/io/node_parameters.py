@@ -63,16 +63,25 @@ class CameraParameters(NodeParameters):
 
 @dataclass(frozen=True)
 class DiscoveryParameters(CameraParameters):
+    cameras: str = setting("", "Several cameras' names, with commas; each gets its own topics")
+    map: str = setting("", "A result folder to go on from, or latest for the last in output_dir")
     subscribe: bool = setting(True, "Take frames from topics; if false, from ~/process_frame")
     output_dir: str = setting("", "Where each run gets a result folder; by default none is saved")
     save_labels: bool = setting(False, "Save label images too, as output.labels_every says")
     ignore_mask: str = setting("", "An image file that is not black where nothing is to be found")
+    candidate_frames: bool = setting(False, "Publish a TF frame for each candidate")
+    detections_in_world: bool = setting(False, "Publish ~/detections_3d in world_frame")
     workspace: Workspace = field(default_factory=Workspace)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.workspace.is_bounded and not self.world_frame:
             raise InputError("A workspace lies in world_frame. Start the node with that set.")
+        if (self.cameras or self.detections_in_world) and not self.world_frame:
+            needy = "Several cameras" if self.cameras else "Detections in the world"
+            raise InputError(f"{needy} need a fixed TF frame. Set world_frame.")
+        if self.cameras and not self.subscribe:
+            raise InputError("~/process_frame takes one camera's frames. Leave cameras empty.")
 
 
 @dataclass(frozen=True)

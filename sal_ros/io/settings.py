@@ -7,7 +7,7 @@ from typing import Any
 
 from sal_ros.config import Config
 from sal_ros.errors import InputError, unknown_name
-from sal_ros.io.node_parameters import NODE_PARAMETERS
+from sal_ros.io.camera_parameters import is_node_parameter
 from sal_ros.io.text_files import parse_yaml, read_yaml
 
 PRESETS = Path(__file__).parent.parent / "presets"
@@ -50,7 +50,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         name = name.rpartition(f"{ROS_WRAPPER}.")[2]
         if values.setdefault(name, value) != value:
             raise InputError(f"{path} sets {name} to both {values[name]} and {value}. Remove one.")
-    return {name: value for name, value in values.items() if name not in NODE_PARAMETERS}
+    return {name: value for name, value in values.items() if not is_node_parameter(name)}
 
 
 def as_ros_yaml(config: Config) -> str:

@@ -69,6 +69,8 @@ class Source(abc.ABC):
         self.path, self.options, self.config = path, options, config
         self.unit: DepthUnit | None = None  # None for colour only
         self.has_poses = False
+        self.camera_names: list[str] = []  # if it has several
+        self.start_ns: int | None = None  # from which `options` count, if not from its first frame
         self.unposed_cause = ""  # why frames lack a pose, if some do and that is known
         self.facts: dict[str, str] = {}  # what was found and how it will be read
         self.frame_count: int | None = None  # before `options` thin them
@@ -162,7 +164,7 @@ class Source(abc.ABC):
             raise InputError(f"{self.path}: {' '.join(filter(None, faults))}")
 
     def _in_span(self) -> Iterator[Entry]:
-        elapsed_ns, last = 0, None
+        elapsed_ns, last = 0, self.start_ns
         for entry in self.entries():
             if entry.stamp_ns is not None:
                 elapsed_ns += 0 if last is None else max(entry.stamp_ns - last, 0)

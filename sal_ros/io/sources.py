@@ -27,24 +27,29 @@ class SeveralSequencesError(InputError):
 
 
 def open_source(
-    path: Path, config: Config | None = None, options: ReadOptions | None = None
+    path: Path,
+    config: Config | None = None,
+    options: ReadOptions | None = None,
+    one_camera: bool = False,
 ) -> Source:
+    """With `one_camera`, a bag that has several is refused unless the options choose."""
     config, options = config or Config(), options or ReadOptions()
     try:
-        return _open(path, config, options)
+        return _open(path, config, options, one_camera)
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
         ) from error
 
 
-def _open(path: Path, config: Config, options: ReadOptions) -> Source:
+def _open(path: Path, config: Config, options: ReadOptions, one_camera: bool) -> Source:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if bag_files := _bag_files(path):
         from sal_ros.io.bags.bag_source import BagSource  # The nodes do without `rosbags`.
+        from sal_ros.io.bags.several_cameras import open_cameras
 
-        return BagSource(path, bag_files, config, options)
+        return (BagSource if one_camera else open_cameras)(path, bag_files, config, options)
     if options.color_topic or options.depth_topic or options.info_topic:
         raise InputError(f"{path} is not a bag, so it has no topics. Leave out the topic options.")
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:

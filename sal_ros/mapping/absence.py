@@ -35,7 +35,7 @@ def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
     """Returns the ids of those that this frame shows to be gone."""
     misses, located, records = seen.misses, seen.located, table.records
     rows, step = table.rows(misses.ids.tolist()), located.now.step * (not located.is_blocked)
-    is_counted, is_gone = _count_absence(records, rows, misses, step)
+    is_counted, is_gone = _count_absence(records, rows, misses, step, located.camera_number)
     if not is_dark(located.grid.color):
         sides = sides_seen(records["center"][rows], located)
         _count_misses(records, table.sides, rows, sides, misses, step * is_counted)
@@ -51,7 +51,9 @@ def displace_others(objects: Objects, id: int, located: LocatedFrame) -> list[in
     table, row = objects.table, objects.table.row(id)
     records, rows = table.records, neighbours(table, row)
     is_earlier = records["last_seen"][rows] < records["first_seen"][row]
-    rows = rows[is_earlier & records["is_disturbed"][rows] & (records["state"][rows] != GONE)]
+    rows = rows[
+        is_earlier & records["is_disturbed"][rows] & (records["state"][rows] == OUT_OF_VIEW)
+    ]
     ids = [
         other_id
         for other, other_id in zip(rows, table.ids(rows), strict=True)
@@ -66,26 +68,28 @@ def _declare_gone(table: ObjectTable, rows: np.ndarray, located: LocatedFrame) -
     records = table.records
     records["state"][rows], records["gone_at"][rows] = GONE, located.now.time
     records["gone_odometer"][rows] = located.odometer
+    records["witness"][rows], records["seen_by"][rows] = located.camera_number, 0
 
 
 @kernel
 def _count_absence(
-    records: np.ndarray, rows: np.ndarray, misses: Misses, step: float
+    records: np.ndarray, rows: np.ndarray, misses: Misses, step: float, camera: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Tells which are in their place and should have been found, and which have just gone."""
     is_counted, is_newly_gone = np.zeros((2, len(rows)), np.bool_)
     for index, row in enumerate(rows):
         record, in_sight, free = records[row], misses.in_sight[index], misses.seen_through[index]
-        if record.state == GONE:
+        record.seen_by &= ~(1 << camera)
+        if record.state == GONE or record.seen_by:
             continue
         view, is_recolored = int(misses.is_same_view[index]), misses.is_recolored[index]
         is_free = free > max(ABSENCE.least_free[view], ABSENCE.free_share[view] * in_sight)
         record.is_disturbed = free + misses.buried[index] > ABSENCE.disturbed_share[view]
         record.is_watched = misses.is_same_view[index]
         if is_free or is_recolored:
-            record.time_absent += step
+            record.time_absent, record.witness = record.time_absent + step, camera
         else:
-            record.time_absent = 0.0
+            record.time_absent *= record.witness != camera  # Its place may be hidden from this one.
             is_counted[index] = in_sight > ABSENCE.in_sight_share and not (
                 view and record.is_disturbed
             )

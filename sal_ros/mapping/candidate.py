@@ -16,12 +16,13 @@ from sal_ros.camera import Camera
 from sal_ros.coordinates import Pose
 from sal_ros.corrections import Correction
 from sal_ros.detection import Roi
+from sal_ros.mapping.changes import Before, Change, Comparison
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.stacking import Stacking
 
 
 class State(enum.Enum):
-    VISIBLE = "visible"  # one of the latest frame's objects
+    VISIBLE = "visible"  # one of the objects of some camera's latest frame
     OUT_OF_VIEW = "out_of_view"
     GONE = "gone"  # Its place was seen without it.
 
@@ -42,6 +43,9 @@ class View:
     _pose: Pose | None = field(repr=False)
     _points: np.ndarray = field(repr=False)
     _supports: Supports | None = field(repr=False)
+    camera_name: str = ""
+    file_stem: str | None = field(default=None, repr=False)  # if it was loaded from a result
+    _saved_box: Box | None = field(default=None, repr=False)  # likewise
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -56,6 +60,8 @@ class View:
     @cached_property
     def box(self) -> Box | None:
         """Of the part seen, in the camera's frame at that time."""
+        if self._saved_box:
+            return self._saved_box.copy()
         return fit_box(self._points, self.frame_id, self._supports)
 
     @property
@@ -88,6 +94,36 @@ class Candidate:
     _views: tuple[View, ...] = field(repr=False)
     _cloud: Cloud | None = field(repr=False)
     _stacking: Stacking | None = field(default=None, repr=False)
+    label: str | None = None  # what a recogniser has called it,
+    label_score: float | None = None  # and how sure that was
+    is_held: bool = False
+    _before: Before | None = field(default=None, repr=False)
+    _latest: View | None = field(default=None, repr=False)
+    _change: Change | None = field(default=None, repr=False)
+    _comparison: Comparison | None = field(default=None, repr=False)
+
+    @property
+    def revision(self) -> tuple[object, ...]:
+        """Equal in two listings if it has not changed in between."""
+        facts = self.score, self.state, self.sightings, self.merged, self.is_held
+        return *facts, self.label, self.label_score, self._views, self._cloud
+
+    @cached_property
+    def change(self) -> Change | None:
+        """Since the visit that the map was loaded from; None if it was there at neither."""
+        is_seen_again = self._change is Change.UNCHANGED
+        has_moved = is_seen_again and self._comparison and self._comparison.has_moved(self.id)
+        return Change.MOVED if has_moved else self._change
+
+    @cached_property
+    def box_before(self) -> Box | None:
+        """As that visit left it."""
+        return self._before.box.copy() if self._before and self._before.box else None
+
+    @property
+    def latest_view(self) -> View | None:
+        """Of one that is known from an earlier visit: this visit's, of it or of its empty place."""
+        return self._latest and dataclasses.replace(self._latest, candidate_id=self.id)
 
     @cached_property
     def views(self) -> tuple[View, ...]:
@@ -101,7 +137,7 @@ class Candidate:
 
     @cached_property
     def box(self) -> Box | None:
-        return copy.deepcopy(self._cloud.box) if self._cloud else None
+        return self._cloud.box.copy() if self._cloud and self._cloud.box else None
 
     @cached_property
     def rests_on(self) -> int | None:

@@ -33,10 +33,14 @@ def in_same_place(objects: Objects, id: int) -> int | None:
         other_id = int(table.records["id"][other])
         if _is_swap(table, row, other) or objects.were_together(id, other_id):
             continue
-        if table.similarity(row, other) > COINCIDENCE.least_similarity:
-            ours, theirs = objects.cloud(id), objects.cloud(other_id)
-            if coincide(table, row, other) or holds(ours, theirs) or holds(theirs, ours):
-                return other_id
+        ours, theirs = objects.cloud(id), objects.cloud(other_id)
+        # Two cameras see one place at once, so its two sides may have any colours.
+        is_simultaneous = table.records["seen_by"][[row, other]].all()
+        if is_simultaneous and holds(ours, theirs) and holds(theirs, ours):
+            return other_id
+        is_alike = table.similarity(row, other) > COINCIDENCE.least_similarity
+        if is_alike and (coincide(table, row, other) or holds(ours, theirs) or holds(theirs, ours)):
+            return other_id
     return None
 
 
@@ -63,9 +67,7 @@ def coincide(table: ObjectTable, row: int, other: int) -> bool:
 def holds(whole: Cloud | None, part: Cloud | None) -> bool:
     if not (whole and part and (box := whole.box)):
         return False
-    offsets = abs((part.points - box.center) @ box.rotation)
-    is_inside = (offsets < box.size / 2 + COINCIDENCE.margin).all(axis=1)
-    return is_inside.mean() > COINCIDENCE.inside_share
+    return box.share_of(part.points, COINCIDENCE.margin) > COINCIDENCE.inside_share
 
 
 def _is_swap(table: ObjectTable, row: int, other: int) -> bool:

@@ -67,7 +67,8 @@ def confirm(
     needed = config.min_score * np.where(is_established, CONFIRMATION.withdrawal, 1)
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
-    now = table.records["is_confirmed"][rows] = (was | is_ripe) & (records["score"] >= needed)
+    now = ((was | is_ripe) & (records["score"] >= needed)) | records["is_pinned"]
+    table.records["is_confirmed"][rows] = now
     return table.ids(rows[now & ~was]), table.ids(rows[was & ~now])
 
 

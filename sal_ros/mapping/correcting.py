@@ -6,6 +6,7 @@ import numpy as np
 
 from sal_ros.box import transform
 from sal_ros.corrections import Correction
+from sal_ros.mapping.changes import Before
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
 
@@ -13,22 +14,25 @@ NOTICEABLE = 0.03  # metres between two objects, or an object and the camera
 SURE_SHARE = 0.9  # of a jump, from which an object was seen so lately that it surely moves along
 
 
-def follow_correction(objects: Objects, correction: Correction) -> list[int]:
-    """Returns the candidates that may now coincide with a copy."""
+def follow_correction(objects: Objects, correction: Correction, camera: int) -> list[int]:
+    """For that camera's path. Returns the candidates that may now coincide with a copy."""
     table, records = objects.table, objects.table.records
-    rows = np.flatnonzero(records["world"] == table.world_code(correction.world))
     is_merge, length = correction.world != correction.target, correction.length
+    is_anchored, has_witnessed = records["camera"] == camera, records["witness"] == camera
+    is_in_world = records["world"] == table.world_code(correction.world)
+    rows = np.flatnonzero(is_in_world & (is_merge | is_anchored | has_witnessed))
     is_in_part = length > NOTICEABLE and correction.end > -math.inf
     shifted = []
     for row in rows.tolist() if is_merge or length else []:
         record = records[row]
         id, anchor = int(record["id"]), float(record["odometer"])
-        share = correction.share_at(anchor)
+        share = correction.share_at(anchor) * (is_merge or is_anchored[row])
         if correction.is_jump and share < SURE_SHARE:
             reach = math.dist(transform(correction.motion, record["center"]), record["center"])
             record["doubt"] = max(record["doubt"], reach * max(share, 1 - share))
         verdict_share = correction.share_at(record["gone_odometer"])
-        if record["state"] == GONE and abs(share - verdict_share) * length > NOTICEABLE:
+        is_gone = record["state"] == GONE and has_witnessed[row]
+        if is_gone and abs(share - verdict_share) * length > NOTICEABLE:
             # It was looked for in the wrong place.
             record["state"], record["time_absent"], record["was_taken"] = OUT_OF_VIEW, 0, False
         if share:
@@ -43,7 +47,15 @@ def follow_correction(objects: Objects, correction: Correction) -> list[int]:
     if is_merge:  # Objects that have moved on to another world may still have views in this one.
         for id in objects.details.keys() - set(table.ids(rows)):
             objects.details[id].gallery.correct(correction, math.inf)
+        for details in objects.details.values():
+            details.before = details.before and _in_target(details.before, correction)
     records["world"][rows] = table.world_code(correction.target)
-    for name in ("odometer", "gone_odometer"):
-        records[name] = np.minimum(records[name], correction.highest_reading)
+    for name, is_own in [("odometer", is_anchored), ("gone_odometer", has_witnessed)]:
+        records[name][is_own] = np.minimum(records[name][is_own], correction.highest_reading)
     return shifted
+
+
+def _in_target(before: Before, merge: Correction) -> Before:
+    if not (before.box and before.box.frame_id == merge.world.name):
+        return before
+    return before._replace(box=before.box.transformed(merge.motion, merge.target.name))

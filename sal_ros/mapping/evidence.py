@@ -39,24 +39,29 @@ class Reliability(NamedTuple):
 
     is_measured: np.ndarray  # It tells where its object is,
     is_whole: np.ndarray  # and shows all of it that the camera can see.
+    is_leading: np.ndarray  # No other camera, which has placed the object, still sees it.
 
 
 def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) -> Reliability:
     """Add each detection to the evidence, size and appearance of the object in its row."""
     detections, places, located = seen.detections, seen.places, seen.located
     if not detections:
-        return Reliability(np.zeros(0, bool), np.zeros(0, bool))
+        return Reliability(*np.zeros((3, 0), bool))
     records, now = table.records, located.now
     # What a known object looks like with the lights off says nothing about it.
     is_lit = ~(records["is_confirmed"][rows] & is_dark(located.grid.color))
     sightings = _sightings(seen, records["center"][rows], now.step * is_lit)
+    leaders = records["camera"][rows]
+    is_leading = (leaders == located.camera_number) | (records["seen_by"][rows] >> leaders & 1 == 0)
+    sightings["radius"] *= is_leading  # From another side it has another size and centre.
+    records["seen_by"][rows] |= 1 << located.camera_number
     _count_sightings(records, table.sides, rows, sightings, now)
     x, y, path_length = located.accumulated_motion
     centers = np.array([each.samples for each in detections]).mean(axis=1)
     records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
 
     is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
-    may_be_part = is_cut | _has_shrunk(records, rows, places, now.step)
+    may_be_part = is_cut | _has_shrunk(records, rows, places, is_leading, now.step)
     rates = _averaging_rates(records, rows, may_be_part, places.is_placed, places.radii, now.step)
     rates *= is_lit
     histograms = np.array([each.histogram for each in detections])
@@ -72,12 +77,13 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     if located.pose and located.pose.world.is_estimated:
         is_measured &= records["world"][rows] >= NOWHERE  # A place in a given world is worth more.
     is_whole = is_measured & (rates > 0)
-    whole, radii = rows[is_whole], places.radii[is_whole]
+    is_sized = is_whole & is_leading
+    whole, radii = rows[is_sized], places.radii[is_sized]
     means = records["mean_radius"][whole]
     # Or an object that slides behind another would shrink to its last part, bit by bit.
-    growth = np.where(is_cut[is_whole], np.maximum(radii - means, 0), radii - means)
-    records["mean_radius"][whole] += growth * np.where(means, rates[is_whole], 1)
-    return Reliability(is_measured, is_whole)
+    growth = np.where(is_cut[is_sized], np.maximum(radii - means, 0), radii - means)
+    records["mean_radius"][whole] += growth * np.where(means, rates[is_sized], 1)
+    return Reliability(is_measured, is_whole, is_leading)
 
 
 def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: np.ndarray) -> None:
@@ -88,6 +94,7 @@ def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: 
     records["world"][moved], records["doubt"][moved] = table.world_code(pose.world), 0
     records["viewpoint"][moved], records["odometer"][moved] = pose.position, seen.located.odometer
     records["center"][moved], records["radius"][moved] = places.centers[which], places.radii[which]
+    records["camera"][moved] = seen.located.camera_number
     table.samples[moved] = places.samples[which]
     _take_looks(table, rows, seen, which)
 
@@ -107,10 +114,11 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     if is_newer:
         taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
         taken += ["is_disturbed", "is_watched", "gone_at", "gone_odometer", "was_taken"]
+        taken += ["witness"]
         taken += ["direction", "path_length"]
     if takes_place:
         taken += ["world", "center", "radius", "mean_radius", "viewpoint", "odometer", "doubt"]
-        taken += ["light"]
+        taken += ["light", "camera"]
         for array in (table.samples, table.colors, table.histograms):
             array[kept_row] = array[ended_row]
     if ended["first_seen"] < kept["first_seen"]:
@@ -119,8 +127,11 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
         kept[name] = ended[name]
     for name in ("sightings", *EVIDENCE):
         kept[name] += ended[name]
-    for name in ("peak_quality", "score"):
+    for name in ("peak_quality", "score", "is_pinned", "is_held"):
         kept[name] = max(kept[name], ended[name])
+    kept["seen_by"] |= ended["seen_by"]
+    if kept["seen_by"]:
+        kept["state"] = VISIBLE
     table.sides[kept_row] += table.sides[ended_row]
     return takes_place
 
@@ -132,10 +143,12 @@ def withhold_evidence(table: ObjectTable, row: int, part_row: int) -> None:
     table.sides[row] = np.maximum(table.sides[row] - table.sides[part_row], 0)
 
 
-def _has_shrunk(records: np.ndarray, rows: np.ndarray, places: Places, step: float) -> np.ndarray:
+def _has_shrunk(
+    records: np.ndarray, rows: np.ndarray, places: Places, is_leading: np.ndarray, step: float
+) -> np.ndarray:
     """Those found in their places but far smaller are taken for a part, until that has lasted."""
     means = records["mean_radius"][rows]
-    has_shrunk = places.is_placed & (places.radii < AVERAGING.partial_radius * means)
+    has_shrunk = is_leading & places.is_placed & (places.radii < AVERAGING.partial_radius * means)
     has_shrunk &= np.linalg.norm(places.centers - records["center"][rows], axis=1) < means
     records["mean_radius"][rows[has_shrunk]] *= 1 - step * AVERAGING.shrinking
     return has_shrunk
@@ -177,7 +190,8 @@ def _count_sightings(
         quality, step = sighting.quality, max(sighting.step, ROUNDING)
         if record.sightings == 0:
             record.first_seen_ns, record.first_seen = now.stamp_ns, now.time
-        record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
+        if now.time >= record.last_seen:  # Another camera may be ahead.
+            record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
         record.state, record.is_stored, record.time_absent = VISIBLE, False, 0.0
         record.is_disturbed = record.is_watched = record.was_taken = False
         record.sightings += 1

@@ -26,29 +26,50 @@ class FusionRules(NamedTuple):
     on_surface: float = 0.008  # metres beyond the sensor's noise
     most_free: float = 0.2  # of a cloud; if depth sees through more, it is in the wrong place
     patience: float = 0.15  # seconds for which a change must last
+    fewest_frames: int = 2  # likewise, if the camera moves: one may have a poor pose
     growth: float = 1.1  # of a mask, which may have taken in a hand,
     growth_patience: float = 1.0  # so that it has to last for so many seconds
-    fewest_frames: int = 2  # likewise, if the camera moves: one may have a poor pose
+    # Unless so much of a sighting lies so near to another camera's or visit's box, it has moved.
+    least_known: float = 0.6
+    disagreement: float = 0.02
 
 
 FUSION = FusionRules()
 
 
-class CloudFusion:
-    def __init__(self) -> None:
-        self.cloud: Cloud | None = None
-        self._fused: Sighting | None = None  # the latest that went into the cloud
-        self._recent: Sighting | None = None  # the first from where the camera is now
-        self._has_one_side = True
-        self._changed_time, self._changed_frames = 0.0, 0
+class _Watch(NamedTuple):
+    """One camera's sightings."""
 
-    def update(self, seen: Observation, index: int, is_whole: bool) -> bool:
+    fused: Sighting  # the latest that went into the cloud
+    recent: Sighting | None  # the first from where the camera is now
+    changed_time: float = 0.0
+    changed_frames: int = 0
+
+    @property
+    def has_lasted(self) -> bool:
+        return self.changed_time >= FUSION.patience - ROUNDING
+
+    def changed(self, step: float) -> "_Watch":
+        return _Watch(self.fused, self.recent, self.changed_time + step, self.changed_frames + 1)
+
+
+class CloudFusion:
+    __slots__ = ("_has_one_side", "_watches", "cloud")
+
+    def __init__(self, cloud: Cloud | None = None) -> None:
+        self.cloud, self._has_one_side = cloud, False
+        self._watches: dict[int, _Watch] = {}  # by camera
+
+    def update(self, seen: Observation, index: int, is_whole: bool, is_leading: bool) -> bool:
         """Take in the frame's detection `index`, which has a place. True if it has moved."""
-        now, fused, recent = Sighting.of(seen, index), self._fused, self._recent
-        if not (self.cloud and fused and fused.pose.world == now.pose.world):
+        now, camera = Sighting.of(seen, index), seen.located.camera_number
+        if not (self.cloud and self.cloud.frame_id == now.pose.world.name):
             if is_whole:
-                self._begin(now, seen.detections[index])
+                self._begin(now, seen, index)
             return False
+        if camera not in self._watches:
+            return self._from_new_camera(now, seen, index, is_whole, is_leading)
+        fused, recent, *_ = watch = self._watches[camera]
         if recent and recent.pose.distance_to(now.pose) < FUSION.still_shift * now.distance:
             return self._from_same_place(recent, now, seen, index, is_whole)
 
@@ -58,73 +79,110 @@ class CloudFusion:
         is_due = is_new_view or now.shift_from(fused) > FUSION.suspect_shift * now.distance
         earlier = [*([recent] if recent else []), *([fused] if is_due else [])]
         if any(each.differs_from(now) and each.is_refuted(seen, index) for each in earlier):
-            has_moved = self._has_lasted(seen) and self._changed_frames >= FUSION.fewest_frames
+            watch = self._watches[camera] = watch.changed(seen.located.now.step)
+            has_moved = watch.has_lasted and watch.changed_frames >= FUSION.fewest_frames
             if has_moved:
-                self._begin(now, seen.detections[index])
+                self._begin(now, seen, index)
             return has_moved
-        self._changed_time, self._changed_frames = 0.0, 0
-        if is_whole:
-            self._recent = now
-            if is_due:
-                self._extend(now, seen, index, is_new_view=True)
-                self._has_one_side = False
+        self._watches[camera] = _Watch(fused, now if is_whole else recent)
+        if is_whole and is_due:
+            self._has_one_side = False
+            self._extend(now, seen, index, is_new_view=True)
         return False
 
     def move(self, motion: np.ndarray, world: CoordinateFrame) -> None:
         self.cloud = self.cloud and self.cloud.transformed(motion, world.name)
-        self._fused = self._fused and self._fused.moved(motion, world)
-        self._recent = self._recent and self._recent.moved(motion, world)
+        self._watches = {
+            camera: _Watch(fused.moved(motion, world), recent and recent.moved(motion, world))
+            for camera, (fused, recent, *_) in self._watches.items()
+        }
 
     def coarsen(self) -> None:
         self.cloud = self.cloud and self.cloud.coarsened()
-        self._fused, self._recent = self._fused and self._fused.thinned(), None
+        self._watches = {
+            camera: _Watch(watch.fused.thinned(), None) for camera, watch in self._watches.items()
+        }
+
+    def forget_cameras(self) -> None:
+        self._watches, self._has_one_side = {}, False
+
+    def copy(self) -> "CloudFusion":
+        twin = CloudFusion(self.cloud)
+        twin._watches, twin._has_one_side = {**self._watches}, self._has_one_side
+        return twin
+
+    def _from_new_camera(
+        self, now: Sighting, seen: Observation, index: int, is_whole: bool, is_leading: bool
+    ) -> bool:
+        """Another camera, or an earlier visit, has made the cloud."""
+        assert self.cloud
+        box, points = self.cloud.box, transform(now.pose.matrix, now.points)
+        if box and box.share_of(points, FUSION.disagreement * now.distance) < FUSION.least_known:
+            # Of two cameras that disagree, each would undo the other's cloud in turn.
+            if self._watches and not is_leading:
+                return False
+            self._begin(now, seen, index)
+            return True
+        if is_whole:
+            self._has_one_side = False
+            self._extend(now, seen, index, is_new_view=True)
+        return False
 
     def _from_same_place(
         self, recent: Sighting, now: Sighting, seen: Observation, index: int, is_whole: bool
     ) -> bool:
         """The poses hardly err, so millimetres count."""
+        camera = seen.located.camera_number
+        watch = self._watches[camera]
         if not recent.differs_from(now):
-            self._changed_time, self._changed_frames = 0.0, 0
+            self._watches[camera] = _Watch(watch.fused, recent)
             return False
-        if not self._has_lasted(seen):
+        watch = self._watches[camera] = watch.changed(seen.located.now.step)
+        if not watch.has_lasted:
             return False
         detection = seen.detections[index]
         is_clear = is_whole and not (detection.is_occluded or detection.is_truncated)
         has_moved = recent.is_refuted(seen, index)
         has_grown = now.radius > FUSION.growth * recent.radius
-        if has_grown and not has_moved and self._changed_time < FUSION.growth_patience:
+        if has_grown and not has_moved and watch.changed_time < FUSION.growth_patience:
             return False
         if has_moved or (is_clear and self._has_one_side):
-            self._begin(now, detection)
+            self._begin(now, seen, index)
             return True
         if is_whole:  # Only its mask is another.
             self._extend(now, seen, index, is_new_view=False)
         return False
 
-    def _has_lasted(self, seen: Observation) -> bool:
-        """Counts one more frame of a change."""
-        self._changed_time += seen.located.now.step
-        self._changed_frames += 1
-        return self._changed_time >= FUSION.patience - ROUNDING
+    def _begin(self, now: Sighting, seen: Observation, index: int) -> None:
+        self.cloud, self._has_one_side = _cloud_of(seen.detections[index], now.pose, 1), True
+        self._watches = {seen.located.camera_number: self._watch_from(now, seen)}
 
-    def _begin(self, now: Sighting, detection: Detection) -> None:
-        self.cloud, self._has_one_side = _cloud_of(detection, now.pose, 1), True
-        self._fused = self._recent = now
+    def _watch_from(self, now: Sighting, seen: Observation) -> _Watch:
+        """What keeps moving needs no new patience in each frame."""
+        watch = self._watches.get(seen.located.camera_number)
+        return watch._replace(fused=now, recent=now) if watch else _Watch(now, now)
 
     def _extend(self, now: Sighting, seen: Observation, index: int, is_new_view: bool) -> None:
         assert self.cloud
+        camera = seen.located.camera_number
         # Without a new view, none may come to bear this one out.
         weight = 1 if is_new_view else CLOUD.most_weight // 2
         old, new = self.cloud, _cloud_of(seen.detections[index], now.pose, weight)
-        if is_new_view:
+        is_shared = bool(self._watches.keys() - {camera})
+        if is_new_view and is_shared:  # The cloud stays where the first camera has it.
+            new = new.transformed(np.linalg.inv(shift_onto(old.points, new.points)), new.frame_id)
+        elif is_new_view:
             old = old.transformed(shift_onto(old.points, new.points), old.frame_id)
         visibility = check_visibility(old.points, seen.located)
         is_free = visibility.gaps > FUSION.on_surface
-        if np.average(is_free, weights=old.weights) > FUSION.most_free:
-            self._begin(now, seen.detections[index])
-            return
-        self.cloud = old.extended(new, weight * _vote(*visibility, seen.labels.ravel(), index + 1))
-        self._fused = self._recent = now
+        if is_shared and camera != next(iter(self._watches)):  # Only the first one carves.
+            self.cloud = old.extended(new)
+        elif np.average(is_free, weights=old.weights) > FUSION.most_free:
+            self._begin(now, seen, index)
+        else:
+            votes = weight * _vote(*visibility, seen.labels.ravel(), index + 1)
+            self.cloud = old.extended(new, votes)
+        self._watches[camera] = self._watch_from(now, seen)
 
 
 def _cloud_of(detection: Detection, pose: Pose, weight: int) -> Cloud:

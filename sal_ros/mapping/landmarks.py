@@ -46,7 +46,7 @@ def relocalize_by_objects(
     loops = located.odometer - records["odometer"]
     is_earlier = records["is_confirmed"] & (worlds != NOWHERE)
     is_earlier &= (worlds != here) | (loops > LANDMARKS.shortest_loop)
-    visible = table.rows(ids)
+    visible = table.rows([id for id in ids if id in table])
     visible = visible[worlds[visible] == here]
     if is_earlier.sum() < LANDMARKS.fewest_inliers:
         return None

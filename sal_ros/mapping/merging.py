@@ -4,8 +4,10 @@ import itertools
 from typing import NamedTuple
 
 from sal_ros.config import TrackingConfig
+from sal_ros.mapping.changes import Before
 from sal_ros.mapping.coincidence import coincide, in_same_place
 from sal_ros.mapping.evidence import pool_evidence, withhold_evidence
+from sal_ros.mapping.labels import Label, surer
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import DISTANCE, appearance_distance, reidentify, resembles
 from sal_ros.mapping.table import NOWHERE
@@ -21,6 +23,8 @@ class _Merge(NamedTuple):
     earlier_copy: int  # the negative id under which it is kept as it was
     later_id: int
     later_start: tuple[float, int]  # its `first_seen` and `first_seen_ns`
+    later_label: Label | None
+    later_before: Before | None
 
 
 class Renaming(NamedTuple):
@@ -70,6 +74,9 @@ class Merger:
         kept, ended = self._objects.details[kept_id], self._objects.details[ended_id]
         if pool_evidence(self._table, self._table.row(kept_id), self._table.row(ended_id)):
             kept.fusion = ended.fusion
+        kept.label = surer(kept.label, ended.label)
+        if not kept.before or (kept.before.was_gone and ended.before):
+            kept.before = ended.before
         kept.gallery.absorb(ended.gallery, max_views)
         self._objects.note_together([kept_id], ended.seen_with)
         self._objects.remove(ended_id)
@@ -85,9 +92,11 @@ class Merger:
         if table.records["was_taken"][table.row(earlier)]:
             return  # What turns up in its old place is not it.
         self._objects.copy(earlier, copy_id := next(self._copy_ids))
-        table.records["is_confirmed"][table.row(copy_id)] = False
+        for name in ("is_confirmed", "seen_by"):
+            table.records[name][table.row(copy_id)] = 0
         start = table.records[["first_seen", "first_seen_ns"]][table.row(later)].tolist()
-        self._merges.append(_Merge(kept, earlier, copy_id, later, start))
+        own = self._objects.details[later]
+        self._merges.append(_Merge(kept, earlier, copy_id, later, start, own.label, own.before))
         if len(self._merges) > MOST_MERGES:
             self._forget(self._merges[0])
 
@@ -134,6 +143,9 @@ class Merger:
         others = {later, merge.earlier_id, *objects.details[merge.earlier_copy].merged}
         details.merged = [id for id in details.merged if id not in others]
         details.gallery = details.gallery.since(merge.later_start[0])
+        details.before = merge.later_before
+        if details.label == objects.details[merge.earlier_copy].label:
+            details.label = merge.later_label
 
         objects.copy(merge.earlier_copy, merge.earlier_id)
         table.records["is_confirmed"][table.row(merge.earlier_id)] = True

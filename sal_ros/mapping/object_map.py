@@ -5,18 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.config import TrackingConfig
+from sal_ros.coordinates import CoordinateFrame
 from sal_ros.corrections import Correction
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.absence import displace_others, record_misses
 from sal_ros.mapping.candidate import Candidate, View
 from sal_ros.mapping.confirmation import confirm, track_features, update_scores
 from sal_ros.mapping.correcting import follow_correction
+from sal_ros.mapping.edits import Edits
 from sal_ros.mapping.evidence import record_sightings, take_places
 from sal_ros.mapping.landmarks import relocalize_by_objects
 from sal_ros.mapping.merging import Merger
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import SEARCH
-from sal_ros.mapping.table import GONE, NOWHERE, OUT_OF_VIEW, VISIBLE
+from sal_ros.mapping.resuming import resumed
+from sal_ros.mapping.table import GONE, NO_CAMERA, NOWHERE, OUT_OF_VIEW
 from sal_ros.observation import KnownObjects, Observation, Places
 
 
@@ -43,22 +46,32 @@ class MapChanges(NamedTuple):
 class ObjectMap:
     """An object enters as tentative, and is a candidate for as long as its evidence suffices."""
 
-    def __init__(self) -> None:
-        self._objects = Objects()
+    def __init__(self, saved: Objects | None = None) -> None:
+        self._objects = resumed(saved) if saved and saved.details else Objects()
         self._table, self._merger = self._objects.table, Merger(self._objects)
-        self._landmarks: tuple[list[int], LocatedFrame] | None = None
+        self._landmarks: dict[int, tuple[list[int], LocatedFrame]] = {}  # by camera
+        self._tracked: dict[int, set[int]] = {}  # likewise
         self._unchecked: list[int] = []
+        self.edits = Edits(self._objects)
 
-    def candidates(self) -> list[Candidate]:
-        """Best first."""
-        found = self._objects.candidates(self._table.ids(self._table.records["is_confirmed"]))
+    def candidates(self, ids: list[int] | None = None) -> list[Candidate]:
+        """Those or all, best first."""
+        found = self._objects.candidates(self._objects.candidate_ids if ids is None else ids)
         return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))
+
+    def snapshot(self) -> Objects:
+        return self._objects.subset(self._objects.candidate_ids)
+
+    def has_earlier_objects_in(self, world: CoordinateFrame) -> bool:
+        records = self._table.records
+        is_there = records["world"] == self._table.world_code(world)
+        return bool((is_there & (records["first_seen"] < 0)).any())
 
     def known_objects(
         self, tracked_ids: list[int], located: LocatedFrame, config: TrackingConfig
     ) -> KnownObjects:
         """The objects that a camera tracks, and then the others that it is pointed at."""
-        table, pose = self._table, located.depth_pose
+        table, pose, bit = self._table, located.depth_pose, 1 << located.camera_number
         ids = [id for id in tracked_ids if id in table]
         if pose:
             in_view = table.in_view(pose, located.camera, located.grid.measured.shape)
@@ -71,7 +84,7 @@ class ObjectMap:
             worlds = table.records["world"][rows]
             is_placed = worlds == table.world_code(pose.world)
             # Where the camera has lost its way, the image's motion is good for one frame at best.
-            is_known = is_placed | (worlds == NOWHERE) | (table.records["state"][rows] == VISIBLE)
+            is_known = is_placed | (worlds == NOWHERE) | (table.records["seen_by"][rows] & bit > 0)
             rows, is_placed = rows[is_known], is_placed[is_known]
         records = table.records[rows]
         return KnownObjects(
@@ -82,7 +95,7 @@ class ObjectMap:
             table.looks(rows),
             Places(is_placed, table.samples[rows], records["center"], records["radius"]),
             records["viewpoint"],
-            records["state"] != VISIBLE,
+            records["seen_by"] & bit == 0,
             records["mean_radius"].copy(),  # contiguous, for the kernels
         )
 
@@ -96,6 +109,7 @@ class ObjectMap:
         has_new_places = self._add_sightings(seen)
         sightings = table.records["sightings"][table.rows(seen.ids)]
         gone = record_misses(table, seen)
+        self._note_empty_places(gone, seen.located)
         rows = table.rows(seen.ids + seen.misses.ids.tolist())
         update_scores(table, rows, models)
         confirmed, withdrawn = confirm(table, rows, config)
@@ -109,29 +123,50 @@ class ObjectMap:
         )
         new_ids, unlisted = self._merger.settle(seen.duplicates, changed, config)
         for id in filter(objects.is_candidate, confirmed + due):
-            self._unchecked += displace_others(objects, id, seen.located)
+            self._unchecked += (displaced := displace_others(objects, id, seen.located))
+            self._note_empty_places(displaced, seen.located)
         ids = [new_ids.get(id, id) for id in seen.ids]
         views = self._select_views(seen, ids, config.max_views)
 
-        tracked = {new_ids.get(id, id) for id in seen.tracked_ids}
+        camera = seen.located.camera_number
+        self._tracked[camera] = set(seen.tracked_ids)
+        for each in self._tracked.values():
+            each.update([new_ids[id] for id in each & new_ids.keys()])
+        tracked = set().union(*self._tracked.values())
         self._forget_tentative(tracked)
         retired = self._retire(tracked, config)
         has_news = confirmed or has_new_places or LANDMARK_SIGHTINGS in sightings
-        self._landmarks = (ids, seen.located) if has_news else None
+        if has_news:
+            self._landmarks[camera] = ids, seen.located
         return MapChanges(ids, new_ids, views, retired, withdrawn + unlisted)
 
-    def relocalize(self) -> Correction | None:
+    def relocalize(self, camera: int = 1) -> Correction | None:
         """Whether the objects last seen show that the camera is at a place that it knows."""
-        landmarks, self._landmarks = self._landmarks, None
+        landmarks = self._landmarks.pop(camera, None)
         return landmarks and relocalize_by_objects(self._objects, *landmarks)
 
-    def correct(self, correction: Correction) -> None:
-        shifted = follow_correction(self._objects, correction)
+    def correct(self, correction: Correction, camera: int = 1) -> None:
+        shifted = follow_correction(self._objects, correction, camera)
+        self._landmarks.clear()  # Their frames' poses are outdated.
         self._unchecked = list(dict.fromkeys(self._unchecked + shifted))
 
-    def lose_sight(self) -> None:
-        states = self._table.records["state"]
-        states[(states == VISIBLE) & (self._table.records["id"] > 0)] = OUT_OF_VIEW
+    def lose_sight(self, camera: int) -> None:
+        records = self._table.records
+        was_visible = records["seen_by"] > 0
+        records["seen_by"] &= ~(1 << camera)
+        records["state"][was_visible & (records["seen_by"] == 0)] = OUT_OF_VIEW
+
+    def release(self, camera: int) -> None:
+        """Its path has ended, and no correction of the next one applies to what it has seen."""
+        self.lose_sight(camera)
+        self._landmarks.pop(camera, None)
+        for name in ("camera", "witness"):
+            self._table.records[name][self._table.records[name] == camera] = NO_CAMERA
+
+    def _note_empty_places(self, ids: list[int], located: LocatedFrame) -> None:
+        for id in ids:
+            samples = self._table.samples[self._table.row(id)]
+            self._objects.details[id].gallery.note_empty_place(id, samples, located)
 
     def _add_sightings(self, seen: Observation) -> bool:
         """True if an object that was seen before gets its first place in this world."""
@@ -141,13 +176,13 @@ class ObjectMap:
                 objects.add(id)
         objects.note_together(seen.ids, set(seen.ids))
         rows = table.rows(seen.ids)
-        is_measured, is_whole = record_sightings(table, rows, seen)
+        is_measured, is_whole, is_leading = record_sightings(table, rows, seen)
         has_moved = np.zeros(len(rows), bool)
         for index in np.flatnonzero(is_measured).tolist():
             fusion = objects.details[seen.ids[index]].fusion
-            has_moved[index] = fusion.update(seen, index, is_whole[index])
+            has_moved[index] = fusion.update(seen, index, is_whole[index], is_leading[index])
         before = table.records[rows]
-        take_places(table, rows, seen, is_whole | has_moved)
+        take_places(table, rows, seen, (is_whole & is_leading) | has_moved)
         return bool(
             ((table.records["world"][rows] != before["world"]) & (before["sightings"] > 1)).any()
         )
@@ -177,9 +212,7 @@ class ObjectMap:
         surplus = table.longest_unseen(is_confirmed & ~is_stored, limits.max_candidates)
         retired = objects.candidates([id for id in surplus if id not in tracked]) if surplus else []
         for candidate in retired:
-            table.records["is_stored"][table.row(candidate.id)] = True
-            objects.details[candidate.id].gallery.clear()
-            objects.details[candidate.id].fusion.coarsen()
+            objects.store(candidate.id)
         for id in table.longest_unseen(is_confirmed & is_stored, limits.max_stored):
             objects.remove(id)
         return retired

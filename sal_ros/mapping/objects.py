@@ -1,29 +1,39 @@
 """All that the map holds of its objects: the table, and what fits in none of its rows."""
 
-import copy
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from sal_ros.mapping.candidate import Candidate, State
+from sal_ros.mapping.changes import Before, Comparison, SeenAgain, change_of
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.fusion import CloudFusion
+from sal_ros.mapping.labels import Label
 from sal_ros.mapping.stacking import Stacking
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, ObjectTable
 from sal_ros.mapping.views import Gallery
 
-_STATES = {VISIBLE: State.VISIBLE, OUT_OF_VIEW: State.OUT_OF_VIEW, GONE: State.GONE}
+STATES = {VISIBLE: State.VISIBLE, OUT_OF_VIEW: State.OUT_OF_VIEW, GONE: State.GONE}
+_LISTED = ["score", "state", "first_seen_ns", "last_seen_ns", "sightings", "is_held", "last_seen"]
 
 
-@dataclass
+@dataclass(slots=True)
 class Details:
     merged: list[int] = field(default_factory=list)
     gallery: Gallery = field(default_factory=Gallery)
     fusion: CloudFusion = field(default_factory=CloudFusion)
     seen_with: set[int] = field(default_factory=set)  # in one frame, so that they are two for good
+    label: Label | None = None
+    before: Before | None = None  # if it is known from an earlier visit
+
+    def copy(self, seen_with: set[int]) -> "Details":
+        gallery, fusion = self.gallery.copy(), self.fusion.copy()
+        return Details([*self.merged], gallery, fusion, seen_with, self.label, self.before)
 
 
 class Objects:
-    def __init__(self) -> None:
-        self.table = ObjectTable()
+    def __init__(self, table: ObjectTable | None = None) -> None:
+        self.table = table or ObjectTable()
         self.details: dict[int, Details] = {}
 
     def add(self, id: int) -> None:
@@ -35,13 +45,23 @@ class Objects:
         if to in self.table:
             self.remove(to)
         self.table.copy(id, to)
-        own = self.details[id]
-        self.details[to] = Details([*own.merged], own.gallery.copy(), copy.copy(own.fusion))
+        self.details[to] = self.details[id].copy(set())
+
+    def subset(self, ids: list[int]) -> "Objects":
+        """A copy that no later change reaches."""
+        subset, kept = Objects(self.table.subset(ids)), set(ids)
+        subset.details = {id: (own := self.details[id]).copy(own.seen_with & kept) for id in ids}
+        return subset
 
     def remove(self, id: int) -> None:
         self.table.remove(id)
         for other in self.details.pop(id).seen_with - {id}:
             self.details[other].seen_with.discard(id)
+
+    def store(self, id: int) -> None:
+        self.table.records["is_stored"][self.table.row(id)] = True
+        self.details[id].gallery.clear()
+        self.details[id].fusion.coarsen()
 
     def note_together(self, ids: list[int], others: set[int]) -> None:
         for id in ids:
@@ -56,29 +76,54 @@ class Objects:
     def is_candidate(self, id: int) -> bool:
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])
 
+    @property
+    def candidate_ids(self) -> list[int]:
+        return self.table.ids(self.table.records["is_confirmed"])
+
     def cloud(self, id: int) -> Cloud | None:
         return self.details[id].fusion.cloud
 
     def candidates(self, ids: list[int]) -> list[Candidate]:
-        records = self.table.records[self.table.rows(ids)]
-        histories = records[["state", "first_seen_ns", "last_seen_ns", "sightings"]].tolist()
-        everything = self.table.records
-        present = self.table.ids(everything["is_confirmed"] & (everything["state"] != GONE))
+        records = self.table.records
+        is_present = records["is_confirmed"] & (records["state"] != GONE)
+        present = self.table.ids(is_present)
         stacking = Stacking({id: cloud for id in present if (cloud := self.cloud(id))})
-        return [
-            Candidate(
+        comparison = self._comparison(is_present)
+        found, rows = [], self.table.rows(ids)
+        columns = (records[name][rows].tolist() for name in _LISTED)
+        for id, score, state, first_ns, last_ns, sightings, is_held, last_seen in zip(
+            ids, *columns, strict=True
+        ):
+            own, state = self.details[id], OUT_OF_VIEW if is_held and state == GONE else state
+            candidate = Candidate(
                 id,
-                tuple(sorted(self.details[id].merged)),
+                tuple(sorted(own.merged)),
                 score,
-                _STATES[state],
-                first_seen_ns,
-                last_seen_ns,
+                STATES[state],
+                first_ns,
+                last_ns,
                 sightings,
-                self.details[id].gallery.views,
-                self.cloud(id),
+                own.gallery.views,
+                own.fusion.cloud,
                 stacking,
+                own.label.text if own.label else None,
+                own.label.score if own.label else None,
+                is_held,
+                own.before,
+                own.gallery.latest,
+                change_of(own.before, state == GONE, last_seen >= 0),
+                comparison,
             )
-            for id, score, (state, first_seen_ns, last_seen_ns, sightings) in zip(
-                ids, records["score"].tolist(), histories, strict=True
-            )
-        ]
+            found.append(candidate)
+        return found
+
+    def _comparison(self, is_present: np.ndarray) -> Comparison:
+        records, pairs = self.table.records, {}
+        is_seen_again = is_present & (records["first_seen"] < 0) & (records["last_seen"] >= 0)
+        for record in records[is_seen_again]:
+            own = self.details[int(record["id"])]
+            box, cloud = own.before and own.before.box, own.fusion.cloud
+            if box and cloud and box.frame_id == cloud.frame_id:
+                distance = record["distance_sum"] / record["time_seen"]
+                pairs[int(record["id"])] = SeenAgain(box, cloud, distance)
+        return Comparison(pairs)

@@ -72,7 +72,7 @@ def resembles(table: ObjectTable, row: int, other: int) -> bool:
 def _lately_misplaced(table: ObjectTable) -> list[int]:
     """Rows that are worth a look whatever their colours, as the light may have changed."""
     records = table.records
-    is_misplaced = (records["state"] == GONE) | (records["doubt"] > 0)
+    is_misplaced = (records["state"] == GONE) | (records["doubt"] > 0) | records["is_held"]
     rows = np.flatnonzero(records["is_confirmed"] & is_misplaced)
     return rows[np.argsort(-records["last_seen"][rows], kind="stable")[: SEARCH.shortlist]].tolist()
 
@@ -84,6 +84,11 @@ def _may_follow(table: ObjectTable, earlier_row: int, later_row: int, return_tim
         return False
     if earlier["world"] == NOWHERE and later["world"] == NOWHERE:
         return bool(min(earlier["score"], later["score"]) > SEARCH.least_score)
+    if later["first_seen"] < 0:  # The earlier visit has left them as two.
+        return False
+    if earlier["is_held"]:  # What turns up in its old place is the next part.
+        is_elsewhere = math.dist(earlier["center"], later["center"]) > 2 * earlier["mean_radius"]
+        return is_elsewhere and resembles(table, earlier_row, later_row)
     if earlier["was_taken"] and later["first_seen"] > earlier["gone_at"] + return_time:
         return False
     is_misplaced = earlier["world"] == later["world"] and (

@@ -12,6 +12,7 @@ from sal_ros.lighting import Look, light_differs, relit_similarity
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 NOWHERE = 0  # in place of a world's code
+NO_CAMERA = 0  # in place of a camera's number
 SIDES = 27  # from which an object is seen: towards the faces, edges and corners of a cube
 
 # Sums over the time for which an object was seen or missed, so that merging is addition.
@@ -31,14 +32,17 @@ EVIDENCE = (
     "wander_sum",  # how far its centre had moved, in radii
 )
 
-# Times are seconds, as `Moment.time`, and lengths are metres. A free row is all zeros, and
-# one with a negative id is no object but a note of how one was before a merge.
+# Times are seconds, as `Moment.time`, and negative for an earlier visit. Lengths are metres.
+# A free row is all zeros, and one with a negative id notes how an object was before a merge.
 OBJECT = np.dtype(
     [
         ("id", np.int64),
         ("is_confirmed", bool),  # A confirmed object is a candidate; any other is tentative.
         ("is_stored", bool),  # without views, and with a coarse cloud
+        ("is_pinned", bool),  # Users build on it, so it is never withdrawn.
+        ("is_held", bool),
         ("state", np.int8),
+        ("seen_by", np.int32),  # a bit for each camera whose latest frame has it
         ("first_seen_ns", np.int64),
         ("last_seen_ns", np.int64),
         ("first_seen", float),
@@ -49,6 +53,7 @@ OBJECT = np.dtype(
         ("recent_quality", float),
         ("peak_quality", float),
         ("time_absent", float),  # for which its place has now been seen without it
+        ("witness", np.int8),  # by this camera
         ("is_disturbed", bool),  # When last missed, its place had another surface,
         ("is_watched", bool),  # and the camera was where it had last seen it from.
         ("gone_at", float),
@@ -57,7 +62,8 @@ OBJECT = np.dtype(
         ("world", np.int32),  # the `world_code` of its place's coordinate frame
         ("center", float, 3),
         ("viewpoint", float, 3),  # from where it got that place
-        ("odometer", float),  # its anchor, as in `Correction`
+        ("camera", np.int8),  # on whose path it is anchored,
+        ("odometer", float),  # and at which reading; see `Correction`
         ("doubt", float),  # by how much a jump of the poses may have misplaced it
         ("light", np.uint8, 3),  # as in `Look`
         ("radius", float),  # as in `Places`
@@ -81,6 +87,9 @@ class ViewRules(NamedTuple):
 IN_VIEW = ViewRules()
 
 
+ARRAYS = ("records", "samples", "sides", "colors", "histograms", "thumbnails")
+
+
 class ObjectTable:
     def __init__(self) -> None:
         self.records = np.zeros(0, OBJECT)
@@ -92,6 +101,27 @@ class ObjectTable:
         self._given_worlds: dict[CoordinateFrame, int] = {}
         self._rows: dict[int, int] = {}  # by id
         self._free: list[int] = []
+
+    @classmethod
+    def of(cls, arrays: dict[str, np.ndarray], given_worlds: list[str]) -> "ObjectTable":
+        """From all of `ARRAYS`, without free rows."""
+        table = cls()
+        for name in ARRAYS:
+            setattr(table, name, arrays[name])
+        table._rows = {id: row for row, id in enumerate(table.records["id"].tolist())}
+        for name in given_worlds:
+            table.world_code(CoordinateFrame(name))
+        return table
+
+    @property
+    def given_worlds(self) -> list[str]:
+        """In the order of their codes."""
+        return [world.name for world in self._given_worlds]
+
+    def subset(self, ids: list[int]) -> "ObjectTable":
+        rows = self.rows(ids)
+        arrays = {name: getattr(self, name).take(rows, axis=0) for name in ARRAYS}
+        return ObjectTable.of(arrays, self.given_worlds)
 
     def __contains__(self, id: int) -> bool:
         return id in self._rows
@@ -122,9 +152,8 @@ class ObjectTable:
         if to not in self:
             self.add(to)
         source, target = self._rows[id], self._rows[to]
-        for array in (self.samples, self.sides, self.colors, self.histograms, self.thumbnails):
-            array[target] = array[source]
-        self.records[target] = self.records[source]
+        for name in ARRAYS:
+            getattr(self, name)[target] = getattr(self, name)[source]
         self.records["id"][target] = to
 
     def looks(self, rows: np.ndarray | int) -> Look:
@@ -173,14 +202,10 @@ class ObjectTable:
         return self.ids(rows[order[: len(rows) - beyond]])
 
     def _grow(self) -> None:
-        count, extra = len(self.records), max(len(self.records), 16)
-
-        def grown(array: np.ndarray) -> np.ndarray:
+        count, extra = len(self.records), max(len(self.records) // 4, 64)
+        for name in ARRAYS:
+            array = getattr(self, name)
             larger = np.zeros((count + extra, *array.shape[1:]), array.dtype)
             larger[:count] = array
-            return larger
-
-        self.records, self.samples = grown(self.records), grown(self.samples)
-        self.sides, self.colors = grown(self.sides), grown(self.colors)
-        self.histograms, self.thumbnails = grown(self.histograms), grown(self.thumbnails)
+            setattr(self, name, larger)
         self._free += reversed(range(count, count + extra))

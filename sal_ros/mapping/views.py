@@ -2,12 +2,15 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from sal_ros.box import transform
 from sal_ros.corrections import Correction
-from sal_ros.detection import Detection, Roi
+from sal_ros.detection import Detection, Mask, Roi
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import View
 from sal_ros.observation import Observation
@@ -15,6 +18,7 @@ from sal_ros.observation import Observation
 
 class GalleryRules(NamedTuple):
     margin: float = 0.15  # of the mask's longer side, around a crop, since context helps to name it
+    place_margin: float = 0.6  # likewise around an empty place, which has only context
     same_side_cosine: float = 0.85  # about 30 degrees
     same_look: float = 0.9  # without depth: the product of colour histograms
     worth_replacing: float = 1.1  # times the quality of a similar view, so that noise crops none
@@ -32,7 +36,7 @@ class AnnouncementRules(NamedTuple):
 GALLERY, ANNOUNCEMENT = GalleryRules(), AnnouncementRules()
 
 
-class _Entry(NamedTuple):
+class GalleryEntry(NamedTuple):
     view: View
     direction: np.ndarray | None  # from the object to the camera
     histogram: np.ndarray
@@ -40,13 +44,28 @@ class _Entry(NamedTuple):
 
 
 class Gallery:
-    def __init__(self) -> None:
-        self._entries: list[_Entry] = []  # best first
+    __slots__ = ("_announced", "_is_revisited", "entries", "latest")
+
+    def __init__(self, entries: Sequence[GalleryEntry] = ()) -> None:
+        self.entries = [*entries]  # best first
+        self.latest: View | None = None  # as `Candidate.latest_view`
         self._announced: list[tuple[float, np.ndarray | None]] = []  # quality and direction
+        self._is_revisited = False
+
+    def begin_visit(self) -> None:
+        """The views so far are of an earlier one, and count as announced."""
+        self.entries = [entry._replace(time=-math.inf) for entry in self.entries]
+        self._announced = [(entry.view.quality, entry.direction) for entry in self.entries]
+        self.latest, self._is_revisited = None, True
+
+    def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
+        """`samples` are where it was, in the world."""
+        if self._is_revisited:
+            self.latest = _crop_place(id, samples, located)
 
     @property
     def views(self) -> tuple[View, ...]:
-        return tuple(entry.view for entry in self._entries)
+        return tuple(entry.view for entry in self.entries)
 
     def offer(self, seen: Observation, index: int, capacity: int) -> None:
         """Keep a view of the frame's detection `index`, if it adds to the others."""
@@ -58,13 +77,17 @@ class Gallery:
             direction /= math.hypot(*direction)
         if self._has_room(quality, direction, detection.histogram, capacity):
             view = _crop(seen.ids[index], quality, detection, seen.located)
-            self._add(_Entry(view, direction, detection.histogram, seen.located.now.time), capacity)
+            self._add(
+                GalleryEntry(view, direction, detection.histogram, seen.located.now.time), capacity
+            )
+        if self._is_revisited and quality > GALLERY.worth_replacing * _quality(self.latest):
+            self.latest = _crop(seen.ids[index], quality, detection, seen.located)
 
     def announce(self, candidate_id: int) -> View | None:
         """The best view at first; later only a far better one, or a good one of another side."""
         rules = ANNOUNCEMENT
         best = max((quality for quality, _ in self._announced), default=-1.0)
-        for view, direction, *_ in self._entries:
+        for view, direction, *_ in self.entries:
             is_other_side = direction is not None and all(
                 known is not None and known @ direction < rules.other_side_cosine
                 for _, known in self._announced
@@ -77,7 +100,11 @@ class Gallery:
     def absorb(self, other: "Gallery", capacity: int) -> None:
         announced = sorted(self._announced + other._announced, key=lambda each: -each[0])
         self._announced = announced[: capacity * ANNOUNCEMENT.remembered_per_view]
-        for entry in other._entries:
+        fresh = [each.view for one in (self, other) for each in one.entries if each.time >= 0]
+        self._is_revisited |= other._is_revisited
+        if self._is_revisited:
+            self.latest = max([self.latest, other.latest, *fresh], key=_quality)
+        for entry in other.entries:
             if self._has_room(entry.view.quality, entry.direction, entry.histogram, capacity):
                 self._add(entry, capacity)
 
@@ -88,59 +115,81 @@ class Gallery:
             return None if direction is None else turn @ direction
 
         self._announced = [(quality, turned(direction)) for quality, direction in self._announced]
-        self._entries = [
+        self.entries = [
             each._replace(
                 view=each.view.after(correction, odometer), direction=turned(each.direction)
             )
             if each.view.world_frame == correction.world.name
             else each
-            for each in self._entries
+            for each in self.entries
         ]
 
     def since(self, time: float) -> "Gallery":
         """With the views from then on, none of them announced."""
-        later = Gallery()
-        later._entries = [entry for entry in self._entries if entry.time >= time]
-        return later
+        return Gallery([entry for entry in self.entries if entry.time >= time])
 
     def copy(self) -> "Gallery":
-        twin = Gallery()
-        twin._entries, twin._announced = [*self._entries], [*self._announced]
+        twin = Gallery(self.entries)
+        twin._announced, twin.latest = [*self._announced], self.latest
+        twin._is_revisited = self._is_revisited
         return twin
 
     def clear(self) -> None:
         """Let go of the pictures, but remember what was announced."""
-        self._entries = []
+        self.entries, self.latest = [], None
 
     def _has_room(
         self, quality: float, direction: np.ndarray | None, histogram: np.ndarray, capacity: int
     ) -> bool:
-        replaced = [entry for entry in self._entries if _is_similar(entry, direction, histogram)]
-        if not replaced and len(self._entries) >= capacity:
-            replaced = self._entries[-1:]
+        replaced = [entry for entry in self.entries if _is_similar(entry, direction, histogram)]
+        if not replaced and len(self.entries) >= capacity:
+            replaced = self.entries[-1:]
         return all(quality > GALLERY.worth_replacing * entry.view.quality for entry in replaced)
 
-    def _add(self, new: _Entry, capacity: int) -> None:
-        others = [e for e in self._entries if not _is_similar(e, new.direction, new.histogram)]
-        self._entries = sorted([*others, new], key=lambda e: -e.view.quality)[:capacity]
+    def _add(self, new: GalleryEntry, capacity: int) -> None:
+        others = [e for e in self.entries if not _is_similar(e, new.direction, new.histogram)]
+        self.entries = sorted([*others, new], key=lambda e: -e.view.quality)[:capacity]
 
 
-def _is_similar(entry: _Entry, direction: np.ndarray | None, histogram: np.ndarray) -> bool:
+def _is_similar(entry: GalleryEntry, direction: np.ndarray | None, histogram: np.ndarray) -> bool:
     if entry.direction is None or direction is None:
         return entry.histogram @ histogram > GALLERY.same_look
     return entry.direction @ direction > GALLERY.same_side_cosine
 
 
+def _quality(view: View | None) -> float:
+    return view.quality if view else -1.0
+
+
 def _crop(id: int, quality: float, detection: Detection, located: LocatedFrame) -> View:
-    frame, tight = located.frame, detection.mask.roi
+    view = _view(id, quality, detection.mask, GALLERY.margin, located)
+    return dataclasses.replace(view, _points=detection.points, _supports=detection.supports)
+
+
+def _crop_place(id: int, samples: np.ndarray, located: LocatedFrame) -> View | None:
+    frame, pose = located.frame, located.pose
+    if not (pose and frame.camera):
+        return None
+    points, size = transform(pose.inverse, samples), frame.color.shape[1::-1]
+    pixels = frame.camera.project(points[points[:, 2] > 0])
+    pixels = pixels[((pixels >= 0) & (pixels < size)).all(axis=1)]
+    if not len(pixels):
+        return None
+    roi = Roi(*cv2.boundingRect(pixels.astype(np.int32)))
+    mask = Mask(roi, np.ones((roi.height, roi.width), bool))
+    return _view(id, 0.0, mask, GALLERY.place_margin, located)
+
+
+def _view(id: int, quality: float, shown: Mask, margin_share: float, located: LocatedFrame) -> View:
+    frame, tight = located.frame, shown.roi
     height, width = frame.color.shape[:2]
-    margin = round(GALLERY.margin * max(tight.width, tight.height))
+    margin = round(margin_share * max(tight.width, tight.height))
     x, y = max(tight.x - margin, 0), max(tight.y - margin, 0)
     right = min(tight.x + tight.width + margin, width)
     bottom = min(tight.y + tight.height + margin, height)
     roi = Roi(x, y, right - x, bottom - y)
     mask = np.zeros((roi.height, roi.width), bool)
-    mask[tight._replace(x=tight.x - x, y=tight.y - y).slices] = detection.mask.inside
+    mask[tight._replace(x=tight.x - x, y=tight.y - y).slices] = shown.inside
     assert frame.name is not None
     return View(
         candidate_id=id,
@@ -153,6 +202,7 @@ def _crop(id: int, quality: float, detection: Detection, located: LocatedFrame) 
         _image=frame.color[roi.slices].copy(),
         _mask=mask,
         _pose=located.pose,
-        _points=detection.points,
-        _supports=detection.supports,
+        _points=np.empty((0, 3)),
+        _supports=None,
+        camera_name=frame.camera_name,
     )

@@ -1,6 +1,7 @@
 """Colour, depth and camera info in; proposals, candidates and views out."""
 
 import functools
+import posixpath
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,15 @@ from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.nodes.camera_node import CameraNode
-from sal_ros.nodes.input.feed import Feed
+from sal_ros.nodes.earlier_map import earlier_map
+from sal_ros.nodes.input.camera_input import CameraInput
 from sal_ros.nodes.input.ignore_masks import IgnoreMasks
 from sal_ros.nodes.input.topics import find_stream, remapped
 from sal_ros.nodes.kernels import load_kernels
 from sal_ros.nodes.output.messages import header_of, proposals_message
 from sal_ros.nodes.replay.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.run import Run
+from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
 from sal_ros.nodes.services import save_and_forget, serve, serve_run
 from sal_ros.result import Result
 
@@ -32,7 +35,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         super().__init__(DEFAULT_NAME, DiscoveryParameters())
         own = self.parameters.own
         self._run = Run(self, self.parameters.config, own)
-        self._masks = IgnoreMasks(own.queue_size, own.tf_wait, self.problems.warn)
+        self._masks = {
+            name: IgnoreMasks(own.queue_size, own.tf_wait, camera.problems.warn)
+            for name, camera in self.cameras.items()
+        }
+        self._has_map = False
         self._refresh_timer = self.every(REFRESH_PERIOD, self._refresh)
         self._refresh_timer.cancel()
         # A camera's run is whole whenever it ends; a recording's only if the player says so.
@@ -53,26 +60,37 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         config = self.parameters.config
         self.worker.start(self._run.configure, config, self.parameters.own)
         self.worker.call(lambda: None)  # Or a frame from after the answer could overtake it.
-        if self.feed:
-            before, self.feed.assembler.config = self.feed.assembler.config, config
-            if (before.use_depth, before.pair_tolerance) != (
-                config.use_depth,
-                config.pair_tolerance,
-            ):
-                self.open_feed()
+        for camera in self.cameras.values():
+            if feed := camera.feed:
+                before, feed.assembler.config = feed.assembler.config, config
+                pairs_alike = before.pair_tolerance == config.pair_tolerance
+                if before.use_depth != config.use_depth or not pairs_alike:
+                    self.open_feed(camera)
 
     def prepare(self) -> None:
         super().prepare()
         own = self.parameters.own
-        if own.ignore_mask:
-            self._masks.load(Path(own.ignore_mask).expanduser())
+        if own.candidate_frames and not TFMessage:
+            raise InputError(f"candidate_frames needs TF. {install_hint('tf2_msgs')}")
+        for name, camera in self.parameters.cameras.items() or [("", own)]:
+            if camera.ignore_mask:
+                self._masks[name].load(Path(camera.ignore_mask).expanduser())
+        if own.map and not self._has_map:
+            self._load_map()
         if own.output_dir:
-            self._run.save_under(Path(own.output_dir), find_stream(self, "color", own.color).image)
+            streams = [
+                find_stream(self, posixpath.join(name, "color"), camera.parameters.color)
+                for name, camera in self.cameras.items()
+            ]
+            self._run.save_under(Path(own.output_dir), ", ".join(each.image for each in streams))
+        if self._run.archive and self._run.discovery.origin:
+            self.worker.call(self._run.archive.note_change)
+            self.worker.call(self._run.archive.checkpoint)  # It reserves the ids to come.
         load_kernels(self.parameters.config)
 
     def resume(self) -> None:
         if self.parameters.own.subscribe:
-            self.open_feed()
+            super().resume()
         else:
             self.get_logger().info("Waiting for frames on ~/process_frame.")
         self._refresh_timer.reset()
@@ -80,55 +98,83 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def pause(self) -> None:
         super().pause()
         self._refresh_timer.cancel()
-        if self.parameters.own.subscribe:
-            self.worker.start(self._run.pause)
+        for name in self.cameras if self.parameters.own.subscribe else ():
+            self.worker.start(self._run.pause, name)
         self.worker.start(self._run.refresh, True)
+        if self._run.archive:  # No timer will, from now on.
+            self.worker.start(self._run.archive.checkpoint)
 
     def forget(self) -> None:
-        save_and_forget(self._run, self.worker)
+        if not self.parameters.own.map:  # A map that is meant to last outlives the lifecycle.
+            save_and_forget(self._run, self.worker)
+        elif self._run.archive:
+            self.worker.call(self._run.archive.save, False).result()
 
     def finish(self) -> None:
         self.worker.call(self._run.end, self._is_finished, self._notes)
 
-    def open_feed(self) -> Feed:
-        feed = super().open_feed()
+    def open_feed(self, camera: CameraInput) -> None:
+        feed, masks = camera.open(self.feed_config), self._masks[camera.name]
         pairer = feed.assembler.pairer
-        for topic in self._mask_topics():
-            feed.subscribe(Image, topic, lambda mask: self._masks.add(mask, pairer.color.latest))
-        feed.assembler.is_incomplete = self._masks.is_awaited
-        return feed
+        for topic in self._mask_topics(camera.name):
+            feed.subscribe(Image, topic, lambda mask: masks.add(mask, pairer.color.latest))
+        feed.assembler.is_incomplete = masks.is_awaited
 
     def check(self) -> None:
         super().check()
-        if self.feed and not self._masks.has_received and self._is_shared_mask_unheard():
+        has_masks = any(masks.has_received for masks in self._masks.values())
+        if self.parameters.own.subscribe and not has_masks and self._is_shared_mask_unheard():
+            topics = " and ".join(
+                topic for name in self.cameras for topic in self._mask_topics(name)
+            )
             self.problems.warn(
                 f"The masks on {self.resolve_topic_name(SHARED_MASK)} are only for a node named "
-                f"{DEFAULT_NAME}. Publish this one's on {self.resolve_topic_name(OWN_MASK)}."
+                f"{DEFAULT_NAME}, with one camera. Publish this one's on {topics}."
             )
 
     def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
+        problems, masks = self.cameras[frame.camera_name].problems, self._masks[frame.camera_name]
         if self.parameters.config.use_depth and frame.camera and frame.depth is None:
-            self.problems.warn(
+            problems.warn(
                 "The depth image holds no measurement, so colour alone is used. "
                 "Is the sensor covered, or too near?"
             )
-        result = self._run.process(self._masks.applied_to(frame), restarts, source_name)
+        result = self._run.process(masks.applied_to(frame), restarts, source_name)
+        for warning in result.warnings:
+            problems.warn(warning)
         is_placed = result.world_frame == frame.world_frame and frame.depth is not None
         if self.parameters.own.workspace.is_bounded and not is_placed:
-            self.problems.warn("The workspace hides all objects of frames without pose or depth.")
+            problems.warn("The workspace hides all objects of frames without pose or depth.")
         return result
+
+    def camera_figures(self, camera: CameraInput) -> dict[str, Any]:
+        return {**camera.figures(), "pose_source": self._run.pose_sources[camera.name]}
 
     def figures(self) -> dict[str, Any]:
         archive = self._run.archive
         return {
             **super().figures(),
-            "pose_source": self._run.pose_source,
             "map_corrections": self._run.corrections,
             "result_folder": (archive and archive.path) or "none",
         }
 
-    def _mask_topics(self) -> set[str]:
+    def _load_map(self) -> None:
+        own = self.parameters.own
+        saved, self._has_map = (
+            earlier_map(own.map, own.output_dir, self.get_fully_qualified_name()),
+            True,
+        )
+        if saved and saved.origin:
+            self.worker.call(self._run.go_on_from, saved)
+            count = len(saved.objects.details)
+            self.get_logger().info(f"Going on from {saved.origin.folder}, with {count} candidates.")
+        else:
+            self.get_logger().info(f"{own.output_dir} has no map yet, so a new one begins.")
+
+    def _mask_topics(self, camera_name: str) -> set[str]:
         """A node with another name has another camera, which the first one's mask does not fit."""
+        if camera_name:
+            return {self.resolve_topic_name(f"~/{camera_name}/{SHARED_MASK}")}
         hears_shared = self.get_name() == DEFAULT_NAME or remapped(self, SHARED_MASK)
         names = [OWN_MASK, SHARED_MASK] if hears_shared else [OWN_MASK]
         return {self.resolve_topic_name(name) for name in names}
@@ -138,20 +184,21 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         return bool(self.count_publishers(topic)) and not self.count_subscribers(topic)
 
     def _refresh(self) -> None:
-        if self.feed and self.feed.has_stopped:
-            self.worker.start(self._run.pause)
+        for name, camera in self.cameras.items():
+            if camera.feed and camera.feed.has_stopped:
+                self.worker.start(self._run.pause, name)
         self.worker.start(self._run.refresh)
 
     def _process_request(self, request: Any, response: Any) -> None:
         if not self.is_active:
             raise InputError("The node is not active. Activate it first.")
         unit = unit_of_request(request, self.parameters.config.depth_scale)
-        with self.counting_frame():
-            frame = frame_of(request, next(self.frame_numbers), unit)
+        with (camera := self.cameras[""]).counting_frame():
+            frame = frame_of(request, next(camera.frame_numbers), unit)
             result = self.process(frame, request.restarts, request.source_name or None)
             response.proposals = proposals_message(header_of(frame), self._run.id, result)
         origins = dict.fromkeys(("depth", "intrinsics", "poses"), "from the requests")
-        self.input_checks.add(frame, unit, origins, self.parameters.config.check_poses)
+        camera.checks.add(frame, unit, origins, self.parameters.config.check_poses)
 
     def _end_replay(self, request: Any, response: Any) -> None:
         if self._run.archive:

@@ -82,7 +82,8 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         options = read_options(
             own, color_topic=own.color_topic, depth_topic=own.depth_topic, info_topic=own.info_topic
         )
-        source = open_source(Path(own.input).expanduser(), self.parameters.config, options)
+        path = Path(own.input).expanduser()
+        source = open_source(path, self.parameters.config, options, one_camera=True)
         next(source.frames())  # Input that cannot be read is refused now.
         self.get_logger().info(source.summary)
         self._pass_on_warnings(source)

@@ -1,45 +1,65 @@
 """One run of discovery with all that it publishes and saves. Use it from one thread."""
 
 import contextlib
+import json
 import uuid
 from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
 from sal_ros.discovery import Discovery
+from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import Frame
 from sal_ros.io.messages.tf import frame_name
 from sal_ros.io.node_parameters import DiscoveryParameters
-from sal_ros.mapping.candidate import Candidate
+from sal_ros.io.results.entries import read_view
+from sal_ros.mapping.candidate import Candidate, State, View
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.archive import Archive
+from sal_ros.nodes.output.detections import Detections
 from sal_ros.nodes.output.publishers import CandidateOutputs, FrameOutputs
+from sal_ros.nodes.output.views import ViewOutput
+from sal_ros.nodes.runtime.optional_messages import install_hint, vision_msgs
 from sal_ros.nodes.runtime.spinning import await_delivery
 from sal_ros.result import Result
+from sal_ros.saved_map import SavedMap
 
 NOTABLE_CORRECTION = 0.05  # metres
 
 
 class Run:
     def __init__(self, node: Any, config: Config, parameters: DiscoveryParameters) -> None:
-        self.id = str(uuid.uuid4())
-        self.discovery = Discovery(
+        self.id, self._world = str(uuid.uuid4()), frame_name(parameters.world_frame)
+        self.discovery = discovery = Discovery(
             _as_saved(config, parameters),
             workspace=parameters.workspace,
-            workspace_frame=frame_name(parameters.world_frame),
+            workspace_frame=self._world,
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None
-        self.pose_source, self._is_live = "none", parameters.subscribe
-        self.corrections, self._is_paused = 0, True
-        self._logger, self._problems = node.get_logger(), node.problems
-        self._frame_outputs = FrameOutputs(node, self.id)
-        self._candidate_outputs = CandidateOutputs(node, self.id, self.discovery.candidates)
+        self.corrections = 0
+        self.pose_sources = dict.fromkeys(node.cameras, "none")
+        self._latest: dict[str, Result] = {}  # of each camera that has not stopped
+        self._node, self._parameters, self._logger = node, parameters, node.get_logger()
+        if not vision_msgs:
+            self._logger.warning(f"No detections are published. {install_hint('vision_msgs')}")
+        detections = Detections(discovery.label_of, self._world * parameters.detections_in_world)
+        self._frame_outputs = {
+            name: FrameOutputs(node, self.id, name, detections) for name in node.cameras
+        }
+        self._views = ViewOutput(node, self.id, discovery.candidates, self.views_of)
+        self._candidate_outputs = CandidateOutputs(node, self.id, discovery, parameters)
+
+    def go_on_from(self, saved: SavedMap) -> None:
+        self.discovery.reset(saved)
+        if self._world:
+            self.anchor = Anchor(0, self._world, self._world)
+        self._candidate_outputs.mark_stale()
 
     def save_under(self, root: Path, input: str) -> None:
-        about = {"input": input, "run_id": self.id}
+        about = {"input": input, "run_id": self.id, "node": self._node.get_fully_qualified_name()}
         self.archive = self.archive or Archive(
-            root, self.discovery, about, self._problems, self._is_live
+            root, self.discovery, about, self._node.problems, self._parameters.subscribe
         )
 
     def configure(self, config: Config, parameters: DiscoveryParameters) -> None:
@@ -47,67 +67,124 @@ class Run:
         if parameters.workspace != self.discovery.workspace:
             self._checkpoint()  # What was found in the old one stays on record.
             self.discovery.workspace = parameters.workspace
-            self._frame_outputs.drop_views()
+            self._views.skip_all()
             self._candidate_outputs.mark_stale()
 
     def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
+        name = frame.camera_name
         if restarts:
-            self._logger.info("Time has jumped back, so tracking starts anew.")
-            self._checkpoint()
-            self._forget()
-        result = self.discovery.process(frame)
-        for warning in result.warnings:
-            self._problems.warn(warning)
-        world_before, self.anchor = self.anchor.tracked_in, self.anchor.after(result)
-        self.pose_source = (
+            self._restart(name)
+        self._views.welcome()
+        before, result = self._latest.get(name), self.discovery.process(frame)
+        self._latest[name], self.anchor = result, self.anchor.after(result)
+        self.pose_sources[name] = (
             "tf" if result.is_pose_given else "none" if result.pose is None else "estimated"
         )
-        if result.correction > NOTABLE_CORRECTION and result.world_frame == world_before:
+        is_same_world = before and before.world_frame == result.world_frame
+        if result.correction > NOTABLE_CORRECTION and is_same_world:
             self.corrections += 1
             self._logger.info(
                 f"The camera's path was off by {result.correction:.2f} m. The map follows."
             )
-        self._is_paused = False
-        self._frame_outputs.publish(result)
+        self._frame_outputs[name].publish(result)
+        self._views.skip(result.withdrawn)
+        self._views.publish(result.views)
         self._candidate_outputs.mark_stale()
         if self.archive:
             self.archive.add(result, source_name)
         return result
 
-    def pause(self) -> None:
-        """No frames are coming, so nothing is visible."""
-        if not self._is_paused:
-            self._is_paused = True
-            self.discovery.pause()
+    def pause(self, camera_name: str) -> None:
+        """Its frames have stopped, so it sees nothing."""
+        if self._latest.pop(camera_name, None):
+            self.discovery.pause(camera_name)
             self._candidate_outputs.mark_stale()
 
     def refresh(self, is_last: bool = False) -> None:
-        self._frame_outputs.send_views()
+        self._views.welcome()
+        self._views.catch_up()
         self._candidate_outputs.refresh(self.anchor, is_last)
+        if self.archive:
+            self.archive.checkpoint_if_due()
 
-    def snapshot(self) -> tuple[list[Candidate], Anchor]:
-        """It is quick, and any thread may read it afterwards."""
-        return self.discovery.candidates(), self.anchor
+    def label(self, id: int, text: str, score: float) -> None:
+        id = self.discovery.candidate(id).id
+        self.discovery.label(id, text, score)
+        self._views.skip([id] if text else [])
+        self._note_edit()
+
+    def hold(self, id: int, is_held: bool) -> None:
+        self.discovery.hold(self.discovery.candidate(id).id, is_held)
+        self._note_edit()
+
+    def forget(self, id: int) -> None:
+        id = self.discovery.forget(self.discovery.candidate(id).id)
+        self._views.skip([id])
+        if self.archive:
+            self.archive.unlist(id)
+        self._note_edit()
+
+    def views_of(self, candidate: Candidate) -> tuple[View, ...]:
+        """A stored one's are read from a result folder. Any thread may ask."""
+        origin, id = self.discovery.origin, candidate.id
+        stored = (self.archive and self.archive.entry_of(id)) or (
+            origin and id in origin.entries and (origin.folder, origin.entries[id])
+        )
+        if stored and not candidate.views:
+            folder, entry = stored
+            with contextlib.suppress(DamagedFrameError):
+                return tuple(read_view(folder, id, each) for each in json.loads(entry)["views"])
+        return candidate.views
+
+    def sighting_of(self, id: int) -> tuple[Candidate, Result, int]:
+        """The frame, of the cameras' latest, that shows most of it; and its id there."""
+        candidate = self.discovery.candidate(id)
+        sightings = [
+            (int(found.roi_mask.sum()), result, found.id)
+            for result in self._latest.values()
+            for found in result.objects
+            if found.id in (candidate.id, *candidate.merged)
+        ]
+        if candidate.state is not State.VISIBLE or not sightings:
+            raise InputError(f"No camera sees the candidate {id} now. Look at it, and ask again.")
+        return candidate, *max(sightings, key=lambda each: each[0])[1:]
 
     def reset(self) -> None:
         self._checkpoint()
-        self._forget()
+        self._forget_all()
         self.refresh(is_last=True)
 
     def end(self, finished: bool, notes: dict[str, Any]) -> None:
+        self._candidate_outputs.end(self.anchor)
         if self.archive:
             with contextlib.closing(self.archive):
-                if folder := self.archive.save(finished, **notes).result():
+                if folder := self.archive.save(finished, is_last=True, **notes).result():
                     self._logger.info(f"Saved the result in {folder}.")
-        await_delivery(self._frame_outputs.publishers + self._candidate_outputs.publishers)
+        of_frames = [each for camera in self._frame_outputs.values() for each in camera.publishers]
+        await_delivery([self._views.publisher, *of_frames, *self._candidate_outputs.publishers])
+
+    def _restart(self, camera_name: str) -> None:
+        if camera_name or self._parameters.map:
+            self._logger.info("Time has jumped back. The map is kept.")
+            self.discovery.restart(camera_name)
+        else:
+            self._logger.info("Time has jumped back, so tracking starts anew.")
+            self._checkpoint()
+            self._forget_all()
+
+    def _note_edit(self) -> None:
+        self._candidate_outputs.mark_stale()
+        if self.archive:
+            self.archive.note_change()
 
     def _checkpoint(self) -> None:
         if self.archive:
             self.archive.checkpoint()
 
-    def _forget(self) -> None:
+    def _forget_all(self) -> None:
         self.discovery.reset()
-        self._frame_outputs.drop_views()
+        self._latest.clear()
+        self._views.skip_all()
         self.anchor = Anchor(self.anchor.stamp_ns, self.anchor.frame_id)
         self._candidate_outputs.mark_stale()
 

@@ -4,10 +4,22 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from sal_ros.srv import GetCandidate, ListCandidates
+import numpy as np
+from sal_ros.srv import (
+    FindCandidates,
+    ForgetCandidate,
+    GetCandidate,
+    GetCloseUp,
+    HoldCandidate,
+    ListCandidates,
+    SetLabel,
+)
 from std_srvs.srv import Trigger
 
+from sal_ros.box import transform
 from sal_ros.errors import InputError
+from sal_ros.io.messages.encoding import cloud_fields, header_fields, vector_fields
+from sal_ros.mapping.candidate import State
 from sal_ros.nodes.output import messages
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.worker import Worker
@@ -35,6 +47,11 @@ def serve_run(node: Any, run: Run) -> None:
     for service_class, name, fill in [
         (ListCandidates, "list_candidates", _list_candidates),
         (GetCandidate, "get_candidate", _get_candidate),
+        (FindCandidates, "find_candidates", _find_candidates),
+        (GetCloseUp, "get_close_up", _get_close_up),
+        (SetLabel, "set_label", _set_label),
+        (HoldCandidate, "hold", _hold),
+        (ForgetCandidate, "forget", _forget),
         (Trigger, "save", _save),
         (Trigger, "reset", _reset),
     ]:
@@ -49,19 +66,64 @@ def save_and_forget(run: Run, worker: Worker) -> None:
 
 
 def _list_candidates(run: Run, worker: Worker, request: Any, response: Any) -> None:
-    response.candidates = messages.candidates_message(run.id, *worker.call(run.snapshot))
+    snapshot = worker.call(lambda: (run.discovery.candidates(), run.anchor))
+    response.candidates = messages.CandidateLists(run.id).message(*snapshot)
 
 
 def _get_candidate(run: Run, worker: Worker, request: Any, response: Any) -> None:
-    candidates, anchor = worker.call(run.snapshot)
-    for candidate in candidates:
-        if request.id in (candidate.id, *candidate.merged):
-            response.header, response.run_id = messages.header_of(anchor), run.id
-            response.candidate = messages.candidate_message(candidate, anchor)
-            response.views = [messages.view_message(run.id, view) for view in candidate.views]
-            response.cloud = messages.cloud_message([candidate], anchor)
-            return
-    raise InputError(f"There is no candidate {request.id}. Call list_candidates for the ids.")
+    candidate, anchor = worker.call(lambda: (run.discovery.candidate(request.id), run.anchor))
+    response.header, response.run_id = messages.header_of(anchor), run.id
+    response.candidate = messages.candidate_message(candidate, anchor)
+    response.views = [messages.view_message(run.id, view) for view in run.views_of(candidate)]
+    response.cloud = messages.cloud_message([candidate], anchor)
+
+
+def _find_candidates(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    def search() -> tuple[list[Any], Any]:
+        if not request.radius:
+            return run.discovery.candidates(), run.anchor
+        place = np.array([request.place.x, request.place.y, request.place.z])
+        place = transform(np.linalg.inv(run.anchor.motion), place)
+        return run.discovery.near(place, request.radius, run.anchor.tracked_in or ""), run.anchor
+
+    (found, anchor), label = worker.call(search), request.label.strip().casefold()
+    found = [each for each in found if label in ("", (each.label or "").casefold())]
+    found = [each for each in found if each.state is not State.GONE]
+    response.candidates = messages.CandidateLists(run.id).message(found, anchor)
+    response.annotations = messages.annotations_message(run.id, found, anchor).annotations
+
+
+def _get_close_up(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    candidate, result, id, anchor = worker.call(lambda: (*run.sighting_of(request.id), run.anchor))
+    seen = result.close_up(id)
+    if seen.frame_id != anchor.tracked_in:
+        raise InputError(f"The camera has no pose in {anchor.frame_id!r} yet. Check TF.")
+    header = messages.build(header_fields(result.frame.stamp_ns or 0, anchor.frame_id))
+    points, labels = transform(anchor.motion, seen.points), np.full(len(seen.points), candidate.id)
+    response.header, response.rests_on = header, candidate.rests_on or 0
+    response.candidate = messages.candidate_message(candidate, anchor)
+    response.cloud = messages.build(cloud_fields(header, points, seen.colors, labels))
+    response.mask = messages.image_message(
+        messages.header_of(result.frame), seen.mask * np.uint8(255)
+    )
+    if seen.support:
+        point, normal = seen.support
+        point, normal = transform(anchor.motion, point), anchor.motion[:3, :3] @ normal
+        response.has_support = True
+        response.support_point = messages.build(vector_fields("Point", point))
+        response.support_normal = messages.build(vector_fields("Vector3", normal))
+
+
+def _set_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    worker.call(run.label, request.id, request.label, round(request.score, 6))  # It is a float32.
+
+
+def _hold(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    worker.call(run.hold, request.id, request.is_held)
+
+
+def _forget(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    worker.call(run.forget, request.id)
 
 
 def _save(run: Run, worker: Worker, request: Any, response: Any) -> None:
@@ -74,3 +136,5 @@ def _save(run: Run, worker: Worker, request: Any, response: Any) -> None:
 
 def _reset(run: Run, worker: Worker, request: Any, response: Any) -> None:
     save_and_forget(run, worker)
+    if run.archive and run.archive.path:
+        worker.call(run.archive.note_change)

@@ -49,13 +49,25 @@ class Surface(NamedTuple):
 
     @classmethod
     def of_grid(cls, grid: Grid, grey: np.ndarray, camera: Camera) -> "Surface":
-        fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
         shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
-        slopes = np.dstack(cv2.spatialGradient(shades)).astype(np.float32) / 8
         points, normals = _thinned(grid)
         spreads = np.linalg.eigvalsh(normals.reshape(-1, 3).T @ normals.reshape(-1, 3))
         slackness = max(1 - float(spreads[0] / (spreads.sum() + 1e-9)) / AMPLE_SPREAD, 0.0)
-        return cls(points, normals, shades, slopes, (fx, fy, cx, cy), grid.noise, slackness)
+        return cls.of(points, normals, shades, camera, grid.noise, slackness)
+
+    @classmethod
+    def of(
+        cls,
+        points: np.ndarray,
+        normals: np.ndarray,
+        shades: np.ndarray,
+        camera: Camera,
+        noise: np.float32,
+        slackness: float,
+    ) -> "Surface":
+        fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
+        slopes = np.dstack(cv2.spatialGradient(shades)).astype(np.float32) / 8
+        return cls(points, normals, shades, slopes, (fx, fy, cx, cy), noise, slackness)
 
     def without(self, newcomers: "Newcomers") -> "Surface":
         """What they hide stays known as free space, so that they are newcomers while they last."""

@@ -58,8 +58,14 @@ class Keyframe:
     odometer: float  # as in `Correction`
     hidden: float = 0.0  # the share that newcomers took up
     tries: int = 0  # at relocalising against it, since the last success
+    is_earlier: bool = False  # It is of an earlier visit, whose map this one's path does not bend.
+
+    def of_earlier_visit(self) -> "Keyframe":
+        return Keyframe(self.image, self.pose, 0.0, self.hidden, is_earlier=True)
 
     def correct(self, correction: Correction) -> None:
+        if self.is_earlier and correction.world == correction.target:
+            return
         self.pose = correction.applied_to(self.pose, self.odometer)
         self.odometer = min(self.odometer, correction.highest_reading)
 

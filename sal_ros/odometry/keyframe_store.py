@@ -1,5 +1,6 @@
 """The keyframes of one camera, and the searches among them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sal_ros.odometry.keyframe import Keyframe, RgbdImage, relocalize
 
 class KeyframeRules(NamedTuple):
     most: int = 120  # bounds the memory
+    most_earlier: int = 240  # likewise, of earlier visits
     look_ahead: float = 1.0  # metres; two views are alike if they start and end near each other
     spoilt: float = 0.15  # the share of an image that newcomers take up
     loop: float = 1.0  # metres on the odometer, from which coming back to one closes a loop
@@ -25,22 +27,30 @@ KEYFRAMES = KeyframeRules()
 
 
 class KeyframeStore:
-    def __init__(self) -> None:
-        self._all: list[Keyframe] = []  # the least recently used first
+    """`earlier` holds those of earlier visits, which all cameras share."""
+
+    def __init__(self, earlier: Sequence[Keyframe] = ()) -> None:
+        self.own: list[Keyframe] = []  # the least recently used first
+        self.given_world: CoordinateFrame | None = None  # There the poses say where the camera is.
+        self._earlier = earlier
 
     def __contains__(self, keyframe: Keyframe) -> bool:
-        return keyframe in self._all
+        return keyframe.is_earlier or keyframe in self.own
+
+    @property
+    def _all(self) -> list[Keyframe]:
+        return [each for each in self._earlier if each.pose.world != self.given_world] + self.own
 
     def add(self, keyframe: Keyframe) -> None:
-        self._all.append(keyframe)
-        if len(self._all) > KEYFRAMES.most:
-            self._all.remove(self._most_redundant())
+        self.own.append(keyframe)
+        if len(self.own) > KEYFRAMES.most:
+            self.own.remove(self._most_redundant())
 
     def forget(self, world: CoordinateFrame) -> None:
-        self._all = [each for each in self._all if each.pose.world != world]
+        self.own = [each for each in self.own if each.pose.world != world]
 
     def correct(self, correction: Correction) -> None:
-        for keyframe in self._all:
+        for keyframe in (*self._earlier, *self.own):
             keyframe.correct(correction)
 
     def nearest(self, pose: Pose, odometer: float) -> list[Keyframe]:
@@ -61,8 +71,13 @@ class KeyframeStore:
         return [each for each in self._ranked(pose) if not is_old(each, odometer)]
 
     def touch(self, keyframe: Keyframe) -> None:
-        self._all.remove(keyframe)
-        self._all.append(keyframe)
+        if not keyframe.is_earlier:
+            self.own.remove(keyframe)
+            self.own.append(keyframe)
+
+    def is_lost(self, world: CoordinateFrame) -> bool:
+        """Whether an earlier visit's places are known, and none of them in this world."""
+        return bool(self._earlier) and all(each.pose.world != world for each in self._earlier)
 
     def recognize(self, latest: Keyframe) -> Correction | None:
         """Tries one of another world, or from before a loop: likely ones first, in time all."""
@@ -84,7 +99,7 @@ class KeyframeStore:
         known = Pose(keyframe.pose.matrix @ motion, keyframe.pose.world)
         if known.world != latest.pose.world:
             return Correction.merging(latest.pose, known)
-        closure = Correction.closing(latest.pose, known, keyframe.odometer, latest.odometer)
+        closure = closing(latest, known, keyframe)
         return closure if closure.length < _most_drift(keyframe, latest) else None
 
     def shows_other_world(self, image: RgbdImage, world: CoordinateFrame) -> bool:
@@ -98,12 +113,30 @@ class KeyframeStore:
 
     def _most_redundant(self) -> Keyframe:
         """Of a world that is long lost, or else where they lie densest: long loops still close."""
-        older = self._all[: KEYFRAMES.most // 2]
-        if older[0].pose.world != self._all[-1].pose.world and older[0].pose.world.is_estimated:
+        older = self.own[: KEYFRAMES.most // 2]
+        if older[0].pose.world != self.own[-1].pose.world and older[0].pose.world.is_estimated:
             return older[0]
-        return min(
-            older, key=lambda each: np.partition(_view_distances(self._all, each.pose), 1)[1]
-        )
+        return min(older, key=lambda each: np.partition(_view_distances(self.own, each.pose), 1)[1])
+
+
+def closing(latest: Keyframe, known: Pose, old: Keyframe) -> Correction:
+    """The latest image has the pose `known` by an old one."""
+    moves_past = not (known.world.is_estimated or old.is_earlier)
+    return Correction.closing(latest.pose, known, old.odometer, latest.odometer, moves_past)
+
+
+def thinned(keyframes: list[Keyframe]) -> list[Keyframe]:
+    """Of the two that are most alike the older goes, until few enough are left."""
+    if len(keyframes) <= KEYFRAMES.most_earlier:
+        return keyframes
+    worlds = np.array([each.pose.world.name for each in keyframes])
+    distances = np.array([_view_distances(keyframes, each.pose) for each in keyframes])
+    distances[(worlds[:, None] != worlds) | np.tri(len(worlds), dtype=bool)] = 1e9
+    dropped = []
+    for _ in range(len(keyframes) - KEYFRAMES.most_earlier):
+        dropped.append(older := distances.min(axis=1).argmin())
+        distances[:, older], distances[older] = np.maximum(distances[:, older], 1e9), np.inf
+    return [each for index, each in enumerate(keyframes) if index not in dropped]
 
 
 def is_old(keyframe: Keyframe, odometer: float) -> bool:

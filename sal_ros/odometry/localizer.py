@@ -1,6 +1,6 @@
 """The stage that locates the camera: by the frame's own pose, or else from the images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +14,8 @@ from sal_ros.located_frame import AccumulatedMotion, LocatedFrame
 from sal_ros.odometry.flow import camera_motion, follow_corners, image_motion
 from sal_ros.odometry.given_poses import GivenPoses, refutes
 from sal_ros.odometry.icp import Surface
-from sal_ros.odometry.keyframe import RgbdImage
+from sal_ros.odometry.keyframe import Keyframe, RgbdImage
+from sal_ros.odometry.keyframe_store import closing
 from sal_ros.odometry.rgbd import Estimate, RgbdOdometry
 from sal_ros.scheduling import Task, Tasks
 from sal_ros.stamps import Moment
@@ -37,12 +38,19 @@ class Localizer:
     With depth the odometry always runs: it tells when given poses jump, and bridges their gaps.
     """
 
-    def __init__(self, world_numbers: Iterator[int]) -> None:
-        self._odometry, self._given = RgbdOdometry(world_numbers), GivenPoses()
+    def __init__(
+        self, world_numbers: Iterator[int], camera_number: int = 1, earlier: Sequence[Keyframe] = ()
+    ) -> None:
+        self._odometry, self._given = RgbdOdometry(world_numbers, earlier), GivenPoses()
+        self._camera_number = camera_number
         self._last: tuple[Grid, np.ndarray] | None = None
         self._knows_last = False  # The last frame is the odometry's latest.
         self._accumulated = AccumulatedMotion()
         self._corrections: list[Correction] = []  # that the map has yet to follow
+
+    @property
+    def keyframes(self) -> list[Keyframe]:
+        return self._odometry.keyframes.own
 
     def locate(self, frame: Frame, grid: Grid, now: Moment, tasks: Tasks) -> Task[LocatedFrame]:
         """On a spare thread, since detection gets far without it."""
@@ -54,9 +62,12 @@ class Localizer:
             return
         if correction.moves_past and correction.length < TRUSTED_DRIFT:
             correction = correction._replace(motion=np.eye(4))
+        self.follow(correction)
+        self._corrections.append(correction)
+
+    def follow(self, correction: Correction) -> None:
         self._odometry.correct(correction)
         self._given.correct(correction)
-        self._corrections.append(correction)
 
     def _located(self, frame: Frame, grid: Grid, now: Moment) -> LocatedFrame:
         flow = self._follow(grid)
@@ -69,7 +80,8 @@ class Localizer:
             located = self._with_odometry(located, flow, continues)
         corrections, self._corrections = tuple(self._corrections), []
         latest = self._odometry.latest
-        return located._replace(corrections=corrections, odometer=latest.odometer if latest else 0)
+        odometer, number = latest.odometer if latest else 0, self._camera_number
+        return located._replace(corrections=corrections, odometer=odometer, camera_number=number)
 
     def _follow(self, grid: Grid) -> _Flow:
         grey = np.ascontiguousarray(grid.lab[..., 0])
@@ -85,6 +97,8 @@ class Localizer:
 
     def _with_odometry(self, located: LocatedFrame, flow: _Flow, continues: bool) -> LocatedFrame:
         odometry, given, camera, now = self._odometry, located.pose, located.camera, located.now
+        if given:
+            odometry.keyframes.given_world = given.world
         image = RgbdImage(Surface.of_grid(located.grid, flow.grey, camera), flow.grey, camera)
         step = camera_motion(*flow.corners, camera) if continues and flow.corners else None
         estimate = odometry.estimate(image, None if step is None else np.linalg.inv(step))
@@ -134,7 +148,7 @@ class Localizer:
         if estimate and estimate.closes_loop:
             old = estimate.reference
             known = Pose(old.pose.matrix @ estimate.alignment.motion, old.pose.world)
-            self.correct(Correction.closing(latest.pose, known, old.odometer, latest.odometer))
+            self.correct(closing(latest, known, old))
         else:
             self.correct(self._odometry.recognize_place())
 

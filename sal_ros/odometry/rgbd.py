@@ -1,7 +1,7 @@
 """RGB-D odometry against keyframes, by the part of the scene that stands still."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ class OdometryRules(NamedTuple):
     shortest_run: int = 3  # frames; a world that is lost sooner was a few bad frames, not a place
     # After losing track or guessing, a known place is looked for in each of so many frames.
     eager_frames: int = 30
+    eager_tries: int = 4  # keyframes a frame meanwhile, if an earlier visit's map is to be found
     search_every: int = 5  # frames, from then on
 
 
@@ -50,11 +51,11 @@ class RgbdOdometry:
     older one when a known place comes back.
     """
 
-    def __init__(self, world_numbers: Iterator[int]) -> None:
+    def __init__(self, world_numbers: Iterator[int], earlier: Sequence[Keyframe] = ()) -> None:
         self.latest: Keyframe | None = None
         self.newcomers: np.ndarray | None = None  # a mask of the latest surface
         self._world_numbers = world_numbers
-        self._keyframes = KeyframeStore()
+        self.keyframes = KeyframeStore(earlier)
         self._velocity = np.eye(4)
         self._run_length = 0  # frames since track was last lost
         self._eager_frames, self._latest_time = 0, 0.0
@@ -70,8 +71,8 @@ class RgbdOdometry:
         if followed is None:
             return self._recover(image, last)
         guess = Pose(_orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
-        for keyframe in self._keyframes.nearest(guess, last.odometer):
-            if clear := self._keyframes.clear_one(keyframe, last.odometer):
+        for keyframe in self.keyframes.nearest(guess, last.odometer):
+            if clear := self.keyframes.clear_one(keyframe, last.odometer):
                 tries = (_by_keyframe(image, clear, each.matrix) for each in (guess, clear.pose))
                 estimate = max(tries, key=lambda each: each.alignment.merit)
                 if estimate.alignment.holds and estimate.alignment.detail > ODOMETRY.sure_detail:
@@ -92,11 +93,11 @@ class RgbdOdometry:
         """For an image without an estimate: whether something has come before the last view."""
         if not self.latest or time - self._latest_time > ODOMETRY.longest_block:
             return False
-        before = [*self._keyframes.recent(self.latest.pose, self.latest.odometer), self.latest][0]
+        before = [*self.keyframes.recent(self.latest.pose, self.latest.odometer), self.latest][0]
         motion = before.pose.inverse @ self.latest.pose.matrix
         hidden = find_newcomers(image.surface, before.image.surface, motion).mask
         is_filled = (hidden | (image.surface.points[..., 2] == 0)).mean() > ODOMETRY.blocked_share
-        return is_filled and not self._keyframes.shows_other_world(image, self.latest.pose.world)
+        return is_filled and not self.keyframes.shows_other_world(image, self.latest.pose.world)
 
     def accept(self, image: RgbdImage, pose: Pose, estimate: Estimate | None, time: float) -> None:
         """`pose` is the estimate's, or a given one."""
@@ -110,7 +111,7 @@ class RgbdOdometry:
             self.newcomers = newcomers.mask
             self._velocity = last.pose.inverse @ pose.matrix
             odometer = max(odometer, reference.odometer + reference.pose.distance_to(pose))
-            is_new = reference not in self._keyframes or _shows_more(alignment)
+            is_new = reference not in self.keyframes or _shows_more(alignment)
             self._was_blind |= (alignment.is_blind or not self._has_flow) and pose is estimate.pose
             if is_new and self._was_blind:
                 odometer, self._eager_frames = odometer + ODOMETRY.blind_step, ODOMETRY.eager_frames
@@ -120,15 +121,15 @@ class RgbdOdometry:
         self.latest, self._latest_time = Keyframe(image, pose, odometer, hidden), time
         self._run_length += 1
         if is_new:
-            self._keyframes.add(dataclasses.replace(self.latest))
+            self.keyframes.add(dataclasses.replace(self.latest))
             self._was_blind = False
         elif estimate:
-            self._keyframes.touch(estimate.reference)
+            self.keyframes.touch(estimate.reference)
 
     def lose_track(self, image: RgbdImage, time: float) -> None:
         lost = self.latest and self.latest.pose.world
         if lost and lost.is_estimated and self._run_length < ODOMETRY.shortest_run:
-            self._keyframes.forget(lost)
+            self.keyframes.forget(lost)
         self._run_length, self._eager_frames = 0, ODOMETRY.eager_frames
         world = CoordinateFrame.estimated(next(self._world_numbers))
         self.accept(image, Pose(np.eye(4), world), None, time)
@@ -137,10 +138,14 @@ class RgbdOdometry:
         assert self.latest
         self._eager_frames = max(self._eager_frames - 1, 0)
         is_due = self._eager_frames or self._run_length % ODOMETRY.search_every == 0
-        return self._keyframes.recognize(self.latest) if is_due else None
+        tries = int(is_due)
+        if self.keyframes.is_lost(self.latest.pose.world):
+            tries = ODOMETRY.eager_tries if self._eager_frames else 1
+        closures = (self.keyframes.recognize(self.latest) for _ in range(tries))
+        return next(filter(None, closures), None)
 
     def correct(self, correction: Correction) -> None:
-        self._keyframes.correct(correction)
+        self.keyframes.correct(correction)
         if self.latest:
             self.latest.correct(correction)
         if correction.world != correction.target:
@@ -170,7 +175,7 @@ class RgbdOdometry:
 
     def _recover(self, image: RgbdImage, last: Keyframe) -> Estimate | None:
         """The last image may have shown little but a passer-by, or the camera may have leapt."""
-        recent = self._keyframes.recent(last.pose, last.odometer)[: ODOMETRY.recovery_keyframes]
+        recent = self.keyframes.recent(last.pose, last.odometer)[: ODOMETRY.recovery_keyframes]
         guesses = self._guesses(last)
         tries = [_by_keyframe(image, keyframe, guess) for keyframe in recent for guess in guesses]
         for keyframe in [] if any(each.alignment.holds for each in tries) else [last, *recent[:1]]:

@@ -22,7 +22,7 @@ class History:
     seen: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     seconds_seen: dict[int, float] = field(default_factory=lambda: defaultdict(float))
     times: dict[int, float] = field(default_factory=dict)  # of the frames that were asked for
-    # The camera's positions, by frame id.
+    # The first camera's positions, by frame id.
     path: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
 
     def spans(self, candidate_id: int) -> list[tuple[int, int]]:
@@ -39,7 +39,7 @@ def read_history(
 ) -> History:
     owners = {id: entry["id"] for entry in candidates for id in [entry["id"], *entry["merged"]]}
     history = History(steps=max(min(frame_count, TIMELINE_STEPS), 1))
-    last_stamp, last_step = None, -1
+    last_stamp, last_step, first_camera = None, -1, None
     for number, line in _sampled_lines(folder, frame_count // MOST_LINES + 1, timed):
         gap = 0 if last_stamp is None else max(line["stamp_ns"] - last_stamp, 0) / 1e9
         step = number * history.steps // max(frame_count, 1)
@@ -49,9 +49,10 @@ def read_history(
         for owner in {owners[found["id"]] for found in line["objects"] if found["id"] in owners}:
             history.seen[owner].add(step)
             history.seconds_seen[owner] += gap
-        if line["pose"] and step != last_step:
+        last_stamp, first_camera = line["stamp_ns"], first_camera or line.get("camera")
+        if line["pose"] and step != last_step and line.get("camera") == first_camera:
             history.path[line["world_frame"]].append(np.array(line["pose"])[:3, 3])
-        last_stamp, last_step = line["stamp_ns"], step
+            last_step = step
     return history
 
 

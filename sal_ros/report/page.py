@@ -1,5 +1,6 @@
 """`report.html`, and the index of several results. Each is one page that needs no network."""
 
+import math
 import os
 import urllib.parse
 from pathlib import Path
@@ -10,6 +11,7 @@ import jinja2
 import numpy as np
 
 from sal_ros.io.images import read_color, read_image
+from sal_ros.io.results.comparison import by_change
 from sal_ros.io.results.files import earlier_run, read_candidates
 from sal_ros.report.history import read_history
 from sal_ros.report.overlay import color_of
@@ -21,6 +23,7 @@ MOST_CANDIDATES = 150
 MOST_VIEWS = 3
 VIEW_SIDE = 240  # pixels
 VIEW_BYTES = 10_000
+MOST_CHANGES = 30  # of each kind
 MOST_SKIPPED = 20
 
 _templates = jinja2.Environment(
@@ -54,6 +57,7 @@ def render_report(folder: Path, stills: list[Still], finished: bool) -> bytes:
             entry["id"]: [_picture(folder, view) for view in entry["views"][:MOST_VIEWS]]
             for entry in shown
         },
+        changes=_changes(folder, candidates) if run.get("earlier") else None,
         history=history,
         stills=[
             {**still._asdict(), "time": history.times.get(still.number, 0)} for still in stills
@@ -73,6 +77,30 @@ def render_index(outcomes: list[Any]) -> bytes:
 def _render(template: str, **values: Any) -> bytes:
     """A file's name may hold bytes that are not UTF-8."""
     return _templates.get_template(template).render(values).encode(errors="backslashreplace")
+
+
+def _changes(folder: Path, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+    """For each kind, its count and the first few with pictures from before and after."""
+
+    def pictured(entry: dict[str, Any]) -> dict[str, Any]:
+        before, after = entry.get("before"), entry.get("after")
+        if entry["change"] == "added":
+            before, after = None, entry["views"][0] if entry["views"] else None
+        images = [each and each["image"] for each in (before, after)]
+        uris = [
+            each and data_uri(read_color(folder / each), VIEW_SIDE, VIEW_BYTES) for each in images
+        ]
+        is_moved = entry["change"] == "moved" and before
+        way = math.dist(entry["before"]["box"]["center"], entry["box"]["center"]) if is_moved else 0
+        return {**entry, "pictures": uris, "way": way}
+
+    return {
+        kind: {
+            "count": len(found),
+            "shown": [*map(pictured, found[: MOST_CHANGES * (kind != "unchanged")])],
+        }
+        for kind, found in by_change(candidates).items()
+    }
 
 
 def _picture(folder: Path, view: dict[str, Any]) -> str:

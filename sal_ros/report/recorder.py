@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
-from sal_ros.io.results.folder import ResultFolder
-from sal_ros.mapping.candidate import Candidate
+from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.report.page import render_report
 from sal_ros.report.pictures import FrameStrip
 from sal_ros.result import Result
+from sal_ros.saved_map import Origin
 
 
 class Recorder:
@@ -19,16 +19,17 @@ class Recorder:
         about: dict[str, Any],
         proposal_count: int = 0,
         expected_frames: int | None = None,
+        origin: Origin | None = None,
     ) -> None:
-        self.folder = ResultFolder(path, config, about, proposal_count)
+        self.folder = ResultFolder(path, config, about, proposal_count, origin)
         self._strip = FrameStrip(expected_frames)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.folder.add(result, source_name)
         self._strip.add(result)
 
-    def save(self, candidates: list[Candidate], finished: bool, **notes: Any) -> None:
-        self.folder.save(candidates, False, **notes)
+    def save(self, checkpoint: Checkpoint, finished: bool, **notes: Any) -> None:
+        self.folder.save(checkpoint, False, **notes)
         self.folder.write_report(render_report(self.folder.path, self._strip.stills, finished))
         if finished:  # Only now is the result whole.
-            self.folder.save([], True, **notes)
+            self.folder.describe(True, **notes)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sal_ros.box import Box
+from sal_ros.io.results.entries import box_of
 
 WIDTH = 600  # of the drawing, in its own units
 MARGIN = 45
@@ -37,9 +37,9 @@ def top_view(
 ) -> TopView | None:
     """Of the frame that holds the most boxes."""
     boxes = {
-        entry["id"]: _box(entry["box"])
+        entry["id"]: box
         for entry in candidates
-        if entry["box"] and entry["state"] != "gone"
+        if (box := box_of(entry["box"])) and entry["state"] != "gone"
     }
     if not boxes:
         return None
@@ -77,11 +77,6 @@ def top_view(
         scale_text,
         len(boxes) - len(shown),
     )
-
-
-def _box(entry: dict[str, Any]) -> Box:
-    rotation = Rotation.from_quat(entry["orientation"]).as_matrix()
-    return Box(entry["frame_id"], np.array(entry["center"]), rotation, np.array(entry["size"]))
 
 
 def _level_axes(boxes: list[Box], points: np.ndarray) -> np.ndarray:

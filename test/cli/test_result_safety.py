@@ -17,7 +17,7 @@ from sal_ros import Config, InputError
 from sal_ros.cli import demo
 from sal_ros.io.folders.file_source import FileSource
 from sal_ros.io.results import claim
-from sal_ros.io.results.folder import ResultFolder
+from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.results.locks import locked
 from sal_ros.io.sources import open_source
 from sal_ros.nodes.output.archive import Archive
@@ -211,7 +211,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_result_and_nothing_stray(
                 writer = ResultFolder(place, Config(), {})
                 for result in frames:
                     writer.add(result)
-                writer.save(discovery.candidates()[: len(frames) - 1], finished=True)
+                writer.save(Checkpoint(discovery.candidates()[: len(frames) - 1]), finished=True)
         return visible(folder)
 
     def after_a_copy(change):

@@ -16,9 +16,10 @@ from helpers import bags
 from helpers.cli import COMMAND, read_json, read_labels, read_lines, refusal, sal_ros
 from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
-from sal_ros.io.results.folder import ResultFolder
+from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.results.ply import VERTEX
 from sal_ros.io.sources import open_source
+from sal_ros.saved_map import SavedMap
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +62,9 @@ def test_a_withdrawn_candidate_leaves_the_folder_with_its_files(tracked, tmp_pat
     discovery, results = tracked
     dropped, *others = discovery.candidates()
     folder = ResultFolder(tmp_path, Config(), {})
-    folder.save([dropped, *others])
+    folder.save(Checkpoint([dropped, *others]))
     folder.add(dataclasses.replace(results[-1], withdrawn=[dropped.id]))
-    folder.save(others)
+    folder.save(Checkpoint(others))
     listed = read_json(tmp_path / "candidates.json")["candidates"]
     assert [entry["id"] for entry in listed] == [candidate.id for candidate in others]
     assert not list(tmp_path.glob(f"candidates/{dropped.id}/*"))
@@ -78,9 +79,7 @@ def test_proposals_are_in_coco_s_own_encoding(result, tracked):
 
 
 def test_ids_past_sixteen_bits_are_written_whole(shots, tmp_path):
-    discovery = Discovery()
-    discovery._ids = itertools.count(65_533)
-    discovery.reset()
+    discovery = Discovery(map=SavedMap(next_id=65_533))
     found = discovery.process(shots[0].frame)
     ResultFolder(tmp_path, Config(), {}).add(found)
     file = tmp_path / "labels/000000.tif"

@@ -7,7 +7,7 @@ from helpers.cli import read_json
 from helpers.stage import BLUE, GREEN, RED, ROOM, YELLOW, Stage, can, carton, thing, view_from
 from sal_ros import Config, Frame
 from sal_ros.box import transform
-from sal_ros.io.results.folder import ResultFolder
+from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.mapping.candidate import State
 from sal_ros.simulation import shapes
 from sal_ros.simulation.scene import Body
@@ -158,7 +158,7 @@ def test_a_stored_candidate_is_listed_and_gets_its_id_back_ten_minutes_later(tmp
     assert all(len(set(ids)) == 1 for ids in stage.ids.values())
     for result in stage.results:
         folder.add(result)
-    folder.save(stage.discovery.candidates())
+    folder.save(Checkpoint.of(stage.discovery))
     entries = read_json(tmp_path / "candidates.json")["candidates"]
     assert [len(entry["views"]) for entry in entries] == [2, 2, 2]
     assert all((tmp_path / view["image"]).exists() for entry in entries for view in entry["views"])

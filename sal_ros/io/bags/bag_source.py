@@ -35,8 +35,9 @@ class BagSource(Source):
         super().__init__(path, options, config)
         self._bag = bag = Bag(path, files)
         self.losses = bag.losses
-        self._topics = topics = choose_topics(bag, options, config.use_depth)
+        self.topics = topics = choose_topics(bag, options, config.use_depth)
         self._firsts = {name: self._standard(name, bag.first(name)) for name in topics if name}
+        self.first_stamp_ns = stamp_ns(self._firsts[topics.color])
         self._realsense = None
         if topics.depth and stream_of(topics.depth):
             self._realsense = RealSenseRecording(bag, topics.color, topics.depth)
@@ -57,7 +58,7 @@ class BagSource(Source):
         self.facts = self._facts()
 
     def entries(self) -> Iterator[Entry]:
-        topics = self._topics
+        topics = self.topics
         poses = BagPoses(self._bag) if self.options.world_frame else None
         assembler = self._assembler(poses)
         coverage = PoseCoverage(self, assembler.poses)
@@ -113,12 +114,12 @@ class BagSource(Source):
 
     def _message(self, record: Record) -> Any:
         message = self._standard(record.topic.name, deserialize(record))
-        if self._realsense and record.topic.name in (self._topics.color, self._topics.depth):
+        if self._realsense and record.topic.name in (self.topics.color, self.topics.depth):
             self._realsense.complete(message, record)
         return message
 
     def _standard(self, topic: str, message: Any) -> Any:
-        is_info = topic in (self._topics.color_info, self._topics.depth_info)
+        is_info = topic in (self.topics.color_info, self.topics.depth_info)
         return as_camera_info(message) if is_info else message
 
     def _load(self, capture: Capture, coverage: PoseCoverage) -> Frame:
@@ -133,7 +134,7 @@ class BagSource(Source):
 
     def _assembler(self, poses: BagPoses | None) -> Assembler:
         """Primed with what is sent once, which a bag may hold later than its first images."""
-        topics, options = self._topics, self.options
+        topics, options = self.topics, self.options
         assembler = Assembler(self._config, options, is_rectified(topics.color))
         assembler.warn = self.warn
         assembler.poses, assembler.depth_to_color = poses or assembler.poses, self._depth_to_color
@@ -148,11 +149,11 @@ class BagSource(Source):
         return assembler
 
     def _find_depth_to_color(self) -> np.ndarray | None:
-        if not self._topics.depth:
+        if not self.topics.depth:
             return None
         if self._realsense and (recorded := self._realsense.depth_to_color()) is not None:
             return recorded
-        depth_frame = frame_name(self._firsts[self._topics.depth].header.frame_id)
+        depth_frame = frame_name(self._firsts[self.topics.depth].header.frame_id)
         if depth_frame == self._color_frame:
             return None
         return BagPoses(self._bag).first(self._color_frame, depth_frame)
@@ -178,8 +179,8 @@ class BagSource(Source):
 
     def _check_clocks(self, poses: BagPoses) -> None:
         """At once, rather than after the last frame has turned out to have no pose."""
-        first = next(self._bag.records([self._topics.color]))
-        stamp = stamp_ns(self._firsts[self._topics.color]) or first.received_ns
+        first = next(self._bag.records([self.topics.color]))
+        stamp = stamp_ns(self._firsts[self.topics.color]) or first.received_ns
         offsets = [delay - (first.received_ns - stamp) for delay in poses.delays]
         if offsets and abs(lag := min(offsets, key=abs)) > OTHER_CLOCK:
             raise InputError(
@@ -189,7 +190,7 @@ class BagSource(Source):
             )
 
     def _facts(self) -> dict[str, str]:
-        topics, options = self._topics, self.options
+        topics, options = self.topics, self.options
 
         def image(topic: str) -> str:
             message = self._firsts[topic]

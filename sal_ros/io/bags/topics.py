@@ -42,6 +42,12 @@ _TO_DEPTH = _words("to_depth")
 _REGISTERED = re.compile(r"aligned|registered|to_rgb|to_color")
 
 
+class SeveralCamerasError(InputError):
+    def __init__(self, topics: list[str]) -> None:
+        super().__init__(f"The bag has several cameras. {_choices('--color-topic', topics)}")
+        self.topics = topics
+
+
 class CameraTopics(NamedTuple):
     color: str
     depth: str | None
@@ -186,7 +192,7 @@ def _choose_color(names: list[str], images: dict[str, Any]) -> str:
         names = _prefer(names, lambda name: "mono" not in encoding_of(images[name]))
         names = _prefer(names, lambda name: "rect" in name)  # Depth is registered to this form.
     if len(names) > 1:
-        raise InputError(f"The bag has several cameras. {_choices('--color-topic', names)}")
+        raise SeveralCamerasError(names)
     return names[0]
 
 

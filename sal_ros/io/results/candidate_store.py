@@ -1,51 +1,102 @@
 """`candidates.json` and the files that it names."""
 
+import contextlib
 import json
+import logging
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.box import Box
+from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.files import CANDIDATES, files_of_candidate
+from sal_ros.io.results.entries import box_entry, own_file, view_entry
+from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
 from sal_ros.mapping.candidate import Candidate, View
+from sal_ros.mapping.changes import Change
+from sal_ros.saved_map import Origin
 
-FORMAT = 1
+MOST_COPIED = 500  # candidates of an earlier result; the files of the others are hard links
+
+logger = logging.getLogger(__name__)
 
 
 class _Entry(NamedTuple):
     score: float
     text: str  # JSON takes a fifth of the memory of its objects, and a long run has many.
-    retired_ns: int  # Views up to this stamp live on disk only.
+    on_disk_only: tuple[str, ...]  # the images of views that have left memory
+    revision: tuple[object, ...] = ()  # of a stored candidate, which seldom changes
+    rests_on: int | None = None
 
 
 class CandidateStore:
     """Holds every candidate of a run, also those that have left the tracker's memory."""
 
-    def __init__(self, files: OwnedFiles, max_views: int) -> None:
-        self._files, self._max_views = files, max_views
+    def __init__(self, files: OwnedFiles, max_views: int, visit: int = 1) -> None:
+        self._files, self._max_views, self._visit = files, max_views, visit
         self._entries: dict[int, _Entry] = {}
         self._obsolete: set[str] = set()  # files that the listing on disk may still name
 
     def __len__(self) -> int:
         return len(self._entries)
 
+    @property
+    def texts(self) -> dict[int, str]:
+        """The JSON of each entry, by id."""
+        return {id: entry.text for id, entry in self._entries.items()}
+
+    def text_of(self, id: int) -> str | None:
+        entry = self._entries.get(id)
+        return entry.text if entry else None
+
+    def inherit(self, origin: Origin) -> None:
+        """Take over an earlier result's entries, with their files."""
+        missing, in_memory = 0, origin.with_views
+        for number, id in enumerate(sorted(origin.entries, key=lambda id: id not in in_memory)):
+            entry, lost = json.loads(origin.entries[id]), set()
+            entry["before"] = entry["after"] = None
+            for name in sorted(files_of_candidate(entry)):
+                try:
+                    self._files.adopt(name, own_file(origin.folder, name), number >= MOST_COPIED)
+                except (FileNotFoundError, DamagedFrameError):
+                    lost.add(name)
+            views = [each for each in entry["views"] if not lost & {each["image"], each["mask"]}]
+            entry["views"], missing = views, missing + len(lost)
+            entry["points"] = None if entry["points"] in lost else entry["points"]
+            entry["before"] = {"image": views[0]["image"] if views else None, "box": entry["box"]}
+            entry["change"] = None if entry["state"] == "gone" else Change.NOT_SEEN.value
+            entry = {"rests_on": None, "label": None, "label_score": None, "held": False} | entry
+            images = () if id in in_memory else tuple(view["image"] for view in views)
+            self._entries[id] = _Entry(entry["score"], json.dumps(entry), images)
+        if missing:
+            logger.warning("%s lacks %d of its pictures and clouds.", origin.folder, missing)
+
+    def update(self, candidates: list[Candidate]) -> None:
+        for candidate in candidates:
+            known = self._entries.get(candidate.id)
+            is_borne = known and (not known.rests_on or known.rests_on in self._entries)
+            if not (known and is_borne and known.revision == candidate.revision):
+                self.add(candidate)
+
     def add(self, candidate: Candidate, is_retiring: bool = False) -> None:
-        folder, before = f"candidates/{candidate.id}", self._entries.get(candidate.id)
-        old = json.loads(before.text) if before else {"views": [], "points": None}
-        retired_ns = before.retired_ns if before else -1
-        views = {view["image"]: view for view in old["views"] if view["stamp_ns"] <= retired_ns}
+        folder, known = f"candidates/{candidate.id}", self._entries.get(candidate.id)
+        old = json.loads(known.text) if known else {"views": [], "points": None}
+        on_disk_only = known.on_disk_only if known else ()
+        views = {view["image"]: view for view in old["views"] if view["image"] in on_disk_only}
         views |= {
             entry["image"]: entry
             for entry in (self._write_view(view, folder) for view in candidate.views)
         }
-        if not views:
+        if not (views or known):
             return
-        points = f"{folder}/points.ply" if candidate.cloud else None
-        if candidate.cloud and candidate.views:  # A stored-away candidate's cloud is only a sample.
-            self._files.write(f"{folder}/points.ply", encode_ply(candidate.cloud))
+        points = old["points"]
+        if candidate.views and (cloud := candidate.cloud):  # A stored one's is only a sample.
+            self._files.write(points := f"{folder}/points.ply", encode_ply(cloud))
+        replaced = [
+            json.loads(self._entries.pop(id).text) for id in candidate.merged if id in self._entries
+        ]
+        best = sorted(views.values(), key=lambda view: -view["quality"])[: self._max_views]
         entry = {
             "id": candidate.id,
             "merged": candidate.merged,
@@ -56,53 +107,60 @@ class CandidateStore:
             "sightings": candidate.sightings,
             "box": box_entry(candidate.box),
             "rests_on": candidate.rests_on,
+            "label": candidate.label,
+            "label_score": candidate.label_score,
+            "held": candidate.is_held,
             "points": points,
-            "views": sorted(views.values(), key=lambda view: -view["quality"])[: self._max_views],
+            "views": best,
+            **(self._comparison(candidate, old) if self._visit > 1 else {}),
         }
-        replaced = [
-            json.loads(self._entries.pop(id).text) for id in candidate.merged if id in self._entries
-        ]
         unused = set().union(
             *map(files_of_candidate, [old, *replaced, {"views": views.values(), "points": None}])
         )
         self._obsolete = (self._obsolete | unused) - files_of_candidate(entry)
-        retired_ns = candidate.last_seen_ns if is_retiring else retired_ns
-        self._entries[candidate.id] = _Entry(candidate.score, json.dumps(entry), retired_ns)
+        self._entries[candidate.id] = _Entry(
+            candidate.score,
+            json.dumps(entry),
+            tuple(view["image"] for view in best) if is_retiring else on_disk_only,
+            () if candidate.views else candidate.revision,
+            candidate.rests_on,
+        )
 
     def remove(self, id: int) -> None:
-        if entry := self._entries.pop(id, None):
-            self._obsolete |= files_of_candidate(json.loads(entry.text))
+        with contextlib.suppress(KeyError):
+            self._obsolete |= files_of_candidate(json.loads(self._entries.pop(id).text))
 
     def write_listing(self) -> None:
         best_first = sorted(self._entries.values(), key=lambda entry: -entry.score)
         lines = ",\n".join(entry.text for entry in best_first)
         listing = f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n'
-        self._files.write(CANDIDATES, listing.encode())
+        self._files.commit(CANDIDATES, listing.encode())
+
+    def remove_obsolete_files(self) -> None:
         while self._obsolete:
             self._files.remove(self._obsolete.pop())
 
-    def _write_view(self, view: View, folder: str) -> dict[str, Any]:
-        """A view's files are named by its stamp, so that they never change under a listing."""
-        image, mask = (
-            f"{folder}/view_{abs(view.stamp_ns)}{suffix}.png" for suffix in ("", "_mask")
-        )
-        if mask not in self._files:
-            self._files.write(image, encode_image(view.image))
-            self._files.write(mask, encode_image(view.mask * np.uint8(255)))
-        details = {
-            "frame": view.frame_name,
-            "stamp_ns": view.stamp_ns,
-            "quality": round(view.quality, 4),
+    def _comparison(self, candidate: Candidate, old: dict[str, Any]) -> dict[str, Any]:
+        change, before, after = candidate.change, old.get("before"), old.get("after")
+        if change not in (Change.MOVED, Change.GONE):
+            after = None
+        elif view := candidate.latest_view:
+            after = self._write_view(view, f"candidates/{candidate.id}")
+        return {
+            "change": change and change.value,
+            "before": before and {**before, "box": box_entry(candidate.box_before)},
+            "after": after,
         }
-        return {**details, "roi": view.roi, "image": image, "mask": mask}
+
+    def _write_view(self, view: View, folder: str) -> dict[str, Any]:
+        entry = view_entry(view, f"{folder}/{stem_of(view, self._visit)}")
+        if entry["mask"] not in self._files:
+            self._files.write(entry["image"], encode_image(view.image))
+            self._files.write(entry["mask"], encode_image(view.mask * np.uint8(255)))
+        return entry
 
 
-def box_entry(box: Box | None) -> dict[str, Any] | None:
-    if box is None:
-        return None
-    return {
-        "frame_id": box.frame_id,
-        "center": box.center.round(4).tolist(),
-        "orientation": box.orientation.round(6).tolist(),
-        "size": box.size.round(4).tolist(),
-    }
+def stem_of(view: View, visit: int) -> str:
+    """A view's files are named by where it is from, so that they never change under a listing."""
+    parts = "view", str(abs(view.stamp_ns)), view.camera_name, f"visit{visit}" * (visit > 1)
+    return view.file_stem or "_".join(filter(None, parts))

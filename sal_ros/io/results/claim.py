@@ -13,7 +13,7 @@ from pathlib import Path
 
 from sal_ros.errors import InputError
 from sal_ros.io.results import unrecorded
-from sal_ros.io.results.files import CANDIDATES, FOLDERS, FRAMES, MESH, PLOT, REPORT, RUN
+from sal_ros.io.results.files import CANDIDATES, FOLDERS, FRAMES, MAP, MESH, PLOT, REPORT, RUN
 from sal_ros.io.results.locks import locked
 from sal_ros.io.results.ownership import (
     STATE,
@@ -43,14 +43,14 @@ def writing_result(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def reading_result(folder: Path) -> Iterator[None]:
-    """No run can change the folder meanwhile."""
+def reading_result(folder: Path, untouched: bool = False) -> Iterator[None]:
+    """No run can change the folder meanwhile. With `untouched`, only a running one is noticed."""
     if not folder.is_dir():
         raise InputError(f"{folder} is no result folder. Give the --out folder of 'sal-ros run'.")
     if (folder / _READY).exists():
         with writing_result(folder):
             pass
-    with locked(folder, shared=True):
+    with locked(folder, shared=True, untouched=untouched):
         yield
 
 
@@ -79,7 +79,7 @@ def check_output(
             )
     # A changed plot or mesh can stay, since a run writes none.
     rewritten = [name for name in present if Path(name).name not in (PLOT, MESH)]
-    for name in dict.fromkeys([RUN, CANDIDATES, FRAMES, REPORT, *extra_names, *rewritten]):
+    for name in dict.fromkeys([RUN, CANDIDATES, MAP, FRAMES, REPORT, *extra_names, *rewritten]):
         earlier.check(name)
 
 

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 GENERATOR = "sal_ros"
+FORMAT = 1
 RUN = "run.json"
 CANDIDATES = "candidates.json"
+MAP = "map.json"
+MAP_FOLDER = "map"
 FRAMES = "frames.jsonl"
 PROPOSALS = "proposals.jsonl"
 REPORT = "report.html"
@@ -16,7 +19,7 @@ VIDEO = "overlay.mp4"
 PLOT = "evaluation.png"
 MESH = "mesh.ply"
 INDEX = "index.html"  # of a batch
-FOLDERS = ("labels", "candidates")
+FOLDERS = ("labels", "candidates", MAP_FOLDER)
 
 
 def earlier_run(folder: Path) -> dict[str, Any] | None:
@@ -45,5 +48,6 @@ def read_lines(path: Path) -> Iterator[Any]:
 
 
 def files_of_candidate(entry: dict[str, Any]) -> set[str]:
-    views = (view[kind] for view in entry["views"] for kind in ("image", "mask"))
-    return {entry["points"], *views} - {None}
+    views = [*entry["views"], entry.get("before") or {}, entry.get("after") or {}]
+    names = [entry["points"], *(view.get(kind) for view in views for kind in ("image", "mask"))]
+    return set(filter(None, names))

@@ -1,51 +1,89 @@
 """Writes the result folder. Whenever a run stops, what is on disk is valid."""
 
 import json
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import sal_ros
 from sal_ros.config import Config
+from sal_ros.discovery import Discovery
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.candidate_store import FORMAT, CandidateStore, box_entry
+from sal_ros.io.results.candidate_store import CandidateStore
 from sal_ros.io.results.claim import files_of_result
-from sal_ros.io.results.files import FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
+from sal_ros.io.results.entries import box_entry
+from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
+from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.io.results.rle import coco_rle
 from sal_ros.mapping.candidate import Candidate
 from sal_ros.result import Result
+from sal_ros.saved_map import Origin, SavedMap
 
-CHECKPOINT_TIME = 30.0  # seconds of work that a killed run can lose from its candidates
+CHECKPOINT_TIME = 20.0  # seconds, so that with the writing a killed run loses less than 30
+# A run that may be killed saves a higher next id than it has, and saves again in good time.
+RESERVED_IDS = 2000
+
+
+class Checkpoint(NamedTuple):
+    """Taken between two frames. Any thread may write it."""
+
+    candidates: list[Candidate]
+    map: SavedMap | None = None
+    is_lost: bool = False
+    is_last: bool = False  # No further id will be given out.
+
+    @classmethod
+    def of(cls, discovery: Discovery, is_last: bool = False) -> "Checkpoint":
+        return cls(discovery.candidates(), discovery.snapshot(), discovery.is_lost, is_last)
+
+
+class CheckpointTimer:
+    def __init__(self, discovery: Discovery) -> None:
+        self._discovery = discovery
+        self._time, self._next_id = -math.inf, 0
+
+    @property
+    def is_due(self) -> bool:
+        needs_ids = self._discovery.next_id - self._next_id > RESERVED_IDS / 2
+        return needs_ids or time.monotonic() - self._time > CHECKPOINT_TIME
+
+    def take(self, is_last: bool = False) -> Checkpoint:
+        self._time, self._next_id = time.monotonic(), self._discovery.next_id
+        return Checkpoint.of(self._discovery, is_last)
 
 
 class ResultFolder:
     """It needs a folder without a result, which `claim` provides."""
 
     def __init__(
-        self, path: Path, config: Config, about: dict[str, Any], proposal_count: int = 0
+        self,
+        path: Path,
+        config: Config,
+        about: dict[str, Any],
+        proposal_count: int = 0,
+        origin: Origin | None = None,
     ) -> None:
-        """`about` describes the input, for `run.json`."""
+        """`about` describes the input, for `run.json`. `origin` is that of the run's map."""
         self.path, self.files = path, files_of_result(path)
         self.frames_read = 0
         self.skipped: list[dict[str, str]] = []
-        self._config, self._about, self._proposal_count = config, about, proposal_count
+        self._config, self._proposal_count = config, proposal_count
         self._seconds: Counter[str] = Counter()
-        self._store = CandidateStore(self.files, config.tracking.max_views)
-        self._saved_at = time.monotonic()
-        self.save([])
-
-    @property
-    def candidate_count(self) -> int:
-        return len(self._store)
-
-    @property
-    def is_checkpoint_due(self) -> bool:
-        return time.monotonic() - self._saved_at > CHECKPOINT_TIME
+        visit = origin.visit + 1 if origin else 1
+        earlier = origin and {"folder": str(origin.folder), "fingerprint": origin.fingerprint}
+        self._about = {**about, "visit": visit, "earlier": earlier, "has_map": False}
+        self.store = CandidateStore(self.files, config.tracking.max_views, visit)
+        self._map_store = MapStore(self.files, visit)
+        self.save(Checkpoint([]))
+        if origin:
+            with writing_to(path):
+                self.store.inherit(origin)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         frame, every = result.frame, self._config.output.labels_every
@@ -67,16 +105,33 @@ class ResultFolder:
     def retire(self, candidates: list[Candidate], withdrawn: Iterable[int] = ()) -> None:
         """Keep the views and clouds of candidates that leave memory, and unlist the withdrawn."""
         for id in withdrawn:
-            self._store.remove(id)
+            self.store.remove(id)
         with writing_to(self.path):
             for candidate in candidates:
-                self._store.add(candidate, is_retiring=True)
+                self.store.add(candidate, is_retiring=True)
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append({"frame": name, "reason": reason})
 
-    def save(self, candidates: list[Candidate], finished: bool = False, **notes: Any) -> None:
+    def save(self, checkpoint: Checkpoint, finished: bool = False, **notes: Any) -> None:
         """Bring the candidates up to date. Those that were stored before and are not given stay."""
+        with writing_to(self.path):
+            if RUN not in self.files:  # From here on the folder is known as a result.
+                self.describe(finished, **notes)
+            self.store.update(checkpoint.candidates)
+            self.store.write_listing()
+            if saved := checkpoint.map:
+                # What stands outside the workspace is in neither.
+                entries, listed = self.store.texts, {each.id for each in checkpoint.candidates}
+                ids = [id for id in saved.objects.details if id in entries or id in listed]
+                next_id = saved.next_id + RESERVED_IDS * (not checkpoint.is_last)
+                self._map_store.write(saved, ids, entries, next_id)
+                self._about |= {"has_map": True, "is_lost": checkpoint.is_lost}
+            self.store.remove_obsolete_files()
+        self.describe(finished, **notes)
+
+    def describe(self, finished: bool, **notes: Any) -> None:
+        """Write `run.json`."""
         run = {
             "format": FORMAT,
             "generator": GENERATOR,
@@ -90,16 +145,9 @@ class ResultFolder:
             "finished": finished,
             **notes,
         }
-        description = json.dumps(run, indent=2).encode()
         with writing_to(self.path):
-            if RUN not in self.files:  # From here on the folder is known as a result.
-                self.files.write(RUN, description)
-            for candidate in candidates:
-                self._store.add(candidate)
-            self._store.write_listing()
             self.files.seal()
-            self.files.write(RUN, description)
-        self._saved_at = time.monotonic()
+            self.files.commit(RUN, json.dumps(run, indent=2).encode())
 
     def write_report(self, page: bytes) -> None:
         with writing_to(self.path):
@@ -113,6 +161,7 @@ def _frame_line(result: Result, labels: str | None, source_name: str | None) -> 
     return {
         "frame": result.frame.name,
         "source": source_name or result.frame.name,
+        **({"camera": result.frame.camera_name} if result.frame.camera_name else {}),
         "stamp_ns": result.frame.stamp_ns,
         "labels": labels,
         "world_frame": result.world_frame,

@@ -17,12 +17,13 @@ logger = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def locked(folder: Path, shared: bool = False) -> Iterator[None]:
+def locked(folder: Path, shared: bool = False, untouched: bool = False) -> Iterator[None]:
     """Makes the folder, and removes it again if nothing is put in. Readers can share a folder."""
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the result.")
     path = folder / STATE / "lock"
-    if shared and not os.access(path.parent if path.parent.exists() else folder, os.W_OK):
+    is_writable = os.access(path.parent if path.parent.exists() else folder, os.W_OK)
+    if shared and (untouched or not is_writable):
         with contextlib.ExitStack() as held:
             with contextlib.suppress(FileNotFoundError):  # Then nobody holds it.
                 _lock(held.enter_context(path.open("rb")), folder, shared)

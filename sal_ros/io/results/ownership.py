@@ -32,6 +32,7 @@ class OwnedFiles:
         self.folder, self.record = folder, folder / STATE / f"{kind}.jsonl"
         self._digests: dict[str, set[str]] = {}
         self._growing: dict[str, Any] = {}  # the running hashes
+        self._unsynced: set[str] = set()
         for entry in read_lines(self.record):
             self._remember(*entry)
         if unrecorded and not self.record.exists():
@@ -75,6 +76,33 @@ class OwnedFiles:
             self._install(name, partial, hashlib.sha256(content).hexdigest())
         if is_final:
             del self._digests[name]
+        else:
+            self._unsynced.add(name)
+
+    def commit(self, name: str, content: bytes) -> None:
+        """Write it so that it outlasts a power cut, as does all before it but final files."""
+        self.check(name, content)
+        files = [self.folder / each for each in self._unsynced if each in self._digests]
+        with self.partial_file() as partial:
+            partial.write_bytes(content)
+            self._note(name, digest := hashlib.sha256(content).hexdigest())
+            folders = {each for file in files for each in (file.parent, file.parent.parent)}
+            for path in [partial, self.record, *files, *(folders - {self.folder.parent})]:
+                _sync(path)
+            partial.replace(self.folder / name)
+        _sync(self.folder)
+        self._digests[name], self._unsynced = {digest}, set()
+
+    def adopt(self, name: str, source: Path, as_link: bool) -> None:
+        """Another result's file. A hard link saves room and time, where one can be made."""
+        content, path = source.read_bytes(), self.folder / name
+        if as_link:
+            self._note(name, hashlib.sha256(content).hexdigest())
+            with contextlib.suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                os.link(source, path)
+                return
+        self.write(name, content)
 
     def move_in(self, name: str, partial: Path) -> None:
         self.check(name)
@@ -182,6 +210,15 @@ def _partial_file(folder: Path, suffix: str = "") -> Iterator[Path]:
         yield path
     finally:
         path.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):  # The user has removed it.
+        handle = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def _entry(name: str, digest: str) -> bytes:

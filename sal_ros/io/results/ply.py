@@ -19,3 +19,11 @@ def encode_ply(cloud: Cloud) -> bytes:
         "end_header\n",
     ]
     return "\n".join(header).encode("ascii") + vertices.tobytes()
+
+
+def decode_ply(content: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The points and colours of what `encode_ply` wrote."""
+    vertices = np.frombuffer(content.partition(b"end_header\n")[2], VERTEX)
+    if not (len(vertices) and np.isfinite(vertices["point"]).all()):
+        raise ValueError("a points.ply has no usable points")
+    return vertices["point"].astype(float), vertices["color"].copy()

@@ -1,6 +1,8 @@
 """A camera's topics and TF, put together into captures."""
 
 import functools
+import posixpath
+import re
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,14 +18,15 @@ from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.nodes.input.subscriptions import FollowingSubscription
 from sal_ros.nodes.input.topics import find_stream
-from sal_ros.nodes.runtime.health import Meter
+from sal_ros.nodes.runtime.health import Meter, Problems
 from sal_ros.nodes.runtime.optional_messages import TFMessage
+from sal_ros.stamps import has_stopped
 
 TICK_PERIOD = 0.2  # seconds
 LULL = 0.5  # seconds without an image, beyond tf_wait, after which no frame is held back
-STALE, STALEST = 1.0, 10.0  # seconds for which a frame holds: of a fast camera, and of any
 SHORTEST_HISTORY = 5  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
+_CANDIDATE_FRAME = re.compile(r"/object_\d+$")
 
 
 class Feed:
@@ -32,14 +35,17 @@ class Feed:
     def __init__(
         self,
         node: Any,
+        name: str,
         config: Config,
         parameters: CameraParameters,
         options: ReadOptions,
         frame_numbers: Iterator[int],
         deliver: Callable[[Capture], None],
+        problems: Problems,
     ) -> None:
-        color = find_stream(node, "color", parameters.color)
-        depth = find_stream(node, "depth", parameters.depth)
+        color = find_stream(node, posixpath.join(name, "color"), parameters.color)
+        depth = find_stream(node, posixpath.join(name, "depth"), parameters.depth)
+        self._problems = problems
         self.assembler = assembler = Assembler(config, options, is_rectified(color.image))
         assembler.longest_wait = round(parameters.tf_wait * 1e9)
         self.options = options
@@ -76,9 +82,8 @@ class Feed:
 
     @property
     def has_stopped(self) -> bool:
-        """Whether the last frame is too old to say what is visible."""
         period = (self.assembler.pairer.color.period or 0) / 1e9
-        return time.monotonic() - self._last_frame_at > min(max(STALE, 3 * period), STALEST)
+        return has_stopped(time.monotonic() - self._last_frame_at, period)
 
     def subscribe(
         self, message_class: Any, topic: str, take: Callable[[Any], None]
@@ -86,8 +91,9 @@ class Feed:
         """Any message may be the last that a frame is waiting for."""
 
         def receive(message: Any) -> None:
-            take(message)
-            self._hand_over()
+            with self._problems.caught():
+                take(message)
+                self._hand_over()
 
         depth = max(self._parameters.queue_size, SHORTEST_HISTORY)
         subscription = FollowingSubscription(
@@ -111,6 +117,8 @@ class Feed:
         )
 
     def _add_tf(self, is_static: bool, message: Any) -> None:
+        if message.transforms and _CANDIDATE_FRAME.search(message.transforms[0].child_frame_id):
+            return  # Our own, of which there is no end.
         self.assembler.poses.add_message(message, is_static)
         if self.assembler.is_waiting:
             self._hand_over()

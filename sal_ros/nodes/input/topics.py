@@ -17,7 +17,10 @@ class Stream(NamedTuple):
 
 
 def find_stream(node: Any, kind: str, topics: ColorTopics | DepthTopics) -> Stream:
-    """`kind` is color or depth. Remapping a default name wins over the parameters."""
+    """`kind` is color or depth, under the camera's name if it has one.
+
+    Remapping a default name wins over the parameters.
+    """
     image = remapped(node, f"{kind}/image_raw") or _resolved(node, topics.topic)
     base, _, transport = image.rpartition("/")
     if transport not in TRANSPORTS:

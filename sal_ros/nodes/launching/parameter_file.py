@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sal_ros.config import Config
 from sal_ros.errors import InputError, unknown_name
+from sal_ros.io.camera_parameters import is_node_parameter
 from sal_ros.io.node_parameters import NODE_PARAMETERS
 from sal_ros.io.settings import ROS_WRAPPER
 from sal_ros.io.text_files import read_yaml
@@ -75,8 +76,8 @@ class ParameterFile:
         for name, value in section.values.items():
             if name.startswith("qos_overrides."):  # ROS's own
                 continue
-            if name in _OURS:
-                if value is None or isinstance(value, list):
+            if name in _OURS or is_node_parameter(name):
+                if value is None or (isinstance(value, list) and name != "cameras"):
                     raise InputError(f"{self.path} needs one value for {name}. Give or remove it.")
             elif name in arguments:
                 raise InputError(f"In {self.path}, write {arguments[name]} in place of {name}.")

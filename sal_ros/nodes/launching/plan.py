@@ -33,10 +33,12 @@ ARGUMENTS = {
         "camera_info": "color.info_topic",
         "depth_transport": "depth.transport",
         **{name: name for name in ("world_frame", "optical_frame", "output_dir", "queue_size")},
+        **{name: name for name in ("cameras", "map")},
     },
     "saliency": {**_CAMERA_ARGUMENTS, "method": "saliency.method"},
     "replay": {
-        name: name for name in ("input", "output_dir", "rate", "loop", "save_labels", "world_frame")
+        name: name
+        for name in ("input", "output_dir", "rate", "loop", "save_labels", "world_frame", "map")
     },
 }
 _DEFAULTS = {

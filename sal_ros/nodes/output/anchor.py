@@ -30,7 +30,9 @@ class Anchor:
         return Anchor(stamp, frame.frame_id, result.world_frame, np.linalg.inv(result.pose))
 
     def box_of(self, candidate: Candidate) -> Box | None:
-        box = candidate.box
+        return self.placed(candidate.box)
+
+    def placed(self, box: Box | None) -> Box | None:
         if box and box.frame_id == self.tracked_in:
             return box.transformed(self.motion, self.frame_id)
         return None

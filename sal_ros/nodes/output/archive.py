@@ -4,21 +4,29 @@ import contextlib
 import functools
 import os
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
-from sal_ros.io.results.folder import CHECKPOINT_TIME
+from sal_ros.io.results.folder import Checkpoint, CheckpointTimer
 from sal_ros.io.results.locks import locked
 from sal_ros.mapping.candidate import Candidate
 from sal_ros.nodes.runtime.health import Problems
 from sal_ros.result import Result
 
+if TYPE_CHECKING:
+    from sal_ros.report.recorder import Recorder
+
 BACKLOG = 45  # frames that may wait for the disk, at about 3 MB each
+
+
+def runs_in(root: Path) -> dict[int, Path]:
+    """By their numbers."""
+    numbers = {path: path.name.removeprefix("run_") for path in root.glob("run_*")}
+    return {int(number): path for path, number in numbers.items() if number.isdecimal()}
 
 
 class Archive:
@@ -39,12 +47,16 @@ class Archive:
         from sal_ros.report.recorder import Recorder  # Only a node that saves needs Jinja2.
 
         self._root = root.expanduser().absolute()
-        self._make_recorder = lambda path: Recorder(path, discovery.config, about)
+        self._make_recorder = functools.partial(
+            Recorder, config=discovery.config, about=about, origin=discovery.origin
+        )
         self._recorder: Recorder | None = None
         self._discovery, self._problems, self._is_live = discovery, problems, is_live
         self._writer = ThreadPoolExecutor(1, "archive")
         self._room = threading.Semaphore(BACKLOG)
-        self._saved_at, self._left_out = time.monotonic(), 0
+        self._checkpoints, self._left_out = CheckpointTimer(discovery), 0
+        self._has_changed = False  # The map has, since the last checkpoint.
+        self._has_begun = False
         self._lock = contextlib.ExitStack()
         try:
             self._root.mkdir(parents=True, exist_ok=True)
@@ -55,10 +67,19 @@ class Archive:
 
     @property
     def path(self) -> Path | None:
-        """None until the first frame, so that an idle node leaves nothing behind."""
+        """None until the first frame or edit, so that an idle node leaves nothing behind."""
         return self._recorder.folder.path if self._recorder else None
 
+    def entry_of(self, id: int) -> tuple[Path, str] | None:
+        """The folder, and the JSON that lists the candidate there. Any thread may ask."""
+        folder = self._recorder and self._recorder.folder
+        return (folder.path, text) if folder and (text := folder.store.text_of(id)) else None
+
+    def note_change(self) -> None:
+        self._has_changed = self._has_begun = True
+
     def add(self, result: Result, source_name: str | None) -> None:
+        self.note_change()
         if not self._room.acquire(blocking=not self._is_live):
             self._left_out += 1
             self._problems.warn(
@@ -67,23 +88,32 @@ class Archive:
             )
             if result.retired or result.withdrawn:  # No later frame tells of these.
                 self._start(self._retire, result.retired, result.withdrawn)
-            return
-        self._start(self._write_frame, result, source_name)
-        if time.monotonic() - self._saved_at > CHECKPOINT_TIME:
-            self.checkpoint()
+        else:
+            self._start(self._write_frame, result, source_name)
+        self.checkpoint_if_due()
+
+    def unlist(self, id: int) -> None:
+        self._start(self._retire, [], [id])
 
     def skip(self, name: str, reason: str) -> None:
         self._start(self._write_skip, name, reason)
 
-    def checkpoint(self) -> None:
-        """The candidates alone."""
-        self._saved_at = time.monotonic()
-        self._start(self._write_candidates, self._discovery.candidates(), self._notes())
+    def checkpoint_if_due(self) -> None:
+        if self._checkpoints.is_due:
+            self.checkpoint()
 
-    def save(self, finished: bool, **notes: Any) -> "Future[Path | None]":
+    def checkpoint(self) -> None:
+        """The candidates and the map alone."""
+        if self._has_changed:
+            self._has_changed = False
+            self._start(self._write_checkpoint, self._checkpoints.take(), self._notes())
+
+    def save(self, finished: bool, is_last: bool = False, **notes: Any) -> "Future[Path | None]":
         """With the report. The future has the folder, if there is one yet, or the error."""
-        candidates = self._discovery.candidates()
-        return self._writer.submit(self._write_all, candidates, finished, self._notes() | notes)
+        checkpoint = self._checkpoints.take(is_last) if self._has_begun else None
+        if checkpoint and not (checkpoint.candidates or self._has_changed):
+            checkpoint = Checkpoint([])  # A lifecycle's cleanup must not empty the saved map.
+        return self._writer.submit(self._write_all, checkpoint, finished, self._notes() | notes)
 
     def close(self) -> None:
         """Leave the folder to others."""
@@ -100,10 +130,13 @@ class Archive:
 
         self._writer.submit(guarded)
 
+    def _opened(self) -> "Recorder":
+        self._recorder = self._recorder or self._make_recorder(self._folder)
+        return self._recorder
+
     def _write_frame(self, result: Result, source_name: str | None) -> None:
         try:
-            self._recorder = self._recorder or self._make_recorder(self._folder)
-            self._recorder.add(result, source_name)
+            self._opened().add(result, source_name)
         finally:
             self._room.release()
 
@@ -112,25 +145,22 @@ class Archive:
             self._recorder.folder.skip(name, reason)
 
     def _retire(self, candidates: list[Candidate], withdrawn: list[int]) -> None:
-        if self._recorder:
-            self._recorder.folder.retire(candidates, withdrawn)
+        self._opened().folder.retire(candidates, withdrawn)
 
-    def _write_candidates(self, candidates: list[Candidate], notes: dict[str, Any]) -> None:
-        if self._recorder:
-            self._recorder.folder.save(candidates, False, **notes)
+    def _write_checkpoint(self, checkpoint: Checkpoint, notes: dict[str, Any]) -> None:
+        self._opened().folder.save(checkpoint, False, **notes)
 
     def _write_all(
-        self, candidates: list[Candidate], finished: bool, notes: dict[str, Any]
+        self, checkpoint: Checkpoint | None, finished: bool, notes: dict[str, Any]
     ) -> Path | None:
-        if self._recorder and self._recorder.folder.frames_read:
-            self._recorder.save(candidates, finished, **notes)
+        if checkpoint:
+            self._opened().save(checkpoint, finished, **notes)
         return self.path
 
     @functools.cached_property
     def _folder(self) -> Path:
         try:
-            numbers = [path.name.removeprefix("run_") for path in self._root.glob("run_*")]
-            number = max((int(each) for each in numbers if each.isdecimal()), default=0)
+            number = max(runs_in(self._root), default=0)
             while True:
                 number += 1
                 with contextlib.suppress(FileExistsError):  # Another node has just taken it.

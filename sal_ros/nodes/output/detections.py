@@ -1,7 +1,12 @@
 """A frame's objects as `vision_msgs` detections."""
 
+from collections.abc import Callable
 from typing import Any
 
+from std_msgs.msg import Header
+
+from sal_ros.box import Box
+from sal_ros.mapping.labels import Label
 from sal_ros.nodes.output.messages import box_message
 from sal_ros.nodes.runtime.optional_messages import vision_msgs
 from sal_ros.proposals.proposal import Proposal
@@ -10,28 +15,42 @@ from sal_ros.result import Result
 CLASS_ID = "object"  # Discovery knows no classes.
 
 
-def detections_2d_message(header: Any, result: Result) -> Any:
-    detections = []
-    for found in result.objects:
-        detection = _detection(vision_msgs.Detection2D, header, found)
-        (x, y, width, height), bbox = found.roi, detection.bbox
-        bbox.center.position.x, bbox.center.position.y = x + width / 2, y + height / 2
-        bbox.size_x, bbox.size_y = float(width), float(height)
-        detections.append(detection)
-    return vision_msgs.Detection2DArray(header=header, detections=detections)
+class Detections:
+    """With a `world_frame`, the 3D ones are in that."""
 
+    def __init__(self, label_of: Callable[[int], Label | None], world_frame: str) -> None:
+        self._label_of, self._world_frame = label_of, world_frame
 
-def detections_3d_message(header: Any, result: Result) -> Any:
-    detections = []
-    for found in (found for found in result.objects if found.box):
-        detection, box = _detection(vision_msgs.Detection3D, header, found), box_message(found.box)
-        detection.bbox.center, detection.bbox.size = box.center, box.size
-        detections.append(detection)
-    return vision_msgs.Detection3DArray(header=header, detections=detections)
+    def flat(self, header: Any, result: Result) -> Any:
+        detections = []
+        for found in result.objects:
+            detection = self._detection(vision_msgs.Detection2D, header, found, found.box)
+            (x, y, width, height), bbox = found.roi, detection.bbox
+            bbox.center.position.x, bbox.center.position.y = x + width / 2, y + height / 2
+            bbox.size_x, bbox.size_y = float(width), float(height)
+            detections.append(detection)
+        return vision_msgs.Detection2DArray(header=header, detections=detections)
 
+    def solid(self, header: Any, result: Result) -> Any:
+        """None for a frame whose place in the world is not known."""
+        boxes = {found: found.box for found in result.objects if found.box}
+        if world := self._world_frame:
+            if result.pose is None or result.world_frame != world:
+                return None
+            header = Header(stamp=header.stamp, frame_id=world)
+            boxes = {found: box.transformed(result.pose, world) for found, box in boxes.items()}
+        detections = []
+        for found, box in boxes.items():
+            detection = self._detection(vision_msgs.Detection3D, header, found, box)
+            message = box_message(box)
+            detection.bbox.center, detection.bbox.size = message.center, message.size
+            detections.append(detection)
+        return vision_msgs.Detection3DArray(header=header, detections=detections)
 
-def _detection(message_class: Any, header: Any, found: Proposal) -> Any:
-    guess = vision_msgs.ObjectHypothesisWithPose()
-    guess.hypothesis.class_id, guess.hypothesis.score = CLASS_ID, found.score
-    guess.pose.pose = box_message(found.box).center
-    return message_class(header=header, id=str(found.id), results=[guess])
+    def _detection(self, message_class: Any, header: Any, found: Proposal, box: Box | None) -> Any:
+        guesses = []
+        for text, score in filter(None, [self._label_of(found.id), Label(CLASS_ID, found.score)]):
+            guesses.append(guess := vision_msgs.ObjectHypothesisWithPose())
+            guess.hypothesis.class_id, guess.hypothesis.score = text, score
+            guess.pose.pose = box_message(box).center
+        return message_class(header=header, id=str(found.id), results=guesses)

@@ -1,4 +1,4 @@
-"""Candidates as RViz markers: a box and an id for each."""
+"""Candidates as RViz markers: a box for each, and its id and label."""
 
 from typing import Any
 
@@ -48,6 +48,7 @@ def _box_and_id(header: Any, candidate: Candidate, box: Box) -> list[Any]:
     cube = Marker(ns=BOXES, type=Marker.CUBE, **shared)
     cube.scale.x, cube.scale.y, cube.scale.z = box.size.clip(THINNEST).tolist()
     cube.color = ColorRGBA(r=red, g=green, b=blue, a=opacity)
-    text = Marker(ns=IDS, type=Marker.TEXT_VIEW_FACING, text=str(candidate.id), **shared)
+    caption = f"{candidate.id} {candidate.label or ''}".strip()
+    text = Marker(ns=IDS, type=Marker.TEXT_VIEW_FACING, text=caption, **shared)
     text.scale.z, text.color = TEXT_HEIGHT, ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
     return [cube, text]

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from sal_ros.msg import (
+    Annotation,
+    AnnotationArray,
     Box3D,
     Candidate,
     CandidateArray,
@@ -100,9 +102,37 @@ def candidate_message(candidate: mapping.Candidate, anchor: Anchor) -> Any:
     )
 
 
-def candidates_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
-    entries = [candidate_message(candidate, anchor) for candidate in candidates]
-    return CandidateArray(header=header_of(anchor), run_id=run_id, candidates=entries)
+class CandidateLists:
+    """Builds only the entries that have changed since its last message."""
+
+    def __init__(self, run_id: str) -> None:
+        self._run_id = run_id
+        self._entries: dict[int, tuple[tuple[object, ...], Any]] = {}
+
+    def message(self, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+        known, self._entries = self._entries, {}
+        place = anchor.frame_id, anchor.tracked_in, anchor.motion.tobytes()
+        for candidate in candidates:
+            entry, revision = known.get(candidate.id), (place, candidate.revision)
+            if not entry or entry[0] != revision:
+                entry = revision, candidate_message(candidate, anchor)
+            self._entries[candidate.id] = entry
+        entries = [message for _, message in self._entries.values()]
+        return CandidateArray(header=header_of(anchor), run_id=self._run_id, candidates=entries)
+
+
+def annotations_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+    annotations = [
+        Annotation(
+            id=each.id,
+            label=each.label or "",
+            label_score=each.label_score or 0.0,
+            is_held=each.is_held,
+        )
+        for each in candidates
+        if each.label or each.is_held
+    ]
+    return AnnotationArray(header=header_of(anchor), run_id=run_id, annotations=annotations)
 
 
 def stacking_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:

@@ -1,36 +1,37 @@
 """What `discovery_node` publishes. An output that nobody listens to is not even built."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import CandidateArray, ObjectView, ProposalArray, Stacking
+from sal_ros.msg import AnnotationArray, CandidateArray, ProposalArray, Stacking
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
-from sal_ros.mapping.candidate import Candidate, State, View
+from sal_ros.discovery import Discovery
+from sal_ros.io.node_parameters import DiscoveryParameters
+from sal_ros.mapping.candidate import Candidate, State
 from sal_ros.nodes.output import messages
 from sal_ros.nodes.output.anchor import Anchor
-from sal_ros.nodes.output.detections import detections_2d_message, detections_3d_message
+from sal_ros.nodes.output.changes import ChangeOutput
+from sal_ros.nodes.output.detections import Detections
 from sal_ros.nodes.output.markers import Markers
-from sal_ros.nodes.runtime.optional_messages import install_hint, vision_msgs
+from sal_ros.nodes.output.transforms import transforms_message
+from sal_ros.nodes.runtime.optional_messages import TFMessage, vision_msgs
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.result import Result
 
-VIEW_BACKLOG = 100  # A first look at a full table confirms dozens of candidates at once.
 BACKLOG, LARGE_BACKLOG = 30, 5  # of small messages, and of images and clouds
 UNHEARD_PERIOD = 1.0  # seconds between the candidates that are latched for a later subscriber
+BUSY_SHARE = 0.1  # of the worker's time, which the outputs of a large map may take
+LARGE_MAP = 300  # candidates
 
 
 class FrameOutputs:
-    """Those that belong to one frame, and carry its header."""
+    """Those that belong to one frame of one camera, and carry its header."""
 
-    def __init__(self, node: Any, run_id: str) -> None:
-        self._run_id = run_id
-        self._views = node.create_publisher(ObjectView, "~/views", VIEW_BACKLOG)
-        self._unsent: deque[View] = deque(maxlen=VIEW_BACKLOG)
+    def __init__(self, node: Any, run_id: str, camera_name: str, detections: Detections) -> None:
         table: list[tuple[Any, str, Callable[[Any, Result], Any]]] = [
             (ProposalArray, "proposals", lambda h, r: messages.proposals_message(h, run_id, r)),
             (Image, "labels", lambda h, r: messages.image_message(h, r.labels)),
@@ -39,79 +40,93 @@ class FrameOutputs:
         ]
         if vision_msgs:
             table += [
-                (vision_msgs.Detection2DArray, "detections_2d", detections_2d_message),
-                (vision_msgs.Detection3DArray, "detections_3d", detections_3d_message),
+                (vision_msgs.Detection2DArray, "detections_2d", detections.flat),
+                (vision_msgs.Detection3DArray, "detections_3d", detections.solid),
             ]
-        else:
-            node.get_logger().warning(f"No detections are published. {install_hint('vision_msgs')}")
         self._builders = {}
         for kind, name, build in table:
             backlog = LARGE_BACKLOG if kind is Image else BACKLOG
-            self._builders[node.create_publisher(kind, f"~/{name}", backlog)] = build
-        self.publishers = [self._views, *self._builders]
+            topic = "/".join(filter(None, ["~", camera_name, name]))
+            self._builders[node.create_publisher(kind, topic, backlog)] = build
+        self.publishers = [*self._builders]
 
     def publish(self, result: Result) -> None:
         header = messages.header_of(result.frame)
         for publisher, build in self._builders.items():
-            if publisher.get_subscription_count():
-                publisher.publish(build(header, result))
-        self._unsent.extend(result.views)
-        self.send_views()
-
-    def send_views(self) -> None:
-        """A view is offered once, so it waits for a recogniser that is still starting up."""
-        while self._unsent and self._views.get_subscription_count():
-            self._views.publish(messages.view_message(self._run_id, self._unsent.popleft()))
-
-    def drop_views(self) -> None:
-        """Those that wait are of candidates which are no longer listed."""
-        self._unsent.clear()
+            if publisher.get_subscription_count() and (message := build(header, result)):
+                publisher.publish(message)
 
 
 class CandidateOutputs:
     """Those that show all candidates. Their cost grows with the mission, so a timer paces them."""
 
-    def __init__(self, node: Any, run_id: str, candidates: Callable[[], list[Candidate]]) -> None:
+    def __init__(
+        self, node: Any, run_id: str, discovery: Discovery, parameters: DiscoveryParameters
+    ) -> None:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._list = node.create_publisher(CandidateArray, "~/candidates", latched)
+        listing = node.create_publisher(CandidateArray, "~/candidates", latched)
+        annotations = node.create_publisher(AnnotationArray, "~/annotations", latched)
         markers = node.create_publisher(MarkerArray, "~/markers", BACKLOG)
         cloud = node.create_publisher(PointCloud2, "~/cloud", 1)
         stacking = node.create_publisher(Stacking, "~/stacking", BACKLOG)
-        drawing = Markers()
+        drawing, name = Markers(), node.get_fully_qualified_name()
         self._builders: dict[Any, Callable[[list[Candidate], Anchor], Any]] = {
-            self._list: lambda found, anchor: messages.candidates_message(run_id, found, anchor),
+            annotations: lambda found, anchor: messages.annotations_message(run_id, found, anchor),
+            listing: messages.CandidateLists(run_id).message,
             stacking: lambda found, anchor: messages.stacking_message(run_id, found, anchor),
             markers: lambda found, anchor: drawing.message(_present(found), anchor),
             cloud: lambda found, anchor: messages.cloud_message(_present(found), anchor),
         }
-        self.publishers = [*self._builders]
-        self._candidates = candidates
+        self._frames = None
+        if parameters.candidate_frames and TFMessage:
+            self._frames = node.create_publisher(TFMessage, "/tf", BACKLOG)
+        self._changes = ChangeOutput(node, run_id)
+        self.publishers = [*self._builders, self._changes.publisher]
+        self._discovery, self._name, self._latched = discovery, name, (annotations, listing)
         self._stale: set[Any] = set()
-        self._listeners = dict.fromkeys(self.publishers, 0)
-        self._listed_at = 0.0
+        self._listeners = dict.fromkeys(self._builders, 0)
+        self._listed_at = self._rest_until = 0.0
+        self._frames_stamp = 0
 
     def mark_stale(self) -> None:
-        self._stale.update(self.publishers)
+        self._stale.update(self._builders)
 
     def refresh(self, anchor: Anchor, is_last: bool = False) -> None:
         """Publish what has changed, and what a new subscriber has missed."""
-        due = []
-        for publisher, known in self._listeners.items():
-            self._listeners[publisher] = count = publisher.get_subscription_count()
-            is_wanted = count or (publisher is self._list and (is_last or self._is_list_old))
-            is_missed = count > known and publisher is not self._list and anchor.frame_id
-            if is_missed or (is_wanted and publisher in self._stale):
-                due.append(publisher)
-        candidates = self._candidates() if due else []
+        start = time.monotonic()
+        if start < self._rest_until and not is_last:
+            return
+        due = self._due(anchor, is_last or start - self._listed_at > UNHEARD_PERIOD)
+        frames = self._frames if anchor.stamp_ns != self._frames_stamp else None
+        if not (due or frames or self._changes.is_due):
+            return
+        candidates = self._discovery.candidates()
         for publisher in due:
             publisher.publish(self._builders[publisher](candidates, anchor))
             self._stale.discard(publisher)
-        if self._list in due:
-            self._listed_at = time.monotonic()
+        if frames:
+            self._frames_stamp = anchor.stamp_ns  # TF takes each stamp once.
+            frames.publish(transforms_message(self._name, _present(candidates), anchor))
+        if not self._discovery.is_lost:  # Or all that it sees would be news.
+            self._changes.update(candidates, anchor)
+        if self._stale.isdisjoint(self._latched):
+            self._listed_at = start
+        if len(candidates) > LARGE_MAP:
+            self._rest_until = start + (time.monotonic() - start) / BUSY_SHARE
 
-    @property
-    def _is_list_old(self) -> bool:
-        return time.monotonic() - self._listed_at > UNHEARD_PERIOD
+    def end(self, anchor: Anchor) -> None:
+        if not self._discovery.is_lost:
+            self._changes.update(self._discovery.candidates(), anchor, is_end=True)
+
+    def _due(self, anchor: Anchor, must_latch: bool) -> list[Any]:
+        due = []
+        for publisher, known in self._listeners.items():
+            self._listeners[publisher] = count = publisher.get_subscription_count()
+            is_latched = publisher in self._latched
+            is_missed = count > known and not is_latched and anchor.frame_id
+            if is_missed or ((count or (is_latched and must_latch)) and publisher in self._stale):
+                due.append(publisher)
+        return due
 
 
 def _present(candidates: list[Candidate]) -> list[Candidate]:

@@ -71,6 +71,10 @@ class ManagedNode(LifecycleNode, Generic[Own]):
     def figures(self) -> dict[str, Any]:
         return {}
 
+    def parts(self) -> dict[str, tuple[Problems, dict[str, Any]]]:
+        """Those that get a status of their own, with their problems and figures."""
+        return {}
+
     def every(self, seconds: float, callback: Callable[[], Any]) -> Any:
         return self.create_timer(seconds, callback, clock=self._steady_clock)
 
@@ -136,19 +140,31 @@ class ManagedNode(LifecycleNode, Generic[Own]):
     def _diagnose(self) -> None:
         if self.is_active:
             self.check()
-        figures, problems = self.figures(), self.problems.current()
-        status = DiagnosticStatus(
-            name=self.get_fully_qualified_name(),
-            hardware_id="none",
-            message=" ".join(problem.text for problem in problems)
-            or ("Active." if self.is_active else "Not active."),
-            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+        name, parts = self.get_fully_qualified_name(), self.parts()
+        if ailing := [part for part, (problems, _) in parts.items() if problems.current()]:
+            self.problems.warn(f"There is trouble with {' and '.join(ailing)}; see its own status.")
+        reports = {name: (self.problems, self.figures())}
+        reports |= {f"{name}: {part}": report for part, report in parts.items()}
+        message = DiagnosticArray(
+            status=[self._status(key, *each) for key, each in reports.items()]
         )
-        if problems:
-            status.level = DiagnosticStatus.ERROR if problems[0].is_error else DiagnosticStatus.WARN
-        message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
         if self.is_active and time.monotonic() - self._summarised_at > SUMMARY_PERIOD:
             self._summarised_at = time.monotonic()
-            self.get_logger().info(", ".join(f"{key} {value}" for key, value in figures.items()))
+            for key, (_, figures) in reports.items():
+                line = ", ".join(f"{figure} {value}" for figure, value in figures.items())
+                self.get_logger().info(f"{key.removeprefix(name).lstrip(': ')} {line}".strip())
+
+    def _status(self, name: str, problems: Problems, figures: dict[str, Any]) -> Any:
+        current = problems.current()
+        status = DiagnosticStatus(
+            name=name,
+            hardware_id="none",
+            message=" ".join(problem.text for problem in current)
+            or ("Active." if self.is_active else "Not active."),
+            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+        )
+        if current:
+            status.level = DiagnosticStatus.ERROR if current[0].is_error else DiagnosticStatus.WARN
+        return status

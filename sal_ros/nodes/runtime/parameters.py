@@ -14,9 +14,10 @@ from sal_ros.config import Config
 from sal_ros.config.base import Setting
 from sal_ros.discovery import check_config
 from sal_ros.errors import InputError, unknown_name
+from sal_ros.io.camera_parameters import PER_CAMERA, camera_parameters
 from sal_ros.io.geometry.calibration_files import parse_intrinsics
 from sal_ros.io.messages.tf import frame_name
-from sal_ros.io.node_parameters import NODE_PARAMETERS, NodeParameters
+from sal_ros.io.node_parameters import NODE_PARAMETERS, DiscoveryParameters, NodeParameters
 from sal_ros.io.source import ReadOptions
 from sal_ros.nodes.runtime.rclpy_private import given_parameters
 
@@ -43,9 +44,24 @@ class Parameters(Generic[Own]):
         self._names = {
             setting.name for setting in self._settings() if node.has_use_for(setting.name)
         }
-        for name in sorted(given.keys() - _SETTINGS - NODE_PARAMETERS):
-            node.get_logger().warning(str(unknown_name("parameter", name, self._names)))
+        if isinstance(given.get("cameras"), list):
+            given["cameras"] = ",".join(map(str, given["cameras"]))
         self._update(given)
+        self.cameras: dict[str, DiscoveryParameters] = {}
+        if isinstance(self.own, DiscoveryParameters):
+            self.cameras = camera_parameters(self.own, given)
+        of_cameras = {
+            f"{name}.{setting.name}": setting
+            for name, camera in self.cameras.items()
+            for setting in camera.settings()
+            if setting.name in PER_CAMERA
+        }
+        for name in sorted(given.keys() - _SETTINGS - NODE_PARAMETERS - of_cameras.keys()):
+            known = [*self._names, *of_cameras]
+            node.get_logger().warning(str(unknown_name("parameter", name, known)))
+        for name, setting in of_cameras.items():
+            descriptor = _descriptor(setting, can_change=False)
+            node.declare_parameter(name, setting.value, descriptor, ignore_override=True)
         for setting in self._settings():
             if setting.name in self._names:
                 descriptor = _descriptor(setting, node.can_change(setting.name))

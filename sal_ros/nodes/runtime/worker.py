@@ -12,19 +12,37 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-class Worker(Generic[Item]):
+class Worker:
+    """Jobs run one after the other, so what they share needs no lock."""
+
+    def __init__(self, problems: Problems) -> None:
+        self._problems = problems
+        self._thread = ThreadPoolExecutor(1, "worker")
+
+    def start(self, job: Callable[..., Any], *arguments: Any) -> None:
+        self._thread.submit(self._guarded, job, *arguments)
+
+    def call(self, job: Callable[..., Value], *arguments: Any) -> Value:
+        """Wait for the job, and return or raise what it does."""
+        return self._thread.submit(job, *arguments).result()
+
+    def _guarded(self, job: Callable[..., Any], *arguments: Any) -> None:
+        with self._problems.caught():
+            job(*arguments)
+
+
+class WorkQueue(Generic[Item]):
     """When more than `backlog` items wait, the oldest is dropped, which bounds the lag.
 
-    Other jobs run on the same thread between two items, so what they share needs no lock.
+    It hands the worker one item at a time, so other jobs and other queues get their turns.
     """
 
-    def __init__(self, work: Callable[[Item], None], backlog: int, problems: Problems) -> None:
+    def __init__(self, worker: Worker, work: Callable[[Item], None], backlog: int) -> None:
         self.dropped = Meter()
-        self._work, self._problems = work, problems
+        self._worker, self._work = worker, work
         self._waiting: deque[Item] = deque(maxlen=backlog)
         self._lock = threading.Lock()
         self._is_busy = False
-        self._thread = ThreadPoolExecutor(1, "worker")
 
     @property
     def waiting(self) -> int:
@@ -37,14 +55,7 @@ class Worker(Generic[Item]):
             self._waiting.append(item)
             if not self._is_busy:
                 self._is_busy = True
-                self._thread.submit(self._take_one)
-
-    def start(self, job: Callable[..., Any], *arguments: Any) -> None:
-        self._thread.submit(self._guarded, job, *arguments)
-
-    def call(self, job: Callable[..., Value], *arguments: Any) -> Value:
-        """Wait for the job, and return or raise what it does."""
-        return self._thread.submit(job, *arguments).result()
+                self._worker.start(self._take_one)
 
     def clear(self) -> None:
         """Drop what waits, and let the item in hand be finished."""
@@ -52,7 +63,7 @@ class Worker(Generic[Item]):
             while self._waiting:
                 self._waiting.pop()
                 self.dropped.add()
-        self.call(lambda: None)
+        self._worker.call(lambda: None)
 
     def _take_one(self) -> None:
         with self._lock:
@@ -60,12 +71,10 @@ class Worker(Generic[Item]):
             if not self._is_busy:
                 return
             item = self._waiting.popleft()
-        self._guarded(self._work, item)
-        with self._lock:
-            self._is_busy = bool(self._waiting)
-            if self._is_busy:
-                self._thread.submit(self._take_one)
-
-    def _guarded(self, job: Callable[..., Any], *arguments: Any) -> None:
-        with self._problems.caught():
-            job(*arguments)
+        try:
+            self._work(item)
+        finally:
+            with self._lock:
+                self._is_busy = bool(self._waiting)
+                if self._is_busy:
+                    self._worker.start(self._take_one)

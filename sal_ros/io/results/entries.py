@@ -1,0 +1,107 @@
+"""A candidate's entry in `candidates.json`: its boxes and views, to JSON and back."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from sal_ros.box import Box
+from sal_ros.camera import Camera
+from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.detection import Roi
+from sal_ros.errors import DamagedFrameError
+from sal_ros.io.geometry.poses import pose_matrix
+from sal_ros.io.images import read_color, read_image
+from sal_ros.mapping.candidate import View
+
+_OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)
+
+
+def box_entry(box: Box | None) -> dict[str, Any] | None:
+    if box is None:
+        return None
+    return {
+        "frame_id": box.frame_id,
+        "center": box.center.round(4).tolist(),
+        "orientation": box.orientation.round(6).tolist(),
+        "size": box.size.round(4).tolist(),
+    }
+
+
+def box_of(entry: dict[str, Any] | None) -> Box | None:
+    if entry is None:
+        return None
+    pose = pose_matrix(entry["center"], entry["orientation"])
+    size = np.array(entry["size"], float).reshape(3)
+    return Box(str(entry["frame_id"]), pose[:3, 3], pose[:3, :3], size)
+
+
+def view_entry(view: View, stem: str) -> dict[str, Any]:
+    """`stem` is the path of its files, without their endings."""
+    return {
+        "frame": view.frame_name,
+        "stamp_ns": view.stamp_ns,
+        "quality": round(view.quality, 4),
+        "roi": view.roi,
+        "image": f"{stem}.png",
+        "mask": f"{stem}_mask.png",
+    }
+
+
+def view_geometry(view: View) -> dict[str, Any]:
+    """What the map keeps of a view beyond its entry."""
+    return {
+        "frame_id": view.frame_id,
+        "camera_name": view.camera_name,
+        "camera": view.camera and vars(view.camera),
+        "pose": None if (pose := view.pose) is None else pose.tolist(),
+        "world_frame": view.world_frame,
+        "box": box_entry(view.box),
+    }
+
+
+def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
+    """The entry may have `view_geometry` too."""
+    image = read_color(own_file(folder, entry["image"]))
+    mask = read_image(own_file(folder, entry["mask"]), cv2.IMREAD_GRAYSCALE) > 0
+    if mask.shape != image.shape[:2] or not mask.any():
+        raise DamagedFrameError(f"{folder / entry['mask']} is not the mask of its view.")
+    pose = None
+    if entry.get("pose"):
+        matrix = np.array(entry["pose"], float).reshape(4, 4)
+        pose = Pose(matrix, CoordinateFrame.named(entry["world_frame"]))
+    return View(
+        candidate_id=id,
+        quality=float(entry["quality"]),
+        frame_name=str(entry["frame"]),
+        stamp_ns=int(entry["stamp_ns"]),
+        frame_id=str(entry.get("frame_id", "")),
+        camera=Camera(**entry["camera"]) if entry.get("camera") else None,
+        roi=Roi(*map(int, entry["roi"])),
+        _image=image,
+        _mask=mask,
+        _pose=pose,
+        _points=np.empty((0, 3)),
+        _supports=None,
+        camera_name=str(entry.get("camera_name", "")),
+        file_stem=Path(entry["image"]).stem,
+        _saved_box=box_of(entry.get("box")),
+    )
+
+
+def own_file(folder: Path, name: str) -> Path:
+    """Somebody else's result must not make us read, and pass on, any other file."""
+    path = folder / name
+    if not _OWN_FILE.fullmatch(name) or any(map(Path.is_symlink, [path, *path.parents[:2]])):
+        raise DamagedFrameError(f"{path} is no file of a candidate.")
+    return path
+
+
+def fingerprint(entries: Iterable[dict[str, Any]]) -> str:
+    """Tells one result from another, wherever it is copied and whatever names it gets later."""
+    facts = sorted((each["id"], each["sightings"], each["last_seen_ns"]) for each in entries)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()

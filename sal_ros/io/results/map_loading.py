@@ -1,0 +1,143 @@
+"""Reads a result folder's map, and changes nothing there. It holds numbers and text, never code."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.frame import checked_pose
+from sal_ros.io.results.claim import reading_result
+from sal_ros.io.results.entries import fingerprint, read_view
+from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, RUN
+from sal_ros.io.results.map_parts import Arrays, clouds_of, image_of, read_part, table_of
+from sal_ros.io.results.rebuilding import rebuild_map
+from sal_ros.mapping.fusion import CloudFusion
+from sal_ros.mapping.labels import checked_label
+from sal_ros.mapping.objects import STATES, Details, Objects
+from sal_ros.mapping.views import Gallery, GalleryEntry
+from sal_ros.odometry.keyframe import Keyframe
+from sal_ros.saved_map import Origin, SavedMap
+
+
+class NoMapError(InputError):
+    """The run was stopped before it had saved one, so nothing is damaged."""
+
+
+class _NewerFormatError(InputError):
+    pass
+
+
+def load_map(folder: str | os.PathLike[str]) -> SavedMap:
+    """For `Discovery(map=...)`. A result of version 0.1.0 gives what its candidates tell."""
+    folder = Path(folder).expanduser().absolute()
+    with reading_result(folder, untouched=True), refusing_damage(folder):
+        run = read_run(folder)
+        if not (folder / MAP).exists() and "visit" in run and not run["has_map"]:
+            raise NoMapError(f"{folder} was stopped before it saved a map. Give an earlier result.")
+        listed = read_versioned(folder, CANDIDATES)["candidates"]
+        origin = Origin(folder, int(run.get("visit", 1)), fingerprint(listed), {}, set())
+        saved = _read_map(origin) if "visit" in run else rebuild_map(origin, listed)
+        for entry in listed:  # Another program, or the user, may have named them since.
+            if "label" in entry and (details := saved.objects.details.get(entry["id"])):
+                score = entry.get("label_score")
+                details.label = checked_label(entry["label"] or "", 1 if score is None else score)
+    origin.with_views.update(id for id, own in saved.objects.details.items() if own.gallery.entries)
+    return saved
+
+
+@contextlib.contextmanager
+def refusing_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (NoMapError, _NewerFormatError):
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {error.filename}. Check its permissions.") from error
+    except Exception as error:  # JSON, zip and NumPy raise many kinds.
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(
+            f"The result in {folder} is damaged: {cause}. Restore it, or give another."
+        ) from error
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    if not (folder / RUN).exists():
+        raise NoMapError(f"{folder} holds no result. Give the --out folder of 'sal-ros run'.")
+    run = read_versioned(folder, RUN)
+    if run.get("generator") != GENERATOR:
+        raise ValueError(f"{RUN} was not written by sal_ros")
+    return run
+
+
+def read_versioned(folder: Path, name: str) -> dict[str, Any]:
+    try:
+        content = json.loads((folder / name).read_bytes())
+    except (FileNotFoundError, ValueError) as error:
+        raise ValueError(f"{name} is missing or is no JSON") from error
+    if content["format"] > FORMAT:
+        raise _NewerFormatError(
+            f"{folder} is from a newer release: {name} has format {content['format']}, "
+            f"and this one reads up to {FORMAT}. Upgrade sal_ros."
+        )
+    return content
+
+
+def _read_map(origin: Origin) -> SavedMap:
+    index = read_versioned(origin.folder, MAP)
+    parts = [read_part(origin.folder, name) for name in index["objects"]]
+    objects = Objects(table_of([arrays for arrays, _ in parts], index["given_worlds"]))
+    for arrays, notes in parts:
+        objects.details.update(_details(origin, arrays, notes))
+    keyframes = tuple(
+        Keyframe(
+            image_of(*read_part(origin.folder, each["image"])),
+            Pose(checked_pose(each["pose"]), CoordinateFrame.named(each["world_frame"])),
+            0.0,
+            float(each["hidden"]),
+        )
+        for each in index["keyframes"]
+    )
+    saved = SavedMap(objects, keyframes, int(index["next_id"]), int(index["next_world"]), origin)
+    records, known = objects.table.records, set(objects.details)
+    is_sound = (records["id"] > 0) & (records["id"] < saved.next_id) & (records["time_seen"] > 0)
+    is_sound &= (-len(index["given_worlds"]) <= records["world"]) & np.isin(
+        records["state"], [*STATES]
+    )
+    if not (is_sound.all() and len(known) == len(records)):
+        raise ValueError(f"{MAP} does not fit its objects")
+    for details in objects.details.values():
+        details.seen_with &= known
+    return saved
+
+
+def _details(origin: Origin, arrays: Arrays, notes: Any) -> Iterator[tuple[int, Details]]:
+    clouds, histograms = iter(clouds_of(arrays, notes["clouds"])), iter(arrays["view_histograms"])
+    for id, note in zip(arrays["records"]["id"].tolist(), notes["objects"], strict=True):
+        if note["entry"]:
+            origin.entries[id] = note["entry"]
+        views = [(each, next(histograms)) for each in note["views"]]
+        gallery = Gallery([*_gallery_entries(origin, id, views)] if views and note["entry"] else ())
+        fusion = CloudFusion(next(clouds) if note["has_cloud"] else None)
+        label = note["label"] and checked_label(*note["label"])
+        yield (
+            id,
+            Details([*map(int, note["merged"])], gallery, fusion, set(note["seen_with"]), label),
+        )
+
+
+def _gallery_entries(
+    origin: Origin, id: int, views: list[tuple[dict[str, Any], np.ndarray]]
+) -> Iterator[GalleryEntry]:
+    """A lost picture does not make the map less true."""
+    listed = {Path(each["image"]).stem: each for each in json.loads(origin.entries[id])["views"]}
+    for geometry, histogram in (each for each in views if each[0]["stem"] in listed):
+        direction = geometry["direction"] and np.array(geometry["direction"], float).reshape(3)
+        with contextlib.suppress(DamagedFrameError):
+            view = read_view(origin.folder, id, listed[geometry["stem"]] | geometry)
+            yield GalleryEntry(view, direction, histogram, 0.0)

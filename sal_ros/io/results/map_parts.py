@@ -1,0 +1,154 @@
+"""The files under `map/`: plain arrays in NumPy's zip format, each named by its digest."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.recfunctions import repack_fields
+
+from sal_ros.box import Box, Supports
+from sal_ros.camera import Camera
+from sal_ros.io.results.files import MAP_FOLDER
+from sal_ros.mapping.cloud import Cloud
+from sal_ros.mapping.table import ARRAYS, OBJECT, ObjectTable
+from sal_ros.odometry.icp import STRIDE, Surface
+from sal_ros.odometry.keyframe import RgbdImage
+
+Arrays = dict[str, np.ndarray]
+
+
+class Part(NamedTuple):
+    name: str
+    content: bytes
+
+
+def encode_part(arrays: Arrays, notes: Any) -> Part:
+    """`notes` is whatever suits JSON better."""
+    named: dict[str, Any] = {**arrays, "notes": np.frombuffer(json.dumps(notes).encode(), np.uint8)}
+    np.savez(file := io.BytesIO(), **named)
+    return Part(_name_of(file.getvalue()), file.getvalue())
+
+
+def read_part(folder: Path, name: str) -> tuple[Arrays, Any]:
+    path = folder / MAP_FOLDER / Path(name).name
+    if not path.is_file() or _name_of(content := path.read_bytes()) != name:
+        raise ValueError(f"{name} is missing or has changed")
+    with np.load(io.BytesIO(content), allow_pickle=False) as file:
+        arrays = dict(file)
+    fields = [each[name] for each in arrays.values() for name in each.dtype.names or ()]
+    if not all(
+        np.isfinite(each).all() for each in [*arrays.values(), *fields] if not each.dtype.names
+    ):
+        raise ValueError(f"{name} has numbers that are not finite")
+    return arrays, json.loads(arrays.pop("notes").tobytes())
+
+
+def table_arrays(table: ObjectTable, rows: np.ndarray) -> Arrays:
+    arrays = {name: getattr(table, name)[rows] for name in ARRAYS}
+    offsets = arrays["samples"] - arrays["records"]["center"][:, None]
+    smaller = {name: arrays[name].astype(np.float32) for name in ("sides", "thumbnails")}
+    records = repack_fields(arrays["records"])
+    return arrays | smaller | {"records": records, "samples": offsets.astype(np.float32)}
+
+
+def table_of(parts: list[Arrays], given_worlds: list[str]) -> ObjectTable:
+    """Fields go by their names, so that a later release may have others."""
+    empty, count = ObjectTable(), sum(len(part["records"]) for part in parts)
+    arrays = {
+        name: np.zeros((count, *(like := getattr(empty, name)).shape[1:]), like.dtype)
+        for name in ARRAYS
+    }
+    start = 0
+    for part in parts:
+        rows = slice(start, start := start + len(part["records"]))
+        for name in {*(OBJECT.names or ())} & {*(part["records"].dtype.names or ())}:
+            arrays["records"][name][rows] = part["records"][name]
+        for name in ARRAYS[1:]:
+            arrays[name][rows] = part[name]
+    arrays["samples"] += arrays["records"]["center"][:, None]
+    return ObjectTable.of(arrays, given_worlds)
+
+
+def cloud_arrays(clouds: list[Cloud]) -> tuple[Arrays, list[dict[str, Any]]]:
+    """Points are counted from their cloud's first, since a world's origin may be far away."""
+
+    def joined(pieces: list[np.ndarray], kind: type, *shape: int) -> np.ndarray:
+        return np.concatenate([np.empty((0, *shape)), *pieces]).astype(kind)
+
+    boxes = [each.box or Box("", np.zeros(3), np.zeros((3, 3)), np.zeros(3)) for each in clouds]
+    arrays = {
+        "points": joined([each.points - each.points[:1] for each in clouds], np.float32, 3),
+        "point_colors": joined([each.colors for each in clouds], np.uint8, 3),
+        "weights": joined([each.weights for each in clouds], np.int8),
+        "origins": np.array([each.points[:1].sum(axis=0) for each in clouds]),
+        "boxes": np.array([[box.center, box.size, *box.rotation] for box in boxes]),
+    }
+    notes = [
+        {
+            "frame_id": each.frame_id,
+            "count": len(each.points),
+            "has_box": bool(each.box),
+            "supports": each.supports and [part.tolist() for part in each.supports],
+        }
+        for each in clouds
+    ]
+    return arrays, notes
+
+
+def clouds_of(arrays: Arrays, notes: list[dict[str, Any]]) -> list[Cloud]:
+    points = arrays["points"].reshape(-1, 3)
+    colors = arrays["point_colors"].astype(np.uint8).reshape(points.shape)
+    weights = arrays["weights"].astype(np.int64).reshape(len(points))
+    origins, boxes = arrays["origins"].reshape(-1, 3), arrays["boxes"].reshape(-1, 5, 3)
+    clouds, start = [], 0
+    for note, origin, box in zip(notes, origins.astype(float), boxes.astype(float), strict=True):
+        rows, frame_id, supports = (
+            slice(start, start := start + note["count"]),
+            note["frame_id"],
+            None,
+        )
+        if note["supports"]:
+            up, levels = note["supports"]
+            supports = Supports(np.array(up, float).reshape(3), np.array(levels, float).ravel())
+        known = Box(frame_id, box[0], box[2:], box[1]) if note["has_box"] else None
+        clouds.append(
+            Cloud(
+                frame_id,
+                points[rows] + origin,
+                colors[rows].copy(),
+                weights[rows].copy(),
+                supports,
+                known,
+            )
+        )
+    return clouds
+
+
+def image_part(image: RgbdImage) -> Part:
+    surface = image.surface
+    arrays = {"grey": image.grey, "points": surface.points, "shades": surface.shades}
+    notes = {
+        "camera": vars(image.camera),
+        "noise": float(surface.noise),
+        "slackness": surface.slackness,
+    }
+    return encode_part(arrays | {"normals": surface.normals.astype(np.float16)}, notes)
+
+
+def image_of(arrays: Arrays, notes: dict[str, Any]) -> RgbdImage:
+    camera, grey = Camera(**notes["camera"]), arrays["grey"].astype(np.uint8, order="C")
+    height, width = grey[::STRIDE, ::STRIDE].shape
+    shades = arrays["shades"].astype(np.uint8, order="C").reshape(height, width)
+    points, normals = (
+        arrays[name].astype(np.float32, order="C").reshape(height, width, 3)
+        for name in ("points", "normals")
+    )
+    noise, slackness = np.float32(notes["noise"]), float(notes["slackness"])
+    return RgbdImage(Surface.of(points, normals, shades, camera, noise, slackness), grey, camera)
+
+
+def _name_of(content: bytes) -> str:
+    return f"{MAP_FOLDER}/{hashlib.sha256(content).hexdigest()[:32]}.npz"

@@ -1,0 +1,64 @@
+"""What a robot may tell the map about a candidate, and ask it about a place."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sal_ros.errors import InputError
+from sal_ros.mapping.labels import Label, checked_label
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.table import GONE, NOWHERE, OUT_OF_VIEW
+
+ARM_S_REACH = 2.0  # metres from its last place, within which a part may have been put down
+LARGEST_REACH = 2.0  # metres from the middle of what was last seen to the far end of a box
+
+
+class Edits:
+    def __init__(self, objects: Objects) -> None:
+        self._objects, self._table = objects, objects.table
+
+    def resolve(self, id: int) -> int:
+        """The candidate that has this id, or has had it."""
+        objects = self._objects
+        if objects.is_candidate(id):
+            return id
+        for owner, details in objects.details.items():
+            if id in details.merged and objects.is_candidate(owner):
+                return owner
+        raise InputError(f"There is no candidate {id}. List the candidates for their ids.")
+
+    def label(self, id: int, text: str, score: float) -> None:
+        id, label = self.resolve(id), checked_label(text, score)
+        self._objects.details[id].label = label
+        self._table.records["is_pinned"][self._table.row(id)] |= bool(label)
+
+    def label_of(self, id: int) -> Label | None:
+        details = self._objects.details.get(id)
+        return details.label if details else None
+
+    def hold(self, id: int, is_held: bool, time: float) -> None:
+        record = self._table.records[self._table.row(self.resolve(id))]
+        if record["is_held"] and not is_held:
+            record["gone_at"] = time  # From now on its `return_time` runs.
+            if record["state"] == OUT_OF_VIEW:
+                record["doubt"] = ARM_S_REACH
+        record["is_held"] = is_held
+        record["is_pinned"] |= is_held
+
+    def forget(self, id: int) -> int:
+        self._objects.remove(id := self.resolve(id))
+        return id
+
+    def near(self, place: ArrayLike, radius: float, frame_id: str) -> list[int]:
+        point, records = np.asarray(place, float), self._table.records
+        if point.shape != (3,) or not np.isfinite(point).all() or not radius >= 0:
+            raise InputError("Give a place as finite x, y and z, and a radius of 0 or more.")
+        is_near = np.linalg.norm(records["center"] - point, axis=1) < radius + LARGEST_REACH
+        is_there = (records["world"] != NOWHERE) & (records["state"] != GONE)
+        distances = {
+            id: cloud.box.distance_to(point)
+            for id in self._table.ids(records["is_confirmed"] & is_there & is_near)
+            if (cloud := self._objects.cloud(id)) and cloud.frame_id == frame_id and cloud.box
+        }
+        return sorted(
+            (id for id in distances if distances[id] <= radius), key=distances.__getitem__
+        )

@@ -1,0 +1,122 @@
+"""One camera of a node: its feed, its queue of frames, and how both are doing."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from sal_ros.config import Config
+from sal_ros.io.messages.capture import Capture, unit_of
+from sal_ros.io.node_parameters import CameraParameters
+from sal_ros.io.source import ReadOptions
+from sal_ros.nodes.input.feed import Feed
+from sal_ros.nodes.input.feed_checks import check_feed, feed_figures
+from sal_ros.nodes.input.frame_checks import InputChecks
+from sal_ros.nodes.runtime.health import Meter, Problems
+from sal_ros.nodes.runtime.worker import WorkQueue
+from sal_ros.stamps import LONGEST_STEP_BACK
+
+LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
+
+
+class CameraInput:
+    """`node` is a `CameraNode`. A node's only camera has no name, and shares its problems."""
+
+    def __init__(self, node: Any, name: str, parameters: CameraParameters) -> None:
+        self.name, self.parameters = name, parameters
+        self.logger = node.get_logger().get_child(name) if name else node.get_logger()
+        self.problems = Problems(self.logger) if name else node.problems
+        self.feed: Feed | None = None
+        self.options = ReadOptions()
+        self.frame_numbers = itertools.count()
+        self.checks = InputChecks(self.logger, self.problems)
+        self._node = node
+        self._queue = WorkQueue(node.worker, self._work, parameters.queue_size)
+        self._origins: dict[str, str] = {}
+        self._processed, self._latency, self._refused = Meter(), Meter(), Meter()
+        self._last_stamp: int | None = None
+        self._sequence = self._processed_sequence = 0
+
+    def open(self, config: Config) -> Feed:
+        if self.feed:
+            self.feed.close()
+        self.feed = feed = Feed(
+            self._node,
+            self.name,
+            config,
+            self.parameters,
+            self.options,
+            self.frame_numbers,
+            self._add,
+            self.problems,
+        )
+        self._origins = feed.origins
+        topics = [each.topic for each in (feed.color, feed.depth, feed.info) if each]
+        self.logger.info(f"Listening to {', '.join(topics)}.")
+        return feed
+
+    def close(self) -> None:
+        if self.feed:
+            self.feed.close()
+        self.feed = None
+        self._queue.clear()
+
+    def check(self) -> None:
+        if not self.feed:
+            return
+        check_feed(self.feed, self.problems)
+        if self.parameters.queue_size > 1 and self._queue.dropped.recent:
+            self.problems.warn(
+                "The queue is full, so frames are dropped. Play more slowly, or raise queue_size."
+            )
+        if self.feed.paired.has_lasted and not self._node.get_clock().now().nanoseconds:
+            self.problems.warn(
+                "use_sim_time is true, but nothing arrives on /clock. "
+                "Play the bag with --clock, or set it to false."
+            )
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            **(feed_figures(self.feed) if self.feed else {}),
+            "processed_hz": f"{self._processed.rate:.1f}",
+            "processed": self._processed.total,
+            "queued": self._queue.waiting,
+            "dropped": self._queue.dropped.total,
+            "refused": self._refused.total,
+            "processing_ms": self._processed.milliseconds(50),
+            "latency_p95_ms": self._latency.milliseconds(95),
+        }
+
+    @contextlib.contextmanager
+    def counting_frame(self) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        except Exception:
+            self._refused.add()
+            raise
+        self._processed.add(time.perf_counter() - start)
+
+    def _add(self, capture: Capture) -> None:
+        # Counted here, because the capture that begins a new sequence may itself be dropped.
+        stamp = capture.color.stamp_ns
+        self._sequence += capture.restarts or (self._last_stamp or 0) - stamp > LONGEST_STEP_BACK
+        self._last_stamp = stamp  # A feed that was opened anew knows no earlier one.
+        if self._node.is_wanted:
+            self._queue.add((self._sequence, capture))
+
+    def _work(self, item: tuple[int, Capture]) -> None:
+        sequence, capture = item
+        with self.problems.caught():
+            with self.counting_frame():
+                frame = capture.decode().of_camera(self.name)
+                restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
+                self._node.process(frame, restarts)
+            config = capture.config
+            unit = capture.depth and unit_of(capture.depth.message, config.depth_scale)
+            has_poses = bool(self.options.world_frame)
+            self.checks.add(frame, unit, self._origins, has_poses and config.check_poses)
+            latency = (self._node.get_clock().now().nanoseconds - capture.color.stamp_ns) / 1e9
+            if 0 <= latency < LONGEST_LATENCY:
+                self._latency.add(latency)

@@ -1,0 +1,61 @@
+"""Each change since the earlier visit is published once, when it has settled."""
+
+import time
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sal_ros.msg import Change as ChangeMessage
+from sal_ros.msg import ChangeArray
+
+from sal_ros.mapping.candidate import Candidate
+from sal_ros.mapping.changes import Change
+from sal_ros.nodes.output.anchor import Anchor
+from sal_ros.nodes.output.messages import box_message, candidate_message, header_of
+
+SETTLING = 2.0  # seconds, in which what seems gone and what seems new may turn out to be one
+HISTORY = 1000  # messages that a late subscriber still gets
+
+
+class ChangeOutput:
+    def __init__(self, node: Any, run_id: str) -> None:
+        qos = QoSProfile(depth=HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.publisher = node.create_publisher(ChangeArray, "~/changes", qos)
+        self._run_id = run_id
+        self._told: dict[int, Change] = {}
+        self._pending: dict[tuple[int, Change], float] = {}  # since when
+
+    @property
+    def is_due(self) -> bool:
+        return any(time.monotonic() - since > SETTLING for since in self._pending.values())
+
+    def update(self, candidates: list[Candidate], anchor: Anchor, is_end: bool = False) -> None:
+        now, pending, news = time.monotonic(), {}, []
+        self._told = {each.id: self._told[each.id] for each in candidates if each.id in self._told}
+        for candidate in candidates:
+            told = self._told.get(candidate.id)
+            change = candidate.change or (told and Change.GONE)  # It has come and gone meanwhile.
+            is_silent = change is Change.UNCHANGED or (change is Change.NOT_SEEN and not is_end)
+            if not change or is_silent or change is told:
+                continue
+            since = self._pending.get((candidate.id, change), now)
+            if is_end or now - since > SETTLING:
+                self._told[candidate.id] = change
+                news.append(_message(change, candidate, anchor))
+            else:
+                pending[candidate.id, change] = since
+        self._pending = pending
+        if news:
+            message = ChangeArray(header=header_of(anchor), run_id=self._run_id, changes=news)
+            self.publisher.publish(message)
+
+
+def _message(change: Change, candidate: Candidate, anchor: Anchor) -> Any:
+    before = (
+        None if change is Change.ADDED else anchor.placed(candidate.box_before or candidate.box)
+    )
+    return ChangeMessage(
+        kind=getattr(ChangeMessage, change.name),
+        candidate=candidate_message(candidate, anchor),
+        label=candidate.label or "",
+        before=box_message(before),
+    )
