@@ -3,12 +3,11 @@
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 
 from benchmarks.missions.events import CALM, Frames, the_camera_walks, wait
-from benchmarks.missions.judging import true_box
+from benchmarks.missions.judging import mask_matches
 from benchmarks.missions.world import World
 from benchmarks.tables import print_rows
 from sal_ros import Config, Discovery, load_map, save_map
@@ -21,7 +20,6 @@ FIRST_SEED = 5_000_000  # No threshold was chosen on these, and no model fitted.
 SIDE_TABLE = np.array([-1.15, -1.0, 0.0])
 SHORTEST_MOVE = 0.12  # metres
 POSE_ERROR = 0.015  # metres, by which a localiser's second day differs from its first
-SAME_PLACE = 0.06  # metres between a thing and its candidate
 
 Verdicts = dict[int, Change | None]  # by thing; a candidate that is none has a negative number
 
@@ -75,28 +73,14 @@ def rearrange(world: World, passes_side_table: bool) -> Verdicts:
 
 
 def visit(world: World, discovery: Discovery, frames: Frames) -> dict[int, int]:
-    """Returns the thing that each candidate stands on."""
+    """Returns the thing that each candidate is: the one whose mask it has most often had."""
+    sightings: list[tuple[int, int]] = []
     for _ in frames:
         moment = world.shoot()
-        result = discovery.process(moment.frame)
-
-    def pairs() -> Iterator[tuple[float, int, int]]:
-        for candidate in discovery.candidates():
-            box = true_box(candidate, moment, result)
-            for number, thing in world.things.items() if box else ():
-                assert box
-                yield float(np.linalg.norm(box.center - thing.center)), candidate.id, number
-
-    things: dict[int, int] = {}
-    gone = {each.id for each in discovery.candidates() if each.state.value == "gone"}
-    for distance, id, number in sorted(pairs()):
-        if (
-            distance < SAME_PLACE
-            and id not in gone | things.keys()
-            and number not in things.values()
-        ):
-            things[id] = number
-    return things
+        sightings += mask_matches(moment, discovery.process(moment.frame)).items()
+    owners = {id: each.id for each in discovery.candidates() for id in (each.id, *each.merged)}
+    votes = Counter((owners[id], thing) for thing, id in sightings if id in owners)
+    return dict(pair for pair, _ in reversed(votes.most_common()))
 
 
 def two_visits(seed: int) -> tuple[Verdicts, Verdicts, bool]:

@@ -99,9 +99,10 @@ def _bounds(
             along[index] = x * points[index, 0] + y * points[index, 1] + z * points[index, 2]
         low, high, foot = _least_but_outliers(along, 1), -_least_but_outliers(along, -1), -np.inf
         for level in levels:
-            if axis == 2 and abs(level - low) < HIDDEN_FOOT:
+            # A low box's own top may be one of the levels.
+            if axis == 2 and abs(level - low) < HIDDEN_FOOT and level < (low + high) / 2:
                 foot = max(foot, level)
-        low = min(foot, high) if foot > -np.inf else low
+        low = foot if foot > -np.inf else low
         size[axis] = high - low
         for row in range(3):
             center[row] += rotation[row, axis] * (low + high) / 2

@@ -54,6 +54,12 @@ def light_differs(first: Look, second: Look) -> bool:
     return bool(max(gains.max(), 1 / gains.min()) > LIGHT.least_change)
 
 
+def in_lights(first: Look, second: Look, gains: np.ndarray) -> tuple[Look, Look]:
+    """As if their surroundings showed these gains, from the first one's light to the other's."""
+    light = 200 / max(gains.max(), 1)
+    return first._replace(light=np.full(3, light)), second._replace(light=light * gains)
+
+
 def relit_similarity(first: Look, second: Look) -> float:
     """As the product of two colour histograms, with both in the brighter light, which may clip."""
     if first.is_dark or second.is_dark:

@@ -29,6 +29,7 @@ class KnownObjects(NamedTuple):
     places: Places  # likewise
     viewpoints: np.ndarray  # Nx3: where the camera then was
     was_missed: np.ndarray  # in the last frame
+    is_from_earlier: np.ndarray  # Only an earlier visit has seen it.
     mean_radii: np.ndarray  # metres, over the recent sightings
 
 

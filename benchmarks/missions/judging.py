@@ -47,7 +47,7 @@ def judge(moments: Iterable[Moment], config: Config | None = None) -> Verdict:
         result = discovery.process(moment.frame)
         candidates = {each.id: each for each in discovery.candidates()}
         log.frames.append([each.id for each in result.objects])
-        matches = _matches(moment, result)
+        matches = mask_matches(moment, result)
         recent.append({thing: moment.things[thing] for thing in matches})
         for thing, id in matches.items():
             if id not in candidates:
@@ -62,7 +62,7 @@ def judge(moments: Iterable[Moment], config: Config | None = None) -> Verdict:
     )
 
 
-def _matches(moment: Moment, result: Result) -> dict[int, int]:
+def mask_matches(moment: Moment, result: Result) -> dict[int, int]:
     """The id of each thing's mask."""
     matches = {}
     for thing in moment.things:
@@ -74,7 +74,7 @@ def _matches(moment: Moment, result: Result) -> dict[int, int]:
     return matches
 
 
-def true_box(candidate: Candidate, moment: Moment, result: Result) -> Box | None:
+def _true_box(candidate: Candidate, moment: Moment, result: Result) -> Box | None:
     """Its box in the simulator's world, by where it is said to be from the camera."""
     if not (
         candidate.box and result.pose is not None and candidate.box.frame_id == result.world_frame
@@ -96,7 +96,7 @@ def _covers(box: Box, thing: Body) -> bool:
 
 
 def _box_fault(candidate: Candidate, moment: Moment, result: Result, thing: int) -> str | None:
-    if not (box := true_box(candidate, moment, result)):
+    if not (box := _true_box(candidate, moment, result)):
         return None  # It says that it doesn't know.
     if not _fits(box, moment.things[thing]):
         return f"the box of {candidate.id} is not where thing {thing} is."
@@ -128,7 +128,9 @@ def _inventory_faults(
         elif not (candidate := present.pop(owners.get(id, id), None)):
             faults.append(f"Thing {thing} has lost its id {id}.")
         elif not (
-            (box := true_box(candidate, moment, result)) and _fits(box, body) and _covers(box, body)
+            (box := _true_box(candidate, moment, result))
+            and _fits(box, body)
+            and _covers(box, body)
         ):
             faults.append(f"Thing {thing} is not where {candidate.id} is said to be.")
     return faults + [f"{id} is listed, and is no thing of its own." for id in present]

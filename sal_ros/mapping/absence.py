@@ -7,7 +7,7 @@ import numpy as np
 from sal_ros.kernel import kernel
 from sal_ros.lighting import is_dark
 from sal_ros.located_frame import LocatedFrame
-from sal_ros.mapping.coincidence import coincide, holds, neighbours
+from sal_ros.mapping.coincidence import coincide, holds, neighbours, overlap
 from sal_ros.mapping.evidence import sides_seen
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, ObjectTable
@@ -19,9 +19,12 @@ class AbsenceRules(NamedTuple):
     """Shares are of an object's samples. Pairs are for a camera that has moved, and has not."""
 
     in_sight_share: float = 0.8  # for a miss to count against its score
-    least_free: tuple[float, float] = (0.45, 0.15)  # that depth must see through,
-    free_share: tuple[float, float] = (0.7, 0.4)  # and their share of those in sight
+    least_free: tuple[float, float] = (0.4, 0.15)  # that depth must see through,
+    free_share: tuple[float, float] = (0.55, 0.4)  # and their share of those in sight
     disturbed_share: tuple[float, float] = (0.5, 0.2)  # that are off the surface
+    # An earlier visit's is gone if so much is seen through, and another reaches so far into it.
+    vacated_share: float = 0.2
+    overlap_share: float = 0.4
     gone_time: float = 0.4  # seconds of absence, which a few frames with a poor pose don't reach
     watched_time: float = 30.0  # seconds since its last sighting, within which it is seen to go
     # Times its time seen. However long it is not found, a well-known object stays known.
@@ -50,16 +53,18 @@ def displace_others(objects: Objects, id: int, located: LocatedFrame) -> list[in
     """Those are gone in whose very place this candidate now stands. Returns their ids."""
     table, row = objects.table, objects.table.row(id)
     records, rows = table.records, neighbours(table, row)
-    is_earlier = records["last_seen"][rows] < records["first_seen"][row]
-    rows = rows[
-        is_earlier & records["is_disturbed"][rows] & (records["state"][rows] == OUT_OF_VIEW)
-    ]
-    ids = [
-        other_id
-        for other, other_id in zip(rows, table.ids(rows), strict=True)
-        if holds(objects.cloud(id), objects.cloud(other_id))
-        or (records["is_watched"][other] and coincide(table, row, other))
-    ]
+    rows = rows[records["state"][rows] == OUT_OF_VIEW]
+    cloud, ids = objects.cloud(id), []
+    for other, other_id in zip(rows, table.ids(rows), strict=True):
+        record, theirs = records[other], objects.cloud(other_id)
+        is_earlier = record["last_seen"] < records["first_seen"][row] and record["is_disturbed"]
+        is_vacated = record["last_seen"] < 0 and record["seen_through"] > ABSENCE.vacated_share
+        if (
+            (is_earlier and holds(cloud, theirs))
+            or (is_earlier and record["is_watched"] and coincide(table, row, other))
+            or (is_vacated and overlap(cloud, theirs, ABSENCE.overlap_share))
+        ):
+            ids.append(other_id)
     _declare_gone(table, table.rows(ids), located)
     return ids
 
@@ -85,7 +90,7 @@ def _count_absence(
         view, is_recolored = int(misses.is_same_view[index]), misses.is_recolored[index]
         is_free = free > max(ABSENCE.least_free[view], ABSENCE.free_share[view] * in_sight)
         record.is_disturbed = free + misses.buried[index] > ABSENCE.disturbed_share[view]
-        record.is_watched = misses.is_same_view[index]
+        record.is_watched, record.seen_through = misses.is_same_view[index], free
         if is_free or is_recolored:
             record.time_absent, record.witness = record.time_absent + step, camera
         else:

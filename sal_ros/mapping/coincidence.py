@@ -8,11 +8,13 @@ import numpy as np
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import resembles
-from sal_ros.mapping.table import NOWHERE, ObjectTable
+from sal_ros.mapping.table import GONE, NOWHERE, ObjectTable
 
 
 class CoincidenceRules(NamedTuple):
     least_similarity: float = 0.7  # the product of colour histograms
+    revisit_similarity: float = 0.85  # if an earlier visit has seen the same side,
+    same_side: float = 0.3  # by the cosine between the two directions
     search_radii: float = 4.0  # of the larger, within which the centres of a part and its whole lie
     # Either they are of one size, and their centres are near,
     least_size_ratio: float = 0.6
@@ -20,6 +22,8 @@ class CoincidenceRules(NamedTuple):
     place_error: float = 0.02  # further metres, for each metre from which they were seen
     # or one's cloud lies in the other's box.
     inside_share: float = 0.7
+    alike_inside_share: float = 0.55  # if their colours are very alike
+    very_alike: float = 0.9
     margin: float = 0.02  # metres around that box
 
 
@@ -38,8 +42,10 @@ def in_same_place(objects: Objects, id: int) -> int | None:
         is_simultaneous = table.records["seen_by"][[row, other]].all()
         if is_simultaneous and holds(ours, theirs) and holds(theirs, ours):
             return other_id
-        is_alike = table.similarity(row, other) > COINCIDENCE.least_similarity
-        if is_alike and (coincide(table, row, other) or holds(ours, theirs) or holds(theirs, ours)):
+        similarity, rules = table.similarity(row, other), COINCIDENCE
+        share = rules.alike_inside_share if similarity > rules.very_alike else rules.inside_share
+        is_alike = similarity > _needed_similarity(table, row, other)
+        if is_alike and (coincide(table, row, other) or overlap(ours, theirs, share)):
             return other_id
     return None
 
@@ -64,10 +70,25 @@ def coincide(table: ObjectTable, row: int, other: int) -> bool:
     return bool(is_near and smaller > COINCIDENCE.least_size_ratio * larger)
 
 
-def holds(whole: Cloud | None, part: Cloud | None) -> bool:
+def overlap(first: Cloud | None, second: Cloud | None, share: float) -> bool:
+    return holds(first, second, share) or holds(second, first, share)
+
+
+def holds(whole: Cloud | None, part: Cloud | None, share: float = COINCIDENCE.inside_share) -> bool:
     if not (whole and part and (box := whole.box)):
         return False
-    return box.share_of(part.points, COINCIDENCE.margin) > COINCIDENCE.inside_share
+    return box.share_of(part.points, COINCIDENCE.margin) > share
+
+
+def _needed_similarity(table: ObjectTable, row: int, other: int) -> float:
+    """Between two visits, something else may have been put in its place."""
+    pair = table.records[[row, other]]
+    if (pair["last_seen"] < 0).sum() != 1:
+        return COINCIDENCE.least_similarity
+    ours, theirs = pair["viewpoint"] - pair["center"]
+    is_same_side = ours @ theirs > COINCIDENCE.same_side * math.hypot(*ours) * math.hypot(*theirs)
+    is_suspect = is_same_side or (pair["state"] == GONE).any()
+    return COINCIDENCE.revisit_similarity if is_suspect else COINCIDENCE.least_similarity
 
 
 def _is_swap(table: ObjectTable, row: int, other: int) -> bool:

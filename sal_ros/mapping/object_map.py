@@ -96,6 +96,7 @@ class ObjectMap:
             Places(is_placed, table.samples[rows], records["center"], records["radius"]),
             records["viewpoint"],
             records["seen_by"] & bit == 0,
+            records["last_seen"] < 0,
             records["mean_radius"].copy(),  # contiguous, for the kernels
         )
 

@@ -13,6 +13,7 @@ class SearchRules(NamedTuple):
     every: int = 8  # sightings between an object's searches, as its appearance settles
     least_similarity: float = 0.88  # with depth: the product of colour histograms
     least_size_ratio: float = 0.7  # with depth: of the radii, which vary with the side seen
+    revisit_size_ratio: float = 0.6  # likewise, if it may have been turned and half hidden since
     doubt_margin: float = 1.2  # times the doubt in its place, within which it may turn up
     least_score: float = 0.45  # without: appearance is only as reliable as the masks it came from
 
@@ -65,7 +66,10 @@ def reidentify(table: ObjectTable, id: int, return_time: float) -> int | None:
 def resembles(table: ObjectTable, row: int, other: int) -> bool:
     """In colours and metric size."""
     smaller, larger = sorted(table.records["mean_radius"][[row, other]])
-    is_of_size = smaller >= SEARCH.least_size_ratio * larger
+    spans_visits = (table.records["last_seen"][[row, other]] < 0).sum() == 1
+    is_of_size = smaller >= larger * (
+        SEARCH.revisit_size_ratio if spans_visits else SEARCH.least_size_ratio
+    )
     return is_of_size and table.similarity(row, other) > SEARCH.least_similarity
 
 

@@ -19,9 +19,16 @@ def resumed(saved: Objects) -> Objects:
     records["path_length"] -= records["path_length"].max(initial=0) + UNKNOWN_PATH
     records["state"][records["state"] == VISIBLE] = OUT_OF_VIEW
     records["camera"] = records["witness"] = NO_CAMERA
-    for name in ("seen_by", "odometer", "gone_odometer", "time_absent", "is_watched"):
+    for name in (
+        "seen_by",
+        "odometer",
+        "gone_odometer",
+        "time_absent",
+        "is_watched",
+        "seen_through",
+    ):
         records[name] = 0
-    records["is_pinned"] = True
+    records["is_pinned"], records["color_before"] = True, objects.table.colors.mean(axis=1)
     were_gone = np.logical_and(records["state"] == GONE, ~records["is_held"]).tolist()
     for details, was_gone in zip(objects.details.values(), were_gone, strict=True):
         cloud = details.fusion.cloud

@@ -8,7 +8,7 @@ from sal_ros.box import transform
 from sal_ros.camera import Camera
 from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
-from sal_ros.lighting import Look, light_differs, relit_similarity
+from sal_ros.lighting import Look, in_lights, light_differs, relit_similarity
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 NOWHERE = 0  # in place of a world's code
@@ -56,6 +56,7 @@ OBJECT = np.dtype(
         ("witness", np.int8),  # by this camera
         ("is_disturbed", bool),  # When last missed, its place had another surface,
         ("is_watched", bool),  # and the camera was where it had last seen it from.
+        ("seen_through", float),  # as in `Misses`, at that time
         ("gone_at", float),
         ("gone_odometer", float),
         ("was_taken", bool),  # It went under the camera's eyes.
@@ -66,6 +67,7 @@ OBJECT = np.dtype(
         ("odometer", float),  # and at which reading; see `Correction`
         ("doubt", float),  # by how much a jump of the poses may have misplaced it
         ("light", np.uint8, 3),  # as in `Look`
+        ("color_before", float, 3),  # the mean of its colours at the earlier visit
         ("radius", float),  # as in `Places`
         ("mean_radius", float),
         ("mean_measured", float),  # as in `Detection`, over the recent sightings
@@ -84,7 +86,14 @@ class ViewRules(NamedTuple):
     setback: float = 0.1  # metres added to that at any depth, for what is very near
 
 
-IN_VIEW = ViewRules()
+class WitnessRules(NamedTuple):
+    """The objects that tell how the light has changed between two visits."""
+
+    reach: float = 1.5  # metres
+    fewest: int = 3
+
+
+IN_VIEW, WITNESSES = ViewRules(), WitnessRules()
 
 
 ARRAYS = ("records", "samples", "sides", "colors", "histograms", "thumbnails")
@@ -162,8 +171,24 @@ class ObjectTable:
     def similarity(self, row: int, other: int) -> float:
         """Of two objects' colours, in the same light or in another."""
         plain = float(self.histograms[row] @ self.histograms[other])
-        looks = self.looks(row), self.looks(other)
+        earlier, later = sorted([row, other], key=lambda each: self.records["last_seen"][each])
+        looks = self.looks(earlier), self.looks(later)
+        if (gains := self._gains_between_visits(earlier, later)) is not None:
+            return relit_similarity(*in_lights(*looks, gains))
         return max(plain, relit_similarity(*looks)) if light_differs(*looks) else plain
+
+    def _gains_between_visits(self, earlier: int, later: int) -> np.ndarray | None:
+        """The neighbours that both have seen tell the light better than any surroundings."""
+        records = self.records
+        if not records["last_seen"][earlier] < 0 <= records["last_seen"][later]:
+            return None
+        rows = np.flatnonzero((records["first_seen"] < 0) & (records["last_seen"] >= 0))
+        rows = rows[(rows != later) & (records["world"][rows] == records["world"][later])]
+        distances = np.linalg.norm(records["center"][rows] - records["center"][later], axis=1)
+        if len(rows := rows[distances < WITNESSES.reach]) < WITNESSES.fewest:
+            return None
+        now, before = self.colors[rows].mean(axis=1), records["color_before"][rows]
+        return np.median((now + 1) / (before + 1), axis=0)
 
     def world(self, code: int) -> CoordinateFrame:
         return CoordinateFrame.estimated(code) if code > 0 else [*self._given_worlds][-1 - code]

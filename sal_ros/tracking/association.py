@@ -43,6 +43,7 @@ class SwapRules(NamedTuple):
     changed_share: float = 0.2  # of its samples
     least_similarity: float = 0.8
     least_size_ratio: float = 0.8
+    earlier_similarity: float = 0.85  # likewise, for what only an earlier visit has seen
 
 
 PROXIMITY, MATCHING, SWAP = ProximityRules(), MatchRules(), SwapRules()
@@ -77,6 +78,12 @@ def affinities(
         )
     similarities, is_relit = _similarities(known, detections, fit)
     fit *= ~_is_swap(prediction, detections, places, similarities)
+    # Anything may have happened since an earlier visit. In doubt the map decides, on more evidence.
+    is_in_doubt = known.is_from_earlier[:, None] & (
+        is_relit | (similarities < SWAP.earlier_similarity)
+    )
+    is_borne_out = (prediction.seen_through < SWAP.changed_share)[:, None]
+    fit *= ~is_in_doubt | (is_borne_out & (similarities > SWAP.earlier_similarity))
     return fit * np.interp(similarities, MATCHING.color_ramp, (0, 1)), is_relit
 
 
