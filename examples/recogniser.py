@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Names the colour of each candidate. Put your own recogniser in place of `recognise`.
+"""Labels each candidate with its colour. Put your own recogniser in place of `recognise`.
 
 python3 recogniser.py --ros-args -r views:=/discovery/views
 """
@@ -13,9 +13,11 @@ from cv_bridge import CvBridge
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from sal_ros.msg import ObjectView
+from sal_ros.srv import SetLabel
 
 HUES = {"red": 0, "yellow": 27, "green": 65, "cyan": 93, "blue": 112, "purple": 145}  # of 180
 PALEST_COLOR = 60  # saturation, of 255
+PATIENCE = 10.0  # seconds
 BACKLOG = 100  # The first look at a table brings many views at once.
 
 
@@ -31,12 +33,18 @@ class Recogniser(Node):
     def __init__(self) -> None:
         super().__init__("recogniser")
         self._bridge = CvBridge()
+        discovery = self.resolve_topic_name("views").removesuffix("/views")
+        self._labels = self.create_client(SetLabel, f"{discovery}/set_label")
         self.create_subscription(ObjectView, "views", self._on_view, BACKLOG)
 
     def _on_view(self, view: ObjectView) -> None:
         rgb = self._bridge.imgmsg_to_cv2(view.image, "rgb8")
         mask = self._bridge.imgmsg_to_cv2(view.mask, "mono8")
-        self.get_logger().info(f"Candidate {view.candidate_id} is {recognise(rgb, mask)}.")
+        label = recognise(rgb, mask)
+        self.get_logger().info(f"Candidate {view.candidate_id} is {label}.")
+        if self._labels.wait_for_service(timeout_sec=PATIENCE):
+            request = SetLabel.Request(id=view.candidate_id, label=label, score=view.quality)
+            self._labels.call_async(request)
 
 
 def main() -> None:

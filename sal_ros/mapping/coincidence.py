@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.kernel import kernel
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import resembles
@@ -52,13 +53,22 @@ def in_same_place(objects: Objects, id: int) -> int | None:
 
 def neighbours(table: ObjectTable, row: int) -> np.ndarray:
     """The rows of the candidates that may share room with it, the nearest first."""
-    records, own = table.records, table.records[row]
-    rows = np.flatnonzero(records["is_confirmed"] & (records["world"] == own["world"]))
-    rows = rows[(rows != row) & (own["world"] != NOWHERE)]
-    distances = np.linalg.norm(records["center"][rows] - own["center"], axis=1)
-    larger = np.maximum(records["mean_radius"][rows], own["mean_radius"])
-    near = np.flatnonzero(distances < COINCIDENCE.search_radii * larger + _place_error(own))
-    return rows[near[np.argsort(distances[near])]]
+    rows, distances = _near(table.records, row, _place_error(table.records[row]))
+    return rows[np.argsort(distances)]
+
+
+@kernel
+def _near(records: np.ndarray, row: int, place_error: float) -> tuple[np.ndarray, np.ndarray]:
+    rows, distances = np.empty(len(records), np.int64), np.empty(len(records))
+    own, count = records[row], 0
+    for index in range(len(records) if own.world != NOWHERE else 0):
+        other, squared = records[index], 0.0
+        for axis in range(3):
+            squared += (other.center[axis] - own.center[axis]) ** 2
+        reach = COINCIDENCE.search_radii * max(other.mean_radius, own.mean_radius) + place_error
+        if squared < reach**2 and other.is_confirmed and other.world == own.world and index != row:
+            rows[count], distances[count], count = index, np.sqrt(squared), count + 1
+    return rows[:count], distances[:count]
 
 
 def coincide(table: ObjectTable, row: int, other: int) -> bool:

@@ -109,7 +109,11 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     """Add one object's evidence to another's. True if the ended one's place is the newer."""
     kept, ended = table.records[kept_row], table.records[ended_row]
     is_newer = ended["last_seen"] > kept["last_seen"]
-    takes_place = bool(is_newer and ended["world"] != NOWHERE)
+    is_simultaneous = kept["seen_by"] and ended["seen_by"]
+    takes_place = bool(is_newer and ended["world"] != NOWHERE and not is_simultaneous)
+    if is_simultaneous:  # Each camera has to know its own side again.
+        squares = np.square(table.histograms[[kept_row, ended_row]])
+        table.histograms[kept_row] = np.sqrt(squares.mean(axis=0))
     taken = []
     if is_newer:
         taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]

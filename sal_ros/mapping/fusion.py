@@ -169,9 +169,7 @@ class CloudFusion:
         weight = 1 if is_new_view else CLOUD.most_weight // 2
         old, new = self.cloud, _cloud_of(seen.detections[index], now.pose, weight)
         is_shared = bool(self._watches.keys() - {camera})
-        if is_new_view and is_shared:  # The cloud stays where the first camera has it.
-            new = new.transformed(np.linalg.inv(shift_onto(old.points, new.points)), new.frame_id)
-        elif is_new_view:
+        if is_new_view and not is_shared:  # Two cameras' sides would be drawn onto each other.
             old = old.transformed(shift_onto(old.points, new.points), old.frame_id)
         visibility = check_visibility(old.points, seen.located)
         is_free = visibility.gaps > FUSION.on_surface

@@ -53,15 +53,11 @@ def relocalize_by_objects(
 
     pairs_by_world: dict[int, list[tuple[int, int]]] = {}
     for row in visible:
-        for other in table.most_similar(row, LANDMARKS.shortlist):
+        for other in table.most_similar(row, LANDMARKS.shortlist - 1, np.flatnonzero(is_earlier)):
             is_too_far = worlds[other] == here and (
                 math.dist(*records["center"][[row, other]]) > LANDMARKS.drift_share * loops[other]
             )
-            if (
-                not is_earlier[other]
-                or is_too_far
-                or objects.were_together(*table.ids([row, other]))
-            ):
+            if is_too_far or objects.were_together(*table.ids([row, other])):
                 continue
             if resembles(table, row, other):
                 pairs_by_world.setdefault(int(worlds[other]), []).append((row, other))

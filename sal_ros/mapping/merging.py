@@ -3,6 +3,8 @@
 import itertools
 from typing import NamedTuple
 
+import numpy as np
+
 from sal_ros.config import TrackingConfig
 from sal_ros.mapping.changes import Before
 from sal_ros.mapping.coincidence import coincide, in_same_place
@@ -117,8 +119,9 @@ class Merger:
         table, records = self._table, self._table.records
         whole, earlier = table.row(merge.whole_id), table.row(merge.earlier_copy)
         starts = records["first_seen"]
-        is_new = (starts > merge.later_start[0]) & (starts <= records["last_seen"][whole])
-        for id in table.ids(records["is_confirmed"] & is_new):
+        rows = np.flatnonzero(starts > max(merge.later_start[0], 0))
+        rows = rows[records["is_confirmed"][rows] & (starts[rows] <= records["last_seen"][whole])]
+        for id in table.ids(rows):
             row = table.row(id)
             if records["world"][earlier] != NOWHERE:
                 is_earlier = coincide(table, row, earlier) and resembles(table, row, earlier)

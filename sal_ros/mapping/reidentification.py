@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.kernel import kernel
 from sal_ros.mapping.table import GONE, NOWHERE, ObjectTable
 
 
@@ -47,10 +48,14 @@ SEARCH, DISTANCE, DIRECTION = SearchRules(), DistanceRules(), DirectionRules()
 def reidentify(table: ObjectTable, id: int, return_time: float) -> int | None:
     """The candidate that is the same object at another time, if any is."""
     row = table.row(id)
-    shortlist = table.most_similar(row, SEARCH.shortlist)
+    rivals = _displaced_rivals(table.records, row)
+    is_placed = table.records["world"][row] != NOWHERE
+    shortlist = table.most_similar(row, SEARCH.shortlist, rivals if is_placed else None)
+    # The last seen are worth a look whatever their colours, as the light may have changed.
+    latest = rivals[np.argsort(-table.records["last_seen"][rivals], kind="stable")]
     possible = [
         other
-        for other in dict.fromkeys(shortlist.tolist() + _lately_misplaced(table))
+        for other in dict.fromkeys(shortlist.tolist() + latest[: SEARCH.shortlist].tolist())
         if _may_follow(table, row, other, return_time)
         or _may_follow(table, other, row, return_time)
     ]
@@ -73,23 +78,26 @@ def resembles(table: ObjectTable, row: int, other: int) -> bool:
     return is_of_size and table.similarity(row, other) > SEARCH.least_similarity
 
 
-def _lately_misplaced(table: ObjectTable) -> list[int]:
-    """Rows that are worth a look whatever their colours, as the light may have changed."""
-    records = table.records
-    is_misplaced = (records["state"] == GONE) | (records["doubt"] > 0) | records["is_held"]
-    rows = np.flatnonzero(records["is_confirmed"] & is_misplaced)
-    return rows[np.argsort(-records["last_seen"][rows], kind="stable")[: SEARCH.shortlist]].tolist()
+@kernel
+def _displaced_rivals(records: np.ndarray, row: int) -> np.ndarray:
+    """The candidates from before or after this one, where the earlier may have left its place."""
+    rows, count, own = np.empty(len(records), np.int64), 0, records[row]
+    for index in range(len(records)):
+        other = records[index]
+        earlier, later = (other, own) if other.last_seen < own.first_seen else (own, other)
+        is_displaced = earlier.state == GONE or earlier.is_held or earlier.doubt > 0
+        if is_displaced and other.is_confirmed and earlier.last_seen < later.first_seen:
+            rows[count], count = index, count + 1
+    return rows[:count]
 
 
 def _may_follow(table: ObjectTable, earlier_row: int, later_row: int, return_time: float) -> bool:
     """With depth, the earlier must be gone or misplaced, or else they are two of a kind."""
     earlier, later = table.records[earlier_row], table.records[later_row]
-    if earlier["last_seen"] >= later["first_seen"]:
-        return False
+    if earlier["last_seen"] >= later["first_seen"] or later["first_seen"] < 0:
+        return False  # What an earlier visit has left as two stays two.
     if earlier["world"] == NOWHERE and later["world"] == NOWHERE:
         return bool(min(earlier["score"], later["score"]) > SEARCH.least_score)
-    if later["first_seen"] < 0:  # The earlier visit has left them as two.
-        return False
     if earlier["is_held"]:  # What turns up in its old place is the next part.
         is_elsewhere = math.dist(earlier["center"], later["center"]) > 2 * earlier["mean_radius"]
         return is_elsewhere and resembles(table, earlier_row, later_row)

@@ -201,7 +201,7 @@ class ObjectTable:
         """The rows of the objects in the camera's frustum: candidates, and the last seen, first."""
         records, world = self.records, self.world_code(pose.world)
         rows = np.flatnonzero((records["world"] == world) & (records["id"] > 0))
-        x, y, z = transform(pose.inverse, records["center"][rows]).T
+        x, y, z = transform(pose.inverse, records["center"].take(rows, axis=0)).T
         reach = IN_VIEW.margin * z + IN_VIEW.setback
         half_height, half_width = shape[0] / 2, shape[1] / 2
         rows = rows[
@@ -211,10 +211,13 @@ class ObjectTable:
         keys = records["id"][rows], -records["last_seen"][rows], ~records["is_confirmed"][rows]
         return rows[np.lexsort(keys)[: IN_VIEW.most]]
 
-    def most_similar(self, row: int, count: int) -> np.ndarray:
-        """The `count` + 1 candidates nearest in colour, less `row` itself, nearest first."""
-        rows = np.flatnonzero(self.records["is_confirmed"])
-        similarities = (self.histograms @ self.histograms[row])[rows]
+    def most_similar(self, row: int, count: int, among: np.ndarray | None = None) -> np.ndarray:
+        """The `count` + 1 of some rows, or of all candidates, nearest in colour; less `row`."""
+        rows = np.flatnonzero(self.records["is_confirmed"]) if among is None else among
+        if 4 * len(rows) < len(self.records):
+            similarities = self.histograms[rows] @ self.histograms[row]
+        else:
+            similarities = (self.histograms @ self.histograms[row])[rows]
         rows = rows[np.argsort(-similarities, kind="stable")[: count + 1]]
         return rows[rows != row]
 

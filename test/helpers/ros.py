@@ -165,6 +165,11 @@ class Graph:
         self.wait_until(self._clients[name].service_is_ready)
         return self._clients[name].call_async(service_class.Request(**fields))
 
+    def forget_clients(self):
+        """For a node that takes a killed one's name: DDS still knows that one's services."""
+        while self._clients:
+            self.node.destroy_client(self._clients.popitem()[1])
+
     def await_discovery_by(self, node):
         """Return when that node knows all our clients and subscriptions so far.
 

@@ -1,8 +1,10 @@
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
-find_package(geometry_msgs REQUIRED)
-find_package(std_msgs REQUIRED)
+list(APPEND dependencies geometry_msgs std_msgs)
+foreach(dependency ${dependencies})
+  find_package(${dependency} REQUIRED)
+endforeach()
 
 file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/msg/*.msg)
-rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs std_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES ${dependencies})
 ament_package()

@@ -13,6 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sal_ros.msg import ProposalArray
 from sal_ros.srv import ListCandidates
 from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import PointField as Field
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
@@ -240,6 +241,14 @@ def of_one_frame(streams):
 
 def objects_of(proposals):
     return [proposal for proposal in proposals.proposals if proposal.id]
+
+
+def points_of(cloud):
+    kinds = {Field.FLOAT32: "<f4", Field.UINT32: "<u4"}
+    layout = {each.name: (kinds[each.datatype], each.offset) for each in cloud.fields}
+    rows = np.frombuffer(cloud.data, np.dtype(layout))
+    assert (len(rows), rows.itemsize) == (cloud.width, cloud.point_step)
+    return np.column_stack([rows[axis] for axis in "xyz"]), rows
 
 
 def xyz(point):

@@ -4,7 +4,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from nodes.rig import Driver, RemoteDiscovery
+from nodes.rig import LATCHED, Driver, RemoteDiscovery
+from sal_ros.msg import AnnotationArray
 
 from helpers import unavailable
 
@@ -39,4 +40,9 @@ def test_the_example_names_the_colours_on_the_table(graph, shots, tmp_path):
     ids = {str(each.id) for each in node.find_all(Driver(graph, shots)).candidates}
     graph.wait_until(lambda: ids <= answers().keys())
     assert set(answers().values()) >= {"red", "yellow", "green", "blue", "grey"}
+    named = node.collect(AnnotationArray, "annotations", LATCHED)
+    graph.wait_until(lambda: named and ids <= {str(each.id) for each in named[-1].annotations})
+    assert {each.label for each in named[-1].annotations} <= set(
+        re.findall(r"is (\w+)", example.output)
+    )
     assert example.interrupt() == 0

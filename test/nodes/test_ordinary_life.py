@@ -4,52 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+from nodes.patrol import Patrol
 from nodes.rig import LATCHED, Robot, launched, xyz
 from sal_ros.msg import Candidate, CandidateArray
 from scipy.spatial.transform import Rotation
 
 from helpers.bags import PERIOD, SECOND
-from helpers.missions import four_things
 from helpers.stage import can
-from sal_ros.box import transform
-
-TOLERANCE = 0.03  # metres
-
-
-class Patrol:
-    """A robot in a world that the test changes, with a node that sees each frame."""
-
-    def __init__(self, node, robot):
-        self.node, self.robot, self.world = node, robot, four_things()
-        robot.delay, robot.localisation = 0, np.eye(4)
-
-    def begin(self):
-        self.look(1)
-        self.robot.film_until(lambda: self.node.figure("pose_source") == "tf")
-        self.robot.drain(self.node.proposals)
-        self.node.reset()
-        self.look(10)
-        return self.ids()
-
-    def look(self, frames):
-        self.robot.show(self.world.shoot())
-        for _ in range(frames):
-            self.robot.next_on(self.node.proposals)
-
-    def ids(self):
-        """By the things' numbers. Each must be listed once, in its place, and nothing else."""
-        listing, ids = self.node.listing(), {}
-        assert listing.header.frame_id == "map"
-        assert len(listing.candidates) == len(self.world.things)
-        for number, thing in self.world.things.items():
-            place = transform(self.robot.localisation, thing.center)
-            (ids[number],) = [
-                each.id
-                for each in listing.candidates
-                if each.box.valid
-                and np.linalg.norm(xyz(each.box.center.position) - place) < TOLERANCE
-            ]
-        return ids
 
 
 @pytest.fixture(scope="module")

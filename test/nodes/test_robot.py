@@ -12,13 +12,13 @@ from nodes.rig import (
     misplacement,
     objects_of,
     of_one_frame,
+    points_of,
     xyz,
 )
 from rcl_interfaces.srv import DescribeParameters
 from sal_ros.msg import CandidateArray, ObjectView, Stacking
 from sal_ros.srv import GetCandidate
 from sensor_msgs.msg import Image, PointCloud2
-from sensor_msgs.msg import PointField as Field
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
@@ -74,14 +74,6 @@ def found(node, robot):
 def centers(listing):
     assert listing.candidates and all(candidate.box.valid for candidate in listing.candidates)
     return [xyz(candidate.box.center.position) for candidate in listing.candidates]
-
-
-def points_of(cloud):
-    kinds = {Field.FLOAT32: "<f4", Field.UINT32: "<u4"}
-    layout = {each.name: (kinds[each.datatype], each.offset) for each in cloud.fields}
-    rows = np.frombuffer(cloud.data, np.dtype(layout))
-    assert (len(rows), rows.itemsize) == (cloud.width, cloud.point_step)
-    return np.column_stack([rows[axis] for axis in "xyz"]), rows
 
 
 def test_without_tf_it_works_and_says_so_and_late_tf_is_waited_for(node, robot):

@@ -83,6 +83,8 @@ class CandidateStore:
         folder, known = f"candidates/{candidate.id}", self._entries.get(candidate.id)
         old = json.loads(known.text) if known else {"views": [], "points": None}
         on_disk_only = known.on_disk_only if known else ()
+        if not candidate.views:
+            on_disk_only = tuple(view["image"] for view in old["views"])
         views = {view["image"]: view for view in old["views"] if view["image"] in on_disk_only}
         views |= {
             entry["image"]: entry

@@ -1,0 +1,1 @@
+float64[4] coef
