@@ -89,6 +89,6 @@
     # The most candidates that keep their views and clouds in memory (1 to 10000)
     tracking.max_candidates: 200
     # The most further ones that stay listed and are known again (0 to 100000)
-    tracking.max_stored: 2000
+    tracking.max_stored: 20000
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
     output.labels_every: 1

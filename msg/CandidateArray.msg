@@ -4,7 +4,7 @@
 # otherwise the camera's optical frame at that stamp.
 std_msgs/Header header
 
-# Ids are unique within one run, which lasts as long as the node's process.
+# A run lasts as long as the node's process. Ids are unique within it, and those it goes on from.
 string run_id
 
 # Best first.

@@ -1,5 +1,6 @@
 # A picture of a candidate that is fit for a recogniser. One is sent when the candidate is
-# confirmed, and another only if it is clearly better or shows another side.
+# confirmed, and another only if it is clearly better or shows another side, or if a
+# subscriber joins and the candidate has no label yet.
 
 # The header of the colour image that it was cut from, which may be an earlier one.
 std_msgs/Header header
