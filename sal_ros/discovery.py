@@ -203,7 +203,8 @@ class Discovery:
     def snapshot(self) -> SavedMap:
         """The map as it is now, for `save_map` or another `Discovery`."""
         numbers = self._ids.upcoming, self._world_numbers.upcoming
-        return SavedMap(self._map.snapshot(), self._cameras.keyframes(), *numbers, self.origin)
+        keyframes = self._cameras.keyframes() if self._tracking else ()
+        return SavedMap(self._map.snapshot(), keyframes, *numbers, self.origin)
 
     def evidence(self, ids: list[int]) -> np.ndarray:
         """What the confirmation model sees of some of the latest frame's objects, as records."""

@@ -102,12 +102,6 @@ class Candidate:
     _change: Change | None = field(default=None, repr=False)
     _comparison: Comparison | None = field(default=None, repr=False)
 
-    @property
-    def revision(self) -> tuple[object, ...]:
-        """Equal in two listings if it has not changed in between."""
-        facts = self.score, self.state, self.sightings, self.merged, self.is_held
-        return *facts, self.label, self.label_score, self._views, self._cloud
-
     @cached_property
     def change(self) -> Change | None:
         """Since the visit that the map was loaded from; None if it was there at neither."""
@@ -143,3 +137,10 @@ class Candidate:
     def rests_on(self) -> int | None:
         """The id of the candidate that bears it; None if that is no candidate, or is not known."""
         return self._stacking.support_of(self.id) if self._stacking else None
+
+
+def revision_of(candidate: Candidate) -> tuple[object, ...]:
+    """Equal in two listings if it has not changed in between."""
+    facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
+    notes = candidate.label, candidate.label_score, candidate.is_held
+    return *facts, *notes, candidate._views, candidate._cloud

@@ -27,6 +27,7 @@ class FusionRules(NamedTuple):
     most_free: float = 0.2  # of a cloud; if depth sees through more, it is in the wrong place
     patience: float = 0.15  # seconds for which a change must last
     fewest_frames: int = 2  # likewise, if the camera moves: one may have a poor pose
+    same_size: float = 0.03  # by which the radii of two masks of the same part differ
     growth: float = 1.1  # of a mask, which may have taken in a hand,
     growth_patience: float = 1.0  # so that it has to last for so many seconds
     # Unless so much of a sighting lies so near to another camera's or visit's box, it has moved.
@@ -149,6 +150,9 @@ class CloudFusion:
         if has_moved or (is_clear and self._has_one_side):
             self._begin(now, seen, index)
             return True
+        if is_clear and abs(now.radius / recent.radius - 1) < FUSION.same_size:
+            assert self.cloud  # It has slid along itself, which depth hardly refutes.
+            self.cloud = self.cloud.transformed(now.shift_since(recent), self.cloud.frame_id)
         if is_whole:  # Only its mask is another.
             self._extend(now, seen, index, is_new_view=False)
         return False

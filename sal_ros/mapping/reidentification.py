@@ -15,6 +15,7 @@ class SearchRules(NamedTuple):
     least_similarity: float = 0.88  # with depth: the product of colour histograms
     least_size_ratio: float = 0.7  # with depth: of the radii, which vary with the side seen
     revisit_size_ratio: float = 0.6  # likewise, if it may have been turned and half hidden since
+    put_back_size_ratio: float = 0.8  # likewise, in the very place from which it was seen to go
     doubt_margin: float = 1.2  # times the doubt in its place, within which it may turn up
     least_score: float = 0.45  # without: appearance is only as reliable as the masks it came from
 
@@ -98,10 +99,12 @@ def _may_follow(table: ObjectTable, earlier_row: int, later_row: int, return_tim
         return False  # What an earlier visit has left as two stays two.
     if earlier["world"] == NOWHERE and later["world"] == NOWHERE:
         return bool(min(earlier["score"], later["score"]) > SEARCH.least_score)
+    smaller, larger = sorted([earlier["mean_radius"], later["mean_radius"]])
+    is_elsewhere = math.dist(earlier["center"], later["center"]) > 2 * earlier["mean_radius"]
     if earlier["is_held"]:  # What turns up in its old place is the next part.
-        is_elsewhere = math.dist(earlier["center"], later["center"]) > 2 * earlier["mean_radius"]
         return is_elsewhere and resembles(table, earlier_row, later_row)
-    if earlier["was_taken"] and later["first_seen"] > earlier["gone_at"] + return_time:
+    is_swap = not is_elsewhere and smaller < SEARCH.put_back_size_ratio * larger
+    if earlier["was_taken"] and (is_swap or later["first_seen"] > earlier["gone_at"] + return_time):
         return False
     is_misplaced = earlier["world"] == later["world"] and (
         math.dist(earlier["center"], later["center"]) < SEARCH.doubt_margin * earlier["doubt"]

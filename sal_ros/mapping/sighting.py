@@ -54,6 +54,12 @@ class Sighting:
     def shift_from(self, other: "Sighting") -> float:
         return math.dist(self._moments[0], other._moments[0])
 
+    def shift_since(self, other: "Sighting") -> np.ndarray:
+        """As a 4x4 motion."""
+        motion = np.eye(4)
+        motion[:3, 3] = self._moments[0] - other._moments[0]
+        return motion
+
     def differs_from(self, other: "Sighting") -> bool:
         """In place, size or orientation, by more than noise and the poses explain."""
         (_, ours, radius), (_, theirs, _) = self._moments, other._moments

@@ -106,6 +106,7 @@ def test_overwriting_removes_all_our_files_and_none_of_the_user_s(short_set, ear
     in_process("run", short_set, "--out", earlier, "--overwrite", *ONE_FRAME, *options)
     ours = ["run.json", "candidates.json", "frames.jsonl", "report.html", "labels/000000.png"]
     theirs = [*names, "camera_info.yaml", "settings.yaml", "labels/link.png"]
+    ours += ["map.json", read_json(earlier / "map.json")["keyframes"][0]["image"]]
     assert set(visible(earlier)) == {*ours, *theirs}
     assert all((earlier / name).read_text() == "mine" for name in names)
 

@@ -126,7 +126,7 @@ def test_only_our_own_files_are_ever_replaced(result, frame_set, tmp_path):
     ours = ["run.json", "candidates.json", "frames.jsonl", "report.html", "labels/000000.png"]
     assert {file for file in out.rglob("*") if file.is_file()} == {
         *theirs,
-        *(out / name for name in [*ours, ".sal_ros/result.jsonl"]),
+        *(out / name for name in [*ours, "map.json", ".sal_ros/result.jsonl"]),
     }
 
 

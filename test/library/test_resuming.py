@@ -170,10 +170,14 @@ def test_a_kill_at_any_moment_leaves_a_whole_map_whose_ids_are_fresh(tmp_path, m
     assert survivors == sorted(survivors) and {*survivors} == {0, 1}
 
 
-def test_the_earlier_folder_is_never_written_to(first_visits):
-    folder = first_visits[True][0]
+def test_the_earlier_folder_is_replaced_only_on_request(first_visits, tmp_path):
+    folder = shutil.copytree(first_visits[True][0], tmp_path / "map")
+    discovery = Discovery(map=load_map(folder))
     with pytest.raises(InputError, match="left as it is"):
-        save_map(Discovery(map=load_map(folder)), folder, overwrite=True)
+        save_map(discovery, folder)
+    discovery.forget(discovery.candidates()[0].id)
+    save_map(discovery, folder, overwrite=True)
+    assert [len(each.views) for each in Discovery(map=load_map(folder)).candidates()] == [1] * 3
 
 
 def test_the_kitchen_in_two_runs_scores_as_in_one(data, kitchen):

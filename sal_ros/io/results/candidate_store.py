@@ -13,7 +13,7 @@ from sal_ros.io.results.entries import box_entry, own_file, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
-from sal_ros.mapping.candidate import Candidate, View
+from sal_ros.mapping.candidate import Candidate, View, revision_of
 from sal_ros.mapping.changes import Change
 from sal_ros.saved_map import Origin
 
@@ -76,7 +76,7 @@ class CandidateStore:
         for candidate in candidates:
             known = self._entries.get(candidate.id)
             is_borne = known and (not known.rests_on or known.rests_on in self._entries)
-            if not (known and is_borne and known.revision == candidate.revision):
+            if not (known and is_borne and known.revision == revision_of(candidate)):
                 self.add(candidate)
 
     def add(self, candidate: Candidate, is_retiring: bool = False) -> None:
@@ -124,7 +124,7 @@ class CandidateStore:
             candidate.score,
             json.dumps(entry),
             tuple(view["image"] for view in best) if is_retiring else on_disk_only,
-            () if candidate.views else candidate.revision,
+            () if candidate.views else revision_of(candidate),
             candidate.rests_on,
         )
 

@@ -80,6 +80,7 @@ class ResultFolder:
         self._about = {**about, "visit": visit, "earlier": earlier, "has_map": False}
         self.store = CandidateStore(self.files, config.tracking.max_views, visit)
         self._map_store = MapStore(self.files, visit)
+        self._inherited = set(origin.entries if origin else ())
         self.save(Checkpoint([]))
         if origin:
             with writing_to(path):
@@ -119,6 +120,8 @@ class ResultFolder:
             if RUN not in self.files:  # From here on the folder is known as a result.
                 self.describe(finished, **notes)
             self.store.update(checkpoint.candidates)
+            if checkpoint.map and self._inherited:
+                self._unlist_forgotten(checkpoint.map)
             self.store.write_listing()
             if saved := checkpoint.map:
                 # What stands outside the workspace is in neither.
@@ -152,6 +155,12 @@ class ResultFolder:
     def write_report(self, page: bytes) -> None:
         with writing_to(self.path):
             self.files.write(REPORT, page)
+
+    def _unlist_forgotten(self, saved: SavedMap) -> None:
+        """Those of the earlier visit that had left the map before its first save."""
+        for id in self._inherited - saved.objects.details.keys():
+            self.store.remove(id)
+        self._inherited = set()
 
     def _append(self, name: str, line: dict[str, Any]) -> None:
         self.files.append(name, json.dumps(line).encode() + b"\n")

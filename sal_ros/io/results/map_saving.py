@@ -12,7 +12,9 @@ from sal_ros.io.results.folder import Checkpoint, ResultFolder
 def save_map(discovery: Discovery, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
     """As a result folder without frames. Ids that it gives out afterwards may be used again."""
     folder = Path(folder).expanduser()
-    check_apart_from_map(folder, discovery.origin and discovery.origin.folder)
+    earlier = discovery.origin and discovery.origin.folder
+    if not (overwrite and earlier and folder.resolve() == earlier.resolve()):
+        check_apart_from_map(folder, earlier)
     with claim.writing_result(folder):
         claim.check_output(folder, overwrite, (), ())
         with claim.new_result(folder) as place:

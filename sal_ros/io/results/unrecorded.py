@@ -22,6 +22,10 @@ def result_files(folder: Path) -> Iterator[str]:
     yield from (line["labels"] for line in read_frame_lines(folder) if line.get("labels"))
     if _is_our_page(folder / names.REPORT):
         yield names.REPORT
+    if run.get("has_map"):  # A later version's, whose record was left behind in copying.
+        yield names.MAP
+        parts = folder.glob(f"{names.MAP_FOLDER}/{'[0-9a-f]' * 32}.npz")
+        yield from (f"{names.MAP_FOLDER}/{part.name}" for part in parts)
     if run.get("video"):
         yield names.VIDEO
     if run.get("proposals"):

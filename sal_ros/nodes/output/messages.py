@@ -113,7 +113,7 @@ class CandidateLists:
         known, self._entries = self._entries, {}
         place = anchor.frame_id, anchor.tracked_in, anchor.motion.tobytes()
         for candidate in candidates:
-            entry, revision = known.get(candidate.id), (place, candidate.revision)
+            entry, revision = known.get(candidate.id), (place, mapping.revision_of(candidate))
             if not entry or entry[0] != revision:
                 entry = revision, candidate_message(candidate, anchor)
             self._entries[candidate.id] = entry
