@@ -16,7 +16,7 @@ from sal_ros.simulation import materials, rooms
 from sal_ros.simulation.materials import Material
 from training.workers import for_each
 
-FIRST_SEED = 5_000_000  # No threshold was chosen on these, and no model fitted.
+FIRST_SEED = 6_000_000  # No threshold was chosen on these, and no model fitted.
 SIDE_TABLE = np.array([-1.15, -1.0, 0.0])
 SHORTEST_MOVE = 0.12  # metres
 POSE_ERROR = 0.015  # metres, by which a localiser's second day differs from its first

@@ -9,6 +9,7 @@ from sal_ros.kernel import kernel
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import resembles
+from sal_ros.mapping.resuming import differ_in_shape
 from sal_ros.mapping.table import GONE, NOWHERE, ObjectTable
 
 
@@ -37,6 +38,8 @@ def in_same_place(objects: Objects, id: int) -> int | None:
     for other in neighbours(table, row).tolist():
         other_id = int(table.records["id"][other])
         if _is_swap(table, row, other) or objects.were_together(id, other_id):
+            continue
+        if differ_in_shape(objects, id, other_id, may_have_toppled=False):
             continue
         ours, theirs = objects.cloud(id), objects.cloud(other_id)
         # Two cameras see one place at once, so its two sides may have any colours.

@@ -24,6 +24,7 @@ class LandmarkRules(NamedTuple):
     least_spread: float = 0.04  # metres off a straight line, without which the rotation is unknown
     fewest_inliers: int = 3
     inlier_share: float = 0.5  # of the visible objects that have a look-alike there
+    crowd: int = 7  # visible objects, of which any three fit some others by chance
     shortest_loop: float = 2.0  # metres on the odometer
     drift_share: float = 0.12  # of a loop, by which an object may seem to have moved
 
@@ -62,9 +63,11 @@ def relocalize_by_objects(
             if resembles(table, row, other):
                 pairs_by_world.setdefault(int(worlds[other]), []).append((row, other))
     for there, pairs in pairs_by_world.items():
+        pairs.sort(key=lambda pair: -table.similarity(*pair))
         ours, theirs = np.transpose(pairs[: LANDMARKS.most_pairs])
         # In this world, the objects that were found in their places speak against any drift.
         voters = len(visible) if there == here else len(set(ours))
+        voters = max(voters, min(len(visible), LANDMARKS.crowd))
         motion = _consensus(records["center"][ours], records["center"][theirs], voters)
         if motion is not None:
             known = Pose(motion @ pose.matrix, table.world(there))

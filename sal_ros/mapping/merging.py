@@ -50,15 +50,22 @@ class Merger:
             if is_open and not objects.were_together(first, second):
                 self._merge(first, second, config.max_views, renaming)
         for id in changed:
-            if objects.is_candidate(id):
-                other = reidentify(self._table, id, config.return_time) or in_same_place(
-                    objects, id
-                )
-                if other:
-                    self._merge(id, other, config.max_views, renaming)
+            if objects.is_candidate(id) and (pair := self._same_object(id, config.return_time)):
+                self._merge(*pair, config.max_views, renaming)
         if changed and not renaming.new_ids:
             self._undo_refuted(config.max_views, renaming)
         return renaming
+
+    def _same_object(self, id: int, return_time: float) -> tuple[int, int] | None:
+        objects = self._objects
+        if other := reidentify(objects, id, return_time):
+            # What stands in its own place of the earlier visit is no other that has moved there.
+            for each in (id, other):
+                home = in_same_place(objects, each)
+                if home and objects.is_from_earlier(home) and not objects.is_from_earlier(each):
+                    return each, home
+        other = other or in_same_place(objects, id)
+        return (id, other) if other else None
 
     def _merge(self, first: int, second: int, max_views: int, renaming: Renaming) -> None:
         # A candidate's id is already known to users, so it outranks an older tentative one.

@@ -76,6 +76,10 @@ class Objects:
     def is_candidate(self, id: int) -> bool:
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])
 
+    def is_from_earlier(self, id: int) -> bool:
+        """Whether only an earlier visit has seen it."""
+        return bool(self.table.records["last_seen"][self.table.row(id)] < 0)
+
     @property
     def candidate_ids(self) -> list[int]:
         return self.table.ids(self.table.records["is_confirmed"])

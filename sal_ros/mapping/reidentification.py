@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.kernel import kernel
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.resuming import differ_in_shape
 from sal_ros.mapping.table import GONE, NOWHERE, ObjectTable
 
 
@@ -46,9 +48,9 @@ class DirectionRules(NamedTuple):
 SEARCH, DISTANCE, DIRECTION = SearchRules(), DistanceRules(), DirectionRules()
 
 
-def reidentify(table: ObjectTable, id: int, return_time: float) -> int | None:
+def reidentify(objects: Objects, id: int, return_time: float) -> int | None:
     """The candidate that is the same object at another time, if any is."""
-    row = table.row(id)
+    table, row = objects.table, objects.table.row(id)
     rivals = _displaced_rivals(table.records, row)
     is_placed = table.records["world"][row] != NOWHERE
     shortlist = table.most_similar(row, SEARCH.shortlist, rivals if is_placed else None)
@@ -59,6 +61,11 @@ def reidentify(table: ObjectTable, id: int, return_time: float) -> int | None:
         for other in dict.fromkeys(shortlist.tolist() + latest[: SEARCH.shortlist].tolist())
         if _may_follow(table, row, other, return_time)
         or _may_follow(table, other, row, return_time)
+    ]
+    possible = [
+        other
+        for other, other_id in zip(possible, table.ids(possible), strict=True)
+        if not differ_in_shape(objects, id, other_id, may_have_toppled=True)
     ]
     if not possible:
         return None

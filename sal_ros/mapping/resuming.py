@@ -7,6 +7,7 @@ from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 
 BREAK = 3600.0  # seconds that count as lying between two visits, whose clocks may be unrelated
+SIZE_ERROR, SIZE_SHARE = 0.012, 0.15  # metres, and of a side, by which two visits may disagree
 UNKNOWN_PATH = 1e4  # cells of image motion likewise, after which no direction means anything
 
 
@@ -36,3 +37,14 @@ def resumed(saved: Objects) -> Objects:
         details.gallery.begin_visit()
         details.fusion.forget_cameras()
     return objects
+
+
+def differ_in_shape(objects: Objects, id: int, other: int, may_have_toppled: bool) -> bool:
+    """Of two that different visits have seen: neither's box would fit into the other's."""
+    clouds = objects.cloud(id), objects.cloud(other)
+    sizes = np.array([each.box.size for each in clouds if each and each.box])
+    if len(sizes) < len(clouds) or objects.is_from_earlier(id) == objects.is_from_earlier(other):
+        return False
+    ours, theirs = np.sort(sizes) if may_have_toppled else sizes
+    allowed = SIZE_ERROR + SIZE_SHARE * np.minimum(ours, theirs)
+    return bool((ours > theirs + allowed).any() and (theirs > ours + allowed).any())
