@@ -1,10 +1,11 @@
 """The map that a node's `map` parameter names."""
 
-import contextlib
+import dataclasses
 from pathlib import Path
 
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import earlier_run
+from sal_ros.io.results.folder import RESERVED_IDS
 from sal_ros.io.results.map_loading import NoMapError, load_map
 from sal_ros.nodes.output.archive import runs_in
 from sal_ros.saved_map import SavedMap
@@ -18,8 +19,14 @@ def earlier_map(map: str, output_dir: str, node: str) -> SavedMap | None:
         return load_map(map)
     if not output_dir:
         raise InputError("The latest map is looked for in output_dir. Set that too.")
+    next_id = 1
     for _, folder in sorted(runs_in(Path(output_dir).expanduser()).items(), reverse=True):
-        if (earlier_run(folder) or {}).get("node", node) == node:  # Nodes may share the folder.
-            with contextlib.suppress(NoMapError):
-                return load_map(folder)
+        if (run := earlier_run(folder) or {}).get("node", node) != node:
+            continue  # Nodes may share the folder.
+        try:
+            saved = load_map(folder)
+        except NoMapError:  # It was killed at once, but may have given out ids.
+            next_id = max(next_id, run.get("first_id", 0) + RESERVED_IDS)
+        else:
+            return dataclasses.replace(saved, next_id=max(saved.next_id, next_id))
     return None

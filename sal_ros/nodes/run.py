@@ -57,7 +57,12 @@ class Run:
         self._candidate_outputs.mark_stale()
 
     def save_under(self, root: Path, input: str) -> None:
-        about = {"input": input, "run_id": self.id, "node": self._node.get_fully_qualified_name()}
+        about: dict[str, Any] = {
+            "input": input,
+            "run_id": self.id,
+            "node": self._node.get_fully_qualified_name(),
+        }
+        about |= {"first_id": self.discovery.next_id}
         self.archive = self.archive or Archive(
             root, self.discovery, about, self._node.problems, self._parameters.subscribe
         )

@@ -9,7 +9,8 @@ from sal_ros.srv import GetCandidate, SetLabel
 
 from helpers.cli import contents, read_json
 from helpers.stage import can
-from sal_ros import Discovery, load_map
+from sal_ros import Config, Discovery, load_map
+from sal_ros.io.results.folder import ResultFolder
 
 SETTINGS = {"world_frame": "map", "optical_frame": "optical", "map": "latest"}
 
@@ -37,6 +38,8 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
     graph.wait_for_exit(first)
     killed = contents(results / "run_0001")
 
+    # As a node leaves it that is killed before its first save.
+    ResultFolder(results / "run_0002", Config(), {"node": "/discovery", "first_id": 5000})
     graph.forget_clients()
     node = patrol.node = launched(graph, output_dir=results, **SETTINGS)
     graph.wait_until(lambda: "run_0001, with 5 candidates" in node.process.output)
@@ -60,7 +63,7 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
     patrol.world.pan = -0.25
     patrol.look(15)
     now = patrol.ids()
-    assert now[5] > highest and now[1] == ids[1]
+    assert now[5] > max(highest, 5000) and now[1] == ids[1]
     robot.film_until(lambda: sum(len(message.changes) for message in news) >= 3)
     patrol.look(10)
     assert node.transit("deactivate") and node.transit("cleanup") and node.process.interrupt() == 0
@@ -76,9 +79,9 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
     assert moved.label == "soup" and abs(xyz(moved.before.center.position)[1] + 0.08) < 0.02
 
     assert contents(results / "run_0001") == killed
-    assert read_json(results / "run_0002/run.json")["finished"]
-    assert len(Discovery(map=load_map(results / "run_0002")).candidates()) == 6
+    assert read_json(results / "run_0003/run.json")["finished"]
+    assert len(Discovery(map=load_map(results / "run_0003")).candidates()) == 6
 
-    (results / "run_0002/map.json").write_text("{")
+    (results / "run_0003/map.json").write_text("{")
     third = graph.start("discovery_node", output_dir=str(results), **SETTINGS)
-    assert graph.wait_for_exit(third) == [1] and "run_0002 is damaged" in third.output
+    assert graph.wait_for_exit(third) == [1] and "run_0003 is damaged" in third.output

@@ -3,13 +3,14 @@
 import contextlib
 import json
 import logging
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import box_entry, own_file, view_entry
+from sal_ros.io.results.entries import box_entry, read_own_file, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
@@ -54,13 +55,8 @@ class CandidateStore:
         """Take over an earlier result's entries, with their files."""
         missing, in_memory = 0, origin.with_views
         for number, id in enumerate(sorted(origin.entries, key=lambda id: id not in in_memory)):
-            entry, lost = json.loads(origin.entries[id]), set()
-            entry["before"] = entry["after"] = None
-            for name in sorted(files_of_candidate(entry)):
-                try:
-                    self._files.adopt(name, own_file(origin.folder, name), number >= MOST_COPIED)
-                except (FileNotFoundError, DamagedFrameError):
-                    lost.add(name)
+            entry = json.loads(origin.entries[id]) | {"before": None, "after": None}
+            lost = self._take_files(origin.folder, files_of_candidate(entry), number >= MOST_COPIED)
             views = [each for each in entry["views"] if not lost & {each["image"], each["mask"]}]
             entry["views"], missing = views, missing + len(lost)
             entry["points"] = None if entry["points"] in lost else entry["points"]
@@ -99,6 +95,10 @@ class CandidateStore:
             json.loads(self._entries.pop(id).text) for id in candidate.merged if id in self._entries
         ]
         best = sorted(views.values(), key=lambda view: -view["quality"])[: self._max_views]
+        # The search is slow in a large map, and a stored one has not been seen since.
+        rests_on = old.get("rests_on")
+        if candidate.views or (rests_on and rests_on not in self._entries):
+            rests_on = candidate.rests_on
         entry = {
             "id": candidate.id,
             "merged": candidate.merged,
@@ -108,7 +108,7 @@ class CandidateStore:
             "last_seen_ns": candidate.last_seen_ns,
             "sightings": candidate.sightings,
             "box": box_entry(candidate.box),
-            "rests_on": candidate.rests_on,
+            "rests_on": rests_on,
             "label": candidate.label,
             "label_score": candidate.label_score,
             "held": candidate.is_held,
@@ -125,7 +125,7 @@ class CandidateStore:
             json.dumps(entry),
             tuple(view["image"] for view in best) if is_retiring else on_disk_only,
             () if candidate.views else revision_of(candidate),
-            candidate.rests_on,
+            rests_on,
         )
 
     def remove(self, id: int) -> None:
@@ -141,6 +141,19 @@ class CandidateStore:
     def remove_obsolete_files(self) -> None:
         while self._obsolete:
             self._files.remove(self._obsolete.pop())
+
+    def _take_files(self, folder: Path, names: set[str], as_links: bool) -> set[str]:
+        """Returns those that are lost."""
+        contents = {}
+        for name in sorted(names):
+            with contextlib.suppress(DamagedFrameError):
+                contents[name] = read_own_file(folder, name)
+        if as_links:
+            self._files.adopt(folder, contents)
+        else:
+            for name, content in contents.items():
+                self._files.write(name, content)
+        return names - contents.keys()
 
     def _comparison(self, candidate: Candidate, old: dict[str, Any]) -> dict[str, Any]:
         change, before, after = candidate.change, old.get("before"), old.get("after")

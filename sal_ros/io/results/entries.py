@@ -1,6 +1,7 @@
 """A candidate's entry in `candidates.json`: its boxes and views, to JSON and back."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,7 +16,7 @@ from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.detection import Roi
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.geometry.poses import pose_matrix
-from sal_ros.io.images import read_color, read_image
+from sal_ros.io.images import decode_image
 from sal_ros.mapping.candidate import View
 
 _OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)
@@ -66,8 +67,11 @@ def view_geometry(view: View) -> dict[str, Any]:
 
 def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
     """The entry may have `view_geometry` too."""
-    image = read_color(own_file(folder, entry["image"]))
-    mask = read_image(own_file(folder, entry["mask"]), cv2.IMREAD_GRAYSCALE) > 0
+    bgr, grey = (
+        decode_image(read_own_file(folder, entry[kind]), folder / entry[kind], flags)
+        for kind, flags in [("image", cv2.IMREAD_COLOR), ("mask", cv2.IMREAD_GRAYSCALE)]
+    )
+    image, mask = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), grey > 0
     if mask.shape != image.shape[:2] or not mask.any():
         raise DamagedFrameError(f"{folder / entry['mask']} is not the mask of its view.")
     pose = None
@@ -93,12 +97,14 @@ def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
     )
 
 
-def own_file(folder: Path, name: str) -> Path:
+def read_own_file(folder: Path, name: str) -> bytes:
     """Somebody else's result must not make us read, and pass on, any other file."""
-    path = folder / name
-    if not _OWN_FILE.fullmatch(name) or any(map(Path.is_symlink, [path, *path.parents[:2]])):
-        raise DamagedFrameError(f"{path} is no file of a candidate.")
-    return path
+    path = f"{folder}/{name}"
+    steps = path, os.path.dirname(path), f"{folder}/candidates"
+    if not _OWN_FILE.fullmatch(name) or any(map(os.path.islink, steps)) or not os.path.isfile(path):
+        raise DamagedFrameError(f"{path} is missing, or is no file of a candidate.")
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def fingerprint(entries: Iterable[dict[str, Any]]) -> str:

@@ -93,16 +93,19 @@ class OwnedFiles:
         _sync(self.folder)
         self._digests[name], self._unsynced = {digest}, set()
 
-    def adopt(self, name: str, source: Path, as_link: bool) -> None:
-        """Another result's file. A hard link saves room and time, where one can be made."""
-        content, path = source.read_bytes(), self.folder / name
-        if as_link:
-            self._note(name, hashlib.sha256(content).hexdigest())
-            with contextlib.suppress(OSError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                os.link(source, path)
-                return
-        self.write(name, content)
+    def adopt(self, source: Path, contents: dict[str, bytes]) -> None:
+        """Another result's files, as hard links where those can be made."""
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+        with self.record.open("ab") as record:
+            record.write(b"".join(_entry(*each) for each in digests.items()))
+        self._digests |= {name: {digest} for name, digest in digests.items()}
+        for folder in {os.path.dirname(name) for name in contents}:
+            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)  # Path takes far longer.
+        for name, content in contents.items():
+            try:
+                os.link(f"{source}/{name}", f"{self.folder}/{name}")
+            except OSError:
+                self.write(name, content)
 
     def move_in(self, name: str, partial: Path) -> None:
         self.check(name)

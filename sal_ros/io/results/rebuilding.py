@@ -12,7 +12,7 @@ from sal_ros.box import Supports
 from sal_ros.config import TrackingConfig
 from sal_ros.coordinates import CoordinateFrame
 from sal_ros.detection import SAMPLES
-from sal_ros.io.results.entries import box_of, own_file, read_view
+from sal_ros.io.results.entries import box_of, read_own_file, read_view
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.ply import decode_ply
 from sal_ros.lighting import look_at_cells
@@ -88,7 +88,7 @@ def _add(objects: Objects, origin: Origin, entry: dict[str, Any], is_stored: boo
 
     if not ((box := box_of(entry["box"])) and entry["points"]):
         return
-    points, colors = decode_ply(own_file(origin.folder, entry["points"]).read_bytes())
+    points, colors = decode_ply(read_own_file(origin.folder, entry["points"]))
     up, (length, width, height) = box.rotation[:, 2], box.size
     supports = Supports(up, np.array([box.center @ up - height / 2]))
     weights = np.full(len(points), CLOUD.trusted_weight, np.int64)
