@@ -74,7 +74,7 @@ def print_presets(data: Datasets) -> None:
     configs = {
         "default": Config(),
         "without depth": Config(use_depth=False),
-        "without the merge tree": Config().updated({"proposals.merge_tree": False}),
+        "without the merge tree and the network": Config().updated({"proposals.merge_tree": False}),
         **{
             f"`{name}`": load_config(name)
             for name in preset_names()
