@@ -220,6 +220,8 @@ class Discovery:
     def reset(self, map: SavedMap | None = None) -> None:
         """Forget all tracks, candidates and paths, or go on from a `map`. Ids go on counting."""
         saved = map or SavedMap()
+        if not isinstance(saved, SavedMap):
+            raise InputError(f"{map!r} is no map. Pass map=sal_ros.load_map(folder).")
         self._ids.upcoming = max(self._ids.upcoming, saved.next_id)
         self._world_numbers.upcoming = max(self._world_numbers.upcoming, saved.next_world)
         self._cameras = Cameras(self._ids, self._world_numbers, saved.keyframes)

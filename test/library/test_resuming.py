@@ -172,6 +172,8 @@ def test_a_kill_at_any_moment_leaves_a_whole_map_whose_ids_are_fresh(tmp_path, m
 
 def test_the_earlier_folder_is_replaced_only_on_request(first_visits, tmp_path):
     folder = shutil.copytree(first_visits[True][0], tmp_path / "map")
+    with pytest.raises(InputError, match="load_map"):
+        Discovery(map=folder)
     discovery = Discovery(map=load_map(folder))
     with pytest.raises(InputError, match="left as it is"):
         save_map(discovery, folder)
