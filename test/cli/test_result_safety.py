@@ -12,7 +12,15 @@ import PIL.Image
 import PIL.PngImagePlugin
 import pytest
 
-from helpers.cli import COMMAND, contents, in_process, read_json, read_labels, refused
+from helpers.cli import (
+    COMMAND,
+    contents,
+    copies_before_each_change,
+    in_process,
+    read_json,
+    read_labels,
+    refused,
+)
 from sal_ros import Config, InputError
 from sal_ros.cli import demo
 from sal_ros.io.folders.file_source import FileSource
@@ -198,12 +206,9 @@ def test_a_failed_conversion_leaves_no_bag(short_set, tmp_path, refusing_midway)
     assert not os.listdir(tmp_path)
 
 
-def test_a_kill_at_any_moment_leaves_a_whole_result_and_nothing_stray(
-    tracked, tmp_path, monkeypatch
-):
-    """A copy of the folder before each change is what a kill at that moment would leave."""
+def test_a_kill_at_any_moment_leaves_a_whole_result_and_nothing_stray(tracked, tmp_path):
     discovery, results = tracked
-    out, copies = tmp_path / "out", []
+    out = tmp_path / "out"
 
     def write(folder, frames):
         with claim.writing_result(folder):
@@ -215,16 +220,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_result_and_nothing_stray(
                 writer.save(Checkpoint(discovery.candidates()[: len(frames) - 1]), finished=True)
         return visible(folder)
 
-    def after_a_copy(change):
-        def copy_and_change(*arguments, **options):
-            copies.append(shutil.copytree(out, tmp_path / str(len(copies))))
-            return change(*arguments, **options)
-
-        return copy_and_change
-
-    with monkeypatch.context() as patch:
-        for name in ("rename", "replace", "unlink", "rmdir", "write_bytes"):
-            patch.setattr(type(out), name, after_a_copy(getattr(type(out), name)))
+    with copies_before_each_change(out, tmp_path) as copies:
         old = write(out, results[:2])
         first_run = len(copies)
         new = write(out, results[2:4])

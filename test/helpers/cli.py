@@ -3,6 +3,7 @@ import io
 import json
 import logging
 import os
+import shutil
 import subprocess
 import sys
 from unittest import mock
@@ -49,6 +50,24 @@ def contents(folder):
     """Every file below a folder, hidden ones too."""
     files = (path for path in folder.rglob("*") if path.is_file())
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+@contextlib.contextmanager
+def copies_before_each_change(folder, parent):
+    """Each is what a kill at that moment would leave."""
+    copies = []
+
+    def after_a_copy(change):
+        def copy_and_change(*arguments, **options):
+            copies.append(shutil.copytree(folder, parent / str(len(copies))))
+            return change(*arguments, **options)
+
+        return copy_and_change
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("rename", "replace", "unlink", "rmdir", "write_bytes"):
+            patch.setattr(type(folder), name, after_a_copy(getattr(type(folder), name)))
+        yield copies
 
 
 def refusal(*arguments, **options):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.halves import GAP, in_two_runs
-from helpers.cli import contents, read_json
+from helpers.cli import contents, copies_before_each_change, read_json
 from helpers.missions import Mission
 from helpers.stage import BLUE, can
 from sal_ros import Config, Discovery, InputError, load_map, save_map
@@ -138,9 +138,8 @@ def test_stored_candidates_keep_their_pictures_and_labels_from_visit_to_visit(
     assert second_visit(tmp_path / "2", True).wait(10) == ids
 
 
-def test_a_kill_at_any_moment_leaves_a_whole_map_whose_ids_are_fresh(tmp_path, monkeypatch):
-    """A copy of the folder before each change is what a kill at that moment would leave."""
-    mission, out, copies = Mission(has_poses=True), tmp_path / "out", []
+def test_a_kill_at_any_moment_leaves_a_whole_map_whose_ids_are_fresh(tmp_path):
+    mission, out = Mission(has_poses=True), tmp_path / "out"
     ids, timer = mission.wait(8), CheckpointTimer(mission.discovery)
     folder = ResultFolder(out, Config(), {})
     folder.save(timer.take())
@@ -148,16 +147,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_map_whose_ids_are_fresh(tmp_path, m
     mission.discovery.forget(ids[2])
     later = mission.wait(8)
 
-    def after_a_copy(change):
-        def copy_and_change(*arguments, **options):
-            copies.append(shutil.copytree(out, tmp_path / str(len(copies))))
-            return change(*arguments, **options)
-
-        return copy_and_change
-
-    with monkeypatch.context() as patch:
-        for name in ("replace", "unlink"):
-            patch.setattr(type(out), name, after_a_copy(getattr(type(out), name)))
+    with copies_before_each_change(out, tmp_path) as copies:
         folder.retire([], [ids[2]])
         folder.save(Checkpoint.of(mission.discovery))
     survivors = []
