@@ -10,6 +10,7 @@ WHEELS ?= kilted
 BIN := $(abspath $(VENV))/bin
 YCB ?= $(SAL_ROS_DATA)/ycb
 COCO ?= $(SAL_ROS_DATA)/coco
+HOLOLENS ?= $(SAL_ROS_DATA)/hololens
 WORKSPACE ?= build/ros
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 # ROS's own extensions were built for the system's NumPy, so that version has to stay.
@@ -59,7 +60,7 @@ benchmark: $(VENV)/.dev build/contrib
 
 models: $(VENV)/.product
 	$(PIP) -e '.[training]' $(HELD)
-	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn $(YCB) $(COCO)
+	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn $(YCB) $(COCO) $(HOLOLENS)
 
 # The nodes import the colcon install, not the checkout, so this runs before every test.
 ros: $(VENV)/.dev

@@ -18,7 +18,7 @@ from benchmarks.tables import print_rows, print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
 from sal_ros.trees import MODELS
-from training.proposals import NETWORK_FEATURES, Examples, Recipe, fit_proposals, gather
+from training.proposals import NETWORK_FEATURES, Examples, Recipe, fit_proposals, gather_with_depth
 from training.sources import Sources
 
 FITS = 3  # each on its own third of the examples
@@ -86,9 +86,11 @@ def print_presets(data: Datasets) -> None:
 
 
 def main(folder: Path) -> None:
-    sources = Sources(folder / "osd-learn", folder / "ycb", folder / "coco").checked()
+    sources = Sources(
+        folder / "osd-learn", folder / "ycb", folder / "coco", folder / "hololens"
+    ).checked()
     data = Datasets(folder)
-    print_cues(data, gather(sources, True, SEED_STEP))
+    print_cues(data, gather_with_depth(sources, SEED_STEP))
     print_presets(data)
 
 

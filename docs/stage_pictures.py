@@ -41,6 +41,7 @@ def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
     tracker, objects, upright, grids = Tracker(itertools.count(1)), ObjectMap(), Upright(), []
 
     def predict(located: LocatedFrame) -> PredictedMasks:
+        tracker.advance(located)
         return tracker.predict(
             located, objects.known_objects(tracker.ids, located, CONFIG.tracking)
         )
@@ -55,7 +56,7 @@ def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
         changes = objects.update(tracker.update(found.detections, CONFIG.tracking), CONFIG.tracking)
         tracker.rename(changes.new_ids)
 
-    segmentation = found.cell_index.segmentation
+    segmentation = found.segmentation
     regions = grow_tree(segmentation.graph, CONFIG.proposals).nodes[0].argmax(axis=0)
     yield "grid", (127 + 127 * grid.normals * (1, -1, -1)).astype(np.uint8)
     yield "locate", optical_flow(frame, *grids[-2:])

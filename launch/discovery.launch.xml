@@ -21,6 +21,7 @@
     <arg name="optical_frame" default="" description="The camera's optical frame, if its images name another"/>
     <arg name="output_dir" default="" description="Where each run gets a result folder"/>
     <arg name="map" default="" description="A result folder to go on from, or latest"/>
+    <arg name="learned" default="false" description="Use the pretrained networks too"/>
     <arg name="cameras" default="" description="Several cameras' names, with commas"/>
     <arg name="queue_size" default="1" description="Frames that may wait; raise it for ros2 bag play"/>
     <arg name="use_sim_time" default="false" description="Follow /clock"/>

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from sal_ros.corrections import Correction
 from sal_ros.errors import InputError
 from sal_ros.frame import MOST_CAMERAS
+from sal_ros.learned.keyframes import Keyframes
 from sal_ros.odometry.keyframe import Keyframe
 from sal_ros.odometry.keyframe_store import thinned
 from sal_ros.odometry.localizer import Localizer
+from sal_ros.pacing import Pacer
 from sal_ros.registration.registrar import Registrar
 from sal_ros.stamps import Clock, Moment, has_stopped
 from sal_ros.tracking.tracker import Tracker
@@ -26,6 +28,8 @@ class CameraState:
     tracker: Tracker
     registrar: Registrar = field(default_factory=Registrar)
     upright: Upright = field(default_factory=Upright)
+    pacer: Pacer = field(default_factory=Pacer)
+    keyframes: Keyframes = field(default_factory=Keyframes)  # of the pretrained networks
     is_paused: bool = False
 
 
@@ -82,6 +86,8 @@ class Cameras:
     def rename(self, new_ids: dict[int, int]) -> None:
         for state in self.states.values():
             state.tracker.rename(new_ids)
+            if new_ids:
+                state.pacer.interrupt()
 
     def keyframes(self) -> tuple[Keyframe, ...]:
         """Copies, the oldest first."""

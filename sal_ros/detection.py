@@ -61,6 +61,11 @@ class Detection:
     thumbnail: np.ndarray  # of its shape and shading; two are compared by their distance
     look: Look
     supports: Supports | None = None  # the planes that it may stand on, in the camera's frame
+    person: float = 0.0  # the share of it that seems to be on a person,
+    contact: float = 0.0  # and of its outline that lies beside one
+    own_motion: float = 0.0  # cells since the last detection, against the rest of the image
+    verdict: float | None = None  # the chance that it is one whole object, by pretrained networks
+    embedding: np.ndarray | None = None  # as in `Verdict`
 
 
 def label_cells(detections: list[Detection], shape: tuple[int, ...]) -> np.ndarray:

@@ -10,17 +10,20 @@ from numpy.typing import ArrayLike
 
 from sal_ros.cameras import Cameras, CameraState
 from sal_ros.config import Config, Workspace
+from sal_ros.coordinates import CoordinateFrame
 from sal_ros.detection import PredictedMasks
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import make_grid
+from sal_ros.learned.client import Networks
 from sal_ros.libraries import single_threaded_libraries
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import Candidate
 from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.proposals.detector import Detector
+from sal_ros.proposals.carrying import Carried
+from sal_ros.proposals.detector import Cues, Detector
 from sal_ros.proposals.model_set import check_models
 from sal_ros.result import Result
 from sal_ros.saliency.methods import check_names
@@ -37,6 +40,7 @@ LOST = (
     "The camera has not found its place in the earlier map, so known objects may be listed again. "
     "Show it a known place, with depth, or give poses in the same frame as before."
 )
+WITHOUT_NETWORKS = "Discovery goes on without them until they have restarted."
 
 
 def check_config(config: Config) -> None:
@@ -48,13 +52,18 @@ def check_config(config: Config) -> None:
         model.check_features(TRACK_FEATURES)
 
 
+def _network_settings(config: Config) -> tuple[object, ...]:
+    return config.learned, config.networks.features, config.networks.masks, config.proposals.models
+
+
 class Discovery:
     """Finds objects in frames and tracks them into candidates. Use it from one thread at a time.
 
     With `tracking=False` the frames are unrelated: each object gets a new id, and none becomes
     a candidate. With a `workspace`, a box in the frame `workspace_frame` of the given poses,
     everything is tracked but only what stands in it is reported; it may be changed at any time.
-    With a `map`, from `load_map` or `snapshot`, it goes on from there.
+    With a `map`, from `load_map` or `snapshot`, it goes on from there. With `live`, frames
+    never wait for the networks of the setting `learned`, so results depend on their speed.
     """
 
     def __init__(
@@ -65,6 +74,7 @@ class Discovery:
         workspace: Workspace | None = None,
         workspace_frame: str = "world",
         map: SavedMap | None = None,
+        live: bool = False,
     ) -> None:
         self.config = config or Config()
         check_config(self.config)
@@ -76,6 +86,8 @@ class Discovery:
         self._frame_numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._detectors: dict[str, Detector] = defaultdict(Detector)
         self._ids, self._world_numbers = Numbers(1), Numbers(1)
+        self._is_live = live and tracking
+        self._networks = Networks(self.config, self._is_live) if self.config.learned else None
         self.is_lost = False  # It has yet to find its place in the earlier map.
         self.reset(map)
 
@@ -96,14 +108,29 @@ class Discovery:
         frame = camera.registrar.register(frame) if config.correct_offset else frame
         grid = make_grid(frame, tasks, config.depth_noise)
 
+        # In fast video without depth, most frames only follow the last one that was searched.
+        pacer, is_flat = camera.pacer, frame.depth is None
+        camera.keyframes.follow(pacer.follow(grid if is_flat or self._networks else None))
+        if carried := pacer.carried(frame, grid, now, config.detect_period):
+            watch.lap("carrying")
+            return self._carried_result(frame, carried, watch)
+        now, flow = pacer.begin_search(now), pacer.flow if is_flat else None
+
+        verdict = None
+        if self._networks and pacer.glimpse:
+            rate = config.networks.rate
+            verdict = camera.keyframes.verdict(self._networks, frame, pacer.glimpse, now, rate)
+            watch.lap("networks")
+
         # Locate the camera, by the objects last seen if it was lost or has drifted.
         camera.localizer.correct(self._map.relocalize(camera.number))
-        located = camera.localizer.locate(frame, grid, now, tasks)
+        located = camera.localizer.locate(frame, grid, now, tasks, flow)
 
         # Predict where the known objects are, and detect this frame's.
         predicted = located.then(functools.partial(self._predict, camera))
-        detector, turns = self._detectors[frame.camera_name], camera.upright.quarter_turns
-        found = detector.detect(frame, grid, predicted, config, tasks, turns)
+        detector = self._detectors[frame.camera_name]
+        cues = Cues(camera.upright.quarter_turns, flow, verdict)
+        found = detector.detect(frame, grid, predicted, config, tasks, cues)
         pose = located.result().pose
         found = found.standing_on(camera.upright.supports(found.planes, found.detections, pose))
         watch.lap("locating and detection")
@@ -115,10 +142,11 @@ class Discovery:
         # Update the map.
         changes = self._map.update(seen, config.tracking, config.proposals.models)
         self._cameras.rename(changes.new_ids)
+        pacer.end_search(found, changes.ids, now)
         watch.lap("mapping")
 
         labels = found.labels(changes.ids)
-        proposals = found.proposals(changes.ids, config.max_proposals)
+        proposals = found.proposals(changes.ids)
         pose = pose if self._tracking else None
         watch.lap("masks")
         return Result(
@@ -137,17 +165,39 @@ class Discovery:
             _grid_saliency=found.saliency,
         )
 
+    def _carried_result(self, frame: Frame, carried: Carried, watch: Stopwatch) -> Result:
+        return Result(
+            frame=frame,
+            labels=carried.labels,
+            proposals=carried.proposals,
+            views=[],
+            retired=[],
+            withdrawn=[],
+            pose=None if frame.pose is None else frame.pose.copy(),
+            world_frame=None if frame.pose is None else CoordinateFrame(frame.world_frame).name,
+            is_pose_given=frame.pose is not None,
+            correction=0.0,
+            timings=watch.laps,
+            warnings=self._lasting_warnings(),
+            _grid_saliency=carried.saliency,
+        )
+
     def _predict(self, camera: CameraState, located: LocatedFrame) -> PredictedMasks:
         for correction in located.corrections:
             self._map.correct(correction, camera.number)
             self._cameras.share(correction, camera)
+        camera.tracker.advance(located)
         known = self._map.known_objects(camera.tracker.ids, located, self.config.tracking)
         return camera.tracker.predict(located, known)
 
     def _warnings(self, located: LocatedFrame) -> tuple[str, ...]:
         if self.is_lost and (pose := located.depth_pose):
             self.is_lost = not self._map.has_earlier_objects_in(pose.world)
-        return (STALE_POSES,) * located.has_stale_pose + (LOST,) * self.is_lost
+        return (STALE_POSES,) * located.has_stale_pose + self._lasting_warnings()
+
+    def _lasting_warnings(self) -> tuple[str, ...]:
+        failure = self._networks.failure if self._networks else ""
+        return (LOST,) * self.is_lost + (f"{failure} {WITHOUT_NETWORKS}",) * bool(failure)
 
     def candidates(self) -> list[Candidate]:
         """Best first. Those that were stored away have no views and a coarse cloud."""
@@ -181,6 +231,8 @@ class Discovery:
 
     def forget(self, id: int) -> int:
         """Returns its own id, which ends. If the object is seen again, it gets a new one."""
+        for camera in self._cameras.states.values():
+            camera.pacer.interrupt()
         return self._map.edits.forget(id)
 
     def pause(self, camera_name: str | None = None) -> None:
@@ -188,6 +240,7 @@ class Discovery:
         for name, camera in self._cameras.states.items():
             if camera_name in (name, None) and not camera.is_paused:
                 camera.is_paused = True
+                camera.pacer.interrupt()
                 self._map.lose_sight(camera.number)
 
     def restart(self, camera_name: str = "") -> None:
@@ -213,6 +266,8 @@ class Discovery:
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks."""
         check_config(config)
+        if _network_settings(config) != _network_settings(self.config):
+            self._networks = Networks(config, self._is_live) if config.learned else None
         if config.threads != self.config.threads:
             self.spare_threads = SpareThreads(config.threads)
         self.config = config

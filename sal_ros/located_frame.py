@@ -9,6 +9,7 @@ from sal_ros.coordinates import Pose
 from sal_ros.corrections import Correction
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid, grid_camera
+from sal_ros.optical_flow import Flow
 from sal_ros.stamps import Moment
 
 
@@ -18,6 +19,15 @@ class AccumulatedMotion(NamedTuple):
     x: float = 0.0
     y: float = 0.0
     path_length: float = 0.0  # with which its error grows
+
+
+class Revisit(NamedTuple):
+    """An earlier scene that is in view again."""
+
+    scene: int  # its number
+    motion: np.ndarray  # 2x3 similarity, from its cells to this frame's
+    before: np.ndarray  # Nx2 cells that show the same points then
+    after: np.ndarray  # and now
 
 
 class LocatedFrame(NamedTuple):
@@ -32,6 +42,10 @@ class LocatedFrame(NamedTuple):
     is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
     has_stale_pose: bool = False  # The given one stands still while the camera moves.
     camera_number: int = 1
+    # These three only without depth.
+    flow: Flow | None = None  # from the last frame that was located
+    scene: int = 0  # the number under which this frame is remembered, if it is
+    revisits: tuple[Revisit, ...] = ()
 
     @property
     def camera(self) -> Camera:

@@ -1,6 +1,5 @@
 """Fitting the model that judges whole tracks, on walks that the rest of the method has run on."""
 
-import dataclasses
 from collections import Counter, defaultdict
 from functools import partial
 
@@ -12,10 +11,20 @@ from sal_ros.mapping.confirmation import CONFIRMATION, CONFIRMATION_MODEL, TRACK
 from sal_ros.trees import MODELS, model_path
 from training import walks
 from training.boosting import Samples, calibrate, fit
-from training.sources import HELD_OUT_WALK_SEEDS, WALK_SEEDS, Sources
+from training.sources import (
+    COLOR_WALK_SEEDS,
+    HELD_OUT_COLOR_WALK_SEEDS,
+    HELD_OUT_WALK_SEEDS,
+    WALK_SEEDS,
+    Sources,
+)
 from training.workers import for_each
 
 TREES = 200
+SEEDS = {
+    True: (WALK_SEEDS, HELD_OUT_WALK_SEEDS),
+    False: (COLOR_WALK_SEEDS, HELD_OUT_COLOR_WALK_SEEDS),
+}
 RIGHT_SHARE = 0.5  # of its sightings, in which a right track fits one and the same object
 # The simulator must not teach that a better track is ever a worse sign.
 RISING = ("time_seen", "quality", "peak_quality", "found", "side_quality", "best_side_quality")
@@ -33,8 +42,7 @@ def write_first_guess(has_depth: bool) -> None:
 
 def fit_confirmation(sources: Sources, has_depth: bool) -> None:
     fitted, held_out = (
-        for_each(partial(track_samples, sources, has_depth), seeds)
-        for seeds in (WALK_SEEDS, HELD_OUT_WALK_SEEDS)
+        for_each(partial(track_samples, sources, has_depth), seeds) for seeds in SEEDS[has_depth]
     )
     fit_tracks(fitted, held_out, has_depth)
 
@@ -52,9 +60,8 @@ def track_samples(sources: Sources, has_depth: bool, seed: int) -> Samples:
     discovery = Discovery(Config(use_depth=has_depth, threads=1))
     evidence: dict[int, list[np.void]] = defaultdict(list)
     fits: dict[int, Counter[int]] = defaultdict(Counter)  # sightings, by the true object
-    for shot in walks.simulated_walk(sources, seed):
-        frame = shot.frame if has_depth else dataclasses.replace(shot.frame, pose=None)
-        result = discovery.process(frame)
+    for shot in (walks.simulated_walk if has_depth else walks.color_walk)(sources, seed):
+        result = discovery.process(shot.frame)
         ids = [found.id for found in result.objects]
         for id, features in zip(ids, discovery.evidence(ids), strict=True):
             evidence[id].append(features)

@@ -7,17 +7,21 @@ import numpy as np
 
 from sal_ros import Config, Frame
 from sal_ros.grid.grid import make_grid
-from sal_ros.proposals.network import load_network, network_input
+from sal_ros.optical_flow import Flow
+from sal_ros.proposals.network import color_input, load_network, network_input
 from sal_ros.proposals.votes import with_votes
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.patch_ranking import rank_patches
 from sal_ros.segmentation.segment import Segmentation, segment
 from sal_ros.simulation.shots import piled_still, random_still, room_stills
 from training.collages import UNLABELLED, Labelled, collage, varied
+from training.pictures import FIRST_PERSON, UNKNOWN, Picture, first_person_pictures, room_pictures
 from training.sources import Sources
 
 PLAIN_VARIANTS = [(zoom, mirror) for zoom in (1.0, 0.8, 1.25) for mirror in (False, True)]
 ROOM_VIEWS, CLOSE_VIEWS, PILED_VIEWS = 6, 3, 2  # to a seed
+ROOM_EVERY = 3  # of the seeds without depth; the others are seen by a wearer
+STILL_EVERY = 4  # of their pictures, which lose their motion
 
 _network = functools.cache(load_network)
 
@@ -37,28 +41,42 @@ def simulated_stills(sources: Sources, seed: int) -> list[Labelled]:
     return [Labelled(shot.frame, shot.labels) for shot in shots]
 
 
-def simulated_examples(sources: Sources, has_depth: bool, seed: int) -> list[Example]:
-    return [_example(still, has_depth, is_real=False) for still in simulated_stills(sources, seed)]
+def simulated_examples(sources: Sources, seed: int) -> list[Example]:
+    return [_example(still, is_real=False) for still in simulated_stills(sources, seed)]
 
 
-def real_example(sources: Sources, has_depth: bool, held_out: bool, seed: int) -> Example:
+def real_example(sources: Sources, held_out: bool, seed: int) -> Example:
     """The first seeds give each frame's plain variants, and the later ones collages."""
     stills = sources.real_stills(held_out)
     variant, index = divmod(seed, len(stills))
     if variant < len(PLAIN_VARIANTS):
-        return _example(varied(stills[index], *PLAIN_VARIANTS[variant]), has_depth, is_real=True)
-    return _example(collage(stills, np.random.default_rng(seed)), has_depth, is_real=True)
+        return _example(varied(stills[index], *PLAIN_VARIANTS[variant]), is_real=True)
+    return _example(collage(stills, np.random.default_rng(seed)), is_real=True)
 
 
-def _example(still: Labelled, has_depth: bool, is_real: bool) -> Example:
+def color_examples(sources: Sources, seed: int) -> list[Example]:
+    make = room_pictures if seed % ROOM_EVERY == 0 else first_person_pictures
+    pictures = make(sources, seed)
+    pictures[::STILL_EVERY] = [each._replace(neighbour=None) for each in pictures[::STILL_EVERY]]
+    return [color_example(each, is_real=False) for each in pictures]
+
+
+def color_example(picture: Picture, is_real: bool) -> Example:
+    is_person = (picture.labels >= FIRST_PERSON) & (picture.labels != UNKNOWN)
+    labels = np.where(is_person, -picture.labels.astype(int), picture.labels)
+    return _example(Labelled(Frame(picture.color), labels), is_real, picture.flow)
+
+
+def _example(still: Labelled, is_real: bool, flow: Flow | None = None) -> Example:
     frame, labels = still
-    grid = make_grid(frame if has_depth else Frame(frame.color))
+    grid, has_depth = make_grid(frame), frame.depth is not None
+    planes = network_input(grid) if has_depth else color_input(grid.color, flow)
     segmentation = segment(grid)
     contrast = find_contrast(grid.color, Config().saliency)
     patches = segmentation.patches
     ranks = rank_patches(segmentation.graph, patches)
     saliency, segmentation = fuse_saliency(contrast, ranks, segmentation)
-    segmentation = with_votes(segmentation, _network("").run(network_input(grid)))
+    segmentation = with_votes(segmentation, _network("", has_depth).run(planes))
     blobs = find_blobs(saliency, contrast, segmentation, Config().proposals)
     cells = labels[:: grid.stride, :: grid.stride][: patches.shape[0], : patches.shape[1]]
     known = cells != UNLABELLED

@@ -1,4 +1,7 @@
-"""Refit all models: `python -m training.fit OSD_LEARN YCB COCO`. See docs/contributing.md."""
+"""Refit all models: `python -m training.fit OSD_LEARN YCB COCO HOLOLENS`. See docs/contributing.md.
+
+Each is fitted on what the earlier ones make of the data.
+"""
 
 import sys
 from functools import partial
@@ -6,39 +9,40 @@ from pathlib import Path
 
 import numpy as np
 
-from sal_ros.proposals.network import NETWORK_FILE
-from sal_ros.trees import MODELS
+from sal_ros.proposals.network import network_path
 from training.confirmation import fit_confirmation, write_first_guess
-from training.network_data import Pictures, render_pictures
-from training.proposals import Examples, Recipe, fit_proposals, gather
+from training.network_data import Inputs, inputs_with_depth
+from training.proposals import Examples, Recipe, fit_proposals, gather_color_only, gather_with_depth
 from training.sources import NETWORK_SEEDS, Sources
 from training.workers import for_each
 
 
-def refit_network(sources: Sources) -> None:
+def refit_depth_network(sources: Sources) -> None:
     from training.network import fit_network  # The workers load this module, and need no PyTorch.
 
-    rooms = for_each(partial(render_pictures, sources), NETWORK_SEEDS)
-    fit_network(Pictures(*map(np.concatenate, zip(*rooms, strict=True))), MODELS / NETWORK_FILE)
+    rooms = for_each(partial(inputs_with_depth, sources), NETWORK_SEEDS)
+    fit_network(Inputs(*map(np.concatenate, zip(*rooms, strict=True))), network_path("", True))
 
 
-def refit_proposals(sources: Sources, has_depth: bool) -> None:
-    examples, recipe = gather(sources, has_depth), Recipe(has_depth)
+def refit_proposals(examples: Examples, has_depth: bool) -> None:
+    recipe = Recipe(has_depth)
     fit_proposals(examples, recipe)
     fit_proposals(Examples(examples.fitted[1::4], examples.held_out), recipe.without_tree())
+    write_first_guess(has_depth)
 
 
 def refit(sources: Sources) -> None:
-    """Each model is fitted on what the earlier ones make of the data."""
-    refit_network(sources)
-    for has_depth in (True, False):
-        refit_proposals(sources, has_depth)
-        write_first_guess(has_depth)
+    from training.color_networks import refit_color_networks
+
+    refit_depth_network(sources)
+    unseen = refit_color_networks(sources)
+    refit_proposals(gather_with_depth(sources), has_depth=True)
+    refit_proposals(gather_color_only(sources, unseen), has_depth=False)
     for has_depth in (True, False):
         fit_confirmation(sources, has_depth)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) != len(Sources._fields) + 1:
         sys.exit(__doc__)
     refit(Sources(*map(Path, sys.argv[1:])).checked())

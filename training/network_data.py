@@ -1,4 +1,4 @@
-"""Simulated frames as the network takes them, and what it should say of each pixel."""
+"""Pictures as the networks take them, and what those should say of each pixel."""
 
 from typing import NamedTuple
 
@@ -6,36 +6,34 @@ import numpy as np
 
 from sal_ros.grid.grid import make_grid
 from sal_ros.kernel import kernel
-from sal_ros.proposals.network import STRIDE, network_input
-from sal_ros.simulation.shots import Shot, piled_still, random_still, room_stills
+from sal_ros.proposals.network import STRIDE, color_input, network_input
+from sal_ros.simulation.shots import piled_still, random_still, room_stills
+from training.pictures import FIRST_PERSON, UNKNOWN, ZOOM, Picture, numbered
 from training.sources import Sources
 
-ZOOM = 0.5  # straight at the grid's size
 ROOM_VIEWS, CLOSE_VIEWS = 14, 4  # to a seed, and as many of piles
-FIRST_PERSON = 240  # labels from here up are people, those below objects, and 0 is the room
-TARGETS = ("object", "person", "edge", "to_x", "to_y", "spread_x", "spread_y", "area")
+TARGETS = ("object", "person", "edge", "to_x", "to_y", "spread_x", "spread_y", "area", "known")
 
 
-class Pictures(NamedTuple):
-    inputs: np.ndarray  # N x INPUTS x h x w, int8
-    labels: np.ndarray  # N x h x w, uint8
+class Inputs(NamedTuple):
+    planes: np.ndarray  # N x planes x h x w, int8
+    labels: np.ndarray  # N x h x w, as in `Picture`
 
 
-def render_pictures(sources: Sources, seed: int) -> Pictures:
+def inputs_with_depth(sources: Sources, seed: int) -> Inputs:
     assets = sources.assets
     shots = list(room_stills(seed, ROOM_VIEWS, assets, ZOOM))
     shots += [random_still(CLOSE_VIEWS * seed + n, assets, ZOOM) for n in range(CLOSE_VIEWS)]
     shots += [piled_still(CLOSE_VIEWS * seed + n, assets, ZOOM) for n in range(CLOSE_VIEWS)]
-    inputs = [network_input(make_grid(shot.frame)) for shot in shots]
-    return Pictures(np.array(inputs), np.array([_labels(shot) for shot in shots]))
+    planes = [network_input(make_grid(shot.frame)) for shot in shots]
+    return Inputs(
+        np.array(planes), np.array([numbered(shot)[::STRIDE, ::STRIDE] for shot in shots])
+    )
 
 
-def _labels(shot: Shot) -> np.ndarray:
-    pixels = shot.labels[::STRIDE, ::STRIDE]
-    labels = np.clip(pixels, 0, FIRST_PERSON - 1).astype(np.uint8)
-    for number, person in enumerate(shot.people):
-        labels[pixels == person] = min(FIRST_PERSON + number, 255)
-    return labels
+def color_inputs(pictures: list[Picture]) -> Inputs:
+    planes = [color_input(each.color, each.flow) for each in pictures]
+    return Inputs(np.array(planes), np.array([p.labels[::STRIDE, ::STRIDE] for p in pictures]))
 
 
 @kernel
@@ -54,7 +52,8 @@ def pixel_targets(labels: np.ndarray) -> np.ndarray:
         for y in range(height):
             for x in range(width):
                 label, out = image[y, x], targets[index, :, y % 2, x % 2, y // 2, x // 2]
-                out[0], out[1] = 0 < label < FIRST_PERSON, label >= FIRST_PERSON
+                out[0], out[1] = 0 < label < FIRST_PERSON, FIRST_PERSON <= label < UNKNOWN
+                out[8] = label != UNKNOWN
                 out[2] = (image[y, min(x + 1, width - 1)] != label) | (
                     image[min(y + 1, height - 1), x] != label
                 )

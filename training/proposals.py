@@ -12,12 +12,27 @@ from sal_ros.proposals.merge_tree import BORDER_MODELS, BRIDGE_MODEL, BRIDGE_ROU
 from sal_ros.proposals.ranking import ranking_model
 from sal_ros.trees import MODELS, Trees, model_path
 from training.boosting import Samples, calibrate, fit
-from training.examples import Example, real_example, simulated_examples
-from training.sources import HELD_OUT_STILL_SEEDS, STILL_SEEDS, Sources
+from training.examples import (
+    Example,
+    color_example,
+    color_examples,
+    real_example,
+    simulated_examples,
+)
+from training.pictures import Picture, random_crop, split
+from training.sources import (
+    COLOR_SEEDS,
+    HELD_OUT_COLOR_SEEDS,
+    HELD_OUT_EVERY,
+    HELD_OUT_STILL_SEEDS,
+    STILL_SEEDS,
+    Sources,
+)
 from training.targets import border_samples, bridge_samples, ranking_samples, reported_proposals
 from training.workers import for_each
 
 REAL_STILLS, HELD_OUT_REAL_STILLS = 800, 80
+REAL_CROPS = 8  # of each real picture, without depth
 BORDER_TREES = (150, 300, 300, 300, 300)  # The first round judges by far the most borders.
 BRIDGE_TREES = 250
 RANKING_TREES = 700
@@ -50,18 +65,30 @@ class Recipe:
         return replace(self, proposals=proposals, without=NETWORK_FEATURES, tree_share=0.5)
 
 
-def gather(sources: Sources, has_depth: bool, every: int = 1) -> Examples:
+def gather_with_depth(sources: Sources, every: int = 1) -> Examples:
     def examples(seeds: range, real_count: int, held_out: bool) -> list[Example]:
-        rooms = for_each(partial(simulated_examples, sources, has_depth), seeds[::every])
-        real = partial(real_example, sources, has_depth, held_out)
-        return [each for room in rooms for each in room] + for_each(
-            real, range(0, real_count, every)
-        )
+        rooms = for_each(partial(simulated_examples, sources), seeds[::every])
+        real = for_each(partial(real_example, sources, held_out), range(0, real_count, every))
+        return [each for room in rooms for each in room] + real
 
     return Examples(
         examples(STILL_SEEDS, REAL_STILLS, False),
         examples(HELD_OUT_STILL_SEEDS, HELD_OUT_REAL_STILLS, True),
     )
+
+
+def gather_color_only(sources: Sources, real: list[Picture], every: int = 1) -> Examples:
+    """`real` are pictures that the network was not fitted on."""
+
+    def examples(seeds: range, pictures: list[Picture]) -> list[Example]:
+        rng = np.random.default_rng(seeds.start)
+        crops = [random_crop(each, rng) for each in pictures[::every] * REAL_CROPS]
+        scenes = for_each(partial(color_examples, sources), seeds[::every])
+        real = [color_example(each, is_real=True) for each in crops]
+        return [each for scene in scenes for each in scene] + real
+
+    fitted, held_out = split(real, HELD_OUT_EVERY)
+    return Examples(examples(COLOR_SEEDS, fitted), examples(HELD_OUT_COLOR_SEEDS, held_out))
 
 
 def fit_proposals(examples: Examples, recipe: Recipe) -> None:

@@ -17,6 +17,12 @@ STILL_SEEDS = range(2_000_000, 2_000_400)
 HELD_OUT_STILL_SEEDS = range(2_100_000, 2_100_040)
 WALK_SEEDS = range(3_000_000, 3_000_240)
 HELD_OUT_WALK_SEEDS = range(3_100_000, 3_100_060)
+WEARER_SEEDS = range(7_000_000, 7_000_640)  # These two are for the head and the colour network.
+ROOM_SEEDS = range(1_100_000, 1_100_170)
+COLOR_SEEDS = range(7_100_000, 7_100_210)
+HELD_OUT_COLOR_SEEDS = range(7_200_000, 7_200_030)
+COLOR_WALK_SEEDS = range(7_300_000, 7_300_120)
+HELD_OUT_COLOR_WALK_SEEDS = range(7_400_000, 7_400_030)
 HELD_OUT_EVERY = 6  # of the real stills
 
 
@@ -24,6 +30,7 @@ class Sources(NamedTuple):
     osd_learn: Path
     ycb: Path
     coco: Path
+    hololens: Path
 
     def checked(self) -> "Sources":
         """Fitting takes hours, so a wrong folder had better show at once."""
@@ -31,6 +38,7 @@ class Sources(NamedTuple):
             (self.ycb, self.assets.scans, "YCB's textured.obj files"),
             (self.coco, self.assets.photos, "COCO's photos and instances_*.json"),
             (self.osd_learn, list(self.osd_learn.glob("labels/*.png")), "labels"),
+            (self.hololens, list(self.hololens.glob("images/*.png")), "the walk's images"),
         ]:
             if not found:
                 raise SystemExit(f"{folder} holds none of {what}. See docs/contributing.md.")

@@ -1,10 +1,13 @@
 """The network's layers. `sal_ros/proposals/network.py` says what goes in and what comes out."""
 
+from pathlib import Path
+
+import onnx
 import torch
 from torch import nn
 from torch.nn.functional import interpolate
 
-from sal_ros.proposals.network import INPUTS, OUTPUTS
+from sal_ros.proposals.network import OUTPUTS
 
 WIDTHS = (32, 48, 64, 96)  # channels at each level, from the finest
 DEPTHS = (0, 1, 2, 3)  # residual blocks; coarse ones cost least and see most
@@ -27,14 +30,15 @@ class _Residual(nn.Module):
 class UNet(nn.Module):
     """Only of operations that OpenCV 4.5 runs, at any image size."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: int) -> None:
         super().__init__()
+        self.inputs = inputs
         self.encoder = nn.ModuleList(
             nn.Sequential(
-                _layer(before, width, 4 if before == len(INPUTS) else 3, stride=2),
+                _layer(before, width, 4 if before == inputs else 3, stride=2),
                 *(_Residual(width) for _ in range(depth)),
             )
-            for before, width, depth in zip((len(INPUTS), *WIDTHS), WIDTHS, DEPTHS, strict=False)
+            for before, width, depth in zip((inputs, *WIDTHS), WIDTHS, DEPTHS, strict=False)
         )
         pairs = list(zip(WIDTHS[:0:-1], WIDTHS[-2::-1], strict=True))
         self.narrowings = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for coarse, fine in pairs)
@@ -51,3 +55,33 @@ class UNet(nn.Module):
         ):
             features = layer(skip + interpolate(narrowing(features), scale_factor=2.0))
         return self.head(features)
+
+
+@torch.no_grad()
+def color_net_from(path: Path, sample: torch.Tensor) -> UNet:
+    """One that answers as the ONNX file's would without depth.
+
+    The file has its normalisations folded in, so each is set up anew to leave `sample` as it is.
+    """
+    graph, net = onnx.load(path).graph, UNet(sample.shape[1])
+    arrays = {
+        each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer
+    }
+    saved = ([arrays[name] for name in n.input[1:]] for n in graph.node if n.op_type == "Conv")
+    biases = []
+
+    def load(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
+        if isinstance(layer, nn.Conv2d):
+            weight, bias = next(saved)
+            kept = 3 if layer.in_channels == net.inputs else layer.in_channels
+            layer.weight.zero_()[:, :kept] = weight[:, :kept]
+            biases.append(bias if layer.bias is None else layer.bias.copy_(bias))
+        elif isinstance(layer, nn.BatchNorm2d):
+            layer.weight.copy_(inputs[0].std((0, 2, 3)))
+            layer.bias.copy_(inputs[0].mean((0, 2, 3)) + biases[-1])
+
+    hooks = [layer.register_forward_pre_hook(load) for layer in net.modules()]
+    net(sample)
+    for hook in hooks:
+        hook.remove()
+    return net

@@ -5,13 +5,15 @@ import dataclasses
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from sal_ros import Frame
 from sal_ros.simulation.shots import Shot, close_walk, room_walk
+from sal_ros.simulation.wearer import STEP, first_person_clips
 from training.sources import Sources
 
 ZOOM = 0.5  # straight at the grid's size
-ROOM_FRAMES, CLOSE_FRAMES = 50, 20
+ROOM_FRAMES, CLOSE_FRAMES, WEARER_FRAMES = 50, 20, 26
 CLOSE_EVERY = 3  # of the walks
-FRAME_NS = 200_000_000
+FRAME_NS, STEP_NS = 200_000_000, round(STEP * 1e9)
 POSE_ERROR = 0.004  # metres and radians
 
 
@@ -29,3 +31,16 @@ def simulated_walk(sources: Sources, seed: int) -> list[Shot]:
         frame = dataclasses.replace(shot.frame, stamp_ns=number * FRAME_NS, pose=shot.pose @ error)
         walk.append(dataclasses.replace(shot, frame=frame))
     return walk
+
+
+def color_walk(sources: Sources, seed: int) -> list[Shot]:
+    """Every other is a wearer's. Its frames have stamps, and no poses."""
+    if seed % 2:
+        shots, step = simulated_walk(sources, seed), FRAME_NS
+    else:
+        shots, step = (
+            next(first_person_clips(seed, 1, WEARER_FRAMES, sources.assets, ZOOM)),
+            STEP_NS,
+        )
+    frames = (Frame(shot.frame.color, stamp_ns=n * step) for n, shot in enumerate(shots))
+    return [dataclasses.replace(s, frame=frame) for s, frame in zip(shots, frames, strict=True)]

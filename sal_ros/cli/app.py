@@ -95,6 +95,7 @@ def run(
     preset: shared.Preset = None,
     config_file: shared.ConfigFile = None,
     assignments: shared.Assignments = None,
+    learned: shared.Learned = False,
     no_depth: shared.NoDepth = False,
     no_poses: shared.NoPoses = False,
     depth_scale: shared.DepthScale = None,
@@ -242,6 +243,21 @@ def models(
     from sal_ros.cli.models import write_models
 
     write_models(result, show)
+
+
+@app.command()
+def download(
+    context: typer.Context,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also copy them here, for another machine.")
+    ] = None,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+) -> None:
+    """Fetch the pretrained networks ahead of their first use. Needs the extra 'learned'."""
+    from sal_ros.cli.download import download_models
+
+    download_models(shared.config_of(context), out)
 
 
 @app.command()

@@ -20,7 +20,7 @@ def write_models(result: Path, show: bool) -> None:
                 f"This needs Open3D ({error}). {how_to_add('3d', 'open3d')}; "
                 "on a bare Debian or Ubuntu also: apt install libegl1 libgl1 libgomp1 libusb-1.0-0"
             ) from error
-        placed = [entry for entry in read_candidates(result) if entry["box"]]
+        placed = [entry for entry in read_candidates(result) if entry["box"] and entry["points"]]
         if not placed:
             raise InputError(
                 f"{result} has no candidate with a cloud. Run on a sequence with depth."

@@ -34,6 +34,10 @@ Assignments = Annotated[
     list[str] | None, _settings("--set", metavar="KEY=VALUE", help="One setting; may be repeated.")
 ]
 
+Learned = Annotated[
+    bool, _settings("--learned", help="Use pretrained networks too. Needs the extra 'learned'.")
+]
+
 NoDepth = Annotated[bool, _reading("--no-depth", help="Work from colour alone.")]
 NoPoses = Annotated[
     bool, _reading("--no-poses", help="Estimate the motion, though the folder has poses.")
@@ -79,7 +83,7 @@ def config_of(context: typer.Context) -> "Config":
         name: given[name] for name in ("depth_scale", "fps") if given.get(name) is not None
     }
     shorthands |= {f"use_{name}": False for name in ("depth", "poses") if given.get(f"no_{name}")}
-    return config.updated(shorthands)
+    return config.updated(shorthands | ({"learned": True} if given.get("learned") else {}))
 
 
 def read_options_of(context: typer.Context) -> "ReadOptions":

@@ -62,11 +62,23 @@ class TrackingConfig(Settings):
 
 
 @dataclass(frozen=True)
+class NetworksConfig(Settings):
+    _prefix = "networks."
+
+    features: str = setting("facebook/dinov2-small", "DINOv2 small: a name on the hub, or a folder")
+    masks: str = setting("facebook/sam2.1-hiera-tiny", "A SAM 2 of any size, likewise")
+    rate: float = setting(1.2, "The most keyframes that they get, on average", (0.01, 1000), "Hz")
+
+
+@dataclass(frozen=True)
 class OutputConfig(Settings):
     _prefix = "output."
 
     labels_every: int = setting(
         1, "Write a label image for every n-th frame; 0 writes none", (0, 1_000_000)
+    )
+    full_time: float = setting(
+        180.0, "After so long, video without depth gets one label image a second", (0, 1e9), "s"
     )
 
 
@@ -104,10 +116,18 @@ class Config(Settings):
         "s",
     )
     fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
+    detect_period: float = setting(
+        0.14,
+        "Without depth, the longest time for which optical flow stands in for detection",
+        (0, 0.25),
+        "s",
+    )
+    learned: bool = setting(False, "Let the pretrained networks of the extra judge keyframes")
     threads: int = setting(2, "The most threads that work at once; results are the same", (1, 64))
     saliency: SaliencyConfig = field(default_factory=SaliencyConfig)
     proposals: ProposalsConfig = field(default_factory=ProposalsConfig)
     tracking: TrackingConfig = field(default_factory=TrackingConfig)
+    networks: NetworksConfig = field(default_factory=NetworksConfig)
     output: OutputConfig = field(default_factory=OutputConfig)
 
     def __post_init__(self) -> None:

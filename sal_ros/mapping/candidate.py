@@ -101,6 +101,8 @@ class Candidate:
     _latest: View | None = field(default=None, repr=False)
     _change: Change | None = field(default=None, repr=False)
     _comparison: Comparison | None = field(default=None, repr=False)
+    was_handled: bool = False  # It was seen to move in somebody's hand.
+    _triangulated: Box | None = field(default=None, repr=False)
 
     @cached_property
     def change(self) -> Change | None:
@@ -131,7 +133,13 @@ class Candidate:
 
     @cached_property
     def box(self) -> Box | None:
-        return self._cloud.box.copy() if self._cloud and self._cloud.box else None
+        box = self._cloud.box if self._cloud else self._triangulated
+        return box and box.copy()
+
+    @property
+    def is_triangulated(self) -> bool:
+        """Its box is a rough one, from poses without depth."""
+        return bool(self._triangulated and not self._cloud)
 
     @cached_property
     def rests_on(self) -> int | None:
@@ -142,5 +150,5 @@ class Candidate:
 def revision_of(candidate: Candidate) -> tuple[object, ...]:
     """Equal in two listings if it has not changed in between."""
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
-    notes = candidate.label, candidate.label_score, candidate.is_held
+    notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
     return *facts, *notes, candidate._views, candidate._cloud

@@ -34,7 +34,17 @@ class ConfirmationRules(NamedTuple):
     side_time: float = 0.2  # seconds from which a side counts in full
 
 
-CONFIRMATION = ConfirmationRules()
+class VerdictRules(NamedTuple):
+    weight: tuple[float, float] = (0.8, 0.4)  # against the model, without depth and with it
+    full_time: float = 0.2  # seconds with a verdict, from which it has that weight
+    found_power: float = 0.25  # of the share of its time in sight for which it was found
+    person_ramp: tuple[float, float] = (
+        0.25,
+        0.55,
+    )  # from an object in a hand to a part of somebody
+
+
+CONFIRMATION, VERDICTS = ConfirmationRules(), VerdictRules()
 
 
 def track_features(table: ObjectTable, rows: np.ndarray) -> np.ndarray:
@@ -52,6 +62,17 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
             table.records["score"][some] = model.calibrated(
                 model.predict(track_features(table, some))
             )
+            table.records["score"][some] = _with_verdicts(table.records[some], has_depth)
+
+
+def _with_verdicts(records: np.ndarray, has_depth: bool) -> np.ndarray:
+    """The model's scores, after what the networks say of people and of whole objects."""
+    rules, judged, seen = VERDICTS, records["time_judged"], records["time_seen"]
+    found = seen / (seen + records["time_missed"])
+    theirs = records["verdict_sum"] / np.maximum(judged, ROUNDING) * found**rules.found_power
+    weights = rules.weight[has_depth] * np.minimum(judged / rules.full_time, 1)
+    scores = (1 - weights) * records["score"] + weights * theirs
+    return scores * np.interp(records["person_sum"] / seen, rules.person_ramp, (1, 0))
 
 
 def confirm(

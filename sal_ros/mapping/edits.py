@@ -53,11 +53,12 @@ class Edits:
         if point.shape != (3,) or not np.isfinite(point).all() or not radius >= 0:
             raise InputError("Give a place as finite x, y and z, and a radius of 0 or more.")
         is_near = np.linalg.norm(records["center"] - point, axis=1) < radius + LARGEST_REACH
-        is_there = (records["world"] != NOWHERE) & (records["state"] != GONE)
+        is_near |= records["world"] == NOWHERE  # It may have a triangulated box.
+        is_there = records["is_confirmed"] & (records["state"] != GONE)
         distances = {
-            id: cloud.box.distance_to(point)
-            for id in self._table.ids(records["is_confirmed"] & is_there & is_near)
-            if (cloud := self._objects.cloud(id)) and cloud.frame_id == frame_id and cloud.box
+            id: box.distance_to(point)
+            for id in self._table.ids(is_there & is_near)
+            if (box := self._objects.details[id].box) and box.frame_id == frame_id
         }
         return sorted(
             (id for id in distances if distances[id] <= radius), key=distances.__getitem__

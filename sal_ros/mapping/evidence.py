@@ -7,6 +7,7 @@ import numpy as np
 from sal_ros.kernel import kernel
 from sal_ros.lighting import is_dark
 from sal_ros.located_frame import LocatedFrame
+from sal_ros.mapping.handling import are_handled
 from sal_ros.mapping.legs import find_legs
 from sal_ros.mapping.table import EVIDENCE, NOWHERE, SIDES, VISIBLE, ObjectTable
 from sal_ros.observation import Observation, Places
@@ -14,7 +15,10 @@ from sal_ros.records import record
 from sal_ros.stamps import ROUNDING, Moment
 
 LEG_QUALITY = 0.3  # times its own; what is well seen from elsewhere may still make up for it
-_SIGHTING = record("step quality affinity clarity is_truncated area radius distance shift side")
+_SIGHTING = record(
+    "step quality affinity clarity is_truncated area radius distance shift side",
+    "person verdict is_judged is_handled",
+)
 
 
 class AveragingRules(NamedTuple):
@@ -160,15 +164,18 @@ def _has_shrunk(
 
 def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -> np.ndarray:
     places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
-    for name in ("quality", "clarity", "is_truncated", "area"):
+    for name in ("quality", "clarity", "is_truncated", "area", "person"):
         sightings[name] = [getattr(each, name) for each in seen.detections]
     sightings["quality"] *= np.where(find_legs(seen), LEG_QUALITY, 1)
+    sightings["verdict"] = [each.verdict or 0 for each in seen.detections]
+    sightings["is_judged"] = [each.verdict is not None for each in seen.detections]
     sightings["step"], sightings["affinity"] = steps, seen.affinities
     sightings["side"] = sides_seen(places.centers, seen.located)
     if pose := seen.located.depth_pose:
         sightings["radius"] = places.radii * places.is_placed
         sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
         sightings["shift"] = np.linalg.norm(places.centers - last_centers, axis=1)
+    sightings["is_handled"] = are_handled(seen, sightings["shift"])
     return sightings
 
 
@@ -209,6 +216,10 @@ def _count_sightings(
         record.clarity_sum += step * sighting.clarity
         record.time_truncated += step * sighting.is_truncated
         record.log_area_sum += step * np.log(sighting.area)
+        record.person_sum += step * sighting.person
+        record.verdict_sum += step * sighting.verdict
+        record.time_judged += step * sighting.is_judged
+        record.time_handled += step * sighting.is_handled
         record.distance_sum += step * sighting.distance
         if min(record.mean_radius, sighting.radius) > 0:
             record.resizing_sum += step * abs(np.log(sighting.radius / record.mean_radius))

@@ -83,6 +83,9 @@ class Merger:
         kept, ended = self._objects.details[kept_id], self._objects.details[ended_id]
         if pool_evidence(self._table, self._table.row(kept_id), self._table.row(ended_id)):
             kept.fusion = ended.fusion
+        if ended.bearings.box or not kept.bearings.box:
+            kept.bearings = ended.bearings
+        kept.add_embedding(ended.embedding)
         kept.label = surer(kept.label, ended.label)
         if not kept.before or (kept.before.was_gone and ended.before):
             kept.before = ended.before

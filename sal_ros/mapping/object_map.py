@@ -182,6 +182,12 @@ class ObjectMap:
         for index in np.flatnonzero(is_measured).tolist():
             fusion = objects.details[seen.ids[index]].fusion
             has_moved[index] = fusion.update(seen, index, is_whole[index], is_leading[index])
+        for id, detection in zip(seen.ids, seen.detections, strict=True):
+            own = objects.details[id]
+            if detection.embedding is not None and not detection.is_truncated:
+                own.add_embedding(detection.embedding * np.float32(seen.located.now.step))
+            if seen.located.frame.depth is None:
+                own.bearings = own.bearings.with_sighting(detection, seen.located)
         before = table.records[rows]
         take_places(table, rows, seen, (is_whole & is_leading) | has_moved)
         return bool(

@@ -4,13 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sal_ros.box import Box
 from sal_ros.mapping.candidate import Candidate, State
 from sal_ros.mapping.changes import Before, Comparison, SeenAgain, change_of
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.fusion import CloudFusion
+from sal_ros.mapping.handling import HANDLING
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.stacking import Stacking
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, ObjectTable
+from sal_ros.mapping.triangulation import NO_BEARINGS, Bearings
 from sal_ros.mapping.views import Gallery
 
 STATES = {VISIBLE: State.VISIBLE, OUT_OF_VIEW: State.OUT_OF_VIEW, GONE: State.GONE}
@@ -25,10 +28,21 @@ class Details:
     seen_with: set[int] = field(default_factory=set)  # in one frame, so that they are two for good
     label: Label | None = None
     before: Before | None = None  # if it is known from an earlier visit
+    bearings: Bearings = NO_BEARINGS
+    embedding: np.ndarray | None = None  # the sum of its detections', weighted by time
+
+    @property
+    def box(self) -> Box | None:
+        return self.fusion.cloud.box if self.fusion.cloud else self.bearings.box
+
+    def add_embedding(self, embedding: np.ndarray | None) -> None:
+        if embedding is not None:
+            self.embedding = embedding if self.embedding is None else self.embedding + embedding
 
     def copy(self, seen_with: set[int]) -> "Details":
         gallery, fusion = self.gallery.copy(), self.fusion.copy()
-        return Details([*self.merged], gallery, fusion, seen_with, self.label, self.before)
+        kept = self.label, self.before, self.bearings, self.embedding
+        return Details([*self.merged], gallery, fusion, seen_with, *kept)
 
 
 class Objects:
@@ -95,8 +109,9 @@ class Objects:
         comparison = self._comparison(is_present)
         found, rows = [], self.table.rows(ids)
         columns = (records[name][rows].tolist() for name in _LISTED)
-        for id, score, state, first_ns, last_ns, sightings, is_held, last_seen in zip(
-            ids, *columns, strict=True
+        were_handled = (records["time_handled"][rows] >= HANDLING.least_time).tolist()
+        for id, was_handled, score, state, first_ns, last_ns, sightings, is_held, last_seen in zip(
+            ids, were_handled, *columns, strict=True
         ):
             own, state = self.details[id], OUT_OF_VIEW if is_held and state == GONE else state
             candidate = Candidate(
@@ -117,6 +132,8 @@ class Objects:
                 own.gallery.latest,
                 change_of(own.before, state == GONE, last_seen >= 0),
                 comparison,
+                was_handled,
+                own.bearings.box,
             )
             found.append(candidate)
         return found

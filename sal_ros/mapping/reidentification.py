@@ -7,6 +7,7 @@ import numpy as np
 
 from sal_ros.kernel import kernel
 from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.recognition import are_two, recognize
 from sal_ros.mapping.resuming import differ_in_shape
 from sal_ros.mapping.table import GONE, NOWHERE, ObjectTable
 
@@ -51,8 +52,10 @@ SEARCH, DISTANCE, DIRECTION = SearchRules(), DistanceRules(), DirectionRules()
 def reidentify(objects: Objects, id: int, return_time: float) -> int | None:
     """The candidate that is the same object at another time, if any is."""
     table, row = objects.table, objects.table.row(id)
-    rivals = _displaced_rivals(table.records, row)
     is_placed = table.records["world"][row] != NOWHERE
+    if not is_placed and (other_id := recognize(objects, id)):
+        return other_id
+    rivals = _displaced_rivals(table.records, row)
     shortlist = table.most_similar(row, SEARCH.shortlist, rivals if is_placed else None)
     # The last seen are worth a look whatever their colours, as the light may have changed.
     latest = rivals[np.argsort(-table.records["last_seen"][rivals], kind="stable")]
@@ -66,6 +69,7 @@ def reidentify(objects: Objects, id: int, return_time: float) -> int | None:
         other
         for other, other_id in zip(possible, table.ids(possible), strict=True)
         if not differ_in_shape(objects, id, other_id, may_have_toppled=True)
+        and (is_placed or not are_two(objects, id, other_id))
     ]
     if not possible:
         return None

@@ -30,6 +30,10 @@ EVIDENCE = (
     "distance_sum",
     "resizing_sum",  # how far the logarithm of its radius was from that of the mean
     "wander_sum",  # how far its centre had moved, in radii
+    "person_sum",  # as in `Detection`, like the next
+    "verdict_sum",
+    "time_judged",  # for which it had a verdict
+    "time_handled",  # for which it moved while a person touched it
 )
 
 # Times are seconds, as `Moment.time`, and negative for an earlier visit. Lengths are metres.

@@ -54,7 +54,8 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 serve(self, service_class, name, functools.partial(self.worker.call, fill))
 
     def can_change(self, name: str) -> bool:
-        return name.startswith("workspace.") or not (name in _FIXED or name.startswith("output."))
+        is_fixed = name in _FIXED or name.startswith(("output.", "learned", "networks."))
+        return name.startswith("workspace.") or not is_fixed
 
     def apply_parameters(self) -> None:
         config = self.parameters.config

@@ -34,6 +34,7 @@ class Run:
             _as_saved(config, parameters),
             workspace=parameters.workspace,
             workspace_frame=self._world,
+            live=parameters.subscribe,
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from sal_ros.camera import Camera
+from sal_ros.optical_flow import Flow
 
 MOST_CORNERS = 80
 FEWEST_MATCHES = 8
@@ -42,6 +43,17 @@ def follow_corners(before: np.ndarray, after: np.ndarray, usable: np.ndarray) ->
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     return Matches(starts[found.ravel() > 0], ends.reshape(-1, 2)[found.ravel() > 0])
+
+
+def corners_by_flow(flow: Flow, usable: np.ndarray) -> Matches:
+    """None at all if the flow has failed in much of the image."""
+    small, usable = flow.later.grey, usable & flow.is_explained
+    mask = cv2.resize(usable.view(np.uint8), small.shape[::-1])
+    corners = cv2.goodFeaturesToTrack(small, MOST_CORNERS, 0.005, 6, mask=mask)
+    if corners is None or not flow.is_sound:
+        corners = np.empty((0, 2))
+    cells = (corners.reshape(-1, 2) * usable.shape[::-1] / small.shape[::-1]).astype(int)
+    return Matches(flow.sources_of(cells), cells.astype(np.float32))
 
 
 def _equally_bright(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,12 +11,14 @@ from sal_ros.corrections import Correction
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid
 from sal_ros.located_frame import AccumulatedMotion, LocatedFrame
-from sal_ros.odometry.flow import camera_motion, follow_corners, image_motion
+from sal_ros.odometry.flow import camera_motion, corners_by_flow, follow_corners, image_motion
 from sal_ros.odometry.given_poses import GivenPoses, refutes
 from sal_ros.odometry.icp import Surface
 from sal_ros.odometry.keyframe import Keyframe, RgbdImage
 from sal_ros.odometry.keyframe_store import closing
 from sal_ros.odometry.rgbd import Estimate, RgbdOdometry
+from sal_ros.odometry.scenes import Scenes
+from sal_ros.optical_flow import Flow
 from sal_ros.scheduling import Task, Tasks
 from sal_ros.stamps import Moment
 
@@ -42,7 +44,7 @@ class Localizer:
         self, world_numbers: Iterator[int], camera_number: int = 1, earlier: Sequence[Keyframe] = ()
     ) -> None:
         self._odometry, self._given = RgbdOdometry(world_numbers, earlier), GivenPoses()
-        self._camera_number = camera_number
+        self._camera_number, self._scenes = camera_number, Scenes()
         self._last: tuple[Grid, np.ndarray] | None = None
         self._knows_last = False  # The last frame is the odometry's latest.
         self._accumulated = AccumulatedMotion()
@@ -52,9 +54,11 @@ class Localizer:
     def keyframes(self) -> list[Keyframe]:
         return self._odometry.keyframes.own
 
-    def locate(self, frame: Frame, grid: Grid, now: Moment, tasks: Tasks) -> Task[LocatedFrame]:
+    def locate(
+        self, frame: Frame, grid: Grid, now: Moment, tasks: Tasks, dense: Flow | None = None
+    ) -> Task[LocatedFrame]:
         """On a spare thread, since detection gets far without it."""
-        return tasks.start(self._located, frame, grid, now)
+        return tasks.start(self._located, frame, grid, now, dense)
 
     def correct(self, correction: Correction | None) -> None:
         """The next located frame passes it on."""
@@ -69,8 +73,8 @@ class Localizer:
         self._odometry.correct(correction)
         self._given.correct(correction)
 
-    def _located(self, frame: Frame, grid: Grid, now: Moment) -> LocatedFrame:
-        flow = self._follow(grid)
+    def _located(self, frame: Frame, grid: Grid, now: Moment, dense: Flow | None) -> LocatedFrame:
+        flow = self._follow(grid, dense)
         self._accumulated = _accumulate(self._accumulated, flow.image_motion, flow.grey.shape)
         world = CoordinateFrame(frame.world_frame)
         given = None if frame.pose is None else Pose(frame.pose.copy(), world)
@@ -78,16 +82,21 @@ class Localizer:
         continues, self._knows_last = self._knows_last, False
         if frame.depth is not None:
             located = self._with_odometry(located, flow, continues)
+        else:
+            scene, revisits = self._scenes.look(flow.grey, ~grid.ignored, self._accumulated)
+            located = located._replace(flow=dense, scene=scene, revisits=revisits)
         corrections, self._corrections = tuple(self._corrections), []
         latest = self._odometry.latest
         odometer, number = latest.odometer if latest else 0, self._camera_number
         return located._replace(corrections=corrections, odometer=odometer, camera_number=number)
 
-    def _follow(self, grid: Grid) -> _Flow:
+    def _follow(self, grid: Grid, dense: Flow | None) -> _Flow:
         grey = np.ascontiguousarray(grid.lab[..., 0])
         last, self._last = self._last, (grid, grey)
         if not last or last[1].shape != grey.shape:
             return _Flow(grey)
+        if dense and (motion := image_motion(corners_by_flow(dense, ~grid.ignored))) is not None:
+            return _Flow(grey, motion)
         usable, newcomers = ~last[0].ignored, self._odometry.newcomers
         if self._knows_last and newcomers is not None and newcomers.any():
             usable &= cv2.resize(newcomers.view(np.uint8), grey.shape[::-1]) == 0

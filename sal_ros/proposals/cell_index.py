@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.grid.grid import Grid
 from sal_ros.kernel import kernel
-from sal_ros.segmentation.segment import Segmentation
 
 MOST_CELLS = 600  # a larger region is thinned evenly
 MARGIN = 3  # cells around a window, for edges that move at full resolution
@@ -23,15 +23,14 @@ class RegionSample(NamedTuple):
 class CellIndex:
     """An index of one frame's cells by patch."""
 
-    def __init__(self, segmentation: Segmentation) -> None:
-        self.segmentation = segmentation
-        self._starts = np.append(0, segmentation.graph.regions["area"].cumsum()).astype(np.int64)
-        self._cells, self._bounds = _index(segmentation.patches, self._starts)
+    def __init__(self, grid: Grid, patches: np.ndarray, areas: np.ndarray) -> None:
+        self.grid, self.patches = grid, patches
+        self._starts = np.append(0, areas.cumsum()).astype(np.int64)
+        self._cells, self._bounds = _index(patches, self._starts)
 
     def sample(self, patches: np.ndarray) -> RegionSample:
         """`patches` is a mask."""
-        grid = self.segmentation.grid
-        shape = grid.measured.shape
+        grid, shape = self.grid, self.patches.shape
         area, window, cells = _cells(patches, self._starts, self._cells, self._bounds, *shape)
         points, colors = _points(cells, grid.measured, grid.points, grid.color)
         return RegionSample(area, window, cells, points, colors)

@@ -1,5 +1,6 @@
 """From a frame's chosen sets of patches to detections."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from sal_ros.appearance import color_histogram, sharpness, thumbnail
 from sal_ros.detection import SAMPLES, Detection, Mask
 from sal_ros.kernel import kernel
 from sal_ros.lighting import look_at_cells
+from sal_ros.optical_flow import Flow
 from sal_ros.proposals.cell_index import CellIndex, RegionSample
 from sal_ros.proposals.selection import Selection
 from sal_ros.scheduling import Task
@@ -35,7 +37,7 @@ def describe_objects(
 
     `pixels` gives `selection.cells` at the input's resolution.
     """
-    grid = index.segmentation.grid
+    grid = index.grid
     measures = selection.ranking.measures[selection.chosen]
     clarities = _clarities(measures, grid.measured.size)
     regions = [index.sample(patches) for patches in selection.members]
@@ -60,9 +62,21 @@ def describe_objects(
             histogram=histogram,
             thumbnail=tiny,
             look=look_at_cells(samples, grid.color),
+            person=float(measures["person"][row]),
+            contact=float(measures["outer_person"][row]),
         )
         detections.append(detection)
     return detections
+
+
+def with_own_motion(detections: list[Detection], flow: Flow) -> list[Detection]:
+    scale = np.divide(flow.own_motion.shape[:2], flow.later.shape)[::-1]
+
+    def motion(detection: Detection) -> float:
+        x, y = (detection.samples * scale).astype(int).T
+        return float(np.hypot(*flow.own_motion[y, x].mean(axis=0)))
+
+    return [dataclasses.replace(each, own_motion=motion(each)) for each in detections]
 
 
 def _clarities(measures: np.ndarray, cell_count: int) -> np.ndarray:

@@ -14,10 +14,11 @@ def check_models(config: ProposalsConfig) -> None:
     """Both sets are needed, since any frame may come with too little depth."""
     features = {}
     if config.merge_tree:
-        load_network(config.models)
         features = dict.fromkeys(BORDER_MODELS, BORDER_FEATURES) | {BRIDGE_MODEL: BRIDGE_FEATURES}
     if config.ranking == "model":
         features[ranking_model(config)] = MEASURES
     for has_depth in (True, False):
+        if config.merge_tree:
+            load_network(config.models, has_depth)
         for name, record in features.items():
             load_trees(name, config.models, has_depth).check_features(record)

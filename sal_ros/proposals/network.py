@@ -2,6 +2,7 @@
 
 The other models see a region and its neighbours. It takes more to tell a chair's back from a
 cupboard door, a sleeve from a bag, or which slats and legs belong together.
+There is one for frames with depth, and one that has the image's motion in its place.
 """
 
 from pathlib import Path
@@ -10,35 +11,48 @@ import cv2
 import numpy as np
 
 from sal_ros.grid.grid import Grid
-from sal_ros.trees import MODELS, unusable_model
+from sal_ros.optical_flow import Flow
+from sal_ros.trees import MODELS, model_path, unusable_model
 
-NETWORK_FILE = "network.onnx"
 STRIDE = 2  # cells along the side of one of its pixels
 SIZE_STEP = 16  # The sides of its input are multiples of this.
 INPUTS = ("red", "green", "blue", "normal_x", "normal_y", "log_depth", "relief", "measured")
+COLOR_INPUTS = ("red", "green", "blue", "motion_x", "motion_y")
+VECTOR = 3  # In both, this plane and the next are the parts of a vector.
 # The first three are log-odds. The others describe the mask that the pixel belongs to: the way to
 # its centroid in standard deviations of the mask, and the logarithms of those in pixels.
 OUTPUTS = ("object", "person", "edge", "to_x", "to_y", "log_spread_x", "log_spread_y")
 LEVELS = 64  # of the integer input, to a unit
 RELIEF_WINDOW = (7, 7)
 RELIEF_GAIN = 30.0  # A pixel that stands out by a thirtieth of its depth nearly saturates.
+HALF_MOTION = 1.5  # cells of `Flow.own_motion` that fill half the range
+
+
+def color_input(color: np.ndarray, flow: Flow | None) -> np.ndarray:
+    """`COLOR_INPUTS` as int8 planes, from the grid's colours. A still has no motion."""
+    height, width = (side // STRIDE for side in color.shape[:2])
+    whole = color[: STRIDE * height, : STRIDE * width]
+    small = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+    planes = np.zeros((len(COLOR_INPUTS), height, width), np.int8)
+    planes[:3] = small.transpose(2, 0, 1).astype(np.int16) - 128
+    if flow:
+        motion = cv2.resize(flow.own_motion, (width, height)).transpose(2, 0, 1)
+        planes[3:] = 127 * motion / (np.hypot(*motion) + HALF_MOTION)
+    return planes
 
 
 def network_input(grid: Grid) -> np.ndarray:
     """`INPUTS` as int8 planes. All but the colours are zero where there is no depth."""
     height, width = (side // STRIDE for side in grid.measured.shape)
     whole = np.s_[: STRIDE * height, : STRIDE * width]
-    color, normals = (
-        cv2.resize(image[whole], (width, height), interpolation=cv2.INTER_AREA)
-        for image in (grid.color, grid.normals)
-    )
+    normals = cv2.resize(grid.normals[whole], (width, height), interpolation=cv2.INTER_AREA)
     depth = grid.points[whole][::STRIDE, ::STRIDE, 2].copy()
     is_solid = (depth > 0).astype(np.float32)
     inverse = is_solid / np.maximum(depth, np.float32(0.1))
     # Inverse depth is linear across a plane, so this is zero on every plane.
     around = cv2.blur(inverse, RELIEF_WINDOW) / (cv2.blur(is_solid, RELIEF_WINDOW) + 1e-6)
     planes = np.empty((len(INPUTS), height, width), np.int8)
-    planes[:3] = color.transpose(2, 0, 1).astype(np.int16) - 128
+    planes[:3] = color_input(grid.color, None)[:3]
     planes[3:5] = 127 * cv2.patchNaNs(normals)[..., :2].transpose(2, 0, 1)
     planes[5] = LEVELS * is_solid * np.log(np.clip(depth / np.float32(1.5), 0.15, 7))
     planes[6] = 127 * is_solid * np.tanh(RELIEF_GAIN * (1 - around * depth))
@@ -53,14 +67,14 @@ class Network:
         self._net = cv2.dnn.readNetFromONNX(np.frombuffer(path.read_bytes(), np.uint8))
 
     def run(self, planes: np.ndarray, quarter_turns: int = 0) -> np.ndarray:
-        """From `network_input` to `OUTPUTS` as float32 planes of at least that size.
+        """From its input to `OUTPUTS` as float32 planes of at least that size.
 
         It knows upright rooms only, so it is shown the input after so many turns anticlockwise.
         """
         if not quarter_turns:
             return self._run_upright(planes)
         for _ in range(quarter_turns):
-            planes = _turned(planes, INPUTS.index("normal_x"))
+            planes = _turned(planes, VECTOR)
         answer = self._run_upright(planes)[:, : planes.shape[1], : planes.shape[2]]
         for _ in range(4 - quarter_turns):
             answer = _turned(answer, OUTPUTS.index("to_x"))
@@ -70,7 +84,7 @@ class Network:
     def _run_upright(self, planes: np.ndarray) -> np.ndarray:
         _, height, width = planes.shape
         size = height + -height % SIZE_STEP, width + -width % SIZE_STEP
-        padded = np.zeros((1, len(INPUTS), *size), np.float32)
+        padded = np.zeros((1, len(planes), *size), np.float32)
         padded[0, :, :height, :width] = planes
         self._net.setInput(padded / LEVELS)
         # It works at half that size, and gives four pixels at a time.
@@ -85,9 +99,13 @@ def _turned(planes: np.ndarray, x: int) -> np.ndarray:
     return turned
 
 
-def load_network(folder: str) -> Network:
-    """From `folder`, or if that is empty, the packaged one."""
-    path = Path(folder or MODELS) / NETWORK_FILE
+def network_path(folder: str | Path, has_depth: bool) -> Path:
+    """In `folder`, or if that is empty, the packaged one."""
+    return model_path(Path(folder or MODELS), "network", has_depth).with_suffix(".onnx")
+
+
+def load_network(folder: str, has_depth: bool) -> Network:
+    path = network_path(folder, has_depth)
     try:
         return Network(path)
     except (OSError, cv2.error) as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,15 +28,25 @@ class PatchSet:
 
     @cached_property
     def mask(self) -> Mask:
-        segmentation = self.index.segmentation
-        grid, (top, left, bottom, right) = segmentation.grid, self._sample.window
-        cells = self.patches.astype(np.int32).take(segmentation.patches[top:bottom, left:right])
+        grid, (top, left, bottom, right) = self.index.grid, self._sample.window
+        cells = self.patches.astype(np.int32).take(self.index.patches[top:bottom, left:right])
         window = trace_outlines(cells, self.frame, grid, top, left).paint([1]) > 0
         return Mask.cropped(window, left * grid.stride, top * grid.stride)
 
     @cached_property
     def _sample(self) -> RegionSample:
         return self.index.sample(self.patches)
+
+
+class FlatRegion(NamedTuple):
+    """Stands in for a `Detection` that was carried to a frame without depth."""
+
+    mask: Mask
+    points: np.ndarray = np.empty((0, 3))
+    supports: None = None
+
+
+Region = Detection | PatchSet | FlatRegion
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +64,7 @@ class Proposal:
     score: float
     saliency: float
     convexity: float
-    _region: Detection | PatchSet = field(repr=False)
+    _region: Region = field(repr=False)
     _frame: Frame = field(repr=False)
 
     @property

@@ -32,6 +32,15 @@ def select_objects(ranking: Ranking, segmentation: Segmentation, min_score: floa
     return Selection(ranking, chosen, members, cells)
 
 
+def reported(selection: Selection, areas: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The objects and the best others: their members, and their score, saliency and convexity."""
+    members, measures, *_ = ranking = selection.ranking
+    rows = choose_proposals(members, ranking.scores, areas.astype(np.int32), selection.chosen, most)
+    saliencies = (measures["contrast_saliency"] + measures["graph_saliency"]) / 2
+    figures = np.column_stack([ranking.scores, saliencies, measures["convexity"]])[rows]
+    return np.vstack([selection.members, members[rows[len(selection.chosen) :]]]), figures
+
+
 def survey_scene(unlimited: Ranking, patch_shapes: np.ndarray) -> dict[str, Sample]:
     """`unlimited` is a ranking under no limits of depth or size."""
     scores, areas = unlimited.scores, patch_shapes["area"].astype(np.int32)

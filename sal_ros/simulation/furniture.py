@@ -132,7 +132,7 @@ def desk(rng: Generator, assets: Assets, width: float) -> list[Body]:
     return bodies + seat(rng, assets, random_chair(rng, 0.75), rng.normal(np.pi, 0.6), place)
 
 
-def _cupboards(
+def cupboards(
     rng: Generator, width: float, depth: float, bottom: float, top: float, look: Material
 ) -> list[Body]:
     x, doors, handles = width / 2, [], []
@@ -158,13 +158,13 @@ def counter(rng: Generator, assets: Assets, width: float) -> list[Body]:
     doors, top = furniture_material(rng), furniture_material(rng)
     splash = cuboid((-x, -0.012, height), (x, 0, height + rng.choice([0.08, 0.55])))
     bodies = [
-        *_cupboards(rng, width, depth - 0.04, 0.12, height - 0.04, doors),
+        *cupboards(rng, width, depth - 0.04, 0.12, height - 0.04, doors),
         fitted(cuboid((-x, 0.1 - depth, 0), (x, 0, 0.12)), materials.plastic(rng, 0)),
         fitted(cuboid((-x, -depth, height - 0.04), (x, 0, height)), top),
         fitted(splash, materials.patterned(rng, 0.25), rng.uniform(0.4, 1.2)),
     ]
     if rng.random() < 0.6:
-        bodies += _cupboards(rng, width, 0.32, height + rng.uniform(0.5, 0.7), 2.2, doors)
+        bodies += cupboards(rng, width, 0.32, height + rng.uniform(0.5, 0.7), 2.2, doors)
     present: tuple[Body, ...] = ()
     if width > 1.2 and rng.random() < 0.5:  # a sink or a hob
         place = (rng.uniform(0.4 - x, x - 0.4), -depth / 2, height)
@@ -178,7 +178,7 @@ def counter(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 def cabinet(rng: Generator, assets: Assets, width: float) -> list[Body]:
     depth, height, x = rng.uniform(0.35, 0.55), rng.choice([rng.uniform(0.5, 1.2), 2]), width / 2
-    bodies = _cupboards(rng, width, depth, 0.02, height, furniture_material(rng))
+    bodies = cupboards(rng, width, depth, 0.02, height, furniture_material(rng))
     return bodies + set_down(rng, assets, (-x, -depth, height), (x, -0.04, 2.5), ON_SHELVES, 16)
 
 

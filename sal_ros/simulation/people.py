@@ -20,7 +20,7 @@ def random_person(rng: Generator, is_seated: bool) -> Body:
     neck = hips + 0.52 * spine
     torso = cushion((-0.19 * build, -0.12 * build, -0.08), (0.19 * build, 0.12 * build, 0.54), 0.6)
     shirt, trousers, shoes = [torso.rotated("x", lean).moved(hips)], [], []
-    skin = [_limb(neck - 0.04 * spine, neck + 0.1 * spine, 0.05, 0.05)]
+    skin = [limb(neck - 0.04 * spine, neck + 0.1 * spine, 0.05, 0.05)]
     has_sleeves = rng.random() < 0.6
     for side in (-1, 1):
         shoulder = np.add(neck, (0.19 * build * side, 0, -0.06))
@@ -28,9 +28,9 @@ def random_person(rng: Generator, is_seated: bool) -> Body:
         elbow = shoulder + 0.29 * _swung(raised, side * rng.uniform(0.05, 0.45))
         forearm = _swung(raised + rng.uniform(0.1, 1.9), side * rng.uniform(-0.6, 0.2))
         wrist = elbow + 0.26 * forearm
-        shirt.append(_limb(shoulder, elbow, 0.06 * build, 0.048 * build))
-        (shirt if has_sleeves else skin).append(_limb(elbow, wrist, 0.046 * build, 0.032))
-        skin.append(_limb(wrist, wrist + 0.09 * forearm, 0.03, 0.04))
+        shirt.append(limb(shoulder, elbow, 0.06 * build, 0.048 * build))
+        (shirt if has_sleeves else skin).append(limb(elbow, wrist, 0.046 * build, 0.032))
+        skin.append(limb(wrist, wrist + 0.09 * forearm, 0.03, 0.04))
         for finger in rng.normal(forearm, 0.3, (4, 3)):
             skin.append(tube([wrist + 0.08 * forearm, wrist + 0.17 * finger], 0.01, sides=4))
 
@@ -40,7 +40,7 @@ def random_person(rng: Generator, is_seated: bool) -> Body:
         )
         knee = hip + 0.43 * _swung(stride, side * rng.uniform(0, 0.25))
         ankle = np.array([knee[0], knee[1] + rng.uniform(-0.1, 0.15), 0.08])
-        trousers += [_limb(hip, knee, 0.09 * build, 0.065), _limb(knee, ankle, 0.065, 0.048)]
+        trousers += [limb(hip, knee, 0.09 * build, 0.065), limb(knee, ankle, 0.065, 0.048)]
         shoes.append(cushion((-0.05, -0.19, -0.08), (0.05, 0.07, 0.02), 0.7).moved(ankle))
 
     face, hair = (
@@ -52,13 +52,13 @@ def random_person(rng: Generator, is_seated: bool) -> Body:
     hair_color = LIGHT_HAIR * (0.08 + 0.9 * rng.random() ** 2)
     top = materials.patterned(rng) if rng.random() < 0.8 else materials.object_material(rng)
     details = (
-        (_creased(rng, join(trousers)), materials.patterned(rng, 0.25)),
+        (creased(rng, join(trousers)), materials.patterned(rng, 0.25)),
         (join([*skin, face]), Material(materials.grained(rng, tuple(tone), 0.05))),
         (hair, Material(materials.grained(rng, tuple(hair_color), 0.2), 0.2, rng.uniform(0, 0.5))),
         (join(shoes), materials.plastic(rng)),
     )
     cloth = Material(top.texture, 0.0)
-    return Body(_creased(rng, join(shirt)), cloth, False, is_person=True, details=details)
+    return Body(creased(rng, join(shirt)), cloth, False, is_person=True, details=details)
 
 
 def reaching_arm(rng: Generator, target: np.ndarray) -> Body:
@@ -66,14 +66,14 @@ def reaching_arm(rng: Generator, target: np.ndarray) -> Body:
     way = -_swung(rng.uniform(1.8, 2.6), rng.uniform(-1.2, 1.2))
     knuckles = target - rng.uniform(0.08, 0.2) * way
     wrist, elbow = knuckles - 0.09 * way, knuckles - 0.36 * way
-    hand = [_limb(wrist, knuckles, 0.028, 0.036)]
+    hand = [limb(wrist, knuckles, 0.028, 0.036)]
     for root, finger in rng.normal(0, ((0.018,), (0.25,)), (5, 2, 3)):
-        hand.append(_limb(knuckles + root, knuckles + root + 0.09 * (way + finger), 0.01, 0.008))
+        hand.append(limb(knuckles + root, knuckles + root + 0.09 * (way + finger), 0.01, 0.008))
     tone = DARK_SKIN + (LIGHT_SKIN - DARK_SKIN) * np.sqrt(rng.random())
     skin, cloth = Material(materials.grained(rng, tuple(tone), 0.05)), materials.patterned(rng)
     details = (
-        (_limb(elbow, wrist, 0.046, 0.029), skin if rng.random() < 0.5 else cloth),
-        (_creased(rng, _limb(elbow - 0.4 * rng.normal(way, 0.3), elbow, 0.06, 0.05)), cloth),
+        (limb(elbow, wrist, 0.046, 0.029), skin if rng.random() < 0.5 else cloth),
+        (creased(rng, limb(elbow - 0.4 * rng.normal(way, 0.3), elbow, 0.06, 0.05)), cloth),
     )
     return Body(join(hand), skin, is_object=False, is_person=True, details=details)
 
@@ -92,7 +92,7 @@ def _swung(forwards: float, outwards: float = 0.0) -> np.ndarray:
     return np.array([np.sin(outwards), -level * np.sin(forwards), -level * np.cos(forwards)])
 
 
-def _limb(start: np.ndarray, end: np.ndarray, first: float, last: float) -> Mesh:
+def limb(start: np.ndarray, end: np.ndarray, first: float, last: float) -> Mesh:
     """A capsule that tapers from the radius `first` to `last`."""
     length = np.linalg.norm(end - start)
     before, beyond = first / length * np.array([-1, -0.7]), 1 + last / length * np.array([0.7, 1])
@@ -101,6 +101,6 @@ def _limb(start: np.ndarray, end: np.ndarray, first: float, last: float) -> Mesh
     return tube(start + shares[:, None] * (end - start), radii)
 
 
-def _creased(rng: Generator, mesh: Mesh) -> Mesh:
+def creased(rng: Generator, mesh: Mesh) -> Mesh:
     waves = np.sin(mesh.corners @ rng.normal(0, 25, (3, 3)))
     return Mesh(mesh.corners + 0.008 * waves, mesh.normals + 0.35 * waves, mesh.uv)

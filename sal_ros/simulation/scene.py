@@ -45,6 +45,10 @@ class Body:
     def rotated(self, axis: str, angle: float) -> "Body":
         return self._reshaped(lambda mesh: mesh.rotated(axis, angle))
 
+    def placed(self, pose: np.ndarray) -> "Body":
+        """Carried by a 4x4 rigid motion."""
+        return self._reshaped(lambda mesh: mesh.turned(pose[:3, :3]).moved(pose[:3, 3]))
+
     def grounded(self) -> "Body":
         """Centred over the origin and resting on z = 0."""
         return self.moved((*-self.center[:2], -self.bounds[0][2]))

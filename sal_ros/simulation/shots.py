@@ -46,10 +46,10 @@ def film(
 ) -> Iterator[Shot]:
     rng, renderer, sensor = np.random.default_rng(seed), Renderer(scene), sensor or Sensor()
     for pose in poses:
-        yield _shoot(renderer, pose, sensor, focal, zoom, rng)
+        yield shoot(renderer, pose, sensor, focal, zoom, rng)
 
 
-def _shoot(
+def shoot(
     renderer: Renderer, pose: np.ndarray, sensor: Sensor, focal: float, zoom: float, rng: Generator
 ) -> Shot:
     rendering = renderer.render(pose, zoom * focal, round(zoom * HEIGHT), round(zoom * WIDTH))
@@ -66,7 +66,7 @@ def room_stills(
     renderer = Renderer(interior.scene)
     for _ in range(count):
         sensor, focal = Sensor.random_imperfect(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
-        yield _shoot(renderer, interior.viewpoint(rng), sensor, focal, zoom, rng)
+        yield shoot(renderer, interior.viewpoint(rng), sensor, focal, zoom, rng)
 
 
 def room_walk(
@@ -113,7 +113,7 @@ def close_walk(
     distance = np.exp(rng.triangular(np.log(0.35), np.log(0.95), np.log(1.6 if is_piled else 3.5)))
     bearing, elevation = rng.uniform(-1, 1) * room.opening, rng.triangular(0.15, 0.55, 1.3)
     target = rng.normal((0, 0, 0.05), (0.2 * distance, 0.06, 0.05))
-    light = 2 * _direction(rng.uniform(-1.2, 0.3), rng.uniform(0.5, 1.4))
+    light = 2 * direction(rng.uniform(-1.2, 0.3), rng.uniform(0.5, 1.4))
     scene = Scene(room.bodies + objects, tuple(light), ambient=rng.uniform(0.35, 0.85))
     roll = rng.normal(0, rng.choice([0.08, 0.08, 0.4]))
     sensor, focal = Sensor.random(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
@@ -121,7 +121,7 @@ def close_walk(
         sensor = replace(sensor, max_range=distance * rng.uniform(1.2, 2))
     poses = []
     for share in np.linspace(0, rng.choice([0, 1, 1, 2]), count):
-        eye = target + distance * _direction(bearing * (1 - share), elevation)
+        eye = target + distance * direction(bearing * (1 - share), elevation)
         eye[0] = min(eye[0], room.supports[0].half_width - 0.05)  # A wall may stand beyond that.
         eye[2] = max(eye[2], 0.3)  # clear of the clutter
         poses.append(look_at(eye, target * (1 - share, 1, 1), roll))
@@ -164,7 +164,7 @@ def orbit(count: int, sweep: float = 1.4) -> list[np.ndarray]:
     """Poses of a hand-held camera that walks `sweep` radians around the origin."""
     return [
         look_at(
-            0.95 * _direction(bearing, 0.65 + 0.07 * np.sin(3 * bearing)),
+            0.95 * direction(bearing, 0.65 + 0.07 * np.sin(3 * bearing)),
             target=(0.06 * np.sin(2 * bearing), 0, 0.05),
             roll=0.04 * np.sin(5 * bearing),
         )
@@ -172,6 +172,6 @@ def orbit(count: int, sweep: float = 1.4) -> list[np.ndarray]:
     ]
 
 
-def _direction(bearing: float, elevation: float) -> np.ndarray:
+def direction(bearing: float, elevation: float) -> np.ndarray:
     level = np.cos(elevation)
     return np.array([level * np.sin(bearing), -level * np.cos(bearing), np.sin(elevation)])

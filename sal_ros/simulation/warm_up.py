@@ -14,7 +14,7 @@ def warm_up(config: Config) -> None:
     discovery = Discovery(
         config.updated(
             {"use_depth": True, "min_score": 0.3, "min_depth": 0, "max_depth": 5, "fps": 10}
-        )
+        ).updated({"learned": False})
     )
     scene, poses = table_top(), orbit(3, sweep=0.3)
     nudged = Scene([body.moved((0.02 * body.is_object, 0, 0)) for body in scene.bodies])

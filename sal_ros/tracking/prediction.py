@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from sal_ros.detection import SAMPLES, PredictedMasks
@@ -40,7 +39,7 @@ class Prediction(NamedTuple):
 
 
 def predict(
-    located: LocatedFrame, known: KnownObjects, tracks: Tracks, last_labels: np.ndarray | None
+    located: LocatedFrame, known: KnownObjects, tracks: Tracks, propagated: np.ndarray | None
 ) -> Prediction:
     """Project an object's samples if it has a place in this world; else use its track's."""
     count, places = len(known.ids), known.places
@@ -67,13 +66,6 @@ def predict(
         np.where(is_visible, cells, -1),
         areas * in_sight,
         known.scores * known.is_confirmed,
-        _propagated(last_labels, located),
+        propagated,
     )
     return Prediction(located, known, tracks, masks, in_sight, seen_through, buried, view_shifts)
-
-
-def _propagated(labels: np.ndarray | None, located: LocatedFrame) -> np.ndarray | None:
-    if labels is None or located.image_motion is None:
-        return None
-    size = located.grid.measured.shape[::-1]
-    return cv2.warpAffine(labels, located.image_motion, size, flags=cv2.INTER_NEAREST)

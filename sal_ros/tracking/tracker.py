@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from sal_ros.config import TrackingConfig
@@ -13,32 +14,53 @@ from sal_ros.tracking.duplicates import DuplicateFinder
 from sal_ros.tracking.misses import find_misses
 from sal_ros.tracking.places import place_detections
 from sal_ros.tracking.prediction import Prediction, predict
+from sal_ros.tracking.revisits import SceneTracks
 from sal_ros.tracking.tracks import Tracks
 
 COAST_TIME = 3.0  # seconds for which an unseen candidate's track moves along with the image
+RECALLED_AGE = 0.3  # seconds for which a track from an earlier scene counts as unseen
 
 
 class Tracker:
-    """Each frame takes `predict`, then `update`. New tracks draw their ids from `ids`."""
+    """Each frame takes `advance`, `predict` and `update`. New tracks draw their ids from `ids`."""
 
     def __init__(self, ids: Iterator[int]) -> None:
         self._new_ids = ids
         self._tracks = Tracks.of([], [], 0)
         self._duplicates = DuplicateFinder()
+        self._scenes = SceneTracks()
         self._last_labels: np.ndarray | None = None
+        self._last_ids: list[int] = []
+        self._propagated: np.ndarray | None = None  # those labels, moved along with the image
         self._prediction: Prediction | None = None
 
     @property
     def ids(self) -> list[int]:
         return self._tracks.ids.tolist()
 
+    def advance(self, located: LocatedFrame) -> None:
+        """Move the tracks along with the image, and take up those of scenes that it shows again."""
+        labels, self._propagated, motion = self._last_labels, None, located.image_motion
+        if motion is not None:
+            self._tracks = self._tracks.moved(motion)
+        flow = located.flow
+        if labels is not None and flow and flow.is_sound:
+            self._propagated = flow.carry(labels)
+            self._tracks = self._tracks.onto(self._propagated, self._last_ids)
+        elif labels is not None and motion is not None:
+            size = located.grid.measured.shape[::-1]
+            self._propagated = cv2.warpAffine(labels, motion, size, flags=cv2.INTER_NEAREST)
+        for revisit in located.revisits:
+            # What was seen since then is better known by its own track.
+            self._tracks = self._tracks.updated(
+                self._scenes.recall(revisit, located.now.time - RECALLED_AGE)
+            )
+
     def predict(self, located: LocatedFrame, known: KnownObjects) -> PredictedMasks:
         """`known` begins with the objects of `ids`. A track that it leaves out is dropped."""
         known_ids = set(known.ids.tolist())
         tracks = self._tracks.take(np.array([id in known_ids for id in self.ids], bool))
-        if located.image_motion is not None:
-            tracks = tracks.moved(located.image_motion)
-        self._prediction = predict(located, known, tracks, self._last_labels)
+        self._prediction = predict(located, known, tracks, self._propagated)
         return self._prediction.masks
 
     def update(self, detections: list[Detection], config: TrackingConfig) -> Observation:
@@ -62,7 +84,9 @@ class Tracker:
 
         seen = Tracks.of(detections, ids, located.now.time)
         self._tracks = _still_tracked(prediction, seen, config.forget_time)
-        self._last_labels = labels
+        self._last_labels, self._last_ids = labels, ids
+        if located.scene:
+            self._scenes.remember(located.scene, seen)
         misses = find_misses(prediction, list(rows.values()), detections, labels, ids)
         return Observation(
             located, detections, labels, ids, fits, relit, places, misses, duplicates, self.ids
@@ -72,6 +96,8 @@ class Tracker:
         """Follow the map, in which each key's object goes on under its value."""
         if new_ids:
             self._tracks = self._tracks.renamed(new_ids)
+            self._last_ids = [new_ids.get(id, id) for id in self._last_ids]
+            self._scenes.rename(new_ids)
 
 
 def _still_tracked(prediction: Prediction, seen: Tracks, forget_time: float) -> Tracks:

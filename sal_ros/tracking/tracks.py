@@ -6,6 +6,8 @@ import numpy as np
 
 from sal_ros.detection import SAMPLES, Detection
 
+MOST_RESIZING = 2.0  # of a mask's area, from one frame to the next
+
 
 class Tracks(NamedTuple):
     ids: np.ndarray
@@ -32,6 +34,24 @@ class Tracks(NamedTuple):
         return self._replace(
             samples=samples.reshape(self.samples.shape), areas=self.areas * zoom_squared
         )
+
+    def onto(self, labels: np.ndarray, ids: list[int]) -> "Tracks":
+        """Where optical flow has carried their masks: label n of the grid is that of `ids[n - 1]`.
+
+        One that is much smaller or larger there has been hidden or smeared, and stays as it is.
+        """
+        y, x = np.nonzero(labels)
+        order = np.argsort(labels[y, x], kind="stable")
+        counts = np.bincount(labels[y, x], minlength=len(ids) + 1)
+        starts, numbers = counts.cumsum() - counts, {id: n for n, id in enumerate(ids, 1)}
+        samples, areas = self.samples.copy(), self.areas.copy()
+        for row, id in enumerate(self.ids.tolist()):
+            if (n := numbers.get(id)) and 1 / MOST_RESIZING < counts[n] / areas[
+                row
+            ] < MOST_RESIZING:
+                chosen = order[starts[n] + np.arange(SAMPLES) * counts[n] // SAMPLES]
+                samples[row], areas[row] = np.column_stack([x[chosen], y[chosen]]), counts[n]
+        return self._replace(samples=samples, areas=areas)
 
     def updated(self, seen: "Tracks") -> "Tracks":
         return Tracks(*map(np.concatenate, zip(self, seen, strict=True)))._latest_of_each_id()

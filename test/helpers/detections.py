@@ -90,6 +90,7 @@ class Rig:
         """Returns the squares' ids in the last frame. The image moves left by `pan` in each."""
         for _ in range(frames):
             located = self._located([*squares, *undetected], pan)
+            self.tracker.advance(located)
             known = self.map.known_objects(self.tracker.ids, located, self.config)
             self.tracker.predict(located, known)
             detections = [square.detection(self.has_depth) for square in squares]

@@ -19,6 +19,11 @@ from sal_ros.mapping.changes import Change
 from sal_ros.saved_map import Origin
 
 MOST_COPIED = 500  # candidates of an earlier result; the files of the others are hard links
+# What an earlier release's entry may lack.
+_LATER_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(["rests_on", "label", "label_score"]),
+    **dict.fromkeys(["held", "handled", "triangulated"], False),
+}
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +67,7 @@ class CandidateStore:
             entry["points"] = None if entry["points"] in lost else entry["points"]
             entry["before"] = {"image": views[0]["image"] if views else None, "box": entry["box"]}
             entry["change"] = None if entry["state"] == "gone" else Change.NOT_SEEN.value
-            entry = {"rests_on": None, "label": None, "label_score": None, "held": False} | entry
+            entry = _LATER_FIELDS | entry
             images = () if id in in_memory else tuple(view["image"] for view in views)
             self._entries[id] = _Entry(entry["score"], json.dumps(entry), images)
         if missing:
@@ -108,10 +113,12 @@ class CandidateStore:
             "last_seen_ns": candidate.last_seen_ns,
             "sightings": candidate.sightings,
             "box": box_entry(candidate.box),
+            "triangulated": candidate.is_triangulated,
             "rests_on": rests_on,
             "label": candidate.label,
             "label_score": candidate.label_score,
             "held": candidate.is_held,
+            "handled": candidate.was_handled,
             "points": points,
             "views": best,
             **(self._comparison(candidate, old) if self._visit > 1 else {}),

@@ -18,6 +18,7 @@ from sal_ros.io.results.candidate_store import CandidateStore
 from sal_ros.io.results.claim import files_of_result
 from sal_ros.io.results.entries import box_entry
 from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
+from sal_ros.io.results.label_schedule import LabelSchedule
 from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.io.results.rle import coco_rle
@@ -74,6 +75,7 @@ class ResultFolder:
         self.frames_read = 0
         self.skipped: list[dict[str, str]] = []
         self._config, self._proposal_count = config, proposal_count
+        self._label_schedule = LabelSchedule(config.output, bool(about.get("stills")))
         self._seconds: Counter[str] = Counter()
         visit = origin.visit + 1 if origin else 1
         earlier = origin and {"folder": str(origin.folder), "fingerprint": origin.fingerprint}
@@ -87,9 +89,8 @@ class ResultFolder:
                 self.store.inherit(origin)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
-        frame, every = result.frame, self._config.output.labels_every
-        labels = None
-        if every and self.frames_read % every == 0:
+        frame, labels = result.frame, None
+        if self._label_schedule.is_due(frame, self.frames_read):
             is_wide = any(found.id > np.iinfo(np.uint16).max for found in result.objects)
             labels = f"labels/{frame.name}.{'tif' if is_wide else 'png'}"
         with writing_to(self.path):
@@ -163,7 +164,7 @@ class ResultFolder:
         self._inherited = set()
 
     def _append(self, name: str, line: dict[str, Any]) -> None:
-        self.files.append(name, json.dumps(line).encode() + b"\n")
+        self.files.append(name, json.dumps(line, separators=(",", ":")).encode() + b"\n")
 
 
 def _frame_line(result: Result, labels: str | None, source_name: str | None) -> dict[str, Any]:

@@ -13,16 +13,18 @@ from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import checked_pose
 from sal_ros.io.results.claim import reading_result
-from sal_ros.io.results.entries import fingerprint, read_view
+from sal_ros.io.results.entries import box_of, fingerprint, read_view
 from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, RUN
 from sal_ros.io.results.map_parts import Arrays, clouds_of, image_of, read_part, table_of
 from sal_ros.io.results.rebuilding import rebuild_map
 from sal_ros.mapping.fusion import CloudFusion
 from sal_ros.mapping.labels import checked_label
 from sal_ros.mapping.objects import STATES, Details, Objects
+from sal_ros.mapping.triangulation import Bearings
 from sal_ros.mapping.views import Gallery, GalleryEntry
 from sal_ros.odometry.keyframe import Keyframe
 from sal_ros.saved_map import Origin, SavedMap
+from sal_ros.verdict import EMBEDDING_LENGTH
 
 
 class NoMapError(InputError):
@@ -118,6 +120,7 @@ def _read_map(origin: Origin) -> SavedMap:
 
 def _details(origin: Origin, arrays: Arrays, notes: Any) -> Iterator[tuple[int, Details]]:
     clouds, histograms = iter(clouds_of(arrays, notes["clouds"])), iter(arrays["view_histograms"])
+    embeddings = iter(arrays.get("embeddings", ()))
     for id, note in zip(arrays["records"]["id"].tolist(), notes["objects"], strict=True):
         if note["entry"]:
             origin.entries[id] = note["entry"]
@@ -125,10 +128,12 @@ def _details(origin: Origin, arrays: Arrays, notes: Any) -> Iterator[tuple[int, 
         gallery = Gallery([*_gallery_entries(origin, id, views)] if views and note["entry"] else ())
         fusion = CloudFusion(next(clouds) if note["has_cloud"] else None)
         label = note["label"] and checked_label(*note["label"])
-        yield (
-            id,
-            Details([*map(int, note["merged"])], gallery, fusion, set(note["seen_with"]), label),
-        )
+        own = Details([*map(int, note["merged"])], gallery, fusion, set(note["seen_with"]), label)
+        if box := box_of(note.get("triangulated")):
+            own.bearings = Bearings(box.frame_id, (), box)
+        if note.get("has_embedding"):
+            own.embedding = next(embeddings).astype(np.float32).reshape(EMBEDDING_LENGTH)
+        yield id, own
 
 
 def _gallery_entries(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sal_ros.io.results.candidate_store import stem_of
-from sal_ros.io.results.entries import view_geometry
+from sal_ros.io.results.entries import box_entry, view_geometry
 from sal_ros.io.results.files import FORMAT, MAP
 from sal_ros.io.results.map_parts import Part, cloud_arrays, encode_part, image_part, table_arrays
 from sal_ros.io.results.ownership import OwnedFiles
@@ -81,6 +81,8 @@ class MapStore:
         arrays = (
             table_arrays(objects.table, rows) | clouds | {"view_histograms": np.array(histograms)}
         )
+        embeddings = [own.embedding for own in details if own.embedding is not None]
+        arrays["embeddings"] = np.array(embeddings, np.float32)
         notes = [self._notes(own, entries.get(id)) for id, own in zip(ids, details, strict=True)]
         return state, self._write(encode_part(arrays, {"objects": notes, "clouds": cloud_notes}))
 
@@ -99,6 +101,8 @@ class MapStore:
             "seen_with": sorted(details.seen_with),
             "label": details.label,
             "has_cloud": bool(details.fusion.cloud),
+            "has_embedding": details.embedding is not None,
+            "triangulated": box_entry(details.bearings.box),
             "views": views,
         }
 

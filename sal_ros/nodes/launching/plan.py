@@ -33,12 +33,12 @@ ARGUMENTS = {
         "camera_info": "color.info_topic",
         "depth_transport": "depth.transport",
         **{name: name for name in ("world_frame", "optical_frame", "output_dir", "queue_size")},
-        **{name: name for name in ("cameras", "map")},
+        **{name: name for name in ("cameras", "map", "learned")},
     },
     "saliency": {**_CAMERA_ARGUMENTS, "method": "saliency.method"},
     "replay": {
-        name: name
-        for name in ("input", "output_dir", "rate", "loop", "save_labels", "world_frame", "map")
+        **{name: name for name in ("input", "output_dir", "rate", "loop", "save_labels")},
+        **{name: name for name in ("world_frame", "map", "learned")},
     },
 }
 _DEFAULTS = {

@@ -12,6 +12,7 @@ from sal_ros.msg import (
     Box3D,
     Candidate,
     CandidateArray,
+    Handled,
     ObjectView,
     Proposal,
     ProposalArray,
@@ -140,6 +141,11 @@ def stacking_message(run_id: str, candidates: list[mapping.Candidate], anchor: A
     return Stacking(
         header=header_of(anchor), run_id=run_id, ids=[*pairs], rests_on=[*pairs.values()]
     )
+
+
+def handled_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+    ids = [each.id for each in candidates if each.was_handled]
+    return Handled(header=header_of(anchor), run_id=run_id, ids=ids)
 
 
 def cloud_message(candidates: list[mapping.Candidate], anchor: Anchor) -> Any:

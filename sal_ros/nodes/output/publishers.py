@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import AnnotationArray, CandidateArray, ProposalArray, Stacking
+from sal_ros.msg import AnnotationArray, CandidateArray, Handled, ProposalArray, Stacking
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
@@ -69,11 +69,13 @@ class CandidateOutputs:
         markers = node.create_publisher(MarkerArray, "~/markers", BACKLOG)
         cloud = node.create_publisher(PointCloud2, "~/cloud", 1)
         stacking = node.create_publisher(Stacking, "~/stacking", BACKLOG)
+        handled = node.create_publisher(Handled, "~/handled", BACKLOG)
         drawing, name = Markers(), node.get_fully_qualified_name()
         self._builders: dict[Any, Callable[[list[Candidate], Anchor], Any]] = {
             annotations: lambda found, anchor: messages.annotations_message(run_id, found, anchor),
             listing: messages.CandidateLists(run_id).message,
             stacking: lambda found, anchor: messages.stacking_message(run_id, found, anchor),
+            handled: lambda found, anchor: messages.handled_message(run_id, found, anchor),
             markers: lambda found, anchor: drawing.message(_present(found), anchor),
             cloud: lambda found, anchor: messages.cloud_message(_present(found), anchor),
         }

@@ -1,0 +1,22 @@
+"""`sal-ros download`."""
+
+import shutil
+from pathlib import Path
+
+from sal_ros.cli.terminal import say
+from sal_ros.config import Config
+from sal_ros.learned.hub import KINDS, model_folder, require_extra
+
+
+def download_models(config: Config, out: Path | None) -> None:
+    require_extra()
+    for role, kind in KINDS.items():
+        name = getattr(config.networks, role)
+        folder = model_folder(name, kind)
+        if out and (copy := (out / role).resolve()) != folder.resolve():
+            shutil.copytree(folder, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        say(f"networks.{role}: {(out / role).resolve() if out else name}")
+    if out:
+        say("Copy the folder to the robot, and give it these settings with the paths there.")
+    else:
+        say("They are in the cache, and need no network from now on.")

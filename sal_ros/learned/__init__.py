@@ -1,0 +1,1 @@
+"""The extra `[learned]`: pretrained networks. Nothing else imports a neural runtime."""

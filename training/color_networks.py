@@ -1,0 +1,49 @@
+"""The networks that see no depth: the head of `--learned`, which then teaches the default's."""
+
+from functools import partial
+
+import numpy as np
+from transformers import Dinov2Model
+
+from sal_ros import Config
+from sal_ros.learned.client import HEAD_FILE, model_folders
+from sal_ros.learned.judge import Judge
+from sal_ros.proposals.network import network_path
+from sal_ros.trees import MODELS
+from training.boosting import SEED
+from training.head import fit_head, lessons_of
+from training.model_labels import model_labelled, walk_pictures
+from training.network import fit_color_network
+from training.network_data import color_inputs
+from training.photos import coco_pictures, osd_pictures
+from training.pictures import Picture, first_person_pictures, random_crop, room_pictures, split
+from training.sources import ROOM_SEEDS, WEARER_SEEDS, Sources
+from training.workers import for_each
+
+UNSEEN_EVERY = 4  # of the real pictures, which are left for the trees
+
+
+def refit_color_networks(sources: Sources) -> list[Picture]:
+    """Returns the real pictures that the default's network has not seen."""
+    rng, (features, masks) = np.random.default_rng(SEED), model_folders(Config())
+    worn = for_each(partial(first_person_pictures, sources), WEARER_SEEDS)
+    rooms = for_each(partial(room_pictures, sources), ROOM_SEEDS)
+    coco, osd = coco_pictures(sources.coco), osd_pictures(sources, rng)
+
+    pictures = [each for scene in worn for each in scene[:4:2]]
+    pictures += [each for scene in rooms for each in scene[:12:3]]
+    pictures += [random_crop(each, rng) for each in 3 * coco + osd]
+    fit_head(lessons_of(pictures, Dinov2Model.from_pretrained(features)), MODELS / HEAD_FILE)
+
+    judge = Judge(features, masks, MODELS / HEAD_FILE)
+    photos = [model_labelled(judge, each) for each in coco]
+    walk = [model_labelled(judge, each) for each in walk_pictures(sources.hololens)]
+    (photos, unseen_photos), (others, unseen) = (
+        split(x, UNSEEN_EVERY) for x in (photos, walk + osd)
+    )
+
+    simulated = [each for scene in worn + rooms for each in scene]
+    crops = [random_crop(each, rng) for each in simulated[::2] + 16 * photos + 8 * others]
+    paths = network_path("", has_depth=True), network_path("", has_depth=False)
+    fit_color_network(color_inputs(simulated + crops), *paths)
+    return unseen_photos + unseen

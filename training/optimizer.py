@@ -1,0 +1,59 @@
+"""How the networks' weights are updated."""
+
+import torch
+from torch import nn
+
+MUON_RATE, ADAM_RATE = 0.012, 0.004
+MOMENTUM, WEIGHT_DECAY = 0.9, 0.02
+WARM_UP_STEPS = 50
+DECAY_SHARE = 0.6  # of the steps, over which the rates fall to nothing
+REPORT_EVERY = 250  # steps
+
+
+class Optimizer:
+    """Muon for the inner convolutions, which it fits in far fewer steps, and Adam for the rest.
+
+    PyTorch's own Muon works in bfloat16, which on many processors takes longer than all else.
+    """
+
+    def __init__(self, net: nn.Module, steps: int, rate_share: float = 1.0) -> None:
+        self._net, self._steps, self._rate_share = net, steps, rate_share
+        self._done, self._loss_sum = 0, 0.0
+        *kernels, _ = [each for each in net.parameters() if each.ndim == 4]
+        self._momenta = {kernel: torch.zeros_like(kernel) for kernel in kernels}
+        self._adam = torch.optim.Adam([p for p in net.parameters() if p not in self._momenta])
+
+    def step(self, loss: torch.Tensor) -> None:
+        loss.backward()
+        left = (1 - self._done / self._steps) / DECAY_SHARE
+        share = self._rate_share * min((self._done + 1) / WARM_UP_STEPS, 1, left)
+        self._muon_step(share * MUON_RATE)
+        self._adam.param_groups[0]["lr"] = share * ADAM_RATE
+        self._adam.step()
+        self._net.zero_grad()
+        self._report(loss.item())
+
+    @torch.no_grad()
+    def _muon_step(self, rate: float) -> None:
+        for kernel, momentum in self._momenta.items():
+            assert kernel.grad is not None
+            ahead = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM)
+            update = _orthogonalized(ahead.flatten(1)).reshape(kernel.shape)
+            kernel.mul_(1 - rate * WEIGHT_DECAY).sub_(update, alpha=rate)
+
+    def _report(self, loss: float) -> None:
+        self._done, self._loss_sum = self._done + 1, self._loss_sum + loss
+        if self._done % REPORT_EVERY == 0:
+            mean, self._loss_sum = self._loss_sum / REPORT_EVERY, 0.0
+            print(f"step {self._done} of {self._steps}: loss {mean:.3f}", flush=True)
+
+
+def _orthogonalized(matrix: torch.Tensor) -> torch.Tensor:
+    """Roughly, by the Newton-Schulz iteration with the coefficients of Jordan et al. (2024)."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalized(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
