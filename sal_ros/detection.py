@@ -63,7 +63,7 @@ class Detection:
     supports: Supports | None = None  # the planes that it may stand on, in the camera's frame
     person: float = 0.0  # the share of it that seems to be on a person,
     contact: float = 0.0  # and of its outline that lies beside one
-    own_motion: float = 0.0  # cells since the last detection, against the rest of the image
+    own_motion: float = 0.0  # cells since the last detection, against its surroundings
     verdict: float | None = None  # the chance that it is one whole object, by pretrained networks
     embedding: np.ndarray | None = None  # as in `Verdict`
 

@@ -31,6 +31,7 @@ class KnownObjects(NamedTuple):
     was_missed: np.ndarray  # in the last frame
     is_from_earlier: np.ndarray  # Only an earlier visit has seen it.
     mean_radii: np.ndarray  # metres, over the recent sightings
+    embeddings: list[np.ndarray | None]  # of any length
 
 
 class Misses(NamedTuple):

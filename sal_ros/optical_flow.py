@@ -9,6 +9,7 @@ import numpy as np
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
 MOST_DIFFERENCE = 20  # grey levels, beyond which a place is not what the flow takes it for
+FAR_SHIFT = 8  # pixels of a `Glimpse`, from which the search needs a first guess
 MOST_NEW = 0.5
 BACKGROUND_ROUNDS = 4
 
@@ -118,8 +119,23 @@ def _measure(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     """By dense inverse search (Kroeger et al. 2016)."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
-    search.setGradientDescentIterations(8)
-    return search.calc(later, earlier, None)  # type: ignore[call-overload]
+    search.setPatchStride(6)
+    search.setGradientDescentIterations(6)
+    shift = overall_shift(later, earlier)
+    shift *= np.abs(shift).max() >= FAR_SHIFT
+    motion = np.column_stack([np.eye(2), -shift])
+    nearer = cv2.warpAffine(earlier, motion, earlier.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    offsets = search.calc(later, nearer, None)  # type: ignore[call-overload]
+    return cv2.transform(offsets, np.column_stack([np.eye(2), shift]))
+
+
+def overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """A first guess in pixels, for turns too fast to follow."""
+    before, after = cv2.pyrDown(cv2.pyrDown(before)), cv2.pyrDown(cv2.pyrDown(after))
+    top, left = before.shape[0] // 4, before.shape[1] // 4
+    middle = before[top : before.shape[0] - top, left : before.shape[1] - left]
+    _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(after, middle, cv2.TM_CCOEFF_NORMED))
+    return np.array([x - left, y - top], np.float32) * 4 * (fit > 0.7)
 
 
 @functools.lru_cache(maxsize=8)

@@ -7,6 +7,7 @@ import numpy as np
 from sal_ros.optical_flow import Flow
 
 EMBEDDING_LENGTH = 384
+MOST_RESIZING = 2.5  # of a mask's area
 
 
 class Verdict(NamedTuple):
@@ -19,10 +20,14 @@ class Verdict(NamedTuple):
 
     def carried(self, flow: Flow) -> "Verdict":
         """To a later frame, where it holds only for what looks as it did."""
-        is_known = flow.is_explained
+        is_known, count = flow.is_explained, len(self.qualities) + 1
+        labels = flow.carry(self.labels) * is_known
+        before, now = (np.bincount(each.ravel(), minlength=count) for each in (self.labels, labels))
+        # What the flow has torn or smeared is better found afresh.
+        is_lost = ((now < before / MOST_RESIZING) | (now > before * MOST_RESIZING))[labels]
         return self._replace(
-            labels=flow.carry(self.labels) * is_known,
+            labels=labels * ~is_lost,
             objectness=flow.carry(self.objectness),
             person=flow.carry(self.person),
-            is_known=is_known,
+            is_known=is_known & ~(is_lost & (labels > 0)),
         )

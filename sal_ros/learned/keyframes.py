@@ -20,7 +20,7 @@ class KeyframeRules(NamedTuple):
 
     ages: tuple[float, ...] = (0.1, 0.5, 1.2, 5.0)  # seconds
     new_shares: tuple[float, ...] = (0.45, 0.25, 0.1, -0.01)
-    most_saved: float = 6.0  # keyframes of the allowed rate that a quiet time may leave unused
+    most_saved: float = 4.0  # keyframes of the allowed rate that a quiet time may leave unused
     oldest: float = 15.0  # seconds for which a verdict holds if no other comes
 
 
@@ -33,7 +33,7 @@ class _Keyframe(NamedTuple):
     flow: Flow  # from it to the latest frame
 
     def after(self, step: Flow | None) -> "_Keyframe | None":
-        return step and self._replace(flow=self.flow.then(step))
+        return self._replace(flow=self.flow.then(step)) if step and step.is_sound else None
 
 
 class Keyframes:

@@ -98,6 +98,7 @@ class ObjectMap:
             records["seen_by"] & bit == 0,
             records["last_seen"] < 0,
             records["mean_radius"].copy(),  # contiguous, for the kernels
+            [self._objects.details[id].embedding for id in records["id"].tolist()],
         )
 
     def evidence(self, ids: list[int]) -> np.ndarray:

@@ -13,10 +13,14 @@ from sal_ros.mapping.table import NOWHERE
 class RecognitionRules(NamedTuple):
     shortlist: int = 24  # candidates, the nearest in colour
     least_color_similarity: float = 0.7
-    # Pairs are for two things that may be one, and that are.
-    embedding_similarity: tuple[float, float] = (0.6, 0.85)
+    least_similarity: float = 0.55  # of the embeddings, below which they are two
+    sure_similarity: float = 0.85
+    # Less will do for two that were seen beside the same things, and yet never together.
+    neighbourly_similarity: float = 0.62
+    fewest_neighbours: int = 2
     margin: float = 0.03  # over the next most similar, or it may be either
-    sizes_apart: tuple[float, float] = (3.0, 0.7)  # between their boxes' centres
+    same_place: float = 0.7  # sizes between their boxes' centres
+    other_place: float = 3.0
 
 
 RECOGNITION = RecognitionRules()
@@ -24,31 +28,47 @@ RECOGNITION = RecognitionRules()
 
 def recognize(objects: Objects, id: int) -> int | None:
     """The candidate that is surely the same, if any is."""
-    own, table, rules = objects.details[id], objects.table, RECOGNITION
+    own = objects.details[id]
     if own.embedding is None and not own.bearings.box:
         return None
+    others = _possible(objects, id)
+    for other in others:
+        if _sizes_apart(objects, id, other) < RECOGNITION.same_place:
+            return other
+    best = _most_similar(objects, id, others)
+    return best if best and _most_similar(objects, best, _possible(objects, best)) == id else None
+
+
+def _possible(objects: Objects, id: int) -> list[int]:
+    table, rules = objects.table, RECOGNITION
     rows = table.most_similar(row := table.row(id), rules.shortlist)
     rows = rows[table.histograms[rows] @ table.histograms[row] > rules.least_color_similarity]
-    others = [
+    return [
         other
         for other in table.ids(rows[table.records["world"][rows] == NOWHERE])
         if not (objects.were_together(id, other) or are_two(objects, id, other))
     ]
-    for other in others:
-        if _sizes_apart(objects, id, other) < rules.sizes_apart[1]:
-            return other
+
+
+def _most_similar(objects: Objects, id: int, others: list[int]) -> int | None:
+    rules, details = RECOGNITION, objects.details
     similarities = np.nan_to_num([_similarity(objects, id, other) for other in others])
-    second, best = np.sort([0, 0, *similarities])[-2:]
-    is_sure = best > max(rules.embedding_similarity[1], second + rules.margin)
-    return others[similarities.argmax()] if is_sure else None
+    second, most = np.sort([0, 0, *similarities])[-2:]
+    if most < second + rules.margin:
+        return None
+    best = others[similarities.argmax()]
+    shared = sum(map(objects.is_candidate, details[id].seen_with & details[best].seen_with))
+    is_neighbourly = shared >= rules.fewest_neighbours
+    needed = rules.neighbourly_similarity if is_neighbourly else rules.sure_similarity
+    return best if most > needed else None
 
 
 def are_two(objects: Objects, id: int, other: int) -> bool:
     """However alike their colours are."""
     records = objects.table.records[objects.table.rows([id, other])]
     may_have_moved = records["time_handled"].max() >= HANDLING.least_time
-    is_elsewhere = _sizes_apart(objects, id, other) > RECOGNITION.sizes_apart[0]
-    differs = _similarity(objects, id, other) < RECOGNITION.embedding_similarity[0]
+    is_elsewhere = _sizes_apart(objects, id, other) > RECOGNITION.other_place
+    differs = _similarity(objects, id, other) < RECOGNITION.least_similarity
     return differs or (is_elsewhere and not may_have_moved)
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sal_ros.camera import Camera
-from sal_ros.optical_flow import Flow
+from sal_ros.optical_flow import Flow, overall_shift
 
 MOST_CORNERS = 80
 FEWEST_MATCHES = 8
@@ -36,7 +36,7 @@ def follow_corners(before: np.ndarray, after: np.ndarray, usable: np.ndarray) ->
         before,
         after,
         starts,
-        starts + _overall_shift(small, cv2.pyrDown(after)),
+        starts + 2 * overall_shift(small, cv2.pyrDown(after)),
         winSize=WINDOW,
         maxLevel=PYRAMID_LEVELS,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05),
@@ -64,15 +64,6 @@ def _equally_bright(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, 
     if gain < 1 / EXPOSURE_STEP:
         return before, cv2.convertScaleAbs(after, alpha=1 / gain)
     return before, after
-
-
-def _overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """A first guess in cells, from images of half the grid's size, for turns too fast to follow."""
-    before, after = cv2.pyrDown(cv2.pyrDown(before)), cv2.pyrDown(cv2.pyrDown(after))
-    top, left = before.shape[0] // 4, before.shape[1] // 4
-    middle = before[top : before.shape[0] - top, left : before.shape[1] - left]
-    _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(after, middle, cv2.TM_CCOEFF_NORMED))
-    return np.array([x - left, y - top], np.float32) * 8 * (fit > 0.7)
 
 
 def image_motion(matches: Matches) -> np.ndarray | None:

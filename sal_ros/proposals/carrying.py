@@ -13,6 +13,7 @@ from sal_ros.proposals.cell_index import CellIndex
 from sal_ros.proposals.detector import Findings
 from sal_ros.proposals.pool import MIN_CELLS
 from sal_ros.proposals.proposal import FlatRegion, PatchSet, Proposal, Region
+from sal_ros.scheduling import SEQUENTIAL
 from sal_ros.segmentation.outlines import trace_outlines
 
 
@@ -33,7 +34,10 @@ def carry(found: Findings, ids: list[int], flow: Flow, frame: Frame, grid: Grid)
 
     numbers = np.arange(1, len(ids) + 1, dtype=np.int32)
     outlines = trace_outlines((numbers @ members[: len(ids)]).take(patches), frame, grid)
-    painted, index = outlines.paint(numbers.tolist()), CellIndex(grid, patches, areas)
+    painted, index = (
+        outlines.paint(numbers.tolist()),
+        SEQUENTIAL.start(CellIndex, grid, patches, areas),
+    )
     regions: list[Region | None] = [
         window and FlatRegion(Mask.cropped(painted[window] == n, window[1].start, window[0].start))
         for n, window in enumerate(find_objects(painted, len(ids)) if ids else [], 1)
@@ -42,4 +46,6 @@ def carry(found: Findings, ids: list[int], flow: Flow, frame: Frame, grid: Grid)
         PatchSet(each, frame, index, None) if each.any() else None for each in members[len(ids) :]
     ]
     proposals = found.proposals_of(regions, ids, frame)
-    return Carried(outlines.paint(ids), proposals, flow.carry(found.saliency))
+    return Carried(
+        np.array([0, *ids], np.int32).take(painted), proposals, flow.carry(found.saliency)
+    )

@@ -1,6 +1,5 @@
 """From a frame's chosen sets of patches to detections."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ from sal_ros.appearance import color_histogram, sharpness, thumbnail
 from sal_ros.detection import SAMPLES, Detection, Mask
 from sal_ros.kernel import kernel
 from sal_ros.lighting import look_at_cells
-from sal_ros.optical_flow import Flow
 from sal_ros.proposals.cell_index import CellIndex, RegionSample
 from sal_ros.proposals.selection import Selection
 from sal_ros.scheduling import Task
@@ -67,16 +65,6 @@ def describe_objects(
         )
         detections.append(detection)
     return detections
-
-
-def with_own_motion(detections: list[Detection], flow: Flow) -> list[Detection]:
-    scale = np.divide(flow.own_motion.shape[:2], flow.later.shape)[::-1]
-
-    def motion(detection: Detection) -> float:
-        x, y = (detection.samples * scale).astype(int).T
-        return float(np.hypot(*flow.own_motion[y, x].mean(axis=0)))
-
-    return [dataclasses.replace(each, own_motion=motion(each)) for each in detections]
 
 
 def _clarities(measures: np.ndarray, cell_count: int) -> np.ndarray:

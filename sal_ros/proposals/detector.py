@@ -14,7 +14,8 @@ from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid
 from sal_ros.optical_flow import Flow
 from sal_ros.proposals.cell_index import CellIndex
-from sal_ros.proposals.description import describe_objects, with_own_motion
+from sal_ros.proposals.common_fate import joined, own_motions, with_own_motions
+from sal_ros.proposals.description import describe_objects
 from sal_ros.proposals.limits import NO_LIMITS, LimitWarnings, Sample
 from sal_ros.proposals.merge_tree import grow_tree
 from sal_ros.proposals.network import color_input, load_network, network_input
@@ -26,7 +27,7 @@ from sal_ros.proposals.verdicts import PatchVerdict, supported, with_support, wi
 from sal_ros.proposals.votes import with_votes
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.patch_ranking import rank_patches
-from sal_ros.scheduling import Task, Tasks
+from sal_ros.scheduling import SEQUENTIAL, Task, Tasks
 from sal_ros.segmentation.outlines import Outlines, trace_outlines
 from sal_ros.segmentation.patch_graph import patch_graph
 from sal_ros.segmentation.patches import find_patches
@@ -62,9 +63,9 @@ class Findings(NamedTuple):
 
     def proposals(self, ids: list[int]) -> list[Proposal]:
         """The detections with their ids, and the best other proposals, best first."""
+        index = SEQUENTIAL.start(lambda: self.cell_index)
         others = [
-            PatchSet(each, self.frame, self.cell_index, self.supports)
-            for each in self.members[len(ids) :]
+            PatchSet(each, self.frame, index, self.supports) for each in self.members[len(ids) :]
         ]
         return self.proposals_of([*self.detections, *others], ids, self.frame)
 
@@ -145,6 +146,8 @@ class Detector:
 
         favored = boosted(ranking, predicted.result(), patches)
         selection = select_objects(favored, segmentation, config.min_score)
+        if cues.flow:
+            selection = joined(selection, graph, index.result(), cues.flow)
         outlines = tasks.start(trace_outlines, selection.cells, frame, grid)
         numbers = list(range(1, len(selection.chosen) + 1))
         pixels = outlines.then(lambda traced: traced.paint(numbers))
@@ -152,7 +155,8 @@ class Detector:
         if verdict:
             detections = with_support(detections, verdict.support(selection.members))
         if cues.flow:
-            detections = with_own_motion(detections, cues.flow)
+            motions = own_motions(selection.members, index.result(), cues.flow)
+            detections = with_own_motions(detections, motions)
         return Findings(
             detections,
             saliency,

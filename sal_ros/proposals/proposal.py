@@ -10,6 +10,7 @@ from sal_ros.box import Box, Supports, fit_box
 from sal_ros.detection import Detection, Mask, Roi
 from sal_ros.frame import Frame
 from sal_ros.proposals.cell_index import CellIndex, RegionSample
+from sal_ros.scheduling import Task
 from sal_ros.segmentation.outlines import trace_outlines
 
 
@@ -19,7 +20,7 @@ class PatchSet:
 
     patches: np.ndarray  # a mask
     frame: Frame
-    index: CellIndex
+    index: Task[CellIndex]  # A carried frame has no other need of it.
     supports: Supports | None
 
     @property
@@ -28,14 +29,15 @@ class PatchSet:
 
     @cached_property
     def mask(self) -> Mask:
-        grid, (top, left, bottom, right) = self.index.grid, self._sample.window
-        cells = self.patches.astype(np.int32).take(self.index.patches[top:bottom, left:right])
+        index = self.index.result()
+        grid, (top, left, bottom, right) = index.grid, self._sample.window
+        cells = self.patches.astype(np.int32).take(index.patches[top:bottom, left:right])
         window = trace_outlines(cells, self.frame, grid, top, left).paint([1]) > 0
         return Mask.cropped(window, left * grid.stride, top * grid.stride)
 
     @cached_property
     def _sample(self) -> RegionSample:
-        return self.index.sample(self.patches)
+        return self.index.result().sample(self.patches)
 
 
 class FlatRegion(NamedTuple):

@@ -22,8 +22,8 @@ class WeightRules(NamedTuple):
     """Pairs are without depth and with it, when our own proposals are far better."""
 
     gain: tuple[float, float] = (1.0, 0.6)  # of what its quality lacks, for full support
-    unsupported: tuple[float, float] = (0.55, 0.95)  # times its quality, if it is on some object
-    on_room: tuple[float, float] = (0.1, 0.6)  # likewise, if not
+    unsupported: tuple[float, float] = (0.9, 0.95)  # times its quality, if it is on some object
+    on_room: tuple[float, float] = (0.3, 0.6)  # likewise, if not
 
 
 SUPPORT, WEIGHTS = SupportRules(), WeightRules()

@@ -32,6 +32,7 @@ class MatchRules(NamedTuple):
     color_ramp: tuple[float, float] = (0.45, 0.9)
     relighting_fit: float = 0.4  # in place and size, from which other light is considered
     relighting_gain: float = 0.05  # in similarity, from which it is believed
+    least_likeness: float = 0.5  # of two embeddings
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
     tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
     new_track_affinity: float = 0.5  # stands in where there is no history to agree with
@@ -78,6 +79,7 @@ def affinities(
         )
     similarities, is_relit = _similarities(known, detections, fit)
     fit *= ~_is_swap(prediction, detections, places, similarities)
+    fit *= ~_is_other_thing(known, detections, fit)
     # Anything may have happened since an earlier visit. In doubt the map decides, on more evidence.
     is_in_doubt = known.is_from_earlier[:, None] & (
         is_relit | (similarities < SWAP.earlier_similarity)
@@ -100,6 +102,18 @@ def _similarities(
             relit[row, column] = relit_similarity(before, now)
     is_relit = relit > plain + MATCHING.relighting_gain
     return np.where(is_relit, relit, plain), is_relit
+
+
+def _is_other_thing(
+    known: KnownObjects, detections: list[Detection], fit: np.ndarray
+) -> np.ndarray:
+    """By the networks' embeddings, for what has been out of sight and may be misplaced."""
+    differs = np.zeros(fit.shape, bool)
+    for row, column in np.argwhere((fit > 0) & known.was_missed[:, None]).tolist():
+        before, now = known.embeddings[row], detections[column].embedding
+        if before is not None and now is not None:
+            differs[row, column] = before @ now < MATCHING.least_likeness * np.linalg.norm(before)
+    return differs
 
 
 def _is_swap(
