@@ -8,7 +8,7 @@ import numpy as np
 
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
-MOST_DIFFERENCE = 20  # grey levels, beyond which a place is not what the flow takes it for
+MOST_DIFFERENCE = 30  # grey levels, beyond which a place is not what the flow takes it for
 FAR_SHIFT = 8  # pixels of a `Glimpse`, from which the search needs a first guess
 MOST_NEW = 0.5
 BACKGROUND_ROUNDS = 4

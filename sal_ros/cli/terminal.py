@@ -1,6 +1,7 @@
 """All that the commands print, their signals and their exit statuses."""
 
 import contextlib
+import gc
 import logging
 import re
 import signal
@@ -18,6 +19,7 @@ DONE = 0
 REFUSED = 1
 INCOMPLETE = 3  # There is a result, but part of the input is not in it.
 INTERRUPTED = 130
+YOUNG_OBJECTS = 50_000  # between two collections of garbage; the default slows the imports
 LOG_INTERVAL = 5.0  # seconds between lines where no bar can be drawn
 # Control characters, marks that reorder text, and bytes of a name that is not UTF-8. A line break
 # passes only where an indented list item follows.
@@ -26,6 +28,7 @@ _UNPRINTABLE = re.compile("(?!\n  )[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069
 
 def prepare_process() -> None:
     configure_libraries()
+    gc.set_threshold(YOUNG_OBJECTS)
     logger = logging.getLogger("sal_ros")
     logger.handlers, logger.propagate = [_Warner()], False
 

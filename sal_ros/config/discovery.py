@@ -67,7 +67,7 @@ class NetworksConfig(Settings):
 
     features: str = setting("facebook/dinov2-small", "DINOv2 small: a name on the hub, or a folder")
     masks: str = setting("facebook/sam2.1-hiera-tiny", "A SAM 2 of any size, likewise")
-    rate: float = setting(1.2, "The most keyframes that they get, on average", (0.01, 1000), "Hz")
+    rate: float = setting(1.0, "The most keyframes that they get, on average", (0.01, 1000), "Hz")
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Config(Settings):
     )
     fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
     detect_period: float = setting(
-        0.14,
+        0.18,
         "Without depth, the longest time for which optical flow stands in for detection",
         (0, 0.25),
         "s",

@@ -1,6 +1,7 @@
 """The networks' process. It answers each picture with a verdict, or with one line of error."""
 
 import contextlib
+import gc
 import os
 import sys
 from pathlib import Path
@@ -14,12 +15,15 @@ LOW_PRIORITY = 10
 
 
 def serve(answers: IO[bytes], features: str, masks: str, head: str, threads: str) -> None:
+    gc.disable()  # It would take a quarter of the time that these imports do.
     import torch
 
     from sal_ros.learned.judge import Judge
 
     torch.set_num_threads(int(threads))
     judge = Judge(Path(features), Path(masks), Path(head))
+    gc.freeze()
+    gc.enable()
     while True:
         color, shape = receive(sys.stdin.buffer)
         send(answers, *judge.verdict(color, tuple(shape.tolist())))

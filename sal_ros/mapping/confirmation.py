@@ -35,9 +35,11 @@ class ConfirmationRules(NamedTuple):
 
 
 class VerdictRules(NamedTuple):
-    weight: tuple[float, float] = (0.8, 0.4)  # against the model, without depth and with it
-    full_time: float = 0.2  # seconds with a verdict, from which it has that weight
-    found_power: float = 0.25  # of the share of its time in sight for which it was found
+    # How far the networks move the model's score up and down: without depth, and with it.
+    gain: tuple[float, float] = (0.8, 0.9)
+    loss: tuple[float, float] = (0.95, 0.05)
+    full_time: float = 0.2  # seconds with a verdict, from which it counts in full
+    found_power: float = 0.1  # of the share of its time in sight for which it was found
     person_ramp: tuple[float, float] = (
         0.25,
         0.55,
@@ -70,7 +72,8 @@ def _with_verdicts(records: np.ndarray, has_depth: bool) -> np.ndarray:
     rules, judged, seen = VERDICTS, records["time_judged"], records["time_seen"]
     found = seen / (seen + records["time_missed"])
     theirs = records["verdict_sum"] / np.maximum(judged, ROUNDING) * found**rules.found_power
-    weights = rules.weight[has_depth] * np.minimum(judged / rules.full_time, 1)
+    weights = np.where(theirs > records["score"], rules.gain[has_depth], rules.loss[has_depth])
+    weights = weights * np.minimum(judged / rules.full_time, 1)
     scores = (1 - weights) * records["score"] + weights * theirs
     return scores * np.interp(records["person_sum"] / seen, rules.person_ramp, (1, 0))
 

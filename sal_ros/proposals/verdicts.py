@@ -14,16 +14,16 @@ class SupportRules(NamedTuple):
     # From the quality of the networks' mask to the chance that it is one whole object.
     qualities: tuple[float, ...] = (0.2, 0.35, 0.5, 0.65)
     chances: tuple[float, ...] = (0.25, 0.55, 0.85, 0.97)
-    iou_ramp: tuple[float, float] = (0.35, 0.8)  # with such a mask, from no support to all
+    iou_ramp: tuple[float, float] = (0.3, 0.65)  # with such a mask, from no support to all
     least_known: float = 0.6  # of a proposal's cells, for the verdict to apply
 
 
 class WeightRules(NamedTuple):
     """Pairs are without depth and with it, when our own proposals are far better."""
 
-    gain: tuple[float, float] = (1.0, 0.6)  # of what its quality lacks, for full support
-    unsupported: tuple[float, float] = (0.9, 0.95)  # times its quality, if it is on some object
-    on_room: tuple[float, float] = (0.3, 0.6)  # likewise, if not
+    gain: tuple[float, float] = (1.0, 0.4)  # of what its quality lacks, for full support
+    unsupported: tuple[float, float] = (0.9, 1.0)  # times its quality, if it is on some object
+    on_room: tuple[float, float] = (0.3, 0.8)  # likewise, if not
 
 
 SUPPORT, WEIGHTS = SupportRules(), WeightRules()

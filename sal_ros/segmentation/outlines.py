@@ -38,7 +38,13 @@ def trace_outlines(
     cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
 ) -> Outlines:
     """`cells` numbers regions from 1, on the grid or on its part from the cell (`top`, `left`)."""
-    cells = smooth(cells, top, left, grid)
+    return exact_outlines(smooth(cells, top, left, grid), frame, grid, top, left)
+
+
+def exact_outlines(
+    cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
+) -> Outlines:
+    """Likewise, for cells that need no smoothing."""
     rows = _pixels(top, cells.shape[0], grid.color.shape[0], frame.color.shape[0], grid.stride)
     columns = _pixels(left, cells.shape[1], grid.color.shape[1], frame.color.shape[1], grid.stride)
     depth = _NO_DEPTH if frame.depth is None else frame.depth

@@ -46,7 +46,7 @@ class Tracker:
         flow = located.flow
         if labels is not None and flow and flow.is_sound:
             self._propagated = flow.carry(labels)
-            self._tracks = self._tracks.onto(self._propagated, self._last_ids)
+            self._tracks = self._tracks.onto(self._propagated * flow.is_explained, self._last_ids)
         elif labels is not None and motion is not None:
             size = located.grid.measured.shape[::-1]
             self._propagated = cv2.warpAffine(labels, motion, size, flags=cv2.INTER_NEAREST)
