@@ -11,6 +11,8 @@ BIN := $(abspath $(VENV))/bin
 YCB ?= $(SAL_ROS_DATA)/ycb
 COCO ?= $(SAL_ROS_DATA)/coco
 HOLOLENS ?= $(SAL_ROS_DATA)/hololens
+# A requirement that chooses the build of PyTorch, such as a CPU one.
+TORCH ?=
 WORKSPACE ?= build/ros
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 # ROS's own extensions were built for the system's NumPy, so that version has to stay.
@@ -97,7 +99,7 @@ $(VENV)/.product: pyproject.toml | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(PIP) -e '.[dev]' $(HELD)
+	$(PIP) -e '.[dev]' $(HELD) $(TORCH)
 	touch $@ $(VENV)/.product
 
 $(VENV)/.ros-%: requirements/ros-%.txt

@@ -162,7 +162,7 @@ class Discovery:
             correction=max((each.length for each in seen.located.corrections), default=0.0),
             timings=watch.laps,
             warnings=found.warnings + self._warnings(seen.located),
-            _grid_saliency=found.saliency,
+            _grid_saliency=found.saliency.copy,
         )
 
     def _carried_result(self, frame: Frame, carried: Carried, watch: Stopwatch) -> Result:

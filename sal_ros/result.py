@@ -1,5 +1,6 @@
 """What `Discovery.process` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -44,7 +45,7 @@ class Result:
     correction: float
     timings: dict[str, float]
     warnings: tuple[str, ...]
-    _grid_saliency: np.ndarray = field(repr=False)
+    _grid_saliency: Callable[[], np.ndarray] = field(repr=False)
 
     @property
     def objects(self) -> list[Proposal]:
@@ -61,4 +62,4 @@ class Result:
     @cached_property
     def saliency(self) -> np.ndarray:
         """HxW float32, from 0 to 1."""
-        return resized(self._grid_saliency, self.labels.shape)
+        return resized(self._grid_saliency(), self.labels.shape)

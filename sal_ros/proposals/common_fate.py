@@ -52,8 +52,9 @@ def joined(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> 
         return selection
     members, motions = selection.members.copy(), own_motions(selection.members, index, flow)
     speeds, areas = np.linalg.norm(motions, axis=1), members @ graph.regions["area"]
-    flows = [_mean_flow(index.sample(each).cells, flow) for each in members]
-    for first, second in combinations(np.flatnonzero(speeds > FATE.least_motion), 2):
+    moving = np.flatnonzero(speeds > FATE.least_motion)
+    flows = {row: _mean_flow(index.sample(members[row]).cells, flow) for row in moving}
+    for first, second in combinations(moving, 2):
         whole, part = (first, second) if areas[first] > areas[second] else (second, first)
         ours, theirs = members[whole][graph.ends], members[part][graph.ends]
         is_alike = np.linalg.norm(flows[whole] - flows[part]) < FATE.most_difference * speeds[whole]
