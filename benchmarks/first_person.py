@@ -1,4 +1,4 @@
-"""Accuracy and time on video, with and without `--learned`: `python -m benchmarks.first_person DATA`.
+"""Video with and without `--learned`: `python -m benchmarks.first_person DATA`.
 
 Each figure is of a whole `sal-ros run`, from the start of its process to its report.
 """
@@ -12,11 +12,11 @@ from pathlib import Path
 
 from benchmarks.accuracy import INVENTORY_MEASURES, Scores
 from benchmarks.tables import print_scores
+from sal_ros.evaluation.inventory import FAULTS
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.results.files import read_frame_lines
 
 MODES = {"default": (), "`--learned`": ("--learned",)}
-WRONG = ("duplicates", "parts", "on_structure", "on_people")
 
 
 def run(recording: Path, truth: Path, *options: str) -> Scores:
@@ -25,7 +25,9 @@ def run(recording: Path, truth: Path, *options: str) -> Scores:
         start = time.perf_counter()
         subprocess.run([*command, *options], check=True, capture_output=True)
         seconds = time.perf_counter() - start
-        first, second, *_, last = (line["stamp_ns"] / 1e9 for line in read_frame_lines(Path(folder)))
+        first, second, *_, last = (
+            line["stamp_ns"] / 1e9 for line in read_frame_lines(Path(folder))
+        )
         length = last + second - 2 * first
         return evaluate(Path(folder), truth) | {"times_its_length": seconds / length}
 
@@ -35,16 +37,16 @@ def clips(data: Path, *options: str) -> Scores:
     counts, slowest = Counter[str](), 0.0
     for truth in sorted(data.glob("model-labelled/first-person/*/labels")):
         scores = run(data / f"first-person/{truth.parent.name}.mp4", truth.parent, *options)
-        counts.update({name: int(scores[f"inventory_{name}"]) for name in WRONG})
-        counts.update(objects=int(scores["objects"]))
-        counts.update(found=round(scores["inventory_recall"] * scores["objects"] / 100))
+        counts.update({name: int(scores[f"inventory_{name}"]) for name in FAULTS})
+        objects = int(scores["inventory_objects"])
+        counts.update(objects=objects, found=round(scores["inventory_recall"] * objects / 100))
         slowest = max(slowest, scores["times_its_length"])
-    judged = sum(counts[name] for name in ("found", *WRONG))
+    judged = sum(counts[name] for name in ("found", *FAULTS))
     return {
         "recall": 100 * counts["found"] / counts["objects"],
         "precision": 100 * counts["found"] / judged,
         "f": 200 * counts["found"] / (counts["objects"] + judged),
-        **{name: counts[name] for name in WRONG},
+        **{name: counts[name] for name in FAULTS},
         "times_its_length": slowest,
     }
 
@@ -58,8 +60,8 @@ def main(data: Path) -> None:
     measures = "mask_recall", "id_recall", "duplicate_candidates", "candidates", "times_its_length"
     print_scores("kitchen, colour only", scores, measures)
     room = run(data / "redkitchen", data / "model-labelled/redkitchen", "--learned")
-    measures = *INVENTORY_MEASURES[:2], "candidates", "times_its_length"  # type: ignore[assignment]
-    print_scores("red kitchen, with depth", {"`--learned`": room}, measures)
+    of_room = *INVENTORY_MEASURES[:2], "candidates", "times_its_length"
+    print_scores("red kitchen, with depth", {"`--learned`": room}, of_room)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,10 @@
     pair_tolerance: 0.0
     # The frame rate of input without time stamps (Hz, 0.01 to 1000)
     fps: 10.0
+    # Without depth, the longest time for which optical flow stands in for detection (s, 0 to 0.25)
+    detect_period: 0.14
+    # Let the pretrained networks of the extra judge keyframes
+    learned: false
     # The most threads that work at once; results are the same (1 to 64)
     threads: 2
     # The saliency method: vocus2-fast, vocus2, vocus2-segments, manifold-ranking, random-walk, multilevel, sparse, spectral, elm or melm
@@ -90,5 +94,13 @@
     tracking.max_candidates: 200
     # The most further ones that stay listed and are known again (0 to 100000)
     tracking.max_stored: 20000
+    # DINOv2 small: a name on the hub, or a folder
+    networks.features: "facebook/dinov2-small"
+    # A SAM 2 of any size, likewise
+    networks.masks: "facebook/sam2.1-hiera-tiny"
+    # The most keyframes that they get, on average (Hz, 0.01 to 1000)
+    networks.rate: 1.0
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
     output.labels_every: 1
+    # After so long, video without depth gets one label image a second (s, 0 to 1000000000.0)
+    output.full_time: 180.0

@@ -9,6 +9,7 @@ import numpy as np
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
 MOST_DIFFERENCE = 30  # grey levels, beyond which a place is not what the flow takes it for
+MOST_COLOR_DIFFERENCE = 45  # likewise, in any channel
 FAR_SHIFT = 8  # pixels of a `Glimpse`, from which the search needs a first guess
 MOST_NEW = 0.5
 BACKGROUND_ROUNDS = 4
@@ -18,14 +19,18 @@ class Glimpse(NamedTuple):
     """A frame as the flow sees it."""
 
     grey: np.ndarray  # at about half the grid's size
-    shape: tuple[int, int]  # the grid's
+    color: np.ndarray  # the grid's
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.color.shape[:2]
 
     @classmethod
     def of(cls, color: np.ndarray) -> "Glimpse":
         """From the grid's colours."""
         size = [max(side // 2, SHORTEST_SIDE) for side in color.shape[1::-1]]
         grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-        return cls(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), color.shape[:2])
+        return cls(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), color)
 
 
 class Flow:
@@ -66,6 +71,15 @@ class Flow:
         is_alike = cv2.blur(np.abs(change - np.float32(exposure)), (5, 5)) < MOST_DIFFERENCE
         size = self.later.shape[::-1]
         return cv2.resize((is_alike & inside).view(np.uint8), size).view(bool)
+
+    @functools.cached_property
+    def keeps_color(self) -> np.ndarray:
+        """Finer than `is_explained`: it finds where a mask has run onto its background."""
+        before, now = (
+            cv2.blur(x, (3, 3)) for x in (self.carry(self.earlier.color), self.later.color)
+        )
+        is_alike = cv2.inRange(cv2.absdiff(before, now), (0,) * 3, (MOST_COLOR_DIFFERENCE,) * 3)
+        return cv2.morphologyEx(is_alike, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)) > 0
 
     @functools.cached_property
     def new_share(self) -> float:
@@ -140,4 +154,4 @@ def overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 @functools.lru_cache(maxsize=8)
 def _lattice(height: int, width: int) -> np.ndarray:
-    return np.dstack(np.indices((height, width), np.float32)[::-1])
+    return np.dstack([*np.indices((height, width), np.float32)[::-1]])

@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     def carried(self, flow: Flow) -> "Verdict":
         """To a later frame, where it holds only for what looks as it did."""
         is_known, count = flow.is_explained, len(self.qualities) + 1
-        labels = flow.carry(self.labels) * is_known
+        labels = flow.carry(self.labels) * (is_known & flow.keeps_color)
         before, now = (np.bincount(each.ravel(), minlength=count) for each in (self.labels, labels))
         # What the flow has torn or smeared is better found afresh.
         is_lost = ((now < before / MOST_RESIZING) | (now > before * MOST_RESIZING))[labels]

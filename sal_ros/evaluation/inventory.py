@@ -46,6 +46,7 @@ class InventoryTally:
         recall = 100 * len(right) / max(len(names), 1)
         precision = 100 * len(right) / max(len(right) + faults.total(), 1)
         return {
+            "inventory_objects": len(names),
             "inventory_recall": recall,
             "inventory_precision": precision,
             "inventory_f": 2 * recall * precision / (recall + precision) if right else 0.0,

@@ -17,7 +17,7 @@ def as_pixels(color: np.ndarray, count: int, step: int) -> torch.Tensor:
     zoom = np.sqrt(count / (height * width))
     size = [step * max(round(zoom * side), 1) for side in (width, height)]
     how = cv2.INTER_AREA if size[0] < width else cv2.INTER_CUBIC
-    normalized = (cv2.resize(color, size, interpolation=how) - np.float32(MEAN)) / DEVIATION
+    normalized = (cv2.resize(color, size, interpolation=how) - np.array(MEAN)) / DEVIATION
     return torch.from_numpy(normalized.astype(np.float32)).permute(2, 0, 1)[None]
 
 

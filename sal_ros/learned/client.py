@@ -27,6 +27,7 @@ _PACKAGE_PARENT = str(Path(__file__).parents[2])
 _ENVIRONMENT = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "TRANSFORMERS_VERBOSITY": "error",
+    "OMP_WAIT_POLICY": "PASSIVE",  # Threads that spin take ten times as long on a busy machine.
     # glibc would fetch each large tensor afresh from the system.
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
@@ -67,7 +68,7 @@ class Networks:
             return False
         return not self.failure or time.monotonic() - self._failed_at > RESTART_PAUSE
 
-    def ask(self, color: np.ndarray, shape: tuple[int, int]) -> "Future[Verdict]":
+    def ask(self, color: np.ndarray, shape: tuple[int, ...]) -> "Future[Verdict]":
         """For a verdict on a grid of that shape. If they fail, the future has an `InputError`."""
         if not self._process:
             self._start()

@@ -55,7 +55,7 @@ class Head(nn.Module):
         centers = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
         reach = (planes[..., 3:] + 1).clamp(max=5).exp()
         boxes = torch.cat([centers - reach[..., :2], centers + reach[..., 2:]], -1)
-        return Answer(*planes[..., :3].unbind(-1), boxes)
+        return Answer(planes[..., 0], planes[..., 1], planes[..., 2], boxes)
 
 
 def box_iou(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:

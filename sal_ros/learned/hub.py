@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import json
 import logging
+import shlex
 from pathlib import Path
 
 from sal_ros.errors import InputError, how_to_add
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def require_extra() -> None:
     if not all(map(importlib.util.find_spec, PACKAGES)):
-        remedy = how_to_add("learned", f'"{";".join(PACKAGES)}"')
+        remedy = how_to_add("learned", shlex.quote(";".join(PACKAGES)))
         raise InputError(f"The pretrained networks need the extra 'learned'. {remedy}")
 
 

@@ -61,7 +61,8 @@ class Judge:
             labels, qualities = _apart(masks, _agreement(masks, answer) * ious.sqrt())
         chances = _resized(torch.stack([answer.object, answer.person]), shape).sigmoid()
         embeddings = _embeddings(labels, len(qualities), features[0, -EMBEDDING_LENGTH:])
-        return Verdict(labels, qualities, embeddings, *chances.cpu().numpy(), np.ones(shape, bool))
+        objectness, person = chances.cpu().numpy()
+        return Verdict(labels, qualities, embeddings, objectness, person, np.ones(shape, bool))
 
 
 def _voted_boxes(answer: Answer) -> torch.Tensor:

@@ -36,14 +36,11 @@ class ConfirmationRules(NamedTuple):
 
 class VerdictRules(NamedTuple):
     # How far the networks move the model's score up and down: without depth, and with it.
-    gain: tuple[float, float] = (0.8, 0.9)
-    loss: tuple[float, float] = (0.95, 0.05)
+    gain: tuple[float, float] = (0.8, 1.0)
+    loss: tuple[float, float] = (0.95, 0.0)
     full_time: float = 0.2  # seconds with a verdict, from which it counts in full
-    found_power: float = 0.1  # of the share of its time in sight for which it was found
-    person_ramp: tuple[float, float] = (
-        0.25,
-        0.55,
-    )  # from an object in a hand to a part of somebody
+    sure: float = 0.55  # the mean verdict from which it is no part, whatever else was found there
+    person: tuple[float, float] = (0.25, 0.55)  # from a thing in a hand to a part of somebody
 
 
 CONFIRMATION, VERDICTS = ConfirmationRules(), VerdictRules()
@@ -69,13 +66,11 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
 
 def _with_verdicts(records: np.ndarray, has_depth: bool) -> np.ndarray:
     """The model's scores, after what the networks say of people and of whole objects."""
-    rules, judged, seen = VERDICTS, records["time_judged"], records["time_seen"]
-    found = seen / (seen + records["time_missed"])
-    theirs = records["verdict_sum"] / np.maximum(judged, ROUNDING) * found**rules.found_power
-    weights = np.where(theirs > records["score"], rules.gain[has_depth], rules.loss[has_depth])
-    weights = weights * np.minimum(judged / rules.full_time, 1)
-    scores = (1 - weights) * records["score"] + weights * theirs
-    return scores * np.interp(records["person_sum"] / seen, rules.person_ramp, (1, 0))
+    rules, judged, ours = VERDICTS, records["time_judged"], records["score"]
+    theirs = records["verdict_sum"] / np.maximum(judged, ROUNDING)
+    weights = np.where(theirs > ours, rules.gain[has_depth], rules.loss[has_depth])
+    scores = ours + weights * np.minimum(judged / rules.full_time, 1) * (theirs - ours)
+    return scores * np.interp(records["person_sum"] / records["time_seen"], rules.person, (1, 0))
 
 
 def confirm(
@@ -90,6 +85,7 @@ def confirm(
     is_established = was & (records["time_seen"] >= CONFIRMATION.established - ROUNDING)
     needed = config.min_score * np.where(is_established, CONFIRMATION.withdrawal, 1)
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
+    is_outvoted &= records["verdict_sum"] <= VERDICTS.sure * records["time_judged"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
     now = ((was | is_ripe) & (records["score"] >= needed)) | records["is_pinned"]
     table.records["is_confirmed"][rows] = now

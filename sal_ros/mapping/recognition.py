@@ -12,11 +12,11 @@ from sal_ros.mapping.table import NOWHERE
 
 class RecognitionRules(NamedTuple):
     shortlist: int = 24  # candidates, the nearest in colour
-    least_color_similarity: float = 0.7
+    least_color_similarity: float = 0.6
     least_similarity: float = 0.55  # of the embeddings, below which they are two
     sure_similarity: float = 0.85
     # Less will do for two that were seen beside the same things, and yet never together.
-    neighbourly_similarity: float = 0.62
+    neighbourly_similarity: float = 0.58
     fewest_neighbours: int = 2
     margin: float = 0.03  # over the next most similar, or it may be either
     same_place: float = 0.7  # sizes between their boxes' centres

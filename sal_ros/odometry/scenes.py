@@ -49,13 +49,13 @@ class Scenes:
         side, path_length = max(grey.shape), motion.path_length
         if path_length < self._due_at:
             return 0, ()
-        self._due_at = path_length + SCENES.spacing * side
         orb = cv2.ORB.create(SCENES.features, nlevels=4, edgeThreshold=16, fastThreshold=10)
         points, descriptors = orb.detectAndCompute(grey, usable.view(np.uint8))
         if len(points) < MATCHING.fewest:
             return 0, ()
+        self._due_at = path_length + SCENES.spacing * side
         words = descriptors.view(np.uint16) + (np.arange(WORDS, dtype=np.int32) << 16)
-        cells = cv2.KeyPoint.convert(points)
+        cells = np.asarray(cv2.KeyPoint.convert(points))
         scene = _Scene(self._next_number, path_length, cells, descriptors, np.unique(words))
         older = [
             old for old in self._scenes if old.path_length < path_length - SCENES.recent * side

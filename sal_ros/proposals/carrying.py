@@ -45,7 +45,9 @@ def _region(
     if not cells:
         return None
     # An outline may have moved into the next cell, and the last one takes the pixels left over.
-    rows, columns = (slice(max(each.start - 1, 0) * stride, (each.stop + 1) * stride) for each in cells)
+    rows, columns = (
+        slice(max(each.start - 1, 0) * stride, (each.stop + 1) * stride) for each in cells
+    )
     inside = labels[rows, columns] == id
     return FlatRegion(Mask.cropped(inside, columns.start, rows.start)) if inside.any() else None
 

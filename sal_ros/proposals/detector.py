@@ -131,7 +131,7 @@ class Detector:
 
         suggested = propagated_proposals(predicted.result(), segmentation)
         if verdict := cues.verdict and PatchVerdict(cues.verdict, patches, areas):
-            suggested = np.vstack([suggested, verdict.objects])
+            suggested = verdict.with_own_objects(suggested, graph.has_depth)
         sources = segmentation, blobs.result(), tree, suggested
         ranking = rank_proposals(*sources, config, tasks)
         if verdict:

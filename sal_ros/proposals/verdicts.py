@@ -23,7 +23,7 @@ class WeightRules(NamedTuple):
 
     gain: tuple[float, float] = (1.0, 0.4)  # of what its quality lacks, for full support
     unsupported: tuple[float, float] = (0.9, 1.0)  # times its quality, if it is on some object
-    on_room: tuple[float, float] = (0.3, 0.8)  # likewise, if not
+    on_room: tuple[float, float] = (0.3, 1.0)  # likewise, if not
 
 
 SUPPORT, WEIGHTS = SupportRules(), WeightRules()
@@ -54,10 +54,14 @@ class PatchVerdict:
         pairs = np.bincount((patches * count + verdict.labels).ravel(), None, len(areas) * count)
         self._shared = pairs.reshape(-1, count)[:, 1:].astype(np.float32)  # patches x objects
 
-    @property
-    def objects(self) -> np.ndarray:
-        """The networks' own, as an objects x patches mask."""
-        return self._areas / 2 < self._shared.T
+    def with_own_objects(self, propagated: np.ndarray, has_depth: bool) -> np.ndarray:
+        """The networks' objects, as sets of patches, beside those of the last frame.
+
+        Without depth they replace those that hold them, which would only gather more and more rim.
+        """
+        own = self._areas / 2 < self._shared.T
+        is_replaced = (propagated & own.any(axis=0)).any(axis=1) & (not has_depth)
+        return np.vstack([propagated[~is_replaced], own])
 
     def support(self, members: np.ndarray) -> Support:
         sets = members.astype(np.float32)

@@ -19,6 +19,7 @@ from sal_ros.simulation.scene import Assets, Body
 from sal_ros.simulation.shapes import box, cylinder
 
 WORKTOP_HEIGHT = 0.9
+OF_ONE_KIND: list[dict[things.Maker, float]] = [{containers.jar: 1}, {containers.mug: 1}]
 
 
 class Workplace(NamedTuple):
@@ -30,7 +31,7 @@ def _rows(rng: Generator, assets: Assets, low: ArrayLike, high: ArrayLike) -> li
     """Groceries side by side in a box of free space, often several of a kind."""
     (left, y, level), (right, back, ceiling) = np.array(low), np.array(high)
     placed, gap = [], rng.choice([0.003, 0.02, 0.08])
-    kinds = GROCERIES if rng.random() < 0.7 else {rng.choice([containers.jar, containers.mug]): 1}
+    kinds = GROCERIES if rng.random() < 0.7 else OF_ONE_KIND[rng.integers(2)]
     for _ in range(rng.integers(1, 4)):
         x, deepest, thing = left, 0.0, None
         while x < right:

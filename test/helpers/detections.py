@@ -16,6 +16,7 @@ from sal_ros.located_frame import AccumulatedMotion, LocatedFrame
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.stamps import Clock
 from sal_ros.tracking.tracker import Tracker
+from sal_ros.verdict import EMBEDDING_LENGTH
 
 HEIGHT, WIDTH = 120, 160  # so small that a cell is a pixel
 CAMERA = Camera(150, 150, 79.5, 59.5)
@@ -39,6 +40,11 @@ class Square:
     clarity: float = 0.5
     measured: float = 1.0
     is_truncated: bool = False
+    person: float = 0.0
+    contact: float = 0.0
+    own_motion: float = 0.0
+    verdict: float | None = None
+    kind: int | None = None  # Embeddings are alike within a kind, and unlike otherwise.
 
     @property
     def roi(self):
@@ -64,6 +70,11 @@ class Square:
             histogram=np.eye(HISTOGRAM_LENGTH, dtype=np.float32)[self.color],
             thumbnail=self.shape * np.eye(THUMBNAIL_LENGTH)[0],
             look=Look(np.full((SAMPLES, 3), GREY, np.uint8), np.full(3, GREY, np.uint8)),
+            person=self.person,
+            contact=self.contact,
+            own_motion=self.own_motion,
+            verdict=self.verdict,
+            embedding=None if self.kind is None else np.eye(EMBEDDING_LENGTH, dtype="f")[self.kind],
         )
 
 

@@ -106,7 +106,7 @@ class _LaunchedNode:
     """A `Process`, as far as the launch's log shows it."""
 
     def __init__(self, graph, launch, label, pid):
-        self._graph, self._launch, self._label, self._pid = graph, launch, label, int(pid)
+        self._graph, self._launch, self._label, self.pid = graph, launch, label, int(pid)
 
     @property
     def output(self):
@@ -119,7 +119,7 @@ class _LaunchedNode:
 
     def send_signal(self, number):
         if self.status is None:
-            os.kill(self._pid, number)
+            os.kill(self.pid, number)
 
     def interrupt(self):
         self.send_signal(signal.SIGINT)

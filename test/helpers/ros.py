@@ -72,6 +72,10 @@ class Process:
         return self._log.read_text(errors="replace")
 
     @property
+    def pid(self):
+        return self.popen.pid
+
+    @property
     def status(self):
         return self.popen.poll()
 

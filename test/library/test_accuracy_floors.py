@@ -12,6 +12,7 @@ from benchmarks.accuracy import (
     with_sparse_depth,
     without_pose,
 )
+from benchmarks.first_person import clips
 from helpers.cli import read_json
 from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
@@ -84,9 +85,15 @@ def test_kitchen_backwards_and_thinned(real):
 
 def test_kitchen_from_colour_alone(real):
     scores = measure(real.kitchen, real.kitchen_truth, Config(use_depth=False))
-    assert scores["id_recall"] >= 45
+    assert scores["id_recall"] >= 58
     assert scores["objects_in_a_best_view"] >= 6
-    assert scores["candidates"] <= 70
+    assert scores["candidates"] <= 45
+
+
+def test_first_person_video(data):
+    scores = clips(data)
+    assert scores["f"] >= 54
+    assert scores["on_people"] <= 3
 
 
 @pytest.mark.parametrize(
