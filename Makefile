@@ -63,6 +63,7 @@ benchmark: $(VENV)/.dev build/contrib
 models: $(VENV)/.product
 	$(PIP) -e '.[training]' $(HELD)
 	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn $(YCB) $(COCO) $(HOLOLENS)
+	$(BIN)/python -m training.vocabulary
 
 # The nodes import the colcon install, not the checkout, so this runs before every test.
 ros: $(VENV)/.dev

@@ -98,7 +98,9 @@
     networks.features: "facebook/dinov2-small"
     # A SAM 2 of any size, likewise
     networks.masks: "facebook/sam2.1-hiera-tiny"
-    # The most keyframes that they get, on average (Hz, 0.01 to 1000)
+    # The SigLIP that names and finds things, likewise
+    networks.language: "google/siglip-base-patch16-224"
+    # The most keyframes that the first two get, on average (Hz, 0.01 to 1000)
     networks.rate: 1.0
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
     output.labels_every: 1

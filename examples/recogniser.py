@@ -31,7 +31,7 @@ def recognise(rgb: np.ndarray, mask: np.ndarray) -> str:
 
 class Recogniser(Node):
     def __init__(self) -> None:
-        super().__init__("recogniser")
+        super().__init__("color_recogniser")
         self._bridge = CvBridge()
         discovery = self.resolve_topic_name("views").removesuffix("/views")
         self._labels = self.create_client(SetLabel, f"{discovery}/set_label")

@@ -5,6 +5,7 @@
     <arg name="config" default="" description="A parameter file, read after the preset"/>
     <arg name="namespace" default="" description="Of the node and of the preset's topics"/>
     <arg name="name" default="discovery" description="The node's name"/>
+    <arg name="recogniser" default="false" description="Start the node that names and finds things too"/>
     <arg name="rviz" default="false" description="Start RViz too"/>
     <arg name="rviz_frame" default="camera_link" description="RViz's fixed frame"/>
 
@@ -22,6 +23,7 @@
     <arg name="output_dir" default="" description="Where each run gets a result folder"/>
     <arg name="map" default="" description="A result folder to go on from, or latest"/>
     <arg name="learned" default="false" description="Use the pretrained networks too"/>
+    <arg name="vocabulary" default="" description="A file with your own names for the recogniser"/>
     <arg name="cameras" default="" description="Several cameras' names, with commas"/>
     <arg name="queue_size" default="1" description="Frames that may wait; raise it for ros2 bag play"/>
     <arg name="use_sim_time" default="false" description="Follow /clock"/>

@@ -3,6 +3,7 @@
   <group>
     <arg name="config" default="" description="A parameter file"/>
     <arg name="namespace" default="" description="Of both nodes"/>
+    <arg name="recogniser" default="false" description="Start the node that names and finds things too"/>
     <arg name="rviz" default="false" description="Start RViz too"/>
     <arg name="rviz_frame" default="camera" description="RViz's fixed frame"/>
 
@@ -14,6 +15,7 @@
     <arg name="output_dir" default="sal_ros_results" description="Where each run gets a result folder"/>
     <arg name="map" default="" description="A result folder to go on from, or latest"/>
     <arg name="learned" default="false" description="Use the pretrained networks too"/>
+    <arg name="vocabulary" default="" description="A file with your own names for the recogniser"/>
     <arg name="rate" default="0.0" description="The speed, as a multiple of real time; 0 processes every frame"/>
     <arg name="loop" default="false" description="Start again at the end"/>
     <arg name="save_labels" default="true" description="Save a label image for each frame"/>

@@ -221,6 +221,10 @@ class Discovery:
         """It replaces the candidate's label. An empty text removes that."""
         self._map.edits.label(id, text, score)
 
+    def suggest_label(self, id: int, text: str, score: float = 1.0) -> bool:
+        """Likewise, unless `label` has given it one: then this returns False."""
+        return self._map.edits.suggest_label(id, text, score)
+
     def label_of(self, id: int) -> Label | None:
         """Of one of the latest frame's objects; quicker than asking for its candidate."""
         return self._map.edits.label_of(id)

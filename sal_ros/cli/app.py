@@ -137,12 +137,73 @@ def run(
 
 
 @app.command()
+def find(
+    context: typer.Context,
+    result: shared.Result,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TEXT", help='Words such as "red mug", or a photo\'s file.', show_default=False
+        ),
+    ],
+    as_json: shared.AsJson = False,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+) -> None:
+    """Say where a thing is, or that it is not there. Needs the extra 'learned'."""
+    from sal_ros.cli.find import print_matches
+
+    print_matches(result, " ".join(words), shared.config_of(context), as_json)
+
+
+@app.command()
+def name(
+    context: typer.Context,
+    result: shared.Result,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own names, one to a line.")
+    ] = None,
+    as_json: shared.AsJson = False,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+) -> None:
+    """Label the candidates that are surely known. Needs the extra 'learned'."""
+    from sal_ros.cli.name import name_candidates
+
+    name_candidates(result, vocabulary, shared.config_of(context), as_json)
+
+
+@app.command()
+def export(
+    result: shared.Result,
+    format: Annotated[
+        str, typer.Option(metavar="coco|yolo|csv|mcap|rerun", show_default=False, help="What for.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH", help="A new folder for coco and yolo, else a file.", show_default=False
+        ),
+    ],
+    input: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The recording, if it is no longer where it was."),
+    ] = None,
+    every: Annotated[int, typer.Option(metavar="N", min=1, help="Take every N-th frame.")] = 1,
+) -> None:
+    """Write a result as a training set, a spreadsheet or a recording for a viewer."""
+    from sal_ros.cli.export import export_result
+
+    export_result(result, format.lower(), out, input, every)
+
+
+@app.command()
 def diff(
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help="A result folder.")],
     after: Annotated[
         Path, typer.Argument(metavar="AFTER", help="One that was run with --map BEFORE.")
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the ids as JSON.")] = False,
+    as_json: shared.AsJson = False,
 ) -> None:
     """Show what was added, moved, is gone or was not looked at since an earlier visit."""
     from sal_ros.cli.diff import print_changes
@@ -236,7 +297,7 @@ def evaluate(
 
 @app.command()
 def models(
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A result folder.")],
+    result: shared.Result,
     show: Annotated[bool, typer.Option("--show", help="Open the meshes in a viewer.")] = False,
 ) -> None:
     """Clean and mesh the candidates' clouds. Needs the extra '3d'."""
@@ -248,6 +309,10 @@ def models(
 @app.command()
 def download(
     context: typer.Context,
+    roles: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MODEL]...", help="features, masks or language; by default all."),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also copy them here, for another machine.")
     ] = None,
@@ -257,7 +322,7 @@ def download(
     """Fetch the pretrained networks ahead of their first use. Needs the extra 'learned'."""
     from sal_ros.cli.download import download_models
 
-    download_models(shared.config_of(context), out)
+    download_models(shared.config_of(context), roles or [], out)
 
 
 @app.command()

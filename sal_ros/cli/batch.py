@@ -52,7 +52,11 @@ def _jobs(template: Job, inputs: list[Path]) -> list[Job]:
         folder = out / name
         others = [each for each in near if each.is_relative_to(folder) or each in folder.parents]
         protected = (*template.other_inputs, *others)
-        jobs.append(dataclasses.replace(template, input=path, out=folder, other_inputs=protected))
+        jobs.append(
+            dataclasses.replace(
+                template, input=path, out=folder, other_inputs=protected, in_batch=True
+            )
+        )
     return jobs
 
 

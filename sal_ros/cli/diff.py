@@ -4,6 +4,7 @@ import json
 import math
 from pathlib import Path
 
+from sal_ros.cli.tables import print_table, size_and_place
 from sal_ros.cli.terminal import say, warn
 from sal_ros.discovery import LOST
 from sal_ros.io.results.comparison import Entry, compare_results
@@ -17,10 +18,7 @@ def print_changes(before: Path, after: Path, as_json: bool) -> None:
         rows = [
             _row(kind, each) for kind in changes if kind != "unchanged" for each in changes[kind]
         ]
-        header = "change", "id", "label", "size (cm)", "place (m)", ""
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        for row in [header, *rows] if rows else []:
-            say("  ".join(map(str.ljust, row, widths)).rstrip())
+        print_table(("change", "id", "label", "size (cm)", "place (m)", ""), rows)
         say(
             ", ".join(f"{len(found)} {kind.replace('_', ' ')}" for kind, found in changes.items())
             + "."
@@ -30,10 +28,8 @@ def print_changes(before: Path, after: Path, as_json: bool) -> None:
 
 
 def _row(kind: str, entry: Entry) -> tuple[str, ...]:
-    size = place = way = ""
-    if box := entry["box"]:
-        size = " x ".join(f"{100 * side:.0f}" for side in box["size"])
-        place = ", ".join(f"{each:.2f}" for each in box["center"]) + f" in {box['frame_id']}"
+    box, way = entry["box"], ""
+    size, place = size_and_place(box)
     if kind == "moved" and entry["before"]:
         way = f"by {100 * math.dist(entry['before']['box']['center'], box['center']):.0f} cm"
     return kind.replace("_", " "), str(entry["id"]), entry["label"] or "", size, place, way

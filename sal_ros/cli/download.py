@@ -5,14 +5,18 @@ from pathlib import Path
 
 from sal_ros.cli.terminal import say
 from sal_ros.config import Config
+from sal_ros.errors import unknown_name
 from sal_ros.learned.hub import KINDS, model_folder, require_extra
 
 
-def download_models(config: Config, out: Path | None) -> None:
+def download_models(config: Config, roles: list[str], out: Path | None) -> None:
+    """Without `roles`, all."""
+    for role in set(roles) - KINDS.keys():
+        raise unknown_name("model", role, KINDS)
     require_extra()
-    for role, kind in KINDS.items():
+    for role in roles or KINDS:
         name = getattr(config.networks, role)
-        folder = model_folder(name, kind)
+        folder = model_folder(name, KINDS[role])
         if out and (copy := (out / role).resolve()) != folder.resolve():
             shutil.copytree(folder, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
         say(f"networks.{role}: {(out / role).resolve() if out else name}")

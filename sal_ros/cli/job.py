@@ -44,6 +44,7 @@ class Job:
     ignore: Path | None = None
     other_inputs: tuple[Path, ...] = ()  # what else the command reads, and so must not harm
     map: Path | None = None
+    in_batch: bool = False
 
     @property
     def about(self) -> dict[str, Any]:
@@ -124,6 +125,7 @@ def process(
     with stop_requests() as stop, claim.new_result(job.out) as place:
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
+        about |= {"in_batch": True} if job.in_batch else {}
         recorder = Recorder(
             place, job.config, about, job.proposals, source.expected_readings, discovery.origin
         )

@@ -24,6 +24,10 @@ Input = Annotated[
     Path,
     typer.Argument(metavar="INPUT", help="A bag, a dataset folder or a video.", show_default=False),
 ]
+Result = Annotated[
+    Path, typer.Argument(metavar="RESULT", help="A result folder.", show_default=False)
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 
 Preset = Annotated[str | None, _settings(metavar="NAME", help="A named group of settings.")]

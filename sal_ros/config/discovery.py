@@ -67,7 +67,12 @@ class NetworksConfig(Settings):
 
     features: str = setting("facebook/dinov2-small", "DINOv2 small: a name on the hub, or a folder")
     masks: str = setting("facebook/sam2.1-hiera-tiny", "A SAM 2 of any size, likewise")
-    rate: float = setting(1.0, "The most keyframes that they get, on average", (0.01, 1000), "Hz")
+    language: str = setting(
+        "google/siglip-base-patch16-224", "The SigLIP that names and finds things, likewise"
+    )
+    rate: float = setting(
+        1.0, "The most keyframes that the first two get, on average", (0.01, 1000), "Hz"
+    )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The nodes' own parameters, which may share a file with the settings and mean nothing offline."""
 
+import re
 from dataclasses import dataclass, field
 
 from sal_ros.config import Workspace
@@ -107,8 +108,24 @@ class PlayerParameters(NodeParameters):
             raise InputError("A rate of 0 keeps a consumer's pace. Name one, or give rate:=1.0.")
 
 
+@dataclass(frozen=True)
+class RecogniserParameters(NodeParameters):
+    discovery: str = setting("discovery", "The discovery node whose candidates it looks at")
+    vocabulary: str = setting("", "A file with your own names; by default the built-in ones")
+    ends_with_discovery: bool = setting(False, "Exit when that node has, as after a replay")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"/?([A-Za-z_]\w*/)*[A-Za-z_]\w*/?", self.discovery, re.ASCII):
+            raise InputError(f"{self.discovery!r} is no node's name. Set discovery to one.")
+
+
+RECOGNISER_NAMES = {
+    *("discovery", "vocabulary", "ends_with_discovery"),
+    *("autostart", "use_sim_time", "networks.language"),
+}
 NODE_PARAMETERS = {"use_sim_time", "start_type_description_service"} | {
     parameter.name
-    for group in (DiscoveryParameters, SaliencyParameters, PlayerParameters)
+    for group in (DiscoveryParameters, SaliencyParameters, PlayerParameters, RecogniserParameters)
     for parameter in group().settings()
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 from sal_ros.errors import InputError, how_to_add
 
 PACKAGES = ("torch", "transformers")
-KINDS = {"features": "dinov2", "masks": "sam2"}  # by the name of their setting
+KINDS = {"features": "dinov2", "masks": "sam2", "language": "siglip"}  # by their settings
 FILES = ["*.json", "*.safetensors"]  # Weights in other formats can hold code.
 
 logger = logging.getLogger(__name__)

@@ -103,6 +103,7 @@ class Candidate:
     _comparison: Comparison | None = field(default=None, repr=False)
     was_handled: bool = False  # It was seen to move in somebody's hand.
     _triangulated: Box | None = field(default=None, repr=False)
+    is_label_suggested: bool = False  # by our own recogniser, and not set by anybody else
 
     @cached_property
     def change(self) -> Change | None:
@@ -151,4 +152,4 @@ def revision_of(candidate: Candidate) -> tuple[object, ...]:
     """Equal in two listings if it has not changed in between."""
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
     notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
-    return *facts, *notes, candidate._views, candidate._cloud
+    return *facts, *notes, candidate.is_label_suggested, candidate._views, candidate._cloud

@@ -31,6 +31,12 @@ class Edits:
         self._objects.details[id].label = label
         self._table.records["is_pinned"][self._table.row(id)] |= bool(label)
 
+    def suggest_label(self, id: int, text: str, score: float) -> bool:
+        details = self._objects.details[self.resolve(id)]
+        if is_free := not details.label or details.label.is_suggested:
+            details.label = checked_label(text, score, is_suggested=True)
+        return is_free
+
     def label_of(self, id: int) -> Label | None:
         details = self._objects.details.get(id)
         return details.label if details else None

@@ -10,9 +10,10 @@ LONGEST_LABEL = 200  # characters
 class Label(NamedTuple):
     text: str
     score: float
+    is_suggested: bool = False  # by our own recogniser, so it gives way to any other
 
 
-def checked_label(text: str, score: float) -> Label | None:
+def checked_label(text: str, score: float, is_suggested: bool = False) -> Label | None:
     """None for an empty text."""
     if not isinstance(text, str) or len(text) > LONGEST_LABEL or not text.strip().isprintable():
         raise InputError(
@@ -20,8 +21,9 @@ def checked_label(text: str, score: float) -> Label | None:
         )
     if not 0 <= score <= 1:
         raise InputError(f"The label's score is {score}. Give a chance from 0 to 1.")
-    return Label(text.strip(), float(score)) if text.strip() else None
+    return Label(text.strip(), float(score), is_suggested) if text.strip() else None
 
 
 def surer(first: Label | None, second: Label | None) -> Label | None:
-    return max(filter(None, (first, second)), key=lambda label: label.score, default=None)
+    labels = filter(None, (first, second))
+    return max(labels, key=lambda label: (not label.is_suggested, label.score), default=None)

@@ -134,6 +134,7 @@ class Objects:
                 comparison,
                 was_handled,
                 own.bearings.box,
+                bool(own.label and own.label.is_suggested),
             )
             found.append(candidate)
         return found

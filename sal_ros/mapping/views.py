@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 
 from sal_ros.box import transform
+from sal_ros.coordinates import Pose
 from sal_ros.corrections import Correction
 from sal_ros.detection import Detection, Mask, Roi
+from sal_ros.frame import Frame
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import View
 from sal_ros.observation import Observation
@@ -162,7 +164,7 @@ def _quality(view: View | None) -> float:
 
 
 def _crop(id: int, quality: float, detection: Detection, located: LocatedFrame) -> View:
-    view = _view(id, quality, detection.mask, GALLERY.margin, located)
+    view = cut_view(id, quality, detection.mask, located.frame, located.pose)
     return dataclasses.replace(view, _points=detection.points, _supports=detection.supports)
 
 
@@ -177,12 +179,18 @@ def _crop_place(id: int, samples: np.ndarray, located: LocatedFrame) -> View | N
         return None
     roi = Roi(*cv2.boundingRect(pixels.astype(np.int32)))
     mask = Mask(roi, np.ones((roi.height, roi.width), bool))
-    return _view(id, 0.0, mask, GALLERY.place_margin, located)
+    return cut_view(id, 0.0, mask, frame, pose, GALLERY.place_margin)
 
 
-def _view(id: int, quality: float, shown: Mask, margin_share: float, located: LocatedFrame) -> View:
-    frame, tight = located.frame, shown.roi
-    height, width = frame.color.shape[:2]
+def cut_view(
+    id: int,
+    quality: float,
+    shown: Mask,
+    frame: Frame,
+    pose: Pose | None = None,
+    margin_share: float = GALLERY.margin,
+) -> View:
+    tight, (height, width) = shown.roi, frame.color.shape[:2]
     margin = round(margin_share * max(tight.width, tight.height))
     x, y = max(tight.x - margin, 0), max(tight.y - margin, 0)
     right = min(tight.x + tight.width + margin, width)
@@ -195,13 +203,13 @@ def _view(id: int, quality: float, shown: Mask, margin_share: float, located: Lo
         candidate_id=id,
         quality=quality,
         frame_name=frame.name,
-        stamp_ns=located.now.stamp_ns,
+        stamp_ns=frame.stamp_ns or 0,
         frame_id=frame.frame_id,
         camera=frame.camera,
         roi=roi,
         _image=frame.color[roi.slices].copy(),
         _mask=mask,
-        _pose=located.pose,
+        _pose=pose,
         _points=np.empty((0, 3)),
         _supports=None,
         camera_name=frame.camera_name,

@@ -119,6 +119,11 @@ class Run:
         self._views.skip([id] if text else [])
         self._note_edit()
 
+    def suggest_label(self, id: int, text: str, score: float) -> None:
+        if not self.discovery.suggest_label(self.discovery.candidate(id).id, text, score):
+            raise InputError(f"The candidate {id} has been given a label. Use set_label.")
+        self._note_edit()
+
     def hold(self, id: int, is_held: bool) -> None:
         self.discovery.hold(self.discovery.candidate(id).id, is_held)
         self._note_edit()

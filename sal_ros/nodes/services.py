@@ -50,6 +50,7 @@ def serve_run(node: Any, run: Run) -> None:
         (FindCandidates, "find_candidates", _find_candidates),
         (GetCloseUp, "get_close_up", _get_close_up),
         (SetLabel, "set_label", _set_label),
+        (SetLabel, "suggest_label", _suggest_label),
         (HoldCandidate, "hold", _hold),
         (ForgetCandidate, "forget", _forget),
         (Trigger, "save", _save),
@@ -116,6 +117,10 @@ def _get_close_up(run: Run, worker: Worker, request: Any, response: Any) -> None
 
 def _set_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
     worker.call(run.label, request.id, request.label, round(request.score, 6))  # It is a float32.
+
+
+def _suggest_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    worker.call(run.suggest_label, request.id, request.label, round(request.score, 6))
 
 
 def _hold(run: Run, worker: Worker, request: Any, response: Any) -> None:

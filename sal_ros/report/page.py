@@ -1,30 +1,36 @@
 """`report.html`, and the index of several results. Each is one page that needs no network."""
 
+import contextlib
+import json
 import math
 import os
+import re
 import urllib.parse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
 import jinja2
-import numpy as np
 
-from sal_ros.io.images import read_color, read_image
+from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.comparison import by_change
-from sal_ros.io.results.files import earlier_run, read_candidates
-from sal_ros.report.history import read_history
+from sal_ros.io.results.entries import LATER_FIELDS, read_own_image
+from sal_ros.io.results.files import INDEX, earlier_run, read_candidates
+from sal_ros.io.results.listing import Entry, owners_of
+from sal_ros.report import wording
+from sal_ros.report.history import History
 from sal_ros.report.overlay import color_of
-from sal_ros.report.pictures import Still, data_uri
+from sal_ros.report.pictures import Snapshot, data_uri, highlighted
 from sal_ros.report.top_view import top_view
 
 # With the frame strip's limits these keep a report under 20 MB.
-MOST_CANDIDATES = 150
-MOST_VIEWS = 3
-VIEW_SIDE = 240  # pixels
-VIEW_BYTES = 10_000
-MOST_CHANGES = 30  # of each kind
-MOST_SKIPPED = 20
+MOST_CARDS = 400
+MOST_VIEWS, MOST_PICTURES = 3, 450  # of one card, and of all
+PICTURE_BYTES = 4_000_000  # for all cards
+VIEW_SIDE, LARGEST_VIEW = 480, 40_000  # pixels and bytes
+MOST_CHANGES, CHANGE_BYTES = 30, 7_000  # of each kind, and for one picture
+MOST_SKIPPED, MOST_PAUSES = 20, 100
 
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -33,41 +39,55 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["color"] = lambda id: "#{:02x}{:02x}{:02x}".format(*color_of(id))
-_templates.filters["url"] = lambda name: urllib.parse.quote(os.fsencode(name))
-_templates.filters["seconds"] = lambda s: (
-    f"{s:.1f} s" if s < 100 else f"{int(s // 60)} min {int(s % 60)} s"
-)
+_templates.filters |= {
+    "color": lambda id: "#{:02x}{:02x}{:02x}".format(*color_of(id)),
+    "url": lambda name: urllib.parse.quote(os.fsencode(name)),
+    **{name: getattr(wording, name) for name in ("centimetres", "counted", "seconds")},
+}
 
 
-def render_report(folder: Path, stills: list[Still], finished: bool) -> bytes:
-    run, candidates = earlier_run(folder), read_candidates(folder)
+def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> bytes:
+    run, candidates = earlier_run(folder), [LATER_FIELDS | each for each in read_candidates(folder)]
     assert run
-    shown = candidates[:MOST_CANDIDATES]
-    history = read_history(folder, shown, run["frames_read"], {still.number for still in stills})
+    shown, owners = candidates[:MOST_CARDS], owners_of(candidates)
+    history = History(folder, owners, run["frames_read"], {each.number for each in snapshots})
+    source, frame_count = run.get("source", {}), max(run["frames_read"], 1)
+    has_no_depth = not run["settings"]["use_depth"] or source.get("depth", "").startswith("none")
     return _render(
         "report.html",
         title=Path(run["input"]).name or run["input"],
+        index=run.get("in_batch") and f"../{INDEX}",
         run=run,
         finished=finished,
+        are_stills=run.get("stills"),
+        lacks_depth=has_no_depth or history.lacks_depth,
+        is_rate_assumed=source.get("stamps", "").startswith("none"),
         skipped=run["skipped"][:MOST_SKIPPED],
         total=len(candidates),
+        named=sum(bool(each["label"]) for each in candidates),
         candidates=shown,
-        pictures={
-            entry["id"]: [_picture(folder, view) for view in entry["views"][:MOST_VIEWS]]
-            for entry in shown
-        },
+        pictures=dict(_pictures(folder, shown)),
         changes=_changes(folder, candidates) if run.get("earlier") else None,
         history=history,
-        stills=[
-            {**still._asdict(), "time": history.times.get(still.number, 0)} for still in stills
+        pauses=sorted(history.pauses, key=lambda span: span[0] - span[1])[:MOST_PAUSES],
+        snapshots=[
+            each._asdict() | {"time": history.times.get(each.number, 0)} for each in snapshots
         ],
-        top=top_view(shown, history.path),
+        owners={id: owners[id] for each in snapshots for id, *_ in each.outlines if id in owners},
+        top=None if run.get("stills") else top_view(shown, history.path),
         stages={
-            stage: 1000 * total / run["frames_read"]
-            for stage, total in run["seconds_per_stage"].items()
+            name: 1000 * total / frame_count for name, total in run["seconds_per_stage"].items()
         },
     )
+
+
+def snapshots_in(report: Path) -> list[Snapshot]:
+    """Of a page of ours. The result keeps these frames nowhere else."""
+    found = re.search(rb'id="stills">(.*?)</script>', report.read_bytes())
+    frames = json.loads(found[1]) if found else []
+    return [
+        Snapshot(**{name: each[name] for name in {*each} & {*Snapshot._fields}}) for each in frames
+    ]
 
 
 def render_index(outcomes: list[Any]) -> bytes:
@@ -79,20 +99,36 @@ def _render(template: str, **values: Any) -> bytes:
     return _templates.get_template(template).render(values).encode(errors="backslashreplace")
 
 
-def _changes(folder: Path, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+def _pictures(folder: Path, entries: list[Entry]) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+    """For each candidate, its views with the names of their frames."""
+    count = min(MOST_VIEWS, MOST_PICTURES // max(len(entries), 1))
+    most_bytes = min(PICTURE_BYTES // max(count * len(entries), 1), LARGEST_VIEW)
+    for entry in entries:
+        pictures = []
+        for view in entry["views"][:count]:
+            with contextlib.suppress(DamagedFrameError):
+                mask = read_own_image(folder, view["mask"], cv2.IMREAD_GRAYSCALE)
+                picture = highlighted(read_own_image(folder, view["image"]), mask)
+                pictures.append((view["frame"], data_uri(picture, VIEW_SIDE, most_bytes)))
+        yield entry["id"], pictures
+
+
+def _changes(folder: Path, candidates: list[Entry]) -> dict[str, Any]:
     """For each kind, its count and the first few with pictures from before and after."""
 
-    def pictured(entry: dict[str, Any]) -> dict[str, Any]:
+    def picture(view: dict[str, Any] | None) -> str | None:
+        with contextlib.suppress(DamagedFrameError):
+            if view and view["image"]:
+                return data_uri(read_own_image(folder, view["image"]), VIEW_SIDE, CHANGE_BYTES)
+        return None
+
+    def pictured(entry: Entry) -> Entry:
         before, after = entry.get("before"), entry.get("after")
         if entry["change"] == "added":
             before, after = None, entry["views"][0] if entry["views"] else None
-        images = [each and each["image"] for each in (before, after)]
-        uris = [
-            each and data_uri(read_color(folder / each), VIEW_SIDE, VIEW_BYTES) for each in images
-        ]
         is_moved = entry["change"] == "moved" and before
         way = math.dist(entry["before"]["box"]["center"], entry["box"]["center"]) if is_moved else 0
-        return {**entry, "pictures": uris, "way": way}
+        return {**entry, "pictures": [picture(before), picture(after)], "way": way}
 
     return {
         kind: {
@@ -101,10 +137,3 @@ def _changes(folder: Path, candidates: list[dict[str, Any]]) -> dict[str, Any]:
         }
         for kind, found in by_change(candidates).items()
     }
-
-
-def _picture(folder: Path, view: dict[str, Any]) -> str:
-    """The view with its surroundings dimmed."""
-    inside = cv2.blur(read_image(folder / view["mask"]), (3, 3))[..., None] / np.float32(255)
-    dimmed = read_color(folder / view["image"]) * (0.4 + 0.6 * inside)
-    return data_uri(dimmed.astype(np.uint8), VIEW_SIDE, VIEW_BYTES)

@@ -2,17 +2,20 @@
 
 import base64
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from sal_ros.report.overlay import draw_overlay
+from sal_ros.proposals.proposal import Proposal
 from sal_ros.result import Result
 
 MOST_FRAMES = 128
 FRAME_SIDE = 640  # pixels
-FRAME_BYTES = 60_000
+FRAME_BYTES = 50_000
+MOST_OUTLINES, OUTLINE_BYTES = 80, 6_000  # in one frame
+FADE = 0.3  # of a view's surroundings, towards a grey against which black shows as well as white
 
 
 def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
@@ -27,27 +30,57 @@ def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
         zoom *= 0.8
 
 
-class Still(NamedTuple):
+def highlighted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A view with its surroundings faded. `mask` is uint8."""
+    outside = FADE * (1 - cv2.blur(mask, (3, 3))[..., None] / np.float32(255))
+    return (rgb * (1 - outside) + 215 * outside).astype(np.uint8)
+
+
+class Snapshot(NamedTuple):
+    """A frame of the report's player. In a page of version 0.1.0, outlines are in the image."""
+
     number: int  # among the frames processed
     name: str
-    objects: int
     image: str
+    size: Sequence[int] = (1, 1)  # the width and height that the outlines are for
+    outlines: Sequence[tuple[int, int, str]] = ()  # each with its id, its area and an SVG path
 
 
 class FrameStrip:
-    """Overlays of evenly spaced frames. When it is full, every second one goes."""
+    """Evenly spaced frames. When it is full, every second one goes."""
 
     def __init__(self, expected_frames: int | None = None) -> None:
-        self.stills: list[Still] = []
+        self.snapshots: list[Snapshot] = []
         self._count = 0
         self._spacing = math.ceil((expected_frames or 1) / MOST_FRAMES)
 
     def add(self, result: Result) -> None:
         if self._count % self._spacing == 0:
-            image = data_uri(draw_overlay(result), FRAME_SIDE, FRAME_BYTES)
-            self.stills.append(
-                Still(self._count, str(result.frame.name), len(result.objects), image)
-            )
-        if len(self.stills) > MOST_FRAMES:
-            self.stills, self._spacing = self.stills[::2], 2 * self._spacing
+            frame = result.frame
+            image, size = data_uri(frame.color, FRAME_SIDE, FRAME_BYTES), frame.color.shape[1::-1]
+            outlines = _outlines(result.objects, max(size) / FRAME_SIDE)
+            self.snapshots.append(Snapshot(self._count, str(frame.name), image, size, outlines))
+        if len(self.snapshots) > MOST_FRAMES:
+            self.snapshots, self._spacing = self.snapshots[::2], 2 * self._spacing
         self._count += 1
+
+
+def _outlines(objects: list[Proposal], tolerance: float) -> list[tuple[int, int, str]]:
+    """Of the best, and coarser until they fit."""
+    objects = objects[:MOST_OUTLINES]
+    paths = [_path(found, tolerance) for found in objects]
+    if sum(map(len, paths)) > OUTLINE_BYTES:
+        return _outlines(objects, 1.5 * tolerance)
+    areas = [int(np.count_nonzero(found.roi_mask)) for found in objects]
+    return [*zip([found.id for found in objects], areas, paths, strict=True)]
+
+
+def _path(found: Proposal, tolerance: float) -> str:
+    contours, _ = cv2.findContours(
+        found.roi_mask.astype(np.uint8),
+        cv2.RETR_LIST,
+        cv2.CHAIN_APPROX_SIMPLE,
+        offset=found.roi[:2],
+    )
+    polygons = (cv2.approxPolyDP(each, tolerance, closed=True) for each in contours)
+    return "".join(f"M{' '.join(map(str, each.ravel()))}Z" for each in polygons if len(each) > 2)

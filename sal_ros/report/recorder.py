@@ -30,6 +30,6 @@ class Recorder:
 
     def save(self, checkpoint: Checkpoint, finished: bool, **notes: Any) -> None:
         self.folder.save(checkpoint, False, **notes)
-        self.folder.write_report(render_report(self.folder.path, self._strip.stills, finished))
+        self.folder.write_report(render_report(self.folder.path, self._strip.snapshots, finished))
         if finished:  # Only now is the result whole.
             self.folder.describe(True, **notes)

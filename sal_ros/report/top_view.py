@@ -10,14 +10,12 @@ from sal_ros.box import Box
 from sal_ros.io.results.entries import box_of
 
 WIDTH = 600  # of the drawing, in its own units
-MARGIN = 45
+MARGIN = 30
 
 
 class Outline(NamedTuple):
     id: int
     points: str  # as SVG wants them
-    x: float
-    y: float
 
 
 class TopView(NamedTuple):
@@ -56,10 +54,9 @@ def top_view(
     def drawn(points: np.ndarray) -> np.ndarray:
         return ((points @ axes - low) * zoom + MARGIN).astype(np.float32)
 
-    outlines = [
-        Outline(id, _svg_points(cv2.convexHull(drawn(box.corners))), *drawn(box.center).tolist())
-        for id, box in shown.items()
-    ]
+    hulls = {id: cv2.convexHull(drawn(box.corners)) for id, box in shown.items()}
+    large_first = sorted(hulls, key=lambda id: -cv2.contourArea(hulls[id]))  # so none is hidden
+    outlines = [Outline(id, _svg_points(hulls[id])) for id in large_first]
     metres = max(
         m for m in (0.01, 0.1, 0.5, 1, 5, 10, 100, 1000) if m * zoom < WIDTH / 3 or m == 0.01
     )

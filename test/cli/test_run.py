@@ -16,6 +16,7 @@ from helpers import bags
 from helpers.cli import COMMAND, read_json, read_labels, read_lines, refusal, sal_ros
 from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
+from sal_ros.io.results.files import files_of_candidate
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.results.ply import VERTEX
 from sal_ros.io.sources import open_source
@@ -124,8 +125,10 @@ def test_only_our_own_files_are_ever_replaced(result, frame_set, tmp_path):
 
     sal_ros("run", frame_set, "--out", out, "--overwrite", "--stills", "--end", 0.1)
     ours = ["run.json", "candidates.json", "frames.jsonl", "report.html", "labels/000000.png"]
+    crops = [*map(files_of_candidate, read_json(out / "candidates.json")["candidates"])]
     assert {file for file in out.rglob("*") if file.is_file()} == {
         *theirs,
+        *(out / name for names in crops for name in names),
         *(out / name for name in [*ours, "map.json", ".sal_ros/result.jsonl"]),
     }
 

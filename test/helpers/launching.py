@@ -84,8 +84,10 @@ class RealLaunch:
         self._process = graph.run(*ROS2, "launch", "--noninteractive", *target, *arguments)
 
     def node(self, name):
-        """The only one, or that of a replay's two which has this name."""
-        label = "player_node" if name == "player" else "(?:discovery|saliency)_node"
+        """The player, the recogniser, or else the camera's node."""
+        label = (
+            f"{name}_node" if name in ("player", "recogniser") else "(?:discovery|saliency)_node"
+        )
         started = rf"\[({label}-\d+)\]: process started with pid \[(\d+)\]"
         self._graph.wait_until(lambda: re.search(started, self.output))
         return _LaunchedNode(self._graph, self._process, *re.search(started, self.output).groups())

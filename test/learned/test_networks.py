@@ -28,14 +28,18 @@ def downloaded(tmp_path_factory):
     """Into an empty cache, and from there into a folder."""
     folder = tmp_path_factory.mktemp("models")
     environment = os.environ | {"HF_HUB_CACHE": str(folder / "cache")}
-    return folder, environment, sal_ros("download", "--out", folder / "copy", env=environment)
+    return (
+        folder,
+        environment,
+        sal_ros("download", "features", "masks", "--out", folder / "copy", env=environment),
+    )
 
 
 def test_the_first_use_says_what_it_downloads_and_the_next_needs_no_network(downloaded):
     _, environment, first = downloaded
     assert "Downloading facebook/dinov2-small (88 MB)" in first.stderr
     assert "Downloading facebook/sam2.1-hiera-tiny (156 MB)" in first.stderr
-    again = sal_ros("download", env=environment | {"HF_HUB_OFFLINE": "1"})
+    again = sal_ros("download", "features", "masks", env=environment | {"HF_HUB_OFFLINE": "1"})
     assert not again.stderr and "need no network" in again.stdout
 
 

@@ -18,6 +18,7 @@ GUIDE = (ROOT / "docs/robot.md").read_text()
 NODES = {
     "discovery": node_parameters.DiscoveryParameters(),
     "saliency": node_parameters.SaliencyParameters(),
+    "recogniser": node_parameters.RecogniserParameters(),
     "player": node_parameters.PlayerParameters(),
 }
 ROS_PACKAGES = ("rcl_interfaces", "lifecycle_msgs", "type_description_interfaces")
@@ -46,6 +47,7 @@ def nodes(shared_graph, frame_set):
             start("server", "discovery_node", subscribe=False, autostart=False),
         ],
         "saliency": [start("saliency", "saliency_node")],
+        "recogniser": [start("recogniser", "recogniser_node")],
         "player": [start("player", "player_node", input=str(frame_set), autostart=False)],
     }
 

@@ -95,7 +95,7 @@ class BagWriter:
             self._connections[topic] = self._writer.add_connection(
                 topic, fields.type, typestore=ros2_types(), offered_qos_profiles=[_RELIABLE]
             )
-        data = ros2_types().serialize_cdr(_message(fields), fields.type)
+        data = ros2_types().serialize_cdr(message_of(fields), fields.type)
         self._writer.write(self._connections[topic], self._received, data)
 
     @contextlib.contextmanager
@@ -108,9 +108,9 @@ class BagWriter:
             ) from error
 
 
-def _message(value: Any) -> Any:
+def message_of(value: Any) -> Any:
     if isinstance(value, Fields):
         return ros2_types().types[value.type](
-            **{name: _message(v) for name, v in value.values.items()}
+            **{name: message_of(v) for name, v in value.values.items()}
         )
-    return [_message(entry) for entry in value] if isinstance(value, list) else value
+    return [message_of(entry) for entry in value] if isinstance(value, list) else value

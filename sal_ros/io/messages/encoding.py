@@ -24,23 +24,23 @@ class Fields(NamedTuple):
     values: dict[str, Any]  # numbers, strings, arrays, `Fields` and lists of them
 
 
-def _fields(message_type: str, **values: Any) -> Fields:
+def message_fields(message_type: str, **values: Any) -> Fields:
     return Fields(message_type.replace("/", "/msg/"), values)
 
 
 def time_fields(stamp_ns: int) -> Fields:
     seconds, nanoseconds = divmod(stamp_ns, 10**9)
-    return _fields("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
+    return message_fields("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
 
 
 def header_fields(stamp_ns: int, frame_id: str) -> Fields:
-    return _fields("std_msgs/Header", stamp=time_fields(stamp_ns), frame_id=frame_id)
+    return message_fields("std_msgs/Header", stamp=time_fields(stamp_ns), frame_id=frame_id)
 
 
 def image_fields(header: Any, image: np.ndarray) -> Fields:
     """An HxWx3 RGB image, or one channel."""
     data = np.ascontiguousarray(image, image.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
-    return _fields(
+    return message_fields(
         "sensor_msgs/Image",
         header=header,
         height=image.shape[0],
@@ -58,10 +58,12 @@ def cloud_fields(header: Any, points: np.ndarray, colors: np.ndarray, labels: np
     rows["x"], rows["y"], rows["z"] = points.T
     rows["rgb"][:, :3], rows["label"] = colors[:, ::-1], labels
     fields = [
-        _fields("sensor_msgs/PointField", name=name, offset=4 * place, datatype=kind, count=1)
+        message_fields(
+            "sensor_msgs/PointField", name=name, offset=4 * place, datatype=kind, count=1
+        )
         for place, (name, kind) in enumerate(_POINT_FIELDS.items())
     ]
-    return _fields(
+    return message_fields(
         "sensor_msgs/PointCloud2",
         header=header,
         height=1,
@@ -76,7 +78,7 @@ def cloud_fields(header: Any, points: np.ndarray, colors: np.ndarray, labels: np
 
 
 def roi_fields(x: int, y: int, width: int, height: int) -> Fields:
-    return _fields(
+    return message_fields(
         "sensor_msgs/RegionOfInterest",
         x_offset=x,
         y_offset=y,
@@ -87,7 +89,7 @@ def roi_fields(x: int, y: int, width: int, height: int) -> Fields:
 
 
 def info_fields(header: Any, camera: Camera, shape: tuple[int, ...]) -> Fields:
-    return _fields(
+    return message_fields(
         "sensor_msgs/CameraInfo",
         header=header,
         height=shape[0],
@@ -105,19 +107,19 @@ def info_fields(header: Any, camera: Camera, shape: tuple[int, ...]) -> Fields:
 
 def vector_fields(message_type: str, vector: np.ndarray) -> Fields:
     """A `geometry_msgs` Point, Vector3 or Quaternion."""
-    return _fields(
+    return message_fields(
         f"geometry_msgs/{message_type}", **dict(zip("xyzw", vector.tolist(), strict=False))
     )
 
 
 def transform_fields(stamp_ns: int, parent: str, child: str, pose: np.ndarray) -> Fields:
-    transform = _fields(
+    transform = message_fields(
         "geometry_msgs/Transform",
         translation=vector_fields("Vector3", pose[:3, 3]),
         rotation=vector_fields("Quaternion", Rotation.from_matrix(pose[:3, :3]).as_quat()),
     )
     header = header_fields(stamp_ns, parent)
-    stamped = _fields(
+    stamped = message_fields(
         "geometry_msgs/TransformStamped", header=header, child_frame_id=child, transform=transform
     )
-    return _fields("tf2_msgs/TFMessage", transforms=[stamped])
+    return message_fields("tf2_msgs/TFMessage", transforms=[stamped])

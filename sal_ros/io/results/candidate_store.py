@@ -8,22 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sal_ros.box import Box
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import box_entry, read_own_file, view_entry
+from sal_ros.io.results.entries import LATER_FIELDS, box_entry, read_own_file, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
-from sal_ros.mapping.candidate import Candidate, View, revision_of
+from sal_ros.mapping.candidate import Candidate, State, View, revision_of
 from sal_ros.mapping.changes import Change
 from sal_ros.saved_map import Origin
 
 MOST_COPIED = 500  # candidates of an earlier result; the files of the others are hard links
-# What an earlier release's entry may lack.
-_LATER_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(["rests_on", "label", "label_score"]),
-    **dict.fromkeys(["held", "handled", "triangulated"], False),
-}
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +63,7 @@ class CandidateStore:
             entry["points"] = None if entry["points"] in lost else entry["points"]
             entry["before"] = {"image": views[0]["image"] if views else None, "box": entry["box"]}
             entry["change"] = None if entry["state"] == "gone" else Change.NOT_SEEN.value
-            entry = _LATER_FIELDS | entry
+            entry = LATER_FIELDS | entry
             images = () if id in in_memory else tuple(view["image"] for view in views)
             self._entries[id] = _Entry(entry["score"], json.dumps(entry), images)
         if missing:
@@ -117,6 +113,7 @@ class CandidateStore:
             "rests_on": rests_on,
             "label": candidate.label,
             "label_score": candidate.label_score,
+            "suggested_label": candidate.label if candidate.is_label_suggested else None,
             "held": candidate.is_held,
             "handled": candidate.was_handled,
             "points": points,
@@ -134,6 +131,23 @@ class CandidateStore:
             () if candidate.views else revision_of(candidate),
             rests_on,
         )
+
+    def add_still(self, view: View, box: Box | None) -> None:
+        """An object of a still, whose score is the quality of its one view."""
+        id, score = view.candidate_id, round(view.quality, 4)
+        entry = {
+            "id": id,
+            "merged": [],
+            "score": score,
+            "state": State.VISIBLE.value,
+            **dict.fromkeys(["first_seen_ns", "last_seen_ns"], view.stamp_ns),
+            "sightings": 1,
+            "box": box_entry(box),
+            **LATER_FIELDS,
+            "points": None,
+            "views": [self._write_view(view, f"candidates/{id}")],
+        }
+        self._entries[id] = _Entry(score, json.dumps(entry), ())
 
     def remove(self, id: int) -> None:
         with contextlib.suppress(KeyError):

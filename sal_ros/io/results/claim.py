@@ -23,6 +23,7 @@ from sal_ros.io.results.ownership import (
     writing_to,
 )
 
+EMBEDDINGS = f"{STATE}/embeddings.npz"  # of the views; they can always be computed anew
 _STAGED = f"{STATE}/staged"
 _READY = f"{STATE}/ready"
 
@@ -109,6 +110,7 @@ def remove_result(files: OwnedFiles) -> None:
     """`run.json` goes first, so that what is left never passes for a result."""
     for name in [RUN, *files]:
         files.remove(name)
+    (files.folder / EMBEDDINGS).unlink(missing_ok=True)
     files.record.unlink(missing_ok=True)
 
 

@@ -18,8 +18,14 @@ from sal_ros.errors import DamagedFrameError
 from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.images import decode_image
 from sal_ros.mapping.candidate import View
+from sal_ros.mapping.labels import Label, checked_label
 
 _OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)
+# What an earlier release's entry may lack.
+LATER_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(["rests_on", "label", "label_score", "suggested_label"]),
+    **dict.fromkeys(["held", "handled", "triangulated"], False),
+}
 
 
 def box_entry(box: Box | None) -> dict[str, Any] | None:
@@ -39,6 +45,12 @@ def box_of(entry: dict[str, Any] | None) -> Box | None:
     pose = pose_matrix(entry["center"], entry["orientation"])
     size = np.array(entry["size"], float).reshape(3)
     return Box(str(entry["frame_id"]), pose[:3, 3], pose[:3, :3], size)
+
+
+def label_of(entry: dict[str, Any]) -> Label | None:
+    """A suggested one that somebody has edited since is theirs."""
+    text, score = entry.get("label") or "", entry.get("label_score")
+    return checked_label(text, 1 if score is None else score, text == entry.get("suggested_label"))
 
 
 def view_entry(view: View, stem: str) -> dict[str, Any]:
@@ -67,11 +79,8 @@ def view_geometry(view: View) -> dict[str, Any]:
 
 def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
     """The entry may have `view_geometry` too."""
-    bgr, grey = (
-        decode_image(read_own_file(folder, entry[kind]), folder / entry[kind], flags)
-        for kind, flags in [("image", cv2.IMREAD_COLOR), ("mask", cv2.IMREAD_GRAYSCALE)]
-    )
-    image, mask = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), grey > 0
+    image = read_own_image(folder, entry["image"])
+    mask = read_own_image(folder, entry["mask"], cv2.IMREAD_GRAYSCALE) > 0
     if mask.shape != image.shape[:2] or not mask.any():
         raise DamagedFrameError(f"{folder / entry['mask']} is not the mask of its view.")
     pose = None
@@ -95,6 +104,12 @@ def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
         file_stem=Path(entry["image"]).stem,
         _saved_box=box_of(entry.get("box")),
     )
+
+
+def read_own_image(folder: Path, name: str, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
+    """RGB, or one channel."""
+    image = decode_image(read_own_file(folder, name), folder / name, flags)
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.ndim == 3 else image
 
 
 def read_own_file(folder: Path, name: str) -> bytes:

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sal_ros
+from sal_ros.camera import Camera
 from sal_ros.config import Config
+from sal_ros.detection import Mask
 from sal_ros.discovery import Discovery
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.candidate_store import CandidateStore
@@ -23,6 +25,7 @@ from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.io.results.rle import coco_rle
 from sal_ros.mapping.candidate import Candidate
+from sal_ros.mapping.views import cut_view
 from sal_ros.result import Result
 from sal_ros.saved_map import Origin, SavedMap
 
@@ -75,7 +78,9 @@ class ResultFolder:
         self.frames_read = 0
         self.skipped: list[dict[str, str]] = []
         self._config, self._proposal_count = config, proposal_count
-        self._label_schedule = LabelSchedule(config.output, bool(about.get("stills")))
+        self._are_stills = bool(about.get("stills"))
+        self._label_schedule = LabelSchedule(config.output, self._are_stills)
+        self._cameras: dict[str, Camera] = {}
         self._seconds: Counter[str] = Counter()
         visit = origin.visit + 1 if origin else 1
         earlier = origin and {"folder": str(origin.folder), "fingerprint": origin.fingerprint}
@@ -100,6 +105,11 @@ class ResultFolder:
             self._append(FRAMES, _frame_line(result, labels, source_name))
             if self._proposal_count:
                 self._append(PROPOSALS, _proposals_line(result, self._proposal_count))
+            for found in result.objects if self._are_stills else ():
+                mask = Mask(found.roi, found.roi_mask)
+                self.store.add_still(cut_view(found.id, found.score, mask, frame), found.box)
+        if frame.camera:
+            self._cameras[frame.camera_name] = frame.camera
         self.retire(result.retired, result.withdrawn)
         self.frames_read += 1
         self._seconds.update(result.timings)
@@ -142,6 +152,7 @@ class ResultFolder:
             "version": sal_ros.__version__,
             **self._about,
             "settings": self._config.by_name(),
+            "intrinsics": {name: vars(camera) for name, camera in self._cameras.items()},
             "frames_read": self.frames_read,
             "frames_skipped": len(self.skipped),
             "skipped": self.skipped,

@@ -13,7 +13,7 @@ from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import checked_pose
 from sal_ros.io.results.claim import reading_result
-from sal_ros.io.results.entries import box_of, fingerprint, read_view
+from sal_ros.io.results.entries import box_of, fingerprint, label_of, read_view
 from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, RUN
 from sal_ros.io.results.map_parts import Arrays, clouds_of, image_of, read_part, table_of
 from sal_ros.io.results.rebuilding import rebuild_map
@@ -47,8 +47,7 @@ def load_map(folder: str | os.PathLike[str]) -> SavedMap:
         saved = _read_map(origin) if "visit" in run else rebuild_map(origin, listed)
         for entry in listed:  # Another program, or the user, may have named them since.
             if "label" in entry and (details := saved.objects.details.get(entry["id"])):
-                score = entry.get("label_score")
-                details.label = checked_label(entry["label"] or "", 1 if score is None else score)
+                details.label = label_of(entry)
     origin.with_views.update(id for id, own in saved.objects.details.items() if own.gallery.entries)
     return saved
 

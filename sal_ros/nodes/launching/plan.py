@@ -15,7 +15,12 @@ from ament_index_python import PackageNotFoundError, get_package_share_directory
 
 from sal_ros.config import Config
 from sal_ros.errors import InputError, unknown_name
-from sal_ros.io.node_parameters import DiscoveryParameters, PlayerParameters
+from sal_ros.io.node_parameters import (
+    RECOGNISER_NAMES,
+    DiscoveryParameters,
+    PlayerParameters,
+    RecogniserParameters,
+)
 from sal_ros.io.text_files import parse_yaml
 from sal_ros.nodes.launching.parameter_file import ParameterFile
 
@@ -33,12 +38,12 @@ ARGUMENTS = {
         "camera_info": "color.info_topic",
         "depth_transport": "depth.transport",
         **{name: name for name in ("world_frame", "optical_frame", "output_dir", "queue_size")},
-        **{name: name for name in ("cameras", "map", "learned")},
+        **{name: name for name in ("cameras", "map", "learned", "vocabulary")},
     },
     "saliency": {**_CAMERA_ARGUMENTS, "method": "saliency.method"},
     "replay": {
         **{name: name for name in ("input", "output_dir", "rate", "loop", "save_labels")},
-        **{name: name for name in ("world_frame", "map", "learned")},
+        **{name: name for name in ("world_frame", "map", "learned", "vocabulary")},
     },
 }
 _DEFAULTS = {
@@ -46,6 +51,7 @@ _DEFAULTS = {
     **Config().by_name(),
     **DiscoveryParameters().by_name(),
     **PlayerParameters().by_name(),
+    **RecogniserParameters().by_name(),
 }
 _REPLAY_DEFAULTS = {"output_dir": "sal_ros_results", "rate": 0.0, "save_labels": True}
 _RVIZ_TOPICS = ("debug_image", "saliency", "markers", "cloud")
@@ -85,6 +91,9 @@ def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
         if argument in given
     }
     names = ["discovery", "player"] if kind == "replay" else [_checked_name("name", given["name"])]
+    has_recogniser = kind != "saliency" and _typed("recogniser", given["recogniser"], False)
+    if has_recogniser:
+        names.append("recogniser" if names[0] == "discovery" else f"{names[0]}_recogniser")
     full_names = [_full_name(namespace, name) for name in names]
     filed, warnings = _read_config(given["config"], full_names, ARGUMENTS[kind])
     if kind == "replay":
@@ -92,6 +101,8 @@ def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
     else:
         values = _over_preset(given["camera"], filed[0] | chosen)
         nodes = [PlannedNode("sal_ros", f"{kind}_node", names[0], namespace, values)]
+    if has_recogniser:
+        nodes.append(_recogniser(nodes[0], names[-1], filed[-1] | chosen, kind == "replay"))
     if kind != "saliency" and _typed("rviz", given["rviz"], False):
         nodes.append(_rviz(nodes[0], given["rviz_frame"], kind == "replay"))
     return Plan(nodes, warnings, fails_together=kind == "replay")
@@ -132,6 +143,14 @@ def _replay(
         PlannedNode("sal_ros", "discovery_node", "discovery", namespace, discovery),
         PlannedNode("sal_ros", "player_node", "player", namespace, player),
     ]
+
+
+def _recogniser(
+    discovery: PlannedNode, name: str, own: dict[str, Any], is_replay: bool
+) -> PlannedNode:
+    values = {k: v for k, v in (discovery.parameters | own).items() if k in RECOGNISER_NAMES}
+    values |= {"discovery": discovery.name, "ends_with_discovery": is_replay}
+    return PlannedNode("sal_ros", "recogniser_node", name, discovery.namespace, values)
 
 
 def _rviz(shown: PlannedNode, frame: str, is_replay: bool) -> PlannedNode:

@@ -49,7 +49,9 @@ class Detections:
 
     def _detection(self, message_class: Any, header: Any, found: Proposal, box: Box | None) -> Any:
         guesses = []
-        for text, score in filter(None, [self._label_of(found.id), Label(CLASS_ID, found.score)]):
+        for text, score, _ in filter(
+            None, [self._label_of(found.id), Label(CLASS_ID, found.score)]
+        ):
             guesses.append(guess := vision_msgs.ObjectHypothesisWithPose())
             guess.hypothesis.class_id, guess.hypothesis.score = text, score
             guess.pose.pose = box_message(box).center

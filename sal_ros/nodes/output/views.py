@@ -33,10 +33,14 @@ class ViewOutput:
             self.publisher.publish(view_message(self._run_id, view))
 
     def welcome(self) -> None:
-        """Notice a new subscriber. What has a label needs no recogniser."""
+        """Notice a new subscriber. What has been given a label needs no recogniser."""
         known, self._listeners = self._listeners, self.publisher.get_subscription_count()
         if self._listeners > known:
-            self._lacking = {each.id: each for each in self._candidates() if not each.label}
+            self._lacking = {
+                each.id: each
+                for each in self._candidates()
+                if not each.label or each.is_label_suggested
+            }
             self.catch_up(FIRST_BURST)
 
     def catch_up(self, count: int = 1) -> None:

@@ -1,0 +1,143 @@
+"""A result's frames, with their images from the recording that it was made of."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.camera import Camera
+from sal_ros.config import Config
+from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.frame import Frame
+from sal_ros.io.images import read_image
+from sal_ros.io.results.entries import read_own_image
+from sal_ros.io.results.files import read_frame_lines
+from sal_ros.io.results.listing import Entry, owners_of
+from sal_ros.io.source import Reading, ReadOptions
+from sal_ros.io.sources import open_source
+
+JPEG_QUALITY = 95
+MOST_DIFFERENCE = 6.0  # mean RGB levels between a view and its frame, as decoders differ
+_READING = ("use_depth", "depth_scale", "depth_registered", "pair_tolerance", "fps")
+
+Line = dict[str, Any]
+
+
+class ExportedFrame(NamedTuple):
+    name: str
+    stamp_ns: int
+    camera_name: str
+    camera: Camera | None
+    pose: np.ndarray | None
+    world_frame: str | None
+    color: np.ndarray | None  # None without the recording
+    labels: np.ndarray | None  # the candidates' own ids, and 0 for all else
+
+    @property
+    def jpeg(self) -> bytes:
+        assert self.color is not None
+        bgr = cv2.cvtColor(self.color, cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+    def masks(self) -> Iterator[tuple[int, np.ndarray]]:
+        assert self.labels is not None
+        ids = np.unique(self.labels[self.labels > 0]).tolist()
+        return ((id, (self.labels == id).view(np.uint8)) for id in ids)
+
+
+class Recording:
+    """Without an `input`, frames have no images."""
+
+    def __init__(
+        self, folder: Path, run: dict[str, Any], entries: list[Entry], input: Path | None
+    ) -> None:
+        self._folder, self._run, self._input = folder, run, input
+        self._owners = defaultdict(int, owners_of(entries))
+        self._is_live = "node" in run and "losses" not in run  # Its frames' names are its own.
+        self._views = {
+            (view["frame"], view["stamp_ns"]): view
+            for entry in entries
+            for view in entry["views"]
+            if run.get("visit", 1) == 1 or view["image"].endswith(f"visit{run['visit']}.png")
+        }
+
+    def lines(self, every: int, needs_labels: bool) -> list[Line]:
+        """Without their objects, which are most of the file."""
+        lines = (line | {"objects": None} for line in read_frame_lines(self._folder))
+        counts: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        wanted = (line for line in lines if line["labels"] or not needs_labels)
+        return [line for line in wanted if next(counts[line.get("camera", "")]) % every == 0]
+
+    def frames(self, lines: list[Line]) -> Iterator[ExportedFrame]:
+        readings = self._readings() if self._input else None
+        for line in lines:
+            frame = readings and self._frame_of(line, readings)
+            labels, name = self._labels(line), line.get("camera", "")
+            if frame and not self._fits(frame, line, labels):
+                raise self._refusal(f"its frame {line['source']} is another picture")
+            known = self._run.get("intrinsics", {}).get(name)
+            yield ExportedFrame(
+                Path(line["frame"]).name,
+                line["stamp_ns"],
+                name,
+                Camera(**known) if known else frame and frame.camera,
+                line["pose"] and np.array(line["pose"], float),
+                line["world_frame"],
+                frame and frame.color,
+                labels,
+            )
+
+    def _readings(self) -> Iterator[Reading]:
+        assert self._input
+        given, settings = self._run.get("options", {}), self._run["settings"]
+        options = {name: value for name, value in given.items() if name.endswith("_topic")}
+        # Depth decides which frames there are and how they are turned, but needs intrinsics.
+        values = {name: settings[name] for name in _READING if name in settings}
+        values |= {"use_depth": False} if "calibration" in given or "node" in self._run else {}
+        config = Config(use_poses=False, check_poses=False).updated(values)
+        source = open_source(self._input, config, ReadOptions(**options))
+        return (each for each in source.readings() if isinstance(each, Reading))
+
+    def _frame_of(self, line: Line, readings: Iterator[Reading]) -> Frame:
+        for frame, source_name, _ in readings:
+            if self._is_live:
+                if (frame.stamp_ns, frame.camera_name) == (
+                    line["stamp_ns"],
+                    line.get("camera", ""),
+                ):
+                    return frame
+            elif line["source"] == (source_name or frame.name):
+                return frame
+        raise self._refusal(f"it lacks the frame {line['source']}")
+
+    def _labels(self, line: Line) -> np.ndarray | None:
+        if not line["labels"]:
+            return None
+        image = read_image(self._folder / "labels" / Path(line["labels"]).name)
+        ids = np.union1d(0, image[image > 0])
+        owners = np.array([self._owners[id] for id in ids.tolist()], np.int32)
+        return owners[np.searchsorted(ids, image)]
+
+    def _fits(self, frame: Frame, line: Line, labels: np.ndarray | None) -> bool:
+        """Masks on other pictures would spoil a training set unnoticed."""
+        if labels is not None and labels.shape != frame.color.shape[:2]:
+            return False
+        if not (view := self._views.get((line["frame"], line["stamp_ns"]))):
+            return True
+        try:
+            kept = read_own_image(self._folder, view["image"])
+        except DamagedFrameError:
+            return True
+        x, y, width, height = view["roi"]
+        crop = frame.color[y : y + height, x : x + width]
+        return crop.shape == kept.shape and bool(cv2.absdiff(crop, kept).mean() < MOST_DIFFERENCE)
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"{self._input} is not what {self._folder} was made of: {cause}. "
+            "Give that recording with --input."
+        )

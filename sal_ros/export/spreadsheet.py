@@ -1,0 +1,41 @@
+"""The inventory as CSV."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Any
+
+from sal_ros.export.inventory import Inventory
+from sal_ros.io.results.listing import Entry
+
+COLUMNS = (
+    *("id", "label", "label_score", "score", "state", "frame_id", "x_m", "y_m", "z_m"),
+    *("length_m", "width_m", "height_m", "first_seen_s", "last_seen_s", "sightings"),
+    *("rests_on", "handled", "change", "merged", "image"),
+)
+# Also after a separator, at which a spreadsheet in another country may split the cell.
+_BEFORE_FORMULA = re.compile(r'((?:^|[,;\t\r\n])[\s"]*)(?=[=+\-@])')
+
+
+def write_csv(out: Path, inventory: Inventory) -> None:
+    # By the byte order mark, Excel knows it for UTF-8.
+    with out.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(COLUMNS)
+        writer.writerows(map(_inert, _row(entry)) for entry in inventory.entries)
+
+
+def _row(entry: Entry) -> list[Any]:
+    box = entry["box"]
+    return [
+        *(entry[name] for name in COLUMNS[:5]),
+        *([box["frame_id"], *box["center"], *box["size"]] if box else [None] * 7),
+        *(round(entry[name] / 1e9, 3) for name in ("first_seen_ns", "last_seen_ns")),
+        *(entry.get(name) for name in ("sightings", "rests_on", "handled", "change")),
+        " ".join(map(str, entry["merged"])),
+        entry["views"][0]["image"] if entry["views"] else None,
+    ]
+
+
+def _inert(cell: Any) -> Any:
+    return _BEFORE_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell

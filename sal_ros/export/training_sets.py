@@ -1,0 +1,92 @@
+"""The candidates' masks as COCO and YOLO segmentation sets."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import yaml
+from scipy.spatial import KDTree
+
+from sal_ros.export.inventory import Inventory
+from sal_ros.export.recording import ExportedFrame
+
+VALIDATION_SHARE = 0.2  # the last frames; neighbours on both sides of a split would flatter it
+
+
+def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], _: int) -> None:
+    from pycocotools import mask as rle
+
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    (out / "images").mkdir(parents=True)
+    for number, frame in enumerate(frames, 1):
+        assert frame.labels is not None
+        name, (height, width) = f"{_stem(frame)}.jpg", frame.labels.shape
+        (out / "images" / name).write_bytes(frame.jpeg)
+        images.append({"id": number, "file_name": name, "width": width, "height": height})
+        for id, mask in frame.masks():
+            encoded = rle.encode(np.asfortranarray(mask))
+            annotation = {
+                "id": len(annotations) + 1,
+                "image_id": number,
+                "category_id": inventory.class_of[id] + 1,
+                "track_id": id,
+                "segmentation": encoded | {"counts": encoded["counts"].decode()},
+                "area": int(rle.area(encoded)),
+                "bbox": rle.toBbox(encoded).tolist(),
+                "iscrowd": 0,
+            }
+            annotations.append(annotation)
+    content = {
+        "info": {"description": "Model-labelled by sal_ros"},
+        "licenses": [],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(inventory.classes, 1)],
+        "images": images,
+        "annotations": annotations,
+    }
+    (out / "annotations.json").write_text(json.dumps(content))
+
+
+def write_yolo(
+    out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], frame_count: int
+) -> None:
+    training_count = frame_count - int(VALIDATION_SHARE * frame_count)
+    for number, frame in enumerate(frames):
+        rows = [
+            " ".join([str(inventory.class_of[id]), *(f"{each:.6f}" for each in polygon.ravel())])
+            for id, mask in frame.masks()
+            if len(polygon := _polygon(mask) / mask.shape[::-1]) > 2
+        ]
+        split, text = "train" if number < training_count else "val", "\n".join([*rows, ""])
+        for kind, suffix, content in [
+            ("images", "jpg", frame.jpeg),
+            ("labels", "txt", text.encode()),
+        ]:
+            (out / kind / split).mkdir(parents=True, exist_ok=True)
+            (out / kind / split / f"{_stem(frame)}.{suffix}").write_bytes(content)
+    description = {
+        "train": "images/train",
+        "val": "images/val" if training_count < frame_count else "images/train",
+        "names": dict(enumerate(inventory.classes)),
+    }
+    (out / "data.yaml").write_text(yaml.safe_dump(description, sort_keys=False))
+
+
+def _stem(frame: ExportedFrame) -> str:
+    """A set's files are named in UTF-8 text."""
+    return frame.name.encode(errors="backslashreplace").decode().replace("\\", "_")
+
+
+def _polygon(mask: np.ndarray) -> np.ndarray:
+    """YOLO has one for each object, so parts and holes are joined by lines without width."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    polygon, *others = sorted((each[:, 0] for each in contours), key=len, reverse=True)
+    for ring in others:
+        distances, nearest = KDTree(polygon).query(ring)
+        entry = distances.argmin()
+        way = polygon[: nearest[entry] + 1], ring[entry:], ring[: entry + 1]
+        polygon = np.vstack([*way, polygon[nearest[entry] :]])
+    return polygon

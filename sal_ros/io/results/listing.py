@@ -1,0 +1,64 @@
+"""A finished result's candidates, for the commands that search, name and export them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from sal_ros.errors import InputError
+from sal_ros.io.results.claim import files_of_result
+from sal_ros.io.results.entries import LATER_FIELDS, box_of, label_of
+from sal_ros.io.results.files import CANDIDATES, FORMAT, read_frame_lines
+from sal_ros.io.results.map_loading import read_run, read_versioned, refusing_damage
+from sal_ros.io.results.ownership import replace_atomically, writing_to
+from sal_ros.mapping.labels import Label
+
+Entry = dict[str, Any]
+_NUMBERS = ("id", "score", "first_seen_ns", "last_seen_ns", "sightings")
+
+
+def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
+    """`run.json`, and the entries with every field of today's. Hold the folder."""
+    with refusing_damage(folder):
+        run = read_run(folder)
+        entries = [_checked(each) for each in read_versioned(folder, CANDIDATES)["candidates"]]
+        is_bare = not entries and any(line["objects"] for line in read_frame_lines(folder))
+    if run.get("stills") and is_bare:
+        raise InputError(f"{folder} is from a release that kept no crops of stills. Run it again.")
+    return run, entries
+
+
+def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
+    """As suggestions; all else in the file stays as it is. Hold the folder alone."""
+    listing = read_versioned(folder, CANDIDATES)
+    for entry in (each for each in listing["candidates"] if each["id"] in labels):
+        text, score, _ = labels[entry["id"]] or (None, None, True)
+        entry |= {"label": text, "label_score": score, "suggested_label": text}
+    lines = ",\n".join(map(json.dumps, listing.pop("candidates")))
+    head = json.dumps({"format": FORMAT} | listing).removesuffix("}")
+    content = f'{head}, "candidates": [\n{lines}\n]}}\n'.encode()
+    with writing_to(folder):
+        files = files_of_result(folder)
+        if files.owns(CANDIDATES):
+            files.commit(CANDIDATES, content)
+        else:  # It holds somebody's edits, and must go on blocking --overwrite.
+            replace_atomically(folder / CANDIDATES, content, folder)
+
+
+def owners_of(entries: list[Entry]) -> dict[int, int]:
+    """The candidate for each id that it has in the frames."""
+    return {id: entry["id"] for entry in entries for id in (*entry["merged"], entry["id"])}
+
+
+def _checked(entry: Entry) -> Entry:
+    entry = LATER_FIELDS | entry
+    if not all(isinstance(entry[name], int | float) for name in _NUMBERS):
+        raise ValueError(f"{CANDIDATES} has something else in place of a number")
+    box_of(entry["box"])
+    label = label_of(entry)
+    return entry | {
+        "merged": [*map(int, entry["merged"])],
+        "state": str(entry["state"]),
+        "views": [view | {"image": str(view["image"])} for view in entry["views"]],
+        "label": label and label.text,
+        "label_score": label and label.score,
+    }

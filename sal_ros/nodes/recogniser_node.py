@@ -1,0 +1,125 @@
+"""Names a discovery node's candidates, and answers where a thing is."""
+
+from pathlib import Path
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sal_ros.msg import AnnotationArray, Candidate, CandidateArray
+from sal_ros.srv import FindObjects
+
+from sal_ros.errors import InputError
+from sal_ros.io.messages.decoding import decode_color
+from sal_ros.io.node_parameters import RECOGNISER_NAMES, RecogniserParameters
+from sal_ros.nodes.catalogue import Catalogue
+from sal_ros.nodes.runtime.managed_node import ManagedNode
+from sal_ros.nodes.services import serve
+from sal_ros.recognition.recogniser import Question, Recogniser, check_words
+from sal_ros.recognition.vocabulary import read_names
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class RecogniserNode(ManagedNode[RecogniserParameters]):
+    def __init__(self) -> None:
+        super().__init__("recogniser", RecogniserParameters())
+        self._discovery = self.parameters.own.discovery.rstrip("/")
+        self._topic = f"{self._discovery}/candidates"
+        self._recogniser: Recogniser | None = None
+        self._catalogue: Catalogue | None = None
+        self._annotations = AnnotationArray()
+        self._inputs: list[Any] = []
+        self._has_heard = False
+        serve(self, FindObjects, "find", self._find)
+
+    def has_use_for(self, name: str) -> bool:
+        return name in RECOGNISER_NAMES
+
+    def prepare(self) -> None:
+        if not self._recogniser:
+            file = self.parameters.own.vocabulary
+            names = read_names(Path(file).expanduser()) if file else []
+            self._recogniser = Recogniser(self.parameters.config.updated({"threads": 1}), names)
+            self._catalogue = Catalogue(self, self._discovery, self._recogniser)
+
+    def resume(self) -> None:
+        annotations = f"{self._discovery}/annotations"
+        self._inputs = [
+            self.create_subscription(CandidateArray, self._topic, self._take_listing, LATCHED),
+            self.create_subscription(AnnotationArray, annotations, self._take_labels, LATCHED),
+        ]
+
+    def pause(self) -> None:
+        while self._inputs:
+            self.destroy_subscription(self._inputs.pop())
+        self._take_listing(None)
+
+    def finish(self) -> None:
+        if self._catalogue:
+            self._catalogue.close()
+
+    def check(self) -> None:
+        if self.count_publishers(topic := self.resolve_topic_name(self._topic)):
+            self._has_heard = True
+        elif self._has_heard and self.parameters.own.ends_with_discovery:
+            self.is_done = True
+        else:
+            self.problems.warn(
+                f"Nothing publishes {topic}. Start it, or set discovery to its name."
+            )
+
+    def figures(self) -> dict[str, Any]:
+        if not (self._catalogue and (listing := self._catalogue.listing)):
+            return {"looked_at": 0, "pending": 0}
+        count = len(self._catalogue.known_of(listing))
+        return {"looked_at": count, "pending": len(listing.candidates) - count}
+
+    def _take_listing(self, message: Any) -> None:
+        assert self._catalogue
+        self._catalogue.listing = message
+
+    def _take_labels(self, message: Any) -> None:
+        self._annotations = message
+
+    def _find(self, request: Any, response: Any) -> None:
+        if not (self.is_active and self._recogniser and self._catalogue):
+            raise InputError("The node is not active. Activate it first.")
+        question, listing, notes = _question(request), self._catalogue.listing, self._annotations
+        if not listing:
+            raise InputError(f"Nothing has come on {self._topic} yet. Does that node get frames?")
+        present = {each.id: each for each in listing.candidates if each.state != Candidate.GONE}
+        known = {id: e for id, e in self._catalogue.known_of(listing).items() if id in present}
+        annotations = notes.annotations if notes.run_id == listing.run_id else []
+        labels = {each.id: each.label for each in annotations if each.id in present}
+        scores = self._recogniser.find(
+            question,
+            {id: each.embedding for id, each in known.items() if each.views},
+            {
+                id: text
+                for id, text in labels.items()
+                if id not in known or text != known[id].suggestion
+            },
+        )
+        response.candidates = CandidateArray(
+            header=listing.header, run_id=listing.run_id, candidates=[*map(present.get, scores)]
+        )
+        response.scores = [*scores.values()]
+        response.annotations = [each for each in annotations if each.id in scores]
+        response.pending = len(present) - len(known)
+        response.message = _gaps(response.pending, sum(not each.views for each in known.values()))
+
+
+def _question(request: Any) -> Question:
+    if not request.photo.data:
+        check_words(request.text)
+        return request.text
+    if request.text:
+        raise InputError("The request has both a text and a photo. Give one.")
+    return decode_color(request.photo)
+
+
+def _gaps(pending: int, without_views: int) -> str:
+    gaps = {
+        f"Not looked at yet: {pending}.": pending,
+        f"Stored without views: {without_views}. Set discovery's output_dir.": without_views,
+    }
+    return " ".join(text for text, count in gaps.items() if count)

@@ -1,0 +1,1 @@
+"""Names for candidates, and the search among them by words or by a photo."""

@@ -1,0 +1,87 @@
+"""What the commands and the node ask of the vision-language model."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sal_ros.config import Config
+from sal_ros.errors import InputError
+from sal_ros.learned.hub import KINDS, model_folder, require_extra
+from sal_ros.mapping.labels import LONGEST_LABEL, Label
+from sal_ros.recognition.matching import best_name, matches, odds_of_photo, odds_of_words
+from sal_ros.recognition.vocabulary import Vocabulary, caption, subject_of
+
+if TYPE_CHECKING:
+    from sal_ros.learned.siglip import Siglip
+
+VIEWS = 2  # of a candidate, the best; a third adds nothing
+SAME_MODEL = 0.99  # the cosine between two embeddings of one word
+
+Question = str | np.ndarray  # words, or an RGB photo
+
+
+class Recogniser:
+    """It names candidates from `names`, or from the built-in vocabulary."""
+
+    def __init__(self, config: Config, names: Sequence[str] = ()) -> None:
+        self._network, self._known = load_network(config), Vocabulary.built_in()
+        probe, expected = self._embed_words(self._known.names[:1])[0], self._known.embeddings[0]
+        if probe.shape != expected.shape or probe @ expected < SAME_MODEL:
+            raise InputError(
+                f"{config.networks.language} is not the model that the vocabulary was made with. "
+                f"Give {Config().networks.language}, or a copy of it."
+            )
+        self._wanted = Vocabulary([*names], self._embed_words(names)) if names else None
+
+    def embed(self, rgb: np.ndarray) -> np.ndarray:
+        return self._network.of_picture(rgb)
+
+    def name(self, embedding: np.ndarray) -> Label | None:
+        return best_name(embedding, self._known, self._wanted)
+
+    def find(
+        self, question: Question, embeddings: Mapping[int, np.ndarray], labels: Mapping[int, str]
+    ) -> dict[int, float]:
+        """Scores by id, best first. `labels` are those that others have given, and are trusted."""
+        ids, length = [*embeddings], self._known.embeddings.shape[1]
+        pictures = np.reshape([*embeddings.values()], (len(ids), length))
+        if isinstance(question, str):
+            odds = odds_of_words(pictures, self._embed_words([question]), self._known)[:, 0]
+            named = [id for id, label in labels.items() if _is_called(label, question)]
+        else:
+            odds, named = odds_of_photo(pictures, self.embed(question), self._known), []
+        scores = {ids[n]: score for n, score in matches(odds).items()} | dict.fromkeys(named, 1.0)
+        return dict(sorted(scores.items(), key=lambda each: -each[1]))
+
+    def _embed_words(self, texts: Sequence[str]) -> np.ndarray:
+        return self._network.of_texts([*map(caption, texts)])
+
+
+def load_network(config: Config) -> "Siglip":
+    require_extra()
+    folder = model_folder(config.networks.language, KINDS["language"])
+    from sal_ros.learned.siglip import Siglip
+
+    try:
+        return Siglip(folder, config.threads)
+    except Exception as error:  # The runtime and its file formats raise many kinds.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(f"Cannot load {folder}: {cause}. Download it again.") from error
+
+
+def check_words(text: str) -> None:
+    if not (any(map(str.isalnum, text)) and len(text) <= LONGEST_LABEL):
+        raise InputError(f'Say what to find in at most {LONGEST_LABEL} characters: "red mug".')
+    if not "".join(text.split()).isprintable():
+        raise InputError("The question holds characters that are no text. Type it as UTF-8.")
+
+
+def mean_embedding(of_views: Sequence[np.ndarray]) -> np.ndarray:
+    total = np.sum(of_views, axis=0, dtype=np.float32)
+    return total / np.linalg.norm(total)
+
+
+def _is_called(label: str, words: str) -> bool:
+    """An "office mug" is a "mug", and a "mug rack" is not."""
+    return f" {subject_of(label)}".endswith(f" {subject_of(words)}")

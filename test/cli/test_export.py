@@ -1,0 +1,176 @@
+"""Each format is read back by its own library, where it has one."""
+
+import csv
+import json
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis.extra.numpy import arrays
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from pycocotools.coco import COCO
+
+from helpers.cli import contents, in_process, read_json, read_labels, read_lines, refused
+from helpers.masks import iou
+from sal_ros.export.training_sets import _polygon
+from sal_ros.libraries import hidden_module
+
+RELEASED = Path(__file__).parents[1] / "library/release_0_1_0/result"
+FORMULA = '=HYPERLINK("x");+1'
+CLASSES = {1: "mug", 2: "mug", 3: FORMULA, 4: "object"}
+
+
+@pytest.fixture
+def named(earlier):
+    """5 has turned out to be 1, and 6 to be no object."""
+    edits = {1: {"label": "mug", "merged": [5]}, 2: {"label": "mug"}, 3: {"label": FORMULA}, 4: {}}
+    listed = read_json(earlier / "candidates.json")["candidates"]
+    entries = [each | edits[each["id"]] for each in listed if each["id"] in edits]
+    (earlier / "candidates.json").write_text(json.dumps({"format": 1, "candidates": entries}))
+    return earlier
+
+
+def export(result, format, *options):
+    before, out = contents(result), result.parent / f"as {format}"
+    in_process("export", result, "--format", format, "--out", out, *options)
+    assert contents(result) == before
+    return out
+
+
+def expected_labels(result):
+    return [np.array([0, 1, 2, 3, 4, 1, 0])[labels] for labels in read_labels(result)]
+
+
+def boxes_of(result):
+    return {each["id"]: each["box"] for each in read_json(result / "candidates.json")["candidates"]}
+
+
+def is_picture_of(jpeg, shot):
+    return (
+        cv2.absdiff(
+            cv2.imdecode(np.frombuffer(jpeg, np.uint8), 1)[..., ::-1].copy(), shot.frame.color
+        ).mean()
+        < 3
+    )
+
+
+def test_coco(named, shots):
+    out = export(named, "coco")
+    coco = COCO(out / "annotations.json")
+    assert len(coco.imgs) == 6 and len(coco.cats) == 3
+    for image, labels, shot in zip(coco.imgs.values(), expected_labels(named), shots, strict=False):
+        assert is_picture_of((out / "images" / image["file_name"]).read_bytes(), shot)
+        found = {each["track_id"]: each for each in coco.imgToAnns[image["id"]]}
+        assert {id: coco.cats[each["category_id"]]["name"] for id, each in found.items()} == CLASSES
+        for id, each in found.items():
+            assert (coco.annToMask(each) == (labels == id)).all()
+            assert each["bbox"] == [*cv2.boundingRect(np.uint8(labels == id))]
+
+
+def test_yolo(named, shots):
+    out = export(named, "yolo")
+    description = yaml.safe_load((out / "data.yaml").read_text())
+    images = [
+        each for split in ("train", "val") for each in sorted((out / description[split]).iterdir())
+    ]
+    assert len(images) == 6
+    for image, labels, shot in zip(images, expected_labels(named), shots, strict=False):
+        assert is_picture_of(image.read_bytes(), shot)
+        rows = (out / "labels" / image.parent.name / f"{image.stem}.txt").read_text().splitlines()
+        for id, (kind, *corners) in zip(CLASSES, map(str.split, rows), strict=True):
+            polygon = np.rint(np.array(corners, float).reshape(-1, 2) * (640, 480)).astype(np.int32)
+            drawn = cv2.fillPoly(np.zeros(labels.shape, np.uint8), [polygon], 1)
+            assert (
+                description["names"][int(kind)] == CLASSES[id]
+                and iou(drawn > 0, labels == id) > 0.97
+            )
+
+
+@given(arrays(bool, (4, 4)).filter(np.any))
+def test_one_polygon_stands_for_all_parts_and_holes(blocks):
+    mask = np.kron(blocks, np.ones((20, 20))).astype(np.uint8)
+    drawn = cv2.fillPoly(np.zeros_like(mask), [_polygon(mask)], 1)
+    assert drawn[mask > 0].all() and iou(drawn > 0, mask > 0) > 0.9
+
+
+def test_csv_holds_no_formula_whichever_separator_a_spreadsheet_takes(named):
+    text = export(named, "csv").read_text(encoding="utf-8-sig")
+    rows = {int(row["id"]): row for row in csv.DictReader(text.splitlines())}
+    assert rows[1]["merged"] == "5" and rows[3]["label"] == "'=HYPERLINK(\"x\");'+1"
+    for id, box in boxes_of(named).items():
+        assert [float(rows[id][f"{axis}_m"]) for axis in "xyz"] == box["center"]
+    assert not any(cell[:1] in "=+@" for row in text.splitlines() for cell in row.split(";"))
+
+
+def test_mcap(named, shots):
+    topics = defaultdict(list)
+    with export(named, "mcap", "--every", 2).open("rb") as file:
+        for each in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages():
+            topics[each.channel.topic].append(each.decoded_message)
+    assert len(topics["/color/image_raw/compressed"]) == 3
+    assert is_picture_of(topics["/color/image_raw/compressed"][2].data, shots[4])
+    assert topics["/color/camera_info"][0].k[0] == shots[0].frame.camera.fx
+    assert (
+        np.frombuffer(topics["/labels"][1].data, "<u2") == expected_labels(named)[2].ravel()
+    ).all()
+    place, line = topics["/tf"][2].transforms[0], read_lines(named / "frames.jsonl")[4]
+    assert place.transform.translation.x == line["pose"][0][3]
+    ((cloud,), (markers,)), boxes = (topics["/cloud"], topics["/markers"]), boxes_of(named)
+    assert place.header.frame_id == cloud.header.frame_id == line["world_frame"]
+    assert {m.id: m.pose.position.z for m in markers.markers} == {
+        id: b["center"][2] for id, b in boxes.items()
+    }
+    assert "1 mug" in [each.text for each in markers.markers]
+    points = np.frombuffer(cloud.data, [("xyz", "<f4", 3), ("rgb", "<u4"), ("label", "<u4")])
+    assert np.linalg.norm(points["xyz"][points["label"] == 2].mean(0) - boxes[2]["center"]) < 0.1
+
+
+def test_rerun(named, shots):
+    from rerun.chunk import RrdReader
+
+    columns = defaultdict(list)
+    for chunk in RrdReader(export(named, "rerun")).stream():
+        for name, values in chunk.to_record_batch().to_pydict().items():
+            columns[chunk.entity_path.removeprefix("/sal_ros_odometry_1/"), name] += values
+    positions = [np.array(line["pose"])[:3, 3] for line in read_lines(named / "frames.jsonl")]
+    assert np.allclose(columns["camera_path", "LineStrips3D:strips"][0][0], positions, atol=1e-5)
+    pictures = columns["camera/image/color", "EncodedImage:blob"]
+    assert len(pictures) == len(columns["camera/image/masks", "SegmentationImage:buffer"]) == 6
+    assert any(is_picture_of(bytes(each[0]), shots[5]) for each in pictures)
+    for id, box in boxes_of(named).items():
+        assert np.allclose(
+            columns[f"objects/{id}/box", "Boxes3D:centers"][0], box["center"], atol=1e-5
+        )
+        assert len(columns[f"objects/{id}/cloud", "Points3D:positions"][0]) > 100
+
+
+def test_a_recording_that_has_moved_is_asked_for_and_another_is_refused(recording, tmp_path):
+    result = shutil.copytree(RELEASED, tmp_path / "released")
+    command = "export", result, "--format", "coco", "--out", tmp_path / "set"
+    assert "Give it with --input" in refused(*command)
+    assert "left out" in in_process(*command[:3], "mcap", "--out", tmp_path / "a.mcap").stderr
+    for file in (recording / "color").iterdir():
+        cv2.imwrite(str(file), 255 - cv2.imread(str(file)))
+    assert "is another picture" in refused(*command, "--input", recording)
+    assert {each.name for each in tmp_path.iterdir()} == {"recording", "released", "a.mcap"}
+
+
+def test_nothing_is_replaced_and_mistakes_are_named(earlier, tmp_path):
+    before = contents(earlier)
+    for format, out, words in [
+        ("csv", earlier / "candidates.json", "exists already"),
+        ("yolo", earlier, "exists already"),
+        ("cocoa", tmp_path / "new", "Did you mean 'coco'"),
+    ]:
+        assert words in refused("export", earlier, "--format", format, "--out", out)
+    with hidden_module("rerun"):
+        assert "'.[rerun]'" in refused(
+            "export", earlier, "--format", "rerun", "--out", tmp_path / "r"
+        )
+    assert contents(earlier) == before
