@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 .ONESHELL:
-.PHONY: demo kernels test soak lint format ros models benchmark settings
+.PHONY: demo kernels kernel-list test soak lint format ros models benchmark settings
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -33,6 +33,9 @@ demo: $(VENV)/.product
 
 kernels: $(VENV)/.dev
 	PYTHONPATH=. $(BIN)/python cmake/compile_kernels.py
+
+kernel-list: kernels
+	PYTHONPATH=. $(BIN)/python cmake/list_kernels.py
 
 test: $(VENV)/.dev ros
 	@$(ENTER_WORKSPACE)

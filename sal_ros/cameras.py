@@ -86,8 +86,13 @@ class Cameras:
     def rename(self, new_ids: dict[int, int]) -> None:
         for state in self.states.values():
             state.tracker.rename(new_ids)
-            if new_ids:
-                state.pacer.interrupt()
+        if new_ids:
+            self.interrupt()
+
+    def interrupt(self) -> None:
+        """Each one's next frame has to be searched."""
+        for state in self.states.values():
+            state.pacer.interrupt()
 
     def keyframes(self) -> tuple[Keyframe, ...]:
         """Copies, the oldest first."""

@@ -1,5 +1,6 @@
 """The whole method, one frame at a time."""
 
+import dataclasses
 import functools
 import itertools
 from collections import defaultdict
@@ -10,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from sal_ros.cameras import Cameras, CameraState
 from sal_ros.config import Config, Workspace
-from sal_ros.coordinates import CoordinateFrame
 from sal_ros.detection import PredictedMasks
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
@@ -22,13 +22,14 @@ from sal_ros.mapping.candidate import Candidate
 from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.proposals.carrying import Carried
 from sal_ros.proposals.detector import Cues, Detector
 from sal_ros.proposals.model_set import check_models
+from sal_ros.registration.correction import NO_CORRECTION
 from sal_ros.result import Result
 from sal_ros.saliency.methods import check_names
 from sal_ros.saved_map import Numbers, SavedMap
 from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
+from sal_ros.stamps import Moment
 from sal_ros.trees import load_trees
 from sal_ros.workspace import WorkspaceFilter
 
@@ -101,20 +102,27 @@ class Discovery:
         return self._filter.result(result, self.workspace, self._map.candidates)
 
     def _discover(self, frame: Frame, tasks: Tasks) -> Result:
+        """In fast video, most frames only follow the last one that was searched."""
         config, watch = self.config, Stopwatch()
         camera, now = self._cameras.tick(frame.camera_name, frame.stamp_ns or 0, config.fps)
         for name in self._cameras.stopped():
             self.pause(name)
+        pacer, calibration = camera.pacer, camera.registrar.calibration
+        camera.keyframes.follow(pacer.follow(frame, now, config.detect_period, config.learned))
+        if result := pacer.carried(now, calibration if config.correct_offset else NO_CORRECTION):
+            watch.lap("carrying")
+        else:
+            result = self._search(frame, camera, pacer.begin_search(now), tasks, watch)
+        warnings = result.warnings + self._lasting_warnings()
+        return dataclasses.replace(result, timings=watch.laps, warnings=warnings)
+
+    def _search(
+        self, frame: Frame, camera: CameraState, now: Moment, tasks: Tasks, watch: Stopwatch
+    ) -> Result:
+        config, pacer = self.config, camera.pacer
         frame = camera.registrar.register(frame) if config.correct_offset else frame
         grid = make_grid(frame, tasks, config.depth_noise)
-
-        # In fast video without depth, most frames only follow the last one that was searched.
-        pacer, is_flat = camera.pacer, frame.depth is None
-        camera.keyframes.follow(pacer.follow(grid if is_flat or self._networks else None))
-        if carried := pacer.carried(frame, grid, now, config.detect_period):
-            watch.lap("carrying")
-            return self._carried_result(frame, carried, watch)
-        now, flow = pacer.begin_search(now), pacer.flow if is_flat else None
+        flow = pacer.flow if frame.depth is None else None
 
         verdict = None
         if self._networks and pacer.glimpse:
@@ -142,7 +150,8 @@ class Discovery:
         # Update the map.
         changes = self._map.update(seen, config.tracking, config.proposals.models)
         self._cameras.rename(changes.new_ids)
-        pacer.end_search(found, changes.ids, now)
+        warnings = found.warnings + self._warnings(seen.located)
+        pacer.end_search(seen.located, found, changes.ids, warnings)
         watch.lap("mapping")
 
         labels = found.labels(changes.ids)
@@ -161,25 +170,8 @@ class Discovery:
             is_pose_given=frame.pose is not None and not seen.located.has_stale_pose,
             correction=max((each.length for each in seen.located.corrections), default=0.0),
             timings=watch.laps,
-            warnings=found.warnings + self._warnings(seen.located),
+            warnings=warnings,
             _grid_saliency=found.saliency.copy,
-        )
-
-    def _carried_result(self, frame: Frame, carried: Carried, watch: Stopwatch) -> Result:
-        return Result(
-            frame=frame,
-            labels=carried.labels,
-            proposals=carried.proposals,
-            views=[],
-            retired=[],
-            withdrawn=[],
-            pose=None if frame.pose is None else frame.pose.copy(),
-            world_frame=None if frame.pose is None else CoordinateFrame(frame.world_frame).name,
-            is_pose_given=frame.pose is not None,
-            correction=0.0,
-            timings=watch.laps,
-            warnings=self._lasting_warnings(),
-            _grid_saliency=carried.saliency,
         )
 
     def _predict(self, camera: CameraState, located: LocatedFrame) -> PredictedMasks:
@@ -193,7 +185,7 @@ class Discovery:
     def _warnings(self, located: LocatedFrame) -> tuple[str, ...]:
         if self.is_lost and (pose := located.depth_pose):
             self.is_lost = not self._map.has_earlier_objects_in(pose.world)
-        return (STALE_POSES,) * located.has_stale_pose + self._lasting_warnings()
+        return (STALE_POSES,) * located.has_stale_pose
 
     def _lasting_warnings(self) -> tuple[str, ...]:
         failure = self._networks.failure if self._networks else ""
@@ -235,8 +227,7 @@ class Discovery:
 
     def forget(self, id: int) -> int:
         """Returns its own id, which ends. If the object is seen again, it gets a new one."""
-        for camera in self._cameras.states.values():
-            camera.pacer.interrupt()
+        self._cameras.interrupt()
         return self._map.edits.forget(id)
 
     def pause(self, camera_name: str | None = None) -> None:
@@ -275,6 +266,7 @@ class Discovery:
         if config.threads != self.config.threads:
             self.spare_threads = SpareThreads(config.threads)
         self.config = config
+        self._cameras.interrupt()
 
     def reset(self, map: SavedMap | None = None) -> None:
         """Forget all tracks, candidates and paths, or go on from a `map`. Ids go on counting."""

@@ -4,12 +4,15 @@ Its public cache compiles afresh for each install and `colcon build`, which take
 loading takes a second, and it runs stale code after an edit to a callee in another file.
 """
 
+import contextlib
+import fcntl
 import functools
 import hashlib
 import logging
 import os
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +35,30 @@ def jit_with_cache(function: Any, options: dict[str, Any]) -> Any:
     dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = _Caches(function)
     return dispatcher
+
+
+def has_cache() -> bool:
+    return bool(_cache_root())
+
+
+def is_cached(dispatcher: Any) -> bool:
+    """For any arguments."""
+    return any(map(os.path.exists, dispatcher._cache.index_files))
+
+
+@contextlib.contextmanager
+def claim(name: str, waits: bool = True) -> Iterator[bool]:
+    """A lock among all processes that share the cache. Yields whether this one has it."""
+    root = _cache_root()
+    assert root
+    (root / "locks").mkdir(exist_ok=True)
+    with (root / "locks" / name).open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB * (not waits))
+        except OSError:  # Some clusters' file systems have no locks.
+            yield waits
+        else:
+            yield True
 
 
 @functools.cache
@@ -116,22 +143,27 @@ class _Caches(caching.NullCache):
         if root := _cache_root():
             self._own = _cache_class(root / name)(function)
             cache_folders.add(root / name)
+        caches: list[Any] = [self._installed, *[self._own] * bool(root)]
+        self.index_files = [each._cache_file._index_path for each in caches]
 
     def load_overload(self, *key: Any) -> Any:
         compiled = self._installed.load_overload(*key) or self._own.load_overload(*key)
         if compiled is None:
-            _explain_the_wait()
+            explain_the_wait()
         return compiled
 
     def save_overload(self, *entry: Any) -> None:
-        self._own.save_overload(*entry)
+        # Two processes would give their files the same number. A full disk is no reason to stop.
+        if has_cache():
+            with contextlib.suppress(OSError), claim("saving"):
+                self._own.save_overload(*entry)
 
 
 @functools.cache  # so that it is said once
-def _explain_the_wait() -> None:
+def explain_the_wait() -> None:
     outlook = (
         "Later runs use the cache."
         if _cache_root()
         else "No cache folder is writable: set NUMBA_CACHE_DIR to keep the result."
     )
-    logger.warning("Compiling the kernels, which takes up to a minute. %s", outlook)
+    logger.warning("Compiling the kernels. %s", outlook)

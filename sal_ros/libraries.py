@@ -7,10 +7,12 @@ has not given us.
 import contextlib
 import functools
 import os
+import subprocess
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 _ENVIRONMENT = {
@@ -35,6 +37,25 @@ def configure_libraries() -> None:
     # Pillow's warning of a decompression bomb; we refuse such images ourselves, at a lower size.
     warnings.filterwarnings("ignore", message="Image size .* exceeds limit", module="PIL")
     _reuse_freed_memory()
+
+
+def usable_cores() -> int:
+    """Fewer than the machine's if the process is pinned."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def start_module(
+    name: str, arguments: Iterable[object], variables: dict[str, str], **streams: Any
+) -> "subprocess.Popen[bytes]":
+    """One of ours as a program that imports what we do. It gets our environment, and more."""
+    search_path = os.pathsep.join(map(os.path.abspath, [str(Path(__file__).parents[1]), *sys.path]))
+    return subprocess.Popen(
+        [sys.executable, "-m", name, *map(str, arguments)],
+        env=os.environ | variables | {"PYTHONPATH": search_path},
+        cwd="/",  # or `-m` would import from the user's folder
+        start_new_session=True,  # Ctrl-C is for us, who may still need it.
+        **streams,
+    )
 
 
 @contextlib.contextmanager

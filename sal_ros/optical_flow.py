@@ -37,12 +37,14 @@ class Flow:
     """For each place in the `later` frame, the way to where it was in the `earlier` one."""
 
     def __init__(self, earlier: Glimpse, later: Glimpse, offsets: np.ndarray | None = None) -> None:
-        self.earlier, self.later = earlier, later
+        self.earlier, self.later, self.is_still = earlier, later, False
         self._offsets = _measure(earlier.grey, later.grey) if offsets is None else offsets
 
     @classmethod
-    def still(cls, glimpse: Glimpse) -> "Flow":
-        return cls(glimpse, glimpse, np.zeros((*glimpse.grey.shape, 2), np.float32))
+    def still(cls, earlier: Glimpse, later: Glimpse) -> "Flow":
+        flow = cls(earlier, later, np.zeros((*later.grey.shape, 2), np.float32))
+        flow.is_still = True
+        return flow
 
     def then(self, step: "Flow") -> "Flow":
         """Extended by a flow that begins where this one ends."""
@@ -55,6 +57,8 @@ class Flow:
 
     def carry(self, image: np.ndarray, fill: float = 0) -> np.ndarray:
         """An image of the earlier frame's cells as it lies in the later one."""
+        if self.is_still:
+            return image.copy()
         return cv2.remap(image, self._cell_sources, None, cv2.INTER_NEAREST, borderValue=(fill,))
 
     def sources_of(self, cells: np.ndarray) -> np.ndarray:

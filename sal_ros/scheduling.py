@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
+from sal_ros.libraries import usable_cores
+
 Value = TypeVar("Value")
 Next = TypeVar("Next")
 
@@ -45,7 +47,8 @@ class SpareThreads:
     """All that `threads` allows beside the caller's own."""
 
     def __init__(self, threads: int) -> None:
-        self._pool = ThreadPoolExecutor(threads - 1, "sal_ros") if threads > 1 else None
+        spare = min(threads, usable_cores()) - 1  # On one core, a second only adds its switching.
+        self._pool = ThreadPoolExecutor(spare, "sal_ros") if spare else None
 
     def tasks(self) -> "Tasks":
         return Tasks(self._pool)

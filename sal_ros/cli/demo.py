@@ -4,7 +4,7 @@ import dataclasses
 import tempfile
 from pathlib import Path
 
-from sal_ros.cli.job import Job, run_in_terminal
+from sal_ros.cli.job import Job, compile_kernels, run_in_terminal
 from sal_ros.cli.terminal import warn, with_progress
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import earlier_run
@@ -23,6 +23,7 @@ def run_demo(out: Path, overwrite: bool) -> int:
         if (earlier := earlier_run(out)) and _is_of_a_demo(earlier, job):
             job = dataclasses.replace(job, overwrite=True)
         job.check_output()
+        compile_kernels(show_progress=True, with_simulator=True)
         _render_into(job.input)
         objects = len(table_top().objects)
         warn(f"Rendered {FRAMES} frames of a table with {objects} objects into {job.input}.")

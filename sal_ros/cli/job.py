@@ -25,6 +25,7 @@ from sal_ros.io.results.map_loading import load_map
 from sal_ros.io.results.map_saving import check_apart_from_map
 from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
+from sal_ros.precompile import compiled, missing_kernels
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
 
@@ -119,6 +120,7 @@ def process(
     fingerprint = input_files.fingerprint(job.inputs)
     readings = with_first_frame_read(_masked(source, job.ignore))
     on_open(source.summary)
+    compile_kernels(show_progress)
     if show_progress:
         readings = with_progress(readings, "Discovering", source.expected_readings)
 
@@ -148,6 +150,12 @@ def process(
                 f"{frames_to_beat} is kept. Repair the input, or add --overwrite."
             )
     return outcome
+
+
+def compile_kernels(show_progress: bool, with_simulator: bool = False) -> None:
+    if missing := missing_kernels(with_simulator):
+        done = compiled(missing)
+        list(with_progress(done, "Compiling", len(missing)) if show_progress else done)
 
 
 def with_first_frame_read(readings: Readings) -> Readings:

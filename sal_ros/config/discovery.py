@@ -122,8 +122,8 @@ class Config(Settings):
     )
     fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
     detect_period: float = setting(
-        0.14,
-        "Without depth, the longest time for which optical flow stands in for detection",
+        0.18,
+        "The longest time between two searches of fast video in motion; 0 searches every frame",
         (0, 0.25),
         "s",
     )

@@ -68,14 +68,14 @@ class Recording:
     def lines(self, every: int, needs_labels: bool) -> list[Line]:
         """Without their objects, which are most of the file."""
         lines = (line | {"objects": None} for line in read_frame_lines(self._folder))
-        counts: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        counts: dict[Any, Iterator[int]] = defaultdict(itertools.count)
         wanted = (line for line in lines if line["labels"] or not needs_labels)
         return [line for line in wanted if next(counts[line.get("camera", "")]) % every == 0]
 
     def frames(self, lines: list[Line]) -> Iterator[ExportedFrame]:
         readings = self._readings() if self._input else None
         for line in lines:
-            frame = readings and self._frame_of(line, readings)
+            frame = self._frame_of(line, readings) if readings else None
             labels, name = self._labels(line), line.get("camera", "")
             if frame and not self._fits(frame, line, labels):
                 raise self._refusal(f"its frame {line['source']} is another picture")
@@ -84,10 +84,10 @@ class Recording:
                 Path(line["frame"]).name,
                 line["stamp_ns"],
                 name,
-                Camera(**known) if known else frame and frame.camera,
+                Camera(**known) if known else frame.camera if frame else None,
                 line["pose"] and np.array(line["pose"], float),
                 line["world_frame"],
-                frame and frame.color,
+                frame.color if frame else None,
                 labels,
             )
 

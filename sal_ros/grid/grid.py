@@ -46,9 +46,7 @@ def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0) -> Gr
     """Without the sensor's `noise`, this frame's own is taken."""
     colors, stride = tasks.start(_reduce_colors, frame), grid_stride(frame)
     height, width = (side // stride for side in frame.color.shape[:2])
-    ignored = np.zeros((height, width), bool)
-    if frame.ignore is not None:
-        ignored = reduced(frame.ignore.view(np.uint8), stride) > 0
+    ignored = _ignored_cells(frame, height, width)
     if frame.depth is None or frame.camera is None:
         nothing = np.zeros((height, width, 3), np.float32)
         return Grid(stride, *colors.result(), nothing, nothing, np.zeros_like(ignored), ignored)
@@ -63,6 +61,26 @@ def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0) -> Gr
     normals = estimate_normals(slopes, depth, rays, camera.fx, camera.fy)
     points = _points(rays.ravel(), depth.ravel()).reshape(rays.shape)
     return Grid(stride, color, lab, points, normals, measured_depth > 0, ignored, level)
+
+
+def color_grid(frame: Frame) -> Grid:
+    """Quickly, for a frame that is not searched: without depth and without Lab."""
+    color = reduced(frame.color, stride := grid_stride(frame))
+    height, width, _ = color.shape
+    vectors, mask = _nothing(height, width)
+    ignored = _ignored_cells(frame, height, width)
+    return Grid(stride, color, color[:0], vectors, vectors, mask, ignored)
+
+
+@functools.lru_cache(maxsize=4)
+def _nothing(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros((height, width, 3), np.float32), np.zeros((height, width), bool)
+
+
+def _ignored_cells(frame: Frame, height: int, width: int) -> np.ndarray:
+    if frame.ignore is None:
+        return np.zeros((height, width), bool)
+    return reduced(frame.ignore.view(np.uint8), grid_stride(frame)) > 0
 
 
 @functools.lru_cache(maxsize=4)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-import sys
 import threading
 import time
 import weakref
@@ -17,13 +16,13 @@ from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.learned.hub import KINDS, model_folder, require_extra
 from sal_ros.learned.wire import receive, send
+from sal_ros.libraries import start_module
 from sal_ros.trees import MODELS
 from sal_ros.verdict import Verdict
 
 HEAD_FILE = "learned/head.safetensors"
 RESTART_PAUSE = 10.0  # seconds
 LONGEST_WAIT = 120.0  # seconds for an answer, live, after which the process counts as hung
-_PACKAGE_PARENT = str(Path(__file__).parents[2])
 _ENVIRONMENT = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "TRANSFORMERS_VERBOSITY": "error",
@@ -48,10 +47,7 @@ class Networks:
     def __init__(self, config: Config, is_live: bool) -> None:
         head = Path(config.proposals.models or MODELS) / HEAD_FILE
         files, threads = [*model_folders(config), head], max(config.threads - is_live, 1)
-        self._command = [sys.executable, "-m", "sal_ros.learned.server"]
-        self._command += map(
-            str, [*(each.absolute() for each in files), threads, *["--live"] * is_live]
-        )
+        self._arguments = [*(each.absolute() for each in files), threads, *["--live"] * is_live]
         self.is_live = is_live
         self.failure = ""  # what ended the last process, until another has answered
         self._answer: Future[Verdict] | None = None
@@ -78,15 +74,12 @@ class Networks:
         return self._answer
 
     def _start(self) -> None:
-        search_path = os.pathsep.join(map(os.path.abspath, [_PACKAGE_PARENT, *sys.path]))
-        environment = _ENVIRONMENT | os.environ | {"PYTHONPATH": search_path}
-        self._process = subprocess.Popen(
-            self._command,
+        self._process = start_module(
+            "sal_ros.learned.server",
+            self._arguments,
+            _ENVIRONMENT | os.environ,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment,
-            cwd="/",  # or `-m` would import from the user's folder
-            start_new_session=True,  # Ctrl-C is for us, who may still need an answer.
         )
         self.close = weakref.finalize(self, _end, self._process)
 

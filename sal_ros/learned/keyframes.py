@@ -56,7 +56,7 @@ class Keyframes:
         if not self._asked and self._is_due(now) and (networks.is_free or not networks.is_live):
             self._allowance -= 1
             answer = networks.ask(_shrunk(frame.color), glimpse.shape)
-            self._asked = _Keyframe(answer, now.time, Flow.still(glimpse))
+            self._asked = _Keyframe(answer, now.time, Flow.still(glimpse, glimpse))
             self._collect(networks)
         known = self._answered
         if not known or now.time - known.time > KEYFRAMES.oldest:

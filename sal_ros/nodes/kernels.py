@@ -1,5 +1,6 @@
 """Compiles or loads every kernel that a camera may call for, so that no frame has to wait."""
 
+import logging
 import struct
 
 import numpy as np
@@ -10,13 +11,21 @@ from sal_ros.config import Config
 from sal_ros.io.geometry.registration import register
 from sal_ros.io.messages.rvl import decode_rvl
 from sal_ros.io.results.rle import run_lengths
+from sal_ros.precompile import compiled, missing_kernels
 from sal_ros.saliency.regions import most_salient_regions
 from sal_ros.simulation.warm_up import warm_up
 
 EMPTY_RVL_PIXEL = struct.pack("<3I", 1, 1, 0x10000000)
+PROGRESS_STEP = 20  # kernels
+
+logger = logging.getLogger(__name__)
 
 
 def load_kernels(config: Config) -> None:
+    missing = missing_kernels(with_simulator=True)
+    for count, _ in enumerate(compiled(missing), 1):
+        if count % PROGRESS_STEP == 0:
+            logger.warning("Compiled %d of %d kernels.", count, len(missing))
     warm_up(config)
     camera = Camera(1, 1, 0, 0)
     register(np.ones((2, 2), np.float32), camera, np.eye(4), camera, (2, 2))

@@ -27,7 +27,7 @@ from sal_ros.proposals.verdicts import PatchVerdict, supported, with_support, wi
 from sal_ros.proposals.votes import with_votes
 from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
 from sal_ros.saliency.patch_ranking import rank_patches
-from sal_ros.scheduling import SEQUENTIAL, Task, Tasks
+from sal_ros.scheduling import Task, Tasks
 from sal_ros.segmentation.outlines import Outlines, trace_outlines
 from sal_ros.segmentation.patch_graph import patch_graph
 from sal_ros.segmentation.patches import find_patches
@@ -61,13 +61,15 @@ class Findings(NamedTuple):
         """The image of the detections' ids, in the input's pixels."""
         return self.outlines.paint(ids)
 
+    def regions(self) -> list[Region]:
+        """One for each row of `members`."""
+        others = self.members[len(self.detections) :]
+        sets = [PatchSet(each, self.frame, self.cell_index, self.supports) for each in others]
+        return [*self.detections, *sets]
+
     def proposals(self, ids: list[int]) -> list[Proposal]:
         """The detections with their ids, and the best other proposals, best first."""
-        index = SEQUENTIAL.start(lambda: self.cell_index)
-        others = [
-            PatchSet(each, self.frame, index, self.supports) for each in self.members[len(ids) :]
-        ]
-        return self.proposals_of([*self.detections, *others], ids, self.frame)
+        return self.proposals_of(self.regions(), ids, self.frame)
 
     def proposals_of(
         self, regions: Sequence[Region | None], ids: list[int], frame: Frame

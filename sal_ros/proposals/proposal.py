@@ -1,8 +1,8 @@
 """A proposal as users meet it. Its pixels and its box are worked out when first asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from sal_ros.box import Box, Supports, fit_box
 from sal_ros.detection import Detection, Mask, Roi
 from sal_ros.frame import Frame
 from sal_ros.proposals.cell_index import CellIndex, RegionSample
-from sal_ros.scheduling import Task
 from sal_ros.segmentation.outlines import trace_outlines
 
 
@@ -20,7 +19,7 @@ class PatchSet:
 
     patches: np.ndarray  # a mask
     frame: Frame
-    index: Task[CellIndex]  # A carried frame has no other need of it.
+    index: CellIndex
     supports: Supports | None
 
     @property
@@ -29,7 +28,7 @@ class PatchSet:
 
     @cached_property
     def mask(self) -> Mask:
-        index = self.index.result()
+        index = self.index
         grid, (top, left, bottom, right) = index.grid, self._sample.window
         cells = self.patches.astype(np.int32).take(index.patches[top:bottom, left:right])
         window = trace_outlines(cells, self.frame, grid, top, left).paint([1]) > 0
@@ -37,18 +36,28 @@ class PatchSet:
 
     @cached_property
     def _sample(self) -> RegionSample:
-        return self.index.result().sample(self.patches)
+        return self.index.sample(self.patches)
 
 
-class FlatRegion(NamedTuple):
-    """Stands in for a `Detection` that was carried to a frame without depth."""
+@dataclass(frozen=True, eq=False)
+class CarriedRegion:
+    """Stands in for an earlier frame's region, which optical flow has carried to this one."""
 
-    mask: Mask
-    points: np.ndarray = np.empty((0, 3))
-    supports: None = None
+    find_mask: Callable[[], Mask]
+    find_box: Callable[[], Box | None]
+
+    @cached_property
+    def mask(self) -> Mask:
+        return self.find_mask()
 
 
-Region = Detection | PatchSet | FlatRegion
+Region = Detection | PatchSet | CarriedRegion
+
+
+def box_of(region: Region, frame_id: str) -> Box | None:
+    if isinstance(region, CarriedRegion):
+        return region.find_box()
+    return fit_box(region.points, frame_id, region.supports)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,4 +98,4 @@ class Proposal:
     @cached_property
     def box(self) -> Box | None:
         """The metric box of its visible part, in the camera's frame; None without depth."""
-        return fit_box(self._region.points, self._frame.frame_id, self._region.supports)
+        return box_of(self._region, self._frame.frame_id)

@@ -78,7 +78,7 @@ def check_words(text: str) -> None:
 
 
 def mean_embedding(of_views: Sequence[np.ndarray]) -> np.ndarray:
-    total = np.sum(of_views, axis=0, dtype=np.float32)
+    total = np.array(of_views, np.float32).sum(axis=0)
     return total / np.linalg.norm(total)
 
 

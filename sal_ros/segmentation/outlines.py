@@ -57,6 +57,31 @@ def exact_outlines(
     )
 
 
+def number_windows(cells: np.ndarray, count: int) -> list[tuple[slice, slice] | None]:
+    """The rows and columns that each number from 1 to `count` takes up, if it occurs."""
+    return [
+        (slice(top, bottom + 1), slice(left, right + 1)) if top <= bottom else None
+        for top, bottom, left, right in zip(*_extents(cells, count)[:, 1:].tolist(), strict=True)
+    ]
+
+
+@kernel
+def _extents(cells: np.ndarray, count: int) -> np.ndarray:
+    """Four rows, by number: the first and the last row of cells, and column."""
+    extents = np.empty((4, count + 1), np.int64)
+    for number in range(count + 1):
+        extents[0, number] = extents[2, number] = cells.size
+        extents[1, number] = extents[3, number] = -1
+    for y in range(cells.shape[0]):
+        for x in range(cells.shape[1]):
+            number = cells[y, x]
+            if number:
+                extents[0, number], extents[1, number] = min(extents[0, number], y), y
+                extents[2, number] = min(extents[2, number], x)
+                extents[3, number] = max(extents[3, number], x)
+    return extents
+
+
 def _pixels(first: int, count: int, all_cells: int, all_pixels: int, stride: int) -> slice:
     """The pixels of some cells along one axis. The last cell takes those left over."""
     end = first + count

@@ -136,8 +136,9 @@ def test_rerun(named, shots):
 
     columns = defaultdict(list)
     for chunk in RrdReader(export(named, "rerun")).stream():
-        for name, values in chunk.to_record_batch().to_pydict().items():
-            columns[chunk.entity_path.removeprefix("/sal_ros_odometry_1/"), name] += values
+        batch, entity = chunk.to_record_batch(), chunk.entity_path.partition("odometry_1/")[2]
+        for name in (each for each in batch.column_names if ":" in each):
+            columns[entity, name] += batch[name].to_pylist()
     positions = [np.array(line["pose"])[:3, 3] for line in read_lines(named / "frames.jsonl")]
     assert np.allclose(columns["camera_path", "LineStrips3D:strips"][0][0], positions, atol=1e-5)
     pictures = columns["camera/image/color", "EncodedImage:blob"]

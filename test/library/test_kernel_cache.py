@@ -92,3 +92,19 @@ def test_no_other_module_reaches_into_numba():
     sources = Path(sal_ros.__file__).parent.rglob("*.py")
     users = [path.name for path in sources if "numba.core" in path.read_text(encoding="utf-8")]
     assert users == ["kernel_cache.py"]
+
+
+def test_workers_fill_the_cache_with_what_a_first_call_then_finds(tmp_path):
+    program = """
+from sal_ros.precompile import compiled, missing_kernels
+wanted = [name for name in missing_kernels() if ".grid.normals." in name]
+assert sorted(compiled(wanted)) == sorted(wanted) and not {*wanted} & {*missing_kernels()}
+print(len(wanted))
+"""
+    call = """
+import numpy as np
+from sal_ros.grid.normals import sum_slopes
+sum_slopes(np.ones((9, 9), np.float32), np.float32(1))
+"""
+    assert run(program, tmp_path).stdout.strip() == "2"
+    assert run(call, tmp_path).stderr == ""

@@ -1,0 +1,26 @@
+"""Writes `sal_ros/kernel_list.json`. The cache must be full, or inner kernels are listed too."""
+
+import json
+import sys
+from typing import Any
+
+from sal_ros.kernel_list import KERNEL_LIST, describe
+from sal_ros.nodes.kernels import load_default_kernels
+
+
+def loaded_kernels() -> dict[str, list[Any]]:
+    load_default_kernels()
+    modules = [
+        module for name, module in sorted(sys.modules.items()) if name.startswith("sal_ros.")
+    ]
+    return {
+        f"{module.__name__}.{name}": [[*map(describe, each)] for each in kernel.signatures]
+        for module in modules
+        for name, kernel in vars(module).items()
+        if getattr(kernel, "signatures", None) and kernel.__module__ == module.__name__
+    }
+
+
+if __name__ == "__main__":
+    lines = (f'"{name}": {json.dumps(each)}' for name, each in loaded_kernels().items())
+    KERNEL_LIST.write_text("{\n" + ",\n".join(lines) + "\n}\n")
