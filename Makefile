@@ -34,8 +34,10 @@ demo: $(VENV)/.product
 kernels: $(VENV)/.dev
 	PYTHONPATH=. $(BIN)/python cmake/compile_kernels.py
 
-kernel-list: kernels
-	PYTHONPATH=. $(BIN)/python cmake/list_kernels.py
+# The first pass fills the cache.
+kernel-list: $(VENV)/.dev
+	echo {} > sal_ros/kernel_list.json
+	for pass in 1 2; do PYTHONPATH=. $(BIN)/python cmake/list_kernels.py; done
 
 test: $(VENV)/.dev ros
 	@$(ENTER_WORKSPACE)

@@ -1,19 +1,19 @@
 """Memory and latency of `discovery_node` over a long mission, and under overload.
 
-make soak ARGS="[--minutes 20] [--overload-seconds 60] [--input SEQUENCE]"
+make soak ARGS="[--minutes 20] [--overload-seconds 20] [--input SEQUENCE] [--large]"
 
-The camera's frames are played forwards and backwards in turn. The exit status is 1 if a target
-is missed. It needs Linux and an idle machine.
+The node has one core, and the camera and the subscribers another. The frames are played forwards
+and backwards in turn. The exit status is 1 if a target is missed. It needs an idle Linux.
 """
 
 import argparse
 import itertools
-import statistics
+import os
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from rclpy.serialization import serialize_message
 from sal_ros.msg import CandidateArray, ObjectView, ProposalArray
 from sensor_msgs.msg import CameraInfo, Image
 
+from benchmarks.costs import enlarged
 from benchmarks.tables import print_rows
 from helpers.ros import Graph
 from sal_ros.errors import InputError
@@ -36,11 +37,10 @@ from sal_ros.nodes.output.messages import build, image_message
 from sal_ros.simulation.shots import film, orbit, table_top
 
 RATE = 30.0  # Hz
-OVERLOAD = 3  # times the rate that the node can handle
-PROBE_TIME = 5.0  # seconds in which that rate is measured
-LEAST_PROCESSED = 0.95
-MOST_GROWTH = 0.10
-MOST_LATENCY = 3  # frames' processing times
+OVERLOAD_RATE = 60.0
+LEAST_PROCESSED, LEAST_OF_LARGE = 0.99, 0.95
+MOST_MEMORY, MOST_GROWTH = 450, 0.10  # MB, and a share
+MOST_LATENCY = 300  # ms
 MOST_EXIT_TIME = 2.0  # seconds
 SIMULATED_FRAMES = 120
 TOPICS = {"color/camera_info": CameraInfo, "color/image_raw": Image, "depth/image_raw": Image}
@@ -52,22 +52,20 @@ class Phase:
     seconds: float
     sent: int = 0
     latencies: list[float] = field(default_factory=list)  # ms
-    processing: list[float] = field(default_factory=list)  # ms; the node's median, each second
     memory: list[float] = field(default_factory=list)  # resident MB, each second
 
     @property
     def output_rate(self) -> float:
         return len(self.latencies) / self.seconds
 
-    @property
-    def frame_time(self) -> float:
-        return statistics.median(self.processing)
-
 
 class Soak:
-    def __init__(self, graph: Graph, frames: list[Frame]) -> None:
-        self._graph, self._phase = graph, Phase(0)
+    def __init__(self, graph: Graph, frames: Iterable[Frame], core: int) -> None:
+        self._graph, self._phase, ours = graph, Phase(0), os.sched_getaffinity(0)
+        graph.use_default_transport()  # As on a robot, only the camera has our profile.
+        os.sched_setaffinity(0, {core})  # A child inherits it.
         self.process = graph.start("discovery_node", output_dir="results")
+        os.sched_setaffinity(0, ours)
         packed = [_serialised(frame) for frame in frames]
         self._frames = itertools.cycle(packed + packed[-2:0:-1])
         node = graph.node
@@ -83,7 +81,7 @@ class Soak:
         camera = threading.Thread(target=self._film, args=(rate, phase), daemon=True)
         camera.start()
         self._graph.wait_until(lambda: not camera.is_alive(), timeout=2 * seconds + 60)
-        if self.process.status is not None or not phase.processing or not phase.latencies:
+        if self.process.status is not None or not phase.latencies:
             sys.exit(f"The node gave no results:\n{self.process.output}")
         return phase
 
@@ -101,9 +99,6 @@ class Soak:
         self._phase.latencies.append((time.time_ns() - stamp_ns(message)) / 1e6)
 
     def _on_diagnostics(self, message: Any) -> None:
-        figures = {each.key: each.value for each in message.status[0].values}
-        if figures["processing_ms"]:
-            self._phase.processing.append(float(figures["processing_ms"]))
         status = Path(f"/proc/{self.process.popen.pid}/status").read_text()
         self._phase.memory.append(int(status.partition("VmRSS:")[2].split()[0]) / 1024)
 
@@ -121,14 +116,16 @@ def _serialised(frame: Frame) -> list[bytearray]:
     return [bytearray(serialize_message(message)) for message in messages]
 
 
-def _rows(steady: Phase, overload: Phase, exit_time: float) -> Iterator[tuple[str, str, str, bool]]:
+def _rows(
+    steady: Phase, overload: Phase, exit_time: float, least_share: float
+) -> Iterator[tuple[str, str, str, bool]]:
     """What, its value, its target, and whether that is met."""
     share = len(steady.latencies) / steady.sent
     yield (
         f"Frames processed, of {steady.sent:,} at {RATE:g} Hz",
         f"{share:.1%}",
-        f"at least {LEAST_PROCESSED:.0%}",
-        share >= LEAST_PROCESSED,
+        f"at least {least_share:.0%}",
+        share >= least_share,
     )
     twentieths = np.array_split(steady.memory, min(20, len(steady.memory)))
     early, late = (part.mean() for part in (twentieths[len(twentieths) // 4 - 1], twentieths[-1]))
@@ -138,14 +135,16 @@ def _rows(steady: Phase, overload: Phase, exit_time: float) -> Iterator[tuple[st
         f"within {MOST_GROWTH:.0%}",
         abs(late / early - 1) <= MOST_GROWTH,
     )
+    peak = max(steady.memory)
+    yield "Its peak", f"{peak:.0f} MB", f"under {MOST_MEMORY} MB", peak < MOST_MEMORY
     for phase in (steady, overload):
-        latency, limit = np.percentile(phase.latencies, 95), MOST_LATENCY * phase.frame_time
+        latency = np.percentile(phase.latencies, 95)
         yield (
             f"p95 latency at {phase.sent / phase.seconds:.0f} Hz in, "
             f"{phase.output_rate:.0f} Hz out",
             f"{latency:.0f} ms",
-            f"under {MOST_LATENCY} x {phase.frame_time:.1f} ms of processing",
-            bool(latency < limit),
+            f"under {MOST_LATENCY} ms",
+            bool(latency < MOST_LATENCY),
         )
     yield (
         "From SIGINT to exit, with the result saved",
@@ -158,23 +157,26 @@ def _rows(steady: Phase, overload: Phase, exit_time: float) -> Iterator[tuple[st
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
-    parser.add_argument("--overload-seconds", type=float, default=60)
+    parser.add_argument("--overload-seconds", type=float, default=20)
+    parser.add_argument("--large", action="store_true", help="enlarge the frames to 1280x720")
     parser.add_argument("--input", type=Path, help="a sequence; by default the demo's scene")
     given = parser.parse_args()
     if given.input:
-        frames = list(open_source(given.input).frames())
+        frames = open_source(given.input).frames()
     else:
-        frames = [shot.frame for shot in film(table_top(), orbit(SIMULATED_FRAMES))]
+        frames = (shot.frame for shot in film(table_top(), orbit(SIMULATED_FRAMES)))
+    own_core, *_, node_core = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {own_core})
 
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
-        soak = Soak(graph, frames)
+        soak = Soak(graph, map(enlarged, frames) if given.large else frames, node_core)
         steady = soak.feed(RATE, 60 * given.minutes)
-        flat_out = soak.feed(2 * 1000 / steady.frame_time, PROBE_TIME)
-        overload = soak.feed(OVERLOAD * flat_out.output_rate, given.overload_seconds)
+        overload = soak.feed(OVERLOAD_RATE, given.overload_seconds)
         start = time.monotonic()
         if soak.process.interrupt() or not Path(folder, "results/run_0001/report.html").exists():
             sys.exit(f"The node did not end cleanly:\n{soak.process.output}")
-        rows = list(_rows(steady, overload, time.monotonic() - start))
+        least_share = LEAST_OF_LARGE if given.large else LEAST_PROCESSED
+        rows = list(_rows(steady, overload, time.monotonic() - start, least_share))
 
     print_rows(
         ["", "measured", "target", "met"],

@@ -22,6 +22,7 @@ from sal_ros.mapping.candidate import Candidate
 from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.object_map import ObjectMap
+from sal_ros.pacing import PACING
 from sal_ros.proposals.detector import Cues, Detector
 from sal_ros.proposals.model_set import check_models
 from sal_ros.registration.correction import NO_CORRECTION
@@ -92,23 +93,25 @@ class Discovery:
         self.is_lost = False  # It has yet to find its place in the earlier map.
         self.reset(map)
 
-    def process(self, frame: Frame) -> Result:
+    def process(self, frame: Frame, hurry: bool = False) -> Result:
+        """Say `hurry` while later frames are waiting: searches are then further apart."""
         if not self._tracking:
             self.reset()
         number = next(self._frame_numbers[frame.camera_name])
         frame = frame.completed(number, self.config.fps, self.config.use_depth)
         with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
-            result = self._discover(frame, tasks)
+            result = self._discover(frame, hurry, tasks)
         return self._filter.result(result, self.workspace, self._map.candidates)
 
-    def _discover(self, frame: Frame, tasks: Tasks) -> Result:
+    def _discover(self, frame: Frame, hurry: bool, tasks: Tasks) -> Result:
         """In fast video, most frames only follow the last one that was searched."""
         config, watch = self.config, Stopwatch()
         camera, now = self._cameras.tick(frame.camera_name, frame.stamp_ns or 0, config.fps)
         for name in self._cameras.stopped():
             self.pause(name)
         pacer, calibration = camera.pacer, camera.registrar.calibration
-        camera.keyframes.follow(pacer.follow(frame, now, config.detect_period, config.learned))
+        period = config.detect_period * (PACING.hurry if hurry else 1)
+        camera.keyframes.follow(pacer.follow(frame, now, period, config.learned))
         if result := pacer.carried(now, calibration if config.correct_offset else NO_CORRECTION):
             watch.lap("carrying")
         else:

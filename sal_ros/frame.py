@@ -176,18 +176,23 @@ def _checked_depth(depth: np.ndarray) -> np.ndarray | None:
         metres = np.multiply(depth, DEPTH_STEPS, dtype=np.float32, order="C")
         np.rint(metres, out=metres)
         metres /= DEPTH_STEPS
-    valid = (metres > 0) & (metres < np.inf)
-    if not valid.any():
+    np.copyto(metres, np.nan, where=(metres <= 0) | (metres == np.inf))
+    if np.isnan(median := rough_median(metres)):
         return None
-    metres[~valid] = np.nan
-    sample = metres[::7, ::7][valid[::7, ::7]]
-    median = np.median(sample if sample.size else metres[valid])
     if not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
         raise InputError(
             f"The median depth is {median:.3g} m, so the depth unit must be wrong. "
             "Set depth_scale to the metres in one unit."
         )
     return metres
+
+
+def rough_median(depth: np.ndarray) -> float:
+    """Of its measurements; NaN if there is none."""
+    for sample in (depth[::23, ::23], depth):
+        if (known := np.sort(sample[(sample > 0) & (sample < np.inf)])).size:
+            return float(known[len(known) // 2])
+    return np.nan
 
 
 def checked_pose(pose: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from sal_ros.stillness import is_unchanged
 class PacingRules(NamedTuple):
     most_unexplained: float = 0.2  # of the image, beyond which a frame is searched before its time
     flat_share: float = 0.8  # of the period, without depth, where the flow alone has to do
+    hurry: float = 2.5  # times the period, for a caller who would otherwise drop frames
     settling_time: float = 2.0  # seconds after a change, in which the map draws its conclusions
     still_period: float = 0.5  # seconds between two searches from then on
 
@@ -65,7 +66,7 @@ class Pacer:
         if not is_still:
             self._changed_at = now.time
         elif now.time - self._changed_at > PACING.settling_time:
-            period = PACING.still_period
+            period = max(period, PACING.still_period)
         self._is_due = not search or now.time + now.step > search.located.now.time + period
 
         step = None

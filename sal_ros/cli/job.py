@@ -26,6 +26,7 @@ from sal_ros.io.results.map_saving import check_apart_from_map
 from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
 from sal_ros.precompile import compiled, missing_kernels
+from sal_ros.report.pictures import FrameStrip
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
 
@@ -128,9 +129,8 @@ def process(
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
         about |= {"in_batch": True} if job.in_batch else {}
-        recorder = Recorder(
-            place, job.config, about, job.proposals, source.expected_readings, discovery.origin
-        )
+        strip = FrameStrip(source.expected_readings)
+        recorder = Recorder(place, job.config, about, job.proposals, strip, discovery.origin)
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
         with _saved_on_error(recorder, discovery, source), closing_video:

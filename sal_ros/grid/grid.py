@@ -96,8 +96,33 @@ def grid_stride(frame: Frame) -> int:
 
 def reduced(image: np.ndarray, stride: int) -> np.ndarray:
     height, width = image.shape[0] // stride, image.shape[1] // stride
+    if stride > 2 and image.ndim == 3:  # There OpenCV is several times slower.
+        return _mean_colors(image.reshape(len(image), -1), stride, height, width)
     whole_cells = image[: height * stride, : width * stride]
     return cv2.resize(whole_cells, (width, height), interpolation=cv2.INTER_AREA)
+
+
+@kernel
+def _mean_colors(rows: np.ndarray, stride: int, height: int, width: int) -> np.ndarray:
+    """Of each cell, from an RGB image whose rows are flat."""
+    cells, share = np.empty((height, width, 3), np.uint8), np.float32(1 / stride**2)
+    columns = np.empty(rows.shape[1], np.float32)
+    means = np.empty(3 * stride * (width - 1) + 3, np.float32)  # from every pixel on: vector code
+    for row in range(height):
+        columns[:], means[:] = 0, 0.5
+        for line in rows[row * stride : (row + 1) * stride]:
+            for x in range(len(columns)):
+                columns[x] += np.float32(line[x])
+        for offset in range(stride):
+            shifted = columns[3 * offset :]
+            for x in range(len(means)):
+                means[x] += share * shifted[x]
+        for column in range(width):
+            for channel in range(3):
+                cells[row, column, channel] = np.int32(
+                    means[np.uint32(3 * stride * column + channel)]
+                )
+    return cells
 
 
 @kernel

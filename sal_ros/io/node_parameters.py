@@ -54,7 +54,7 @@ class CameraParameters(NodeParameters):
     color: ColorTopics = field(default_factory=ColorTopics)
     depth: DepthTopics = field(default_factory=DepthTopics)
     reliability: str = setting("auto", "Of the subscriptions: auto, reliable or best_effort")
-    queue_size: int = setting(1, "Frames that may wait; with 1 the newest wins", (1, 10_000))
+    queue_size: int = setting(1, "Frames that may wait; the newest win", (1, 10_000))
     tf_wait: float = setting(0.3, "How long a frame waits for its pose or its mask", (0, 2), "s")
 
     def __post_init__(self) -> None:

@@ -33,6 +33,7 @@ class DensityRules(NamedTuple):
 
 
 BLEED, ALIGNMENT, DENSITY = BleedRules(), AlignmentRules(), DensityRules()
+INDEX_BITS = 1023  # enough for `old_points`
 
 
 def own_points(points: np.ndarray, supports: Supports | None) -> np.ndarray:
@@ -89,17 +90,19 @@ def _shift(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """`old` is 3xN, so that the search is vector code, and `new` is Mx3."""
     shift, step = np.zeros(3, np.float32), np.zeros(3, np.float32)
     squares, count = np.empty(old.shape[1], np.float32), 0
+    bits = squares.view(np.int32)  # Positive floats have the order of their bits.
     for _ in range(ALIGNMENT.iterations):
         step[:] = count = 0
         for index in range(len(new)):
             x, y, z = new[index, 0] - shift[0], new[index, 1] - shift[1], new[index, 2] - shift[2]
             for n in range(len(squares)):
                 squares[n] = (old[0, n] - x) ** 2 + (old[1, n] - y) ** 2 + (old[2, n] - z) ** 2
-            nearest, least = -1, np.float32(ALIGNMENT.reach**2)
-            for n in range(len(squares)):
-                if squares[n] < least:
-                    nearest, least = n, squares[n]
-            if nearest >= 0:
+            # With the index in its last bits, the least is found by vector code too.
+            least = np.int32(2**31 - 1)
+            for n in range(len(bits)):
+                least = min(least, np.int32(bits[n] & ~INDEX_BITS | n))
+            nearest = least & INDEX_BITS
+            if squares[nearest] < ALIGNMENT.reach**2:
                 count += 1
                 for axis in range(3):
                     step[axis] += new[index, axis] - shift[axis] - old[axis, nearest]

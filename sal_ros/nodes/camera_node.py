@@ -34,6 +34,11 @@ class CameraNode(ManagedNode[Own]):
         """Whether a frame is worth decoding."""
         return True
 
+    @property
+    def patience(self) -> float:
+        """Seconds for which a frame may wait, though newer ones have come."""
+        return 0.0
+
     def process(self, frame: Frame, restarts: bool) -> Any:
         """On the worker's thread. `restarts`: time has jumped back."""
         raise NotImplementedError

@@ -53,6 +53,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             ]:
                 serve(self, service_class, name, functools.partial(self.worker.call, fill))
 
+    @property
+    def patience(self) -> float:
+        """The frames that come during a search are carried, and so soon caught up with."""
+        return self.parameters.config.detect_period
+
     def can_change(self, name: str) -> bool:
         is_fixed = name in _FIXED or name.startswith(("output.", "learned", "networks."))
         return name.startswith("workspace.") or not is_fixed
@@ -140,7 +145,8 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 "The depth image holds no measurement, so colour alone is used. "
                 "Is the sensor covered, or too near?"
             )
-        result = self._run.process(masks.applied_to(frame), restarts, source_name)
+        hurry = self.cameras[frame.camera_name].is_behind
+        result = self._run.process(masks.applied_to(frame), restarts, hurry, source_name)
         for warning in result.warnings:
             problems.warn(warning)
         is_placed = result.world_frame == frame.world_frame and frame.depth is not None

@@ -8,6 +8,7 @@ import numpy as np
 from sal_ros import saliency
 from sal_ros.camera import Camera
 from sal_ros.config import Config
+from sal_ros.grid.grid import reduced
 from sal_ros.io.geometry.registration import register
 from sal_ros.io.messages.rvl import decode_rvl
 from sal_ros.io.results.rle import run_lengths
@@ -30,6 +31,7 @@ def load_kernels(config: Config) -> None:
     camera = Camera(1, 1, 0, 0)
     register(np.ones((2, 2), np.float32), camera, np.eye(4), camera, (2, 2))
     decode_rvl(EMPTY_RVL_PIXEL)
+    reduced(np.zeros((3, 3, 3), np.uint8), 3)
     run_lengths(np.ones((1, 1), bool))
 
 

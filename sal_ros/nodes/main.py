@@ -1,9 +1,11 @@
 """Starts a node, keeps it alive, and ends it cleanly."""
 
+import ctypes
 import gc
 import importlib
 import logging
 import os
+import platform
 import signal
 import sys
 from typing import Any
@@ -12,11 +14,13 @@ from sal_ros.errors import InputError, missing_package
 from sal_ros.libraries import configure_libraries
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+M_ARENA_MAX = -8  # as in malloc.h
 
 
 def main(module: str, node_class: str) -> None:
     """The node's module is imported here, so that a missing dependency gets a one-line remedy."""
     configure_libraries()
+    _share_one_heap()
     try:
         stop = _StopRequest()
         _run(getattr(importlib.import_module(module), node_class), stop)
@@ -27,6 +31,12 @@ def main(module: str, node_class: str) -> None:
     finally:
         for number in STOP_SIGNALS:  # Python drops our handlers as it exits.
             signal.signal(number, signal.SIG_IGN)
+
+
+def _share_one_heap() -> None:
+    """glibc would give each thread its own, and each would keep several images' worth."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 class _StopRequest:

@@ -76,12 +76,12 @@ class Run:
             self._views.skip_all()
             self._candidate_outputs.mark_stale()
 
-    def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
+    def process(self, frame: Frame, restarts: bool, hurry: bool, source_name: str | None) -> Result:
         name = frame.camera_name
         if restarts:
             self._restart(name)
         self._views.welcome()
-        before, result = self._latest.get(name), self.discovery.process(frame)
+        before, result = self._latest.get(name), self.discovery.process(frame, hurry)
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (
             "tf" if result.is_pose_given else "none" if result.pose is None else "estimated"

@@ -1,8 +1,8 @@
 """Between two searches in fast video, a frame gets the last one's proposals by optical flow."""
 
 import functools
+import math
 
-import cv2
 import numpy as np
 
 from sal_ros.box import Box, transform
@@ -12,11 +12,11 @@ from sal_ros.grid.grid import Grid, grid_camera
 from sal_ros.optical_flow import Flow
 from sal_ros.proposals.detector import Findings
 from sal_ros.proposals.proposal import CarriedRegion, Proposal, Region, box_of
-from sal_ros.segmentation.outlines import exact_outlines, number_windows, trace_outlines
+from sal_ros.segmentation.outlines import cell_outlines, exact_outlines, extents_of, number_windows
 
-SAMPLES, FEWEST_SAMPLES = 32, 8  # cells, by which an object's own motion is measured
+FEWEST_SAMPLES = 8  # by which an object's own motion is measured
 LEAST_SHIFT = 0.01  # of its distance; less is the noise of flow, depth and poses
-SPARSE = np.s_[::3, ::3]
+_UNIT_LATTICE = (np.indices((7, 7)).reshape(2, -1).T + 0.5) / 7
 
 
 class Carrier:
@@ -54,6 +54,10 @@ class _Step:
         self._cells = flow.carry(self._found.outlines.cells)
         self._cells[grid.ignored] = 0
         self._windows = number_windows(self._cells, len(carrier.ids))
+        count = self._found.members.shape[1]  # One more patch holds all that is new.
+        self._patches = flow.carry(self._found.segmentation.patches, count)
+        self._patches[grid.ignored] = count
+        self._patch_extents = extents_of(self._patches, count)[:, :count]
 
     def result(self) -> tuple[np.ndarray, list[Proposal]]:
         ids = self._carrier.ids
@@ -74,28 +78,25 @@ class _Step:
 
     def _others(self, first: int) -> list[CarriedRegion | None]:
         """The proposals that are no objects, each if it is still in view."""
-        members = self._found.members[first:]
-        shown = np.bincount(self._patches[SPARSE].ravel(), minlength=members.shape[1] + 1)[:-1] > 0
+        top, bottom, *_ = self._patch_extents
         return [
             CarriedRegion(functools.partial(self._mask, row), functools.partial(self._box, row))
             if is_shown
             else None
-            for row, is_shown in enumerate(members @ shown, first)
+            for row, is_shown in enumerate(self._found.members[first:] @ (top <= bottom), first)
         ]
 
-    @functools.cached_property
-    def _patches(self) -> np.ndarray:
-        count = self._found.members.shape[1]  # One more patch holds all that is new.
-        patches = self._flow.carry(self._found.segmentation.patches, count)
-        patches[self._grid.ignored] = count
-        return patches
-
     def _mask(self, row: int) -> Mask:
-        cells = np.append(self._found.members[row], False).take(self._patches).view(np.uint8)
-        x, y, width, height = cv2.boundingRect(cells)
-        top, left, stride = max(y - 1, 0), max(x - 1, 0), self._grid.stride
-        window = cells[top : y + height + 1, left : x + width + 1].astype(np.int32)
-        inside = trace_outlines(window, self._frame, self._grid, top, left).paint([1]) > 0
+        """To the cell. An object's is worth tracing to the pixel."""
+        members, stride = self._found.members[row], self._grid.stride
+        own = self._patch_extents[:, members]
+        (top, left), (bottom, right) = own[::2].min(axis=1).tolist(), own[1::2].max(axis=1).tolist()
+        cells = (
+            np.append(members, 0)
+            .astype(np.int32)
+            .take(self._patches[top : bottom + 1, left : right + 1])
+        )
+        inside = cell_outlines(cells, self._frame, self._grid, top, left).paint([1]) > 0
         return Mask.cropped(inside, left * stride, top * stride)
 
     def _box(self, row: int) -> Box | None:
@@ -104,24 +105,40 @@ class _Step:
 
     def _object_box(self, row: int) -> Box | None:
         if (box := self._box(row)) and not self._flow.is_still:
-            shift = self._own_shift(row)
-            if np.linalg.norm(shift) > LEAST_SHIFT * box.center[2]:
+            shift = self._own_shifts[row]
+            if math.hypot(*shift) > LEAST_SHIFT * box.center[2]:
                 box.center[:] += shift
         return box
 
-    def _own_shift(self, row: int) -> np.ndarray:
-        """Metres by which the object has moved, beyond what the camera's motion explains."""
-        frame, stride, window = self._frame, self._grid.stride, self._windows[row]
-        assert window and frame.camera and frame.depth is not None
-        cells = np.argwhere(self._cells[window] == row + 1)[:, ::-1]
-        cells = np.add(cells[:: len(cells) // SAMPLES + 1], (window[1].start, window[0].start))
+    @functools.cached_property
+    def _own_shifts(self) -> np.ndarray:
+        """Metres by which each object has moved, beyond what the camera's motion explains."""
+        frame, stride, count = self._frame, self._grid.stride, len(self._windows)
+        assert frame.camera and frame.depth is not None
+        cells = np.vstack([_lattice(window) for window in self._windows if window])
+        rows = self._cells[cells[:, 1], cells[:, 0]] - 1
+        cells, rows = cells[rows >= 0], rows[rows >= 0]
         x, y = np.rint(self._flow.sources_of(cells)).astype(int).T
         before = self._found.segmentation.grid.points[y, x]
         depths = frame.depth[stride * cells[:, 1], stride * cells[:, 0]]
         now = grid_camera(frame.camera, stride).rays(cells) * depths[:, None]
-        shifts = (now - transform(self._motion, before))[(depths > 0) & (before[:, 2] > 0)]
-        return (
-            np.sort(shifts, axis=0)[len(shifts) // 2]
-            if len(shifts) >= FEWEST_SAMPLES
-            else np.zeros(3)
-        )
+        is_known = (depths > 0) & (before[:, 2] > 0)
+        shifts = now - transform(self._motion, before)
+        return _medians(shifts[is_known], rows[is_known], count)
+
+
+def _lattice(window: tuple[slice, slice]) -> np.ndarray:
+    """Nx2 cells (x, y), spread over it."""
+    rows, columns = window
+    size = columns.stop - columns.start, rows.stop - rows.start
+    return (_UNIT_LATTICE * size).astype(int) + np.array([columns.start, rows.start])
+
+
+def _medians(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """Of Nx3 vectors, in each of so many groups; zero for a group with too few."""
+    sizes, medians = np.bincount(groups, minlength=count), np.zeros((count, 3))
+    is_ample = sizes >= FEWEST_SAMPLES
+    middles = (np.cumsum(sizes) - (sizes + 1) // 2)[is_ample]
+    for axis, values in enumerate(vectors.T):
+        medians[is_ample, axis] = values[np.lexsort((values, groups))[middles]]
+    return medians

@@ -46,14 +46,22 @@ NO_CORRECTION = Correction()
 def _warped(depth: np.ndarray, left: float, top: float, zoom: float, parallax: float) -> np.ndarray:
     """Each pixel is drawn as wide as the zoom makes it, and the nearer of two wins."""
     height, width = depth.shape
-    warped = np.full_like(depth, np.nan)
+    warped, far = np.full_like(depth, np.nan), np.float32(np.inf)
+    line = np.empty(width + 4, np.float32)  # The two more at each end take what falls outside.
+    places, counts = np.empty((2, width), np.uint32)
     for v in range(height):
         y = round((v - top) / zoom)
-        for x in range(width if 0 <= y < height else 0):
-            z = depth[y, x]
-            if z > 0:
-                start = zoom * (x - 0.5) + left + parallax / z + 1
-                for u in range(max(int(start), 0), min(int(start + zoom + 0.05), width)):
-                    if not warped[v, u] < z:
-                        warped[v, u] = z
+        if not 0 <= y < height:
+            continue
+        row, line[:] = depth[y], far
+        for x in range(width):  # This is vector code, and the next loop has no branch.
+            start = zoom * (x - 0.5) + left + parallax / row[x] + 3 if row[x] > 0 else -1.0
+            start = min(max(start, 0.0), width + 2.0)
+            places[x], counts[x] = np.int32(start), np.int32(start + zoom + 0.05) - np.int32(start)
+        for x in range(width):
+            first, second = places[x], places[x] + np.uint32(1)
+            line[first] = min(line[first], row[x] if counts[x] > 0 else far)
+            line[second] = min(line[second], row[x] if counts[x] > 1 else far)
+        for u in range(width):
+            warped[v, u] = line[u + 2] if line[u + 2] < far else np.nan
     return warped

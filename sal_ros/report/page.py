@@ -49,6 +49,7 @@ _templates.filters |= {
 def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> bytes:
     run, candidates = earlier_run(folder), [LATER_FIELDS | each for each in read_candidates(folder)]
     assert run
+    snapshots = [each for each in snapshots if each.number < run["frames_read"]]  # A node goes on.
     shown, owners = candidates[:MOST_CARDS], owners_of(candidates)
     history = History(folder, owners, run["frames_read"], {each.number for each in snapshots})
     source, frame_count = run.get("source", {}), max(run["frames_read"], 1)

@@ -18,11 +18,11 @@ class Recorder:
         config: Config,
         about: dict[str, Any],
         proposal_count: int = 0,
-        expected_frames: int | None = None,
+        strip: FrameStrip | None = None,
         origin: Origin | None = None,
     ) -> None:
         self.folder = ResultFolder(path, config, about, proposal_count, origin)
-        self._strip = FrameStrip(expected_frames)
+        self._strip = strip or FrameStrip()
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.folder.add(result, source_name)
@@ -30,6 +30,8 @@ class Recorder:
 
     def save(self, checkpoint: Checkpoint, finished: bool, **notes: Any) -> None:
         self.folder.save(checkpoint, False, **notes)
-        self.folder.write_report(render_report(self.folder.path, self._strip.snapshots, finished))
+        self.folder.write_report(
+            render_report(self.folder.path, [*self._strip.snapshots], finished)
+        )
         if finished:  # Only now is the result whole.
             self.folder.describe(True, **notes)

@@ -14,6 +14,7 @@ STEP_COST = 90  # RGB levels that a depth step between pixel and cell counts for
 NEIGHBOUR_COST = 12  # RGB levels by which another cell must beat the pixel's own
 
 _NO_DEPTH = np.empty((0, 0), np.float32)
+_NO_EXCEPTIONS = np.empty((0, 3), np.uint32)
 
 
 class Outlines(NamedTuple):
@@ -45,14 +46,22 @@ def exact_outlines(
     cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
 ) -> Outlines:
     """Likewise, for cells that need no smoothing."""
+    depth = _NO_DEPTH if frame.depth is None else frame.depth
+    exceptions = _find_exceptions(cells, top, left, grid, frame.color, depth)
+    return cell_outlines(cells, frame, grid, top, left)._replace(exceptions=exceptions)
+
+
+def cell_outlines(
+    cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
+) -> Outlines:
+    """Likewise, along the cells' own edges."""
     rows = _pixels(top, cells.shape[0], grid.color.shape[0], frame.color.shape[0], grid.stride)
     columns = _pixels(left, cells.shape[1], grid.color.shape[1], frame.color.shape[1], grid.stride)
-    depth = _NO_DEPTH if frame.depth is None else frame.depth
     return Outlines(
         cells,
         grid.stride,
         (rows.stop - rows.start, columns.stop - columns.start),
-        _find_exceptions(cells, top, left, grid, frame.color, depth),
+        _NO_EXCEPTIONS,
         None if frame.ignore is None else frame.ignore[rows, columns],
     )
 
@@ -61,12 +70,12 @@ def number_windows(cells: np.ndarray, count: int) -> list[tuple[slice, slice] | 
     """The rows and columns that each number from 1 to `count` takes up, if it occurs."""
     return [
         (slice(top, bottom + 1), slice(left, right + 1)) if top <= bottom else None
-        for top, bottom, left, right in zip(*_extents(cells, count)[:, 1:].tolist(), strict=True)
+        for top, bottom, left, right in zip(*extents_of(cells, count)[:, 1:].tolist(), strict=True)
     ]
 
 
 @kernel
-def _extents(cells: np.ndarray, count: int) -> np.ndarray:
+def extents_of(cells: np.ndarray, count: int) -> np.ndarray:
     """Four rows, by number: the first and the last row of cells, and column."""
     extents = np.empty((4, count + 1), np.int64)
     for number in range(count + 1):
@@ -75,7 +84,7 @@ def _extents(cells: np.ndarray, count: int) -> np.ndarray:
     for y in range(cells.shape[0]):
         for x in range(cells.shape[1]):
             number = cells[y, x]
-            if number:
+            if x in (0, cells.shape[1] - 1) or not cells[y, x - 1] == number == cells[y, x + 1]:
                 extents[0, number], extents[1, number] = min(extents[0, number], y), y
                 extents[2, number] = min(extents[2, number], x)
                 extents[3, number] = max(extents[3, number], x)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.errors import InputError
-from sal_ros.frame import PLAUSIBLE_DEPTH
+from sal_ros.frame import PLAUSIBLE_DEPTH, rough_median
 
 MILLIMETRE = 0.001
 COMMON_UNITS = (1.0, 0.01, MILLIMETRE, 0.00025, 0.0002, 0.0001)  # metres
@@ -95,6 +95,8 @@ class _Profile(NamedTuple):
 
 def refuse_absurd_depth(depth: np.ndarray, unit: DepthUnit) -> None:
     """For metres that no camera measures, whoever states the unit."""
+    if PLAUSIBLE_DEPTH[0] <= rough_median(depth) <= PLAUSIBLE_DEPTH[1]:
+        return
     profile = _Profile.of(depth[::4, ::4], unit)
     if profile and not PLAUSIBLE_DEPTH[0] <= profile.median * unit.metres <= PLAUSIBLE_DEPTH[1]:
         raise InputError(

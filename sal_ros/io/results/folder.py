@@ -8,24 +8,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import sal_ros
 from sal_ros.camera import Camera
 from sal_ros.config import Config
-from sal_ros.detection import Mask
 from sal_ros.discovery import Discovery
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.candidate_store import CandidateStore
 from sal_ros.io.results.claim import files_of_result
-from sal_ros.io.results.entries import box_entry
 from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
-from sal_ros.io.results.label_schedule import LabelSchedule
+from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
-from sal_ros.io.results.rle import coco_rle
 from sal_ros.mapping.candidate import Candidate
-from sal_ros.mapping.views import cut_view
 from sal_ros.result import Result
 from sal_ros.saved_map import Origin, SavedMap
 
@@ -77,9 +71,8 @@ class ResultFolder:
         self.path, self.files = path, files_of_result(path)
         self.frames_read = 0
         self.skipped: list[dict[str, str]] = []
-        self._config, self._proposal_count = config, proposal_count
-        self._are_stills = bool(about.get("stills"))
-        self._label_schedule = LabelSchedule(config.output, self._are_stills)
+        self._config = config
+        self._records = FrameRecords(config.output, bool(about.get("stills")), proposal_count)
         self._cameras: dict[str, Camera] = {}
         self._seconds: Counter[str] = Counter()
         visit = origin.visit + 1 if origin else 1
@@ -94,25 +87,25 @@ class ResultFolder:
                 self.store.inherit(origin)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
-        frame, labels = result.frame, None
-        if self._label_schedule.is_due(frame, self.frames_read):
-            is_wide = any(found.id > np.iinfo(np.uint16).max for found in result.objects)
-            labels = f"labels/{frame.name}.{'tif' if is_wide else 'png'}"
+        self.write(self._records.of(result, source_name))
+
+    def write(self, record: FrameRecord) -> None:
         with writing_to(self.path):
-            if labels:
-                pixels = result.labels if is_wide else result.labels.astype(np.uint16)
-                self.files.write(labels, encode_image(pixels, Path(labels).suffix), is_final=True)
-            self._append(FRAMES, _frame_line(result, labels, source_name))
-            if self._proposal_count:
-                self._append(PROPOSALS, _proposals_line(result, self._proposal_count))
-            for found in result.objects if self._are_stills else ():
-                mask = Mask(found.roi, found.roi_mask)
-                self.store.add_still(cut_view(found.id, found.score, mask, frame), found.box)
-        if frame.camera:
-            self._cameras[frame.camera_name] = frame.camera
-        self.retire(result.retired, result.withdrawn)
+            if record.labels is not None:
+                name = record.line["labels"]
+                self.files.write(
+                    name, encode_image(record.labels, Path(name).suffix), is_final=True
+                )
+            self._append(FRAMES, record.line)
+            if record.proposals:
+                self._append(PROPOSALS, record.proposals)
+            for view, box in record.still_objects:
+                self.store.add_still(view, box)
+        if record.camera:
+            self._cameras[record.line.get("camera", "")] = record.camera
+        self.retire(record.retired, record.withdrawn)
         self.frames_read += 1
-        self._seconds.update(result.timings)
+        self._seconds.update(record.timings)
 
     def retire(self, candidates: list[Candidate], withdrawn: Iterable[int] = ()) -> None:
         """Keep the views and clouds of candidates that leave memory, and unlist the withdrawn."""
@@ -176,37 +169,3 @@ class ResultFolder:
 
     def _append(self, name: str, line: dict[str, Any]) -> None:
         self.files.append(name, json.dumps(line, separators=(",", ":")).encode() + b"\n")
-
-
-def _frame_line(result: Result, labels: str | None, source_name: str | None) -> dict[str, Any]:
-    return {
-        "frame": result.frame.name,
-        "source": source_name or result.frame.name,
-        **({"camera": result.frame.camera_name} if result.frame.camera_name else {}),
-        "stamp_ns": result.frame.stamp_ns,
-        "labels": labels,
-        "world_frame": result.world_frame,
-        "pose": None if result.pose is None else result.pose.round(6).tolist(),
-        "objects": [
-            {
-                "id": found.id,
-                "score": round(found.score, 4),
-                "bbox": found.roi,
-                "box": box_entry(found.box),
-            }
-            for found in result.objects
-        ],
-    }
-
-
-def _proposals_line(result: Result, count: int) -> dict[str, Any]:
-    proposals = [
-        {
-            "id": proposal.id,
-            "score": round(proposal.score, 5),
-            "bbox": proposal.roi,
-            "segmentation": coco_rle(proposal, *result.labels.shape),
-        }
-        for proposal in result.proposals[:count]
-    ]
-    return {"frame": result.frame.name, "stamp_ns": result.frame.stamp_ns, "proposals": proposals}

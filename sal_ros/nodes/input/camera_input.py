@@ -18,6 +18,7 @@ from sal_ros.nodes.runtime.worker import WorkQueue
 from sal_ros.stamps import LONGEST_STEP_BACK
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
+MOST_WAITING = 10  # frames of a fast camera, unless queue_size is more
 
 
 class CameraInput:
@@ -32,11 +33,17 @@ class CameraInput:
         self.frame_numbers = itertools.count()
         self.checks = InputChecks(self.logger, self.problems)
         self._node = node
-        self._queue = WorkQueue(node.worker, self._work, parameters.queue_size)
+        self._queue = WorkQueue(node.worker, self._work)
         self._origins: dict[str, str] = {}
         self._processed, self._latency, self._refused = Meter(), Meter(), Meter()
         self._last_stamp: int | None = None
         self._sequence = self._processed_sequence = 0
+
+    @property
+    def is_behind(self) -> bool:
+        """A longer queue is asked for by those who would rather wait."""
+        is_fast = self._frames_in(self._node.patience) > self.parameters.queue_size
+        return is_fast and self._queue.waiting > 0
 
     def open(self, config: Config) -> Feed:
         if self.feed:
@@ -104,7 +111,12 @@ class CameraInput:
         self._sequence += capture.restarts or (self._last_stamp or 0) - stamp > LONGEST_STEP_BACK
         self._last_stamp = stamp  # A feed that was opened anew knows no earlier one.
         if self._node.is_wanted:
-            self._queue.add((self._sequence, capture))
+            backlog = max(self.parameters.queue_size, self._frames_in(self._node.patience))
+            self._queue.add((self._sequence, capture), backlog)
+
+    def _frames_in(self, seconds: float) -> int:
+        period = self.feed and self.feed.assembler.pairer.color.period
+        return min(int(seconds * 1e9 / period), MOST_WAITING) if period else 0
 
     def _work(self, item: tuple[int, Capture]) -> None:
         sequence, capture = item

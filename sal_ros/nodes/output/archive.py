@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING, Any
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
 from sal_ros.io.results.folder import Checkpoint, CheckpointTimer
+from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.locks import locked
 from sal_ros.mapping.candidate import Candidate
 from sal_ros.nodes.runtime.health import Problems
+from sal_ros.report.pictures import FrameStrip
 from sal_ros.result import Result
 
 if TYPE_CHECKING:
     from sal_ros.report.recorder import Recorder
 
-BACKLOG = 45  # frames that may wait for the disk, at about 3 MB each
+BACKLOG = 45  # frames that may wait for the disk, with their label images
 
 
 def runs_in(root: Path) -> dict[int, Path]:
@@ -47,8 +49,13 @@ class Archive:
         from sal_ros.report.recorder import Recorder  # Only a node that saves needs Jinja2.
 
         self._root = root.expanduser().absolute()
+        self._records, self._strip = FrameRecords(discovery.config.output), FrameStrip()
         self._make_recorder = functools.partial(
-            Recorder, config=discovery.config, about=about, origin=discovery.origin
+            Recorder,
+            config=discovery.config,
+            about=about,
+            strip=self._strip,
+            origin=discovery.origin,
         )
         self._recorder: Recorder | None = None
         self._discovery, self._problems, self._is_live = discovery, problems, is_live
@@ -89,7 +96,8 @@ class Archive:
             if result.retired or result.withdrawn:  # No later frame tells of these.
                 self._start(self._retire, result.retired, result.withdrawn)
         else:
-            self._start(self._write_frame, result, source_name)
+            self._strip.add(result)
+            self._start(self._write_frame, self._records.of(result, source_name))
         self.checkpoint_if_due()
 
     def unlist(self, id: int) -> None:
@@ -134,9 +142,9 @@ class Archive:
         self._recorder = self._recorder or self._make_recorder(self._folder)
         return self._recorder
 
-    def _write_frame(self, result: Result, source_name: str | None) -> None:
+    def _write_frame(self, record: FrameRecord) -> None:
         try:
-            self._opened().add(result, source_name)
+            self._opened().folder.write(record)
         finally:
             self._room.release()
 

@@ -32,15 +32,15 @@ class Worker:
 
 
 class WorkQueue(Generic[Item]):
-    """When more than `backlog` items wait, the oldest is dropped, which bounds the lag.
+    """When more items wait than `add` allows, the oldest are dropped, which bounds the lag.
 
     It hands the worker one item at a time, so other jobs and other queues get their turns.
     """
 
-    def __init__(self, worker: Worker, work: Callable[[Item], None], backlog: int) -> None:
+    def __init__(self, worker: Worker, work: Callable[[Item], None]) -> None:
         self.dropped = Meter()
         self._worker, self._work = worker, work
-        self._waiting: deque[Item] = deque(maxlen=backlog)
+        self._waiting: deque[Item] = deque()
         self._lock = threading.Lock()
         self._is_busy = False
 
@@ -48,9 +48,10 @@ class WorkQueue(Generic[Item]):
     def waiting(self) -> int:
         return len(self._waiting)
 
-    def add(self, item: Item) -> None:
+    def add(self, item: Item, backlog: int) -> None:
         with self._lock:
-            if len(self._waiting) == self._waiting.maxlen:
+            while len(self._waiting) >= backlog:
+                self._waiting.popleft()
                 self.dropped.add()
             self._waiting.append(item)
             if not self._is_busy:
