@@ -11,6 +11,7 @@ BIN := $(abspath $(VENV))/bin
 YCB ?= $(SAL_ROS_DATA)/ycb
 COCO ?= $(SAL_ROS_DATA)/coco
 HOLOLENS ?= $(SAL_ROS_DATA)/hololens
+STREAM ?= $(SAL_ROS_DATA)/redkitchen-30hz
 # A requirement that chooses the build of PyTorch, such as a CPU one.
 TORCH ?=
 WORKSPACE ?= build/ros
@@ -63,6 +64,8 @@ settings: $(VENV)/.product
 
 benchmark: $(VENV)/.dev build/contrib
 	PYTHONPATH=build/contrib $(BIN)/python -m benchmarks.compare $(SAL_ROS_DATA) docs/comparison.png
+	$(BIN)/python -m benchmarks.stream $(SAL_ROS_DATA) $(STREAM)
+	$(BIN)/python -m benchmarks.learned_peer $(SAL_ROS_DATA)
 	$(BIN)/python -m benchmarks.costs $(SAL_ROS_DATA)/washington/kitchen_small/kitchen_small_1
 
 models: $(VENV)/.product

@@ -1,6 +1,6 @@
 """What each cue contributes, beside the papers' presets: `python -m benchmarks.ablation DATA`.
 
-DATA also holds the folders `ycb` and `coco`. Each variant's trees are fitted afresh without the
+If DATA also holds the folders for fitting, a second table follows. Its trees are fitted without one
 cue's features, several times over on other examples, since a single fit is partly chance. To keep
 that to minutes they are smaller than the packaged ones and see a small share of the data, also in
 the row that lacks nothing.
@@ -74,6 +74,7 @@ def print_presets(data: Datasets) -> None:
     configs = {
         "default": Config(),
         "without depth": Config(use_depth=False),
+        "without saliency blobs": Config().updated(NO_BLOBS),
         "without the merge tree and the network": Config().updated({"proposals.merge_tree": False}),
         **{
             f"`{name}`": load_config(name)
@@ -86,12 +87,10 @@ def print_presets(data: Datasets) -> None:
 
 
 def main(folder: Path) -> None:
-    sources = Sources(
-        folder / "osd-learn", folder / "ycb", folder / "coco", folder / "hololens"
-    ).checked()
-    data = Datasets(folder)
-    print_cues(data, gather_with_depth(sources, SEED_STEP))
-    print_presets(data)
+    print_presets(data := Datasets(folder))
+    sources = Sources(*(folder / name for name in ("osd-learn", "ycb", "coco", "hololens")))
+    if all(map(Path.exists, sources)):
+        print_cues(data, gather_with_depth(sources.checked(), SEED_STEP))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -59,13 +60,16 @@ def measure(
     """What `sal-ros run` and `sal-ros evaluate` would give, and how many views were sent."""
     config = config.updated({"max_proposals": proposals}) if proposals else config
     discovery = Discovery(config, tracking=not stills)
-    counts: Scores = {"views_sent": 0, "sightings": 0}
+    counts: Scores = {"views_sent": 0, "sightings": 0, "cpu_seconds": 0, "searches": 0}
     with tempfile.TemporaryDirectory() as path:
         folder = ResultFolder(
             Path(path), config, {"stills": stills, "proposals": proposals}, proposals
         )
         for frame in frames:
+            start = time.process_time()
             result = discovery.process(frame)
+            counts["cpu_seconds"] += time.process_time() - start
+            counts["searches"] += "carrying" not in result.timings
             folder.add(result)
             counts["views_sent"] += len(result.views)
             counts["sightings"] += len(result.objects)

@@ -1,6 +1,7 @@
 """Score every saliency method, and time it beside scikit-image's SLIC on the same photos.
 
 python -m benchmarks.saliency IMAGE_SET    a folder with images/ and masks/
+python -m benchmarks.saliency --room DATA    the red kitchen's labelled frames
 python -m benchmarks.saliency --picture FILE    all methods on scikit-image's sample photos
 """
 
@@ -18,8 +19,10 @@ from skimage.segmentation import slic
 
 from sal_ros.config.saliency import VOCUS2_PRESETS, SaliencyConfig
 from sal_ros.evaluation.maps import score_pairs
+from sal_ros.evaluation.truth import Masks, Truth
 from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import encode_image, read_color, read_mask
+from sal_ros.io.sources import open_source
 from sal_ros.saliency import METHODS, compute
 from sal_ros.saliency.maps import as_bytes, resized
 
@@ -39,8 +42,25 @@ def main(image_set: Path) -> None:
     compare_vocus2_forms(photos[::EVERY])
 
 
+def in_room(data: Path) -> None:
+    truth, frames = (
+        Truth(data / "model-labelled/redkitchen"),
+        open_source(data / "redkitchen").frames(),
+    )
+    pairs = ((frame.color, truth.of(str(frame.name))) for frame in frames)
+    labelled = [(color, true.labels > 0) for color, true in pairs if isinstance(true, Masks)]
+    compare_methods(*map(list, zip(*labelled, strict=True)))
+
+
+def middle_blob(photo: np.ndarray) -> np.ndarray:
+    """A baseline that never looks at the photo."""
+    down, across = (np.exp(-2 * np.linspace(-1, 1, side) ** 2) for side in photo.shape[:2])
+    return np.outer(down, across).astype(np.float32)
+
+
 def compare_methods(photos: list[np.ndarray], masks: list[np.ndarray]) -> None:
     tasks: dict[str, Task] = {f"`{name}`": partial(compute, method=name) for name in METHODS}
+    tasks = {"a blob in the middle": middle_blob, **tasks}
     for prior in OTHER_PRIORS:
         config = SaliencyConfig(method="elm", prior=prior)
         tasks[f"`elm` on `{prior}`"] = partial(compute, config=config)
@@ -108,6 +128,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--picture", file]:
             draw_picture(Path(file))
+        case ["--room", data]:
+            in_room(Path(data))
         case [image_set] if Path(image_set, "images").is_dir():
             main(Path(image_set))
         case _:

@@ -30,8 +30,8 @@
     pair_tolerance: 0.0
     # The frame rate of input without time stamps (Hz, 0.01 to 1000)
     fps: 10.0
-    # Without depth, the longest time for which optical flow stands in for detection (s, 0 to 0.25)
-    detect_period: 0.14
+    # The longest time between two searches of fast video in motion; 0 searches every frame (s, 0 to 0.25)
+    detect_period: 0.18
     # Let the pretrained networks of the extra judge keyframes
     learned: false
     # The most threads that work at once; results are the same (1 to 64)

@@ -41,6 +41,11 @@ class Flow:
         self._offsets = _measure(earlier.grey, later.grey) if offsets is None else offsets
 
     @classmethod
+    def rough(cls, earlier: Glimpse, later: Glimpse) -> "Flow":
+        """In half the time. It will do where no detection or track depends on it."""
+        return cls(earlier, later, _measure(earlier.grey, later.grey, patch_stride=8, rounds=4))
+
+    @classmethod
     def still(cls, earlier: Glimpse, later: Glimpse) -> "Flow":
         flow = cls(earlier, later, np.zeros((*later.grey.shape, 2), np.float32))
         flow.is_still = True
@@ -133,12 +138,14 @@ class Flow:
         return _lattice(*self.later.shape) + cv2.resize(offsets, self.later.shape[::-1])
 
 
-def _measure(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+def _measure(
+    earlier: np.ndarray, later: np.ndarray, patch_stride: int = 6, rounds: int = 6
+) -> np.ndarray:
     """By dense inverse search (Kroeger et al. 2016)."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
-    search.setPatchStride(6)
-    search.setGradientDescentIterations(6)
+    search.setPatchStride(patch_stride)
+    search.setGradientDescentIterations(rounds)
     shift = overall_shift(later, earlier)
     shift *= np.abs(shift).max() >= FAR_SHIFT
     motion = np.column_stack([np.eye(2), -shift])

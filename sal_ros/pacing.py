@@ -9,7 +9,7 @@ from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid, color_grid
 from sal_ros.located_frame import LocatedFrame
-from sal_ros.odometry.flow import motion_by_flow
+from sal_ros.odometry.carried_motion import motion_by_flow
 from sal_ros.optical_flow import Flow, Glimpse
 from sal_ros.proposals.carrying import Carrier
 from sal_ros.proposals.detector import Findings
@@ -71,7 +71,8 @@ class Pacer:
 
         step = None
         if last and (needs_flow or is_flat or not self._is_due):
-            step = Flow.still(last, self.glimpse) if is_still else Flow(last, self.glimpse)
+            measure = Flow.still if is_still else Flow if needs_flow or is_flat else Flow.rough
+            step = measure(last, self.glimpse)
         if search and is_still:
             self.flow = Flow.still(search.glimpse, self.glimpse)
         else:
@@ -88,17 +89,17 @@ class Pacer:
         frame, grid = self._latest
         if not flow.is_still and flow.new_share > PACING.most_unexplained:
             return None
+        frame = calibration.applied_to(frame)
         located, motion, pose = search.located, np.eye(4), search.located.pose
         if is_given := frame.pose is not None and not located.has_stale_pose:
             assert frame.pose is not None and located.frame.pose is not None
             pose = Pose(frame.pose.copy(), CoordinateFrame(frame.world_frame))
             motion = pose.inverse @ located.frame.pose
         elif pose and not flow.is_still:
-            if (estimate := motion_by_flow(flow, located.grid, located.camera)) is None:
+            if (estimate := motion_by_flow(flow, located.grid, frame)) is None:
                 return None
             motion, pose = estimate, Pose(pose.matrix @ np.linalg.inv(estimate), pose.world)
         self._unsearched_time += now.step
-        frame = calibration.applied_to(frame)
         labels, proposals = search.carrier.carry(flow, motion, frame, grid)
         return Result(
             frame=frame,

@@ -10,15 +10,16 @@ from sal_ros.optical_flow import Glimpse
 
 
 class StillnessRules(NamedTuple):
-    """A change has to fill 2x2 samples, as the smallest objects do and noise does not."""
+    """A change has to fill a block of samples, as the smallest objects do and noise does not."""
 
     color: int = 16  # levels in any channel
-    depth: float = 0.02  # 1/m; a triangulating sensor's noise is the same at any inverse depth
+    depth: float = 0.04  # 1/m; a triangulating sensor's noise is the same at any inverse depth
+    color_block: int = 2
+    depth_block: int = 3  # Its edges flicker.
     pose: float = 0.003  # metres, and radians
 
 
 STILLNESS = StillnessRules()
-_BLOCK = np.ones((2, 2), np.uint8)
 
 
 def is_unchanged(earlier: Frame, before: Glimpse, frame: Frame, now: Glimpse) -> bool:
@@ -31,14 +32,17 @@ def is_unchanged(earlier: Frame, before: Glimpse, frame: Frame, now: Glimpse) ->
         cv2.resize(each.color, now.grey.shape[::-1], interpolation=cv2.INTER_AREA)
         for each in (before, now)
     )
-    if _has_block(cv2.inRange(cv2.absdiff(*colors), (0,) * 3, (STILLNESS.color,) * 3) == 0):
+    is_alike = cv2.inRange(cv2.absdiff(*colors), (0,) * 3, (STILLNESS.color,) * 3)
+    if _has_block(is_alike == 0, STILLNESS.color_block):
         return False
     if frame.depth is None or earlier.depth is None:
         return True
     samples = np.s_[:: max(len(frame.depth) // len(now.grey), 1)]
     inverses = [1 / depth[samples, samples] for depth in (earlier.depth, frame.depth)]
-    return not _has_block(np.abs(inverses[0] - inverses[1]) > STILLNESS.depth)
+    return not _has_block(
+        np.abs(inverses[0] - inverses[1]) > STILLNESS.depth, STILLNESS.depth_block
+    )
 
 
-def _has_block(mask: np.ndarray) -> bool:
-    return bool(cv2.erode(mask.view(np.uint8), _BLOCK, borderValue=(0,)).any())
+def _has_block(mask: np.ndarray, side: int) -> bool:
+    return bool(cv2.erode(mask.view(np.uint8), np.ones((side, side)), borderValue=(0,)).any())

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from sal_ros.camera import Camera
-from sal_ros.grid.grid import Grid
 from sal_ros.optical_flow import Flow, overall_shift
 
 MOST_CORNERS = 80
@@ -14,8 +13,6 @@ FEWEST_MATCHES = 8
 WINDOW = (11, 11)  # cells
 PYRAMID_LEVELS = 3
 OUTLIER_DISTANCE = 2.5  # cells
-LATTICE_STEP = 24  # cells between the samples of a dense flow
-LATTICE = np.s_[LATTICE_STEP // 2 :: LATTICE_STEP, LATTICE_STEP // 2 :: LATTICE_STEP]
 EXPOSURE_STEP = 1.12  # the factor in brightness from which the flow would be misled
 
 
@@ -57,16 +54,6 @@ def corners_by_flow(flow: Flow, usable: np.ndarray) -> Matches:
         corners = np.empty((0, 2))
     cells = (corners.reshape(-1, 2) * usable.shape[::-1] / small.shape[::-1]).astype(int)
     return Matches(flow.sources_of(cells), cells.astype(np.float32))
-
-
-def motion_by_flow(flow: Flow, earlier: Grid, camera: Camera) -> np.ndarray | None:
-    """As `camera_motion`, from the grid at which the flow begins."""
-    is_usable = flow.is_explained[LATTICE]
-    cells = np.argwhere(is_usable)[:, ::-1] * LATTICE_STEP + LATTICE_STEP // 2
-    sources = flow.sources_of(cells)
-    x, y = np.clip(np.rint(sources).astype(int), 0, np.subtract(earlier.ignored.shape[::-1], 1)).T
-    depths = earlier.points[y, x, 2] * (earlier.measured[y, x] & ~earlier.ignored[y, x])
-    return camera_motion(camera.rays(sources) * depths[:, None], cells, camera)
 
 
 def _equally_bright(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

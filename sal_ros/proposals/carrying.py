@@ -8,10 +8,11 @@ import numpy as np
 from sal_ros.box import Box, transform
 from sal_ros.detection import Mask
 from sal_ros.frame import Frame
-from sal_ros.grid.grid import Grid, grid_camera
+from sal_ros.grid.grid import Grid
 from sal_ros.optical_flow import Flow
 from sal_ros.proposals.detector import Findings
 from sal_ros.proposals.proposal import CarriedRegion, Proposal, Region, box_of
+from sal_ros.scene_flow import point_pairs
 from sal_ros.segmentation.outlines import cell_outlines, exact_outlines, extents_of, number_windows
 
 FEWEST_SAMPLES = 8  # by which an object's own motion is measured
@@ -113,18 +114,12 @@ class _Step:
     @functools.cached_property
     def _own_shifts(self) -> np.ndarray:
         """Metres by which each object has moved, beyond what the camera's motion explains."""
-        frame, stride, count = self._frame, self._grid.stride, len(self._windows)
-        assert frame.camera and frame.depth is not None
         cells = np.vstack([_lattice(window) for window in self._windows if window])
         rows = self._cells[cells[:, 1], cells[:, 0]] - 1
-        cells, rows = cells[rows >= 0], rows[rows >= 0]
-        x, y = np.rint(self._flow.sources_of(cells)).astype(int).T
-        before = self._found.segmentation.grid.points[y, x]
-        depths = frame.depth[stride * cells[:, 1], stride * cells[:, 0]]
-        now = grid_camera(frame.camera, stride).rays(cells) * depths[:, None]
-        is_known = (depths > 0) & (before[:, 2] > 0)
+        before, now = point_pairs(self._flow, cells, self._found.segmentation.grid, self._frame)
+        is_known = (rows >= 0) & ~np.isnan(now[:, 2])
         shifts = now - transform(self._motion, before)
-        return _medians(shifts[is_known], rows[is_known], count)
+        return _medians(shifts[is_known], rows[is_known], len(self._windows))
 
 
 def _lattice(window: tuple[slice, slice]) -> np.ndarray:

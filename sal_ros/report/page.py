@@ -109,7 +109,8 @@ def _pictures(folder: Path, entries: list[Entry]) -> Iterator[tuple[int, list[tu
         for view in entry["views"][:count]:
             with contextlib.suppress(DamagedFrameError):
                 mask = read_own_image(folder, view["mask"], cv2.IMREAD_GRAYSCALE)
-                picture = highlighted(read_own_image(folder, view["image"]), mask)
+                picture = read_own_image(folder, view["image"])
+                picture = highlighted(picture, mask) if mask.shape == picture.shape[:2] else picture
                 pictures.append((view["frame"], data_uri(picture, VIEW_SIDE, most_bytes)))
         yield entry["id"], pictures
 

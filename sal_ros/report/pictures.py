@@ -16,6 +16,7 @@ FRAME_SIDE = 640  # pixels
 FRAME_BYTES = 50_000
 MOST_OUTLINES, OUTLINE_BYTES = 80, 6_000  # in one frame
 FADE = 0.3  # of a view's surroundings, towards a grey against which black shows as well as white
+GREY = 215
 
 
 def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
@@ -32,8 +33,7 @@ def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
 
 def highlighted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """A view with its surroundings faded. `mask` is uint8."""
-    outside = FADE * (1 - cv2.blur(mask, (3, 3))[..., None] / np.float32(255))
-    return (rgb * (1 - outside) + 215 * outside).astype(np.uint8)
+    return cv2.copyTo(rgb, mask, cv2.convertScaleAbs(rgb, alpha=1 - FADE, beta=FADE * GREY))
 
 
 class Snapshot(NamedTuple):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sal_ros.report.recorder import Recorder
 
 BACKLOG = 45  # frames that may wait for the disk, with their label images
+SHORT_RUN = 500  # frames; the report would else compress each of a camera's first ones
 
 
 def runs_in(root: Path) -> dict[int, Path]:
@@ -49,7 +50,10 @@ class Archive:
         from sal_ros.report.recorder import Recorder  # Only a node that saves needs Jinja2.
 
         self._root = root.expanduser().absolute()
-        self._records, self._strip = FrameRecords(discovery.config.output), FrameStrip()
+        self._records, self._strip = (
+            FrameRecords(discovery.config.output),
+            FrameStrip(SHORT_RUN * is_live),
+        )
         self._make_recorder = functools.partial(
             Recorder,
             config=discovery.config,

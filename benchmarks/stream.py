@@ -1,0 +1,92 @@
+"""The cost of a 30 Hz stream, beside LCCP's on the same frames.
+
+python -m benchmarks.stream DATA ALL_FRAMES_OF_THE_RED_KITCHEN
+"""
+
+import dataclasses
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.accuracy import measure, without_pose
+from benchmarks.peers.lccp import lccp
+from benchmarks.tables import print_rows
+from sal_ros import Config, Discovery, Frame
+from sal_ros.grid.noise import USUAL_NOISE
+from sal_ros.io.sources import open_source
+from sal_ros.simulation.warm_up import warm_up
+
+CONFIG = Config(fps=30)
+PEER_EVERY = 50  # frames; it takes its turns in between, and so meets the same load
+STILL_PLACES, STILL_FRAMES = slice(100, None, 400), 600
+NOISY_COPIES, COLOR_NOISE = 16, 3.0  # the last in RGB levels
+
+
+def with_peer(frames: list[Frame], seconds: list[float]) -> Iterator[Frame]:
+    for number, frame in enumerate(frames):
+        if number % PEER_EVERY == 0:
+            seconds.append(lccp(frame).seconds)
+        yield frame
+
+
+def still_cost(frame: Frame) -> tuple[float, int]:
+    """CPU seconds and searches for a camera that stands there, with fresh noise in each frame."""
+    assert frame.depth is not None
+    rng, discovery, searches = np.random.default_rng(0), Discovery(CONFIG), 0
+    copies = [
+        dataclasses.replace(
+            frame,
+            color=np.rint(rng.normal(frame.color, COLOR_NOISE)).clip(0, 255).astype(np.uint8),
+            depth=rng.normal(frame.depth, USUAL_NOISE * frame.depth**2),
+            stamp_ns=None,
+        )
+        for _ in range(NOISY_COPIES)
+    ]
+    start = time.process_time()
+    for number in range(STILL_FRAMES):
+        searches += "carrying" not in discovery.process(copies[number % NOISY_COPIES]).timings
+    return time.process_time() - start, searches
+
+
+def main(truth: Path, stream: Path) -> None:
+    warm_up(CONFIG)
+    frames, peer = list(open_source(stream, CONFIG).frames()), list[float]()
+    runs = {
+        "as it is": (frames, CONFIG),
+        "without poses": ([*map(without_pose, frames)], CONFIG),
+        "every frame searched": (frames, CONFIG.updated({"detect_period": 0})),
+    }
+    rows: list[tuple[Any, ...]] = []
+    for name, (given, config) in runs.items():
+        scores = measure(with_peer(given, peer), truth, config)
+        costs = [scores[key] / len(frames) for key in ("searches", "cpu_seconds")]
+        rows.append((name, *costs, scores["inventory_recall"], scores["inventory_precision"]))
+    seconds, searches = np.mean([*map(still_cost, frames[STILL_PLACES])], axis=0) / STILL_FRAMES
+    rows.append(("a still camera", searches, seconds, "", ""))
+    pace = float(np.mean(peer))
+    print_rows(
+        [
+            *("red kitchen at 30 Hz", "frames searched, %", "mean CPU ms", "times LCCP's speed"),
+            *("inventory recall", "inventory precision"),
+        ],
+        [
+            *(
+                [name, 100 * share, 1000 * cpu, pace / cpu, *rest]
+                for name, share, cpu, *rest in rows
+            ),
+            ["PCL LCCP", 100.0, 1000 * pace, 1.0, "", ""],
+        ],
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    if Path(sys.argv[2]).exists():
+        main(Path(sys.argv[1], "model-labelled/redkitchen"), Path(sys.argv[2]))
+    else:
+        print(f"\nThe 30 Hz stream is left out: {sys.argv[2]} is not there. Set STREAM.")
