@@ -44,6 +44,11 @@ def provide_private_packages() -> None:
         sys.meta_path.insert(0, _ImportHook())
 
 
+def provide_extra_packages() -> None:
+    """They lie with the command's, which a node gets only when it asks for them."""
+    _add_to_path(COMMAND)
+
+
 class _ImportHook:
     def find_spec(self, name: str, *_: object, **__: object) -> None:
         for packages in (LIBRARY, COMMAND):

@@ -8,6 +8,7 @@ import shlex
 from pathlib import Path
 
 from sal_ros.errors import InputError, how_to_add
+from sal_ros.installation import provide_extra_packages
 
 PACKAGES = ("torch", "transformers")
 KINDS = {"features": "dinov2", "masks": "sam2", "language": "siglip"}  # by their settings
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def require_extra() -> None:
+    provide_extra_packages()
     if not all(map(importlib.util.find_spec, PACKAGES)):
         remedy = how_to_add("learned", shlex.quote(";".join(PACKAGES)))
         raise InputError(f"The pretrained networks need the extra 'learned'. {remedy}")
