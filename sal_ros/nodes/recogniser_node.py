@@ -1,5 +1,6 @@
 """Names a discovery node's candidates, and answers where a thing is."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from sal_ros.recognition.recogniser import Question, Recogniser, check_words
 from sal_ros.recognition.vocabulary import read_names
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LONGEST_START = 20.0  # seconds; a short replay may be over before the model has loaded
 
 
 class RecogniserNode(ManagedNode[RecogniserParameters]):
@@ -28,7 +30,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         self._catalogue: Catalogue | None = None
         self._annotations = AnnotationArray()
         self._inputs: list[Any] = []
-        self._has_heard = False
+        self._expected_until = time.monotonic() + LONGEST_START
         serve(self, FindObjects, "find", self._find)
 
     def has_use_for(self, name: str) -> bool:
@@ -59,8 +61,8 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
 
     def check(self) -> None:
         if self.count_publishers(topic := self.resolve_topic_name(self._topic)):
-            self._has_heard = True
-        elif self._has_heard and self.parameters.own.ends_with_discovery:
+            self._expected_until = 0
+        elif self.parameters.own.ends_with_discovery and time.monotonic() > self._expected_until:
             self.is_done = True
         else:
             self.problems.warn(

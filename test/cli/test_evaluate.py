@@ -68,6 +68,7 @@ def test_inventory_measures_on_each_kind_of_wrong_candidate():
     tally.add(truth, found, np.arange(6))
     tally.add(truth, 1 * (labels == 1), np.array([0, 9]))
     assert tally.scores() == {
+        "inventory_objects": 2,
         "inventory_recall": 50,
         "inventory_precision": 20,
         "inventory_f": pytest.approx(200 / 7),

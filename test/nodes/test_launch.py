@@ -10,17 +10,18 @@ from rcl_interfaces.srv import GetParameters
 
 from helpers.launching import HAS_ROS2_LAUNCH, plan_of
 from sal_ros import Config, InputError
-from sal_ros.io.node_parameters import DiscoveryParameters, PlayerParameters
+from sal_ros.io.node_parameters import DiscoveryParameters, PlayerParameters, RecogniserParameters
 from sal_ros.nodes.launching.plan import ARGUMENTS
 from sal_ros.nodes.runtime.rclpy_private import given_parameters
 
 ROOT = Path(__file__).parents[2]
-STEERING = {"camera", "config", "namespace", "name", "rviz", "rviz_frame"}
+STEERING = {"camera", "config", "namespace", "name", "recogniser", "rviz", "rviz_frame"}
 NODE_DEFAULTS = {
     "use_sim_time": False,
     **Config().by_name(),
     **DiscoveryParameters().by_name(),
     **PlayerParameters().by_name(),
+    **RecogniserParameters().by_name(),
 }
 DEFAULTS = {
     (kind, each.get("name")): each.get("default")
@@ -64,6 +65,18 @@ def test_the_file_holds_unless_the_argument_is_given_even_at_its_default(config,
     else:
         assert effective({}) == default
         assert effective({parameter: other}, **{argument: text}) == default
+
+
+def test_a_recogniser_gets_its_own_node_s_name_and_only_what_concerns_it(config):
+    file = config({"max_depth": 2.0, "networks.language": "/models/language"})
+    given = {"name": "rear", "config": file, "recogniser": "true", "vocabulary": "parts.txt"}
+    _, node = plan_of("discovery.launch.xml", **given).nodes
+    assert node.name == "rear_recogniser" and node.parameters == {
+        "networks.language": "/models/language",
+        "vocabulary": "parts.txt",
+        "discovery": "rear",
+        "ends_with_discovery": False,
+    }
 
 
 def test_the_file_wins_over_the_preset_and_quotes_stand_for_nothing(config):

@@ -67,3 +67,8 @@ def test_a_robot_asks_where_a_thing_is(graph, shots, tmp_path):
     graph.wait_until(lambda: later.count("looked_at") >= 6)
     stored = later.call(FindObjects, "find", text="white bowl").candidates
     assert stored.header.frame_id == "map" and stored.candidates[0].id == white.id
+
+
+def test_a_replay_s_recogniser_ends_with_it(graph, frame_set):
+    launch = graph.launch("replay.launch.xml", input=frame_set, recogniser="true")
+    assert graph.wait_for_exit(launch) == [0]
