@@ -4,6 +4,8 @@ python -m benchmarks.costs SEQUENCE
 """
 
 import dataclasses
+import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +20,7 @@ from sal_ros import Config, Discovery, Frame
 from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
-ROUNDS = 5  # in which each measure takes its turn; the medians are reported
+ROUNDS = 3  # in which each measure takes its turn; the medians are reported
 BATCH = 10  # frames that each size takes in turn
 LARGE = (1280, 720)
 LOADING_FRAMES = 10  # of a run, in which kernels are still being loaded
@@ -62,6 +64,15 @@ def time_run(sequence: Path) -> tuple[float, float, float]:
     return pace, written[0] - usage.started_at, usage.megabytes
 
 
+def time_compiling(statement: str) -> float:
+    """Seconds for that to run with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = [sys.executable, "-c", f"from sal_ros.nodes.kernels import *; {statement}"]
+        start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run(command, env=environment, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+
 def main(sequence: Path) -> None:
     rounds = []
     for _ in range(ROUNDS):
@@ -69,6 +80,7 @@ def main(sequence: Path) -> None:
         pace, first, memory = time_run(sequence)
         rounds.append([own, large / own, pace / own, memory, first, run_command("--help").seconds])
     own, large, pace, memory, first, help = np.median(rounds, axis=0)
+    ahead, in_turn = map(time_compiling, ["load_kernels(Config())", "warm_up(Config())"])
     print_rows(
         ["", "measured"],
         [
@@ -77,6 +89,8 @@ def main(sequence: Path) -> None:
             ["`sal-ros run` per frame, with reading and writing", f"{pace:.2f} times that"],
             ["Its peak resident memory", f"{memory:.0f} MB"],
             ["From its start to the first label file", f"{first:.1f} s"],
+            ["A node's kernels, with an empty cache", f"{ahead:.0f} s"],
+            ["The same one at a time, at their first calls", f"{in_turn:.0f} s"],
             ["`sal-ros --help`", f"{help:.2f} s"],
         ],
     )

@@ -114,7 +114,7 @@ def votes(segmentation: Segmentation) -> np.ndarray:
 def proposal_outlines(found: Findings, ids: list[int]) -> np.ndarray:
     """From red for a score of 0 to green for 1."""
     image = dimmed(found.frame)
-    for proposal in reversed(found.proposals(ids, CONFIG.max_proposals)):
+    for proposal in reversed(found.proposals(ids)):
         contours, _ = cv2.findContours(
             proposal.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
         )

@@ -41,6 +41,7 @@ class Run:
         self.corrections = 0
         self.pose_sources = dict.fromkeys(node.cameras, "none")
         self._latest: dict[str, Result] = {}  # of each camera that has not stopped
+        self._worlds: dict[str, str | None] = {}  # of each one's last frame, however long ago
         self._node, self._parameters, self._logger = node, parameters, node.get_logger()
         if not vision_msgs:
             self._logger.warning(f"No detections are published. {install_hint('vision_msgs')}")
@@ -81,12 +82,13 @@ class Run:
         if restarts:
             self._restart(name)
         self._views.welcome()
-        before, result = self._latest.get(name), self.discovery.process(frame, hurry)
+        result = self.discovery.process(frame, hurry)
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (
             "tf" if result.is_pose_given else "none" if result.pose is None else "estimated"
         )
-        is_same_world = before and before.world_frame == result.world_frame
+        is_same_world = self._worlds.get(name) == result.world_frame
+        self._worlds[name] = result.world_frame
         if result.correction > NOTABLE_CORRECTION and is_same_world:
             self.corrections += 1
             self._logger.info(

@@ -32,7 +32,7 @@ def test_a_mask_follows_a_pan(poster, shift):
 
 def test_steps_of_half_a_pixel_of_the_flow_add_up(poster):
     glimpses = [window(poster, x) for x in range(100, 113)]
-    flow = Flow.still(glimpses[0])
+    flow = Flow.still(glimpses[0], glimpses[0])
     for glimpse in glimpses[1:]:
         flow = flow.then(Flow(flow.later, glimpse))
     assert flow.sources_of(np.array([[160, 120]]))[0] == pytest.approx((172, 120), abs=1)

@@ -30,6 +30,10 @@ def patrol(node, robot):
 
 def test_the_map_follows_a_jump_of_tf_and_says_so(node, robot, patrol):
     ids = patrol.begin()
+    # It comes in a pause of the camera, by which the node has let go of the last frame.
+    node.graph.wait_until(
+        lambda: all(each.state != Candidate.VISIBLE for each in node.listing().candidates)
+    )
     node.await_fresh_status()
     corrections = node.count("map_corrections")
     robot.localisation[0, 3] = 0.3
