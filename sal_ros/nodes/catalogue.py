@@ -10,7 +10,7 @@ from sal_ros.srv import GetCandidate, SetLabel
 
 from sal_ros.errors import InputError
 from sal_ros.io.messages.decoding import decode_color, stamp_ns
-from sal_ros.recognition.recogniser import VIEWS, Recogniser, mean_embedding
+from sal_ros.recognition.recogniser import VIEWS, Recogniser, Views
 
 LOW_PRIORITY = 10
 GROWTH = 3  # times its sightings, after which a candidate may have better views
@@ -25,8 +25,8 @@ class Known(NamedTuple):
     suggestion: str = ""
 
     @property
-    def embedding(self) -> np.ndarray:
-        return mean_embedding([*self.views.values()])
+    def embeddings(self) -> Views:
+        return [*self.views.values()]
 
 
 class Catalogue:
@@ -78,7 +78,7 @@ class Catalogue:
             views[key] = seen[key] if key in seen else self._embed(view)
         known = Known(candidate.sightings, [*candidate.merged], views or seen)
         if known.views:
-            text, score, _ = self._recogniser.name(known.embedding) or ("", 0.0, True)
+            text, score, _ = self._recogniser.name(known.embeddings) or ("", 0.0, True)
             if self._call(self._labels, id=candidate.id, label=text, score=score).success:
                 known = known._replace(suggestion=text)
         self._known[run_id, candidate.id] = known

@@ -94,7 +94,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         labels = {each.id: each.label for each in annotations if each.id in present}
         scores = self._recogniser.find(
             question,
-            {id: each.embedding for id, each in known.items() if each.views},
+            {id: each.embeddings for id, each in known.items() if each.views},
             {
                 id: text
                 for id, text in labels.items()

@@ -17,8 +17,7 @@ LEAST_SCORE = 0.5  # of a match or a name
 
 
 class MatchRules(NamedTuple):
-    rivalry: float = 0.7  # the share of the vocabulary's log-odds that is taken off
-    allowance: float = 2.0  # log-odds; a synonym or a wider term falls short of the best word
+    allowance: float = 2.2  # log-odds; a synonym or a wider term falls short of the best word
     reach: float = 2.5  # log-odds below the best match, within which others are given too
     # A photo matches by the chance that it has a candidate's name, and by their likeness.
     same_name: float = 8.0  # log-odds if that is certain
@@ -32,7 +31,7 @@ MATCHING = MatchRules()
 def odds_of_words(pictures: np.ndarray, words: np.ndarray, known: Vocabulary) -> np.ndarray:
     """Log-odds, as pictures x words. `known` is the built-in vocabulary."""
     rivals = logsumexp(_logits(pictures, known.embeddings), axis=1, keepdims=True)
-    return _logits(pictures, words) - MATCHING.rivalry * rivals + MATCHING.allowance
+    return _logits(pictures, words) - rivals + MATCHING.allowance
 
 
 def odds_of_photo(pictures: np.ndarray, photo: np.ndarray, known: Vocabulary) -> np.ndarray:

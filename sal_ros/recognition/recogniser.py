@@ -19,6 +19,7 @@ VIEWS = 2  # of a candidate, the best; a third adds nothing
 SAME_MODEL = 0.99  # the cosine between two embeddings of one word
 
 Question = str | np.ndarray  # words, or an RGB photo
+Views = Sequence[np.ndarray]  # the embeddings of one candidate's
 
 
 class Recogniser:
@@ -37,21 +38,26 @@ class Recogniser:
     def embed(self, rgb: np.ndarray) -> np.ndarray:
         return self._network.of_picture(rgb)
 
-    def name(self, embedding: np.ndarray) -> Label | None:
-        return best_name(embedding, self._known, self._wanted)
+    def name(self, views: Views) -> Label | None:
+        return best_name(_with_mean(views)[-1], self._known, self._wanted)
 
     def find(
-        self, question: Question, embeddings: Mapping[int, np.ndarray], labels: Mapping[int, str]
+        self, question: Question, embeddings: Mapping[int, Views], labels: Mapping[int, str]
     ) -> dict[int, float]:
         """Scores by id, best first. `labels` are those that others have given, and are trusted."""
-        ids, length = [*embeddings], self._known.embeddings.shape[1]
-        pictures = np.reshape([*embeddings.values()], (len(ids), length))
+        ids, groups = [*embeddings], [*map(_with_mean, embeddings.values())]
+        pictures = np.vstack([self._known.embeddings[:0], *groups])
         if isinstance(question, str):
             odds = odds_of_words(pictures, self._embed_words([question]), self._known)[:, 0]
             named = [id for id, label in labels.items() if _is_called(label, question)]
         else:
             odds, named = odds_of_photo(pictures, self.embed(question), self._known), []
-        scores = {ids[n]: score for n, score in matches(odds).items()} | dict.fromkeys(named, 1.0)
+        # A title or a label may show from one side only, so a candidate's best picture counts.
+        best = np.full(len(ids), -np.inf)
+        np.maximum.at(
+            best, np.repeat(np.arange(len(ids)), np.array([*map(len, groups)], int)), odds
+        )
+        scores = {ids[n]: score for n, score in matches(best).items()} | dict.fromkeys(named, 1.0)
         return dict(sorted(scores.items(), key=lambda each: -each[1]))
 
     def _embed_words(self, texts: Sequence[str]) -> np.ndarray:
@@ -77,9 +83,10 @@ def check_words(text: str) -> None:
         raise InputError("The question holds characters that are no text. Type it as UTF-8.")
 
 
-def mean_embedding(of_views: Sequence[np.ndarray]) -> np.ndarray:
-    total = np.array(of_views, np.float32).sum(axis=0)
-    return total / np.linalg.norm(total)
+def _with_mean(views: Views) -> np.ndarray:
+    """Their rows, and then that of their mean."""
+    total = (rows := np.array(views, np.float32)).sum(axis=0)
+    return np.vstack([rows, total / np.linalg.norm(total)])
 
 
 def _is_called(label: str, words: str) -> bool:

@@ -14,16 +14,16 @@ from sal_ros.io.results.claim import EMBEDDINGS
 from sal_ros.io.results.entries import read_own_file, read_own_image
 from sal_ros.io.results.listing import Entry
 from sal_ros.io.results.ownership import replace_atomically
-from sal_ros.recognition.recogniser import VIEWS, Recogniser, mean_embedding
+from sal_ros.recognition.recogniser import VIEWS, Recogniser, Views
 
 logger = logging.getLogger(__name__)
 
 
 def embed_candidates(
     folder: Path, entries: Iterable[Entry], recogniser: Recogniser
-) -> dict[int, np.ndarray]:
+) -> dict[int, Views]:
     """By id. One that has lost all its pictures has none."""
-    kept, embeddings = _read_kept(folder), {}
+    kept, embeddings = _read_kept(folder), dict[int, Views]()
     count = len(kept)
 
     def embed(name: str) -> np.ndarray:
@@ -40,7 +40,7 @@ def embed_candidates(
                 except DamagedFrameError as error:
                     logger.warning("A view of candidate %d is left out: %s", entry["id"], error)
             if of_views:
-                embeddings[entry["id"]] = mean_embedding(of_views)
+                embeddings[entry["id"]] = of_views
     finally:  # After Ctrl-C too, as a large map takes many minutes.
         if len(kept) > count:
             _keep(folder, kept)

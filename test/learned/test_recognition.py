@@ -158,3 +158,8 @@ def test_the_kitchen_s_six_kinds_and_what_is_not_there(data):
     scene = questions.Scene(data, "kitchen")
     assert all(scene.is_right(*question) for question in questions.KINDS.items())
     assert sum(bool(scene.ask(text)) for text in questions.ABSENT) <= 1
+
+
+def test_nothing_is_found_in_an_empty_result(result):
+    (result / "candidates.json").write_text('{"format": 1, "candidates": []}')
+    assert find(result, "bowl") == []
