@@ -16,6 +16,8 @@ WORDS = Path(__file__).with_name("words.yaml")
 EMBEDDINGS = MODELS / "learned/vocabulary.npy"
 MOST_NAMES = 2000  # Each takes the network its time.
 LARGEST_LIST = 2**20  # bytes
+TITLE_ROWS = 4
+_NOTES = ("#", "```", "sep=")
 _HEADING = re.compile(
     r"((object|class|category)[ _])?(name|label|word|object|class|thing|item|term)(e?s)?:?"
     r"|categor(y|ies)|vocabulary",
@@ -55,25 +57,32 @@ def subject_of(words: str) -> str:
 
 def read_names(path: Path) -> list[str]:
     """One to a line, or parted by commas, semicolons or tabs. Of a table, the column of names."""
-    lines = re.sub("[;\t]", ",", read_text(path, LARGEST_LIST)).splitlines()
+    lines = re.sub("[;\t]", ",", read_text(path, LARGEST_LIST)).splitlines(keepends=True)
     try:
-        table = csv.reader((line for line in lines if line[:1] != "#"), skipinitialspace=True)
+        table = csv.reader(
+            (line for line in lines if not line.startswith(_NOTES)), skipinitialspace=True
+        )
         rows = [row for each in table if any(row := [" ".join(cell.split()) for cell in each])]
     except csv.Error as error:
         raise InputError(f"{path} is no list of names: {error}. Write one to a line.") from error
-    headed = [n for n, cell in enumerate(rows[0]) if _HEADING.fullmatch(cell)] if rows[1:] else []
-    cells = [cell for row in rows for cell in row]
-    if headed:
-        cells = [row[headed[0]] for row in rows[1:] if len(row) > headed[0]]
     names: dict[str, str] = {}
-    for name in (_LIST_MARK.sub("", cell) for cell in cells):
+    for name in (_LIST_MARK.sub("", cell) for cell in _name_cells(rows)):
         if len(name) > LONGEST_LABEL or not name.isprintable():
             raise InputError(
-                f"In {path}, {name[:40]!r} is no name of at most {LONGEST_LABEL} characters. "
-                "Write one to a line."
+                f"In {path}, {name[:40]!r} is not plain text of at most {LONGEST_LABEL} characters. "
+                "Correct it."
             )
         if any(map(str.isalpha, name)):
             names.setdefault(subject_of(name), name)
     if not 0 < len(names) <= MOST_NAMES:
         raise InputError(f"{path} has {len(names)} names. Give from 1 to {MOST_NAMES}.")
     return [*names.values()]
+
+
+def _name_cells(rows: list[list[str]]) -> list[str]:
+    """A table may have a title above its heading. Further down a list, "label" is a name."""
+    for number, row in enumerate(rows[:TITLE_ROWS]):
+        headed = [column for column, cell in enumerate(row) if _HEADING.fullmatch(cell)]
+        if headed and (number == 0 or len(row) > 1):
+            return [each[headed[0]] for each in rows[number + 1 :] if len(each) > headed[0]]
+    return [cell for row in rows for cell in row]
