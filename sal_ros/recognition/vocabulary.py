@@ -69,8 +69,8 @@ def read_names(path: Path) -> list[str]:
     for name in (_LIST_MARK.sub("", cell) for cell in _name_cells(rows)):
         if len(name) > LONGEST_LABEL or not name.isprintable():
             raise InputError(
-                f"In {path}, {name[:40]!r} is not plain text of at most {LONGEST_LABEL} characters. "
-                "Correct it."
+                f"In {path}, {name[:40]!r} is not plain text of at most {LONGEST_LABEL} "
+                "characters. Correct it."
             )
         if any(map(str.isalpha, name)):
             names.setdefault(subject_of(name), name)
