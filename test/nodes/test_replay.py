@@ -18,6 +18,7 @@ from rosgraph_msgs.msg import Clock
 from sal_ros.msg import CandidateArray, ObjectView
 from sal_ros.srv import EndReplay, ProcessFrame
 from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
 
 from helpers import bags
 from helpers.cli import read_json, read_labels, read_lines, sal_ros
@@ -214,6 +215,12 @@ def server(shared_graph):
     return Remote(shared_graph, "/discovery", process)
 
 
+def written_labels(server):
+    """A frame is answered before it is on disk. A save waits for all frames before it."""
+    server.call(Trigger, "save")
+    return set(server.graph.folder.rglob("labels/*.png"))
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
@@ -227,8 +234,9 @@ def server(shared_graph):
 def test_a_bad_request_is_refused_and_writes_nothing(server, shots, change, reason):
     request = request_of(Reading(dataclasses.replace(shots[0].frame, stamp_ns=1), None, False), "")
     fields = {name: getattr(request, name) for name in request.get_fields_and_field_types()}
-    before = set(server.graph.folder.rglob("*.png"))
+    before = written_labels(server)
     refusal = server.call(ProcessFrame, "process_frame", **fields | change)
     assert not refusal.success and reason in refusal.message
-    assert set(server.graph.folder.rglob("*.png")) == before
+    assert written_labels(server) == before
     assert len(objects_of(server.call(ProcessFrame, "process_frame", **fields).proposals)) >= 4
+    assert len(written_labels(server) - before) == 1
