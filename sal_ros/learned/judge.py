@@ -11,6 +11,7 @@ from torch.nn import functional
 from transformers import Dinov2Model, Sam2Model
 
 from sal_ros.learned.backbone import as_pixels, patch_features
+from sal_ros.learned.device import DEVICE, mixed_precision
 from sal_ros.learned.head import PATCH, Answer, Head, box_iou, likeness_of
 from sal_ros.learned.masks import Masks
 from sal_ros.verdict import EMBEDDING_LENGTH, Verdict
@@ -40,17 +41,17 @@ class Judge:
     """The arguments are folders with the two networks, and the head's file."""
 
     def __init__(self, features: Path, masks: Path, head: Path) -> None:
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._backbone = Dinov2Model.from_pretrained(features).to(self._device)
-        self._sam = Sam2Model.from_pretrained(masks).to(self._device)
-        self._head = Head().eval().to(self._device)
+        self._backbone = Dinov2Model.from_pretrained(features).to(DEVICE)
+        self._sam = Sam2Model.from_pretrained(masks).to(DEVICE)
+        self._head = Head().eval().to(DEVICE)
         self._head.load_state_dict(load_file(head))
 
     @torch.inference_mode()
     def verdict(self, color: np.ndarray, shape: tuple[int, int]) -> Verdict:
         """Of an RGB picture, on a grid of that shape."""
-        pixels = as_pixels(color, PATCHES, PATCH).to(self._device)
-        features = patch_features(self._backbone, pixels)
+        pixels = as_pixels(color, PATCHES, PATCH).to(DEVICE)
+        with mixed_precision():
+            features = patch_features(self._backbone, pixels).float()
         answer = Answer(*(each[0] for each in self._head(features, likeness_of(features), pixels)))
         height, width = answer.object.shape
         answer = answer._replace(boxes=answer.boxes / answer.boxes.new_tensor([width, height] * 2))

@@ -5,6 +5,7 @@ import torch
 from transformers import Sam2Model
 
 from sal_ros.learned.backbone import as_pixels
+from sal_ros.learned.device import mixed_precision
 
 SIDE_STEP = 32  # pixels; its encoder takes any size in such steps
 STEPS = 120  # squares of that side, an eighth of the pixels that it was trained on
@@ -21,7 +22,9 @@ class Masks:
             sizes,
             sizes[-1],
         )
-        self._network, self._embeddings = network, network.get_image_embeddings(pixels)
+        with mixed_precision():
+            embeddings = network.get_image_embeddings(pixels)
+        self._network, self._embeddings = network, [each.float() for each in embeddings]
 
     def in_boxes(self, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """For Nx4 boxes in shares of the picture: small images of log-odds, and expected IoUs."""

@@ -11,6 +11,8 @@ from torch.nn import functional
 from transformers import SiglipModel
 from transformers.utils import logging
 
+from sal_ros.learned.device import DEVICE, USES_BFLOAT16
+
 GREY = (128, 128, 128)
 PADDING = "</s>"
 TEXTS_AT_ONCE = 16
@@ -23,11 +25,8 @@ class Siglip:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         torch.set_num_threads(threads)
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        # Twice as fast where the processor has it, and far slower where it has not.
-        is_native = self._device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-        self._type = torch.bfloat16 if is_native else torch.float32
-        self._network = SiglipModel.from_pretrained(folder, dtype=self._type).to(self._device)
+        self._type = torch.bfloat16 if USES_BFLOAT16 else torch.float32
+        self._network = SiglipModel.from_pretrained(folder, dtype=self._type).to(DEVICE)
         # It was trained on texts that were all padded to this length.
         length = self._network.config.text_config.max_position_embeddings
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -38,13 +37,13 @@ class Siglip:
     def of_picture(self, rgb: np.ndarray) -> np.ndarray:
         square = _letterboxed(rgb, self._network.config.vision_config.image_size)
         pixels = torch.from_numpy(square).permute(2, 0, 1)[None] / 127.5 - 1
-        answer = self._network.vision_model(pixels.to(self._device, self._type))
+        answer = self._network.vision_model(pixels.to(DEVICE, self._type))
         return _unit_rows(answer.pooler_output)[0]
 
     @torch.inference_mode()
     def of_texts(self, texts: Sequence[str]) -> np.ndarray:
         tokens = torch.tensor([self._tokenizer.encode(text).ids for text in texts])
-        batches = tokens.to(self._device).split(TEXTS_AT_ONCE)
+        batches = tokens.to(DEVICE).split(TEXTS_AT_ONCE)
         return _unit_rows(torch.cat([self._network.text_model(b).pooler_output for b in batches]))
 
 
