@@ -38,7 +38,7 @@ class IdentityTally:
         self._by_candidate.update(owned)
         self._in_best_view |= {name for name, id in owned if self._best_frames.get(id) == frame}
         if isinstance(truth, Masks):
-            self._inventory = self._inventory or InventoryTally()
+            self._inventory = self._inventory or InventoryTally(list(self._best_frames))
             self._inventory.add(truth, places[labels], owners)
 
     @property

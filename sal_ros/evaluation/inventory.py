@@ -14,7 +14,10 @@ FAULTS = ("duplicates", "parts", "on_structure", "on_people")
 
 
 class InventoryTally:
-    def __init__(self) -> None:
+    """Of two candidates that cover one object, the earlier in `ranked_ids` counts as its own."""
+
+    def __init__(self, ranked_ids: list[int]) -> None:
+        self._ranked_ids = ranked_ids
         self._objects: set[object] = set()
         self._covered: dict[int, set[object]] = defaultdict(set)  # by candidate
         self._ground: dict[int, Counter[str]] = defaultdict(Counter)  # its pixels, by what is there
@@ -33,10 +36,12 @@ class InventoryTally:
                 self._ground[id][kind] += count
 
     def scores(self) -> dict[str, float]:
-        ids, names = list(self._covered), list(self._objects)
+        ids, names = [id for id in self._ranked_ids if id in self._covered], list(self._objects)
         covers = np.array([[name in self._covered[id] for name in names] for id in ids], bool)
         covers = covers.reshape(len(ids), len(names))
-        rows, columns = linear_sum_assignment(covers, maximize=True)
+        # Any weights above zero match as many objects, since they belong to the rows alone.
+        weights = np.arange(len(ids), 0, -1)[:, None]
+        rows, columns = linear_sum_assignment(covers * weights, maximize=True)
         right = {ids[row] for row in rows[covers[rows, columns]]}
         faults = Counter(
             "duplicates" if id in self._covered else max(FAULTS[1:], key=ground.__getitem__)

@@ -62,7 +62,7 @@ def test_inventory_measures_on_each_kind_of_wrong_candidate():
     labels[70:, :50] = 3
     known = np.ones(labels.shape, bool)
     known[:, 180:] = False
-    truth, tally = Masks(["a", "b", PERSON], labels, known), InventoryTally()
+    truth, tally = Masks(["a", "b", PERSON], labels, known), InventoryTally([1, 2, 3, 4, 5, 9])
     found = (labels == 1) + 3 * (labels == 3)
     found[20:30, 100:140], found[70:, 100:140], found[:, 175:] = 2, 4, 5
     tally.add(truth, found, np.arange(6))
@@ -74,6 +74,17 @@ def test_inventory_measures_on_each_kind_of_wrong_candidate():
         "inventory_f": pytest.approx(200 / 7),
         **{f"inventory_{kind}": 1 for kind in ("duplicates", "parts", "on_structure", "on_people")},
     }
+
+
+@pytest.mark.parametrize(("ranked_ids", "duplicates"), [([1, 2], 0), ([2, 1], 1)])
+def test_of_two_candidates_on_an_object_the_better_ranked_is_its_own(ranked_ids, duplicates):
+    labels = 1 * (two_squares().labels == 1)
+    known = np.ones(labels.shape, bool)
+    known[:, 100:] = False
+    truth, tally = Masks(["a"], labels, known), InventoryTally(ranked_ids)
+    tally.add(truth, labels | ~known, np.array([0, 2]))  # Mostly unlabelled, so it is no fault.
+    tally.add(truth, labels, np.array([0, 1]))
+    assert tally.scores()["inventory_duplicates"] == duplicates
 
 
 def test_recall_per_frame_and_of_distinct_objects():
