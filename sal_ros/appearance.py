@@ -39,8 +39,10 @@ def thumbnail(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
 
     It tells a white mug from a white bowl. Two thumbnails are compared by their distance.
     """
-    left, top = cells[:, 0].min(), cells[:, 1].min()
-    width, height = cells[:, 0].max() - left + 1, cells[:, 1].max() - top + 1
+    left, top = right, bottom = cells[0, 0], cells[0, 1]
+    for x, y in cells:
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    width, height = right - left + 1, bottom - top + 1
     cover, shade = np.zeros(THUMBNAIL_SIDE**2), np.zeros(THUMBNAIL_SIDE**2)
     for x, y in cells:
         tile = (y - top) * THUMBNAIL_SIDE // height * THUMBNAIL_SIDE + (

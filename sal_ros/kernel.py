@@ -22,5 +22,6 @@ def kernel(function: Function) -> Function:
     """Compile `function` on first use, release the GIL in it, and cache the machine code.
 
     Pass contiguous, writable arrays: any other kind compiles the kernel once more.
+    Assigning an array or a tuple to a slice adds two seconds of compiling, so loop instead.
     """
     return cast(Function, jit_with_cache(function, _OPTIONS))

@@ -22,6 +22,7 @@ from sal_ros.libraries import hidden_module
 # Numba dies on importing a `coverage` older than 7.6.1, such as the one that comes with colcon.
 with hidden_module("coverage"):
     import numba
+    from llvmlite.binding import parse_bitcode
     from numba.core import caching
 
 logger = logging.getLogger(__name__)
@@ -150,6 +151,8 @@ class _Caches(caching.NullCache):
         compiled = self._installed.load_overload(*key) or self._own.load_overload(*key)
         if compiled is None:
             explain_the_wait()
+        else:
+            _keep_as_bitcode(compiled.library)
         return compiled
 
     def save_overload(self, *entry: Any) -> None:
@@ -157,6 +160,12 @@ class _Caches(caching.NullCache):
         if has_cache():
             with contextlib.suppress(OSError), claim("saving"):
                 self._own.save_overload(*entry)
+
+
+def _keep_as_bitcode(library: Any) -> None:
+    """Parsed, the kernels' LLVM code takes 25 MB, and only compiling a new caller needs it."""
+    bitcode, library._shared_module = library._get_module_for_linking().as_bitcode(), None
+    library._get_module_for_linking = functools.cache(lambda: parse_bitcode(bitcode))
 
 
 @functools.cache  # so that it is said once

@@ -119,6 +119,7 @@ class Pacer:
 
     def begin_search(self, now: Moment) -> Moment:
         """The frame counts as evidence for the unsearched ones too."""
+        self._search = None  # Its images' memory can serve this one.
         step, self._unsearched_time = min(now.step + self._unsearched_time, LONGEST_STEP), 0.0
         return now._replace(step=step)
 

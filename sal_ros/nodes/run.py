@@ -82,6 +82,7 @@ class Run:
         if restarts:
             self._restart(name)
         self._views.welcome()
+        self._latest.pop(name, None)  # Its images' memory can serve this frame.
         result = self.discovery.process(frame, hurry)
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (

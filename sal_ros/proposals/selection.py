@@ -57,17 +57,30 @@ def _look_up(table: np.ndarray, image: np.ndarray) -> np.ndarray:
     return values.reshape(image.shape)
 
 
-@kernel
 def choose_objects(
     members: np.ndarray, scores: np.ndarray, areas: np.ndarray, min_score: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best proposals that don't overlap, best first; and each patch's, from 1 (0 for none)."""
+    order = np.argsort(-scores, kind="stable")
+    return _first_apart(members, order[scores[order] >= min_score], areas)
+
+
+def choose_proposals(
+    members: np.ndarray, scores: np.ndarray, areas: np.ndarray, objects: np.ndarray, most: int
+) -> np.ndarray:
+    """The `objects`, then the best others that repeat no chosen one, up to `most` in all."""
+    order = np.concatenate([objects, np.argsort(-scores, kind="stable")])
+    return _first_distinct(members, order, areas, len(objects), most)
+
+
+@kernel
+def _first_apart(
+    members: np.ndarray, order: np.ndarray, areas: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     owners = np.zeros(len(areas), np.int32)
     chosen = np.empty(len(members), np.int64)
     count = 0
-    for index in np.argsort(-scores, kind="mergesort"):
-        if scores[index] < min_score:
-            break
+    for index in order:
         area, taken = 0, 0
         for patch in range(len(areas)):
             area += areas[patch] * members[index, patch]
@@ -82,14 +95,12 @@ def choose_objects(
 
 
 @kernel
-def choose_proposals(
-    members: np.ndarray, scores: np.ndarray, areas: np.ndarray, objects: np.ndarray, most: int
+def _first_distinct(
+    members: np.ndarray, order: np.ndarray, areas: np.ndarray, count: int, most: int
 ) -> np.ndarray:
-    """The `objects`, then the best others that repeat no chosen one, up to `most` in all."""
-    chosen = np.empty(max(most, len(objects)), np.int64)
-    chosen[: len(objects)] = objects
-    count = len(objects)
-    for index in np.argsort(-scores, kind="mergesort"):
+    """The first `count` are taken as they are."""
+    chosen = order.copy()
+    for index in order[count:]:
         if count >= most:
             break
         for other in chosen[:count]:

@@ -41,7 +41,8 @@ def rasterize(
                 total = wa + wb + wc
                 if NEAREST < volume / total < depth[y, x]:
                     depth[y, x], triangles[y, x] = volume / total, index
-                    weights[y, x] = (wa / total, wb / total, wc / total)
+                    for corner, weight in enumerate((wa, wb, wc)):
+                        weights[y, x, corner] = weight / total
     return depth, triangles, weights
 
 

@@ -44,6 +44,10 @@ class Capture:
     is_unregistered: bool = False  # The recorder says so, however alike the two cameras are.
     late_pose: tuple[int, np.ndarray] | None = None  # as in `Frame`
 
+    @property
+    def image_bytes(self) -> int:
+        return sum(len(each.message.data) for each in (self.color, self.depth) if each)
+
     def decode(self) -> Frame:
         color = decode_color(self.color.message)
         camera = depth = None

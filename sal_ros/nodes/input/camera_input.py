@@ -19,6 +19,7 @@ from sal_ros.stamps import LONGEST_STEP_BACK
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
 MOST_WAITING = 10  # frames of a fast camera, unless queue_size is more
+MOST_WAITING_BYTES = 14_000_000  # likewise; three frames of 1280x720
 
 
 class CameraInput:
@@ -111,8 +112,9 @@ class CameraInput:
         self._sequence += capture.restarts or (self._last_stamp or 0) - stamp > LONGEST_STEP_BACK
         self._last_stamp = stamp  # A feed that was opened anew knows no earlier one.
         if self._node.is_wanted:
-            backlog = max(self.parameters.queue_size, self._frames_in(self._node.patience))
-            self._queue.add((self._sequence, capture), backlog)
+            room = MOST_WAITING_BYTES // max(capture.image_bytes, 1)
+            backlog = min(self._frames_in(self._node.patience), room)
+            self._queue.add((self._sequence, capture), max(self.parameters.queue_size, backlog))
 
     def _frames_in(self, seconds: float) -> int:
         period = self.feed and self.feed.assembler.pairer.color.period
