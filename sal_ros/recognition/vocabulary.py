@@ -80,9 +80,9 @@ def read_names(path: Path) -> list[str]:
 
 
 def _name_cells(rows: list[list[str]]) -> list[str]:
-    """A table may have a title above its heading. Further down a list, "label" is a name."""
+    """There may be a title above the heading. Further down a plain list, "label" is a thing."""
     for number, row in enumerate(rows[:TITLE_ROWS]):
         headed = [column for column, cell in enumerate(row) if _HEADING.fullmatch(cell)]
-        if headed and (number == 0 or len(row) > 1):
+        if headed and (number == 0 or len(row) > 1 or row[0].lower() not in ("label", "labels")):
             return [each[headed[0]] for each in rows[number + 1 :] if len(each) > headed[0]]
-    return [cell for row in rows for cell in row]
+    return [cell for row in rows for cell in row if not cell.endswith(":")]

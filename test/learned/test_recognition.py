@@ -122,6 +122,8 @@ def test_mistakes_are_named(result, tmp_path):
         "red mug\nsoda can\n",
         "\ufeffName\r\n\r\n red  mug \r\nsoda can\r\nSODA CAN\r\n",
         "red mug, soda can",
+        "Our things\n\nname\nred mug\nsoda can",
+        "To look for:\nred mug\nsoda can",
         'Our things\n\nname,note\n"red\nmug",x\nsoda can,',
         '"red mug";"soda can";\r',
         "# the kitchen\n- red mug\n- soda can",
