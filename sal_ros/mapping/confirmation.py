@@ -38,6 +38,7 @@ class VerdictRules(NamedTuple):
     # How far the networks move the model's score up and down: without depth, and with it.
     gain: tuple[float, float] = (0.8, 1.0)
     loss: tuple[float, float] = (0.95, 0.0)
+    power: tuple[float, float] = (1.2, 1.0)  # of their mean verdict; a middling one is too hopeful
     full_time: float = 0.2  # seconds with a verdict, from which it counts in full
     sure: float = 0.55  # the mean verdict from which it is no part, whatever else was found there
     person: tuple[float, float] = (0.25, 0.55)  # from a thing in a hand to a part of somebody
@@ -68,6 +69,7 @@ def _with_verdicts(records: np.ndarray, has_depth: bool) -> np.ndarray:
     """The model's scores, after what the networks say of people and of whole objects."""
     rules, judged, ours = VERDICTS, records["time_judged"], records["score"]
     theirs = records["verdict_sum"] / np.maximum(judged, ROUNDING)
+    theirs **= rules.power[has_depth]
     weights = np.where(theirs > ours, rules.gain[has_depth], rules.loss[has_depth])
     scores = ours + weights * np.minimum(judged / rules.full_time, 1) * (theirs - ours)
     return scores * np.interp(records["person_sum"] / records["time_seen"], rules.person, (1, 0))
