@@ -99,7 +99,7 @@ class Pacer:
             if (estimate := motion_by_flow(flow, located.grid, frame)) is None:
                 return None
             motion, pose = estimate, Pose(pose.matrix @ np.linalg.inv(estimate), pose.world)
-        self._unsearched_time += now.step
+        self._unsearched_time, self._latest = self._unsearched_time + now.step, None
         labels, proposals = search.carrier.carry(flow, motion, frame, grid)
         return Result(
             frame=frame,

@@ -39,7 +39,7 @@ class View:
     camera: Camera | None  # for the whole frame
     roi: Roi  # where `image` lies in the frame
     _image: np.ndarray = field(repr=False)
-    _mask: np.ndarray = field(repr=False)
+    _mask_bits: np.ndarray = field(repr=False)
     _pose: Pose | None = field(repr=False)
     _points: np.ndarray = field(repr=False)
     _supports: Supports | None = field(repr=False)
@@ -55,7 +55,7 @@ class View:
     @cached_property
     def mask(self) -> np.ndarray:
         """Boolean, the size of `image`."""
-        return self._mask.copy()
+        return np.unpackbits(self._mask_bits, axis=1, count=self._image.shape[1]).view(bool)
 
     @cached_property
     def box(self) -> Box | None:

@@ -208,7 +208,7 @@ def cut_view(
         camera=frame.camera,
         roi=roi,
         _image=frame.color[roi.slices].copy(),
-        _mask=mask,
+        _mask_bits=np.packbits(mask, axis=1),
         _pose=pose,
         _points=np.empty((0, 3)),
         _supports=None,

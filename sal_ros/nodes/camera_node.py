@@ -39,6 +39,9 @@ class CameraNode(ManagedNode[Own]):
         """Seconds for which a frame may wait, though newer ones have come."""
         return 0.0
 
+    def release(self, camera_name: str) -> None:
+        """On the worker's thread, before that camera's next frame is decoded."""
+
     def process(self, frame: Frame, restarts: bool) -> Any:
         """On the worker's thread. `restarts`: time has jumped back."""
         raise NotImplementedError

@@ -138,6 +138,9 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 f"{DEFAULT_NAME}, with one camera. Publish this one's on {topics}."
             )
 
+    def release(self, camera_name: str) -> None:
+        self._run.release(camera_name)
+
     def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
         problems, masks = self.cameras[frame.camera_name].problems, self._masks[frame.camera_name]
         if self.parameters.config.use_depth and frame.camera and frame.depth is None:

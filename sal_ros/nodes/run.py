@@ -40,7 +40,7 @@ class Run:
         self.archive: Archive | None = None
         self.corrections = 0
         self.pose_sources = dict.fromkeys(node.cameras, "none")
-        self._latest: dict[str, Result] = {}  # of each camera that has not stopped
+        self._latest: dict[str, Result | None] = {}  # of each camera that has not stopped
         self._worlds: dict[str, str | None] = {}  # of each one's last frame, however long ago
         self._node, self._parameters, self._logger = node, parameters, node.get_logger()
         if not vision_msgs:
@@ -77,12 +77,16 @@ class Run:
             self._views.skip_all()
             self._candidate_outputs.mark_stale()
 
+    def release(self, camera_name: str) -> None:
+        """Its next frame is at hand, and can use the memory of the last one's images."""
+        if camera_name in self._latest:
+            self._latest[camera_name] = None
+
     def process(self, frame: Frame, restarts: bool, hurry: bool, source_name: str | None) -> Result:
         name = frame.camera_name
         if restarts:
             self._restart(name)
         self._views.welcome()
-        self._latest.pop(name, None)  # Its images' memory can serve this frame.
         result = self.discovery.process(frame, hurry)
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (
@@ -105,7 +109,8 @@ class Run:
 
     def pause(self, camera_name: str) -> None:
         """Its frames have stopped, so it sees nothing."""
-        if self._latest.pop(camera_name, None):
+        if camera_name in self._latest:
+            del self._latest[camera_name]
             self.discovery.pause(camera_name)
             self._candidate_outputs.mark_stale()
 
@@ -155,7 +160,7 @@ class Run:
         candidate = self.discovery.candidate(id)
         sightings = [
             (int(found.roi_mask.sum()), result, found.id)
-            for result in self._latest.values()
+            for result in filter(None, self._latest.values())
             for found in result.objects
             if found.id in (candidate.id, *candidate.merged)
         ]

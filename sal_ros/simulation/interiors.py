@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.interpolate import CubicSpline
 
 from sal_ros.simulation import fittings, furniture, materials, things
 from sal_ros.simulation.furniture import fitted
@@ -61,6 +60,8 @@ class Interior(NamedTuple):
 
     def walk(self, rng: Generator, count: int, pace: float = 1.0) -> Iterator[np.ndarray]:
         """Poses of a hand-held camera, 5 to the second, that looks around along the aisle."""
+        from scipy.interpolate import CubicSpline  # Nodes import the simulator, but need no walk.
+
         times = pace * np.arange(count) / 5
         bearings = rng.uniform(0, 2 * np.pi) + rng.uniform(-0.25, 0.25) * times
         knots = np.arange(0, times[-1] + 6, 2.5)

@@ -19,8 +19,6 @@ ATLAS_COLUMNS = 16  # of textures; OpenCV takes no image of over 32,767 rows
 SHADOW_BIAS = 0.025  # metres; keeps a surface from shading itself
 SKY_DEPTH = 20.0  # metres, where a ray meets nothing
 
-_ray_image = functools.lru_cache(maxsize=1)(Camera.ray_image)
-
 
 @dataclass(frozen=True)
 class Rendering:
@@ -35,6 +33,7 @@ class Rendering:
 class Renderer:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+        self._ray_image = functools.lru_cache(maxsize=1)(Camera.ray_image)
         opaque = [body for body in scene.bodies if not body.material.clearness]
         is_partly_clear = len(opaque) < len(scene.bodies)
         self._behind = (
@@ -67,7 +66,7 @@ class Renderer:
         def of_material(name: str) -> np.ndarray:
             return np.array([getattr(each, name) for each in self._materials], np.float32)[parts]
 
-        points = _ray_image(camera, height, width) * depth[..., None]
+        points = self._ray_image(camera, height, width) * depth[..., None]
         normals = _unit(interpolate(mesh.normals, triangles, weights))
         to_eye = _unit(-points)
         normals *= np.sign(_dot(normals, to_eye))[..., None]

@@ -1,6 +1,7 @@
 """`candidates.json` and the files that it names."""
 
 import contextlib
+import copy
 import json
 import logging
 from pathlib import Path
@@ -74,7 +75,7 @@ class CandidateStore:
             known = self._entries.get(candidate.id)
             is_borne = known and (not known.rests_on or known.rests_on in self._entries)
             if not (known and is_borne and known.revision == revision_of(candidate)):
-                self.add(candidate)
+                self.add(copy.copy(candidate))  # Or all would keep their copied views and clouds.
 
     def add(self, candidate: Candidate, is_retiring: bool = False) -> None:
         folder, known = f"candidates/{candidate.id}", self._entries.get(candidate.id)

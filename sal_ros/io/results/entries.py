@@ -96,7 +96,7 @@ def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
         camera=Camera(**entry["camera"]) if entry.get("camera") else None,
         roi=Roi(*map(int, entry["roi"])),
         _image=image,
-        _mask=mask,
+        _mask_bits=np.packbits(mask, axis=1),
         _pose=pose,
         _points=np.empty((0, 3)),
         _supports=None,

@@ -124,6 +124,7 @@ class CameraInput:
         sequence, capture = item
         with self.problems.caught():
             with self.counting_frame():
+                self._node.release(self.name)
                 frame = capture.decode().of_camera(self.name)
                 restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
                 self._node.process(frame, restarts)
