@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sal_ros.config import Config
@@ -120,18 +120,19 @@ class CameraInput:
         period = self.feed and self.feed.assembler.pairer.color.period
         return min(int(seconds * 1e9 / period), MOST_WAITING) if period else 0
 
-    def _work(self, item: tuple[int, Capture]) -> None:
-        sequence, capture = item
+    def _work(self, take: Callable[[], tuple[int, Capture]]) -> None:
+        sequence, capture = take()
+        config, stamp = capture.config, capture.color.stamp_ns
         with self.problems.caught():
             with self.counting_frame():
                 self._node.release(self.name)
                 frame = capture.decode().of_camera(self.name)
+                unit = capture.depth and unit_of(capture.depth.message, config.depth_scale)
+                del capture  # The frame has copied its images.
                 restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
                 self._node.process(frame, restarts)
-            config = capture.config
-            unit = capture.depth and unit_of(capture.depth.message, config.depth_scale)
             has_poses = bool(self.options.world_frame)
             self.checks.add(frame, unit, self._origins, has_poses and config.check_poses)
-            latency = (self._node.get_clock().now().nanoseconds - capture.color.stamp_ns) / 1e9
+            latency = (self._node.get_clock().now().nanoseconds - stamp) / 1e9
             if 0 <= latency < LONGEST_LATENCY:
                 self._latency.add(latency)

@@ -24,7 +24,7 @@ from sal_ros.stamps import has_stopped
 
 TICK_PERIOD = 0.2  # seconds
 LULL = 0.5  # seconds without an image, beyond tf_wait, after which no frame is held back
-SHORTEST_HISTORY = 5  # messages that DDS keeps while the main thread is busy
+SHORTEST_HISTORY = 3  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
 _CANDIDATE_FRAME = re.compile(r"/object_\d+$")
 

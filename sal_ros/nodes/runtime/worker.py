@@ -35,9 +35,10 @@ class WorkQueue(Generic[Item]):
     """When more items wait than `add` allows, the oldest are dropped, which bounds the lag.
 
     It hands the worker one item at a time, so other jobs and other queues get their turns.
+    `work` gets a function that gives the item away, so that it can let go of a large one early.
     """
 
-    def __init__(self, worker: Worker, work: Callable[[Item], None]) -> None:
+    def __init__(self, worker: Worker, work: Callable[[Callable[[], Item]], None]) -> None:
         self.dropped = Meter()
         self._worker, self._work = worker, work
         self._waiting: deque[Item] = deque()
@@ -71,9 +72,9 @@ class WorkQueue(Generic[Item]):
             self._is_busy = bool(self._waiting)
             if not self._is_busy:
                 return
-            item = self._waiting.popleft()
+            take = [self._waiting.popleft()].pop
         try:
-            self._work(item)
+            self._work(take)
         finally:
             with self._lock:
                 self._is_busy = bool(self._waiting)
