@@ -106,3 +106,5 @@
     output.labels_every: 1
     # After so long, video without depth gets one label image a second (s, 0 to 1000000000.0)
     output.full_time: 180.0
+    # Store whole frames in the report and as the map's keyframes; false stores none
+    output.whole_frames: true

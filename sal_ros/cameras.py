@@ -1,6 +1,5 @@
 """What each camera has for itself, where several share one map."""
 
-import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -94,10 +93,10 @@ class Cameras:
         for state in self.states.values():
             state.pacer.interrupt()
 
-    def keyframes(self) -> tuple[Keyframe, ...]:
-        """Copies, the oldest first."""
+    def keyframes(self) -> list[Keyframe]:
+        """Return the keyframes of all cameras and of earlier visits, the oldest first."""
         own = (each for state in self.states.values() for each in state.localizer.keyframes)
-        return tuple(dataclasses.replace(each) for each in (*self._earlier, *own))
+        return [*self._earlier, *own]
 
     def _new_state(self, number: int) -> CameraState:
         localizer = Localizer(self._world_numbers, number, self._earlier)

@@ -23,6 +23,8 @@ from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.pacing import PACING
+from sal_ros.picture_guard import PictureGuard
+from sal_ros.privacy import Privacy
 from sal_ros.proposals.detector import Cues, Detector
 from sal_ros.proposals.model_set import check_models
 from sal_ros.registration.correction import NO_CORRECTION
@@ -82,9 +84,9 @@ class Discovery:
         check_config(self.config)
         if map and not tracking:
             raise InputError("Unrelated stills cannot go on from a map. Leave out one of the two.")
-        self.workspace = workspace or Workspace()
+        self._privacy = Privacy(workspace or Workspace(), workspace_frame)
         self.spare_threads = SpareThreads(self.config.threads)
-        self._tracking, self._workspace_frame = tracking, workspace_frame
+        self._tracking = tracking
         self._frame_numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._detectors: dict[str, Detector] = defaultdict(Detector)
         self._ids, self._world_numbers = Numbers(1), Numbers(1)
@@ -93,15 +95,26 @@ class Discovery:
         self.is_lost = False  # It has yet to find its place in the earlier map.
         self.reset(map)
 
+    @property
+    def workspace(self) -> Workspace:
+        """The box outside which nothing is reported or stored. It may be set at any time."""
+        return self._privacy.workspace
+
+    @workspace.setter
+    def workspace(self, workspace: Workspace) -> None:
+        self._privacy = self._privacy._replace(workspace=workspace)
+        self._guard.change(self._privacy)
+
     def process(self, frame: Frame, hurry: bool = False) -> Result:
         """Say `hurry` while later frames are waiting: searches are then further apart."""
         if not self._tracking:
             self.reset()
         number = next(self._frame_numbers[frame.camera_name])
         frame = frame.completed(number, self.config.fps, self.config.use_depth)
+        self._guard.before(frame)
         with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
             result = self._discover(frame, hurry, tasks)
-        return self._filter.result(result, self.workspace, self._map.candidates)
+        return self._guard.after(self._filter.result(result, self.workspace, self._map.candidates))
 
     def _discover(self, frame: Frame, hurry: bool, tasks: Tasks) -> Result:
         """In fast video, most frames only follow the last one that was searched."""
@@ -151,6 +164,7 @@ class Discovery:
         watch.lap("tracking")
 
         # Update the map.
+        seen = seen._replace(located=seen.located._replace(privacy=self._privacy))
         changes = self._map.update(seen, config.tracking, config.proposals.models)
         self._cameras.rename(changes.new_ids)
         warnings = found.warnings + self._warnings(seen.located)
@@ -175,6 +189,7 @@ class Discovery:
             timings=watch.laps,
             warnings=warnings,
             _grid_saliency=found.saliency.copy,
+            _people=found.people.cells,
         )
 
     def _predict(self, camera: CameraState, located: LocatedFrame) -> PredictedMasks:
@@ -254,8 +269,9 @@ class Discovery:
     def snapshot(self) -> SavedMap:
         """The map as it is now, for `save_map` or another `Discovery`."""
         numbers = self._ids.upcoming, self._world_numbers.upcoming
-        keyframes = self._cameras.keyframes() if self._tracking else ()
-        return SavedMap(self._map.snapshot(), keyframes, *numbers, self.origin)
+        has_keyframes = self._tracking and self.config.output.whole_frames
+        keyframes = self._guard.storable_keyframes() if has_keyframes else ()
+        return SavedMap(self._map.snapshot(), keyframes, *numbers, self.origin, self._guard.widest)
 
     def evidence(self, ids: list[int]) -> np.ndarray:
         """What the confirmation model sees of some of the latest frame's objects, as records."""
@@ -280,6 +296,7 @@ class Discovery:
         self._world_numbers.upcoming = max(self._world_numbers.upcoming, saved.next_world)
         self._cameras = Cameras(self._ids, self._world_numbers, saved.keyframes)
         self._map = ObjectMap(saved.objects)
-        self._filter = WorkspaceFilter(self._workspace_frame)
-        self.origin = saved.origin
+        self._filter = WorkspaceFilter(self._privacy.world_frame)
+        self._guard = PictureGuard(self._cameras, self._map, saved, self._privacy)
+        self.origin = saved.origin and saved.origin._replace(redactions=self._guard.redactions)
         self.is_lost = bool(saved.objects.table.records["world"].any())

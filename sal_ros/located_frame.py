@@ -10,6 +10,7 @@ from sal_ros.corrections import Correction
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid, grid_camera
 from sal_ros.optical_flow import Flow
+from sal_ros.privacy import Privacy
 from sal_ros.stamps import Moment
 
 
@@ -42,6 +43,7 @@ class LocatedFrame(NamedTuple):
     is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
     has_stale_pose: bool = False  # The given one stands still while the camera moves.
     camera_number: int = 1
+    privacy: Privacy = Privacy()  # what views of this frame may show
     # These three only without depth.
     flow: Flow | None = None  # from the last frame that was located
     scene: int = 0  # the number under which this frame is remembered, if it is

@@ -115,6 +115,7 @@ class Pacer:
             timings={},
             warnings=search.warnings,
             _grid_saliency=functools.partial(flow.carry, search.carrier.saliency),
+            _people=functools.partial(search.carrier.found.people.cells, flow),
         )
 
     def begin_search(self, now: Moment) -> Moment:

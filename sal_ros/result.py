@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from sal_ros.close_up import CloseUp, close_up
+from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.errors import InputError
 from sal_ros.frame import Frame
 from sal_ros.mapping.candidate import Candidate, View
+from sal_ros.privacy import PEOPLE_MARGIN, Privacy, blanked, widened
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.saliency.maps import resized
 
@@ -46,6 +49,8 @@ class Result:
     timings: dict[str, float]
     warnings: tuple[str, ...]
     _grid_saliency: Callable[[], np.ndarray] = field(repr=False)
+    _people: Callable[[], np.ndarray | None] = field(default=lambda: None, repr=False)
+    _privacy: Privacy = field(default=Privacy(), repr=False)
 
     @property
     def objects(self) -> list[Proposal]:
@@ -58,6 +63,26 @@ class Result:
             if found.id == id:
                 return close_up(self.frame, found.mask, found.box, self.pose, self.world_frame)
         raise InputError(f"{id} is none of the objects of frame {self.frame.name}. Choose another.")
+
+    @cached_property
+    def hidden(self) -> np.ndarray | None:
+        """HxW bool: the pixels that no stored frame shows, or None if there are none.
+
+        They are ignored, are not known to be in the workspace, or show a detected person.
+        """
+        pose = None
+        if self.pose is not None and self.world_frame is not None:
+            pose = Pose(self.pose, CoordinateFrame.named(self.world_frame))
+        hidden = self._privacy.hidden(self.frame, pose, self.labels)
+        if (cells := self._people()) is None:
+            return hidden
+        people = cv2.resize(cells.view(np.uint8), self.labels.shape[::-1]).view(bool)
+        people |= widened(people, self.frame, PEOPLE_MARGIN) & (self.labels == 0)
+        return people if hidden is None else people | hidden
+
+    def blanked_color(self) -> np.ndarray:
+        """Return a copy of the frame's colour image in which the `hidden` pixels are grey."""
+        return blanked(self.frame.color, self.hidden)
 
     @cached_property
     def saliency(self) -> np.ndarray:

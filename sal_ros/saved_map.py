@@ -1,11 +1,14 @@
 """All that it takes to go on from where a run stopped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from sal_ros.mapping.objects import Objects
 from sal_ros.odometry.keyframe import Keyframe
+from sal_ros.privacy import Privacy
+from sal_ros.redaction import Redaction
 
 
 class Origin(NamedTuple):
@@ -16,6 +19,8 @@ class Origin(NamedTuple):
     fingerprint: str  # of its list of candidates
     entries: dict[int, str]  # by id: the JSON of each one's entry in that list
     with_views: set[int]  # those whose views were loaded
+    # What the run that goes on from the map has found to be private in those pictures, so far.
+    redactions: Sequence[Redaction] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,7 @@ class SavedMap:
     next_id: int = 1
     next_world: int = 1  # as `CoordinateFrame.number`
     origin: Origin | None = field(default=None, repr=False)
+    privacy: Privacy = field(default=Privacy(), repr=False)  # Its pictures show no more than this.
 
 
 class Numbers:

@@ -85,6 +85,9 @@ class OutputConfig(Settings):
     full_time: float = setting(
         180.0, "After so long, video without depth gets one label image a second", (0, 1e9), "s"
     )
+    whole_frames: bool = setting(
+        True, "Store whole frames in the report and as the map's keyframes; false stores none"
+    )
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Workspace(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for axis, (low, high) in zip("xyz", self._spans, strict=True):
+        for axis, (low, high) in zip("xyz", self.spans, strict=True):
             if high <= low:
                 raise InputError(
                     f"workspace.max_{axis} ({high}) must be above workspace.min_{axis} ({low})."
@@ -31,11 +31,17 @@ class Workspace(Settings):
 
     @property
     def is_bounded(self) -> bool:
-        return any(span != _ANYWHERE for span in self._spans)
+        return any(span != _ANYWHERE for span in self.spans)
 
     def contains(self, point: Iterable[float]) -> bool:
-        return all(low <= x <= high for x, (low, high) in zip(point, self._spans, strict=True))
+        return all(low <= x <= high for x, (low, high) in zip(point, self.spans, strict=True))
+
+    def joined(self, other: "Workspace") -> "Workspace":
+        """Return the smallest workspace that contains both."""
+        pairs = zip(self.spans, other.spans, strict=True)
+        return Workspace(*(end(*a, *b) for a, b in pairs for end in (min, max)))
 
     @property
-    def _spans(self) -> list[tuple[float, float]]:
+    def spans(self) -> list[tuple[float, float]]:
+        """The lowest and the highest value of x, y and z."""
         return [(self.min_x, self.max_x), (self.min_y, self.max_y), (self.min_z, self.max_z)]

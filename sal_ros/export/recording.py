@@ -19,6 +19,7 @@ from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.listing import Entry, owners_of
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
+from sal_ros.privacy import BLANK
 
 JPEG_QUALITY = 95
 MOST_DIFFERENCE = 6.0  # mean RGB levels between a view and its frame, as decoders differ
@@ -134,7 +135,10 @@ class Recording:
             return True
         x, y, width, height = view["roi"]
         crop = frame.color[y : y + height, x : x + width]
-        return crop.shape == kept.shape and bool(cv2.absdiff(crop, kept).mean() < MOST_DIFFERENCE)
+        if crop.shape != kept.shape:
+            return False
+        is_shown = (kept != BLANK).any(axis=2)
+        return bool(cv2.absdiff(crop, kept)[is_shown].sum() <= MOST_DIFFERENCE * 3 * is_shown.sum())
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(

@@ -80,7 +80,8 @@ def _nothing(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 def _ignored_cells(frame: Frame, height: int, width: int) -> np.ndarray:
     if frame.ignore is None:
         return np.zeros((height, width), bool)
-    return reduced(frame.ignore.view(np.uint8), grid_stride(frame)) > 0
+    # One ignored pixel is enough, or its colour would get into the cell's and into a cloud.
+    return reduced(frame.ignore * np.uint8(255), grid_stride(frame)) > 0
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,5 +1,6 @@
 """The object map: each physical object once, with all that is known of it in the world."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,11 @@ class ObjectMap:
 
     def snapshot(self) -> Objects:
         return self._objects.subset(self._objects.candidate_ids)
+
+    def edit_views(self, edit: Callable[[View], View]) -> None:
+        """Replace each view of each object by what `edit` makes of it."""
+        for details in self._objects.details.values():
+            details.gallery.edit_views(edit)
 
     def has_earlier_objects_in(self, world: CoordinateFrame) -> bool:
         records = self._table.records

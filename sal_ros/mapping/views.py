@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +16,7 @@ from sal_ros.frame import Frame
 from sal_ros.located_frame import LocatedFrame
 from sal_ros.mapping.candidate import View
 from sal_ros.observation import Observation
+from sal_ros.privacy import Privacy, blanked
 
 
 class GalleryRules(NamedTuple):
@@ -126,6 +127,11 @@ class Gallery:
             for each in self.entries
         ]
 
+    def edit_views(self, edit: Callable[[View], View]) -> None:
+        """Replace each view by what `edit` makes of it."""
+        self.entries = [entry._replace(view=edit(entry.view)) for entry in self.entries]
+        self.latest = self.latest and edit(self.latest)
+
     def since(self, time: float) -> "Gallery":
         """With the views from then on, none of them announced."""
         return Gallery([entry for entry in self.entries if entry.time >= time])
@@ -164,7 +170,7 @@ def _quality(view: View | None) -> float:
 
 
 def _crop(id: int, quality: float, detection: Detection, located: LocatedFrame) -> View:
-    view = cut_view(id, quality, detection.mask, located.frame, located.pose)
+    view = cut_view(id, quality, detection.mask, located.frame, located.pose, located.privacy)
     return dataclasses.replace(view, _points=detection.points, _supports=detection.supports)
 
 
@@ -179,7 +185,7 @@ def _crop_place(id: int, samples: np.ndarray, located: LocatedFrame) -> View | N
         return None
     roi = Roi(*cv2.boundingRect(pixels.astype(np.int32)))
     mask = Mask(roi, np.ones((roi.height, roi.width), bool))
-    return cut_view(id, 0.0, mask, frame, pose, GALLERY.place_margin)
+    return cut_view(id, 0.0, mask, frame, pose, located.privacy, is_empty_place=True)
 
 
 def cut_view(
@@ -188,8 +194,11 @@ def cut_view(
     shown: Mask,
     frame: Frame,
     pose: Pose | None = None,
-    margin_share: float = GALLERY.margin,
+    privacy: Privacy | None = None,
+    is_empty_place: bool = False,
 ) -> View:
+    """Crop a mask with a margin, and blank what is ignored or outside the workspace."""
+    margin_share = GALLERY.place_margin if is_empty_place else GALLERY.margin
     tight, (height, width) = shown.roi, frame.color.shape[:2]
     margin = round(margin_share * max(tight.width, tight.height))
     x, y = max(tight.x - margin, 0), max(tight.y - margin, 0)
@@ -198,6 +207,9 @@ def cut_view(
     roi = Roi(x, y, right - x, bottom - y)
     mask = np.zeros((roi.height, roi.width), bool)
     mask[tight._replace(x=tight.x - x, y=tight.y - y).slices] = shown.inside
+    hidden = (privacy or Privacy()).hidden(
+        frame, pose, None if is_empty_place else mask, roi.slices
+    )
     assert frame.name is not None
     return View(
         candidate_id=id,
@@ -207,7 +219,7 @@ def cut_view(
         frame_id=frame.frame_id,
         camera=frame.camera,
         roi=roi,
-        _image=frame.color[roi.slices].copy(),
+        _image=blanked(frame.color[roi.slices], hidden),
         _mask_bits=np.packbits(mask, axis=1),
         _pose=pose,
         _points=np.empty((0, 3)),

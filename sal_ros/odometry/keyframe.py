@@ -50,6 +50,25 @@ class RgbdImage:
         corners, descriptors = orb.detectAndCompute(grey, None)
         return np.array([corner.pt for corner in corners]), descriptors
 
+    def without(self, hidden: np.ndarray, is_sampled: bool = False) -> "RgbdImage":
+        """Return the image with no grey value and no depth under a mask of any resolution.
+
+        If the mask `is_sampled` like the surface, the cells between its samples are hidden too.
+        """
+        size = self.grey.shape[::-1]
+        shares = cv2.resize(hidden.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        cells = _dilated(shares > 0, STRIDE if is_sampled else 1)
+        if not cells.any():
+            return self
+        # The mean leaves the thumbnail and the exposure much as they were.
+        mean = np.uint8(0 if cells.all() else self.grey[~cells].mean())
+        # Shades, normals and filled holes take in the cells around a point.
+        samples, surface = _dilated(cells, STRIDE)[::STRIDE, ::STRIDE], self.surface
+        points, normals = (np.where(samples[..., None], np.float32(0), x) for x in surface[:2])
+        shades = np.where(samples, mean, surface.shades)
+        surface = Surface.of(points, normals, shades, self.camera, surface.noise, surface.slackness)
+        return RgbdImage(surface, np.where(cells, mean, self.grey), self.camera)
+
 
 @dataclass(eq=False)
 class Keyframe:
@@ -59,15 +78,22 @@ class Keyframe:
     hidden: float = 0.0  # the share that newcomers took up
     tries: int = 0  # at relocalising against it, since the last success
     is_earlier: bool = False  # It is of an earlier visit, whose map this one's path does not bend.
+    storable: RgbdImage | None = None  # the image without its private pixels, once they are known
 
     def of_earlier_visit(self) -> "Keyframe":
-        return Keyframe(self.image, self.pose, 0.0, self.hidden, is_earlier=True)
+        return Keyframe(
+            self.image, self.pose, 0.0, self.hidden, is_earlier=True, storable=self.storable
+        )
 
     def correct(self, correction: Correction) -> None:
         if self.is_earlier and correction.world == correction.target:
             return
         self.pose = correction.applied_to(self.pose, self.odometer)
         self.odometer = min(self.odometer, correction.highest_reading)
+
+
+def _dilated(mask: np.ndarray, reach: int) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)).view(bool)
 
 
 def shows_same_place(alignment: Alignment) -> bool:

@@ -13,12 +13,13 @@ from sal_ros.detection import Detection, PredictedMasks
 from sal_ros.frame import Frame
 from sal_ros.grid.grid import Grid
 from sal_ros.optical_flow import Flow
+from sal_ros.people import People
 from sal_ros.proposals.cell_index import CellIndex
 from sal_ros.proposals.common_fate import joined, own_motions, with_own_motions
 from sal_ros.proposals.description import describe_objects
 from sal_ros.proposals.limits import NO_LIMITS, LimitWarnings, Sample
 from sal_ros.proposals.merge_tree import grow_tree
-from sal_ros.proposals.network import color_input, load_network, network_input
+from sal_ros.proposals.network import color_input, load_network, network_input, person_plane
 from sal_ros.proposals.prediction import boosted, propagated_proposals
 from sal_ros.proposals.proposal import PatchSet, Proposal, Region
 from sal_ros.proposals.ranking import rank_proposals
@@ -47,6 +48,7 @@ class Findings(NamedTuple):
     figures: np.ndarray  # the score, saliency and convexity of each of those
     cell_index: CellIndex
     outlines: Outlines
+    people: People
     supports: Supports | None = None
 
     @property
@@ -168,6 +170,7 @@ class Detector:
             *reported(selection, areas, config.max_proposals),
             index.result(),
             outlines.result(),
+            People(patches.shape, person_plane(votes, patches.shape), cues.verdict),
         )
 
     def _look(

@@ -92,6 +92,12 @@ class Network:
         return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
 
 
+def person_plane(answer: np.ndarray | None, grid_shape: tuple[int, ...]) -> np.ndarray | None:
+    """Return the log-odds of a person from the answer of `Network.run`, without its padding."""
+    height, width = (side // STRIDE for side in grid_shape)
+    return None if answer is None else answer[OUTPUTS.index("person"), :height, :width].copy()
+
+
 def _turned(planes: np.ndarray, x: int) -> np.ndarray:
     """By a quarter turn anticlockwise, with the vectors whose parts are planes `x` and `x` + 1."""
     turned = np.rot90(planes, axes=(1, 2)).copy()

@@ -19,8 +19,8 @@ def color_of(id: int) -> tuple[int, int, int]:
 
 
 def draw_overlay(result: Result) -> np.ndarray:
-    """RGB at the frame's size: each object tinted, outlined, and tagged with its id."""
-    image = result.frame.color.copy()
+    """Return the blanked RGB frame with each object tinted, outlined, and tagged with its id."""
+    image = result.blanked_color()
     zoom = max(image.shape[1] / 640, 0.6)
     for found in result.objects:
         _tint_and_outline(image, found, zoom)

@@ -57,7 +57,8 @@ class FrameStrip:
     def add(self, result: Result) -> None:
         if self._count % self._spacing == 0:
             frame = result.frame
-            image, size = data_uri(frame.color, FRAME_SIDE, FRAME_BYTES), frame.color.shape[1::-1]
+            image = data_uri(result.blanked_color(), FRAME_SIDE, FRAME_BYTES)
+            size = frame.color.shape[1::-1]
             outlines = _outlines(result.objects, max(size) / FRAME_SIDE)
             self.snapshots.append(Snapshot(self._count, str(frame.name), image, size, outlines))
         if len(self.snapshots) > MOST_FRAMES:

@@ -97,10 +97,11 @@ def _read_map(origin: Origin) -> SavedMap:
         objects.details.update(_details(origin, arrays, notes))
     keyframes = tuple(
         Keyframe(
-            image_of(*read_part(origin.folder, each["image"])),
+            image := image_of(*read_part(origin.folder, each["image"])),
             Pose(checked_pose(each["pose"]), CoordinateFrame.named(each["world_frame"])),
             0.0,
             float(each["hidden"]),
+            storable=image,
         )
         for each in index["keyframes"]
     )
