@@ -1,6 +1,10 @@
 """The entry point: turns whatever a user can put right into a message and an exit status."""
 
+import contextlib
+import signal
 import sys
+import threading
+from collections.abc import Iterator
 
 from sal_ros.cli.terminal import INTERRUPTED, REFUSED, prepare_process, warn
 from sal_ros.errors import InputError, missing_package
@@ -11,7 +15,8 @@ def main() -> None:
     try:
         from sal_ros.cli.app import app
 
-        app(prog_name="sal-ros")
+        with _signals_as_interrupts():
+            app(prog_name="sal-ros")
     except InputError as error:
         _refuse(str(error))
     except OSError as error:
@@ -20,6 +25,24 @@ def main() -> None:
         _refuse(missing_package(error))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+@contextlib.contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """Treat SIGTERM and a closed terminal like Ctrl+C, so that unfinished output is removed."""
+
+    def interrupt(*_: object) -> None:
+        # `timeout` and shells send a signal twice, and the second must not cut the cleanup short.
+        if not isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    with contextlib.ExitStack() as restoring:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if is_main and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` ignores SIGHUP.
+                signal.signal(number, interrupt)
+                restoring.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _refuse(message: str) -> None:

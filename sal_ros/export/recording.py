@@ -11,21 +11,17 @@ import numpy as np
 
 from sal_ros.camera import Camera
 from sal_ros.config import Config
-from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.errors import InputError
+from sal_ros.export.verification import FingerprintCheck, Line, PictureCheck
 from sal_ros.frame import Frame
 from sal_ros.io.images import read_image
-from sal_ros.io.results.entries import read_own_image
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.listing import Entry, owners_of
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
-from sal_ros.privacy import BLANK
 
 JPEG_QUALITY = 95
-MOST_DIFFERENCE = 6.0  # mean RGB levels between a view and its frame, as decoders differ
 _READING = ("use_depth", "depth_scale", "depth_registered", "pair_tolerance", "fps")
-
-Line = dict[str, Any]
 
 
 class ExportedFrame(NamedTuple):
@@ -51,7 +47,7 @@ class ExportedFrame(NamedTuple):
 
 
 class Recording:
-    """Without an `input`, frames have no images."""
+    """Pairs a result's frames with their images in `input`. Without one, they have no images."""
 
     def __init__(
         self, folder: Path, run: dict[str, Any], entries: list[Entry], input: Path | None
@@ -59,27 +55,30 @@ class Recording:
         self._folder, self._run, self._input = folder, run, input
         self._owners = defaultdict(int, owners_of(entries))
         self._is_live = "node" in run and "losses" not in run  # Its frames' names are its own.
-        self._views = {
-            (view["frame"], view["stamp_ns"]): view
-            for entry in entries
-            for view in entry["views"]
-            if run.get("visit", 1) == 1 or view["image"].endswith(f"visit{run['visit']}.png")
-        }
+        # The lines' objects are most of the file, and no export needs them.
+        self._lines = [
+            line | {"objects": None, "number": number}
+            for number, line in enumerate(read_frame_lines(folder))
+        ]
+        self._check = (
+            FingerprintCheck(folder, self._lines)
+            if all("fingerprint" in line for line in self._lines)
+            else PictureCheck(folder, run, entries)
+        )
 
     def lines(self, every: int, needs_labels: bool) -> list[Line]:
-        """Without their objects, which are most of the file."""
-        lines = (line | {"objects": None} for line in read_frame_lines(self._folder))
+        """Return the lines of `frames.jsonl` for every `every`-th frame of each camera."""
         counts: dict[Any, Iterator[int]] = defaultdict(itertools.count)
-        wanted = (line for line in lines if line["labels"] or not needs_labels)
+        wanted = (line for line in self._lines if line["labels"] or not needs_labels)
         return [line for line in wanted if next(counts[line.get("camera", "")]) % every == 0]
 
     def frames(self, lines: list[Line]) -> Iterator[ExportedFrame]:
-        readings = self._readings() if self._input else None
-        for line in lines:
-            frame = self._frame_of(line, readings) if readings else None
+        """Yield the frames of `lines`, or raise InputError if the recording is not the result's."""
+        pairs = self._verified(lines) if self._input else ((line, None) for line in lines)
+        for line, frame in pairs:
             labels, name = self._labels(line), line.get("camera", "")
-            if frame and not self._fits(frame, line, labels):
-                raise self._refusal(f"its frame {line['source']} is another picture")
+            if frame and labels is not None and labels.shape != frame.color.shape[:2]:
+                raise self._refusal(f"its frame {line['source']} has another size")
             known = self._run.get("intrinsics", {}).get(name)
             yield ExportedFrame(
                 Path(line["frame"]).name,
@@ -91,6 +90,17 @@ class Recording:
                 frame.color if frame else None,
                 labels,
             )
+
+    def _verified(self, lines: list[Line]) -> Iterator[tuple[Line, Frame]]:
+        """Masks on other pictures would spoil a training set unnoticed."""
+        readings, exported = self._readings(), {line["number"] for line in lines}
+        for line in self._lines:
+            if line["number"] in exported or self._check.also_needs(line):
+                frame = self._frame_of(line, readings)
+                if not self._check.fits(line, frame.color):
+                    raise self._refusal(f"its frame {line['source']} is another picture")
+                if line["number"] in exported:
+                    yield line, frame
 
     def _readings(self) -> Iterator[Reading]:
         assert self._input
@@ -122,23 +132,6 @@ class Recording:
         ids = np.union1d(0, image[image > 0])
         owners = np.array([self._owners[id] for id in ids.tolist()], np.int32)
         return owners[np.searchsorted(ids, image)]
-
-    def _fits(self, frame: Frame, line: Line, labels: np.ndarray | None) -> bool:
-        """Masks on other pictures would spoil a training set unnoticed."""
-        if labels is not None and labels.shape != frame.color.shape[:2]:
-            return False
-        if not (view := self._views.get((line["frame"], line["stamp_ns"]))):
-            return True
-        try:
-            kept = read_own_image(self._folder, view["image"])
-        except DamagedFrameError:
-            return True
-        x, y, width, height = view["roi"]
-        crop = frame.color[y : y + height, x : x + width]
-        if crop.shape != kept.shape:
-            return False
-        is_shown = (kept != BLANK).any(axis=2)
-        return bool(cv2.absdiff(crop, kept)[is_shown].sum() <= MOST_DIFFERENCE * 3 * is_shown.sum())
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(

@@ -2,7 +2,10 @@
 
 import csv
 import json
+import os
 import shutil
+import signal
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,9 +19,11 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from pycocotools.coco import COCO
 
-from helpers.cli import contents, in_process, read_json, read_labels, read_lines, refused
+from helpers.cli import COMMAND, contents, in_process, read_json, read_labels, read_lines, refused
 from helpers.masks import iou
 from sal_ros.export.training_sets import _polygon
+from sal_ros.export.verification import FingerprintCheck
+from sal_ros.io.results.image_fingerprint import image_fingerprint
 from sal_ros.libraries import hidden_module
 
 RELEASED = Path(__file__).parents[1] / "library/release_0_1_0/result"
@@ -160,6 +165,84 @@ def test_a_recording_that_has_moved_is_asked_for_and_another_is_refused(recordin
         cv2.imwrite(str(file), 255 - cv2.imread(str(file)))
     assert "is another picture" in refused(*command, "--input", recording)
     assert {each.name for each in tmp_path.iterdir()} == {"recording", "released", "a.mcap"}
+
+
+def without_fingerprints(result):
+    """Make it a result of the releases that stored none."""
+    lines = read_lines(result / "frames.jsonl")
+    kept = [{key: value for key, value in line.items() if key != "fingerprint"} for line in lines]
+    (result / "frames.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in kept))
+
+
+def change_images(recording, change, numbers=range(6)):
+    files = sorted((recording / "color").iterdir())
+    images = [cv2.imread(str(file)) for file in files]
+    for number in numbers:
+        cv2.imwrite(str(files[number]), change(images, number))
+
+
+def as_another_decoder_gives_it(images, number):
+    """Compressed, and then converted by BT.709's matrix in place of BT.601's."""
+    lossy = cv2.imdecode(cv2.imencode(".jpg", images[number], [cv2.IMWRITE_JPEG_QUALITY, 80])[1], 1)
+    luma, red, blue = cv2.split(
+        cv2.cvtColor(lossy, cv2.COLOR_BGR2YCrCb) - np.array([0.0, 128, 128])
+    )
+    bgr = [luma + 1.8556 * blue, luma - 0.1873 * blue - 0.4681 * red, luma + 1.5748 * red]
+    return np.dstack(bgr).clip(0, 255).round().astype(np.uint8)
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_any_one_wrong_frame_is_refused_and_another_decoder_is_not(
+    earlier, recording, tmp_path, is_released
+):
+    if is_released:
+        without_fingerprints(earlier)
+    command = "export", earlier, "--format", "yolo", "--out", tmp_path / "set", "--input"
+    for number in range(6):
+        wrong = shutil.copytree(recording, tmp_path / f"wrong{number}")
+        change_images(wrong, lambda images, n: images[abs(n - 1)], [number])
+        assert f"frame {number:06d} is another picture" in refused(*command, wrong)
+    change_images(recording, as_another_decoder_gives_it)
+    in_process(*command, recording)
+
+
+def test_a_released_result_s_views_vouch_for_frames_that_have_none(recording, tmp_path):
+    result = shutil.copytree(RELEASED, tmp_path / "released")
+    command = "export", result, "--format", "coco", "--every", 100, "--input", recording, "--out"
+    entries = read_json(result / "candidates.json")["candidates"]
+    assert "000000" not in {view["frame"] for entry in entries for view in entry["views"]}
+    change_images(recording, lambda images, n: images[n][:, ::-1])
+    assert "is another picture" in refused(*command, tmp_path / "set")
+
+
+def test_fingerprints_notice_a_slow_camera_s_next_frame_and_one_more_object(shots, tmp_path):
+    color = shots[0].frame.color
+    images = [
+        cv2.warpAffine(color, np.array([[1, 0, n / 4], [0, 1, 0]]), (600, 480))[:, 8:]
+        for n in range(4)
+    ]
+    lines = [{"number": n, "fingerprint": image_fingerprint(each)} for n, each in enumerate(images)]
+    check = FingerprintCheck(tmp_path, lines)
+    assert [[check.fits(line, each) for each in images] for line in lines] == np.eye(4).tolist()
+    cluttered = images[0].copy()
+    cluttered[300:330, 100:130] = 255
+    assert not check.fits(lines[0], cluttered)
+    assert not check.fits(lines[0], cv2.resize(images[0], None, fx=2, fy=2))
+    assert len(lines[0]["fingerprint"]) < 100
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_terminated_export_leaves_nothing_behind(earlier, tmp_path, number):
+    labels, out = earlier / "labels/000003.png", tmp_path / "exports/set"
+    labels.unlink()
+    os.mkfifo(labels)  # The export waits at this frame, with three others written.
+    command = [*COMMAND, "export", earlier, "--format", "coco", "--out", out]
+    process = subprocess.Popen(command, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    with labels.open("wb"):
+        written = list(out.parent.rglob("*.jpg"))
+        process.send_signal(number)
+        assert process.wait(60) == 130
+    assert len(written) == 3 and not list(out.parent.iterdir())
 
 
 def test_nothing_is_replaced_and_mistakes_are_named(earlier, tmp_path):
