@@ -11,7 +11,8 @@ from sal_ros.kernel import kernel
 
 FEWEST_POINTS = 12
 OUTLIER_SHARE = 0.01  # of the points at each end of each axis, which the box may leave out
-HIDDEN_FOOT = 0.04  # metres; a box this near to a support stands on it, as a bowl's does
+HIDDEN_FOOT = 0.04  # metres; a box this little above a support reaches down to it, as a bowl's does
+LEVEL_ERROR = 0.01  # metres by which a support may seem to lie above the foot of what stands on it
 YAW_STEPS = 45  # in a quarter turn
 
 
@@ -62,9 +63,13 @@ class Box:
         return self.center + (signs * self.size) @ self.rotation.T
 
     def share_of(self, points: np.ndarray, margin: float) -> float:
-        """How many of Nx3 points lie within so many metres of it."""
+        """Return the share of Nx3 points that lie within `margin` metres of the box."""
+        return float(self.contains(points, margin).mean())
+
+    def contains(self, points: np.ndarray, margin: float) -> np.ndarray:
+        """Return a mask of the Nx3 points that lie within `margin` metres of the box."""
         offsets = abs((points - self.center) @ self.rotation)
-        return float((offsets < self.size / 2 + margin).all(axis=1).mean())
+        return (offsets < self.size / 2 + margin).all(axis=1)
 
     def distance_to(self, point: np.ndarray) -> float:
         offsets = abs((point - self.center) @ self.rotation) - self.size / 2
@@ -78,7 +83,7 @@ class Box:
 
 
 def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box | None:
-    """A tight box around Nx3 points, or None if they are too few."""
+    """Fit a box that holds Nx3 points except for a few strays, or None if they are too few."""
     if len(points) < FEWEST_POINTS:
         return None
     points = np.require(points, float, ["C", "W"])
@@ -97,16 +102,27 @@ def _bounds(
         x, y, z = rotation[0, axis], rotation[1, axis], rotation[2, axis]
         for index in range(len(points)):
             along[index] = x * points[index, 0] + y * points[index, 1] + z * points[index, 2]
-        low, high, foot = _least_but_outliers(along, 1), -_least_but_outliers(along, -1), -np.inf
-        for level in levels:
-            # A low box's own top may be one of the levels.
-            if axis == 2 and abs(level - low) < HIDDEN_FOOT and level < (low + high) / 2:
-                foot = max(foot, level)
-        low = foot if foot > -np.inf else low
+        low, high = _least_but_outliers(along, 1), -_least_but_outliers(along, -1)
+        if axis == 2:
+            low = _foot(low, high, levels)
         size[axis] = high - low
         for row in range(3):
             center[row] += rotation[row, axis] * (low + high) / 2
     return center, rotation, size
+
+
+@kernel
+def _foot(low: float, high: float, levels: np.ndarray) -> float:
+    """Extend the heights from `low` to `high` down to their support, and return the lower end.
+
+    The foot never rises, because in clutter the tops of the neighbours are levels too.
+    """
+    support = -np.inf
+    for level in levels:
+        # A flat object's own top may be one of the levels.
+        if low - HIDDEN_FOOT < level < min(low + LEVEL_ERROR, (low + high) / 2):
+            support = max(support, level)
+    return min(low, support) if support > -np.inf else low
 
 
 @kernel

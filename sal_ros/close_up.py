@@ -45,8 +45,7 @@ def close_up(
     if not box:
         raise InputError(f"Frame {frame.name} has no depth on that object. Try a later one.")
     points, colors = _back_project(frame, mask)
-    offsets = abs((points - box.center) @ box.rotation)
-    is_own = (offsets < box.size / 2 + SUPPORT.margin).all(axis=1) & own_points(points, None)
+    is_own = box.contains(points, SUPPORT.margin) & own_points(points, None)
     points, colors, support = points[is_own], colors[is_own], _support(frame, mask, box)
     if pose is None or world is None:
         return CloseUp(frame.frame_id, mask, points, colors, support)

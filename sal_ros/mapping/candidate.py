@@ -130,7 +130,7 @@ class Candidate:
     @cached_property
     def cloud(self) -> Cloud | None:
         """None if it never had depth."""
-        return copy.deepcopy(self._cloud)
+        return copy.deepcopy(self._cloud and self._cloud.without_strays())
 
     @cached_property
     def box(self) -> Box | None:

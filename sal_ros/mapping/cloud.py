@@ -36,8 +36,13 @@ class Cloud:
     def box(self) -> Box | None:
         if self._known_box:
             return self._known_box
-        trusted = self.weights >= min(CLOUD.trusted_weight, np.median(self.weights))
-        return fit_box(self.points[trusted], self.frame_id, self.supports)
+        return fit_box(self.points, self.frame_id, self.supports)
+
+    def without_strays(self) -> "Cloud":
+        """Return the cloud with the same box, less the stray points that the box leaves out."""
+        if not self.box:
+            return self
+        return self._subset(self.box.contains(self.points, CLOUD.voxel))
 
     def transformed(self, motion: np.ndarray, frame_id: str) -> "Cloud":
         supports = self.supports and self.supports.transformed(motion)
@@ -48,7 +53,10 @@ class Cloud:
 
     def coarsened(self) -> "Cloud":
         """Few points, and the same box."""
-        kept = np.arange(0, len(self.points), len(self.points) // CLOUD.coarse_points + 1)
+        step = len(self.points) // CLOUD.coarse_points + 1
+        return self._subset(np.arange(0, len(self.points), step))
+
+    def _subset(self, kept: np.ndarray) -> "Cloud":
         return Cloud(
             self.frame_id,
             self.points[kept],
