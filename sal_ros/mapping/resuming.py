@@ -18,7 +18,10 @@ def resumed(saved: Objects) -> Objects:
     for name in ("first_seen", "last_seen", "gone_at"):
         records[name] -= end
     records["path_length"] -= records["path_length"].max(initial=0) + UNKNOWN_PATH
-    records["state"][records["state"] == VISIBLE] = OUT_OF_VIEW
+    # A hold ends with its run. Until a camera shows otherwise, the part counts as in its place.
+    records["state"][(records["state"] == VISIBLE) | records["is_held"]] = OUT_OF_VIEW
+    records["was_taken"] &= ~records["is_held"]
+    records["is_held"] = False
     records["camera"] = records["witness"] = NO_CAMERA
     for name in (
         "seen_by",
@@ -30,7 +33,7 @@ def resumed(saved: Objects) -> Objects:
     ):
         records[name] = 0
     records["is_pinned"], records["color_before"] = True, objects.table.colors.mean(axis=1)
-    were_gone = np.logical_and(records["state"] == GONE, ~records["is_held"]).tolist()
+    were_gone = (records["state"] == GONE).tolist()
     for details, was_gone in zip(objects.details.values(), were_gone, strict=True):
         cloud = details.fusion.cloud
         details.before = Before(cloud.box if cloud else None, was_gone)

@@ -6,7 +6,7 @@ import pytest
 from helpers.detections import Rig, Square
 from helpers.missions import Mission
 from helpers.stage import GREEN, RED, can, thing
-from sal_ros import InputError
+from sal_ros import Discovery, InputError, load_map, save_map
 from sal_ros.mapping.candidate import State
 from sal_ros.simulation import shapes
 
@@ -78,6 +78,23 @@ def test_one_that_is_let_go_out_of_sight_is_gone():
     rig.show(frames=10)
     rig.map.edits.hold(1, False, 1.5)
     assert rig.map.candidates()[0].state is State.GONE
+
+
+def test_a_hold_ends_with_a_restart(tmp_path):
+    mission = Mission(has_poses=True)
+    ids, things = mission.wait(8), mission.world.things
+    for number in (1, 2, 3):
+        mission.discovery.hold(ids[number])
+    put_back, _ = things.pop(2), things.pop(3)
+    mission.wait(8)
+    save_map(mission.discovery, tmp_path / "before")
+
+    things[2], mission.discovery = put_back, Discovery(map=load_map(tmp_path / "before"))
+    assert not any(each.is_held for each in mission.candidates.values())
+    save_map(mission.discovery, tmp_path / "after")
+    assert '"held": true' not in (tmp_path / "after/candidates.json").read_text()
+    assert mission.wait(8) == {number: ids[number] for number in (1, 2, 4)}
+    assert mission.present == {ids[1], ids[2], ids[4]}
 
 
 def test_those_near_a_place_come_nearest_first_and_a_forgotten_one_returns_as_new():
