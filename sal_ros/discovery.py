@@ -68,6 +68,8 @@ class Discovery:
     everything is tracked but only what stands in it is reported; it may be changed at any time.
     With a `map`, from `load_map` or `snapshot`, it goes on from there. With `live`, frames
     never wait for the networks of the setting `learned`, so results depend on their speed.
+    Candidates beyond `tracking.max_candidates` keep compressed views for `save_map`. A program
+    that saves `result.retired` itself frees that memory with `keep_stored_views=False`.
     """
 
     def __init__(
@@ -79,6 +81,7 @@ class Discovery:
         workspace_frame: str = "world",
         map: SavedMap | None = None,
         live: bool = False,
+        keep_stored_views: bool = True,
     ) -> None:
         self.config = config or Config()
         check_config(self.config)
@@ -90,7 +93,7 @@ class Discovery:
         self._frame_numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._detectors: dict[str, Detector] = defaultdict(Detector)
         self._ids, self._world_numbers = Numbers(1), Numbers(1)
-        self._is_live = live and tracking
+        self._is_live, self._keeps_stored_views = live and tracking, keep_stored_views
         self._networks = Networks(self.config, self._is_live) if self.config.learned else None
         self.is_lost = False  # It has yet to find its place in the earlier map.
         self.reset(map)
@@ -295,7 +298,7 @@ class Discovery:
         self._ids.upcoming = max(self._ids.upcoming, saved.next_id)
         self._world_numbers.upcoming = max(self._world_numbers.upcoming, saved.next_world)
         self._cameras = Cameras(self._ids, self._world_numbers, saved.keyframes)
-        self._map = ObjectMap(saved.objects)
+        self._map = ObjectMap(saved.objects, self._keeps_stored_views)
         self._filter = WorkspaceFilter(self._privacy.world_frame)
         self._guard = PictureGuard(self._cameras, self._map, saved, self._privacy)
         self.origin = saved.origin and saved.origin._replace(redactions=self._guard.redactions)

@@ -116,7 +116,7 @@ def process(
     """
     job.check_output()
     earlier = load_map(job.map) if job.map else None
-    discovery = Discovery(job.config, tracking=not job.stills, map=earlier)
+    discovery = Discovery(job.config, tracking=not job.stills, map=earlier, keep_stored_views=False)
     source = open_source(job.input, job.config, job.options)
     fingerprint = input_files.fingerprint(job.inputs)
     readings = with_first_frame_read(_masked(source, job.ignore))

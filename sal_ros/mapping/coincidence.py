@@ -37,7 +37,7 @@ def in_same_place(objects: Objects, id: int) -> int | None:
     table, row = objects.table, objects.table.row(id)
     for other in neighbours(table, row).tolist():
         other_id = int(table.records["id"][other])
-        if _is_swap(table, row, other) or objects.were_together(id, other_id):
+        if _is_swap(table, row, other) or objects.are_distinct(id, other_id):
             continue
         if differ_in_shape(objects, id, other_id, may_have_toppled=False):
             continue

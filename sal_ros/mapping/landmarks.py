@@ -58,7 +58,7 @@ def relocalize_by_objects(
             is_too_far = worlds[other] == here and (
                 math.dist(*records["center"][[row, other]]) > LANDMARKS.drift_share * loops[other]
             )
-            if is_too_far or objects.were_together(*table.ids([row, other])):
+            if is_too_far or objects.are_distinct(*table.ids([row, other])):
                 continue
             if resembles(table, row, other):
                 pairs_by_world.setdefault(int(worlds[other]), []).append((row, other))

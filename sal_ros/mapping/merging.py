@@ -12,6 +12,7 @@ from sal_ros.mapping.evidence import pool_evidence, withhold_evidence
 from sal_ros.mapping.labels import Label, surer
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reidentification import DISTANCE, appearance_distance, reidentify, resembles
+from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.table import NOWHERE
 
 MOST_MERGES = 64  # that can be undone; the oldest becomes final
@@ -47,7 +48,7 @@ class Merger:
         objects, renaming = self._objects, Renaming({}, [])
         for first, second in duplicates:
             is_open = renaming.new_ids.keys().isdisjoint([first, second])
-            if is_open and not objects.were_together(first, second):
+            if is_open and not objects.are_distinct(first, second):
                 self._merge(first, second, config.max_views, renaming)
         for id in changed:
             if objects.is_candidate(id) and (pair := self._same_object(id, config.return_time)):
@@ -90,6 +91,7 @@ class Merger:
         if not kept.before or (kept.before.was_gone and ended.before):
             kept.before = ended.before
         kept.gallery.absorb(ended.gallery, max_views)
+        kept.stored_views = joined(kept.stored_views, ended.stored_views, max_views)
         self._objects.note_together([kept_id], ended.seen_with)
         self._objects.remove(ended_id)
 
@@ -138,7 +140,11 @@ class Merger:
             else:
                 ours, theirs = (appearance_distance(table, each, earlier) for each in (row, whole))
                 is_earlier = ours < min(theirs, DISTANCE.most)
-            if is_earlier and row != whole:
+            if (
+                is_earlier
+                and row != whole
+                and not self._objects.are_distinct(id, merge.earlier_copy)
+            ):
                 return id
         return None
 
@@ -156,6 +162,8 @@ class Merger:
         others = {later, merge.earlier_id, *objects.details[merge.earlier_copy].merged}
         details.merged = [id for id in details.merged if id not in others]
         details.gallery = details.gallery.since(merge.later_start[0])
+        if stored := details.stored_views:
+            details.stored_views = StoredViews(stored.gallery().since(merge.later_start[0]))
         details.before = merge.later_before
         if details.label == objects.details[merge.earlier_copy].label:
             details.label = merge.later_label

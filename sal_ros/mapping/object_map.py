@@ -47,7 +47,8 @@ class MapChanges(NamedTuple):
 class ObjectMap:
     """An object enters as tentative, and is a candidate for as long as its evidence suffices."""
 
-    def __init__(self, saved: Objects | None = None) -> None:
+    def __init__(self, saved: Objects | None = None, keep_stored_views: bool = True) -> None:
+        self._keeps_stored_views = keep_stored_views
         self._objects = resumed(saved) if saved and saved.details else Objects()
         self._table, self._merger = self._objects.table, Merger(self._objects)
         self._landmarks: dict[int, tuple[list[int], LocatedFrame]] = {}  # by camera
@@ -67,6 +68,7 @@ class ObjectMap:
         """Replace each view of each object by what `edit` makes of it."""
         for details in self._objects.details.values():
             details.gallery.edit_views(edit)
+            details.stored_views = details.stored_views and details.stored_views.edited(edit)
 
     def has_earlier_objects_in(self, world: CoordinateFrame) -> bool:
         records = self._table.records
@@ -226,7 +228,7 @@ class ObjectMap:
         surplus = table.longest_unseen(is_confirmed & ~is_stored, limits.max_candidates)
         retired = objects.candidates([id for id in surplus if id not in tracked]) if surplus else []
         for candidate in retired:
-            objects.store(candidate.id)
+            objects.store(candidate.id, limits.max_views * self._keeps_stored_views)
         for id in table.longest_unseen(is_confirmed & is_stored, limits.max_stored):
             objects.remove(id)
         return retired

@@ -10,8 +10,9 @@ from sal_ros.mapping.changes import Before, Comparison, SeenAgain, change_of
 from sal_ros.mapping.cloud import Cloud
 from sal_ros.mapping.fusion import CloudFusion
 from sal_ros.mapping.handling import HANDLING
-from sal_ros.mapping.labels import Label
+from sal_ros.mapping.labels import Label, contradict
 from sal_ros.mapping.stacking import Stacking
+from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, ObjectTable
 from sal_ros.mapping.triangulation import NO_BEARINGS, Bearings
 from sal_ros.mapping.views import Gallery
@@ -30,6 +31,7 @@ class Details:
     before: Before | None = None  # if it is known from an earlier visit
     bearings: Bearings = NO_BEARINGS
     embedding: np.ndarray | None = None  # the sum of its detections', weighted by time
+    stored_views: StoredViews | None = None  # those that have left the gallery, for `save_map`
 
     @property
     def box(self) -> Box | None:
@@ -41,7 +43,7 @@ class Details:
 
     def copy(self, seen_with: set[int]) -> "Details":
         gallery, fusion = self.gallery.copy(), self.fusion.copy()
-        kept = self.label, self.before, self.bearings, self.embedding
+        kept = self.label, self.before, self.bearings, self.embedding, self.stored_views
         return Details([*self.merged], gallery, fusion, seen_with, *kept)
 
 
@@ -72,10 +74,14 @@ class Objects:
         for other in self.details.pop(id).seen_with - {id}:
             self.details[other].seen_with.discard(id)
 
-    def store(self, id: int) -> None:
+    def store(self, id: int, kept_views: int) -> None:
+        """Free most of a candidate's memory, and keep up to `kept_views` views compressed."""
         self.table.records["is_stored"][self.table.row(id)] = True
-        self.details[id].gallery.clear()
-        self.details[id].fusion.coarsen()
+        own = self.details[id]
+        if kept_views:
+            own.stored_views = joined(own.stored_views, StoredViews(own.gallery), kept_views)
+        own.gallery.clear()
+        own.fusion.coarsen()
 
     def note_together(self, ids: list[int], others: set[int]) -> None:
         for id in ids:
@@ -84,8 +90,10 @@ class Objects:
                 known.add(other)
                 self.details[other].seen_with.add(id)
 
-    def were_together(self, id: int, other: int) -> bool:
-        return other in self.details[id].seen_with
+    def are_distinct(self, id: int, other: int) -> bool:
+        """Return whether the two were ever in one frame, or were given different labels."""
+        ours, theirs = self.details[id], self.details[other]
+        return other in ours.seen_with or contradict(ours.label, theirs.label)
 
     def is_candidate(self, id: int) -> bool:
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])

@@ -46,7 +46,7 @@ def _possible(objects: Objects, id: int) -> list[int]:
     return [
         other
         for other in table.ids(rows[table.records["world"][rows] == NOWHERE])
-        if not (objects.were_together(id, other) or are_two(objects, id, other))
+        if not (objects.are_distinct(id, other) or are_two(objects, id, other))
     ]
 
 

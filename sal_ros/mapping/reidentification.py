@@ -68,7 +68,8 @@ def reidentify(objects: Objects, id: int, return_time: float) -> int | None:
     possible = [
         other
         for other, other_id in zip(possible, table.ids(possible), strict=True)
-        if not differ_in_shape(objects, id, other_id, may_have_toppled=True)
+        if not objects.are_distinct(id, other_id)
+        and not differ_in_shape(objects, id, other_id, may_have_toppled=True)
         and (is_placed or not are_two(objects, id, other_id))
     ]
     if not possible:

@@ -35,6 +35,7 @@ class Run:
             workspace=parameters.workspace,
             workspace_frame=self._world,
             live=parameters.subscribe,
+            keep_stored_views=False,  # The archive has them.
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None

@@ -1,5 +1,6 @@
 """What the commands and the node ask of the vision-language model."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ import numpy as np
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.learned.hub import KINDS, model_folder, require_extra
-from sal_ros.mapping.labels import LONGEST_LABEL, Label
+from sal_ros.mapping.labels import LONGEST_LABEL, Label, is_one_line
 from sal_ros.recognition.matching import best_name, matches, odds_of_photo, odds_of_words
 from sal_ros.recognition.vocabulary import Vocabulary, caption, subject_of
 
@@ -77,9 +78,11 @@ def load_network(config: Config) -> "Siglip":
 
 
 def check_words(text: str) -> None:
-    if not (any(map(str.isalnum, text)) and len(text) <= LONGEST_LABEL):
+    """Refuse a question that is too long, is no text, or has no letter, digit or emoji."""
+    categories = [unicodedata.category(character) for character in text[: LONGEST_LABEL + 1]]
+    if len(text) > LONGEST_LABEL or not any(each[0] in "LN" or each == "So" for each in categories):
         raise InputError(f'Say what to find in at most {LONGEST_LABEL} characters: "red mug".')
-    if not "".join(text.split()).isprintable():
+    if not is_one_line("".join(text.split())):
         raise InputError("The question holds characters that are no text. Type it as UTF-8.")
 
 

@@ -3,6 +3,8 @@
 import pytest
 
 from helpers.detections import Rig, Square, around
+from sal_ros.coordinates import CoordinateFrame
+from sal_ros.corrections import Correction
 from sal_ros.mapping.candidate import State
 
 
@@ -81,3 +83,33 @@ def test_without_depth_it_is_undone_too():
     rig.show(frames=35)
     assert rig.show(Square(x=110, shape=0.3), frames=6) == [1]
     assert rig.show(Square(x=40), Square(x=110, shape=0.3), frames=6) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [("Bob's mug", {1: "Ann's mug", 2: "Bob's mug"}), ("ann's\u00a0MUG", {1: "Ann's mug"})],
+)
+def test_a_look_alike_with_another_label_is_not_taken_for_one_that_has_gone(other, expected):
+    rig = Rig(return_time=60.0)
+    rig.show(Square(x=35), frames=5)
+    rig.show(Square(x=125), undetected=[Square(x=35)], frames=5)
+    rig.map.edits.label(1, "Ann's mug", 1.0)
+    rig.map.edits.label(2, other, 0.9)
+    rig.show(Square(x=125), frames=20)
+    assert {each.id: each.label for each in rig.map.candidates()} == expected
+
+
+@pytest.mark.parametrize(("other", "count"), [("bolt", 1), ("nut", 2)])
+def test_two_with_different_labels_stay_two_when_a_correction_brings_them_together(other, count):
+    rig = Rig()
+    rig.show(Square(), frames=6)
+    rig.pose = around(world=CoordinateFrame("lost"))
+    rig.show(frames=40)
+    assert rig.show(Square(), frames=6) == [2]
+    rig.map.edits.label(1, "bolt", 1.0)
+    rig.map.edits.label(2, other, 1.0)
+    rig.map.correct(Correction.of_pose(rig.pose, around()))
+    rig.pose = around()
+    rig.show(Square(), frames=40)
+    assert len(rig.ids) == count
+    assert {each.label for each in rig.map.candidates()} == {"bolt", other}

@@ -36,11 +36,11 @@ def test_what_hangs_in_the_air_has_no_support():
     assert mission.results[-1].close_up(id).support is None
 
 
-def test_the_surer_label_outlives_a_merge_and_answers_to_both_ids():
+def test_a_given_label_outlives_a_merge_and_answers_to_both_ids():
     rig = Rig(return_time=60.0)
     rig.show(Square(x=35), frames=5)
     rig.show(Square(x=125), undetected=[Square(x=35)], frames=5)
-    rig.map.edits.label(1, "cup", 0.4)
+    rig.map.edits.suggest_label(1, "cup", 0.95)
     rig.map.edits.label(2, "mug", 0.9)
     rig.show(Square(x=125), frames=6)
     (candidate,) = rig.map.candidates()

@@ -88,8 +88,9 @@ class CandidateStore:
             entry["image"]: entry
             for entry in (self._write_view(view, folder) for view in candidate.views)
         }
-        if not (views or known):
-            return
+        is_inherited = self._visit > 1 and candidate.change is not Change.ADDED
+        if not (views or known or candidate.label or is_inherited):
+            return  # An undone merge has left it no view, so it is listed from its next sighting.
         points = old["points"]
         if candidate.views and (cloud := candidate.cloud):  # A stored one's is only a sample.
             self._files.write(points := f"{folder}/points.ply", encode_ply(cloud))

@@ -14,9 +14,10 @@ from sal_ros.box import Box
 from sal_ros.camera import Camera
 from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.detection import Roi
-from sal_ros.errors import DamagedFrameError
+from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.images import decode_image
+from sal_ros.io.results.files import CANDIDATES
 from sal_ros.mapping.candidate import View
 from sal_ros.mapping.labels import Label, checked_label
 
@@ -26,6 +27,10 @@ LATER_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["rests_on", "label", "label_score", "suggested_label"]),
     **dict.fromkeys(["held", "handled", "triangulated"], False),
 }
+
+
+class BadLabelError(InputError):
+    """Somebody has typed an unusable label into a result, which is otherwise whole."""
 
 
 def box_entry(box: Box | None) -> dict[str, Any] | None:
@@ -48,9 +53,14 @@ def box_of(entry: dict[str, Any] | None) -> Box | None:
 
 
 def label_of(entry: dict[str, Any]) -> Label | None:
-    """A suggested one that somebody has edited since is theirs."""
+    """Return an entry's label. A suggested one that somebody has edited since counts as given."""
     text, score = entry.get("label") or "", entry.get("label_score")
-    return checked_label(text, 1 if score is None else score, text == entry.get("suggested_label"))
+    try:
+        return checked_label(
+            text, 1 if score is None else score, text == entry.get("suggested_label")
+        )
+    except InputError as error:
+        raise BadLabelError(f"Correct candidate {entry['id']} in {CANDIDATES}. {error}") from error
 
 
 def view_entry(view: View, stem: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import checked_pose
 from sal_ros.io.results.claim import reading_result
-from sal_ros.io.results.entries import box_of, fingerprint, label_of, read_view
+from sal_ros.io.results.entries import BadLabelError, box_of, fingerprint, label_of, read_view
 from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, RUN
 from sal_ros.io.results.map_parts import Arrays, clouds_of, image_of, read_part, table_of
 from sal_ros.io.results.rebuilding import rebuild_map
@@ -56,7 +56,7 @@ def load_map(folder: str | os.PathLike[str]) -> SavedMap:
 def refusing_damage(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (NoMapError, _NewerFormatError):
+    except (NoMapError, _NewerFormatError, BadLabelError):
         raise
     except PermissionError as error:
         raise InputError(f"Cannot read {error.filename}. Check its permissions.") from error
