@@ -1,6 +1,7 @@
 """Image files, and depth units."""
 
 import io
+import re
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,7 @@ DEPTH_SUFFIXES = IMAGE_SUFFIXES | {".npy"}
 LARGEST_FILE = 8 * MOST_PIXELS  # bytes
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP")
 _JPEG_END = b"\xff\xd9"
+_LONE_EXR_CHANNEL = re.compile(rb"(?<=channels\0chlist\0\x13\0\0\0)[A-Z]")
 
 
 def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
@@ -58,21 +60,50 @@ def _size_of_double_tiff(encoded: bytes) -> tuple[int, int] | None:
     return tags[PIL.TiffImagePlugin.IMAGEWIDTH], tags[PIL.TiffImagePlugin.IMAGELENGTH]
 
 
-def read_image(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+def read_bytes(path: Path) -> bytes:
+    """Return the content of one of a frame's files, unless it is too large for an image."""
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise DamagedFrameError(
                 f"{path} is above the limit of {LARGEST_FILE:,} bytes. Shrink it."
             )
-        return decode_image(path.read_bytes(), path, flags)
+        return path.read_bytes()
     except OSError as error:
         raise DamagedFrameError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
 
 
+def read_image(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    return decode_image(read_bytes(path), path, flags)
+
+
 def read_color(path: Path, upright: bool = True) -> np.ndarray:
-    """`upright`: turned as its EXIF tag says, and not as it is stored."""
+    """Read an image as RGB, turned as its EXIF tag says if `upright`."""
+    return decode_color(read_bytes(path), path, upright)
+
+
+def decode_color(encoded: bytes, origin: object, upright: bool = True) -> np.ndarray:
+    """Decode an image to RGB, turned as its EXIF tag says if `upright`."""
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-    return cv2.cvtColor(read_image(path, flags), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(decode_image(encoded, origin, flags), cv2.COLOR_BGR2RGB)
+
+
+def decode_exr(encoded: bytes, origin: object) -> np.ndarray:
+    """Decode the only channel of an OpenEXR image, or its red one, to float32."""
+    import av  # OpenCV's builds lack OpenEXR, or have it switched off.
+
+    decoder = av.CodecContext.create("exr", "r")
+    decoder.options, decoder.thread_count = {"max_pixels": str(MOST_PIXELS)}, 1
+    try:
+        # FFmpeg reads a lone channel only under the name Y.
+        (frame,) = decoder.decode(av.Packet(_LONE_EXR_CHANNEL.sub(b"Y", encoded, count=1)))
+    except (av.FFmpegError, ValueError) as error:
+        raise DamagedFrameError(
+            f"{origin} is damaged or is not an OpenEXR image. Replace or remove it."
+        ) from error
+    channel = frame.format.components[0]
+    plane = frame.planes[channel.plane]
+    rows = np.frombuffer(bytes(plane), f"f{channel.bits // 8}").reshape(frame.height, -1)
+    return rows[:, : frame.width].astype(np.float32)
 
 
 def read_array(path: Path, most_values: int = MOST_PIXELS) -> np.ndarray:

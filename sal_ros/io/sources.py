@@ -1,5 +1,6 @@
 """Works out what kind of recording a path is."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sal_ros.io.folders.file_source import FileSource
 from sal_ros.io.folders.generic import COVER_IMAGES
 from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.listing import role_of_folder, visible_entries
+from sal_ros.io.folders.record3d import R3D_SUFFIX, record3d_archive
 from sal_ros.io.images import IMAGE_SUFFIXES
 from sal_ros.io.source import ReadOptions, Source
 from sal_ros.io.video import VIDEO_SUFFIXES, VideoSource
@@ -27,15 +29,18 @@ class SeveralSequencesError(InputError):
 
 
 def open_source(
-    path: Path,
+    path: str | os.PathLike[str],
     config: Config | None = None,
     options: ReadOptions | None = None,
     one_camera: bool = False,
 ) -> Source:
-    """With `one_camera`, a bag that has several is refused unless the options choose."""
+    """Open a bag, folder, phone scan, video or image.
+
+    With `one_camera`, a bag that has several cameras is refused unless the options choose one.
+    """
     config, options = config or Config(), options or ReadOptions()
     try:
-        return _open(path, config, options, one_camera)
+        return _open(Path(path), config, options, one_camera)
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
@@ -64,6 +69,10 @@ def _open(path: Path, config: Config, options: ReadOptions, one_camera: bool) ->
 def _layout(path: Path) -> tuple[Dataset, Layout]:
     if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES:
         return Dataset("one image", ""), Layout([FrameFiles(path)])
+    if path.is_file() and path.suffix.lower() == R3D_SUFFIX:
+        return Dataset("Record3D", ""), record3d_archive(path)
+    if path.is_file() and path.suffix.lower() == ".zip":
+        raise InputError(f"{path} is an archive. Unpack it, and give the folder.")
     if not path.is_dir():
         raise InputError(
             f"{path} is no bag, video or image. Give one of those, or a folder of frames."
@@ -106,7 +115,7 @@ def _bag_files(path: Path) -> list[Path]:
 def _sequences_below(folder: Path, depth: int) -> Iterator[Path]:
     for entry in visible_entries(folder):
         if entry.is_file():
-            if _bag_files(entry) or entry.suffix.lower() in VIDEO_SUFFIXES:
+            if _bag_files(entry) or entry.suffix.lower() in {*VIDEO_SUFFIXES, R3D_SUFFIX}:
                 yield entry
         elif entry.is_dir() and role_of_folder(entry.name) in (None, "color"):
             try:

@@ -66,6 +66,53 @@ def test_bop_with_each_frames_own_crop(color, tmp_path):
         open_source(tmp_path)
 
 
+def test_bop_with_several_sensors(tmp_path):
+    for sensor, color, fx in [("a", "gray", 150), ("b", "rgb", 140), ("c", "rgb", 160)]:
+        write(tmp_path, f"{color}_{sensor}/{{:06d}}.png", None)
+        entry = {"cam_K": [fx, *K.ravel()[1:]], "depth_scale": 0.1}
+        save(tmp_path / f"scene_camera_{sensor}.json", dict.fromkeys(NUMBERS, entry))
+    for sensor, units in [("a", 20_000), ("b", 10_000)]:
+        write(tmp_path, None, f"depth_{sensor}/{{:06d}}.png", units=units)
+    for path, fx, metres in [(tmp_path, 140, 1), (tmp_path / "gray_a", 150, 2)]:
+        frame = next(open_source(path).frames())
+        assert (frame.camera.fx, frame.depth[0, 0]) == (fx, metres)
+    assert "give its folder: gray_a, rgb_c" in open_source(tmp_path).warnings[0]
+    source = open_source(tmp_path / "rgb_c", Config(use_depth=False))
+    assert next(source.frames()).camera.fx == 160
+
+
+@pytest.mark.parametrize("depth_size", [(240, 320), (480, 640)])
+def test_scannet_whose_images_were_shrunk_on_export(depth_size, tmp_path):
+    for n in NUMBERS:
+        save(tmp_path / f"color/{n}.jpg", grey(n, (240, 320)))
+        step = depth(n, shape=depth_size)
+        step[:, depth_size[1] * 3 // 4 :] = 2000
+        save(tmp_path / f"depth/{n}.png", step)
+    cameras = {"color": Camera(1170, 1170, 647.5, 483.5), "depth": Camera(560, 560, 319.5, 239.5)}
+    for name, camera in cameras.items():
+        save(tmp_path / f"intrinsic/intrinsic_{name}.txt", padded(camera.matrix))
+    fx, fy = 1170 * 320 / 1296, 1170 * 240 / 968
+    frame = next(open_source(tmp_path).frames())
+    assert frame.camera.matrix == pytest.approx(Camera(fx, fy, 159.5, 119.5).matrix)
+    assert np.argmax(frame.depth[120] > 1.5) == pytest.approx(160 + 160 * fx / 560, abs=1)
+
+
+@pytest.mark.parametrize("heading", ["#timestamp x y z qx qy qz qw id\n", ""])
+def test_rtab_map_s_poses_go_to_the_images_of_their_ids(heading, tmp_path):
+    ids = [1, 4, 5, 11, 30]
+    write(tmp_path, "rtabmap_rgb/{}.jpg", "rtabmap_depth/{}.png", ids)
+    rows = [(1700000000.5 + number, *SEVENS[n], number) for n, number in enumerate(ids)]
+    rows.insert(1, (1700000002.5, *SEVENS[4], 2))  # a node without an image
+    rows.append((0.0, *SEVENS[0], -4))  # a landmark
+    text = "\n".join(" ".join(map(str, row)) for row in rows)
+    save(tmp_path / "rtabmap_camera_poses.txt", heading + text)
+    assert read(tmp_path, GIVEN, poses=POSES)[4].stamp_ns == 1700000030_500_000_000
+
+
+def test_a_path_may_be_a_string(tmp_path):
+    read(str(write(tmp_path)), GIVEN)
+
+
 def test_replica(tmp_path):
     room = tmp_path / "room0"
     write(room, "results/frame{:06d}.jpg", "results/depth{:06d}.png", units=6553.5)
@@ -85,12 +132,13 @@ def test_stray_scanner(tmp_path):
     rows = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy, distortion_center_x"]
     for n in NUMBERS:
         save(tmp_path / f"confidence/{n:06d}.png", confidence)
-        rows.append(f"{7.5 + n / 4}, {n:06d}, {', '.join(map(str, SEVENS[n]))}, 140, 141, 79, 60, ")
+        pose = ", ".join(map(str, SEVENS[n]))
+        rows.append(f"{7.5 + n / 4}, {n:06d}, {pose}, {140 + n}, 141, 79.5, 60.5, , ")
     save(tmp_path / "odometry.csv", "\n".join(rows))
     save(tmp_path / "imu.csv", "timestamp, a_x, a_y, a_z, alpha_x, alpha_y, alpha_z\n1,0,0,9,0,0,0")
     save(tmp_path / "camera_matrix.csv", K)
     frames = read(tmp_path, poses=POSES)
-    assert frames[1].stamp_ns == 7_750_000_000
+    assert (frames[1].stamp_ns, frames[1].camera.fx) == (7_750_000_000, 141)
     assert np.isnan(frames[0].depth[:20]).all() and np.isfinite(frames[0].depth[20:]).all()
     write_video(tmp_path / "rgb.mp4", 30)
     with pytest.raises(InputError, match="has 30 frames, but the 5 depth images"):

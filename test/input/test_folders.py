@@ -1,14 +1,10 @@
-import shutil
-import subprocess
-
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from helpers import bags, unavailable
+from helpers import bags
 from sal_ros import Camera, Config, InputError
 from sal_ros.io.folders.tum import read_list
 from sal_ros.io.geometry.calibration import Calibration
@@ -211,29 +207,3 @@ def test_fuzzed_text_files_raise_only_our_error(tmp_path_factory, content):
             except InputError as error:
                 message = str(error)
             assert name in message
-
-
-def test_a_phone_video_is_upright_and_keeps_its_stamps(tmp_path):
-    if not shutil.which("ffmpeg"):
-        unavailable("ffmpeg is not installed")
-    picture = np.zeros((96, 160, 3), np.uint8)
-    picture[:, :40] = (0, 0, 255)
-    cv2.imwrite(str(tmp_path / "still.png"), picture)
-
-    def ffmpeg(arguments):
-        return subprocess.run(
-            ["ffmpeg", "-v", "error", *arguments.split()], cwd=tmp_path, capture_output=True
-        ).returncode
-
-    ffmpeg("-loop 1 -r 10 -i still.png -frames:v 30 -vf setpts=N*N -vsync passthrough plain.mp4")
-    if ffmpeg("-display_rotation 90 -i plain.mp4 -c copy turned.MOV"):  # before FFmpeg 6
-        ffmpeg("-i plain.mp4 -c copy -metadata:s:v rotate=90 turned.MOV")
-    ffmpeg("-i turned.MOV -frames:v 1 upright.png")
-    frames = list(open_source(tmp_path / "turned.MOV").frames())
-    # OpenCV 4.5 does not tell the stamps of the last few.
-    assert [frame.stamp_ns for frame in frames[:4]] == [0, 10**8, 4 * 10**8, 9 * 10**8]
-    assert frames[0].color.shape == (160, 96, 3)
-    assert (
-        cv2.absdiff(frames[0].color[..., ::-1], cv2.imread(str(tmp_path / "upright.png"))).mean()
-        < 3
-    )

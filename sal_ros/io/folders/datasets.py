@@ -10,20 +10,28 @@ from pathlib import Path
 import numpy as np
 
 from sal_ros.camera import Camera
-from sal_ros.errors import InputError
-from sal_ros.frame import checked_pose
-from sal_ros.io.folders.generic import by_key, generic_layout
-from sal_ros.io.folders.layout import DepthCamera, FrameFiles, Layout
-from sal_ros.io.folders.listing import find_file, images_in, number_in, role_and_key
+from sal_ros.io.folders.bop import bop_layout
+from sal_ros.io.folders.generic import generic_layout
+from sal_ros.io.folders.layout import DepthCamera, Layout
+from sal_ros.io.folders.listing import number_in
+from sal_ros.io.folders.nerfstudio import nerfstudio_layout
+from sal_ros.io.folders.phone_scans import (
+    arkitscenes_layout,
+    polycam_layout,
+    scanner_app_layout,
+    stray_scanner_layout,
+    with_stray_scanner_rows,
+)
+from sal_ros.io.folders.record3d import record3d_layout
 from sal_ros.io.folders.tum import listed_layout
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.depth_unit import MILLIMETRE, DepthUnit
 from sal_ros.io.geometry.pose_files import read_pose
 from sal_ros.io.geometry.poses import pose_matrix
-from sal_ros.io.images import read_color
-from sal_ros.io.text_files import LARGEST_LIST, read_json
+from sal_ros.io.images import read_color, read_depth
 
 VGA = (640, 480)
+SCANNET_SIZES = ((1296, 968), VGA)
 # 7-Scenes is a Kinect's raw output, and publishes the depth camera's intrinsics only. The colour
 # camera's are a Kinect's nominal ones, with which depth edges were found to fall on colour edges.
 KINECT_DEPTH = Calibration(Camera(585, 585, 320, 240))
@@ -74,69 +82,29 @@ def _scannet_frames(folder: Path) -> Layout | None:
 
 
 def _scannet(layout: Layout, folder: Path) -> Layout:
-    """Both cameras have one centre. People often shrink the colour to the depth's size."""
-    depth = layout.depth_camera
-    if not depth or not layout.calibration:
+    """Both cameras have one centre. Exporters shrink the images, but not the intrinsics."""
+    own, first = layout.depth_camera, layout.files[0]
+    if not own or not layout.calibration or not first.depth:
         return layout
     extrinsics = [read_pose(file) for file in folder.glob("intrinsic/extrinsic_*.txt")]
     if not all(pose is not None and np.allclose(pose, np.eye(4), atol=1e-3) for pose in extrinsics):
         return layout
-    image = read_color(layout.files[0].color)
-    if not layout.calibration.fitting(image) and depth.calibration.fitting(image):
-        return dataclasses.replace(
-            layout, calibration=depth.calibration, calibration_origin=depth.origin
-        )
-    return dataclasses.replace(layout, depth_camera=depth._replace(to_color=np.eye(4)))
-
-
-def _bop(layout: Layout, folder: Path) -> Layout:
-    """Each frame has its own intrinsics and unit, and perhaps a world-to-camera pose in mm."""
-    path = find_file(folder, "scene_camera.json")
-    assert path
-    content = read_json(path, LARGEST_LIST)
-
-    def completed(files: FrameFiles) -> FrameFiles:
-        entry = entries[int(files.name)]
-        (fx, _, cx), (_, fy, cy), _ = np.reshape(entry["cam_K"], (3, 3)).astype(float).tolist()
-        files = files._replace(
-            calibration=Calibration(Camera(fx, fy, cx, cy), is_cropped=True),
-            depth_scale=float(entry.get("depth_scale", 0)) * MILLIMETRE,
-        )
-        if "cam_R_w2c" not in entry:
-            return files
-        to_camera = np.eye(4)
-        to_camera[:3, :3] = np.reshape(entry["cam_R_w2c"], (3, 3))
-        to_camera[:3, 3] = np.ravel(entry["cam_t_w2c"]) * MILLIMETRE
-        return files._replace(pose=functools.partial(np.linalg.inv, checked_pose(to_camera)))
-
-    try:
-        entries = {int(number): entry for number, entry in content.items()}
-        frames = [completed(files) for files in layout.files]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} needs a valid cam_K for each image's number, but fails at {error}. Restore it."
-        ) from error
+    color = _first_fitting([layout.calibration, own.calibration], read_color(first.color))
+    depth = _first_fitting([own.calibration], read_depth(first.depth))
     return dataclasses.replace(
-        layout,
-        files=frames,
-        unit=DepthUnit(frames[0].depth_scale, path.name) if frames[0].depth_scale else None,
-        calibration=frames[0].calibration,
-        calibration_origin=path.name,
-        pose_origin=path.name if any(files.pose for files in frames) else layout.pose_origin,
+        layout, calibration=color, depth_camera=DepthCamera(depth, np.eye(4), own.origin)
     )
+
+
+def _first_fitting(calibrations: list[Calibration], image: np.ndarray) -> Calibration:
+    """Choose a calibration that fits the image as it is, or after resizing from ScanNet's sizes."""
+    size = image.shape[1], image.shape[0]
+    resized = (each.resized(own, size) for each in calibrations for own in (size, *SCANNET_SIZES))
+    return next((each for each in resized if each.fitting(image)), calibrations[0])
 
 
 def _replica(folder: Path) -> Layout | None:
     return generic_layout(folder / "results") if (folder / "results").is_dir() else None
-
-
-def _stray_scanner(folder: Path) -> Layout | None:
-    layout, home = generic_layout(folder), find_file(folder, "confidence")
-    if not layout or layout.files[0].video_index is None:
-        return None
-    maps = by_key(images_in(home)) if home else {}
-    frames = [f._replace(confidence=maps.get(role_and_key(f.name)[1])) for f in layout.files]
-    return dataclasses.replace(layout, files=frames)
 
 
 def _fixed(metres: float) -> DepthUnit:
@@ -173,7 +141,7 @@ DATASETS = (
         calibration_file="../camera-intrinsics.txt",
         adapt=_seven_scenes,
     ),
-    Dataset("BOP", r".*/scene_camera\.json", adapt=_bop),
+    Dataset("BOP", r".*/scene_camera(?:_\w+)?\.json|(?:rgb|gray)_\w+/.*", frames=bop_layout),
     Dataset(
         "ScanNet",
         r".*/(?:intrinsic|intrinsics_depth\.txt)",
@@ -194,7 +162,22 @@ DATASETS = (
         r".*/traj_w_c\.txt",
         calibration=Calibration(Camera(320, 320, 319.5, 239.5), VGA),
     ),
-    Dataset("Stray Scanner", r".*/camera_matrix\.csv", _fixed(MILLIMETRE), frames=_stray_scanner),
+    Dataset(
+        "Stray Scanner",
+        r".*/camera_matrix\.csv",
+        _fixed(MILLIMETRE),
+        frames=stray_scanner_layout,
+        adapt=with_stray_scanner_rows,
+    ),
+    Dataset("3d Scanner App", r".*/frame_\d+\.json", frames=scanner_app_layout),
+    Dataset("Polycam", r".*/(?:keyframes|(?:corrected_)?cameras)", frames=polycam_layout),
+    Dataset("Record3D", r".*/metadata(?:\.json)?", frames=record3d_layout),
+    Dataset(
+        "ARKitScenes",
+        r".*/(?:(?:lowres|vga)_wide|(?:low|high)res_depth|\d+_frames)",
+        frames=arkitscenes_layout,
+    ),
+    Dataset("nerfstudio", r".*/transforms\.json", _fixed(MILLIMETRE), frames=nerfstudio_layout),
     Dataset("folder of images", ".*"),
 )
 

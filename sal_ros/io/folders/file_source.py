@@ -25,9 +25,9 @@ from sal_ros.io.geometry.registration import (
     resize_registered,
     same_intrinsics,
 )
-from sal_ros.io.images import depth_in_metres, read_color, read_depth, read_image
+from sal_ros.io.images import depth_in_metres, read_mask
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
-from sal_ros.io.video import Video
+from sal_ros.io.video import open_video
 
 
 class FileSource(Source):
@@ -56,40 +56,45 @@ class FileSource(Source):
         self.facts = {"layout": dataset.name, **self._facts()}
 
     def entries(self) -> Iterator[Entry]:
-        first = self._layout.files[0]
-        if first.video_index is not None:
-            yield from self._video_entries(Video(first.color, upright=not self._uses_depth))
+        if self._layout.files[0].video_index is not None:
+            yield from self._video_entries()
             return
         for index, files in enumerate(self._layout.files):
             stamp = (
                 round(index * 1e9 / self.config.fps) if files.stamp_ns is None else files.stamp_ns
             )
-            yield Entry(files.name, stamp, functools.partial(self._load, files, stamp))
+            load = functools.partial(self._load, files, stamp)
+            yield Entry(files.name, None if files.problem else stamp, load)
 
-    def _video_entries(self, video: Video) -> Iterator[Entry]:
-        frames = zip(video.frames(self.config.fps), self._layout.files, strict=False)
-        for (own_stamp, picture), files in frames:
-            stamp = own_stamp if files.stamp_ns is None else files.stamp_ns
-            yield Entry(files.name, stamp, functools.partial(self._load, files, stamp, picture))
+    def _video_entries(self) -> Iterator[Entry]:
+        frames = self._layout.files
+        video = open_video(frames[0].color, not self._uses_depth, self._layout.has_hidden_frames)
+        for number, own_stamp, picture in video.frames(self.config.fps):
+            if number < len(frames):
+                files = frames[number]
+                stamp = own_stamp if files.stamp_ns is None else files.stamp_ns
+                yield Entry(files.name, stamp, functools.partial(self._load, files, stamp, picture))
         self.losses = video.losses
 
     def _completed(self, dataset: Dataset, layout: Layout) -> Layout:
-        """With what the folder's other files say, and then what is known of the dataset."""
+        """Add what the layout lacks, from the folder's other files or else from the dataset."""
         folder = self.path
         elsewhere = [file for file in [folder / dataset.calibration_file] if file.is_file()]
-        needs_unit = self._uses_depth and not self.config.depth_scale
-        layout = dataclasses.replace(
-            layout,
-            unit=(stated_unit(folder, elsewhere) or dataset.unit) if needs_unit else None,
-            calibration=dataset.calibration,
-            calibration_origin=f"the usual ones of {dataset.name}",
-        )
-        try:
-            layout = with_calibration(layout, folder, elsewhere)
-        except InputError:
-            if self._uses_depth and not self.options.calibration:
-                raise
-        if self.config.use_poses:
+        if self._uses_depth and not self.config.depth_scale and not layout.unit:
+            unit = stated_unit(folder, elsewhere) or dataset.unit
+            layout = dataclasses.replace(layout, unit=unit)
+        if not layout.calibration:
+            layout = dataclasses.replace(
+                layout,
+                calibration=dataset.calibration,
+                calibration_origin=f"the usual ones of {dataset.name}",
+            )
+            try:
+                layout = with_calibration(layout, folder, elsewhere)
+            except InputError:
+                if self._uses_depth and not self.options.calibration:
+                    raise
+        if self.config.use_poses and not layout.pose_origin:
             listed = folder / dataset.pose_file
             path = listed if listed.is_file() else None
             try:
@@ -113,7 +118,7 @@ class FileSource(Source):
         for files in self._layout.files:
             with contextlib.suppress(DamagedFrameError):
                 if files.depth:
-                    return read_depth(files.depth)
+                    return self._layout.reader.depth(files.depth)
         return np.empty(0, np.uint16)
 
     def _facts(self) -> dict[str, str]:
@@ -140,25 +145,32 @@ class FileSource(Source):
     def _load(
         self, files: FrameFiles, stamp: int, picture: Callable[[], np.ndarray] | None = None
     ) -> Frame:
-        color = picture() if picture else read_color(files.color, upright=not self._uses_depth)
+        if files.problem:
+            raise DamagedFrameError(files.problem)
+        reader = self._layout.reader
+        color = picture() if picture else reader.color(files.color, upright=not self._uses_depth)
+        ignore = ~read_mask(files.mask) if files.mask else None
         pose = files.pose() if files.pose and self.has_poses else None
         if self._uses_depth and not files.depth:
             raise DamagedFrameError(
                 f"{files.color} has no depth image for {files.name}. Add it, or use --no-depth."
             )
-        raw = read_depth(files.depth) if self._uses_depth and files.depth else None
+        raw = reader.depth(files.depth) if self._uses_depth and files.depth else None
+        if raw is not None and files.confidence:
+            confidence = reader.confidence(files.confidence)
+            raw = np.where(confidence == 0, 0, raw) if confidence.shape == raw.shape else raw
         calibration = self.options.calibration or files.calibration or self._calibration
         try:
             camera, depth = calibration and calibration.fitting(color), None
             if raw is not None and calibration:
                 depth = self._in_metres(raw, files)
                 if not picture and not has_proportions(depth, color.shape):
-                    color = read_color(files.color)  # The depth may have been saved upright.
+                    color = reader.color(files.color)  # The depth may have been saved upright.
                 camera = calibration.camera_for(color)
                 depth = self._registered(depth, camera, color.shape)
             world = self.options.world_frame or "world"
             frame_id = self.options.optical_frame or "camera"
-            return Frame(color, depth, camera, stamp, frame_id, pose, world, name=files.name)
+            return Frame(color, depth, camera, stamp, frame_id, pose, world, ignore, files.name)
         except InputError as error:
             raise InputError(
                 f"{files.depth if raw is not None else files.color}: {error}"
@@ -169,8 +181,6 @@ class FileSource(Source):
         scale = self.config.depth_scale or files.depth_scale or self.unit.metres
         depth = depth_in_metres(raw, scale)
         refuse_absurd_depth(depth, DepthUnit(scale))
-        if files.confidence and (confidence := read_image(files.confidence)).shape == depth.shape:
-            depth[confidence == 0] = 0
         return depth
 
     def _registered(self, depth: np.ndarray, camera: Camera, shape: tuple[int, ...]) -> np.ndarray:

@@ -26,21 +26,36 @@ from sal_ros.io.folders.listing import (
     words_of,
 )
 from sal_ros.io.folders.stamps import pair_by_time, seconds_in_name, stamp_in_name
-from sal_ros.io.video import VIDEO_SUFFIXES, Video
+from sal_ros.io.video import VIDEO_SUFFIXES, open_video
 
 COVER_IMAGES = 3  # So few images beside videos or folders of sequences are no sequence themselves.
 _HINTS_AT_COLOR = re.compile(r"(?<![a-z])(colou?r|rgb|left|cam|images?|photos?)(?![a-z])")
-MISCOUNTED_FRAMES = 2  # by which a video's stated length may be off
+MISCOUNTED_FRAMES = 2  # by which a video and its depth images may differ in number
 
 
-def generic_layout(folder: Path) -> Layout | None:
+def generic_layout(folder: Path, counts_hidden: bool = False) -> Layout | None:
+    """Find a folder's frames.
+
+    With `counts_hidden`, the depth beside a video is known to be numbered from 0, and to count
+    the frames that an edit list hides.
+    """
     home = _sub_folder(folder, "color") or _grey_folder(folder) or _partner(folder) or folder
     depths = find_depth(folder, home)
     colors = _colors_in(home, {*depths})
     if len(colors) <= COVER_IMAGES and len(colors) < len(depths) and (video := _video_in(folder)):
-        return Layout(_pair_with_video(video, depths))
+        return _pair_with_video(video, depths, counts_hidden)
     if not colors:
         return None
+    layout = paired_layout(folder, colors, depths)
+    if not depths and home != folder:
+        outside = _colors_in(folder, set())
+        if len(outside) > len(layout.files):
+            layout.warnings.extend(left_out(outside, [], f"outside {home.name}/"))
+    return layout
+
+
+def paired_layout(folder: Path, colors: list[Path], depths: list[Path]) -> Layout:
+    """Pair a folder's colour images with its depth images, by their names or their times."""
     frames = _paired(colors, depths)
     if not frames or (depths and not any(files.depth for files in frames)):
         problem = (
@@ -52,8 +67,6 @@ def generic_layout(folder: Path) -> Layout | None:
     warnings = left_out(colors, [files.color for files in frames], "without depth")
     if frames[0].stamp_ns is None:  # Streams that are paired by time may differ in their rates.
         warnings += left_out(depths, [files.depth for files in frames], "of depth without colour")
-    if not depths and home != folder and len(outside := _colors_in(folder, set())) > len(frames):
-        warnings += left_out(outside, [], f"outside {home.name}/")
     return Layout(frames, warnings=warnings)
 
 
@@ -160,11 +173,13 @@ def _pair_by_name(colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
     return [FrameFiles(file, depth_of.get(key_of[file])) for file in in_natural_order(alike)]
 
 
-def _pair_with_video(path: Path, depths: list[Path]) -> list[FrameFiles]:
-    """By the depth images' numbers, from the first; or by their order."""
-    count = Video(path).frame_count or len(depths)
+def _pair_with_video(path: Path, depths: list[Path], counts_hidden: bool) -> Layout:
+    """Pair by the depth images' order if there is one for each frame, or else by their numbers."""
+    shown, stored = (open_video(path, with_hidden=each).frame_count for each in (False, True))
+    with_hidden = shown != stored and (counts_hidden or len(depths) == stored)
+    count = stored if with_hidden else shown
     numbers = [int(number_in(file.stem) or 0) for file in depths]
-    places = [number - (numbers[0] == 1) for number in numbers]
+    places = [number - (numbers[0] == 1 and not counts_hidden) for number in numbers]
     if len(depths) == count:
         places = list(range(count))
     if abs(max(places) + 1 - count) > MISCOUNTED_FRAMES or len({*places}) < len(depths):
@@ -174,4 +189,5 @@ def _pair_with_video(path: Path, depths: list[Path]) -> list[FrameFiles]:
             "alone with --no-depth."
         )
     depth_at = dict(zip(places, depths, strict=True))
-    return [FrameFiles(path, depth_at.get(n), video_index=n) for n in range(max(places) + 1)]
+    frames = [FrameFiles(path, depth_at.get(n), video_index=n) for n in range(max(places) + 1)]
+    return Layout(frames, has_hidden_frames=with_hidden)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.depth_unit import DepthUnit
+from sal_ros.io.images import read_color, read_depth, read_image
 
 
 class FrameFiles(NamedTuple):
@@ -20,6 +21,8 @@ class FrameFiles(NamedTuple):
     confidence: Path | None = None  # 0 where the depth is a guess
     calibration: Calibration | None = None  # this frame's own
     depth_scale: float = 0.0  # likewise, in metres
+    mask: Path | None = None  # black where nothing is to be found
+    problem: str = ""  # why this frame cannot be read, if that is known beforehand
 
     @property
     def name(self) -> str:
@@ -34,6 +37,22 @@ class DepthCamera(NamedTuple):
     origin: str
 
 
+class ImageReader:
+    """Reads a frame's image files. A format with an encoding of its own overrides the methods."""
+
+    def color(self, path: Path, upright: bool = True) -> np.ndarray:
+        """Return RGB, turned as its EXIF tag says if `upright`."""
+        return read_color(path, upright)
+
+    def depth(self, path: Path) -> np.ndarray:
+        """Return depth in the file's own type and unit."""
+        return read_depth(path)
+
+    def confidence(self, path: Path) -> np.ndarray:
+        """Return the depth's confidence, which is 0 where the depth is a guess."""
+        return read_image(path)
+
+
 @dataclass(frozen=True)
 class Layout:
     files: list[FrameFiles]
@@ -44,6 +63,8 @@ class Layout:
     depth_camera: DepthCamera | None = None
     depth_problem: str = ""  # why the depth that is there cannot be used
     warnings: list[str] = field(default_factory=list)
+    reader: ImageReader = field(default_factory=ImageReader)
+    has_hidden_frames: bool = False  # The video's frames count those that its edit list hides.
 
     @property
     def has_depth(self) -> bool:

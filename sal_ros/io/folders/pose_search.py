@@ -119,8 +119,8 @@ def _by_time(
     entries: dict[int, PoseEntry], frames: list[FrameFiles], times: list[int | None], path: Path
 ) -> list[FrameFiles]:
     trajectory, stamps = Trajectory(), [time or 0 for time in times]
-    for stamp, (_, pose) in sorted(entries.items()):
-        if pose is not None:
+    for stamp, entry in sorted(entries.items()):
+        if (pose := entry.pose) is not None:
             trajectory.add(stamp, [*pose[:3, 3], *Rotation.from_matrix(pose[:3, :3]).as_quat()])
     if all(trajectory.at(stamp) is None for stamp in stamps):
         raise InputError(
@@ -136,12 +136,19 @@ def _by_time(
 
 def _places_by_name(entries: list[PoseEntry], frames: list[FrameFiles]) -> list[int | None]:
     """Empty unless the labels are the frames' names or numbers."""
-    labels = {number_in(entry.label): place for place, entry in enumerate(entries) if entry.label}
-    places = [labels.get(number_in(files.name)) for files in frames]
+    names = [entry.frame or entry.label for entry in entries]
+    labels = {number_in(name): place for place, name in enumerate(names) if name}
+    numbers = [number_in(files.name) for files in frames]
+    places = [labels.get(number) for number in numbers]
     named = {*places} - {None}
+    if len(named) < len(places) - places.count(None):
+        return []
     is_shifted = len(entries) == len(frames) and None in places  # counted from 1, not from 0
-    is_distinct = len(named) == len(places) - places.count(None)
-    return places if is_distinct and len(named) > len(entries) / 2 and not is_shifted else []
+    if all(entry.frame for entry in entries):
+        # Ids have gaps, and need not be the same in both; RTAB-Map's begin at 1.
+        is_shifted &= 0 in [*labels, *numbers]
+        return places if len(named) > min(len(entries), len(frames)) / 2 and not is_shifted else []
+    return places if len(named) > len(entries) / 2 and not is_shifted else []
 
 
 def _places_by_order(

@@ -1,5 +1,6 @@
 """Intrinsics with the image size that they hold for, and whether they fit an image."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -44,6 +45,13 @@ class Calibration(NamedTuple):
             return self.camera_for(image)
         except InputError:
             return None
+
+    def resized(self, own: tuple[int, int], size: tuple[int, int]) -> "Calibration":
+        """Return the calibration for images that were resized from `own` to `size`."""
+        if own == size:
+            return self
+        x, y = (self.camera.scaled(new / old) for new, old in zip(size, own, strict=True))
+        return Calibration(dataclasses.replace(x, fy=y.fy, cy=y.cy))
 
     def _check_principal_point(self, size: tuple[int, int]) -> None:
         camera = self.camera

@@ -99,6 +99,15 @@ def read_depth_calibration(path: Path) -> Calibration | None:
     return _only_camera(path, sections) if sections else None
 
 
+def calibration_of_keys(content: dict[str, Any]) -> Calibration | None:
+    """Read the intrinsics among a mapping's own keys, if it has any.
+
+    Raises TypeError or ValueError if their values are unusable.
+    """
+    fields = dict(_sections(content))[""]
+    return _calibration(fields) if _is_camera(fields) else None
+
+
 def _cameras(path: Path) -> dict[str, dict[str, Any]]:
     return {
         name: fields

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import checked_pose
@@ -16,13 +17,22 @@ POSE_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".tum", ".pose", ".npy"}
 _POSITION = r"([tp]|p_\w+|(.*\.)?(pos|position|trans|translation))?[._]?"
 _QUATERNION = r"(q|q_\w+|(.*\.)?(quat|quaternion|rot|rotation|orientation))[._]?"
 _COLUMNS = (*(_POSITION + axis for axis in "xyz"), *(_QUATERNION + axis for axis in "xyzw"))
-_LABELS = ("t|ts|.*(time|stamp).*", "(frame|image|file|name|index|id).*")  # the better first
+_TIME, _FRAME = "t|ts|.*(time|stamp).*", "(frame|image|file|name|index|id).*"
+_RTAB_MAP_COLUMNS = "timestamp x y z qx qy qz qw id"
+_ID = re.compile(r"-?\d+")
 _LOST = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)  # how trackers mark a frame without a pose
 
 
 class PoseEntry(NamedTuple):
     label: str  # a time, or a frame's number or name; empty if only the order tells
     pose: np.ndarray | None
+    frame: str = ""  # the frame's number or name, if the label is a time and the file has both
+
+
+def pose_of_opengl(matrix: ArrayLike) -> np.ndarray:
+    """Convert the 3x4 or 4x4 pose of a camera with y up and z backward to the optical frame's."""
+    rows = np.reshape(np.array(matrix, float), (-1, 4))[:3]
+    return checked_pose(np.vstack([rows * (1, -1, -1, 1), (0, 0, 0, 1)]))
 
 
 def read_poses(path: Path, columns: str = "") -> list[PoseEntry]:
@@ -30,8 +40,11 @@ def read_poses(path: Path, columns: str = "") -> list[PoseEntry]:
     heading, rows = ([], _array_rows(path)) if path.suffix.lower() == ".npy" else read_table(path)
     if not rows:
         raise InputError(f"{path} lists no poses. Restore it.")
-    if order := _column_order(columns.split() or heading):
-        return [_entry(_picked(row, order)) for row in rows]
+    if not heading and all(len(row.fields) == 9 and _ID.fullmatch(row.fields[8]) for row in rows):
+        heading = _RTAB_MAP_COLUMNS.split()
+    heading = columns.split() or heading
+    if len(order := _places(_COLUMNS, heading)) == len(_COLUMNS):
+        return _headed_entries(rows, heading, order)
     # In Open3D's and Redwood's logs, a line of three numbers precedes each matrix.
     if len(rows) % 5 == 0 and all(len(row.fields) == 3 for row in rows[::5]):
         rows = [row for number, row in enumerate(rows) if number % 5]
@@ -59,19 +72,27 @@ def _array_rows(path: Path) -> list[Row]:
     return [Row(f"{path}, row {n},", [*map(str, row)]) for n, row in enumerate(values)]
 
 
-def _column_order(heading: list[str]) -> list[int]:
-    """Where the label, if any, and x, y, z, qx, qy, qz, qw are, if the heading names them all."""
+def _places(columns: tuple[str, ...], heading: list[str]) -> list[int]:
+    return [
+        place
+        for column in columns
+        for place, name in enumerate(heading)
+        if re.fullmatch(column, name)
+    ]
 
-    def places(columns: tuple[str, ...]) -> list[int]:
-        return [
-            place
-            for column in columns
-            for place, name in enumerate(heading)
-            if re.fullmatch(column, name)
-        ]
 
-    order = places(_COLUMNS)
-    return [*places(_LABELS)[:1], *order] if len(order) == len(_COLUMNS) else []
+def _headed_entries(rows: list[Row], heading: list[str], order: list[int]) -> list[PoseEntry]:
+    """Read rows whose x, y, z, qx, qy, qz and qw are in the columns `order`."""
+    time, frame = (_places((label,), heading)[:1] for label in (_TIME, _FRAME))
+    entries = [_entry(_picked(row, (time or frame) + order)) for row in rows]
+    if not (time and frame):
+        return entries
+    names = [_picked(row, frame).fields[0] for row in rows]
+    return [
+        entry._replace(frame=name)
+        for entry, name in zip(entries, names, strict=True)
+        if not (heading[frame[0]] == "id" and name.startswith("-"))  # RTAB-Map's landmarks
+    ]
 
 
 def _picked(row: Row, order: list[int]) -> Row:
