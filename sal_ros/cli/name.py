@@ -10,15 +10,20 @@ from sal_ros.io.results.claim import files_of_result, reading_result, writing_re
 from sal_ros.io.results.files import REPORT
 from sal_ros.io.results.listing import Entry, read_listing, write_labels
 from sal_ros.io.results.ownership import writing_to
+from sal_ros.recognition.name_lists import read_names
 from sal_ros.recognition.recogniser import Recogniser
 from sal_ros.recognition.result_embeddings import embed_candidates
-from sal_ros.recognition.vocabulary import read_names
 from sal_ros.report.page import render_report, snapshots_in
 from sal_ros.report.wording import counted
+
+NAMES_SHOWN = 5
 
 
 def name_candidates(result: Path, vocabulary: Path | None, config: Config, as_json: bool) -> None:
     names = read_names(vocabulary) if vocabulary else []
+    if names:
+        shown = ", ".join(map(repr, names[:NAMES_SHOWN])) + ", ..." * (len(names) > NAMES_SHOWN)
+        warn(f"Read {counted(len(names), 'name')} from {vocabulary}: {shown}")
     with reading_result(result):
         read_listing(result)  # Writing would first make a folder that is mistyped.
     with writing_result(result):

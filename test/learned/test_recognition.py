@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import questions
 from helpers.cli import in_process, read_json, refused
-from sal_ros import Config, Discovery, InputError, load_map
+from sal_ros import Config, Discovery, load_map
 from sal_ros.learned.siglip import Siglip
 from sal_ros.libraries import hidden_module
 from sal_ros.recognition.recogniser import load_network
@@ -18,7 +18,6 @@ from sal_ros.recognition.vocabulary import (
     Vocabulary,
     built_in_words,
     caption,
-    read_names,
     subject_of,
 )
 from sal_ros.report.page import snapshots_in
@@ -114,34 +113,6 @@ def test_mistakes_are_named(result, tmp_path):
         assert "pip install '.[learned]'" in refused("find", result, "mug")
     (result / "candidates.json").write_text('{"format": 1, "candidates": [{"id": 1}]}')
     assert "is damaged" in refused("find", result, "mug")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "red mug\nsoda can\n",
-        "\ufeffName\r\n\r\n red  mug \r\nsoda can\r\nSODA CAN\r\n",
-        "red mug, soda can",
-        "Our things\n\nname\nred mug\nsoda can",
-        "To look for:\nred mug\nsoda can",
-        'Our things\n\nname,note\n"red\nmug",x\nsoda can,',
-        '"red mug";"soda can";\r',
-        "# the kitchen\n- red mug\n- soda can",
-        "id\tlabel\tnote\n1\tred mug\tchipped\n2\tsoda can\t\n",
-    ],
-)
-def test_a_list_of_names_as_people_save_it(text, tmp_path):
-    (tmp_path / "names").write_bytes(text.encode())
-    assert read_names(tmp_path / "names") == ["red mug", "soda can"]
-
-
-@pytest.mark.parametrize(
-    "text", ["\n\n", "x" * 201, "\n".join(f"a{n}" for n in range(2001))], ids=len
-)
-def test_an_empty_or_endless_list_is_refused(text, tmp_path):
-    (tmp_path / "names").write_text(text)
-    with pytest.raises(InputError):
-        read_names(tmp_path / "names")
 
 
 def test_a_question_loses_only_its_asking():
