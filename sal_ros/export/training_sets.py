@@ -12,13 +12,13 @@ from scipy.spatial import KDTree
 
 from sal_ros.export.inventory import Inventory
 from sal_ros.export.recording import ExportedFrame
+from sal_ros.io.results.rle import run_lengths
 
 VALIDATION_SHARE = 0.2  # the last frames; neighbours on both sides of a split would flatter it
 
 
 def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], _: int) -> None:
-    from pycocotools import mask as rle
-
+    """Write a COCO set in the layout that CVAT imports."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     (out / "images").mkdir(parents=True)
@@ -28,15 +28,16 @@ def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame],
         (out / "images" / name).write_bytes(frame.jpeg)
         images.append({"id": number, "file_name": name, "width": width, "height": height})
         for id, mask in frame.masks():
-            encoded = rle.encode(np.asfortranarray(mask))
+            # torchvision's loader took compressed run lengths only in its later versions.
+            counts = run_lengths(mask.view(bool).T).tolist()
             annotation = {
                 "id": len(annotations) + 1,
                 "image_id": number,
                 "category_id": inventory.class_of[id] + 1,
                 "track_id": id,
-                "segmentation": encoded | {"counts": encoded["counts"].decode()},
-                "area": int(rle.area(encoded)),
-                "bbox": rle.toBbox(encoded).tolist(),
+                "segmentation": {"size": [height, width], "counts": counts},
+                "area": sum(counts[1::2]),
+                "bbox": cv2.boundingRect(mask),
                 "iscrowd": 0,
             }
             annotations.append(annotation)
@@ -47,7 +48,8 @@ def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame],
         "images": images,
         "annotations": annotations,
     }
-    (out / "annotations.json").write_text(json.dumps(content))
+    (out / "annotations").mkdir()
+    (out / "annotations/instances_default.json").write_text(json.dumps(content))
 
 
 def write_yolo(

@@ -17,6 +17,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
+from pycocotools import mask as rle
 from pycocotools.coco import COCO
 
 from helpers.cli import COMMAND, contents, in_process, read_json, read_labels, read_lines, refused
@@ -67,7 +68,7 @@ def is_picture_of(jpeg, shot):
 
 def test_coco(named, shots):
     out = export(named, "coco")
-    coco = COCO(out / "annotations.json")
+    coco = COCO(out / "annotations/instances_default.json")
     assert len(coco.imgs) == 6 and len(coco.cats) == 3
     for image, labels, shot in zip(coco.imgs.values(), expected_labels(named), shots, strict=False):
         assert is_picture_of((out / "images" / image["file_name"]).read_bytes(), shot)
@@ -75,7 +76,10 @@ def test_coco(named, shots):
         assert {id: coco.cats[each["category_id"]]["name"] for id, each in found.items()} == CLASSES
         for id, each in found.items():
             assert (coco.annToMask(each) == (labels == id)).all()
-            assert each["bbox"] == [*cv2.boundingRect(np.uint8(labels == id))]
+            # torchvision and CVAT pass the segmentation to this, which fails on compressed RLE.
+            encoded = rle.frPyObjects(each["segmentation"], image["height"], image["width"])
+            assert (rle.decode(encoded) == (labels == id)).all() and each["iscrowd"] == 0
+            assert (each["bbox"], each["area"]) == (rle.toBbox(encoded).tolist(), rle.area(encoded))
 
 
 def test_yolo(named, shots):
