@@ -21,7 +21,10 @@ class IdentityTally:
         self._owners = {
             id: entry["id"] for entry in candidates for id in [entry["id"], *entry["merged"]]
         }
-        self._best_frames = {entry["id"]: entry["views"][0]["frame"] for entry in candidates}
+        self._best_frames = {
+            entry["id"]: entry["views"][0]["frame"] if entry["views"] else None
+            for entry in candidates
+        }
         self._by_id: Pairs = Counter()
         self._by_candidate: Pairs = Counter()
         self._in_best_view: set[object] = set()

@@ -50,9 +50,14 @@ class InventoryTally:
         )
         recall = 100 * len(right) / max(len(names), 1)
         precision = 100 * len(right) / max(len(right) + faults.total(), 1)
+        # Candidates that no labelled frame shows count as wrong, as most of them are.
+        listed = len(self._ranked_ids)
         return {
             "inventory_objects": len(names),
+            "inventory_found": len(right),
             "inventory_recall": recall,
+            "inventory_strict_precision": 100 * len(right) / max(listed, 1),
+            "inventory_strict_f": 200 * len(right) / max(len(names) + listed, 1),
             "inventory_precision": precision,
             "inventory_f": 2 * recall * precision / (recall + precision) if right else 0.0,
             **{f"inventory_{fault}": faults[fault] for fault in FAULTS},

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from sal_ros.errors import InputError
+from sal_ros.evaluation.truth import refuse_photo
 from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_image, read_mask
 from sal_ros.io.results.map_files import SIGNATURE, check_map_output
@@ -66,6 +67,7 @@ def _read_pairs(maps: Path, truth: Path) -> Iterator[Pair]:
         map_file = maps / f"{mask_file.stem}.png"
         if not map_file.is_file():
             raise InputError(f"{map_file} is missing. Write a map for every mask in {folder}.")
+        refuse_photo(read_image(mask_file, cv2.IMREAD_ANYDEPTH), mask_file)
         saliency, mask = read_image(map_file, cv2.IMREAD_GRAYSCALE), read_mask(mask_file)
         if saliency.shape != mask.shape:
             raise InputError(

@@ -5,19 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.ndimage
 
-from sal_ros.errors import InputError
 from sal_ros.evaluation.truth import Boxes, Masks
 from sal_ros.io.results.rle import mask_of_coco_rle
 
 
 def shared_pixels(truth: Masks, labels: np.ndarray) -> np.ndarray:
     """Counts of labelled pixels by true and found label; row and column 0 are the backgrounds."""
-    if labels.shape != truth.labels.shape:
-        raise InputError(
-            f"The true labels are {truth.labels.shape[::-1]} pixels but the frame "
-            f"{labels.shape[::-1]}. "
-            "Label the frames at their own size."
-        )
     shape = (len(truth.names) + 1, labels.max() + 1)
     pairs = np.ravel_multi_index((truth.labels[truth.known], labels[truth.known]), shape)
     return np.bincount(pairs, minlength=np.prod(shape)).reshape(shape)

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from sal_ros.errors import InputError
+from sal_ros.evaluation.alignment import AlignmentTally
 from sal_ros.evaluation.identity import IdentityTally
 from sal_ros.evaluation.objects import ObjectScores, judge_objects, score_objects
 from sal_ros.evaluation.overlaps import proposal_ious
 from sal_ros.evaluation.recall import RecallCurves
-from sal_ros.evaluation.truth import Masks, Truth
+from sal_ros.evaluation.truth import Boxes, Masks, Truth
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import earlier_run, read_candidates, read_frame_lines, read_lines
+
+CHANCE_RECALL = 50  # per cent; with more, truth is the result's however rough the outlines are
 
 
 def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[str, float]:
@@ -22,6 +25,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
         raise InputError(f"{result} is no result folder. Give the --out folder of 'sal-ros run'.")
     tally = IdentityTally(read_candidates(result))
     curves = RecallCurves(run["proposals"]) if run.get("proposals") else None
+    alignment = AlignmentTally()
     proposal_lines = read_lines(result / "proposals.jsonl")
     object_scores, true_counts, found_counts, verdicts = [], [], [], []
 
@@ -31,6 +35,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
         if frame_truth is None or not line["labels"]:
             continue
         image = read_image(result / line["labels"])
+        _check_size(frame_truth, image.shape, line["source"], truth)
         ids = np.union1d(0, image)
         labels = np.searchsorted(ids, image)
         tally.add(line["frame"], frame_truth, labels, ids)
@@ -42,6 +47,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
         found_counts.append(np.count_nonzero(np.unique(counted)))
         if isinstance(frame_truth, Masks):
             object_scores.append(score_objects(frame_truth, labels))
+            alignment.add(frame_truth, labels)
             verdicts += judge_objects(frame_truth, labels)
         if curves:
             # In stills, equal labels in two frames are not one object.
@@ -51,6 +57,11 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
             curves.add(names, proposal_ious(frame_truth, proposals))
 
     _check_coverage(true_counts, result, truth)
+    if alignment.is_by_chance and tally.mask_recall < CHANCE_RECALL:
+        raise InputError(
+            f"{truth.path} labels other frames than those of {result}: its outlines meet the "
+            "result's no more often than by chance. Give the labels of this recording."
+        )
     scores: dict[str, Any] = {
         "frames": len(true_counts),
         "labelled_frames_not_in_result": len(truth) - len(true_counts),
@@ -71,6 +82,20 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
         name: value if isinstance(value, int) else round(float(value), 3)
         for name, value in scores.items()
     }
+
+
+def _check_size(labelled: Masks | Boxes, shape: tuple[int, ...], frame: str, truth: Truth) -> None:
+    height, width = shape
+    if isinstance(labelled, Masks) and labelled.labels.shape != shape:
+        problem = "its labels are {1}x{0}".format(*labelled.labels.shape)
+    elif isinstance(labelled, Boxes) and (labelled.corners[:, :2] >= (width, height)).any():
+        problem = "one of its boxes lies outside that"
+    else:
+        return
+    raise InputError(
+        f"The frame {frame} is {width}x{height} pixels, but in {truth.path} {problem}. "
+        "Label the frames at their own size."
+    )
 
 
 def _check_coverage(true_counts: list[int], result: Path, truth: Truth) -> None:

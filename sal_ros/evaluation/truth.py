@@ -13,6 +13,10 @@ from sal_ros.io.folders.listing import images_in, role_and_key
 from sal_ros.io.images import read_image
 
 SMALLEST_OBJECT = 200  # pixels; a smaller sliver is an object leaving the view
+# Outlines are 1 to 3% of the pixels of real label images, half of a depth image's, and nearly
+# all of a photo's.
+MOST_OUTLINES = 0.25
+MOST_OUTLINES_OFF_BACKGROUND, FEWEST_SHADES = 0.75, 32  # for a photo before a plain background
 
 
 class Masks(NamedTuple):
@@ -58,6 +62,23 @@ class Truth:
         return _read_masks(found) if isinstance(found, Path) else found
 
 
+def outlines(values: np.ndarray) -> np.ndarray:
+    """Return the pixels of an HxW image that differ from the next one to the right or below."""
+    padded = np.pad(values, ((0, 1), (0, 1)), mode="edge")
+    return (values != padded[1:, :-1]) | (values != padded[:-1, 1:])
+
+
+def refuse_photo(values: np.ndarray, path: Path) -> None:
+    """Raise InputError unless an HxW image consists of regions of one value each."""
+    changes, sizes = np.count_nonzero(outlines(values)), np.unique(values, return_counts=True)[1]
+    is_shaded = changes > MOST_OUTLINES_OFF_BACKGROUND * (values.size - sizes.max())
+    if changes > MOST_OUTLINES * values.size or (is_shaded and len(sizes) > FEWEST_SHADES):
+        raise InputError(
+            f"{path} is a photo or a depth image: its values change from pixel to pixel. "
+            "Give images in which each object is painted in one value, and the background in 0."
+        )
+
+
 def _read_masks(path: Path) -> Masks:
     """Each value or colour is an object; 0 is none, and the type's largest is unlabelled."""
     values = read_image(path)
@@ -67,12 +88,15 @@ def _read_masks(path: Path) -> Masks:
     if values.ndim == 3 and (values[..., :3] == values[..., :1]).all():
         values = values[..., 0]
     if values.dtype.kind == "f" or path.suffix.lower() in (".jpg", ".jpeg"):
-        raise InputError(f"{path} does not hold exact labels. Save them as an 8- or 16-bit PNG.")
+        raise InputError(
+            f"{path} is a photo or holds inexact labels. Give labels as 8- or 16-bit PNG."
+        )
     if values.ndim == 3:
         known = np.ones(values.shape[:2], bool)
         values = values[..., :3] @ (1 << np.array([0, 16, 32]))
     else:
         known = values != np.iinfo(values.dtype).max
+    refuse_photo(values, path)
     names, places, sizes = np.unique(values * known, return_inverse=True, return_counts=True)
     is_object = (names > 0) & (sizes >= SMALLEST_OBJECT)
     labels = (is_object * is_object.cumsum())[places].reshape(known.shape)

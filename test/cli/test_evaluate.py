@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 import scipy.ndimage
 
-from helpers.cli import refusal, sal_ros
+from helpers.cli import refusal, refused, sal_ros
 from sal_ros.evaluation.identity import IdentityTally
 from sal_ros.evaluation.inventory import PERSON, InventoryTally
 from sal_ros.evaluation.objects import score_objects
@@ -69,7 +69,10 @@ def test_inventory_measures_on_each_kind_of_wrong_candidate():
     tally.add(truth, 1 * (labels == 1), np.array([0, 9]))
     assert tally.scores() == {
         "inventory_objects": 2,
+        "inventory_found": 1,
         "inventory_recall": 50,
+        "inventory_strict_precision": pytest.approx(100 / 6),  # 5 lies where nobody has labelled.
+        "inventory_strict_f": 25,
         "inventory_precision": 20,
         "inventory_f": pytest.approx(200 / 7),
         **{f"inventory_{kind}": 1 for kind in ("duplicates", "parts", "on_structure", "on_people")},
@@ -153,6 +156,12 @@ def test_washington_boxes(frame_set, shots, tmp_path):
     )
     assert scores["mean_best_iou_at_10"] > 88
 
+    shutil.copy(tmp_path / "desk_1.mat", tmp_path / "table_1.mat")
+    assert "has ground truth" in refused("evaluate", tmp_path, "--truth", tmp_path / "table_1.mat")
+    cells[0, 1]["left"], cells[0, 1]["right"] = np.uint16(700), np.uint16(800)
+    scipy.io.savemat(tmp_path / "desk_1.mat", {"bboxes": cells})
+    assert "lies outside" in refused("evaluate", tmp_path, "--truth", tmp_path / "desk_1.mat")
+
 
 @pytest.mark.parametrize(
     ("name", "image", "words"),
@@ -165,6 +174,33 @@ def test_washington_boxes(frame_set, shots, tmp_path):
 def test_unusable_truth_is_refused(name, image, words, result, tmp_path):
     cv2.imwrite(str(tmp_path / name), image)
     assert words in refusal("evaluate", result, "--truth", tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["photos", "grey photos", "photos on white", "depth"])
+def test_photos_and_depth_images_are_no_truth(kind, result, shots, tmp_path):
+    color, depth = shots[0].frame.color, np.nan_to_num(shots[0].frame.depth)
+    image = {
+        "photos": color,
+        "grey photos": color[..., 0],
+        "photos on white": np.where(shots[0].labels[..., None] > 0, color, np.uint8(255)),
+        "depth": np.uint16(1000 * depth),
+    }[kind]
+    cv2.imwrite(str(tmp_path / "000000.png"), image)
+    assert "is a photo or a depth image" in refused("evaluate", result, "--truth", tmp_path)
+    assert "is a photo" in refused("evaluate", result / "labels", "--truth", tmp_path)
+
+
+def test_labels_of_other_frames_are_refused_but_a_poor_result_is_scored(result, shots, tmp_path):
+    def truth(name, change):
+        (tmp_path / name).mkdir()
+        for number in (0, 3, 6):
+            labels = change(np.maximum(shots[number].labels, 0).astype(np.uint8))
+            cv2.imwrite(str(tmp_path / name / f"{number:06d}.png"), labels)
+        return tmp_path / name
+
+    assert "other frames" in refused("evaluate", result, "--truth", truth("mirrored", np.fliplr))
+    one_heap = truth("heap", lambda labels: np.uint8(labels > 0))
+    assert evaluate(result, one_heap)["mask_recall"] == 0
 
 
 def test_a_folder_of_saliency_maps_is_scored_as_such(tmp_path):
