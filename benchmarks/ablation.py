@@ -37,7 +37,12 @@ CUES: dict[str, tuple[str, dict[str, bool]]] = {
     ),
     "convexity": ("convex|concave|bend|crease|dent|mutual_height", {}),
 }
-MEASURES = ("osd_overlap_f", "kitchen_mask_recall", "kitchen_recall_at_50", "room_inventory_f")
+MEASURES = (
+    "osd_overlap_f",
+    "kitchen_mask_recall",
+    "kitchen_recall_at_50",
+    "room_inventory_strict_f",
+)
 
 
 def score(data: Datasets, config: Config) -> Scores:

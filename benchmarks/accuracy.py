@@ -32,7 +32,8 @@ SEQUENCE_MEASURES = (
     "sightings",
 )
 INVENTORY_MEASURES = tuple(
-    f"inventory_{name}" for name in ("recall", "precision", "duplicates", "parts", "on_structure")
+    f"inventory_{name}"
+    for name in ("recall", "strict_precision", "strict_f", "duplicates", "parts", "on_structure")
 )
 
 Scores = dict[str, float]

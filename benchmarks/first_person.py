@@ -33,19 +33,18 @@ def run(recording: Path, truth: Path, *options: str) -> Scores:
 
 
 def clips(data: Path, *options: str) -> Scores:
-    """All of them together."""
+    """Return the scores of all clips together."""
     counts, slowest = Counter[str](), 0.0
     for truth in sorted(data.glob("model-labelled/first-person/*/labels")):
         scores = run(data / f"first-person/{truth.parent.name}.mp4", truth.parent, *options)
-        counts.update({name: int(scores[f"inventory_{name}"]) for name in FAULTS})
-        objects = int(scores["inventory_objects"])
-        counts.update(objects=objects, found=round(scores["inventory_recall"] * objects / 100))
+        names = "objects", "found", *FAULTS
+        counts.update({name: int(scores[f"inventory_{name}"]) for name in names})
+        counts.update(candidates=int(scores["candidates"]))
         slowest = max(slowest, scores["times_its_length"])
-    judged = sum(counts[name] for name in ("found", *FAULTS))
     return {
         "recall": 100 * counts["found"] / counts["objects"],
-        "precision": 100 * counts["found"] / judged,
-        "f": 200 * counts["found"] / (counts["objects"] + judged),
+        "strict_precision": 100 * counts["found"] / counts["candidates"],
+        "strict_f": 200 * counts["found"] / (counts["objects"] + counts["candidates"]),
         **{name: counts[name] for name in FAULTS},
         "times_its_length": slowest,
     }

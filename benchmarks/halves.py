@@ -76,7 +76,7 @@ def main(data: Datasets) -> None:
         "as it is": in_two_runs(data.room, data.room_truth),
         "without poses": in_two_runs([*map(without_pose, data.room)], data.room_truth),
     }
-    print_scores("red kitchen", rooms, ("inventory_recall", "inventory_precision", *shared))
+    print_scores("red kitchen", rooms, ("inventory_recall", "inventory_strict_precision", *shared))
 
 
 if __name__ == "__main__":

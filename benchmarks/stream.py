@@ -64,14 +64,16 @@ def main(truth: Path, stream: Path) -> None:
     for name, (given, config) in runs.items():
         scores = measure(with_peer(given, peer), truth, config)
         costs = [scores[key] / len(frames) for key in ("searches", "cpu_seconds")]
-        rows.append((name, *costs, scores["inventory_recall"], scores["inventory_precision"]))
+        rows.append(
+            (name, *costs, scores["inventory_recall"], scores["inventory_strict_precision"])
+        )
     seconds, searches = np.mean([*map(still_cost, frames[STILL_PLACES])], axis=0) / STILL_FRAMES
     rows.append(("a still camera", searches, seconds, "", ""))
     pace = float(np.mean(peer))
     print_rows(
         [
             *("red kitchen at 30 Hz", "frames searched, %", "mean CPU ms", "times LCCP's speed"),
-            *("inventory recall", "inventory precision"),
+            *("inventory recall", "strict precision"),
         ],
         [
             *(

@@ -1,9 +1,7 @@
-import os
-from pathlib import Path
-
 import hypothesis
 import pytest
 
+from helpers.datasets import data_folder
 from sal_ros import Discovery
 from sal_ros.simulation.export import write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
@@ -35,9 +33,7 @@ def frame_set(shots, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def data():
-    if not os.environ.get("SAL_ROS_DATA"):
-        pytest.skip("SAL_ROS_DATA does not name a folder with the public datasets")
-    return Path(os.environ["SAL_ROS_DATA"])
+    return data_folder()
 
 
 @pytest.fixture(scope="session")

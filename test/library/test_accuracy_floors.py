@@ -14,6 +14,7 @@ from benchmarks.accuracy import (
 )
 from benchmarks.first_person import clips
 from helpers.cli import read_json
+from helpers.datasets import data_folder
 from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
 from sal_ros.io.settings import load_config
@@ -22,6 +23,16 @@ from sal_ros.io.settings import load_config
 @pytest.fixture(scope="module")
 def real(data):
     return Datasets(data)
+
+
+def test_missing_data_is_skipped_only_where_none_was_expected(tmp_path, monkeypatch):
+    outcomes = pytest.skip.Exception, pytest.fail.Exception
+    monkeypatch.setenv("CI", "true")
+    for folder, outcome in zip(["", str(tmp_path)], outcomes, strict=True):
+        monkeypatch.setenv("SAL_ROS_DATA", folder)
+        with pytest.raises(outcomes) as raised:
+            data_folder()
+        assert raised.type is outcome
 
 
 def test_osd(real):
@@ -42,13 +53,14 @@ def test_osd_with_its_depth_beside_the_colour(real):
     assert scores["overlap_f"] >= 92
 
 
-@pytest.mark.parametrize("has_poses", [True, False])
-def test_a_whole_room(real, has_poses):
+@pytest.mark.parametrize(("has_poses", "strict_floor"), [(True, 59), (False, 70)])
+def test_a_whole_room(real, has_poses, strict_floor):
     scores = measure(
         real.room if has_poses else map(without_pose, real.room), real.room_truth, Config()
     )
     assert scores["inventory_recall"] >= 70
     assert scores["inventory_precision"] >= 78
+    assert scores["inventory_strict_precision"] >= strict_floor
 
 
 def test_the_room_s_mugs_have_tight_boxes(real):
@@ -80,7 +92,7 @@ def test_kitchen_sequence(real):
 
 def test_kitchen_backwards_and_thinned(real):
     for frames in (backwards(real.kitchen), real.kitchen[::2]):
-        assert measure(frames, real.kitchen_truth, Config())["id_recall"] >= 75
+        assert measure(frames, real.kitchen_truth, Config())["id_recall"] >= 90
 
 
 def test_kitchen_from_colour_alone(real):
@@ -92,13 +104,14 @@ def test_kitchen_from_colour_alone(real):
 
 def test_first_person_video(data):
     scores = clips(data)
-    assert scores["f"] >= 54
+    assert scores["strict_f"] >= 48
+    assert scores["strict_precision"] >= 46
     assert scores["on_people"] <= 3
 
 
 @pytest.mark.parametrize(
     ("config", "count", "floor"),
-    [(Config(), 20, 93), (Config(use_depth=False), 50, 75), (load_config("late-fusion"), 50, 70)],
+    [(Config(), 20, 93), (Config(use_depth=False), 50, 89), (load_config("late-fusion"), 50, 70)],
     ids=["default", "colour only", "late fusion"],
 )
 def test_kitchen_proposals(real, config, count, floor):
