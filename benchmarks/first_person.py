@@ -59,7 +59,7 @@ def main(data: Path) -> None:
     measures = "mask_recall", "id_recall", "duplicate_candidates", "candidates", "times_its_length"
     print_scores("kitchen, colour only", scores, measures)
     room = run(data / "redkitchen", data / "model-labelled/redkitchen", "--learned")
-    of_room = *INVENTORY_MEASURES[:2], "candidates", "times_its_length"
+    of_room = *INVENTORY_MEASURES[:3], "candidates", "times_its_length"
     print_scores("red kitchen, with depth", {"`--learned`": room}, of_room)
 
 

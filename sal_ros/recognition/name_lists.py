@@ -70,8 +70,13 @@ def _rows(path: Path) -> list[Row]:
 
 
 def _is_table(rows: list[Row]) -> bool:
-    """Return whether the first row with several cells has a heading for the names."""
-    return next((_name_column(row) is not None for row in rows if len(_filled(row)) > 1), False)
+    """Return whether the first row with several cells heads a table with a column of names."""
+    for number, row in enumerate(rows):
+        if len(_filled(row)) > 1:
+            # In a plain list, a line such as "label, sticky" must not make a title of all above it.
+            is_heading = number == 0 or any(len(each.fields) > 1 for each in rows[number + 1 :])
+            return is_heading and _name_column(row) is not None
+    return False
 
 
 def _name_cells(rows: list[Row]) -> list[tuple[str, str]]:

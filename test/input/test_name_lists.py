@@ -52,6 +52,7 @@ def test_names_as_people_save_them(read, text, names):
         ('mug\n"bowl\nruler 12"\n', "line 2, .* check its quotes"),
         ("Category,Item\nkitchen,mug\n", "line 1, has several cells"),
         ("mug\nbolt, M8\n", "line 2, has several cells"),
+        ("mug\nlabel, sticky\ncan\n", "line 2, has several cells"),
         ("name\nmug\nbolt, M8\n", "line 3, has several cells"),
         ("杯子\uff0c碗、罐", "mixes separators"),
         ("name,count\nbolt, M8,3\n", "line 2, does not have the heading's 2 cells"),
