@@ -26,6 +26,8 @@
     use_poses: true
     # Compare given poses with the motion in the images
     check_poses: true
+    # Refuse depth that seems relative or inverse, and images that seem a stereo pair
+    check_images: true
     # How far apart a pair's stamps may be; 0 means half a period, at most 0.1 s (s, 0 to 5)
     pair_tolerance: 0.0
     # The frame rate of input without time stamps (Hz, 0.01 to 1000)

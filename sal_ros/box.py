@@ -36,6 +36,7 @@ class Supports(NamedTuple):
 
     def transformed(self, pose: np.ndarray) -> "Supports":
         up = pose[:3, :3] @ self.up
+        up /= math.hypot(*up)  # Far from the origin, float32's error in its length would be metres.
         return Supports(up, self.levels + up @ pose[:3, 3])
 
 

@@ -8,6 +8,20 @@ import numpy as np
 
 _ESTIMATED = "sal_ros_odometry_"
 LEVER = 1.0  # metres; a turn counts for as far as it moves a point at this distance
+FLOAT32_REACH = 2048.0  # metres from the origin, within which float32 errs by under 0.1 mm
+
+
+def orthonormal(matrix: np.ndarray) -> np.ndarray:
+    """Return a 4x4 pose with the nearest exact rotation, which undoes rounding."""
+    left, _, right = np.linalg.svd(matrix[:3, :3])
+    exact = matrix.copy()
+    exact[:3, :3] = left @ right
+    return exact
+
+
+def fits_float32(points: np.ndarray) -> bool:
+    """True if the points are near enough to the origin for float32, unlike those in UTM."""
+    return bool(np.abs(points).max(initial=0) < FLOAT32_REACH)
 
 
 @dataclass(frozen=True)

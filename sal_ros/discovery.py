@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sal_ros.cameras import Cameras, CameraState
+from sal_ros.checks.camera_check import CameraCheck
 from sal_ros.config import Config, Workspace
 from sal_ros.detection import PredictedMasks
 from sal_ros.errors import InputError
@@ -92,6 +93,7 @@ class Discovery:
         self._tracking = tracking
         self._frame_numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._detectors: dict[str, Detector] = defaultdict(Detector)
+        self._checks: dict[str, CameraCheck] = defaultdict(CameraCheck)
         self._ids, self._world_numbers = Numbers(1), Numbers(1)
         self._is_live, self._keeps_stored_views = live and tracking, keep_stored_views
         self._networks = Networks(self.config, self._is_live) if self.config.learned else None
@@ -114,6 +116,7 @@ class Discovery:
             self.reset()
         number = next(self._frame_numbers[frame.camera_name])
         frame = frame.completed(number, self.config.fps, self.config.use_depth)
+        frame = self._checks[frame.camera_name].checked(frame, self.config, self._tracking)
         self._guard.before(frame)
         with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
             result = self._discover(frame, hurry, tasks)
@@ -133,6 +136,7 @@ class Discovery:
         else:
             result = self._search(frame, camera, pacer.begin_search(now), tasks, watch)
         warnings = result.warnings + self._lasting_warnings()
+        warnings += self._checks[frame.camera_name].warnings
         return dataclasses.replace(result, timings=watch.laps, warnings=warnings)
 
     def _search(

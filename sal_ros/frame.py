@@ -9,16 +9,14 @@ from typing import Any
 import numpy as np
 
 from sal_ros.camera import Camera
+from sal_ros.coordinates import orthonormal
+from sal_ros.depth_image import checked_depth
 from sal_ros.errors import InputError
 from sal_ros.stamps import checked_stamp
 
 SHORTEST_SIDE = 16  # pixels
 MOST_CAMERAS = 16  # that share a map
 MOST_PIXELS = 8192 * 8192
-# A median depth outside this range, in metres, means that the unit is wrong.
-PLAUSIBLE_DEPTH = (0.03, 100.0)
-# Per metre. Rounding makes millimetres times 0.001 and millimetres over 1000 give one result.
-DEPTH_STEPS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +26,8 @@ class Frame:
     Attributes:
         color: HxWx3 uint8, RGB.
         depth: HxW floats, metres along the optical axis, registered to `color`. NaN, infinity,
-            zero and negative values all become NaN, "no depth".
+            values up to 1 cm or beyond 1 km, and pixels that a filter has mixed with a hole all
+            become NaN, "no depth".
         camera: The intrinsics of `color`; needed with `depth`. Four numbers (fx, fy, cx, cy) or
             a 3x3 camera matrix become a `Camera`.
         stamp_ns: When the image was taken, in nanoseconds. Without it, frames are `1 / fps` apart.
@@ -66,7 +65,7 @@ class Frame:
             self._check_size("depth image", self.depth)
             if self.camera is None:
                 raise InputError("Depth needs intrinsics: pass camera=Camera(fx, fy, cx, cy).")
-            object.__setattr__(self, "depth", _checked_depth(self.depth))
+            object.__setattr__(self, "depth", checked_depth(self.depth))
         if self.ignore is not None:
             self._check_size("ignore mask", self.ignore)
             object.__setattr__(self, "ignore", np.array(self.ignore, bool, order="C"))
@@ -99,6 +98,14 @@ class Frame:
         frame = copy.copy(self)
         object.__setattr__(frame, "depth", depth)
         object.__setattr__(frame, "camera", camera)
+        return frame
+
+    def with_pose(self, pose: np.ndarray | None, has_depth: bool) -> "Frame":
+        """Return a copy with another checked pose and no late one, and with or without depth."""
+        frame = copy.copy(self)
+        object.__setattr__(frame, "pose", pose)
+        object.__setattr__(frame, "late_pose", None)
+        object.__setattr__(frame, "depth", self.depth if has_depth else None)
         return frame
 
     def _check_size(self, name: str, image: np.ndarray) -> None:
@@ -165,45 +172,17 @@ def _checked_camera(camera: Any) -> Camera:
     )
 
 
-def _checked_depth(depth: np.ndarray) -> np.ndarray | None:
-    depth = np.asarray(depth)
-    if depth.dtype.kind != "f":
-        raise InputError(
-            f"The depth image is {depth.dtype}. Pass floats in metres: for millimetres, "
-            "depth / 1000."
-        )
-    with np.errstate(all="ignore"):
-        metres = np.multiply(depth, DEPTH_STEPS, dtype=np.float32, order="C")
-        np.rint(metres, out=metres)
-        metres /= DEPTH_STEPS
-    np.copyto(metres, np.nan, where=(metres <= 0) | (metres == np.inf))
-    if np.isnan(median := rough_median(metres)):
-        return None
-    if not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
-        raise InputError(
-            f"The median depth is {median:.3g} m, so the depth unit must be wrong. "
-            "Set depth_scale to the metres in one unit."
-        )
-    return metres
-
-
-def rough_median(depth: np.ndarray) -> float:
-    """Of its measurements; NaN if there is none."""
-    for sample in (depth[::23, ::23], depth):
-        if (known := np.sort(sample[(sample > 0) & (sample < np.inf)])).size:
-            return float(known[len(known) // 2])
-    return np.nan
-
-
 def checked_pose(pose: np.ndarray) -> np.ndarray:
+    """Copy a 4x4 pose, and make it exactly rigid: far from the origin, rounding would be metres."""
     pose = np.array(pose, float)
     rigid = (
         pose.shape == (4, 4)
         and np.isfinite(pose).all()
-        and np.allclose(pose[3], (0, 0, 0, 1))
-        and np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-2)
+        and np.abs(pose[3] - (0, 0, 0, 1)).max() < 1e-5
+        and (error := np.abs(pose[:3, :3] @ pose[:3, :3].T - np.eye(3)).max()) < 1e-2
         and np.linalg.det(pose[:3, :3]) > 0
     )
     if not rigid:
         raise InputError("The pose is no rigid motion. Pass a finite 4x4 camera-to-world matrix.")
-    return pose
+    pose[3] = 0, 0, 0, 1
+    return pose if error < 1e-14 else orthonormal(pose)  # Checking twice changes nothing.

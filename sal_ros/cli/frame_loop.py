@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from threading import Event
 
+from sal_ros.checks.freeze import FROZEN, FROZEN_DEPTH
 from sal_ros.discovery import Discovery
 from sal_ros.io.results.folder import CheckpointTimer
 from sal_ros.io.source import Reading, Skipped
@@ -23,6 +24,7 @@ class FrameLoop:
         self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None
     ) -> None:
         self._discovery, self._recorder, self._video = discovery, recorder, video
+        self.warnings: set[str] = set()  # about faults of the camera that any frame has shown
         self._checkpoints = CheckpointTimer(discovery)
         self._filmed_camera: str | None = None  # The video is of the first one.
         self._unwritten: tuple[Result, str | None] | None = None
@@ -58,6 +60,7 @@ class FrameLoop:
         with self._discovery.spare_threads.tasks() as tasks:
             writing, following = tasks.start(self._write), tasks.start(next, readings, None)
             result = self._discovery.process(reading.frame)
+            self.warnings |= {FROZEN, FROZEN_DEPTH}.intersection(result.warnings)
             writing.result()
             self._unwritten = result, reading.source_name
             return following.result()

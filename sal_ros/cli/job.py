@@ -134,11 +134,11 @@ def process(
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
         with _saved_on_error(recorder, discovery, source), closing_video:
-            FrameLoop(discovery, recorder, video).run(readings, stop)
+            (loop := FrameLoop(discovery, recorder, video)).run(readings, stop)
         is_finished = not (stop.is_set() or source.losses)
         last, warnings = (
             Checkpoint.of(discovery, True),
-            source.warnings + [LOST] * discovery.is_lost,
+            source.warnings + sorted(loop.warnings) + [LOST] * discovery.is_lost,
         )
         recorder.save(last, is_finished, losses=source.losses, warnings=warnings)
         outcome = Outcome.of_run(job.out, earlier_run(place) or {}, len(recorder.folder.store))

@@ -117,6 +117,9 @@ class Config(Settings):
     )
     use_poses: bool = setting(True, "Use the camera poses that lie in a recording's folder")
     check_poses: bool = setting(True, "Compare given poses with the motion in the images")
+    check_images: bool = setting(
+        True, "Refuse depth that seems relative or inverse, and images that seem a stereo pair"
+    )
     pair_tolerance: float = setting(
         0.0,
         "How far apart a pair's stamps may be; 0 means half a period, at most 0.1 s",

@@ -109,7 +109,7 @@ class Recording:
         # Depth decides which frames there are and how they are turned, but needs intrinsics.
         values = {name: settings[name] for name in _READING if name in settings}
         values |= {"use_depth": False} if "calibration" in given or "node" in self._run else {}
-        config = Config(use_poses=False, check_poses=False).updated(values)
+        config = Config(use_poses=False, check_poses=False, check_images=False).updated(values)
         source = open_source(self._input, config, ReadOptions(**options))
         return (each for each in source.readings() if isinstance(each, Reading))
 

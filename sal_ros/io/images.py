@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import PIL.TiffImagePlugin
 
+from sal_ros.depth_image import refuse_normalised
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import MOST_PIXELS, SHORTEST_SIDE, check_image_size
 from sal_ros.io.geometry.depth_unit import MILLIMETRE
@@ -163,8 +164,9 @@ def depth_in_metres(raw: np.ndarray, depth_scale: float = 0.0) -> np.ndarray:
         channels = raw.shape[2] if raw.ndim > 2 else 1
         raise InputError(
             f"The depth image has {channels} channel(s) of {raw.dtype}, which is a picture of "
-            "depth. Give the measurements: one channel of 16-bit integers or of floats."
+            "depth and not metric. Give the measurements: one channel of 16-bit integers or floats."
         )
+    refuse_normalised(raw)
     if raw.dtype.kind == "f":
         with np.errstate(all="ignore"):  # Infinity and NaN mean "none" here.
             return raw.astype(np.float32) * np.float32(depth_scale or 1)

@@ -107,9 +107,10 @@ class Source(abc.ABC):
                 first_problem = first_problem or error
                 yield Skipped(entry.name, str(error))
             else:
-                if geometry:
-                    geometry.add(frame)
-                    self._refuse(geometry.pose_fault)
+                geometry.add(frame)
+                self._refuse(geometry.image_fault, geometry.pose_fault)
+                if doubt := geometry.pose_doubt:
+                    self.warn(doubt)
                 posed[frame.pose is not None] += 1
                 yield Reading(frame, entry.source_name, restarts and has_frames)
                 has_frames, restarts = True, False
@@ -132,24 +133,25 @@ class Source(abc.ABC):
         return (reading.frame for reading in self.readings() if isinstance(reading, Reading))
 
     @functools.cached_property
-    def _geometry(self) -> GeometryCheck | None:
-        """Looks ahead, so that a wrong unit or wrong poses are refused before any work is done."""
-        if not self.unit:
-            return None
-        check = self._look_ahead(self.unit, PERIOD)
+    def _geometry(self) -> GeometryCheck:
+        """Looks ahead, so that wrong images, depth or poses are refused before any work is done."""
+        check = self._look_ahead(PERIOD)
+        self._refuse(check.image_fault)
         self._refuse(check.unit_doubt, check.pose_fault)
         if self.has_poses and not check.is_settled and 0 < (self.frame_count or 0) <= FIRST_LOOKS:
             # So few frames may be keyframes, too far apart for any but neighbours to overlap.
-            self._refuse(self._look_ahead(self.unit, period=1).pose_fault)
+            self._refuse(self._look_ahead(period=1).pose_fault)
         check.restart()
         return check
 
-    def _look_ahead(self, unit: DepthUnit, period: int) -> GeometryCheck:
-        check = GeometryCheck(unit, self.has_poses and self.config.check_poses, period)
+    def _look_ahead(self, period: int) -> GeometryCheck:
+        has_poses = self.has_poses and self.config.check_poses
+        check = GeometryCheck(self.unit, has_poses, self.config.check_images, period)
         attempts = 0
         with contextlib.suppress(InputError):  # Reading will meet it again, in its turn.
             for entry in self._in_span():
-                if check.is_settled or check.pose_fault or attempts == FIRST_LOOKS:
+                is_faulty = check.image_fault or check.pose_fault
+                if check.is_settled or is_faulty or attempts == FIRST_LOOKS:
                     break
                 if entry.stamp_ns is not None and check.is_due(entry.stamp_ns):
                     attempts += 1

@@ -53,8 +53,9 @@ def own_points(points: np.ndarray, supports: Supports | None) -> np.ndarray:
 
 def shift_onto(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """The 4x4 shift that brings a cloud's points onto a new sighting's, by point-to-point ICP."""
-    old = old[:: len(old) // ALIGNMENT.old_points + 1].T.astype(np.float32, order="C")
-    new = new[:: len(new) // ALIGNMENT.new_points + 1].astype(np.float32, order="C")
+    origin = new[0]  # The world's own may be too far away for float32.
+    old = (old[:: len(old) // ALIGNMENT.old_points + 1] - origin).T.astype(np.float32, order="C")
+    new = (new[:: len(new) // ALIGNMENT.new_points + 1] - origin).astype(np.float32, order="C")
     motion = np.eye(4)
     motion[:3, 3] = _shift(old, new)
     return motion

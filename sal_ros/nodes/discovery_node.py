@@ -208,7 +208,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             result = self.process(frame, request.restarts, request.source_name or None)
             response.proposals = proposals_message(header_of(frame), self._run.id, result)
         origins = dict.fromkeys(("depth", "intrinsics", "poses"), "from the requests")
-        camera.checks.add(frame, unit, origins, self.parameters.config.check_poses)
+        camera.checks.add(frame, unit, origins, self.parameters.config)
 
     def _end_replay(self, request: Any, response: Any) -> None:
         if self._run.archive:

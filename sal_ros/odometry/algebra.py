@@ -35,17 +35,21 @@ def apply_twist(motion: np.ndarray, twist: np.ndarray) -> np.ndarray:
 
 @kernel
 def solve(system: np.ndarray) -> np.ndarray:
-    """N positive definite equations, with their right side as column N. It spoils `system`."""
+    """Solve N positive definite equations, whose right side is column N, overwriting `system`.
+
+    Equations without a finite solution give zeros.
+    """
     count = len(system)
     for pivot in range(count):
         for row in range(count):
             factor = system[row, pivot] / system[pivot, pivot] * (row != pivot)
             for column in range(count + 1):
                 system[row, column] -= factor * system[pivot, column]
-    solution = np.empty(count)
+    solution, size = np.empty(count), 0.0
     for row in range(count):
         solution[row] = system[row, count] / system[row, row]
-    return solution
+        size += solution[row] ** 2
+    return solution if size < np.inf else np.zeros(count)
 
 
 @kernel

@@ -1,11 +1,13 @@
 """Corners followed from one image to the next, and the motion that explains them."""
 
+import contextlib
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sal_ros.camera import Camera
+from sal_ros.depth_image import MEASURABLE_DEPTH
 from sal_ros.optical_flow import Flow, overall_shift
 
 MOST_CORNERS = 80
@@ -81,17 +83,30 @@ def camera_motion(points: np.ndarray, cells: np.ndarray, camera: Camera) -> np.n
     known = points[:, 2] > 0
     if known.sum() < FEWEST_MATCHES:
         return None
-    found, turn, shift, inliers = cv2.solvePnPRansac(
-        points[known].astype(float),
-        np.ascontiguousarray(camera.rays(cells[known])[:, :2]),
-        np.eye(3),
-        np.zeros(4),
-        iterationsCount=60,
-        reprojectionError=OUTLIER_DISTANCE / camera.fx,
-        flags=cv2.SOLVEPNP_AP3P,
-    )
-    if not found or inliers is None or len(inliers) < max(FEWEST_MATCHES, known.sum() / 4):
-        return None
+    rays, tolerance = camera.rays(cells[known]), OUTLIER_DISTANCE / camera.fx
+    motion, inliers = solve_pnp(points[known], rays, tolerance, 60, cv2.SOLVEPNP_AP3P)
+    return motion if len(inliers) >= max(FEWEST_MATCHES, known.sum() / 4) else None
+
+
+def solve_pnp(
+    points: np.ndarray, rays: np.ndarray, tolerance: float, iterations: int, method: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the 4x4 motion that carries Nx3 points onto their rays, and its inliers' indices.
+
+    Degenerate points, for which OpenCV raises or returns NaN, give no inliers.
+    """
     motion = np.eye(4)
-    motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(turn)[0], shift.ravel()
-    return motion
+    with contextlib.suppress(cv2.error):
+        found, turn, shift, inliers = cv2.solvePnPRansac(
+            points.astype(float),
+            np.ascontiguousarray(rays[:, :2]),
+            np.eye(3),
+            np.zeros(4),
+            iterationsCount=iterations,
+            reprojectionError=tolerance,
+            flags=method,
+        )
+        if found and inliers is not None and np.abs([turn, shift]).max() < MEASURABLE_DEPTH[1]:
+            motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(turn)[0], shift.ravel()
+            return motion, inliers.ravel()
+    return motion, np.empty(0, int)

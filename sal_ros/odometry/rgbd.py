@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.coordinates import CoordinateFrame, Pose, orthonormal
 from sal_ros.corrections import Correction
 from sal_ros.odometry.icp import MIN_OVERLAP, Alignment, align, find_newcomers, judge
 from sal_ros.odometry.keyframe import Keyframe, RgbdImage, relocalize, shows_same_place
@@ -70,7 +70,7 @@ class RgbdOdometry:
         followed = self._follow(image, last.image, step)
         if followed is None:
             return self._recover(image, last)
-        guess = Pose(_orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
+        guess = Pose(orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
         for keyframe in self.keyframes.nearest(guess, last.odometer):
             if clear := self.keyframes.clear_one(keyframe, last.odometer):
                 tries = (_by_keyframe(image, clear, each.matrix) for each in (guess, clear.pose))
@@ -187,7 +187,7 @@ class RgbdOdometry:
 
 def _by_keyframe(image: RgbdImage, keyframe: Keyframe, guess: np.ndarray) -> Estimate:
     alignment = align(image.surface, keyframe.image.surface, keyframe.pose.inverse @ guess)
-    matrix = _orthonormal(keyframe.pose.matrix @ alignment.motion)
+    matrix = orthonormal(keyframe.pose.matrix @ alignment.motion)
     return Estimate(Pose(matrix, keyframe.pose.world), keyframe, alignment)
 
 
@@ -198,9 +198,3 @@ def _shows_more(alignment: Alignment) -> bool:
         alignment.overlap < ODOMETRY.overlap * patience
         or alignment.agreement < ODOMETRY.agreement * patience
     )
-
-
-def _orthonormal(matrix: np.ndarray) -> np.ndarray:
-    """Undoes the rounding that a long chain of products builds up."""
-    left, _, right = np.linalg.svd(matrix[:3, :3])
-    return np.block([[left @ right, matrix[:3, 3:]], [matrix[3:]]])

@@ -23,7 +23,8 @@ def mesh_cloud(source: Path) -> Any:
             cloud = open3d.io.read_point_cloud(name)
         if len(cloud.points) < FEWEST_POINTS:
             return None
-        cloud, _ = cloud.remove_statistical_outlier(NEIGHBOURS, std_ratio=2.0)
+        center = cloud.get_center()  # Poisson reconstruction works in float32.
+        cloud, _ = cloud.translate(-center).remove_statistical_outlier(NEIGHBOURS, std_ratio=2.0)
         cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(2 * NEIGHBOURS))
         cloud.orient_normals_towards_camera_location(cloud.get_center())
         cloud.normals = open3d.utility.Vector3dVector(-np.asarray(cloud.normals))
@@ -36,7 +37,7 @@ def mesh_cloud(source: Path) -> Any:
         mesh.remove_vertices_by_mask(
             distances > SUPPORTED_SPACINGS * np.mean(cloud.compute_nearest_neighbor_distance())
         )
-    return mesh.compute_vertex_normals() if mesh.has_triangles() else None
+    return mesh.compute_vertex_normals().translate(center) if mesh.has_triangles() else None
 
 
 def encode_mesh(mesh: Any) -> bytes:

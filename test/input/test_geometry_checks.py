@@ -1,5 +1,6 @@
 """The unit, the intrinsics and the poses must agree with the images, in folders and in bags."""
 
+import dataclasses
 import itertools
 
 import cv2
@@ -8,12 +9,14 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from helpers import bags
+from helpers.cli import in_process
 from sal_ros import Camera, Config, Frame, InputError
 from sal_ros.io.geometry.calibration import Calibration, calibration_of_message
 from sal_ros.io.geometry.checks import GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import open_source
+from sal_ros.simulation.shots import film, table_top
 
 # The columns are the optical frame's axes: right is -y, down is -z, forward is x.
 OPTICAL_IN_BODY = np.eye(4)
@@ -101,6 +104,29 @@ def test_a_far_scene_needs_no_word_if_it_has_a_kinects_steps(record, shots):
     assert np.nanmedian(next(record(shots[:1], [depth])().frames()).depth) > 3
 
 
+def stretched(depth, top):
+    return top * (depth - np.nanmin(depth)) / (np.nanmax(depth) - np.nanmin(depth))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda depth: stretched(depth, 1),
+        lambda depth: np.nan_to_num(stretched(depth, 255)).astype(np.uint16),
+        lambda depth: np.nan_to_num(stretched(depth, 65535)).astype(np.uint16),
+        lambda depth: np.nan_to_num(65535 * depth / np.nanmax(depth)).astype(np.uint16),
+        lambda depth: depth / np.nanmax(depth),
+        lambda depth: 1 / depth,
+        lambda depth: 2000 / depth,
+        lambda depth: np.nan_to_num(1000 / depth).astype(np.uint16),
+    ],
+)
+def test_depth_that_is_not_metric_is_refused_before_the_first_frame(convert, record, shots):
+    source = record(shots[:6], [convert(shot.frame.depth) for shot in shots[:6]])
+    with pytest.raises(InputError, match="not metric"):
+        next(source().frames())
+
+
 def scaled(pose, factor):
     return np.block([[pose[:3, :3], factor * pose[:3, 3:]], [pose[3:]]])
 
@@ -141,6 +167,57 @@ def test_a_few_keyframes_are_enough_to_show_wrong_poses(record, shots):
     source = record(shots[::4], poses=[np.linalg.inv(shot.pose) for shot in shots[::4]])
     with pytest.raises(InputError, match="poses contradict"):
         next(source().frames())
+
+
+WRONG_AXES = [
+    (np.linalg.inv, "world-to-camera"),
+    (lambda pose: pose @ np.linalg.inv(OPTICAL_IN_BODY), "body frame"),
+    (lambda pose: pose @ np.diag([1, -1, -1, 1]), "OpenGL's or ARKit's axes"),
+]
+
+
+@pytest.mark.parametrize("count", [3, 16])
+@pytest.mark.parametrize(("change", "words"), WRONG_AXES)
+def test_the_convention_is_named_without_depth(change, words, count, record, shots):
+    source = record(shots[:count], poses=[change(shot.pose) for shot in shots[:count]])
+    with pytest.raises(InputError, match=words):
+        next(source(use_depth=False).frames())
+
+
+@pytest.mark.parametrize("use_depth", [False, True])
+def test_a_body_frame_is_named_after_a_short_move_sideways(use_depth, shots, tmp_path):
+    poses = [shots[0].pose.copy() for _ in range(3)]
+    for number, pose in enumerate(poses):
+        pose[:3, 3] += 0.04 * number * pose[:3, 0]
+    moved = list(film(table_top(), poses))
+    depths = [bags.millimetres(shot.frame) for shot in moved]
+    as_folder(tmp_path, moved, depths, [pose @ np.linalg.inv(OPTICAL_IN_BODY) for pose in poses])
+    with pytest.raises(InputError, match="body frame"):
+        next(open_source(tmp_path, Config(use_depth=use_depth)).frames())
+
+
+def test_poses_of_no_convention_give_a_warning_without_depth(record, shots):
+    turns = Rotation.from_rotvec(np.random.default_rng(0).normal(0, 0.3, (len(shots), 3)))
+    poses = np.tile(np.eye(4), (len(shots), 1, 1))
+    poses[:, :3, :3] = turns.as_matrix()
+    source = record(shots, poses=list(poses))(use_depth=False)
+    assert len(list(source.frames())) == len(shots) and "do not explain" in source.warnings[0]
+
+
+@pytest.mark.parametrize("every", [1, 3])
+def test_right_poses_of_a_real_recording_pass_without_depth(every, data):
+    options = ReadOptions(every=every, end=4)
+    source = open_source(data / "redkitchen", Config(use_depth=False), options)
+    assert all(frame.pose is not None for frame in source.frames()) and not source.warnings
+
+
+def test_the_command_names_a_freeze_and_does_not_blame_the_poses(shots, tmp_path):
+    seen = [*shots[:2], *(dataclasses.replace(s, frame=shots[1].frame) for s in shots[2:10])]
+    (tmp_path / "in").mkdir()
+    depths = [bags.millimetres(shot.frame) for shot in seen]
+    as_folder(tmp_path / "in", seen, depths, [shot.pose for shot in seen])
+    done = in_process("run", tmp_path / "in", "--out", tmp_path / "out", "--fps", 5)
+    assert "The camera is frozen" in done.stderr
 
 
 def test_drift_and_a_loop_closure_are_no_contradiction(record, shots):

@@ -63,3 +63,33 @@ def test_poses_that_contradict_the_images(start, graph):
     assert node.status.level == DiagnosticStatus.ERROR
     driver.sweep_until(node.is_well, with_poses(np.array))
     assert "poses: TF, in map." in node.process.output
+
+
+def test_inverse_depth_and_a_frozen_camera(start, graph, shots):
+    node, driver = start(world_frame="map")
+    publisher = graph.node.create_publisher(TFMessage, "/tf", RELIABLE)
+
+    def with_images(color_of, depth_of):
+        def alter(messages, shot):
+            stamp = stamp_ns(messages["color"])
+            publisher.publish(build(transform_fields(stamp, "map", "optical", shot.pose)))
+            for name, image in [("color", color_of(shot)), ("depth", depth_of(shot))]:
+                messages[name] = image_message(messages[name].header, image)
+
+        return alter
+
+    inverse = with_images(lambda shot: shot.frame.color, lambda shot: 1 / shot.frame.depth)
+    driver.sweep_until(lambda: node.says("not metric"), inverse)
+    frozen = with_images(lambda _: shots[0].frame.color, lambda _: shots[0].frame.depth)
+    driver.sweep_until(lambda: node.says("The camera is frozen"), frozen)
+    assert "contradict" not in node.process.output
+
+
+def test_a_stereo_pair_in_one_image(start):
+    node, driver = start(use_depth=False)
+
+    def side_by_side(messages, shot):
+        color = np.hstack([shot.frame.color[:, :-20], shot.frame.color[:, 20:]])
+        messages["color"] = image_message(messages["color"].header, color)
+
+    driver.film_until(lambda: node.says("two views side by side"), side_by_side)

@@ -1,5 +1,7 @@
 """Checks a stream of frames against itself. Recordings and nodes share this."""
 
+from sal_ros.checks.metric_depth import MetricDepthCheck
+from sal_ros.checks.stereo_pair import StereoPairCheck
 from sal_ros.frame import Frame
 from sal_ros.io.geometry.depth_unit import DepthUnit, UnitCheck
 from sal_ros.io.geometry.pose_check import PoseCheck
@@ -10,59 +12,95 @@ IDLE_PERIOD = 2_000_000_000  # ns; after the first looks, while the camera is sa
 
 
 class GeometryCheck:
-    """It costs nothing once the frames have borne out the unit and the poses."""
+    """Judges the images, the depth and the poses, and costs nothing once all have passed.
 
-    def __init__(self, unit: DepthUnit, has_poses: bool, period: int = PERIOD) -> None:
+    `unit` is None for colour alone.
+    """
+
+    def __init__(
+        self,
+        unit: DepthUnit | None,
+        has_poses: bool,
+        check_images: bool = True,
+        period: int = PERIOD,
+    ) -> None:
         self.unit, self._period = unit, period
         self._looks = 0
-        self._unit_check = UnitCheck(unit)
+        self._unit_check = unit and UnitCheck(unit)
+        self._metric_check = MetricDepthCheck() if unit and check_images else None
+        self._stereo_check = StereoPairCheck() if check_images else None
         self._pose_check = PoseCheck() if has_poses else None
         self._last_stamp: int | None = None
-        self._contradiction: str | None = None
+        self._is_final = False
 
     @property
     def is_settled(self) -> bool:
-        return self._unit_check.is_settled and not self._pose_check
+        """True once the frames have passed every check."""
+        checks = self._unit_check, self._metric_check, self._stereo_check, self._pose_check
+        return all(check.is_settled for check in checks if check)
+
+    @property
+    def image_fault(self) -> str | None:
+        """The message for depth that is not metric, or for a stereo pair in one image."""
+        metric, stereo = self._metric_check, self._stereo_check
+        return (metric.fault if metric else None) or (
+            stereo.fault(self._is_final) if stereo else None
+        )
 
     @property
     def unit_doubt(self) -> str | None:
-        return self._unit_check.doubt
+        """The message for an assumed depth unit that gives no ordinary scene."""
+        return self._unit_check.doubt if self._unit_check else None
 
     @property
     def pose_fault(self) -> str | None:
-        return self._contradiction and (
-            f"{self._contradiction} To have the motion estimated, use no poses (--no-poses, or no "
+        """The message for poses that are certainly wrong."""
+        contradiction = self._pose_check.contradiction if self._pose_check else None
+        return contradiction and (
+            f"{contradiction} To have the motion estimated, use no poses (--no-poses, or no "
             "world_frame); to trust them anyway, set check_poses to false."
         )
 
+    @property
+    def pose_doubt(self) -> str | None:
+        """The message for poses that do not fit, where things that move could be the cause."""
+        return self._pose_check.doubt if self._pose_check else None
+
     def is_due(self, stamp: int, period: int = 0) -> bool:
+        """True if a frame with this stamp would be looked at."""
         period = period or self._period
         is_time = self._last_stamp is None or not 0 <= stamp - self._last_stamp < period
         return is_time and not self.is_settled
 
     def add(self, frame: Frame) -> None:
+        """Look at a frame, if it is due."""
         stamp = frame.stamp_ns or 0
-        if frame.depth is None or not self.is_due(stamp):
+        if not self.is_due(stamp):
             return
-        poses = self._pose_check if frame.pose is not None else None
+        poses = self._pose_check if frame.pose is not None and frame.camera else None
         is_idle = self._looks >= FIRST_LOOKS and not (poses and poses.has_moved(frame))
         if is_idle and not self.is_due(stamp, IDLE_PERIOD):
             return
         self._last_stamp, self._looks = stamp, self._looks + 1
-        self._unit_check.add(frame.depth)
+        if self._stereo_check:
+            self._stereo_check.add(frame.color)
+        for check in (self._unit_check, self._metric_check):
+            if check and frame.depth is not None:
+                check.add(frame.depth)
         if poses:
             poses.add(frame)
-            self._contradiction = poses.contradiction()
             if poses.confirms_scale:
-                self._unit_check = UnitCheck(self.unit._replace(origin="the poses agree"))
+                self._unit_check = None
             if poses.is_settled:
                 self._pose_check = None
 
     def restart(self) -> None:
-        """The frames begin again. What they have shown is not counted twice."""
-        self._pose_check = self._pose_check and PoseCheck()
+        """Say that the frames begin again, so that what they have shown is not counted twice."""
+        self._pose_check, self._is_final = self._pose_check and PoseCheck(), False
+        self._stereo_check = None
 
     def finish(self) -> None:
-        """No further frames will come, so less evidence has to do."""
+        """Say that no further frames will come, so that less evidence has to do."""
+        self._is_final = True
         if self._pose_check:
-            self._contradiction = self._pose_check.contradiction(is_final=True)
+            self._pose_check.judge(is_final=True)

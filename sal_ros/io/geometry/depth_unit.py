@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.checks.metric_depth import INVERSE, is_inverse
+from sal_ros.depth_image import PLAUSIBLE_DEPTH, rough_median
 from sal_ros.errors import InputError
-from sal_ros.frame import PLAUSIBLE_DEPTH, rough_median
 
 MILLIMETRE = 0.001
 COMMON_UNITS = (1.0, 0.01, MILLIMETRE, 0.00025, 0.0002, 0.0001)  # metres
@@ -49,6 +50,7 @@ class _Profile(NamedTuple):
     median: float
     step_per_square: float  # 0 if unknown
     divisor: float  # of all values
+    farthest: float
 
     @classmethod
     def of(cls, depth: np.ndarray, unit: DepthUnit) -> "_Profile | None":
@@ -60,9 +62,11 @@ class _Profile(NamedTuple):
         near, median = np.percentile(values, [NEAR_PERCENTILE, 50])
         levels = np.unique(np.rint(values.clip(1, 2**31)).astype(np.int64))
         if len(levels) < FEWEST_LEVELS:
-            return cls(near, median, 0, 1)
+            return cls(near, median, 0, 1, values.max())
         steps = np.diff(levels) / levels[1:] ** 2
-        return cls(near, median, float(np.median(steps)), float(np.gcd.reduce(levels)))
+        return cls(
+            near, median, float(np.median(steps)), float(np.gcd.reduce(levels)), values.max()
+        )
 
     def is_ordinary(self, unit: float) -> bool:
         if unit == 1:
@@ -88,9 +92,16 @@ class _Profile(NamedTuple):
             likely.append(MILLIMETRE)  # A view with nothing near is no reason to hide the usual.
         others = [each for each in likely if each != unit.metres]
         choices = [f"{each:.6g} gives {self.median * each:.2g} m" for each in others]
-        return "Set depth_scale (--depth-scale) to the metres in one unit" + (
+        advice = "Set depth_scale (--depth-scale) to the metres in one unit" + (
             f": {', '.join(choices)}." if choices else "."
         )
+        for scale in (255, 65535):
+            if 0.9 < self.farthest / scale < 1.001:
+                advice += (
+                    f" The values end near {scale}: if each frame was normalised to that, the "
+                    "depth is not metric, and no unit fits."
+                )
+        return advice
 
 
 def refuse_absurd_depth(depth: np.ndarray, unit: DepthUnit) -> None:
@@ -99,6 +110,8 @@ def refuse_absurd_depth(depth: np.ndarray, unit: DepthUnit) -> None:
         return
     profile = _Profile.of(depth[::4, ::4], unit)
     if profile and not PLAUSIBLE_DEPTH[0] <= profile.median * unit.metres <= PLAUSIBLE_DEPTH[1]:
+        if is_inverse(depth):
+            raise InputError(INVERSE)
         raise InputError(
             f"The median depth is {profile.median * unit.metres:.3g} m, so the depth unit must be "
             f"wrong. {profile.advice(unit)}"

@@ -1,7 +1,7 @@
-"""Whether given poses move as the images do, and if not, which convention they follow."""
+"""Whether given poses move as the images do, and if not, what is wrong with them."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,16 +10,24 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sal_ros.box import transform
+from sal_ros.checks.features import Features
+from sal_ros.checks.freeze import sampled_rows
+from sal_ros.checks.reprojection import depth_agreement
 from sal_ros.frame import Frame
+from sal_ros.io.geometry.pose_conventions import (
+    AS_GIVEN,
+    CONVENTIONS,
+    ConventionVote,
+    Matches,
+    motion_between,
+)
+from sal_ros.odometry.flow import solve_pnp
 
-WORKING_WIDTH = 480  # pixels
-FEATURES = 500
 FEWEST_INLIERS = 20
 FEWEST_WITNESSES = 10  # features that follow the given motion, and not the measured one
 FIXED_CAMERA_ODDS = 1.1  # A thing carried past a bare wall looks just like a moving camera.
+BORNE_OUT = 0.9  # of the depth; if so much follows the given motion, that may be right
 INLIER_ANGLE = 0.008  # radians
-DEPTH_TOLERANCE = 0.03  # of the distance
-DEPTH_GRID = 40  # samples along the image's width
 
 # Motions are angles in radians: the turn itself, and the shift as seen from the scene.
 STILL = 0.005
@@ -31,62 +39,31 @@ MOST_STRETCH = 1.7  # between the given shift's length and the measured one's
 STEPS_JUDGED = 5
 STEPS_TO_DECIDE = 3
 TURNS_TO_DECIDE = 10  # of a camera that turns on the spot, and so never shows the scale
+# Pairs of images that must agree with the poses, if no other convention fits too, and if one does.
+PAIRS_TO_SETTLE, MOST_PAIRS = 8, 100
 
-_OPTICAL_IN_BODY = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-_OPTICAL_IN_OPENGL = np.diag([1, -1, -1, 1])
-
-
-def _with_quaternion_rolled(pose: np.ndarray, places: int) -> np.ndarray:
-    quaternion = np.roll(Rotation.from_matrix(pose[:3, :3]).as_quat(), places)
-    return np.block([[Rotation.from_quat(quaternion).as_matrix(), pose[:3, 3:]], [pose[3:]]])
-
-
-def _with_rotation_inverted(pose: np.ndarray) -> np.ndarray:
-    return np.block([[pose[:3, :3].T, pose[:3, 3:]], [pose[3:]]])
-
-
-# What the poses may really be, and what makes them camera-to-world of the optical frame.
-CONVENTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "": lambda pose: pose,
-    "They seem to be world-to-camera: invert them.": np.linalg.inv,
-    "They seem to be those of a body frame (x forward, z up): give the optical frame's, "
-    "from TF with optical_frame (--optical-frame).": lambda pose: pose @ _OPTICAL_IN_BODY,
-    "They seem to have OpenGL's or ARKit's axes (y up, z back): negate each rotation's second and "
-    "third column.": lambda pose: pose @ _OPTICAL_IN_OPENGL,
-    "They seem to be OpenGL view matrices: invert them, and negate each rotation's second and "
-    "third column.": lambda pose: np.linalg.inv(pose) @ _OPTICAL_IN_OPENGL,
-    "Their quaternions seem to be w, x, y, z: put w last.": (
-        lambda pose: _with_quaternion_rolled(pose, -1)
-    ),
-    "Their quaternions seem to be x, y, z, w where w should come first.": (
-        lambda pose: _with_quaternion_rolled(pose, 1)
-    ),
-    "Their rotations seem to be transposed.": _with_rotation_inverted,
-}
+_GENERAL_ADVICE = (
+    "Check that they are camera-to-world poses of the optical frame, on the images' clock, "
+    "and that the intrinsics are this camera's."
+)
 
 
 class _Keyframe:
     def __init__(self, frame: Frame) -> None:
-        assert frame.camera and frame.depth is not None and frame.pose is not None
-        self.color, self.camera, self.depth = frame.color, frame.camera, frame.depth
-        self.pose = frame.pose
+        assert frame.camera and frame.pose is not None
+        self.frame, self.camera, self.pose = frame, frame.camera, frame.pose
 
     @cached_property
-    def features(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """ORB features' Nx2 pixels and their descriptors."""
-        zoom = min(WORKING_WIDTH / self.color.shape[1], 1)
-        grey = cv2.cvtColor(self.color, cv2.COLOR_RGB2GRAY)
-        if min(grey.shape) * zoom < 32:  # ORB's pyramid would run out of pixels.
-            return np.empty((0, 2)), None
-        small = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        orb = cv2.ORB.create(FEATURES, nlevels=4, edgeThreshold=19, fastThreshold=8)
-        corners, descriptors = orb.detectAndCompute(small, None)
-        return (np.array([corner.pt for corner in corners]) + 0.5) / zoom - 0.5, descriptors
+    def features(self) -> Features:
+        return Features.of(self.frame.color)
 
-    def points_at(self, pixels: np.ndarray) -> np.ndarray:
-        """Nx3, NaN without depth."""
-        x, y = np.rint(pixels).astype(int).T
-        return self.camera.rays(pixels) * self.depth[y, x, None]
+    def matches(self, later: "_Keyframe") -> Matches:
+        pixels, later_pixels = self.features.matches(later.features)
+        (x, y), depth = np.rint(pixels).astype(int).T, self.frame.depth
+        depths = np.full(len(x), np.nan) if depth is None else depth[y, x]
+        before, after = self.camera.rays(pixels), later.camera.rays(later_pixels)
+        known = np.isfinite(before[:, 0] + after[:, 0])
+        return Matches(before[known], after[known], depths[known])
 
 
 class _Step(NamedTuple):
@@ -96,9 +73,8 @@ class _Step(NamedTuple):
     measured: np.ndarray  # 4x4, from the first camera's frame to the second's
     distance: float  # of the scene, in metres
 
-    def given(self, convention: str = "", scale: float = 1.0) -> np.ndarray:
-        before, after = map(CONVENTIONS[convention], self.poses)
-        motion = np.linalg.inv(after) @ before
+    def given(self, convention: str = AS_GIVEN, scale: float = 1.0) -> np.ndarray:
+        motion = motion_between(self.poses, convention)
         motion[:3, 3] *= scale
         return motion
 
@@ -110,7 +86,7 @@ class _Step(NamedTuple):
     def stands_still(self) -> bool:
         return bool(self.angles(self.given()).sum() < STILL)
 
-    def error(self, convention: str = "", scale: float = 1.0) -> float:
+    def error(self, convention: str = AS_GIVEN, scale: float = 1.0) -> float:
         """Above 1, the poses contradict the images."""
         given, sizes = self.given(convention, scale), self.angles(self.measured)
         errors = self.angles(np.linalg.inv(self.measured) @ given)
@@ -120,72 +96,107 @@ class _Step(NamedTuple):
 
 
 class PoseCheck:
-    """Give it frames with depth and a pose, a few a second."""
+    """Compares poses with the images of frames that have intrinsics, a few a second.
+
+    The conventions are tried on any motion. With depth, longer steps are measured as well, which
+    shows a wrong scale and poses that follow no convention.
+    """
 
     def __init__(self) -> None:
+        self.contradiction: str | None = None
         self._keyframe: _Keyframe | None = None
+        self._last_rows = b""
+        self._vote = ConventionVote()
         self._steps: deque[_Step] = deque(maxlen=STEPS_JUDGED)
         self._agreeing_steps = self._agreeing_shifts = 0
 
     @property
     def is_settled(self) -> bool:
-        return self.confirms_scale or self._agreeing_steps >= TURNS_TO_DECIDE
+        """True once the poses have agreed with the images, and no other convention has."""
+        vote, has_depth = self._vote, self._keyframe and self._keyframe.frame.depth is not None
+        if self.contradiction or (vote.has_rivals and vote.agreeing_pairs < MOST_PAIRS):
+            return False
+        if has_depth:
+            return self.confirms_scale or self._agreeing_steps >= TURNS_TO_DECIDE
+        return vote.agreeing_pairs >= PAIRS_TO_SETTLE
 
     @property
     def confirms_scale(self) -> bool:
-        """Whether the camera has moved far enough to show that the depth is in the poses' unit."""
+        """True if the camera has moved far enough to show that the depth is in the poses' unit."""
         return self._agreeing_shifts >= STEPS_TO_DECIDE
 
+    @property
+    def doubt(self) -> str | None:
+        """The message for poses that do not fit, where no depth tells what has moved."""
+        if not (self._keyframe and self._keyframe.frame.depth is None):
+            return None
+        is_doubtful = self._vote.is_unexplained and not self.contradiction
+        text = f"The given poses do not explain the motion in the images. {_GENERAL_ADVICE}"
+        return text if is_doubtful else None
+
     def has_moved(self, frame: Frame) -> bool:
+        """True if the frame's pose differs from that of the frame it would be compared with."""
         assert frame.pose is not None
         return not self._keyframe or np.abs(frame.pose - self._keyframe.pose).max() > STILL
 
     def add(self, frame: Frame) -> None:
+        """Compare one more frame with an earlier one, and update `contradiction`."""
         before, after = self._keyframe, _Keyframe(frame)
-        step = before and _measure(before, after)
-        if step:
-            baseline = max(step.angles(motion).sum() for motion in (step.measured, step.given()))
+        last_rows, self._last_rows = self._last_rows, sampled_rows(frame.color)
+        if self._last_rows == last_rows:  # A frozen camera is no fault of the poses.
+            return
+        if before:
+            matches = before.matches(after)
+            baseline = self._vote.add((before.pose, after.pose), matches)
+            if before.frame.depth is not None and frame.depth is not None:
+                step = _measure(before, after, matches)
+                baseline = self._add_step(step) if step else np.inf
+            self.judge()
             if baseline < SHORTEST_BASELINE:
                 return
+        self._keyframe = after
+
+    def judge(self, is_final: bool = False) -> None:
+        """Update `contradiction`. With `is_final`, no further frames will come."""
+        wrong = [step for step in self._steps if step.error() > 1]  # One may be a loop closure.
+        is_unanimous = is_final and len(wrong) == len(self._steps) > 1
+        cause = self._vote.better_convention(is_final)
+        if not cause and (len(wrong) >= STEPS_TO_DECIDE or is_unanimous):
+            cause = _diagnosis(wrong)
+        self.contradiction = (
+            cause and f"The given poses contradict the motion in the images. {cause}"
+        )
+
+    def _add_step(self, step: _Step) -> float:
+        """Count the step if it is long enough, and return its length as an angle."""
+        baseline = max(step.angles(motion).sum() for motion in (step.measured, step.given()))
+        if baseline >= SHORTEST_BASELINE:
             self._steps.append(step)
             if step.error() <= 1:
                 self._agreeing_steps += 1
                 self._agreeing_shifts += int(step.angles(step.measured)[1] > SHORTEST_SHIFT)
-        self._keyframe = after
-
-    def contradiction(self, is_final: bool = False) -> str | None:
-        """One wrong step may be a loop closure. `is_final`: no further frames will come."""
-        wrong = [step for step in self._steps if step.error() > 1]
-        is_unanimous = is_final and len(wrong) == len(self._steps) > 1
-        if len(wrong) < STEPS_TO_DECIDE and not is_unanimous:
-            return None
-        return f"The given poses contradict the motion in the images. {_diagnosis(wrong)}"
+        return float(baseline)
 
 
-def _measure(before: _Keyframe, after: _Keyframe) -> _Step | None:
-    """None if the images don't tell, or if it may be things that move and not the camera."""
-    (pixels, descriptors), (later_pixels, later_descriptors) = before.features, after.features
-    if descriptors is None or later_descriptors is None:
-        return None
-    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(descriptors, later_descriptors)
-    points = before.points_at(pixels[[match.queryIdx for match in matches]])
-    rays = after.camera.rays(later_pixels[[match.trainIdx for match in matches]])
-    known = np.isfinite(points[:, 2] + rays[:, 0])
-    points, rays = points[known], np.ascontiguousarray(rays[known, :2])
+def _measure(before: _Keyframe, after: _Keyframe, matches: Matches) -> _Step | None:
+    """Return None if the images don't tell, or if it may be things that move and not the camera."""
+    known = np.isfinite(matches.depths)
+    points, rays = (matches.before * matches.depths[:, None])[known], matches.after[known, :2]
     if len(points) < FEWEST_INLIERS:
         return None
-    is_found, turn, shift, inliers = cv2.solvePnPRansac(
-        points, rays, np.eye(3), np.zeros(4), iterationsCount=200, reprojectionError=INLIER_ANGLE
-    )
-    if not is_found or inliers is None or len(inliers) < FEWEST_INLIERS:
+    measured, inliers = solve_pnp(points, rays, INLIER_ANGLE, 200, cv2.SOLVEPNP_ITERATIVE)
+    if len(inliers) < FEWEST_INLIERS:
         return None
-    measured = np.block([[cv2.Rodrigues(turn)[0], shift], [np.array([0, 0, 0, 1])]])
     step = _Step((before.pose, after.pose), measured, float(np.median(points[inliers, 2])))
     if step.error() <= 1:
         return step
     given = step.given()
     witnesses = _follow(points, rays, given) & ~_follow(points, rays, measured)
-    as_given, as_measured = (_depth_agreement(before, after, each) for each in (given, measured))
+    (as_given, landed), (as_measured, _) = (
+        depth_agreement(before.frame, after.frame, each) for each in (given, measured)
+    )
+    if as_given > max(BORNE_OUT * landed, as_measured / 2):
+        return None  # In a row of equal things, the features may have matched their neighbours.
     is_outweighed = as_measured > as_given * (FIXED_CAMERA_ODDS if step.stands_still else 1)
     return step if is_outweighed and witnesses.sum() < FEWEST_WITNESSES else None
 
@@ -194,19 +205,6 @@ def _follow(points: np.ndarray, rays: np.ndarray, motion: np.ndarray) -> np.ndar
     """Which of the points the motion brings onto their rays."""
     moved = transform(motion, points)
     return np.linalg.norm(moved[:, :2] - rays * moved[:, 2:], axis=1) < INLIER_ANGLE * moved[:, 2]
-
-
-def _depth_agreement(before: _Keyframe, after: _Keyframe, motion: np.ndarray) -> int:
-    """How many samples of the first depth image the motion brings onto the second."""
-    height, width = before.depth.shape
-    stride = max(width // DEPTH_GRID, 1)
-    grid = np.mgrid[:width:stride, :height:stride].reshape(2, -1).T
-    moved = transform(motion, before.points_at(grid))
-    moved = moved[moved[:, 2] > 0]
-    pixels = np.rint(after.camera.project(moved))
-    inside = ((pixels >= 0) & (pixels < after.depth.shape[::-1])).all(axis=1)
-    (x, y), expected = pixels[inside].astype(int).T, moved[inside, 2]
-    return int((np.abs(after.depth[y, x] / expected - 1) < DEPTH_TOLERANCE).sum())
 
 
 def _diagnosis(steps: Sequence[_Step]) -> str:
@@ -220,10 +218,7 @@ def _diagnosis(steps: Sequence[_Step]) -> str:
         best = min(CONVENTIONS, key=lambda each: misfit(each, scale_of(each)))
         if misfit(best, scale := scale_of(best)) <= 1:
             return f"{best} {_scale_advice(scale)}".strip()
-    return (
-        "Check that they are camera-to-world poses of the optical frame, on the images' clock, "
-        "and that the intrinsics are this camera's."
-    )
+    return _GENERAL_ADVICE
 
 
 def _scale(steps: Sequence[_Step], convention: str) -> float:

@@ -6,17 +6,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sal_ros.camera import Camera
+from sal_ros.coordinates import fits_float32
 
 ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
 # ROS has no such model, and the two differ by a fraction of a pixel.
 _ROS_MODELS = {"modified_brown_conrady": "plumb_bob"}
-_UINT32, _FLOAT32 = 6, 7  # as `sensor_msgs/PointField` numbers them
-# By PCL's custom, a colour's four bytes are declared as one float.
-_POINT_FIELDS = {"x": _FLOAT32, "y": _FLOAT32, "z": _FLOAT32, "rgb": _FLOAT32, "label": _UINT32}
-_LABELLED_POINT = np.dtype(
-    [("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "u1", 4), ("label", "<u4")]
-)
+_UINT32, _FLOAT32, _FLOAT64 = 6, 7, 8  # as `sensor_msgs/PointField` numbers them
 
 
 class Fields(NamedTuple):
@@ -53,15 +49,20 @@ def image_fields(header: Any, image: np.ndarray) -> Fields:
 
 
 def cloud_fields(header: Any, points: np.ndarray, colors: np.ndarray, labels: np.ndarray) -> Fields:
-    """Nx3 metres, Nx3 RGB and N ids, as PCL's `PointXYZRGBL` names them."""
-    rows = np.zeros(len(points), _LABELLED_POINT)
+    """Pack Nx3 metres, Nx3 RGB and N ids as PCL's `PointXYZRGBL`.
+
+    Points far from the origin, as in UTM, get float64, since float32 would err by decimetres.
+    """
+    number, code = ("<f4", _FLOAT32) if fits_float32(points) else ("<f8", _FLOAT64)
+    layout = np.dtype([*((axis, number) for axis in "xyz"), ("rgb", "u1", 4), ("label", "<u4")])
+    rows = np.zeros(len(points), layout)
     rows["x"], rows["y"], rows["z"] = points.T
     rows["rgb"][:, :3], rows["label"] = colors[:, ::-1], labels
+    # By PCL's custom, a colour's four bytes are declared as one float.
+    kinds = [code, code, code, _FLOAT32, _UINT32]
     fields = [
-        message_fields(
-            "sensor_msgs/PointField", name=name, offset=4 * place, datatype=kind, count=1
-        )
-        for place, (name, kind) in enumerate(_POINT_FIELDS.items())
+        message_fields("sensor_msgs/PointField", name=name, offset=at, datatype=kind, count=1)
+        for (name, (_, at, *_)), kind in zip((layout.fields or {}).items(), kinds, strict=True)
     ]
     return message_fields(
         "sensor_msgs/PointCloud2",

@@ -131,8 +131,7 @@ class CameraInput:
                 del capture  # The frame has copied its images.
                 restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
                 self._node.process(frame, restarts)
-            has_poses = bool(self.options.world_frame)
-            self.checks.add(frame, unit, self._origins, has_poses and config.check_poses)
+            self.checks.add(frame, unit, self._origins, config)
             latency = (self._node.get_clock().now().nanoseconds - stamp) / 1e9
             if 0 <= latency < LONGEST_LATENCY:
                 self._latency.add(latency)

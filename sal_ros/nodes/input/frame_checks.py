@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sal_ros.config import Config
 from sal_ros.frame import Frame
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.checks import GeometryCheck
@@ -16,15 +17,15 @@ class InputChecks:
     def __init__(self, logger: Any, problems: Problems) -> None:
         self._logger, self._problems = logger, problems
         self._setup: tuple[Any, ...] = ()
-        self._geometry: GeometryCheck | None = None
+        self._geometry = GeometryCheck(None, False)
 
     def add(
-        self, frame: Frame, unit: DepthUnit | None, origins: dict[str, str], check_poses: bool
+        self, frame: Frame, unit: DepthUnit | None, origins: dict[str, str], config: Config
     ) -> None:
-        """`origins` says where the depth, the intrinsics and the poses come from."""
-        if (setup := (unit, frame.color.shape, origins, check_poses)) != self._setup:
-            self._setup = setup
-            self._geometry = unit and GeometryCheck(unit, check_poses)
+        """Check a frame. `origins` says where the depth, the intrinsics and the poses come from."""
+        checks = config.check_poses, config.check_images
+        if (setup := (unit, frame.color.shape, origins, checks)) != self._setup:
+            self._setup, self._geometry = setup, GeometryCheck(unit, *checks)
             calibration = Calibration(frame.camera) if frame.camera else None
             facts = {
                 "depth": origins["depth"] if unit else "none: colour only",
@@ -34,10 +35,9 @@ class InputChecks:
             }
             height, width = frame.color.shape[:2]
             self._logger.info(f"Reading {width}x{height} images; {summarise(facts)}")
-        if not self._geometry:
-            return
-        self._geometry.add(frame)
-        if doubt := self._geometry.unit_doubt:
+        geometry = self._geometry
+        geometry.add(frame)
+        for doubt in filter(None, [geometry.unit_doubt, geometry.pose_doubt]):
             self._problems.warn(doubt)
-        if fault := self._geometry.pose_fault:
+        for fault in filter(None, [geometry.image_fault, geometry.pose_fault]):
             self._problems.error(fault)
