@@ -110,3 +110,5 @@
     output.full_time: 180.0
     # Store whole frames in the report and as the map's keyframes; false stores none
     output.whole_frames: true
+    # Blank the people that are detected in stored whole frames
+    output.blank_people: true

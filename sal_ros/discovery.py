@@ -120,7 +120,8 @@ class Discovery:
         self._guard.before(frame)
         with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
             result = self._discover(frame, hurry, tasks)
-        return self._guard.after(self._filter.result(result, self.workspace, self._map.candidates))
+        result = self._filter.result(result, self.workspace, self._map.candidates)
+        return self._guard.after(result, self.config.output.blank_people)
 
     def _discover(self, frame: Frame, hurry: bool, tasks: Tasks) -> Result:
         """In fast video, most frames only follow the last one that was searched."""

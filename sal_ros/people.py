@@ -41,7 +41,10 @@ class People:
             return None
         count, regions = cv2.connectedComponents((chances > PEOPLE.possible).view(np.uint8))
         is_person = np.bincount(regions[chances > PEOPLE.sure], None, count) >= PEOPLE.fewest_sure
-        return is_person[regions] if is_person.any() else None
+        if not is_person.any():
+            return None
+        cells = is_person[np.asarray(regions, np.intp)]
+        return _with_nearby(cells, ~self.verdict.is_known) if self.verdict else cells
 
     def cells(self, flow: Flow | None = None) -> np.ndarray | None:
         """Return a mask on the grid, or None if nobody was detected.
@@ -51,6 +54,10 @@ class People:
         """
         if self._cells is None or flow is None:
             return self._cells
-        both = self._cells.view(np.uint8) | flow.carry(self._cells.view(np.uint8))
-        near = cv2.dilate(both, np.ones((2 * PEOPLE.reach + 1,) * 2, np.uint8))
-        return both.view(bool) | (near.view(bool) & ~(flow.is_explained & flow.keeps_color))
+        both = self._cells | flow.carry(self._cells.view(np.uint8)).view(bool)
+        return _with_nearby(both, ~(flow.is_explained & flow.keeps_color))
+
+
+def _with_nearby(cells: np.ndarray, has_changed: np.ndarray) -> np.ndarray:
+    near = cv2.dilate(cells.view(np.uint8), np.ones((2 * PEOPLE.reach + 1,) * 2, np.uint8))
+    return cells | (near.view(bool) & has_changed)

@@ -48,9 +48,10 @@ class PictureGuard:
             self._masked_cameras.add(name)
             self._redact(Redaction(ignored={name: np.array(frame.ignore)}))
 
-    def after(self, result: Result) -> Result:
+    def after(self, result: Result, blank_people: bool) -> Result:
         """Blank the keyframe that this frame may have become. The result gets the rules."""
-        result = dataclasses.replace(result, _privacy=self._privacy)
+        people = result._people if blank_people else lambda: None
+        result = dataclasses.replace(result, _privacy=self._privacy, _people=people)
         keyframes = self._cameras.states[result.frame.camera_name].localizer.keyframes
         if keyframes and not (new := keyframes[-1]).storable:
             new.storable = new.image if result.hidden is None else new.image.without(result.hidden)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.box import Box
 from sal_ros.camera import Camera
 from sal_ros.config import Workspace
 from sal_ros.coordinates import Pose
@@ -14,7 +15,7 @@ from sal_ros.frame import Frame
 BLANK = 128  # A recogniser is misled less by grey than by black.
 # Margins are shares of the frame's longer side.
 MARGIN = 1 / 320  # around private pixels, since depth and masks never fit the colour exactly
-PEOPLE_MARGIN = 1 / 80
+PEOPLE_MARGIN = 1 / 50
 
 Window = tuple[slice, slice]
 WHOLE: Window = np.s_[:, :]
@@ -50,6 +51,12 @@ class Privacy(NamedTuple):
         low, high = np.transpose(self.workspace.spans) - pose.position
         turned = cv2.transform(points, pose.matrix[:3, :3])
         return (cv2.inRange(turned, tuple(low), tuple(high)) == 0) | ~(points[..., 2] > 0)
+
+    def contains(self, box: Box | None) -> bool:
+        """Return whether a thing is inside, which it is if its box's centre is known to be."""
+        return not self.workspace.is_bounded or bool(
+            box and box.frame_id == self.world_frame and self.workspace.contains(box.center)
+        )
 
     def allows(self, other: "Privacy") -> bool:
         """Return whether all that may be stored under `other` may be stored under this too."""

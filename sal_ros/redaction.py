@@ -35,7 +35,8 @@ class Redaction:
     def view(self, view: View) -> View:
         """Return the view without what has to go. A view of an empty place has no object."""
         view = dataclasses.replace(view)  # The original must not keep its unpacked arrays.
-        hidden = self.hidden_in_view(view.frame_name, view.roi, view.mask & (view.quality > 0))
+        roi = view.roi._replace(height=view.image.shape[0], width=view.image.shape[1])
+        hidden = self.hidden_in_view(view.frame_name, roi, view.mask & (view.quality > 0))
         return dataclasses.replace(view, _image=blanked(view.image, hidden))
 
     def apply_to(self, keyframe: Keyframe) -> None:

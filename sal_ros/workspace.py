@@ -8,6 +8,7 @@ import numpy as np
 from sal_ros.box import transform
 from sal_ros.config import Workspace
 from sal_ros.mapping.candidate import Candidate, View
+from sal_ros.privacy import Privacy
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.result import Result
 
@@ -22,13 +23,8 @@ class WorkspaceFilter:
     def candidates(self, candidates: list[Candidate], workspace: Workspace) -> list[Candidate]:
         if not workspace.is_bounded:
             return candidates
-        return [
-            candidate
-            for candidate in candidates
-            if candidate.box
-            and candidate.box.frame_id == self._world_frame
-            and workspace.contains(candidate.box.center)
-        ]
+        privacy = Privacy(workspace, self._world_frame)
+        return [candidate for candidate in candidates if privacy.contains(candidate.box)]
 
     def result(
         self, result: Result, workspace: Workspace, all_candidates: Callable[[], list[Candidate]]

@@ -8,16 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sal_ros.cli.frame_loop import FrameLoop
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
 from sal_ros.config import Config
 from sal_ros.discovery import LOST, Discovery
 from sal_ros.errors import InputError
-from sal_ros.io.folders.listing import images_in
-from sal_ros.io.images import read_mask
+from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.results import claim, input_files
 from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run
 from sal_ros.io.results.folder import Checkpoint
@@ -47,6 +44,13 @@ class Job:
     other_inputs: tuple[Path, ...] = ()  # what else the command reads, and so must not harm
     map: Path | None = None
     in_batch: bool = False
+
+    def __post_init__(self) -> None:
+        if self.video and not self.config.output.whole_frames:
+            raise InputError(
+                "--video stores whole frames, which output.whole_frames=false forbids. "
+                "Leave out one of the two."
+            )
 
     @property
     def about(self) -> dict[str, Any]:
@@ -129,7 +133,7 @@ def process(
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
         about |= {"in_batch": True} if job.in_batch else {}
-        strip = FrameStrip(source.expected_readings)
+        strip = FrameStrip(job.config.output, source.expected_readings)
         recorder = Recorder(place, job.config, about, job.proposals, strip, discovery.origin)
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
@@ -184,25 +188,9 @@ def _saved_on_error(recorder: Recorder, discovery: Discovery, source: Source) ->
 
 
 def _masked(source: Source, ignore: Path | None) -> Readings:
-    masks = _ignore_masks(ignore, source.camera_names) if ignore else {}
+    masks = read_ignore_masks(ignore, source.camera_names) if ignore else {}
     for reading in source.readings():
         if isinstance(reading, Reading) and reading.frame.camera_name in masks:
             mask = masks[reading.frame.camera_name]
             reading = reading._replace(frame=dataclasses.replace(reading.frame, ignore=mask))
         yield reading
-
-
-def _ignore_masks(path: Path, cameras: list[str]) -> dict[str, np.ndarray]:
-    """By the cameras' names. A mask fits one camera only."""
-    if not cameras:
-        return {"": read_mask(path)}
-    files, names = (
-        images_in(path) if path.is_dir() else [],
-        {each.lower(): each for each in cameras},
-    )
-    if not files or any(file.stem.lower() not in names for file in files):
-        raise InputError(
-            "The input has several cameras. Give --ignore a folder with masks that are named "
-            f"after them: {', '.join(f'{name}.png' for name in cameras)}."
-        )
-    return {names[file.stem.lower()]: read_mask(file) for file in files}

@@ -88,6 +88,7 @@ class OutputConfig(Settings):
     whole_frames: bool = setting(
         True, "Store whole frames in the report and as the map's keyframes; false stores none"
     )
+    blank_people: bool = setting(True, "Blank the people that are detected in stored whole frames")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A result's frames, with their images from the recording that it was made of."""
 
+import dataclasses
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,11 +16,15 @@ from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.export.verification import FingerprintCheck, Line, PictureCheck
 from sal_ros.frame import Frame
+from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import read_frame_lines
+from sal_ros.io.results.hidden_pixels import decode_hidden
 from sal_ros.io.results.listing import Entry, owners_of
+from sal_ros.io.results.map_loading import refusing_damage
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
+from sal_ros.privacy import blanked
 
 JPEG_QUALITY = 95
 _READING = ("use_depth", "depth_scale", "depth_registered", "pair_tolerance", "fps")
@@ -31,7 +37,7 @@ class ExportedFrame(NamedTuple):
     camera: Camera | None
     pose: np.ndarray | None
     world_frame: str | None
-    color: np.ndarray | None  # None without the recording
+    color: np.ndarray | None  # blanked as in the run; None without the recording
     labels: np.ndarray | None  # the candidates' own ids, and 0 for all else
 
     @property
@@ -87,9 +93,33 @@ class Recording:
                 Camera(**known) if known else frame.camera if frame else None,
                 line["pose"] and np.array(line["pose"], float),
                 line["world_frame"],
-                frame.color if frame else None,
+                self._blanked(frame, line, labels) if frame else None,
                 labels,
             )
+
+    def _blanked(self, frame: Frame, line: Line, labels: np.ndarray | None) -> np.ndarray:
+        """The stored mask is in coarse blocks, which must not cover the candidates."""
+        if "hidden" not in line:
+            mask = self._earlier_masks.get(frame.camera_name)
+            return blanked(frame.color, dataclasses.replace(frame, ignore=mask).ignore)
+        if not line["hidden"]:
+            return frame.color
+        with refusing_damage(self._folder):
+            hidden = decode_hidden(line["hidden"], frame.color.shape[:2])
+        return blanked(frame.color, hidden if labels is None else hidden & (labels == 0))
+
+    @functools.cached_property
+    def _earlier_masks(self) -> dict[str, np.ndarray]:
+        """Earlier releases recorded only the path that `--ignore` named."""
+        if not (path := self._run.get("ignore")):
+            return {}
+        if not Path(path).exists():
+            raise InputError(
+                f"{self._folder} was made with the ignore mask {path}, which is not there. "
+                "Put it back, or the export would show what it hid."
+            )
+        cameras = {str(line["camera"]) for line in self._lines if "camera" in line}
+        return read_ignore_masks(Path(path), sorted(cameras))
 
     def _verified(self, lines: list[Line]) -> Iterator[tuple[Line, Frame]]:
         """Masks on other pictures would spoil a training set unnoticed."""

@@ -49,7 +49,7 @@ class View:
 
     @cached_property
     def image(self) -> np.ndarray:
-        """RGB: an unmasked crop with a margin."""
+        """An RGB crop with a margin, grey where it is ignored or outside the workspace."""
         return self._image.copy()
 
     @cached_property

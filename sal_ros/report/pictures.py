@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.config import OutputConfig
 from sal_ros.proposals.proposal import Proposal
 from sal_ros.result import Result
 
@@ -44,23 +45,28 @@ class Snapshot(NamedTuple):
     image: str
     size: Sequence[int] = (1, 1)  # the width and height that the outlines are for
     outlines: Sequence[tuple[int, int, str]] = ()  # each with its id, its area and an SVG path
+    is_blanked: bool = False  # Some of its pixels are private.
 
 
 class FrameStrip:
-    """Evenly spaced frames. When it is full, every second one goes."""
+    """Evenly spaced, blanked frames, if `config` allows any. When full, every second one goes."""
 
-    def __init__(self, expected_frames: int | None = None) -> None:
+    def __init__(self, config: OutputConfig, expected_frames: int | None = None) -> None:
+        self._keeps_frames = config.whole_frames
         self.snapshots: list[Snapshot] = []
         self._count = 0
         self._spacing = math.ceil((expected_frames or 1) / MOST_FRAMES)
 
     def add(self, result: Result) -> None:
-        if self._count % self._spacing == 0:
+        if self._keeps_frames and self._count % self._spacing == 0:
             frame = result.frame
             image = data_uri(result.blanked_color(), FRAME_SIDE, FRAME_BYTES)
             size = frame.color.shape[1::-1]
             outlines = _outlines(result.objects, max(size) / FRAME_SIDE)
-            self.snapshots.append(Snapshot(self._count, str(frame.name), image, size, outlines))
+            is_blanked = result.hidden is not None and bool(result.hidden.any())
+            self.snapshots.append(
+                Snapshot(self._count, str(frame.name), image, size, outlines, is_blanked)
+            )
         if len(self.snapshots) > MOST_FRAMES:
             self.snapshots, self._spacing = self.snapshots[::2], 2 * self._spacing
         self._count += 1

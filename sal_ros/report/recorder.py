@@ -22,7 +22,7 @@ class Recorder:
         origin: Origin | None = None,
     ) -> None:
         self.folder = ResultFolder(path, config, about, proposal_count, origin)
-        self._strip = strip or FrameStrip()
+        self._strip = strip or FrameStrip(config.output)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.folder.add(result, source_name)

@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 from helpers import unavailable
 from helpers.cli import in_process, read_json, read_labels, read_lines, sal_ros
-from sal_ros import Frame
+from sal_ros import Config, Frame
 from sal_ros.report import page, pictures
 from sal_ros.report.history import History
 
@@ -163,6 +164,28 @@ def test_each_number_on_the_map_is_legible_and_opens_its_own_object(visit, event
         assert chosen(tab)[0] == [id]
 
 
+def test_choosing_any_card_leaves_the_search_box_and_the_list_in_reach(visit, result, tmp_path):
+    """Upright views and a long name are what would make the pinned panels grow."""
+    folder = shutil.copytree(result, tmp_path / "result")
+    for file in folder.glob("candidates/*/view_*.png"):
+        cv2.imwrite(str(file), cv2.resize(cv2.imread(str(file)), (150, 480)))
+    listed = read_json(folder / "candidates.json")["candidates"]
+    listed[0]["label"] = LABEL
+    (folder / "candidates.json").write_text(json.dumps({"format": 1, "candidates": listed}))
+    snapshots = page.snapshots_in(folder / "report.html")
+    (folder / "report.html").write_bytes(page.render_report(folder, snapshots, True))
+
+    tab = visit(folder / "report.html")
+    for entry in listed:
+        tab.click(f"#candidate-{entry['id']}", timeout=5000)
+        assert chosen(tab)[0] == [entry["id"]]
+        lowest = "all => Math.max(...all.map(e => e.getBoundingClientRect().bottom))"
+        bottom = tab.eval_on_selector_all("#stage .panel", lowest)
+        assert bottom <= tab.locator("#search").bounding_box()["y"]
+        assert tab.eval_on_selector("#stage", "e => e.scrollHeight") < 800 / 2
+        assert is_in_window(tab, "#details .views") and is_in_window(tab, "#details .head")
+
+
 def test_a_pause_is_no_time_in_sight_and_a_bar_leads_to_a_frame_with_its_object(visit, eventful):
     tab = visit(eventful / "report.html")
     assert "1 pause, 30.0 s" in tab.inner_text("#caveats") and "assume 10" in tab.inner_text(
@@ -229,7 +252,7 @@ def test_two_cameras_that_see_one_thing_count_its_time_once(tmp_path):
 
 def test_the_report_s_size_is_bounded_however_long_and_noisy_the_run(tracked, result, tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
-    strip = pictures.FrameStrip(300)
+    strip = pictures.FrameStrip(Config().output, 300)
     for _ in range(300):
         strip.add(dataclasses.replace(tracked[1][0], frame=Frame(noise), proposals=[]))
     assert [each.number for each in strip.snapshots] == list(range(0, 300, 3))

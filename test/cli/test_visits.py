@@ -150,7 +150,6 @@ def newer(name):
         (cut("map.json"), "map.json is missing or is no JSON"),
         (cut("candidates.json"), "candidates.json is missing or is no JSON"),
         (cut("map/*"), "is missing or has changed"),
-        (lambda folder: (folder / "map.json").unlink(), "map.json is missing"),
         (lambda folder: edit(folder / "map.json", lambda m: m.update(next_id=1)), "does not fit"),
         (
             lambda folder: edit(folder / "map.json", lambda m: m.pop("objects")),

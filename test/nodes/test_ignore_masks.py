@@ -1,15 +1,21 @@
 """Masks on a topic: which frames they apply to, and which camera."""
 
+import cv2
 import numpy as np
 import pytest
 from nodes.rig import LATCHED, Driver, RemoteDiscovery, launched, objects_of
 from sensor_msgs.msg import Image
 
 from helpers.bags import PERIOD, SECOND
+from helpers.cli import read_lines
+from helpers.pictures import keyframes_in, leaks, painted, pictures_in, shows
 from sal_ros import Frame
+from sal_ros.io.messages.decoding import decode_color
 from sal_ros.io.messages.encoding import header_fields
+from sal_ros.io.results.hidden_pixels import decode_hidden
 from sal_ros.nodes.input.ignore_masks import IgnoreMasks
 from sal_ros.nodes.output.messages import build, image_message
+from sal_ros.privacy import BLANK
 
 START = 100 * SECOND
 
@@ -82,6 +88,35 @@ def test_a_self_filter_s_mask_applies_to_its_own_frame_until_they_stop(graph, sh
 
     driver.film_until(lambda: node.says("The ignore masks have stopped"))
     node.find_all(driver)
+
+
+def test_what_the_masks_hide_is_in_no_picture_that_the_node_stores(graph, shots, tmp_path):
+    fixed, sent = np.zeros((2, 480, 640), bool)
+    fixed[:101, :203] = sent[:, 301:346] = True
+    cv2.imwrite(str(tmp_path / "mask.png"), fixed * np.uint8(255))
+    parameters = {"ignore_mask": str(tmp_path / "mask.png"), "output_dir": str(tmp_path / "out")}
+    process = graph.start("discovery_node", **parameters)
+    node, driver = RemoteDiscovery(graph, "/discovery", process), Driver(graph, shots)
+    mask = mask_message(0, sent * np.uint8(255))
+    graph.node.create_publisher(Image, "ignore_mask", LATCHED).publish(mask)
+    overlays = node.collect(Image, "debug_image")
+
+    def has_the_mask():
+        image = decode_color(overlays[-1]) if overlays else None
+        return image is not None and (image[:50, 310:340] == BLANK).all()
+
+    driver.film_until(has_the_mask)
+    driver.close()
+    driver = Driver(graph, [painted(shot, fixed | sent) for shot in shots])
+    driver.drain(node.proposals)
+    node.reset()
+    driver.walk_until(lambda: len(node.listing().candidates) > 3, node.proposals)
+    assert process.interrupt() == 0
+    result = tmp_path / "out/run_0001"
+    assert pictures_in(result / "candidates") and not leaks(result)
+    assert keyframes_in(result) and not any(shows(k, fixed | sent) for k in keyframes_in(result))
+    last = read_lines(result / "frames.jsonl")[-1]
+    assert decode_hidden(last["hidden"], fixed.shape)[fixed | sent].all()
 
 
 def test_a_second_camera_has_a_mask_topic_of_its_own(graph, shots):

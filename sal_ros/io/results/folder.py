@@ -17,6 +17,7 @@ from sal_ros.io.results.candidate_store import CandidateStore
 from sal_ros.io.results.claim import files_of_result
 from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
 from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
+from sal_ros.io.results.inherited_pictures import InheritedPictures
 from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.mapping.candidate import Candidate
@@ -81,16 +82,20 @@ class ResultFolder:
         self.store = CandidateStore(self.files, config.tracking.max_views, visit)
         self._map_store = MapStore(self.files, visit)
         self._inherited = set(origin.entries if origin else ())
+        self._pictures: InheritedPictures | None = None
         self.save(Checkpoint([]))
         if origin:
+            self._pictures = InheritedPictures(self.files, origin)
             with writing_to(path):
-                self.store.inherit(origin)
+                self.store.inherit(self._pictures.origin)
+                self._pictures.redact()
 
     def add(self, result: Result, source_name: str | None = None) -> None:
         self.write(self._records.of(result, source_name))
 
     def write(self, record: FrameRecord) -> None:
         with writing_to(self.path):
+            self._redact_inherited()
             if record.labels is not None:
                 name = record.line["labels"]
                 self.files.write(
@@ -123,6 +128,7 @@ class ResultFolder:
         with writing_to(self.path):
             if RUN not in self.files:  # From here on the folder is known as a result.
                 self.describe(finished, **notes)
+            self._redact_inherited()
             self.store.update(checkpoint.candidates)
             if checkpoint.map and self._inherited:
                 self._unlist_forgotten(checkpoint.map)
@@ -133,7 +139,7 @@ class ResultFolder:
                 ids = [id for id in saved.objects.details if id in entries or id in listed]
                 next_id = saved.next_id + RESERVED_IDS * (not checkpoint.is_last)
                 self._map_store.write(saved, ids, entries, next_id)
-                self._about |= {"has_map": True, "is_lost": checkpoint.is_lost}
+                self._about |= {"has_map": True, "is_lost": checkpoint.is_lost, "next_id": next_id}
             self.store.remove_obsolete_files()
         self.describe(finished, **notes)
 
@@ -160,6 +166,10 @@ class ResultFolder:
     def write_report(self, page: bytes) -> None:
         with writing_to(self.path):
             self.files.write(REPORT, page)
+
+    def _redact_inherited(self) -> None:
+        if self._pictures:
+            self._pictures.redact()
 
     def _unlist_forgotten(self, saved: SavedMap) -> None:
         """Those of the earlier visit that had left the map before its first save."""

@@ -9,6 +9,7 @@ from sal_ros.camera import Camera
 from sal_ros.config import OutputConfig
 from sal_ros.detection import Mask
 from sal_ros.io.results.entries import box_entry
+from sal_ros.io.results.hidden_pixels import encode_hidden
 from sal_ros.io.results.image_fingerprint import image_fingerprint
 from sal_ros.io.results.label_schedule import LabelSchedule
 from sal_ros.io.results.rle import coco_rle
@@ -64,6 +65,7 @@ def _frame_line(result: Result, labels: str | None, source_name: str | None) -> 
         **({"camera": result.frame.camera_name} if result.frame.camera_name else {}),
         "stamp_ns": result.frame.stamp_ns,
         "fingerprint": image_fingerprint(result.frame.color),
+        "hidden": encode_hidden(result.hidden),
         "labels": labels,
         "world_frame": result.world_frame,
         "pose": None if result.pose is None else result.pose.round(6).tolist(),

@@ -1,7 +1,9 @@
 """Reads a result folder's map, and changes nothing there. It holds numbers and text, never code."""
 
 import contextlib
+import dataclasses
 import json
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from sal_ros.config import Workspace
 from sal_ros.coordinates import CoordinateFrame, Pose
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.frame import checked_pose
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import BadLabelError, box_of, fingerprint, label_of, read_view
-from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, RUN
-from sal_ros.io.results.map_parts import Arrays, clouds_of, image_of, read_part, table_of
+from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, MAP_FOLDER, RUN
+from sal_ros.io.results.map_parts import Arrays, clouds_of, has_part, image_of, read_part, table_of
 from sal_ros.io.results.rebuilding import rebuild_map
 from sal_ros.mapping.fusion import CloudFusion
 from sal_ros.mapping.labels import checked_label
@@ -23,8 +26,11 @@ from sal_ros.mapping.objects import STATES, Details, Objects
 from sal_ros.mapping.triangulation import Bearings
 from sal_ros.mapping.views import Gallery, GalleryEntry
 from sal_ros.odometry.keyframe import Keyframe
+from sal_ros.privacy import Privacy
 from sal_ros.saved_map import Origin, SavedMap
 from sal_ros.verdict import EMBEDDING_LENGTH
+
+logger = logging.getLogger(__name__)
 
 
 class NoMapError(InputError):
@@ -36,7 +42,7 @@ class _NewerFormatError(InputError):
 
 
 def load_map(folder: str | os.PathLike[str]) -> SavedMap:
-    """For `Discovery(map=...)`. A result of version 0.1.0 gives what its candidates tell."""
+    """Load a result's map for `Discovery(map=...)`, or rebuild it if the result has none."""
     folder = Path(folder).expanduser().absolute()
     with reading_result(folder, untouched=True), refusing_damage(folder):
         run = read_run(folder)
@@ -44,7 +50,7 @@ def load_map(folder: str | os.PathLike[str]) -> SavedMap:
             raise NoMapError(f"{folder} was stopped before it saved a map. Give an earlier result.")
         listed = read_versioned(folder, CANDIDATES)["candidates"]
         origin = Origin(folder, int(run.get("visit", 1)), fingerprint(listed), {}, set())
-        saved = _read_map(origin) if "visit" in run else rebuild_map(origin, listed)
+        saved = _read_map(origin, run, listed) if "visit" in run else rebuild_map(origin, listed)
         for entry in listed:  # Another program, or the user, may have named them since.
             if "label" in entry and (details := saved.objects.details.get(entry["id"])):
                 details.label = label_of(entry)
@@ -89,23 +95,48 @@ def read_versioned(folder: Path, name: str) -> dict[str, Any]:
     return content
 
 
-def _read_map(origin: Origin) -> SavedMap:
-    index = read_versioned(origin.folder, MAP)
+def _read_map(origin: Origin, run: dict[str, Any], listed: list[dict[str, Any]]) -> SavedMap:
+    """Files that were removed cost what they held. Files that have changed are damage."""
+    folder = origin.folder
+    index = read_versioned(folder, MAP) if (folder / MAP).exists() else None
+    if index and all(has_part(folder, name) for name in index["objects"]):
+        saved = _read_objects(origin, index)
+    else:
+        logger.warning(
+            "%s lacks %s or files under %s/, so its map is rebuilt from the candidates. Their ids, "
+            "labels, boxes and views are kept. The evidence about them is lost%s.",
+            *(folder, MAP, MAP_FOLDER, "" if index else ", and so are the keyframes"),
+        )
+        saved = rebuild_map(origin, listed)
+        next_id = max(saved.next_id, int((index or run).get("next_id", 1)))
+        next_world = max(saved.next_world, int(index["next_world"]) if index else 1)
+        saved = dataclasses.replace(saved, next_id=next_id, next_world=next_world)
+    keyframes = _read_keyframes(folder, index["keyframes"] if index else [])
+    return dataclasses.replace(saved, keyframes=keyframes)
+
+
+def _read_keyframes(folder: Path, listed: list[dict[str, Any]]) -> tuple[Keyframe, ...]:
+    keyframes = []
+    for each in (each for each in listed if has_part(folder, each["image"])):
+        image = image_of(*read_part(folder, each["image"]))
+        pose = Pose(checked_pose(each["pose"]), CoordinateFrame.named(each["world_frame"]))
+        keyframes.append(Keyframe(image, pose, 0.0, float(each["hidden"]), storable=image))
+    if len(keyframes) < len(listed):
+        logger.warning(
+            "%s lacks %d of its %d keyframes. Without poses, the camera can find the places that "
+            "they showed only by three known objects.",
+            *(folder, len(listed) - len(keyframes), len(listed)),
+        )
+    return tuple(keyframes)
+
+
+def _read_objects(origin: Origin, index: dict[str, Any]) -> SavedMap:
     parts = [read_part(origin.folder, name) for name in index["objects"]]
     objects = Objects(table_of([arrays for arrays, _ in parts], index["given_worlds"]))
     for arrays, notes in parts:
         objects.details.update(_details(origin, arrays, notes))
-    keyframes = tuple(
-        Keyframe(
-            image := image_of(*read_part(origin.folder, each["image"])),
-            Pose(checked_pose(each["pose"]), CoordinateFrame.named(each["world_frame"])),
-            0.0,
-            float(each["hidden"]),
-            storable=image,
-        )
-        for each in index["keyframes"]
-    )
-    saved = SavedMap(objects, keyframes, int(index["next_id"]), int(index["next_world"]), origin)
+    privacy = Privacy(Workspace(**index.get("workspace", {})), index.get("workspace_frame", ""))
+    saved = SavedMap(objects, (), int(index["next_id"]), int(index["next_world"]), origin, privacy)
     records, known = objects.table.records, set(objects.details)
     is_sound = (records["id"] > 0) & (records["id"] < saved.next_id) & (records["time_seen"] > 0)
     is_sound &= (-len(index["given_worlds"]) <= records["world"]) & np.isin(

@@ -32,6 +32,15 @@ def encode_part(arrays: Arrays, notes: Any) -> Part:
     return Part(_name_of(file.getvalue()), file.getvalue())
 
 
+def has_part(folder: Path, name: str) -> bool:
+    """Return whether a result has a part. A folder that may not be read raises an error."""
+    try:
+        (folder / MAP_FOLDER / Path(name).name).stat()
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def read_part(folder: Path, name: str) -> tuple[Arrays, Any]:
     path = folder / MAP_FOLDER / Path(name).name
     if not path.is_file() or _name_of(content := path.read_bytes()) != name:

@@ -53,6 +53,8 @@ class MapStore:
             "next_id": next_id,
             "next_world": saved.next_world,
             "given_worlds": saved.objects.table.given_worlds,
+            "workspace": vars(saved.privacy.workspace),
+            "workspace_frame": saved.privacy.world_frame,
             "objects": parts,
             "keyframes": keyframes,
         }

@@ -1,5 +1,6 @@
-"""A map from a result of version 0.1.0, which has candidates, clouds and views but no map."""
+"""Rebuilds a map from candidates, clouds and views: for version 0.1.0, or if it was removed."""
 
+import contextlib
 import json
 import math
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from sal_ros.box import Supports
 from sal_ros.config import TrackingConfig
 from sal_ros.coordinates import CoordinateFrame
 from sal_ros.detection import SAMPLES
+from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.entries import box_of, read_own_file, read_view
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.ply import decode_ply
@@ -19,8 +21,10 @@ from sal_ros.lighting import look_at_cells
 from sal_ros.mapping.candidate import View
 from sal_ros.mapping.cloud import CLOUD, Cloud
 from sal_ros.mapping.fusion import CloudFusion
+from sal_ros.mapping.handling import HANDLING
 from sal_ros.mapping.objects import STATES, Objects
 from sal_ros.mapping.table import SIDES
+from sal_ros.mapping.triangulation import Bearings
 from sal_ros.mapping.views import Gallery, GalleryEntry
 from sal_ros.saved_map import Origin, SavedMap
 
@@ -63,12 +67,13 @@ def _add(objects: Objects, origin: Origin, entry: dict[str, Any], is_stored: boo
     objects.add(id)
     row, details = table.row(id), objects.details[id]
     record, time = table.records[row], max(entry["sightings"], 1) * GUESSES.period
-    views = [
-        read_view(origin.folder, id, each) for each in entry["views"][: 1 if is_stored else None]
-    ]
-    looks = [_appearance(view) for view in views]
-    table.histograms[row] = np.sqrt(np.mean([histogram**2 for histogram, *_ in looks], axis=0))
-    _, table.thumbnails[row], table.colors[row], record["light"] = looks[0]
+    views = []
+    for each in entry["views"][: 1 if is_stored else None]:
+        with contextlib.suppress(DamagedFrameError):  # The next result warns of lost pictures.
+            views.append(read_view(origin.folder, id, each))
+    if looks := [_appearance(view) for view in views]:
+        table.histograms[row] = np.sqrt(np.mean([histogram**2 for histogram, *_ in looks], axis=0))
+        _, table.thumbnails[row], table.colors[row], record["light"] = looks[0]
     details.merged = [*map(int, entry["merged"])]
     if not is_stored:
         pairs = zip(views, looks, strict=True)
@@ -83,12 +88,23 @@ def _add(objects: Objects, origin: Origin, entry: dict[str, Any], is_stored: boo
     record["time_seen"], record["quality_sum"] = time, time * quality
     record["quality_squares"], record["mean_measured"] = time * quality**2, 0.5
     record["affinity_sum"], record["clarity_sum"] = time * GUESSES.affinity, time * GUESSES.clarity
-    record["log_area_sum"] = time * math.log(views[0].mask.sum() / 4 + 1)
+    record["log_area_sum"] = time * math.log((views[0].mask.sum() / 4 if views else 0) + 1)
     table.sides[row, SIDES // 2] = time, 0, time * quality
 
-    if not ((box := box_of(entry["box"])) and entry["points"]):
+    record["is_held"] = entry.get("held", False)
+    record["time_handled"] = HANDLING.least_time * entry.get("handled", False)
+
+    if not (box := box_of(entry["box"])):
         return
-    points, colors = decode_ply(read_own_file(origin.folder, entry["points"]))
+    if entry.get("triangulated"):
+        details.bearings = Bearings(box.frame_id, (), box)
+        return
+    try:
+        points, colors = decode_ply(read_own_file(origin.folder, entry["points"] or ""))
+    except DamagedFrameError:  # The box alone still gives its place.
+        corners = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
+        points = box.center + corners * box.size @ box.rotation.T
+        colors = np.zeros(points.shape, np.uint8) + table.colors[row].mean(axis=0).astype(np.uint8)
     up, (length, width, height) = box.rotation[:, 2], box.size
     supports = Supports(up, np.array([box.center @ up - height / 2]))
     weights = np.full(len(points), CLOUD.trusted_weight, np.int64)

@@ -52,7 +52,7 @@ class Archive:
         self._root = root.expanduser().absolute()
         self._records, self._strip = (
             FrameRecords(discovery.config.output),
-            FrameStrip(SHORT_RUN * is_live),
+            FrameStrip(discovery.config.output, SHORT_RUN * is_live),
         )
         self._make_recorder = functools.partial(
             Recorder,

@@ -15,11 +15,12 @@ function areaIn(snapshot, id) {
 }
 
 function showFrame(index) {
-  const { image, name, time, size, outlines } = snapshots[index];
+  const { image, name, time, size, outlines, is_blanked: isBlanked } = snapshots[index];
   const shapes = $("outlines").querySelector(".shapes");
   $("slider").value = index;
   $("still").src = image;
-  $("caption").textContent = areStills ? name : `${name} · ${time.toFixed(1)} s`;
+  const when = areStills ? name : `${name} · ${time.toFixed(1)} s`;
+  $("caption").textContent = isBlanked ? `${when} · grey areas were left out as private` : when;
   $("outlines").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
   shapes.replaceChildren();
   for (const [own, , d] of [...outlines].sort((a, b) => b[1] - a[1])) {
@@ -75,7 +76,7 @@ function showDetails(id, isInFrames) {
       $("enlarged").showModal();
     });
   }
-  if (!isInFrames) text.lastElementChild.append(paragraph("No frame on this page outlines it."));
+  if (snapshots.length && !isInFrames) text.lastElementChild.append(paragraph("No frame on this page outlines it."));
   $("details").replaceChildren(views, text);
 }
 

@@ -1,0 +1,51 @@
+"""Keeps what is private now out of the view files that a result takes over from an earlier one."""
+
+import json
+from typing import Any
+
+from sal_ros.detection import Roi
+from sal_ros.errors import DamagedFrameError
+from sal_ros.io.images import encode_image
+from sal_ros.io.results.entries import box_of, read_view
+from sal_ros.io.results.ownership import OwnedFiles
+from sal_ros.redaction import Redaction
+from sal_ros.saved_map import Origin
+
+
+class InheritedPictures:
+    """Blanks the copies in the new result. The earlier result is left as it is.
+
+    Attributes:
+        origin: What to take over: candidates outside the workspace come without their views.
+    """
+
+    def __init__(self, files: OwnedFiles, origin: Origin) -> None:
+        self._files, self._applied = files, 0
+        self._known_at_start = len(origin.redactions)
+        rules = [each.privacy for each in origin.redactions if each.privacy]
+        entries = dict(origin.entries)
+        for id, text in origin.entries.items() if rules else ():
+            box = box_of((entry := json.loads(text))["box"])
+            if not all(privacy.contains(box) for privacy in rules):
+                entries[id] = json.dumps(entry | {"views": []})
+        self.origin = origin._replace(entries=entries)
+
+    def redact(self) -> None:
+        """Apply the run's new redactions. Like any file, a copy outlasts a change of workspace."""
+        for number, redaction in [*enumerate(self.origin.redactions)][self._applied :]:
+            if redaction.ignored or number < self._known_at_start:
+                for text in self.origin.entries.values():
+                    for view in json.loads(text)["views"]:
+                        self._blank(view, redaction)
+            self._applied = number + 1
+
+    def _blank(self, view: dict[str, Any], redaction: Redaction) -> None:
+        name, frame_name, roi = view["image"], view["frame"], Roi(*view["roi"])
+        if name not in self._files or not redaction.hidden_in_view(frame_name, roi, None).any():
+            return
+        try:
+            kept = read_view(self._files.folder, 0, view)
+        except DamagedFrameError:
+            self._files.remove(name)  # There is no telling what it shows.
+        else:
+            self._files.write(name, encode_image(redaction.view(kept).image))

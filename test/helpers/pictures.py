@@ -1,0 +1,61 @@
+"""Paints what is private in a tell-tale colour, and looks for it in all that was stored."""
+
+import base64
+import dataclasses
+import re
+
+import cv2
+import numpy as np
+
+BRIGHT, DARK = (0, 255, 0), (0, 150, 0)  # far greener than anything in the simulated scene
+
+
+def painted(shot, private):
+    """The pattern shows in a grey picture too."""
+    y, x = np.indices(private.shape)
+    pattern = np.where(((x // 6 + y // 6) % 2)[..., None], BRIGHT, DARK)
+    color = np.where(private[..., None], pattern, shot.frame.color).astype(np.uint8)
+    return dataclasses.replace(shot, frame=dataclasses.replace(shot.frame, color=color))
+
+
+def tell_tale(image):
+    """Return where the paint shows, even if its bright squares are mixed half with grey."""
+    first, green, last = np.moveaxis(image.astype(int), -1, 0)
+    return green - np.maximum(first, last) > 105
+
+
+def decoded(content):
+    return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+
+
+def pictures_in(path):
+    """Each PNG and JPEG file and each picture in a page, by name."""
+    pictures = {}
+    for file in sorted(path.rglob("*")):
+        name = str(file.relative_to(path))
+        if file.suffix in (".png", ".jpg"):
+            pictures[name] = decoded(file.read_bytes())
+        elif file.suffix == ".html":
+            for number, text in enumerate(re.findall(r"base64,([\w+/=]+)", file.read_text())):
+                pictures[f"{name}#{number}"] = decoded(base64.b64decode(text))
+    return pictures
+
+
+def leaks(path):
+    return [name for name, picture in pictures_in(path).items() if tell_tale(picture).any()]
+
+
+def keyframes_in(result):
+    parts = (dict(np.load(file)) for file in sorted(result.glob("map/*")))
+    return [part for part in parts if "grey" in part]
+
+
+def shows(keyframe, region):
+    """Whether a keyframe has any contrast or any depth in a region of the frame."""
+
+    def under(name):
+        size = keyframe[name].shape[1::-1]
+        return keyframe[name][cv2.resize(region.view(np.uint8), size, None, 0, 0, 0) > 0]
+
+    has_contrast = np.ptp(under("grey")) > 0 or np.ptp(under("shades")) > 0
+    return has_contrast or under("points").any() or under("normals").any()
