@@ -191,6 +191,8 @@ def _masked(source: Source, ignore: Path | None) -> Readings:
     masks = read_ignore_masks(ignore, source.camera_names) if ignore else {}
     for reading in source.readings():
         if isinstance(reading, Reading) and reading.frame.camera_name in masks:
-            mask = masks[reading.frame.camera_name]
+            mask, own = masks[reading.frame.camera_name], reading.frame.ignore
+            if own is not None and own.shape == mask.shape:  # The frame refuses another shape.
+                mask = mask | own
             reading = reading._replace(frame=dataclasses.replace(reading.frame, ignore=mask))
         yield reading

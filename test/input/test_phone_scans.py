@@ -24,6 +24,7 @@ from helpers.folders import (
     write,
 )
 from sal_ros import Camera, Config, InputError
+from sal_ros.cli.job import _masked
 from sal_ros.io.source import Skipped
 from sal_ros.io.sources import open_source
 
@@ -287,3 +288,13 @@ def test_a_zipped_scan_names_the_remedy(tmp_path):
     archive = shutil.make_archive(tmp_path / "scan", "zip", write_scanner_app(tmp_path / "scan"))
     with pytest.raises(InputError, match="Unpack it"):
         open_source(archive)
+
+
+def test_the_ignore_option_adds_to_a_scan_s_own_masks(tmp_path):
+    kept = np.full((120, 160), 255, np.uint8)
+    kept[:30] = 0
+    save(tmp_path / "scan/masks/mask.png", kept)
+    save(tmp_path / "ignore.png", 255 - kept[::-1])
+    source = open_source(write_nerfstudio(tmp_path / "scan", mask_path="masks/mask.png"))
+    ignored = next(_masked(source, tmp_path / "ignore.png")).frame.ignore
+    assert ignored[:30].all() and ignored[90:].all() and not ignored[30:90].any()
