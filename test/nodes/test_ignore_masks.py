@@ -108,8 +108,8 @@ def test_what_the_masks_hide_is_in_no_picture_that_the_node_stores(graph, shots,
     driver.film_until(has_the_mask)
     driver.close()
     driver = Driver(graph, [painted(shot, fixed | sent) for shot in shots])
-    driver.drain(node.proposals)
-    node.reset()
+    driver.next_on(node.proposals)
+    node.reset()  # The first keyframe may be from before the mask had arrived.
     driver.walk_until(lambda: len(node.listing().candidates) > 3, node.proposals)
     assert process.interrupt() == 0
     result = tmp_path / "out/run_0001"
