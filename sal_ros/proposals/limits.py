@@ -16,6 +16,9 @@ SURVEY_EVERY = 30  # frames; a survey ranks the proposals once more, which is de
 WARN_SHARE, CLEAR_SHARE = 0.5, 0.25  # far apart, so that a warning does not come and go
 FITTING_SHARE = 0.9  # of the scene, which a suggested limit keeps
 FURNITURE_SLACK = 2  # times `max_size`; a sofa that fills the view is no sign of a wrong setting
+# A scene has a foreground if this weight (a tenth of the image, or an object) lies well within
+# `max_depth`. With a wrong unit, even the nearest things lie close to the limit or beyond it.
+FOREGROUND_WEIGHT, FOREGROUND_DEPTH = 0.1, 0.6  # The second is a share of `max_depth`.
 HEADROOM = 1.1
 LEAST_EVIDENCE = 0.3  # the sum of the objects' scores, below which their sizes tell nothing
 
@@ -97,12 +100,19 @@ class LimitWarnings:
             return
         slack = FURNITURE_SLACK if name == "max_size" else 1
         now = sample.share(name.startswith("max"), slack * limit)
+        if name == "max_depth" and _has_foreground(sample, limit):
+            now = 0.0  # To leave out the background is what the limit is for.
         share = self._shares[name] = (self._shares.get(name, now) + now) / 2
         if share < CLEAR_SHARE:
             self._texts.pop(name, None)
         elif min(share, now) > WARN_SHARE and name not in self._texts:
             self._texts[name] = _warning(name, limit, sample)
             logger.warning(self._texts[name])
+
+
+def _has_foreground(depths: Sample, max_depth: float) -> bool:
+    is_near = depths.metres < FOREGROUND_DEPTH * max_depth
+    return bool(depths.weights[is_near].sum() > FOREGROUND_WEIGHT)
 
 
 def _warning(name: str, limit: float, sample: Sample) -> str:

@@ -32,6 +32,14 @@ def test_a_limit_that_removes_only_the_background_is_no_fault(shots):
     assert Discovery(Config(max_depth=1.25)).process(shots[0].frame).warnings == ()
 
 
+@pytest.mark.parametrize("desk_share", [0.15, 0.3])
+def test_a_near_desk_before_a_far_hall_is_no_fault(shots, desk_share):
+    frame = shots[0].frame
+    is_hall = frame.depth > np.nanquantile(frame.depth, desk_share)
+    frame = scaled(frame, np.where(is_hall, 10, 1).astype(np.float32))
+    assert Discovery().process(frame).warnings == ()
+
+
 def test_a_far_scene_is_reported_once_and_stays_in_the_results(shots, caplog):
     discovery = Discovery()
     results = [discovery.process(scaled(shot.frame, 10)) for shot in shots[:3]]
@@ -44,7 +52,7 @@ def test_a_far_scene_is_reported_once_and_stays_in_the_results(shots, caplog):
 def test_a_warning_does_not_come_and_go():
     warnings, held = LimitWarnings(), []
     for share in [0.9, 0.4, 0.55, 0.3, 0.6, 0, 0, 0.6, 0.4]:
-        depths = Sample(np.array([1.0, 8.0]), np.array([1 - share, share]))
+        depths = Sample(np.array([5.0, 8.0]), np.array([1 - share, share]))
         samples = {"depth": depths, "size": Sample(np.empty(0), np.empty(0))}
         for _ in range(SURVEY_EVERY):
             warnings.update(Config(), samples.copy)
