@@ -8,9 +8,15 @@ import typer
 
 import sal_ros
 from sal_ros.cli import options as shared
+from sal_ros.cli.help import CommandsWithPlainHelp
 from sal_ros.cli.terminal import say
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=CommandsWithPlainHelp,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -48,7 +54,7 @@ def run(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT...", help="Bags, dataset folders or videos.", show_default=False
+            metavar="INPUT", help="One or more bags, dataset folders or videos.", show_default=False
         ),
     ],
     out: Annotated[
@@ -311,7 +317,7 @@ def download(
     context: typer.Context,
     roles: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help="features, masks or language; by default all."),
+        typer.Argument(metavar="MODEL", help="features, masks or language; by default all."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also copy them here, for another machine.")

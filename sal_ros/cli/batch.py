@@ -16,7 +16,7 @@ from sal_ros.cli.batch_index import BatchIndex
 from sal_ros.cli.job import Job, process
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import prepare_process, say, stop_requests, warn
-from sal_ros.errors import InputError, how_to_add
+from sal_ros.errors import InputError, how_to_add, message_of
 from sal_ros.io.results import input_files
 from sal_ros.io.results.files import INDEX, RUN, earlier_run
 from sal_ros.io.results.locks import locked
@@ -82,8 +82,7 @@ def _ending(future: Future, job: Job) -> Ending:
 
 
 def _failure(job: Job, error: BaseException) -> Outcome:
-    problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    return Outcome(job.out, "failed", problem=problem)
+    return Outcome(job.out, "failed", problem=message_of(error))
 
 
 def _attempt_in_own_process(job: Job) -> Ending:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
 from sal_ros.config import Config
 from sal_ros.discovery import LOST, Discovery
-from sal_ros.errors import InputError
+from sal_ros.errors import InputError, message_of
 from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.results import claim, input_files
 from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run
@@ -176,9 +177,10 @@ def _saved_on_error(recorder: Recorder, discovery: Discovery, source: Source) ->
     try:
         yield
     except BaseException as error:
+        traceback.clear_frames(error.__traceback__)  # Saving may need the failed frame's memory.
         with contextlib.suppress(InputError, OSError):  # The disk may be what failed.
             if recorder.folder.frames_read:
-                losses = [*source.losses, str(error)]
+                losses = [*source.losses, message_of(error)]
                 recorder.save(
                     Checkpoint.of(discovery, True), False, losses=losses, warnings=source.warnings
                 )

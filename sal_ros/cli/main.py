@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 
 from sal_ros.cli.terminal import INTERRUPTED, REFUSED, prepare_process, warn
-from sal_ros.errors import InputError, missing_package
+from sal_ros.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, missing_package
 
 
 def main() -> None:
@@ -17,12 +17,11 @@ def main() -> None:
 
         with _signals_as_interrupts():
             app(prog_name="sal-ros")
-    except InputError as error:
-        _refuse(str(error))
-    except OSError as error:
-        _refuse(f"{error}. Check the path, its permissions and the free space.")
-    except ModuleNotFoundError as error:
-        _refuse(missing_package(error))
+    except Exception as error:
+        if not (message := _remedy(error)):
+            raise
+        warn(f"error: {message}")
+        sys.exit(REFUSED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
 
@@ -45,6 +44,12 @@ def _signals_as_interrupts() -> Iterator[None]:
         yield
 
 
-def _refuse(message: str) -> None:
-    warn(f"error: {message}")
-    sys.exit(REFUSED)
+def _remedy(error: Exception) -> str | None:
+    """Return the message for an error that the user can put right, or None for a fault of ours."""
+    if is_out_of_memory(error):
+        return OUT_OF_MEMORY
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space."
+    return missing_package(error) if isinstance(error, ModuleNotFoundError) else None

@@ -10,7 +10,7 @@ import PIL.Image
 import PIL.TiffImagePlugin
 
 from sal_ros.depth_image import refuse_normalised
-from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
 from sal_ros.frame import MOST_PIXELS, SHORTEST_SIDE, check_image_size
 from sal_ros.io.geometry.depth_unit import MILLIMETRE
 
@@ -43,6 +43,7 @@ def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANG
             f"{origin} is above the limit of {MOST_PIXELS:,} pixels. Shrink it."
         ) from error
     except Exception as error:  # Pillow's plug-ins raise many kinds.
+        raise_if_out_of_memory(error)
         raise damaged from error
     if image is None:
         raise damaged
@@ -112,6 +113,7 @@ def read_array(path: Path, most_values: int = MOST_PIXELS) -> np.ndarray:
     try:
         array = np.lib.format.open_memmap(path, "r")
     except Exception as error:  # NumPy's header parser raises many kinds.
+        raise_if_out_of_memory(error)
         raise DamagedFrameError(
             f"{path} is damaged or holds no plain array. Save it again with numpy.save."
         ) from error

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
 from sal_ros.frame import check_image_size
 from sal_ros.io.images import decode_image, depth_in_metres
 from sal_ros.io.messages.packed_images import is_packed, packed_layout, unpack_image
@@ -96,6 +96,7 @@ def decode_color(message: Any) -> np.ndarray:
             pixels = (pixels >> (bits + bits % 2 - 8)).astype(np.uint8)
         return pixels if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
     except (cv2.error, TypeError, ValueError, OverflowError) as error:
+        raise_if_out_of_memory(error)
         raise DamagedFrameError(
             f"A {pixels.shape[1]}x{pixels.shape[0]} image cannot be {encoding}. Check the driver."
         ) from error

@@ -7,7 +7,7 @@ import zlib
 from types import SimpleNamespace
 from typing import Any
 
-from sal_ros.errors import DamagedFrameError
+from sal_ros.errors import DamagedFrameError, raise_if_out_of_memory
 from sal_ros.frame import check_image_size
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -56,6 +56,7 @@ def unpack_image(message: Any) -> SimpleNamespace:
     try:
         image.data = decompressor.decompress(image.data, most)
     except Exception as error:  # Each library has an error of its own.
+        raise_if_out_of_memory(error)
         raise _damaged() from error
     return image
 

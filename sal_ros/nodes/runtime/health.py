@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.errors import InputError
+from sal_ros.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
 WINDOW = 3.0  # seconds that count as "now"
 REPEAT_PERIOD = 5.0  # seconds between two log lines about one problem
@@ -90,8 +90,11 @@ class Problems:
             self.error(str(error))
         except UnicodeDecodeError:
             self.error("A message holds text that is not UTF-8. Check its publisher.")
-        except Exception:
-            self.error(f"Please report this fault in sal_ros.\n{traceback.format_exc()}")
+        except Exception as error:
+            if is_out_of_memory(error):
+                self.error(OUT_OF_MEMORY)
+            else:
+                self.error(f"Please report this fault in sal_ros.\n{traceback.format_exc()}")
 
     def _note(self, text: str, is_error: bool) -> bool:
         """Whether it is time to log it."""
