@@ -1,15 +1,20 @@
-"""docs/ros.md and docs/robot.md say what the running nodes and the launch files do."""
+"""The manual says what the running nodes and the launch files do, and its ROS commands work."""
 
 import contextlib
+import importlib
 import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from nodes.rig import Remote
 from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rclpy.serialization import serialize_message
 
+from helpers.launching import plan_of
+from helpers.manual import blocks, commands
 from sal_ros.io import node_parameters
 
 ROOT = Path(__file__).parents[2]
@@ -123,3 +128,68 @@ def test_rviz_is_set_to_topics_that_exist():
     shown = re.findall(r"Value: discovery/(\w+)", (ROOT / "config/discovery.rviz").read_text())
     published = {row[0] for row in table(section("discovery_node"), "publishes")}
     assert shown and {f"~/{topic}" for topic in shown} <= published
+
+
+def filled(message, fields):
+    """Set a message's fields from parsed YAML, as the `ros2` command does."""
+    for name, value in fields.items():
+        default = getattr(message, name)
+        value = filled(default, value) if isinstance(value, dict) else type(default)(value)
+        setattr(message, name, value)
+    return message
+
+
+def arguments_of(command):
+    """Return the words after `ros2 VERB VERB`, less the options. A mere mention has none."""
+    words = [word for word in command.words[3:] if not word.startswith("-")]
+    assert words or command.is_inline
+    return words
+
+
+@pytest.mark.parametrize("command", commands("ros2 service call", "ros2 topic"))
+def test_a_topic_or_service_of_the_manual_exists_and_takes_its_yaml(nodes, shared_graph, command):
+    here, is_service = shared_graph.node, command.words[1] == "service"
+    if not (words := arguments_of(command)):
+        return
+    name, kind, text = [*words, "", ""][:3]
+    listed = here.get_service_names_and_types if is_service else here.get_topic_names_and_types
+    shared_graph.wait_until(lambda: all(each[0].status.values for each in nodes.values()))
+    shared_graph.wait_until(lambda: name in dict(listed()), timeout=30)
+    if kind:
+        assert dict(listed())[name] == [kind]
+        module, _, title = kind.replace("/", ".").rpartition(".")
+        interface = getattr(importlib.import_module(module), title)
+        message = interface.Request() if is_service else interface()
+        assert serialize_message(filled(message, yaml.safe_load(text) or {}))
+
+
+@pytest.mark.parametrize("command", commands("ros2 param set"))
+def test_a_parameter_of_the_manual_can_be_set(nodes, command):
+    if words := arguments_of(command):
+        node, name, value = words
+        assert nodes[node.lstrip("/")][0].set(name, yaml.safe_load(value)) is None
+
+
+@pytest.mark.parametrize("command", commands("ros2 launch sal_ros"))
+def test_a_launch_command_of_the_manual_is_accepted(command):
+    file, *arguments = command.words[3:]
+    given = dict(each.split(":=") for each in arguments)
+    given |= dict.fromkeys(given.keys() & {"rviz"}, "false")  # RViz may not be installed.
+    plan = plan_of(file, **given)
+    assert plan.nodes and plan.warnings == []
+
+
+@pytest.mark.parametrize("text", blocks("xml"))
+def test_an_include_of_the_manual_is_accepted(text):
+    for include in ElementTree.fromstring(text).iter("include"):
+        given = {each.get("name"): each.get("value") for each in include}
+        assert plan_of(Path(include.get("file")).name, **given).nodes
+
+
+@pytest.mark.parametrize(
+    "text", [each for each in blocks("yaml") if "ros__parameters" in each.values[0]]
+)
+def test_a_parameter_file_of_the_manual_is_accepted(text, tmp_path):
+    (file := tmp_path / "robot.yaml").write_text(text)
+    plan = plan_of("discovery.launch.xml", config=file)
+    assert plan.warnings == [] and plan.nodes != plan_of("discovery.launch.xml").nodes
