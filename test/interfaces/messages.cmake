@@ -1,6 +1,6 @@
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
-list(APPEND dependencies geometry_msgs std_msgs)
+list(APPEND dependencies builtin_interfaces geometry_msgs std_msgs)
 foreach(dependency ${dependencies})
   find_package(${dependency} REQUIRED)
 endforeach()

@@ -196,14 +196,14 @@ def test_a_label_shows_everywhere_and_a_late_recogniser_gets_the_other_views(cel
 
 def test_the_example_keeps_a_planning_scene(cell):
     try:
-        from moveit_msgs.msg import CollisionObject
+        from moveit_msgs.msg import CollisionObject, PlanningScene
     except ImportError:
         unavailable("moveit_msgs is not installed")
     ids, example = cell.begin(), cell.graph.run(sys.executable, EXAMPLE)
-    updates = cell.graph.collect(CollisionObject, "/collision_object")
+    updates = cell.graph.collect(PlanningScene, "/planning_scene")
 
     def scene():
-        last = {each.id: each for each in updates}
+        last = {each.id: each for diff in updates for each in diff.world.collision_objects}
         return {id: each for id, each in last.items() if each.operation == CollisionObject.ADD}
 
     cell.graph.wait_until(lambda: scene().keys() == {f"object_{id}" for id in ids.values()})

@@ -6,7 +6,9 @@
   <maintainer email="maintainers@sal-ros.example">The sal_ros maintainers</maintainer>
   <license>Apache-2.0</license>
   <depend>object_recognition_msgs</depend>
+  <depend>octomap_msgs</depend>
   <depend>shape_msgs</depend>
+  <depend>trajectory_msgs</depend>
   <member_of_group>rosidl_interface_packages</member_of_group>
   <export><build_type>ament_cmake</build_type></export>
 </package>

@@ -1,0 +1,2 @@
+string id
+std_msgs/ColorRGBA color

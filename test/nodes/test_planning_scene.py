@@ -1,0 +1,84 @@
+"""Every box reaches a subscriber that has MoveIt's QoS, however late or busy that is."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from nodes.rig import LATCHED
+from rclpy.qos import qos_profile_services_default
+from sal_ros.msg import Candidate, CandidateArray
+
+from helpers import unavailable
+
+try:
+    from moveit_msgs.msg import CollisionObject, PlanningScene
+except ImportError:
+    unavailable("moveit_msgs is not installed")
+
+EXAMPLE = Path(__file__).parents[2] / "examples/planning_scene.py"
+IDS = range(1, 251)
+
+
+class MoveIt:
+    """A node that applies scene diffs as MoveIt's scene monitor does, but only when it is spun."""
+
+    def __init__(self, graph):
+        import rclpy
+
+        self.places = {}
+        self.node = rclpy.create_node("move_group", context=graph.node.context)
+        self.node.create_subscription(
+            PlanningScene, "planning_scene", self._apply, qos_profile_services_default
+        )
+
+    def _apply(self, scene):
+        assert scene.is_diff and scene.robot_state.is_diff
+        for each in scene.world.collision_objects:
+            self.places.pop(each.id, None)
+            if each.operation == CollisionObject.ADD:
+                assert each.header.frame_id == "base_link"
+                self.places[each.id] = each.pose.position.x
+
+
+def listing(ids, x):
+    message = CandidateArray(candidates=[Candidate(id=id) for id in ids])
+    message.header.frame_id = "base_link"
+    for each in message.candidates:
+        each.box.valid, each.box.center.position.x = True, x
+    return message
+
+
+@pytest.fixture
+def show(graph):
+    """Start the example. The function lists boxes at `x`, and waits until they are sent."""
+    graph.run(sys.executable, EXAMPLE)
+    candidates = graph.node.create_publisher(CandidateArray, "/discovery/candidates", LATCHED)
+    diffs = graph.collect(PlanningScene, "/planning_scene")
+
+    def show(ids, x):
+        candidates.publish(listing(ids, x))
+        graph.wait_until(
+            lambda: diffs and diffs[-1].world.collision_objects[-1].pose.position.x == x
+        )
+
+    return show
+
+
+def test_a_late_a_busy_and_a_restarted_moveit_have_every_box(graph, show):
+    def catch_up(moveit, ids, x):
+        graph.executor.add_node(moveit.node)
+        graph.wait_until(lambda: moveit.places == {f"object_{id}": x for id in ids}, timeout=60)
+        graph.executor.remove_node(moveit.node)
+
+    show(IDS, 0.0)
+    late = MoveIt(graph)
+    catch_up(late, IDS, 0.0)
+
+    for step in range(1, 14):  # The diff with the removals is pushed out of MoveIt's queue.
+        show(IDS[:35], float(step))
+    catch_up(late, IDS[:35], 13.0)
+
+    late.node.destroy_node()
+    restarted = MoveIt(graph)
+    catch_up(restarted, IDS[:35], 13.0)
+    restarted.node.destroy_node()
