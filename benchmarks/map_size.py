@@ -51,7 +51,7 @@ def write(saved: SavedMap, path: Path) -> None:
     stored = objects.candidate_ids[Config().tracking.max_candidates :]
     folder.retire(objects.candidates(stored))
     for id in stored:
-        objects.store(id)
+        objects.store(id, kept_views=0)
     folder.save(Checkpoint(objects.candidates(objects.candidate_ids), saved), finished=True)
 
 
