@@ -99,6 +99,7 @@ def decode_exr(encoded: bytes, origin: object) -> np.ndarray:
         # FFmpeg reads a lone channel only under the name Y.
         (frame,) = decoder.decode(av.Packet(_LONE_EXR_CHANNEL.sub(b"Y", encoded, count=1)))
     except (av.FFmpegError, ValueError) as error:
+        raise_if_out_of_memory(error)
         raise DamagedFrameError(
             f"{origin} is damaged or is not an OpenEXR image. Replace or remove it."
         ) from error

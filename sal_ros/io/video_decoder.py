@@ -11,7 +11,7 @@ import av
 import av.filter
 import numpy as np
 
-from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
 from sal_ros.frame import MOST_PIXELS, check_image_size
 
 END_TOLERANCE = 0.5  # seconds; many containers only estimate their length
@@ -143,7 +143,8 @@ class _Decoding:
                 heapq.heappush(awaited, packet.pts)
             try:
                 frames = self._stream.codec_context.decode(packet)
-            except av.FFmpegError:
+            except av.FFmpegError as error:
+                raise_if_out_of_memory(error)
                 self._rejected += 1
                 continue
             for frame in frames:
@@ -191,6 +192,7 @@ class _Converter:
             self._graph.push(frame)
             return self._orientation.apply(self._graph.pull().to_ndarray())
         except av.FFmpegError as error:
+            raise_if_out_of_memory(error)
             raise DamagedFrameError(
                 f"The video frame cannot be converted to RGB: {error.strerror}. "
                 "Convert the video to H.264."
