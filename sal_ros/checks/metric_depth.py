@@ -88,13 +88,13 @@ def _count_straight_runs(depth: np.ndarray) -> np.ndarray:
                 for difference in (linear - harmonic, runs - harmonic, runs - linear)
             )
         as_depth, as_inverse = ((bend > LEAST_BEND) & (error < 0.35 * bend) for error in errors)
-        counts += as_depth.sum(), as_inverse.sum()
-        if (rises := (runs[-1] - runs[0])[as_inverse]).size:
-            # Hand-made test depth is often a linear ramp. A measured floor's disparity differs
-            # from one in being noisy, and in growing down the image.
-            usual, is_noisy = np.median(rises), np.median(errors[1][as_inverse]) > RAMP_ERROR
-            if not (image is samples and usual > 0 and is_noisy):
-                counts[1] -= (np.abs(rises - usual) <= 0.3 * abs(usual)).sum()
+        counts[0] += as_depth.sum()
+        # Hand-made test depth is often linear too. A measured disparity differs from it in being
+        # noisy, and in having either several slopes or a floor's, which grows down the image.
+        if as_inverse.any() and np.median(errors[1][as_inverse]) > RAMP_ERROR:
+            usual = np.median(rises := (runs[-1] - runs[0])[as_inverse])
+            is_floor = image is samples and usual > 0
+            counts[1] += (is_floor | (np.abs(rises - usual) > 0.3 * abs(usual))).sum()
     return counts
 
 

@@ -127,6 +127,7 @@ RAMP = np.linspace(0.5, 1, 480)[:, None] * np.ones(640)
         lambda depth: np.where(depth > 1.3, 255, depth),
         lambda depth: np.ones_like(depth),
         lambda depth: RAMP,
+        lambda depth: 1 + 4 * abs(RAMP - 0.75),
         lambda depth: (3 * RAMP).round(3),
         lambda depth: RAMP[::-1] + np.random.default_rng(0).normal(0, 0.002, RAMP.shape),
     ],
