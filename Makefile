@@ -37,7 +37,7 @@ kernels: $(VENV)/.dev
 
 # The first pass fills the cache.
 kernel-list: $(VENV)/.dev
-	echo {} > sal_ros/kernel_list.json
+	echo {} > sal_ros/runtime/kernel_list.json
 	for pass in 1 2; do PYTHONPATH=. $(BIN)/python cmake/list_kernels.py; done
 
 test: $(VENV)/.dev ros

@@ -17,7 +17,7 @@ from benchmarks.accuracy import PROPOSALS, Datasets, Scores, measure
 from benchmarks.tables import print_rows, print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
-from sal_ros.trees import MODELS
+from sal_ros.models.boosted_trees import MODELS
 from training.proposals import NETWORK_FEATURES, Examples, Recipe, fit_proposals, gather_with_depth
 from training.sources import Sources
 
@@ -25,6 +25,7 @@ FITS = 3  # each on its own third of the examples
 SEED_STEP = 5  # every fifth room
 TREE_SHARE = 0.3
 KITCHEN_STEP = 3  # every third frame
+NO_NETWORK = {f"proposals.{name}": False for name in ("network", "merge_tree", "suggested")}
 NO_BLOBS = {"proposals.color_segments": False, "proposals.surface_clusters": False}
 # Each with a pattern for the features that go, and the settings that change.
 CUES: dict[str, tuple[str, dict[str, bool]]] = {
@@ -80,7 +81,7 @@ def print_presets(data: Datasets) -> None:
         "default": Config(),
         "without depth": Config(use_depth=False),
         "without saliency blobs": Config().updated(NO_BLOBS),
-        "without the merge tree and the network": Config().updated({"proposals.merge_tree": False}),
+        "without the merge tree and the network": Config().updated(NO_NETWORK),
         **{
             f"`{name}`": load_config(name)
             for name in preset_names()

@@ -70,7 +70,7 @@ def measure(
             start = time.process_time()
             result = discovery.process(frame)
             counts["cpu_seconds"] += time.process_time() - start
-            counts["searches"] += "carrying" not in result.timings
+            counts["searches"] += "propagation" not in result.timings
             folder.add(result)
             counts["views_sent"] += len(result.views)
             counts["sightings"] += len(result.objects)

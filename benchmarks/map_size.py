@@ -13,13 +13,12 @@ import numpy as np
 from benchmarks.tables import print_rows
 from benchmarks.wearable import resident_megabytes
 from sal_ros import Config, Discovery, load_map
-from sal_ros.coordinates import CoordinateFrame
+from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.sources import open_source
 from sal_ros.libraries import configure_libraries
-from sal_ros.mapping.objects import Objects
-from sal_ros.saved_map import SavedMap
 from sal_ros.simulation.warm_up import warm_up
+from sal_ros.state.saved_map import SavedMap
 
 SIZES = (100, 1000, 10_000)
 FRAMES = 100
@@ -35,15 +34,9 @@ def copies_of(room: SavedMap, count: int) -> SavedMap:
         id, motion = room.next_id + number, np.eye(4)
         motion[:2, 3] = SPACING * (np.array(divmod(copy, ROW)) + 1)
         objects.copy(originals[index], id)
-        _move(objects, id, motion)
+        cloud = objects.cloud(id)
+        objects.move(id, motion, CoordinateFrame(cloud.frame_id if cloud else ""))
     return SavedMap(objects, room.keyframes, room.next_id + count, room.next_world)
-
-
-def _move(objects: Objects, id: int, motion: np.ndarray) -> None:
-    table, row, fusion = objects.table, objects.table.row(id), objects.details[id].fusion
-    table.records["center"][row] += motion[:3, 3]
-    table.samples[row] += motion[:3, 3]
-    fusion.move(motion, CoordinateFrame(fusion.cloud.frame_id if fusion.cloud else ""))
 
 
 def write(saved: SavedMap, path: Path) -> None:

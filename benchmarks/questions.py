@@ -17,8 +17,8 @@ from sal_ros.evaluation.truth import Masks, Truth
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.listing import owners_of, read_listing
-from sal_ros.recognition.recogniser import Recogniser
-from sal_ros.recognition.result_embeddings import embed_candidates
+from sal_ros.semantics.recogniser import Recogniser
+from sal_ros.semantics.result_embeddings import embed_candidates
 
 # The recording and its true labels.
 SCENES = {

@@ -27,8 +27,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from benchmarks.costs import enlarged
 from benchmarks.tables import print_rows
 from helpers.ros import Graph
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.images import depth_for_storage
 from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.messages.encoding import header_fields, info_fields, time_fields

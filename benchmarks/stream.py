@@ -16,7 +16,7 @@ from benchmarks.accuracy import measure, without_pose
 from benchmarks.peers.lccp import lccp
 from benchmarks.tables import print_rows
 from sal_ros import Config, Discovery, Frame
-from sal_ros.grid.noise import USUAL_NOISE
+from sal_ros.geometry.depth_noise import USUAL_NOISE
 from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
@@ -48,7 +48,7 @@ def still_cost(frame: Frame) -> tuple[float, int]:
     ]
     start = time.process_time()
     for number in range(STILL_FRAMES):
-        searches += "carrying" not in discovery.process(copies[number % NOISY_COPIES]).timings
+        searches += "propagation" not in discovery.process(copies[number % NOISY_COPIES]).timings
     return time.process_time() - start, searches
 
 

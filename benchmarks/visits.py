@@ -11,7 +11,7 @@ from benchmarks.missions.judging import mask_matches
 from benchmarks.missions.world import World
 from benchmarks.tables import print_rows
 from sal_ros import Config, Discovery, load_map, save_map
-from sal_ros.mapping.changes import Change
+from sal_ros.data.candidate import Change
 from sal_ros.simulation import materials, rooms
 from sal_ros.simulation.materials import Material
 from training.workers import for_each

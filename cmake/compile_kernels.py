@@ -8,8 +8,8 @@ import os
 import shutil
 import sys
 
-from sal_ros.installation import KERNELS
 from sal_ros.libraries import configure_libraries
+from sal_ros.runtime.installation import KERNELS
 
 
 def compile_kernels() -> None:
@@ -23,7 +23,7 @@ def compile_kernels() -> None:
 def install_kernels() -> None:
     shutil.rmtree(KERNELS, ignore_errors=True)  # Or they would be loaded, and miss the cache.
     compile_kernels()
-    from sal_ros.kernel_cache import cache_folders
+    from sal_ros.runtime.kernel_cache import cache_folders
 
     os.umask(0o022)
     for folder in cache_folders:

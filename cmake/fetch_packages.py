@@ -13,7 +13,7 @@ import sys
 import venv
 from pathlib import Path
 
-from sal_ros.installation import COMMAND, LIBRARY, PrivatePackages
+from sal_ros.runtime.installation import COMMAND, LIBRARY, PrivatePackages
 
 REQUIREMENTS = Path(__file__).parents[1] / "requirements"
 OPENCV = "opencv-python-headless>=4.5.4"

@@ -1,11 +1,11 @@
-"""Writes `sal_ros/kernel_list.json`. The cache must be full, or inner kernels are listed too."""
+"""Writes `kernel_list.json`. The cache must be full, or inner kernels are listed too."""
 
 import json
 import sys
 from typing import Any
 
-from sal_ros.kernel_list import KERNEL_LIST, describe
 from sal_ros.nodes.kernels import load_default_kernels
+from sal_ros.runtime.kernel_list import KERNEL_LIST, describe
 
 
 def loaded_kernels() -> dict[str, list[Any]]:

@@ -8,27 +8,27 @@ import cv2
 import numpy as np
 
 from sal_ros import Config, Frame
-from sal_ros.box import transform
 from sal_ros.cli.demo import FRAMES
-from sal_ros.detection import PredictedMasks
-from sal_ros.grid.grid import Grid, make_grid
-from sal_ros.located_frame import LocatedFrame
-from sal_ros.mapping.candidate import Candidate
+from sal_ros.data.candidate import Candidate
+from sal_ros.data.detection import PredictedMasks
+from sal_ros.data.frame_detections import FrameDetections
+from sal_ros.data.stamps import Clock
+from sal_ros.detection.detector import Detector
+from sal_ros.detection.segmentation.segment import Segmentation
+from sal_ros.detection.segmentation.shape import describe
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.feature_tracking import follow_corners
+from sal_ros.geometry.gravity import GravityEstimator
+from sal_ros.geometry.grid import Grid
+from sal_ros.localization.localizer import Localizer
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.odometry.flow import follow_corners
-from sal_ros.odometry.localizer import Localizer
-from sal_ros.proposals.detector import Detector, Findings
-from sal_ros.proposals.merge_tree import grow_tree
+from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.report.heat_map import draw_heat_map
 from sal_ros.report.overlay import color_of
-from sal_ros.scheduling import SEQUENTIAL
-from sal_ros.segmentation.segment import Segmentation
-from sal_ros.segmentation.shape import describe
+from sal_ros.runtime.threads import SEQUENTIAL
 from sal_ros.simulation.scene import look_at
 from sal_ros.simulation.shots import Shot, film, orbit, table_top
-from sal_ros.stamps import Clock
 from sal_ros.tracking.tracker import Tracker
-from sal_ros.upright import Upright
 
 SIZE = (400, 300)
 CONFIG = Config(max_proposals=40)
@@ -38,29 +38,31 @@ WHITE, YELLOW = (255, 255, 255), (255, 230, 0)
 def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
     """Runs the stages as `Discovery` does, and draws those of the last frame."""
     clock, localizer, detector = Clock(), Localizer(itertools.count(1)), Detector()
-    tracker, objects, upright, grids = Tracker(itertools.count(1)), ObjectMap(), Upright(), []
-
-    def predict(located: LocatedFrame) -> PredictedMasks:
-        tracker.advance(located)
-        return tracker.predict(
-            located, objects.known_objects(tracker.ids, located, CONFIG.tracking)
-        )
-
+    tracker, objects, gravity, grids = (
+        Tracker(itertools.count(1)),
+        ObjectMap(),
+        GravityEstimator(),
+        [],
+    )
     for number, shot in enumerate(shots):
         frame = shot.frame.completed(number, CONFIG.fps, use_depth=True)
         grids.append(grid := make_grid(frame))
         now = clock.tick(frame.stamp_ns, CONFIG.fps)
-        predicted = localizer.locate(frame, grid, now, SEQUENTIAL).then(predict)
-        found = detector.detect(frame, grid, predicted, CONFIG, SEQUENTIAL)
-        found = found.standing_on(upright.supports(found.planes, found.detections, None))
+        located = localizer.locate(frame, grid, now)
+        analysis = detector.analyze(frame, grid, CONFIG, SEQUENTIAL)
+        tracker.advance(located)
+        known = objects.known_objects(tracker.ids, located, CONFIG.tracking)
+        predicted = tracker.predict(located, known)
+        found = detector.detect(analysis, predicted, CONFIG, SEQUENTIAL)
+        found = found.standing_on(gravity.supports(found.planes, found.detections, None))
         changes = objects.update(tracker.update(found.detections, CONFIG.tracking), CONFIG.tracking)
         tracker.rename(changes.new_ids)
 
-    segmentation = found.segmentation
-    regions = grow_tree(segmentation.graph, CONFIG.proposals).nodes[0].argmax(axis=0)
+    segmentation = analysis.segmentation
+    regions = analysis.tree.result().nodes[0].argmax(axis=0)
     yield "grid", (127 + 127 * grid.normals * (1, -1, -1)).astype(np.uint8)
     yield "locate", optical_flow(frame, *grids[-2:])
-    yield "predict", predicted_samples(frame, grid, predicted.result())
+    yield "predict", predicted_samples(frame, grid, predicted)
     yield "patches", outlined(frame, segmentation.patches)
     yield "votes", votes(segmentation)
     yield "saliency", draw_heat_map(grid.color, found.saliency)
@@ -111,7 +113,7 @@ def votes(segmentation: Segmentation) -> np.ndarray:
     return cv2.cvtColor(colors.astype(np.uint8)[segmentation.patches], cv2.COLOR_HSV2RGB)
 
 
-def proposal_outlines(found: Findings, ids: list[int]) -> np.ndarray:
+def proposal_outlines(found: FrameDetections, ids: list[int]) -> np.ndarray:
     """From red for a score of 0 to green for 1."""
     image = dimmed(found.frame)
     for proposal in reversed(found.proposals(ids)):
@@ -123,7 +125,7 @@ def proposal_outlines(found: Findings, ids: list[int]) -> np.ndarray:
     return image
 
 
-def tracks(found: Findings, ids: list[int]) -> np.ndarray:
+def tracks(found: FrameDetections, ids: list[int]) -> np.ndarray:
     image = dimmed(found.frame)
     for id, detection in zip(ids, found.detections, strict=True):
         roi, inside = detection.mask

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from sal_ros.installation import provide_private_packages
+from sal_ros.runtime.installation import provide_private_packages
 
 # colcon generates `sal_ros.msg` in another folder; this finds it from a checkout too.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -13,12 +13,12 @@ __version__ = "0.2.0"
 provide_private_packages()
 
 if TYPE_CHECKING:
-    from sal_ros.box import Box
-    from sal_ros.camera import Camera
     from sal_ros.config import Config
+    from sal_ros.data.frame import Frame
     from sal_ros.discovery import Discovery
     from sal_ros.errors import InputError
-    from sal_ros.frame import Frame
+    from sal_ros.geometry.box import Box
+    from sal_ros.geometry.camera import Camera
     from sal_ros.io.results.map_loading import load_map
     from sal_ros.io.results.map_saving import save_map
 
@@ -26,11 +26,11 @@ __all__ = ["Box", "Camera", "Config", "Discovery", "Frame", "InputError", "load_
 
 # Exports are lazy, so that `sal_ros.msg` imports where Numba is absent.
 _HOMES = {
-    "Box": "box",
-    "Camera": "camera",
+    "Box": "geometry.box",
+    "Camera": "geometry.camera",
     "Config": "config",
     "Discovery": "discovery",
-    "Frame": "frame",
+    "Frame": "data.frame",
     "InputError": "errors",
     "load_map": "io.results.map_loading",
     "save_map": "io.results.map_saving",

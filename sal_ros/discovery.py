@@ -1,7 +1,6 @@
 """The whole method, one frame at a time."""
 
 import dataclasses
-import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,33 +8,32 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sal_ros.cameras import Cameras, CameraState
-from sal_ros.checks.camera_check import CameraCheck
 from sal_ros.config import Config, Workspace
-from sal_ros.detection import PredictedMasks
+from sal_ros.data.candidate import Candidate
+from sal_ros.data.frame import Frame
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.privacy import Privacy
+from sal_ros.data.result import Result
+from sal_ros.detection.detector import Cues, Detector
+from sal_ros.detection.model_check import check_models
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
-from sal_ros.grid.grid import make_grid
-from sal_ros.learned.client import Networks
 from sal_ros.libraries import single_threaded_libraries
-from sal_ros.located_frame import LocatedFrame
-from sal_ros.mapping.candidate import Candidate
-from sal_ros.mapping.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.labels import Label
+from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.pacing import PACING
-from sal_ros.picture_guard import PictureGuard
-from sal_ros.privacy import Privacy
-from sal_ros.proposals.detector import Cues, Detector
-from sal_ros.proposals.model_set import check_models
-from sal_ros.registration.correction import NO_CORRECTION
-from sal_ros.result import Result
+from sal_ros.models.boosted_trees import load_trees
+from sal_ros.networks.client import Networks
+from sal_ros.preprocessing.checks.camera_check import CameraCheck
+from sal_ros.preprocessing.grid_images import make_grid
+from sal_ros.preprocessing.registration.depth_warp import NO_WARP
+from sal_ros.propagation.propagator import Propagator
+from sal_ros.propagation.scheduler import FramePlan
+from sal_ros.runtime.threads import SpareThreads, Stopwatch, Tasks
 from sal_ros.saliency.methods import check_names
-from sal_ros.saved_map import Numbers, SavedMap
-from sal_ros.scheduling import SpareThreads, Stopwatch, Tasks
-from sal_ros.stamps import Moment
-from sal_ros.trees import load_trees
-from sal_ros.workspace import WorkspaceFilter
+from sal_ros.state.cameras import Cameras, CameraState
+from sal_ros.state.picture_guard import PictureGuard
+from sal_ros.state.saved_map import Numbers, SavedMap
+from sal_ros.state.workspace_filter import WorkspaceFilter
 
 STALE_POSES = (
     "The given poses stand still while the camera moves, so its motion is estimated. "
@@ -111,102 +109,114 @@ class Discovery:
         self._guard.change(self._privacy)
 
     def process(self, frame: Frame, hurry: bool = False) -> Result:
-        """Say `hurry` while later frames are waiting: searches are then further apart."""
+        """Find the objects in a camera's next frame, and add what it shows to the map.
+
+        Pass `hurry=True` while later frames are waiting. Fewer frames are then detected, and more
+        are propagated.
+        """
         if not self._tracking:
             self.reset()
-        number = next(self._frame_numbers[frame.camera_name])
-        frame = frame.completed(number, self.config.fps, self.config.use_depth)
-        frame = self._checks[frame.camera_name].checked(frame, self.config, self._tracking)
-        self._guard.before(frame)
-        with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
-            result = self._discover(frame, hurry, tasks)
-        result = self._filter.result(result, self.workspace, self._map.candidates)
-        return self._guard.after(result, self.config.output.blank_people)
-
-    def _discover(self, frame: Frame, hurry: bool, tasks: Tasks) -> Result:
-        """In fast video, most frames only follow the last one that was searched."""
         config, watch = self.config, Stopwatch()
+        number = next(self._frame_numbers[frame.camera_name])
+        frame = frame.completed(number, config.fps, config.use_depth)
+        frame = self._checks[frame.camera_name].checked(frame, config, self._tracking)
+        self._guard.before(frame)
         camera, now = self._cameras.tick(frame.camera_name, frame.stamp_ns or 0, config.fps)
         for name in self._cameras.stopped():
             self.pause(name)
-        pacer, calibration = camera.pacer, camera.registrar.calibration
-        period = config.detect_period * (PACING.hurry if hurry else 1)
-        camera.keyframes.follow(pacer.follow(frame, now, period, config.learned))
-        if result := pacer.carried(now, calibration if config.correct_offset else NO_CORRECTION):
-            watch.lap("carrying")
-        else:
-            result = self._search(frame, camera, pacer.begin_search(now), tasks, watch)
+
+        with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
+            plan = camera.scheduler.plan(frame, now, camera.propagator, config, hurry)
+            camera.predictions.follow(plan.step_flow)
+            if camera.propagator and plan.motion:
+                result = camera.propagator.propagate(plan.motion)
+                watch.lap("propagation")
+            else:
+                camera.propagator = None  # The memory of its images can serve this frame.
+                result = self._detect(frame, camera, plan, tasks, watch)
+
         warnings = result.warnings + self._lasting_warnings()
         warnings += self._checks[frame.camera_name].warnings
-        return dataclasses.replace(result, timings=watch.laps, warnings=warnings)
+        result = dataclasses.replace(result, timings=watch.laps, warnings=warnings)
+        result = self._filter.result(result, self.workspace, self._map.candidates)
+        return self._guard.after(result, config.output.blank_people)
 
-    def _search(
-        self, frame: Frame, camera: CameraState, now: Moment, tasks: Tasks, watch: Stopwatch
+    def _detect(
+        self, original: Frame, camera: CameraState, plan: FramePlan, tasks: Tasks, watch: Stopwatch
     ) -> Result:
-        config, pacer = self.config, camera.pacer
-        frame = camera.registrar.register(frame) if config.correct_offset else frame
-        grid = make_grid(frame, tasks, config.depth_noise)
-        flow = pacer.flow if frame.depth is None else None
+        """Run every stage of the method on one frame."""
+        config, detector = self.config, self._detectors[original.camera_name]
 
-        verdict = None
-        if self._networks and pacer.glimpse:
+        # Move the depth onto the colour, and reduce both to the grid.
+        frame = camera.registrar.register(original) if config.correct_offset else original
+        grid = make_grid(frame, tasks, config.depth_noise)
+        flow = plan.flow if frame.depth is None else None
+
+        # Ask the pretrained networks, if they are in use.
+        prediction = None
+        if self._networks:
             rate = config.networks.rate
-            verdict = camera.keyframes.verdict(self._networks, frame, pacer.glimpse, now, rate)
+            prediction = camera.predictions.predict(
+                self._networks, frame, plan.image, plan.now, rate
+            )
             watch.lap("networks")
 
-        # Locate the camera, by the objects last seen if it was lost or has drifted.
+        # Locate the camera, and meanwhile segment the frame and compute its saliency.
         camera.localizer.correct(self._map.relocalize(camera.number))
-        located = camera.localizer.locate(frame, grid, now, tasks, flow)
-
-        # Predict where the known objects are, and detect this frame's.
-        predicted = located.then(functools.partial(self._predict, camera))
-        detector = self._detectors[frame.camera_name]
-        cues = Cues(camera.upright.quarter_turns, flow, verdict)
-        found = detector.detect(frame, grid, predicted, config, tasks, cues)
-        pose = located.result().pose
-        found = found.standing_on(camera.upright.supports(found.planes, found.detections, pose))
-        watch.lap("locating and detection")
-
-        # Track them.
-        seen = camera.tracker.update(found.detections, config.tracking)
-        watch.lap("tracking")
-
-        # Update the map.
-        seen = seen._replace(located=seen.located._replace(privacy=self._privacy))
-        changes = self._map.update(seen, config.tracking, config.proposals.models)
-        self._cameras.rename(changes.new_ids)
-        warnings = found.warnings + self._warnings(seen.located)
-        pacer.end_search(seen.located, found, changes.ids, warnings)
-        watch.lap("mapping")
-
-        labels = found.labels(changes.ids)
-        proposals = found.proposals(changes.ids)
-        pose = pose if self._tracking else None
-        watch.lap("masks")
-        return Result(
-            frame=frame,
-            labels=labels,
-            proposals=proposals,
-            views=changes.views,
-            retired=changes.retired,
-            withdrawn=changes.withdrawn,
-            pose=pose.matrix.copy() if pose else None,
-            world_frame=pose.world.name if pose else None,
-            is_pose_given=frame.pose is not None and not seen.located.has_stale_pose,
-            correction=max((each.length for each in seen.located.corrections), default=0.0),
-            timings=watch.laps,
-            warnings=warnings,
-            _grid_saliency=found.saliency.copy,
-            _people=found.people.cells,
+        cues = Cues(camera.gravity.quarter_turns, flow, prediction)
+        located, analysis = tasks.side_by_side(
+            lambda: camera.localizer.locate(frame, grid, plan.now, flow),
+            lambda: detector.analyze(frame, grid, config, tasks, cues),
         )
 
-    def _predict(self, camera: CameraState, located: LocatedFrame) -> PredictedMasks:
+        # Correct the map if a loop has closed, the poses have jumped, or a place is known again.
         for correction in located.corrections:
             self._map.correct(correction, camera.number)
             self._cameras.share(correction, camera)
+
+        # Predict where the known objects appear.
         camera.tracker.advance(located)
-        known = self._map.known_objects(camera.tracker.ids, located, self.config.tracking)
-        return camera.tracker.predict(located, known)
+        known = self._map.known_objects(camera.tracker.ids, located, config.tracking)
+        predicted = camera.tracker.predict(located, known)
+
+        # Detect this frame's objects, and find what they stand on.
+        found = detector.detect(analysis, predicted, config, tasks)
+        supports = camera.gravity.supports(found.planes, found.detections, located.pose)
+        found = found.standing_on(supports)
+        watch.lap("locating and detection")
+
+        # Associate them with the known objects.
+        observation = camera.tracker.update(found.detections, config.tracking)
+        watch.lap("tracking")
+
+        # Update the map, whose views leave out what is private.
+        observation = observation._replace(located=located._replace(privacy=self._privacy))
+        update = self._map.update(observation, config.tracking, config.proposals.models)
+        self._cameras.rename(update.new_ids)
+        watch.lap("mapping")
+
+        # Keep the frame for propagation, and report it.
+        warnings = found.warnings + self._warnings(located)
+        warp = camera.registrar.calibration if config.correct_offset else NO_WARP
+        camera.propagator = Propagator(
+            original, plan.image, warp, located, found, update.ids, warnings
+        )
+        result = Result(
+            frame=frame,
+            labels=found.labels(update.ids),
+            proposals=found.proposals(update.ids),
+            is_pose_given=frame.pose is not None and not located.has_stale_pose,
+            warnings=warnings,
+            views=update.views,
+            retired=update.retired,
+            withdrawn=update.withdrawn,
+            correction=max((each.length for each in located.corrections), default=0.0),
+            _pose=located.pose if self._tracking else None,
+            _grid_saliency=found.saliency.copy,
+            _people=found.people.cells,
+        )
+        watch.lap("masks")
+        return result
 
     def _warnings(self, located: LocatedFrame) -> tuple[str, ...]:
         if self.is_lost and (pose := located.depth_pose):
@@ -260,8 +270,7 @@ class Discovery:
         """Say that frames have stopped, of one camera or all: until the next, it sees nothing."""
         for name, camera in self._cameras.states.items():
             if camera_name in (name, None) and not camera.is_paused:
-                camera.is_paused = True
-                camera.pacer.interrupt()
+                camera.is_paused, camera.propagator = True, None
                 self._map.lose_sight(camera.number)
 
     def restart(self, camera_name: str = "") -> None:
@@ -307,4 +316,4 @@ class Discovery:
         self._filter = WorkspaceFilter(self._privacy.world_frame)
         self._guard = PictureGuard(self._cameras, self._map, saved, self._privacy)
         self.origin = saved.origin and saved.origin._replace(redactions=self._guard.redactions)
-        self.is_lost = bool(saved.objects.table.records["world"].any())
+        self.is_lost = saved.objects.has_places

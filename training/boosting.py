@@ -11,8 +11,8 @@ from catboost import CatBoostClassifier
 from scipy.optimize import minimize
 from scipy.special import logit
 
-from sal_ros.records import as_matrix
-from sal_ros.trees import DEPTH, Trees
+from sal_ros.models.boosted_trees import DEPTH, Trees
+from sal_ros.runtime.records import as_matrix
 
 SEED = 0
 

@@ -6,10 +6,10 @@ import numpy as np
 from transformers import Dinov2Model
 
 from sal_ros import Config
-from sal_ros.learned.client import HEAD_FILE, model_folders
-from sal_ros.learned.judge import Judge
-from sal_ros.proposals.network import network_path
-from sal_ros.trees import MODELS
+from sal_ros.models.boosted_trees import MODELS
+from sal_ros.networks.client import HEAD_FILE, model_folders
+from sal_ros.networks.segmenter import Segmenter
+from sal_ros.networks.unet import network_path
 from training.boosting import SEED
 from training.head import fit_head, lessons_of
 from training.model_labels import model_labelled, walk_pictures
@@ -35,9 +35,9 @@ def refit_color_networks(sources: Sources) -> list[Picture]:
     pictures += [random_crop(each, rng) for each in 3 * coco + osd]
     fit_head(lessons_of(pictures, Dinov2Model.from_pretrained(features)), MODELS / HEAD_FILE)
 
-    judge = Judge(features, masks, MODELS / HEAD_FILE)
-    photos = [model_labelled(judge, each) for each in coco]
-    walk = [model_labelled(judge, each) for each in walk_pictures(sources.hololens)]
+    segmenter = Segmenter(features, masks, MODELS / HEAD_FILE)
+    photos = [model_labelled(segmenter, each) for each in coco]
+    walk = [model_labelled(segmenter, each) for each in walk_pictures(sources.hololens)]
     (photos, unseen_photos), (others, unseen) = (
         split(x, UNSEEN_EVERY) for x in (photos, walk + osd)
     )

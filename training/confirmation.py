@@ -7,8 +7,8 @@ import numpy as np
 
 from sal_ros import Config, Discovery
 from sal_ros.evaluation.recall import RIGHT_IOU
-from sal_ros.mapping.confirmation import CONFIRMATION, CONFIRMATION_MODEL, TRACK_FEATURES
-from sal_ros.trees import MODELS, model_path
+from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION, CONFIRMATION_MODEL, TRACK_FEATURES
+from sal_ros.models.boosted_trees import MODELS, model_path
 from training import walks
 from training.boosting import Samples, calibrate, fit
 from training.sources import (

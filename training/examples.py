@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros import Config, Frame
-from sal_ros.grid.grid import make_grid
-from sal_ros.optical_flow import Flow
-from sal_ros.proposals.network import color_input, load_network, network_input
-from sal_ros.proposals.votes import with_votes
-from sal_ros.saliency.attention import find_blobs, find_contrast, fuse_saliency
-from sal_ros.saliency.patch_ranking import rank_patches
-from sal_ros.segmentation.segment import Segmentation, segment
+from sal_ros.detection.patch_saliency import rank_patches
+from sal_ros.detection.proposals.votes import with_votes
+from sal_ros.detection.saliency_fusion import find_blobs, find_contrast, fuse_saliency
+from sal_ros.detection.segmentation.segment import Segmentation, segment
+from sal_ros.geometry.optical_flow import Flow
+from sal_ros.networks.unet import color_input, load_network, network_input
+from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.simulation.shots import piled_still, random_still, room_stills
 from training.collages import UNLABELLED, Labelled, collage, varied
 from training.pictures import FIRST_PERSON, UNKNOWN, Picture, first_person_pictures, room_pictures

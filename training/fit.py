@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sal_ros.proposals.network import network_path
+from sal_ros.networks.unet import network_path
 from training.confirmation import fit_confirmation, write_first_guess
 from training.network_data import Inputs, inputs_with_depth
 from training.proposals import Examples, Recipe, fit_proposals, gather_color_only, gather_with_depth

@@ -11,8 +11,8 @@ from scipy.ndimage import find_objects
 from torch.nn import functional
 from transformers import Dinov2Model
 
-from sal_ros.learned.backbone import as_pixels, patch_features
-from sal_ros.learned.head import PATCH, STRIDE, Answer, Head, box_iou, likeness_of
+from sal_ros.networks.backbone import as_pixels, patch_features
+from sal_ros.networks.head import PATCH, STRIDE, Answer, Head, box_iou, likeness_of
 from training.boosting import SEED
 from training.optimizer import Optimizer
 from training.pictures import FIRST_PERSON, NO_PERSON, UNKNOWN, Picture

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sal_ros.io.images import read_color
-from sal_ros.learned.judge import Judge
+from sal_ros.networks.segmenter import Segmenter
 from training.pictures import FIRST_PERSON, NO_PERSON, UNKNOWN, Picture
 
 SURE_QUALITY = 0.42
@@ -13,14 +13,14 @@ MOST_ROOM_OBJECTNESS = 0.4  # What has more, and is in no sure mask, stays unkno
 WALK_EVERY = 3  # frames
 
 
-def model_labelled(judge: Judge, picture: Picture) -> Picture:
+def model_labelled(segmenter: Segmenter, picture: Picture) -> Picture:
     """What people have labelled in it stays as it is."""
-    verdict, given = judge.verdict(picture.color, picture.labels.shape), picture.labels
+    prediction, given = segmenter.predict(picture.color, picture.labels.shape), picture.labels
     is_open = given == NO_PERSON
-    labels = np.where(verdict.objectness < MOST_ROOM_OBJECTNESS, 0, UNKNOWN).astype(np.uint8)
-    labels[verdict.person > 0.5] = FIRST_PERSON
-    for number in np.flatnonzero(verdict.qualities > SURE_QUALITY) + 1:
-        mask = verdict.labels == number
+    labels = np.where(prediction.objectness < MOST_ROOM_OBJECTNESS, 0, UNKNOWN).astype(np.uint8)
+    labels[prediction.person > 0.5] = FIRST_PERSON
+    for number in np.flatnonzero(prediction.qualities > SURE_QUALITY) + 1:
+        mask = prediction.labels == number
         if is_open[mask].mean() > 0.7:
             labels[mask] = FIRST_PERSON - number
     return picture._replace(labels=np.where(is_open, labels, given))

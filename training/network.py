@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from sal_ros.proposals.network import INPUTS, LEVELS, OUTPUTS, SIZE_STEP, VECTOR
+from sal_ros.networks.unet import INPUTS, LEVELS, OUTPUTS, SIZE_STEP, VECTOR
 from sal_ros.simulation.materials import smooth_noise
 from training.boosting import SEED
 from training.network_data import Inputs, pixel_targets

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.grid.grid import make_grid
-from sal_ros.kernel import kernel
-from sal_ros.proposals.network import STRIDE, color_input, network_input
+from sal_ros.networks.unet import STRIDE, color_input, network_input
+from sal_ros.preprocessing.grid_images import make_grid
+from sal_ros.runtime.kernel import kernel
 from sal_ros.simulation.shots import piled_still, random_still, room_stills
 from training.pictures import FIRST_PERSON, UNKNOWN, ZOOM, Picture, numbered
 from training.sources import Sources

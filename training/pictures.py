@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.optical_flow import Flow, Glimpse
+from sal_ros.geometry.optical_flow import Flow, FlowImage
 from sal_ros.simulation.shots import Shot, close_walk, room_stills, room_walk
 from sal_ros.simulation.wearer import first_person_clips
 from training.sources import Sources
@@ -26,7 +26,7 @@ class Picture(NamedTuple):
     def flow(self) -> Flow | None:
         if self.neighbour is None:
             return None
-        return Flow(Glimpse.of(self.neighbour), Glimpse.of(self.color))
+        return Flow(FlowImage.of(self.neighbour), FlowImage.of(self.color))
 
 
 def numbered(shot: Shot) -> np.ndarray:

@@ -8,9 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.config import ProposalsConfig
-from sal_ros.proposals.merge_tree import BORDER_MODELS, BRIDGE_MODEL, BRIDGE_ROUND, MergeTree
-from sal_ros.proposals.ranking import ranking_model
-from sal_ros.trees import MODELS, Trees, model_path
+from sal_ros.detection.proposals.merge_tree import (
+    BORDER_MODELS,
+    BRIDGE_MODEL,
+    BRIDGE_ROUND,
+    MergeTree,
+)
+from sal_ros.detection.ranking.scoring import ranking_model
+from sal_ros.models.boosted_trees import MODELS, Trees, model_path
 from training.boosting import Samples, calibrate, fit
 from training.examples import (
     Example,
@@ -61,7 +66,7 @@ class Recipe:
         return fit(self.path(name), samples, count, self.without, self.seed)
 
     def without_tree(self) -> "Recipe":
-        proposals = replace(self.proposals, merge_tree=False)
+        proposals = replace(self.proposals, network=False, merge_tree=False, suggested=False)
         return replace(self, proposals=proposals, without=NETWORK_FEATURES, tree_share=0.5)
 
 

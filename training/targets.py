@@ -3,14 +3,14 @@
 import numpy as np
 
 from sal_ros.config import Config, ProposalsConfig
+from sal_ros.detection.proposals.bridges import bridge_features
+from sal_ros.detection.proposals.merge_tree import MergeTree
+from sal_ros.detection.proposals.pool import pool_proposals
+from sal_ros.detection.ranking.measures import describe_pool, measure
+from sal_ros.detection.selection import choose_objects, choose_proposals
 from sal_ros.evaluation.recall import RIGHT_IOU
-from sal_ros.proposals.bridges import bridge_features
-from sal_ros.proposals.measures import describe_pool, measure
-from sal_ros.proposals.merge_tree import MergeTree
-from sal_ros.proposals.pool import pool_proposals
-from sal_ros.proposals.selection import choose_objects, choose_proposals
-from sal_ros.segmentation.sums import add_up
-from sal_ros.trees import Trees
+from sal_ros.models.boosted_trees import Trees
+from sal_ros.runtime.group_sums import add_up
 from training.boosting import Samples
 from training.examples import Example
 

@@ -1,4 +1,4 @@
-"""The network's layers. `sal_ros/proposals/network.py` says what goes in and what comes out."""
+"""The network's layers. `sal_ros/networks/unet.py` says what goes in and what comes out."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn.functional import interpolate
 
-from sal_ros.proposals.network import OUTPUTS
+from sal_ros.networks.unet import OUTPUTS
 
 WIDTHS = (32, 48, 64, 96)  # channels at each level, from the finest
 DEPTHS = (0, 1, 2, 3)  # residual blocks; coarse ones cost least and see most

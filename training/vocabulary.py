@@ -3,8 +3,8 @@
 import numpy as np
 
 from sal_ros.config import Config
-from sal_ros.recognition.recogniser import load_network
-from sal_ros.recognition.vocabulary import EMBEDDINGS, built_in_words, caption
+from sal_ros.semantics.recogniser import load_network
+from sal_ros.semantics.vocabulary import EMBEDDINGS, built_in_words, caption
 
 if __name__ == "__main__":
     things, background = built_in_words()

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.missions.events import film, random_events
 from benchmarks.missions.world import Moment, World
 from sal_ros import Config, Discovery
-from sal_ros.box import Box
-from sal_ros.mapping.candidate import Candidate, State
-from sal_ros.result import Result
+from sal_ros.data.candidate import Candidate, State
+from sal_ros.data.result import Result
+from sal_ros.geometry.box import Box
 from sal_ros.simulation.scene import Body
 
 SETTLING = 4  # frames in 0.3 s, both ends included
@@ -20,7 +20,7 @@ RIGHT_IOU = 0.5
 LEAST_TILT_COSINE = 0.99
 
 
-class Verdict(NamedTuple):
+class NetworkPrediction(NamedTuple):
     """Each entry is one fault, in words."""
 
     broken_invariants: list[str]
@@ -33,14 +33,14 @@ class _Log:
         self.first_ids: dict[int, int] = {}  # the candidate that each thing first was
 
 
-def play(seed: int) -> tuple[list[str], Verdict]:
+def play(seed: int) -> tuple[list[str], NetworkPrediction]:
     """A random mission, with the names of its events."""
     world = World(seed)
     events = random_events(world)
     return [each.__name__ for each in events], judge(film(world, events), Config(threads=1))
 
 
-def judge(moments: Iterable[Moment], config: Config | None = None) -> Verdict:
+def judge(moments: Iterable[Moment], config: Config | None = None) -> NetworkPrediction:
     discovery, log, broken = Discovery(config), _Log(), []
     recent: deque[dict[int, Body]] = deque(maxlen=SETTLING)
     for number, moment in enumerate(moments):
@@ -57,7 +57,7 @@ def judge(moments: Iterable[Moment], config: Config | None = None) -> Verdict:
             if is_settled and (fault := _box_fault(candidates[id], moment, result, thing)):
                 broken.append(f"Frame {number}: {fault}")
     final = discovery.candidates()
-    return Verdict(
+    return NetworkPrediction(
         broken + _identity_faults(log, final), _inventory_faults(log, final, moment, result)
     )
 

@@ -6,9 +6,9 @@ import torch
 from transformers import Sam2Model
 
 from sal_ros import Config
-from sal_ros.learned.backbone import DEVIATION, MEAN
-from sal_ros.learned.head import box_iou
-from sal_ros.learned.hub import KINDS, model_folder
+from sal_ros.networks.backbone import DEVIATION, MEAN
+from sal_ros.networks.head import box_iou
+from sal_ros.networks.hub import KINDS, model_folder
 
 # As in the generator of SAM 2's authors.
 SIDE, POINTS_PER_SIDE = 1024, 32

@@ -16,10 +16,11 @@ from sal_ros.cli.batch_index import BatchIndex
 from sal_ros.cli.job import Job, process
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import prepare_process, say, stop_requests, warn
-from sal_ros.errors import InputError, how_to_add, message_of
+from sal_ros.errors import InputError, message_of
 from sal_ros.io.results import input_files
 from sal_ros.io.results.files import INDEX, RUN, earlier_run
 from sal_ros.io.results.locks import locked
+from sal_ros.runtime.missing_packages import how_to_add
 
 CONNECT_TIME = 10  # seconds
 BY_SEVERITY = [terminal.DONE, terminal.INCOMPLETE, terminal.REFUSED, terminal.INTERRUPTED]

@@ -6,7 +6,7 @@ from pathlib import Path
 from sal_ros.cli.terminal import say
 from sal_ros.config import Config
 from sal_ros.errors import unknown_name
-from sal_ros.learned.hub import KINDS, model_folder, require_extra
+from sal_ros.networks.hub import KINDS, model_folder, require_extra
 
 
 def download_models(config: Config, roles: list[str], out: Path | None) -> None:

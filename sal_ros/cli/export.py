@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.cli.terminal import say, warn, with_progress
-from sal_ros.errors import InputError, how_to_add, unknown_name
+from sal_ros.errors import InputError, unknown_name
 from sal_ros.export.inventory import Inventory
 from sal_ros.export.recording import Recording
 from sal_ros.export.spreadsheet import write_csv
@@ -20,6 +20,7 @@ from sal_ros.io.results.input_files import check_apart
 from sal_ros.io.results.listing import read_listing
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.report.wording import counted
+from sal_ros.runtime.missing_packages import how_to_add
 
 SETS = {"coco": write_coco, "yolo": write_yolo}
 FORMATS = (*SETS, "csv", "mcap", "rerun")

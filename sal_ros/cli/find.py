@@ -13,9 +13,9 @@ from sal_ros.io.images import IMAGE_SUFFIXES, read_color
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.listing import Entry, read_listing
-from sal_ros.recognition.recogniser import Question, Recogniser, check_words
-from sal_ros.recognition.result_embeddings import embed_candidates
 from sal_ros.report.wording import counted, seconds
+from sal_ros.semantics.recogniser import Question, Recogniser, check_words
+from sal_ros.semantics.result_embeddings import embed_candidates
 
 EARLIEST_DATE = 10**18  # ns since 1970; a lower stamp counts from the start of something else
 _FIELDS = ("box", "label", "state", "last_seen_ns")

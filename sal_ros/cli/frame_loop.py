@@ -4,13 +4,13 @@ import logging
 from collections.abc import Iterator
 from threading import Event
 
-from sal_ros.checks.freeze import FROZEN, FROZEN_DEPTH
+from sal_ros.data.result import Result
 from sal_ros.discovery import Discovery
 from sal_ros.io.results.folder import CheckpointTimer
 from sal_ros.io.source import Reading, Skipped
+from sal_ros.preprocessing.checks.freeze import FROZEN, FROZEN_DEPTH
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
-from sal_ros.result import Result
 
 logger = logging.getLogger(__name__)
 

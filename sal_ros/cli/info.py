@@ -9,8 +9,8 @@ from sal_ros.cli.terminal import say
 from sal_ros.config import Config
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import SeveralSequencesError, open_source
-from sal_ros.registration.correction import Correction
-from sal_ros.registration.registrar import needed_correction
+from sal_ros.preprocessing.registration.depth_warp import DepthWarp
+from sal_ros.preprocessing.registration.registrar import needed_warp
 
 OFFSET_FRAMES = 30
 
@@ -34,15 +34,13 @@ def show_info(path: Path, config: Config, options: ReadOptions) -> None:
         first += f", {np.isfinite(frame.depth).mean():.0%} with depth, {near:.2f} to {far:.2f} m"
     _show("first frame", first)
     if source.unit and not source.camera_names:
-        needed = needed_correction(
-            itertools.islice(itertools.chain([frame], frames), OFFSET_FRAMES)
-        )
+        needed = needed_warp(itertools.islice(itertools.chain([frame], frames), OFFSET_FRAMES))
         _show("offset", _describe(needed) if needed else "unknown: too few edges match")
     for warning in source.warnings:
         _show("warning", warning)
 
 
-def _describe(needed: Correction) -> str:
+def _describe(needed: DepthWarp) -> str:
     across = f"{abs(needed.right):.0f} px {'left' if needed.right > 0 else 'right'}"
     along = f"{abs(needed.down):.0f} px {'up' if needed.down > 0 else 'down'}"
     scale = "" if needed.zoom == 1 else f", at {1 / needed.zoom:.0%} of its size"

@@ -23,10 +23,10 @@ from sal_ros.io.results.map_loading import load_map
 from sal_ros.io.results.map_saving import check_apart_from_map
 from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
-from sal_ros.precompile import compiled, missing_kernels
 from sal_ros.report.pictures import FrameStrip
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
+from sal_ros.runtime.precompile import compiled, missing_kernels
 
 Readings = Iterator[Reading | Skipped]
 

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Iterator
 
 from sal_ros.cli.terminal import INTERRUPTED, REFUSED, prepare_process, warn
-from sal_ros.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, missing_package
+from sal_ros.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
+from sal_ros.runtime.missing_packages import missing_package
 
 
 def main() -> None:

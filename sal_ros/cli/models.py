@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from sal_ros.cli.terminal import say
-from sal_ros.errors import InputError, how_to_add
+from sal_ros.errors import InputError
 from sal_ros.io.results.claim import files_of_result, reading_result
 from sal_ros.io.results.files import MESH, earlier_run, read_candidates
 from sal_ros.io.results.ownership import writing_to
+from sal_ros.runtime.missing_packages import how_to_add
 
 
 def write_models(result: Path, show: bool) -> None:

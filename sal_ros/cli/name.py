@@ -10,11 +10,11 @@ from sal_ros.io.results.claim import files_of_result, reading_result, writing_re
 from sal_ros.io.results.files import REPORT
 from sal_ros.io.results.listing import Entry, read_listing, write_labels
 from sal_ros.io.results.ownership import writing_to
-from sal_ros.recognition.name_lists import read_names
-from sal_ros.recognition.recogniser import Recogniser
-from sal_ros.recognition.result_embeddings import embed_candidates
 from sal_ros.report.page import render_report, snapshots_in
 from sal_ros.report.wording import counted
+from sal_ros.semantics.name_lists import read_names
+from sal_ros.semantics.recogniser import Recogniser
+from sal_ros.semantics.result_embeddings import embed_candidates
 
 NAMES_SHOWN = 5
 

@@ -10,8 +10,8 @@ from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_color
 from sal_ros.io.results.input_files import check_apart, mark_if_within
 from sal_ros.io.results.locks import locked
-from sal_ros.io.results.map_files import check_map_output, write_map
 from sal_ros.io.results.ownership import remove_partial_files, writing_to
+from sal_ros.io.results.saliency_files import check_map_output, write_map
 from sal_ros.report.heat_map import draw_heat_map
 from sal_ros.saliency.maps import as_bytes
 from sal_ros.saliency.methods import check_names, compute

@@ -13,8 +13,12 @@ RANKINGS = ("model", "saliency", "convexity")
 class ProposalsConfig(Settings):
     _prefix = "proposals."
 
-    merge_tree: bool = setting(True, "Propose the nodes of the merge tree")
-    votes: bool = setting(True, "With the tree, propose the patches that vote for the same box")
+    network: bool = setting(True, "Run our U-Net, which votes for objects and finds people")
+    merge_tree: bool = setting(True, "Propose the nodes of the merge tree, which needs the network")
+    votes: bool = setting(True, "Propose the patches for which the network votes for the same box")
+    suggested: bool = setting(
+        True, "Propose the last frame's masks, and those of the pretrained networks"
+    )
     color_segments: bool = setting(True, "Propose salient blobs completed by colour segments")
     surface_clusters: bool = setting(True, "Propose salient blobs completed by surface clusters")
     fused_blobs: bool = setting(True, "Grow blobs in the fused saliency map")
@@ -29,8 +33,14 @@ class ProposalsConfig(Settings):
         super().__post_init__()
         if self.ranking not in RANKINGS:
             raise unknown_name("proposals.ranking", self.ranking, RANKINGS)
+        if self.merge_tree and not self.network:
+            raise InputError(
+                "The merge tree is built from the network's votes. Turn on proposals.network, or "
+                "turn off proposals.merge_tree too."
+            )
         has_blobs = self.fused_blobs or self.blob_octaves
-        if not (self.merge_tree or (has_blobs and (self.color_segments or self.surface_clusters))):
+        has_segments = self.color_segments or self.surface_clusters
+        if not (self.merge_tree or (self.network and self.votes) or (has_blobs and has_segments)):
             raise InputError(
                 "These settings propose nothing. Turn on the merge tree, or blobs and segments."
             )

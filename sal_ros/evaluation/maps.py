@@ -11,7 +11,7 @@ from sal_ros.errors import InputError
 from sal_ros.evaluation.truth import refuse_photo
 from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_image, read_mask
-from sal_ros.io.results.map_files import SIGNATURE, check_map_output
+from sal_ros.io.results.saliency_files import SIGNATURE, check_map_output
 
 BETA_SQUARED = 0.3  # The field's F-measure favours precision by this much.
 LEVELS = 256

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.camera import Camera
 from sal_ros.config import Config
+from sal_ros.data.frame import Frame
+from sal_ros.data.privacy import blanked
 from sal_ros.errors import InputError
 from sal_ros.export.verification import FingerprintCheck, Line, PictureCheck
-from sal_ros.frame import Frame
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import read_frame_lines
@@ -24,7 +25,6 @@ from sal_ros.io.results.listing import Entry, owners_of
 from sal_ros.io.results.map_loading import refusing_damage
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
-from sal_ros.privacy import blanked
 
 JPEG_QUALITY = 95
 _READING = ("use_depth", "depth_scale", "depth_registered", "pair_tolerance", "fps")

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sal_ros.config import Config
+from sal_ros.data.camera_names import MOST_CAMERAS, check_camera_name
 from sal_ros.errors import InputError
-from sal_ros.frame import MOST_CAMERAS, check_camera_name
 from sal_ros.io.node_parameters import NODE_PARAMETERS, DiscoveryParameters
 
 _TOPICS = ("color.topic", "color.info_topic", "depth.topic", "depth.info_topic")

@@ -9,9 +9,9 @@ import numpy as np
 import PIL.Image
 import PIL.TiffImagePlugin
 
-from sal_ros.depth_image import refuse_normalised
+from sal_ros.data.depth_image import refuse_normalised
+from sal_ros.data.frame import MOST_PIXELS, SHORTEST_SIDE, check_image_size
 from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
-from sal_ros.frame import MOST_PIXELS, SHORTEST_SIDE, check_image_size
 from sal_ros.io.geometry.depth_unit import MILLIMETRE
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".webp"}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
+from sal_ros.config.migration import migrated
 from sal_ros.errors import InputError, unknown_name
 from sal_ros.io.camera_parameters import is_node_parameter
 from sal_ros.io.text_files import parse_yaml, read_yaml
@@ -50,7 +51,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         name = name.rpartition(f"{ROS_WRAPPER}.")[2]
         if values.setdefault(name, value) != value:
             raise InputError(f"{path} sets {name} to both {values[name]} and {value}. Remove one.")
-    return {name: value for name, value in values.items() if not is_node_parameter(name)}
+    return migrated({name: each for name, each in values.items() if not is_node_parameter(name)})
 
 
 def as_ros_yaml(config: Config) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sal_ros.config import Config
+from sal_ros.data.frame import Frame
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import Frame
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.checks import FIRST_LOOKS, PERIOD, GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit

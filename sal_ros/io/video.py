@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sal_ros.config import Config
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
 
 if TYPE_CHECKING:

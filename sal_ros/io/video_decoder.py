@@ -11,8 +11,8 @@ import av
 import av.filter
 import numpy as np
 
+from sal_ros.data.frame import MOST_PIXELS, check_image_size
 from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
-from sal_ros.frame import MOST_PIXELS, check_image_size
 
 END_TOLERANCE = 0.5  # seconds; many containers only estimate their length
 HDR_TRANSFERS = (16, 18)  # ITU-T H.273's codes for PQ and HLG

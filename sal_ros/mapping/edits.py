@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from sal_ros.errors import InputError
 from sal_ros.mapping.labels import Label, checked_label
 from sal_ros.mapping.objects import Objects
-from sal_ros.mapping.table import GONE, NOWHERE, OUT_OF_VIEW
+from sal_ros.mapping.table import GONE, OUT_OF_VIEW
+from sal_ros.mapping.world_codes import NOWHERE
 
 ARM_S_REACH = 2.0  # metres from its last place, within which a part may have been put down
 LARGEST_REACH = 2.0  # metres from the middle of what was last seen to the far end of a box
@@ -21,8 +22,8 @@ class Edits:
         objects = self._objects
         if objects.is_candidate(id):
             return id
-        for owner, details in objects.details.items():
-            if id in details.merged and objects.is_candidate(owner):
+        for owner in objects.candidate_ids:
+            if id in objects.details[owner].merged:
                 return owner
         raise InputError(f"There is no candidate {id}. List the candidates for their ids.")
 
@@ -46,7 +47,7 @@ class Edits:
         if record["is_held"] and not is_held:
             record["gone_at"] = time  # From now on its `return_time` runs.
             if record["state"] == OUT_OF_VIEW:
-                record["doubt"] = ARM_S_REACH
+                record["position_uncertainty"] = ARM_S_REACH
         record["is_held"] = is_held
         record["is_pinned"] |= is_held
 

@@ -6,22 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.config import TrackingConfig
-from sal_ros.coordinates import CoordinateFrame
-from sal_ros.corrections import Correction
-from sal_ros.located_frame import LocatedFrame
-from sal_ros.mapping.absence import displace_others, record_misses
-from sal_ros.mapping.candidate import Candidate, View
-from sal_ros.mapping.confirmation import confirm, track_features, update_scores
-from sal_ros.mapping.correcting import follow_correction
+from sal_ros.data.candidate import Candidate, View
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import KnownObjects, Observation, Places
+from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.mapping.corrections import follow_correction
 from sal_ros.mapping.edits import Edits
-from sal_ros.mapping.evidence import record_sightings, take_places
-from sal_ros.mapping.landmarks import relocalize_by_objects
-from sal_ros.mapping.merging import Merger
+from sal_ros.mapping.identity.merging import Merger
+from sal_ros.mapping.identity.reidentification import SEARCH
+from sal_ros.mapping.lifecycle.absence import displace_others, record_misses
+from sal_ros.mapping.lifecycle.confirmation import confirm, track_features, update_scores
+from sal_ros.mapping.lifecycle.evidence import record_sightings, take_places
 from sal_ros.mapping.objects import Objects
-from sal_ros.mapping.reidentification import SEARCH
+from sal_ros.mapping.relocalization import relocalize_by_objects
 from sal_ros.mapping.resuming import resumed
-from sal_ros.mapping.table import GONE, NO_CAMERA, NOWHERE, OUT_OF_VIEW
-from sal_ros.observation import KnownObjects, Observation, Places
+from sal_ros.mapping.table import GONE, NO_CAMERA, OBJECT_ROW, OUT_OF_VIEW
+from sal_ros.mapping.world_codes import NOWHERE
 
 
 class MemoryRules(NamedTuple):
@@ -36,7 +37,7 @@ MOST_CHECKS = 20  # a frame, of candidates that a correction may have brought on
 LANDMARK_SIGHTINGS = 2  # of a new object, at which it is asked whether the place is a known one
 
 
-class MapChanges(NamedTuple):
+class MapUpdate(NamedTuple):
     ids: list[int]  # each detection's object, after merging
     new_ids: dict[int, int]  # by an id that has ended or passed on, the one that its object has now
     views: list[View]  # to be announced
@@ -73,7 +74,7 @@ class ObjectMap:
     def has_earlier_objects_in(self, world: CoordinateFrame) -> bool:
         records = self._table.records
         is_there = records["world"] == self._table.world_code(world)
-        return bool((is_there & (records["first_seen"] < 0)).any())
+        return bool((is_there & records["is_from_earlier_visit"]).any())
 
     def known_objects(
         self, tracked_ids: list[int], located: LocatedFrame, config: TrackingConfig
@@ -100,11 +101,11 @@ class ObjectMap:
             records["is_confirmed"],
             records["score"].copy(),
             table.histograms[rows],
-            table.looks(rows),
+            table.color_samples(rows),
             Places(is_placed, table.samples[rows], records["center"], records["radius"]),
             records["viewpoint"],
             records["seen_by"] & bit == 0,
-            records["last_seen"] < 0,
+            ~records["is_seen_in_this_visit"],
             records["mean_radius"].copy(),  # contiguous, for the kernels
             [self._objects.details[id].embedding for id in records["id"].tolist()],
         )
@@ -113,7 +114,7 @@ class ObjectMap:
         """What the confirmation model sees of these objects."""
         return track_features(self._table, self._table.rows(ids))
 
-    def update(self, seen: Observation, config: TrackingConfig, models: str = "") -> MapChanges:
+    def update(self, seen: Observation, config: TrackingConfig, models: str = "") -> MapUpdate:
         """`models` is a folder, or empty for the packaged ones."""
         objects, table = self._objects, self._table
         has_new_places = self._add_sightings(seen)
@@ -148,14 +149,14 @@ class ObjectMap:
         has_news = confirmed or has_new_places or LANDMARK_SIGHTINGS in sightings
         if has_news:
             self._landmarks[camera] = ids, seen.located
-        return MapChanges(ids, new_ids, views, retired, withdrawn + unlisted)
+        return MapUpdate(ids, new_ids, views, retired, withdrawn + unlisted)
 
-    def relocalize(self, camera: int = 1) -> Correction | None:
+    def relocalize(self, camera: int = 1) -> MapCorrection | None:
         """Whether the objects last seen show that the camera is at a place that it knows."""
         landmarks = self._landmarks.pop(camera, None)
         return landmarks and relocalize_by_objects(self._objects, *landmarks)
 
-    def correct(self, correction: Correction, camera: int = 1) -> None:
+    def correct(self, correction: MapCorrection, camera: int = 1) -> None:
         shifted = follow_correction(self._objects, correction, camera)
         self._landmarks.clear()  # Their frames' poses are outdated.
         self._unchecked = list(dict.fromkeys(self._unchecked + shifted))
@@ -170,7 +171,7 @@ class ObjectMap:
         """Its path has ended, and no correction of the next one applies to what it has seen."""
         self.lose_sight(camera)
         self._landmarks.pop(camera, None)
-        for name in ("camera", "witness"):
+        for name in ("camera", "absence_camera"):
             self._table.records[name][self._table.records[name] == camera] = NO_CAMERA
 
     def _note_empty_places(self, ids: list[int], located: LocatedFrame) -> None:
@@ -214,7 +215,7 @@ class ObjectMap:
 
     def _forget_tentative(self, tracked: set[int]) -> None:
         table, records = self._table, self._table.records
-        is_tentative = ~records["is_confirmed"] & (records["id"] > 0)
+        is_tentative = ~records["is_confirmed"] & (records["kind"] == OBJECT_ROW)
         is_kept = (records["world"] != NOWHERE) & (records["state"] != GONE)
         is_kept &= is_tentative & (records["sightings"] >= MEMORY.fewest_sightings)
         for id in table.ids(is_tentative & ~is_kept) + table.longest_unseen(is_kept, MEMORY.most):

@@ -4,21 +4,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sal_ros.box import Box
-from sal_ros.mapping.candidate import Candidate, State
-from sal_ros.mapping.changes import Before, Comparison, SeenAgain, change_of
-from sal_ros.mapping.cloud import Cloud
-from sal_ros.mapping.fusion import CloudFusion
-from sal_ros.mapping.handling import HANDLING
+from sal_ros.data.candidate import Before, Candidate, State
+from sal_ros.data.cloud import Cloud
+from sal_ros.geometry.box import Box, transform
+from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.mapping.gallery import Gallery
 from sal_ros.mapping.labels import Label, contradict
-from sal_ros.mapping.stacking import Stacking
+from sal_ros.mapping.lifecycle.changes import SeenAgain, VisitComparison, change_of
+from sal_ros.mapping.lifecycle.handling import HANDLING
+from sal_ros.mapping.shape.fusion import CloudFusion
+from sal_ros.mapping.shape.stacking import Stacking
+from sal_ros.mapping.shape.triangulation import NO_BEARINGS, Bearings
 from sal_ros.mapping.stored_views import StoredViews, joined
-from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, ObjectTable
-from sal_ros.mapping.triangulation import NO_BEARINGS, Bearings
-from sal_ros.mapping.views import Gallery
+from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, Key, ObjectTable
+from sal_ros.mapping.world_codes import NOWHERE
 
 STATES = {VISIBLE: State.VISIBLE, OUT_OF_VIEW: State.OUT_OF_VIEW, GONE: State.GONE}
-_LISTED = ["score", "state", "first_seen_ns", "last_seen_ns", "sightings", "is_held", "last_seen"]
+_LISTED = ["score", "state", "first_seen_ns", "last_seen_ns", "sightings", "is_held"]
+_LISTED += ["is_seen_in_this_visit"]
 
 
 @dataclass(slots=True)
@@ -50,18 +53,18 @@ class Details:
 class Objects:
     def __init__(self, table: ObjectTable | None = None) -> None:
         self.table = table or ObjectTable()
-        self.details: dict[int, Details] = {}
+        self.details: dict[Key, Details] = {}
 
     def add(self, id: int) -> None:
         self.table.add(id)
         self.details[id] = Details()
 
-    def copy(self, id: int, to: int) -> None:
+    def copy(self, key: Key, to: Key) -> None:
         """What `to` was, and what either was seen with, is not kept."""
         if to in self.table:
             self.remove(to)
-        self.table.copy(id, to)
-        self.details[to] = self.details[id].copy(set())
+        self.table.copy(key, to)
+        self.details[to] = self.details[key].copy(set())
 
     def subset(self, ids: list[int]) -> "Objects":
         """A copy that no later change reaches."""
@@ -69,10 +72,18 @@ class Objects:
         subset.details = {id: (own := self.details[id]).copy(own.seen_with & kept) for id in ids}
         return subset
 
-    def remove(self, id: int) -> None:
-        self.table.remove(id)
-        for other in self.details.pop(id).seen_with - {id}:
-            self.details[other].seen_with.discard(id)
+    def remove(self, key: Key) -> None:
+        self.table.remove(key)
+        for other in self.details.pop(key).seen_with - {key}:
+            self.details[other].seen_with.discard(key)
+
+    def move(self, key: Key, motion: np.ndarray, world: CoordinateFrame) -> None:
+        """Apply a 4x4 motion to an object's place and cloud, which then lie in `world`."""
+        record = self.table.records[row := self.table.row(key)]
+        for name in ("center", "viewpoint"):
+            record[name] = transform(motion, record[name])
+        self.table.samples[row] = transform(motion, self.table.samples[row])
+        self.details[key].fusion.move(motion, world)
 
     def store(self, id: int, kept_views: int) -> None:
         """Free most of a candidate's memory, and keep up to `kept_views` views compressed."""
@@ -90,7 +101,7 @@ class Objects:
                 known.add(other)
                 self.details[other].seen_with.add(id)
 
-    def are_distinct(self, id: int, other: int) -> bool:
+    def are_distinct(self, id: int, other: Key) -> bool:
         """Return whether the two were ever in one frame, or were given different labels."""
         ours, theirs = self.details[id], self.details[other]
         return other in ours.seen_with or contradict(ours.label, theirs.label)
@@ -98,9 +109,14 @@ class Objects:
     def is_candidate(self, id: int) -> bool:
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])
 
-    def is_from_earlier(self, id: int) -> bool:
-        """Whether only an earlier visit has seen it."""
-        return bool(self.table.records["last_seen"][self.table.row(id)] < 0)
+    def is_seen_in_this_visit(self, id: int) -> bool:
+        """Tell whether this visit has seen the object, and not only an earlier one."""
+        return bool(self.table.records["is_seen_in_this_visit"][self.table.row(id)])
+
+    @property
+    def has_places(self) -> bool:
+        """Whether any object has a place in a coordinate frame."""
+        return bool((self.table.records["world"] != NOWHERE).any())
 
     @property
     def candidate_ids(self) -> list[int]:
@@ -118,7 +134,7 @@ class Objects:
         found, rows = [], self.table.rows(ids)
         columns = (records[name][rows].tolist() for name in _LISTED)
         were_handled = (records["time_handled"][rows] >= HANDLING.least_time).tolist()
-        for id, was_handled, score, state, first_ns, last_ns, sightings, is_held, last_seen in zip(
+        for id, was_handled, score, state, first_ns, last_ns, sightings, is_held, is_seen in zip(
             ids, were_handled, *columns, strict=True
         ):
             own, state = self.details[id], OUT_OF_VIEW if is_held and state == GONE else state
@@ -132,14 +148,14 @@ class Objects:
                 sightings,
                 own.gallery.views,
                 own.fusion.cloud,
-                stacking,
+                stacking.support_of,
                 own.label.text if own.label else None,
                 own.label.score if own.label else None,
                 is_held,
                 own.before,
                 own.gallery.latest,
-                change_of(own.before, state == GONE, last_seen >= 0),
-                comparison,
+                change_of(own.before, state == GONE, is_seen),
+                comparison.has_moved,
                 was_handled,
                 own.bearings.box,
                 bool(own.label and own.label.is_suggested),
@@ -147,13 +163,15 @@ class Objects:
             found.append(candidate)
         return found
 
-    def _comparison(self, is_present: np.ndarray) -> Comparison:
+    def _comparison(self, is_present: np.ndarray) -> VisitComparison:
         records, pairs = self.table.records, {}
-        is_seen_again = is_present & (records["first_seen"] < 0) & (records["last_seen"] >= 0)
+        is_seen_again = (
+            is_present & records["is_from_earlier_visit"] & records["is_seen_in_this_visit"]
+        )
         for record in records[is_seen_again]:
             own = self.details[int(record["id"])]
             box, cloud = own.before and own.before.box, own.fusion.cloud
             if box and cloud and box.frame_id == cloud.frame_id:
                 distance = record["distance_sum"] / record["time_seen"]
                 pairs[int(record["id"])] = SeenAgain(box, cloud, distance)
-        return Comparison(pairs)
+        return VisitComparison(pairs)

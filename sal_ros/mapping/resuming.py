@@ -1,8 +1,8 @@
-"""Going on from a saved map: its objects stay as they are, and their time lies before zero."""
+"""Going on from a saved map: its objects stay as they are, and a new visit begins."""
 
 import numpy as np
 
-from sal_ros.mapping.changes import Before
+from sal_ros.data.candidate import Before
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 
@@ -14,6 +14,8 @@ UNKNOWN_PATH = 1e4  # cells of image motion likewise, after which no direction m
 def resumed(saved: Objects) -> Objects:
     objects = saved.subset(saved.candidate_ids)
     records = objects.table.records[: len(objects.details)]
+    records["is_from_earlier_visit"], records["is_seen_in_this_visit"] = True, False
+    # The new visit's clock starts at zero, and all that is known has to come before that.
     end = max(records["last_seen"].max(initial=0), records["gone_at"].max(initial=0)) + BREAK
     for name in ("first_seen", "last_seen", "gone_at"):
         records[name] -= end
@@ -22,7 +24,7 @@ def resumed(saved: Objects) -> Objects:
     records["state"][(records["state"] == VISIBLE) | records["is_held"]] = OUT_OF_VIEW
     records["was_taken"] &= ~records["is_held"]
     records["is_held"] = False
-    records["camera"] = records["witness"] = NO_CAMERA
+    records["camera"] = records["absence_camera"] = NO_CAMERA
     for name in (
         "seen_by",
         "odometer",
@@ -46,7 +48,8 @@ def differ_in_shape(objects: Objects, id: int, other: int, may_have_toppled: boo
     """Of two that different visits have seen: neither's box would fit into the other's."""
     clouds = objects.cloud(id), objects.cloud(other)
     sizes = np.array([each.box.size for each in clouds if each and each.box])
-    if len(sizes) < len(clouds) or objects.is_from_earlier(id) == objects.is_from_earlier(other):
+    is_same_visit = objects.is_seen_in_this_visit(id) == objects.is_seen_in_this_visit(other)
+    if len(sizes) < len(clouds) or is_same_visit:
         return False
     ours, theirs = np.sort(sizes) if may_have_toppled else sizes
     allowed = SIZE_ERROR + SIZE_SHARE * np.minimum(ours, theirs)

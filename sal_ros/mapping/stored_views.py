@@ -6,8 +6,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from sal_ros.mapping.candidate import View
-from sal_ros.mapping.views import Gallery
+from sal_ros.data.candidate import View
+from sal_ros.mapping.gallery import Gallery
 
 
 class StoredViews:

@@ -1,17 +1,20 @@
 """The map's objects as arrays with a row each, and the searches over them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.box import transform
-from sal_ros.camera import Camera
-from sal_ros.coordinates import CoordinateFrame, Pose
-from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
-from sal_ros.lighting import Look, in_lights, light_differs, relit_similarity
+from sal_ros.appearance.lighting import ColorSamples, in_lights, light_differs, relit_similarity
+from sal_ros.data.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.camera import Camera
+from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.mapping.world_codes import WorldCodes
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
-NOWHERE = 0  # in place of a world's code
+FREE_ROW, OBJECT_ROW, BACKUP_ROW = range(3)  # what a row of the table holds
 NO_CAMERA = 0  # in place of a camera's number
 SIDES = 27  # from which an object is seen: towards the faces, edges and corners of a cube
 
@@ -31,16 +34,18 @@ EVIDENCE = (
     "resizing_sum",  # how far the logarithm of its radius was from that of the mean
     "wander_sum",  # how far its centre had moved, in radii
     "person_sum",  # as in `Detection`, like the next
-    "verdict_sum",
-    "time_judged",  # for which it had a verdict
+    "network_score_sum",
+    "time_scored",  # for which it had a network_score
     "time_handled",  # for which it moved while a person touched it
 )
 
-# Times are seconds, as `Moment.time`, and negative for an earlier visit. Lengths are metres.
-# A free row is all zeros, and one with a negative id notes how an object was before a merge.
+# Times are seconds on the clock of `Moment.time`, and lengths are metres. A free row is all zeros.
 OBJECT = np.dtype(
     [
         ("id", np.int64),
+        ("kind", np.int8),
+        ("is_from_earlier_visit", bool),  # It came with the map that this visit began from.
+        ("is_seen_in_this_visit", bool),
         ("is_confirmed", bool),  # A confirmed object is a candidate; any other is tentative.
         ("is_stored", bool),  # without views, and with a coarse cloud
         ("is_pinned", bool),  # Users build on it, so it is never withdrawn.
@@ -57,7 +62,7 @@ OBJECT = np.dtype(
         ("recent_quality", float),
         ("peak_quality", float),
         ("time_absent", float),  # for which its place has now been seen without it
-        ("witness", np.int8),  # by this camera
+        ("absence_camera", np.int8),  # by this camera
         ("is_disturbed", bool),  # When last missed, its place had another surface,
         ("is_watched", bool),  # and the camera was where it had last seen it from.
         ("seen_through", float),  # as in `Misses`, at that time
@@ -68,9 +73,9 @@ OBJECT = np.dtype(
         ("center", float, 3),
         ("viewpoint", float, 3),  # from where it got that place
         ("camera", np.int8),  # on whose path it is anchored,
-        ("odometer", float),  # and at which reading; see `Correction`
-        ("doubt", float),  # by how much a jump of the poses may have misplaced it
-        ("light", np.uint8, 3),  # as in `Look`
+        ("odometer", float),  # and at which reading; see `MapCorrection`
+        ("position_uncertainty", float),  # by how much a jump of the poses may have misplaced it
+        ("light", np.uint8, 3),  # as in `ColorSamples`
         ("color_before", float, 3),  # the mean of its colours at the earlier visit
         ("radius", float),  # as in `Places`
         ("mean_radius", float),
@@ -90,121 +95,144 @@ class ViewRules(NamedTuple):
     setback: float = 0.1  # metres added to that at any depth, for what is very near
 
 
-class WitnessRules(NamedTuple):
+class LightReferenceRules(NamedTuple):
     """The objects that tell how the light has changed between two visits."""
 
     reach: float = 1.5  # metres
     fewest: int = 3
 
 
-IN_VIEW, WITNESSES = ViewRules(), WitnessRules()
+IN_VIEW, LIGHT_REFERENCES = ViewRules(), LightReferenceRules()
 
 
 ARRAYS = ("records", "samples", "sides", "colors", "histograms", "thumbnails")
 
 
+@dataclass(frozen=True, eq=False)
+class Backup:
+    """The key of a row that holds an object as it was before a merge, for undoing that merge."""
+
+    id: int  # which the object had
+
+
+Key = int | Backup  # An object's key is its id.
+
+
 class ObjectTable:
+    """Arrays with a row for each object. Only code in `mapping` may use it."""
+
     def __init__(self) -> None:
         self.records = np.zeros(0, OBJECT)
         self.samples = np.zeros((0, SAMPLES, 3))  # in its world
         self.sides = np.zeros((0, SIDES, 3))  # time seen, time missed and quality sum from each
-        self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # as in `Look`
+        self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # as in `ColorSamples`
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
-        self._given_worlds: dict[CoordinateFrame, int] = {}
-        self._rows: dict[int, int] = {}  # by id
+        self.worlds = WorldCodes()
+        self._rows: dict[Key, int] = {}
+        self._backups: dict[int, Backup] = {}  # by row
         self._free: list[int] = []
 
     @classmethod
-    def of(cls, arrays: dict[str, np.ndarray], given_worlds: list[str]) -> "ObjectTable":
-        """From all of `ARRAYS`, without free rows."""
+    def of(cls, arrays: dict[str, np.ndarray], worlds: WorldCodes) -> "ObjectTable":
+        """Make a table from all of `ARRAYS`, in which every row holds an object."""
         table = cls()
         for name in ARRAYS:
             setattr(table, name, arrays[name])
         table._rows = {id: row for row, id in enumerate(table.records["id"].tolist())}
-        for name in given_worlds:
-            table.world_code(CoordinateFrame(name))
+        table.worlds = worlds
         return table
 
-    @property
-    def given_worlds(self) -> list[str]:
-        """In the order of their codes."""
-        return [world.name for world in self._given_worlds]
-
     def subset(self, ids: list[int]) -> "ObjectTable":
+        """Return a new table with copies of those objects."""
         rows = self.rows(ids)
         arrays = {name: getattr(self, name).take(rows, axis=0) for name in ARRAYS}
-        return ObjectTable.of(arrays, self.given_worlds)
+        return ObjectTable.of(arrays, self.worlds.copy())
 
-    def __contains__(self, id: int) -> bool:
-        return id in self._rows
+    def __contains__(self, key: Key) -> bool:
+        return key in self._rows
 
-    def row(self, id: int) -> int:
-        return self._rows[id]
+    def row(self, key: Key) -> int:
+        """Return the row of an object or a backup."""
+        return self._rows[key]
 
-    def rows(self, ids: list[int]) -> np.ndarray:
-        return np.array([self._rows[id] for id in ids], np.int64)
+    def rows(self, keys: Sequence[Key]) -> np.ndarray:
+        """Return the rows of several objects or backups."""
+        return np.array([self._rows[key] for key in keys], np.int64)
 
     def ids(self, rows: np.ndarray | list[int]) -> list[int]:
-        """`rows` may be a mask."""
+        """Return the ids in some rows, which may be given as a mask."""
         return self.records["id"][rows].tolist()
 
-    def add(self, id: int) -> None:
+    def key(self, row: int) -> Key:
+        """Return the key of a row that may hold a backup."""
+        return self._backups.get(row) or int(self.records["id"][row])
+
+    def add(self, key: Key) -> None:
+        """Take a free row for a new object or backup."""
         if not self._free:
             self._grow()
-        row = self._rows[id] = self._free.pop()
-        self.records["id"][row] = id
+        self._rows[key] = self._free.pop()
+        self._mark(key)
 
-    def remove(self, id: int) -> None:
-        row = self._rows.pop(id)
+    def remove(self, key: Key) -> None:
+        """Free the row of an object or a backup."""
+        row = self._rows.pop(key)
+        self._backups.pop(row, None)
         self.records[row] = np.zeros((), OBJECT)
         self.sides[row] = 0
         self._free.append(row)
 
-    def copy(self, id: int, to: int) -> None:
+    def copy(self, key: Key, to: Key) -> None:
+        """Copy one row over that of `to`, which is added if need be."""
         if to not in self:
             self.add(to)
-        source, target = self._rows[id], self._rows[to]
+        source, target = self._rows[key], self._rows[to]
         for name in ARRAYS:
             getattr(self, name)[target] = getattr(self, name)[source]
-        self.records["id"][target] = to
+        self._mark(to)
 
-    def looks(self, rows: np.ndarray | int) -> Look:
-        return Look(self.colors[rows], self.records["light"][rows])
+    def _mark(self, key: Key) -> None:
+        record = self.records[row := self._rows[key]]
+        if isinstance(key, Backup):
+            record["id"], record["kind"], self._backups[row] = key.id, BACKUP_ROW, key
+        else:
+            record["id"], record["kind"] = key, OBJECT_ROW
+
+    def world_code(self, world: CoordinateFrame) -> int:
+        """Return the code that stands for a coordinate frame in the field `world`."""
+        return self.worlds.code_of(world, in_use=self.records["world"])
+
+    def color_samples(self, rows: np.ndarray | int) -> ColorSamples:
+        return ColorSamples(self.colors[rows], self.records["light"][rows])
 
     def similarity(self, row: int, other: int) -> float:
         """Of two objects' colours, in the same light or in another."""
         plain = float(self.histograms[row] @ self.histograms[other])
         earlier, later = sorted([row, other], key=lambda each: self.records["last_seen"][each])
-        looks = self.looks(earlier), self.looks(later)
+        pair = self.color_samples(earlier), self.color_samples(later)
         if (gains := self._gains_between_visits(earlier, later)) is not None:
-            return relit_similarity(*in_lights(*looks, gains))
-        return max(plain, relit_similarity(*looks)) if light_differs(*looks) else plain
+            return relit_similarity(*in_lights(*pair, gains))
+        return max(plain, relit_similarity(*pair)) if light_differs(*pair) else plain
 
     def _gains_between_visits(self, earlier: int, later: int) -> np.ndarray | None:
         """The neighbours that both have seen tell the light better than any surroundings."""
         records = self.records
-        if not records["last_seen"][earlier] < 0 <= records["last_seen"][later]:
+        is_seen = records["is_seen_in_this_visit"]
+        if is_seen[earlier] or not is_seen[later]:
             return None
-        rows = np.flatnonzero((records["first_seen"] < 0) & (records["last_seen"] >= 0))
+        rows = np.flatnonzero(records["is_from_earlier_visit"] & is_seen)
         rows = rows[(rows != later) & (records["world"][rows] == records["world"][later])]
         distances = np.linalg.norm(records["center"][rows] - records["center"][later], axis=1)
-        if len(rows := rows[distances < WITNESSES.reach]) < WITNESSES.fewest:
+        if len(rows := rows[distances < LIGHT_REFERENCES.reach]) < LIGHT_REFERENCES.fewest:
             return None
         now, before = self.colors[rows].mean(axis=1), records["color_before"][rows]
         return np.median((now + 1) / (before + 1), axis=0)
 
-    def world(self, code: int) -> CoordinateFrame:
-        return CoordinateFrame.estimated(code) if code > 0 else [*self._given_worlds][-1 - code]
-
-    def world_code(self, world: CoordinateFrame) -> int:
-        """An estimated frame's own number, as there may be no end of those; else negative."""
-        return world.number or self._given_worlds.setdefault(world, -1 - len(self._given_worlds))
-
     def in_view(self, pose: Pose, camera: Camera, shape: tuple[int, ...]) -> np.ndarray:
         """The rows of the objects in the camera's frustum: candidates, and the last seen, first."""
         records, world = self.records, self.world_code(pose.world)
-        rows = np.flatnonzero((records["world"] == world) & (records["id"] > 0))
+        rows = np.flatnonzero((records["world"] == world) & (records["kind"] == OBJECT_ROW))
         x, y, z = transform(pose.inverse, records["center"].take(rows, axis=0)).T
         reach = IN_VIEW.margin * z + IN_VIEW.setback
         half_height, half_width = shape[0] / 2, shape[1] / 2

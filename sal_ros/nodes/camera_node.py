@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from sal_ros.config import Config
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.nodes.input.camera_input import CameraInput
 from sal_ros.nodes.runtime.health import Problems

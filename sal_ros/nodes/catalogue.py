@@ -10,7 +10,7 @@ from sal_ros.srv import GetCandidate, SetLabel
 
 from sal_ros.errors import InputError
 from sal_ros.io.messages.decoding import decode_color, stamp_ns
-from sal_ros.recognition.recogniser import VIEWS, Recogniser, Views
+from sal_ros.semantics.recogniser import VIEWS, Recogniser, Views
 
 LOW_PRIORITY = 10
 GROWTH = 3  # times its sightings, after which a candidate may have better views

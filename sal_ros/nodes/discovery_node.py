@@ -8,8 +8,9 @@ from typing import Any
 from sal_ros.srv import EndReplay, ProcessFrame
 from sensor_msgs.msg import Image
 
+from sal_ros.data.frame import Frame
+from sal_ros.data.result import Result
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.nodes.camera_node import CameraNode
 from sal_ros.nodes.earlier_map import earlier_map
@@ -22,7 +23,6 @@ from sal_ros.nodes.replay.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
 from sal_ros.nodes.services import save_and_forget, serve, serve_run
-from sal_ros.result import Result
 
 DEFAULT_NAME = "discovery"
 OWN_MASK, SHARED_MASK = "~/ignore_mask", "ignore_mask"

@@ -6,15 +6,15 @@ import struct
 import numpy as np
 
 from sal_ros import saliency
-from sal_ros.camera import Camera
 from sal_ros.config import Config
-from sal_ros.frame import Frame
-from sal_ros.grid.grid import reduced
+from sal_ros.data.frame import Frame
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.geometry.registration import register
 from sal_ros.io.messages.rvl import decode_rvl
 from sal_ros.io.results.rle import run_lengths
-from sal_ros.precompile import compiled, missing_kernels
-from sal_ros.registration.correction import Correction
+from sal_ros.preprocessing.grid_images import reduced
+from sal_ros.preprocessing.registration.depth_warp import DepthWarp
+from sal_ros.runtime.precompile import compiled, missing_kernels
 from sal_ros.saliency.regions import most_salient_regions
 from sal_ros.simulation.warm_up import warm_up
 
@@ -32,7 +32,7 @@ def load_kernels(config: Config) -> None:
     warm_up(config)
     camera = Camera(1, 1, 0, 0)
     register(np.ones((2, 2), np.float32), camera, np.eye(4), camera, (2, 2))
-    Correction(right=1.0).applied_to(
+    DepthWarp(right=1.0).applied_to(
         Frame(np.zeros((16, 16, 3), np.uint8), np.ones((16, 16)), camera)
     )
     decode_rvl(EMPTY_RVL_PIXEL)

@@ -10,8 +10,9 @@ import signal
 import sys
 from typing import Any
 
-from sal_ros.errors import InputError, missing_package
+from sal_ros.errors import InputError
 from sal_ros.libraries import configure_libraries
+from sal_ros.runtime.missing_packages import missing_package
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 M_ARENA_MAX = -8  # as in malloc.h

@@ -14,8 +14,8 @@ from sal_ros.io.node_parameters import RECOGNISER_NAMES, RecogniserParameters
 from sal_ros.nodes.catalogue import Catalogue
 from sal_ros.nodes.runtime.managed_node import ManagedNode
 from sal_ros.nodes.services import serve
-from sal_ros.recognition.name_lists import read_names
-from sal_ros.recognition.recogniser import Question, Recogniser, check_words
+from sal_ros.semantics.name_lists import read_names
+from sal_ros.semantics.recogniser import Question, Recogniser, check_words
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LONGEST_START = 20.0  # seconds; a short replay may be over before the model has loaded

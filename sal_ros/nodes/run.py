@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
+from sal_ros.data.candidate import Candidate, State, View
+from sal_ros.data.frame import Frame
+from sal_ros.data.result import Result
 from sal_ros.discovery import Discovery
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import Frame
 from sal_ros.io.messages.tf import frame_name
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.io.results.entries import read_view
-from sal_ros.mapping.candidate import Candidate, State, View
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.archive import Archive
 from sal_ros.nodes.output.detections import Detections
@@ -21,8 +22,7 @@ from sal_ros.nodes.output.publishers import CandidateOutputs, FrameOutputs
 from sal_ros.nodes.output.views import ViewOutput
 from sal_ros.nodes.runtime.optional_messages import install_hint, vision_msgs
 from sal_ros.nodes.runtime.spinning import await_delivery
-from sal_ros.result import Result
-from sal_ros.saved_map import SavedMap
+from sal_ros.state.saved_map import SavedMap
 
 NOTABLE_CORRECTION = 0.05  # metres
 

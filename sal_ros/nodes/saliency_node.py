@@ -8,7 +8,7 @@ from sensor_msgs.msg import Image
 
 from sal_ros import saliency
 from sal_ros.config import Config
-from sal_ros.frame import Frame
+from sal_ros.data.frame import Frame
 from sal_ros.io.node_parameters import SaliencyParameters
 from sal_ros.nodes.camera_node import CameraNode
 from sal_ros.nodes.output.messages import header_of, mask_fields, saliency_message

@@ -16,10 +16,10 @@ from sal_ros.srv import (
 )
 from std_srvs.srv import Trigger
 
-from sal_ros.box import transform
+from sal_ros.data.candidate import State
 from sal_ros.errors import InputError
+from sal_ros.geometry.box import transform
 from sal_ros.io.messages.encoding import cloud_fields, header_fields, vector_fields
-from sal_ros.mapping.candidate import State
 from sal_ros.nodes.output import messages
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.worker import Worker

@@ -4,7 +4,9 @@ saliency:
   center_sigma: 1.0
   surround_sigma: 2.0
 proposals:
+  network: false
   merge_tree: false
+  suggested: false
   surface_clusters: false
   fused_blobs: false
   blob_octaves: 5

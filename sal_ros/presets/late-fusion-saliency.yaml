@@ -1,6 +1,8 @@
 # Late fusion, ranked by mean saliency times the square root of the area.
 proposals:
+  network: false
   merge_tree: false
+  suggested: false
   fused_blobs: true
   blob_octaves: 4
   blob_seeds: 40

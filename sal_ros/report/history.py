@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.stamps import LONGEST_STEP_BACK
+from sal_ros.data.stamps import LONGEST_STEP_BACK
 
 TIMELINE_STEPS = 300  # Gaps that are narrower than one are not drawn.
 PATH_STEPS = 400

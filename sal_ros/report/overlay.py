@@ -5,8 +5,8 @@ import colorsys
 import cv2
 import numpy as np
 
-from sal_ros.proposals.proposal import Proposal
-from sal_ros.result import Result
+from sal_ros.data.proposal import Proposal
+from sal_ros.data.result import Result
 
 TINT = 0.35
 FONT = cv2.FONT_HERSHEY_SIMPLEX

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from sal_ros.config import OutputConfig
-from sal_ros.proposals.proposal import Proposal
-from sal_ros.result import Result
+from sal_ros.data.proposal import Proposal
+from sal_ros.data.result import Result
 
 MOST_FRAMES = 128
 FRAME_SIDE = 640  # pixels

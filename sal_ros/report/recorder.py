@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.config import Config
+from sal_ros.data.result import Result
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.report.page import render_report
 from sal_ros.report.pictures import FrameStrip
-from sal_ros.result import Result
-from sal_ros.saved_map import Origin
+from sal_ros.state.saved_map import Origin
 
 
 class Recorder:

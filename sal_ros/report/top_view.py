@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.box import Box
+from sal_ros.geometry.box import Box
 from sal_ros.io.results.entries import box_of
 
 WIDTH = 600  # of the drawing, in its own units

@@ -4,12 +4,12 @@ import contextlib
 
 import cv2
 
+from sal_ros.data.result import Result
 from sal_ros.errors import InputError
 from sal_ros.io.native_paths import utf8_alias
 from sal_ros.io.results.files import VIDEO
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.report.overlay import draw_overlay
-from sal_ros.result import Result
 
 LONGEST_HOLD = 1.0  # seconds that one frame stays, however long the gap after it
 FPS = 30

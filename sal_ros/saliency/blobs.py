@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.maps import resized
 
 FLOORS = (0.7, 0.6)  # a blob takes in what is at least this share of its seed's saliency

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 
 MOST_STEPS = 1000  # The search ends by itself, unless rounding makes it circle.
 SLACK = 1e-9  # keeps rounding from activating a coefficient, and equal atoms solvable

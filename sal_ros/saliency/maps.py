@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from sal_ros.frame import SHORTEST_SIDE
+from sal_ros.data.frame import SHORTEST_SIDE
 
 FLAT = 1e-4  # a smaller range is rounding error, which must not be stretched into a map
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from sal_ros.saliency.felzenszwalb import felzenszwalb
 from sal_ros.saliency.maps import shrunk
-from sal_ros.segmentation.felzenszwalb import felzenszwalb
 
 GRID_PIXELS = 240 * 180  # The filter's cost grows with the square of this, for one window.
 SPATIAL_RADIUS = 5  # cells

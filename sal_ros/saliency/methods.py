@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from sal_ros.config import SaliencyConfig
+from sal_ros.data.frame import check_image_size
 from sal_ros.errors import InputError, unknown_name
-from sal_ros.frame import check_image_size
 from sal_ros.saliency.elm import elm
 from sal_ros.saliency.manifold_ranking import manifold_ranking
 from sal_ros.saliency.maps import normalized, otsu_level, resized, shrunk

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sal_ros.errors import InputError
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 
 FLOOR = 0.75  # a region takes in what is at least this share of its peak
 WEAKEST_PEAK = 0.05  # lower ones are noise

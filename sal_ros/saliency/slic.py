@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 
 ROUNDS = 5  # more of them hardly move a border
 SMALLEST_STEP = 3  # pixels between centres, so that a tiny image gets fewer superpixels

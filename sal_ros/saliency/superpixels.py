@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sal_ros.kernel import kernel
+from sal_ros.runtime.group_sums import add_up
+from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.slic import slic
-from sal_ros.segmentation.sums import add_up
 
 USUAL_COUNT = 200
 COMPACTNESS = 20.0  # the Lab distance that counts as much as one superpixel's width

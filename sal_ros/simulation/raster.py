@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 
 NEAREST = 0.02  # metres
 

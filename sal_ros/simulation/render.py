@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sal_ros.camera import Camera
+from sal_ros.geometry.camera import Camera
 from sal_ros.simulation.materials import TEXTURE_SIZE
 from sal_ros.simulation.mesh import Mesh, join
 from sal_ros.simulation.raster import interpolate, rasterize, reflect

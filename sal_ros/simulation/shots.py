@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.simulation import materials, rooms, shapes
 from sal_ros.simulation.clutter import clutter
 from sal_ros.simulation.distractions import distractions

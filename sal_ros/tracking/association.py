@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from sal_ros.detection import Detection
-from sal_ros.kernel import kernel
-from sal_ros.lighting import light_differs, relit_similarity
-from sal_ros.observation import KnownObjects, Places
+from sal_ros.appearance.lighting import light_differs, relit_similarity
+from sal_ros.data.detection import Detection
+from sal_ros.data.observation import KnownObjects, Places
+from sal_ros.runtime.kernel import kernel
 from sal_ros.tracking.prediction import Prediction
 
 
@@ -97,7 +97,7 @@ def _similarities(
     relit = plain.copy()
     is_in_doubt = (fit > MATCHING.relighting_fit) & (plain < MATCHING.color_ramp[1])
     for row, column in np.argwhere(is_in_doubt).tolist():
-        before, now = known.looks.of(row), detections[column].look
+        before, now = known.color_samples.of(row), detections[column].color_samples
         if light_differs(before, now):
             relit[row, column] = relit_similarity(before, now)
     is_relit = relit > plain + MATCHING.relighting_gain

@@ -1,4 +1,4 @@
-"""Two tracks that keep claiming one detection, and seldom have one each, follow one object."""
+"""Finds pairs of tracks that keep claiming one detection, and so may follow one object."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -8,9 +8,7 @@ import numpy as np
 
 class DuplicateRules(NamedTuple):
     claim_affinity: float = 0.45  # from which a track without a detection claims another's
-    near_affinity: float = 0.225  # from which two tracks with a detection each are seen as two
-    votes: int = 3  # frames of claims, beyond those in which they were seen as two
-    most_votes_against: int = 30  # frames; so that a part seen apart for long can still be merged
+    votes: int = 3  # frames with such a claim
     # These bound the memory; the oldest entries go first.
     most_partners: int = 32
     most_tracks: int = 4096
@@ -30,18 +28,15 @@ class DuplicateFinder:
         self._forget_oldest(seen_ids)
         # By the loser, which can go to one winner only, or a frame would have an id twice.
         winners: dict[int, int] = {}
-        for row, column in np.argwhere(affinity > DUPLICATES.near_affinity).tolist():
+        for row, column in np.argwhere(affinity > DUPLICATES.claim_affinity).tolist():
             loser, winner = known_ids[row], seen_ids[column]
-            if loser == winner:
+            if loser in seen_ids:
                 continue
             older, younger = sorted([loser, winner])
             votes = self._votes[younger] = self._votes.pop(younger, Counter())
-            if loser in seen_ids:
-                votes[older] = max(votes[older] - 1, -DUPLICATES.most_votes_against)
-            elif affinity[row, column] > DUPLICATES.claim_affinity:
-                votes[older] += 1
-                if votes[older] >= DUPLICATES.votes:
-                    winners.setdefault(loser, winner)
+            votes[older] += 1
+            if votes[older] >= DUPLICATES.votes:
+                winners.setdefault(loser, winner)
         return list(winners.items())
 
     def _forget_oldest(self, seen_ids: list[int]) -> None:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.detection import Detection
-from sal_ros.kernel import kernel
-from sal_ros.lighting import Look, look_at_cells, relit_similarity
-from sal_ros.observation import Misses
+from sal_ros.appearance.lighting import ColorSamples, relit_similarity, sample_colors
+from sal_ros.data.detection import Detection
+from sal_ros.data.observation import Misses
+from sal_ros.runtime.kernel import kernel
 from sal_ros.tracking.prediction import Prediction
 
 
@@ -67,8 +67,10 @@ def _is_recolored(prediction: Prediction, row: int) -> bool:
     if size < rules.least_size and not prediction.is_same_view[row]:
         return False
     y, x = np.divmod(cells[cells >= 0], located.grid.measured.shape[1])
-    now = look_at_cells(np.column_stack([x, y]).astype(np.int32), located.grid.color)
-    before = Look(known.looks.colors[row][cells >= 0], known.looks.light[row])
+    now = sample_colors(np.column_stack([x, y]).astype(np.int32), located.grid.color)
+    before = ColorSamples(
+        known.color_samples.colors[row][cells >= 0], known.color_samples.light[row]
+    )
     as_it_is = relit_similarity(before, now._replace(light=before.light))
     return (
         as_it_is < rules.most_similarity and relit_similarity(before, now) < rules.most_similarity

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sal_ros.box import FEWEST_POINTS
-from sal_ros.detection import SAMPLES, Detection
-from sal_ros.kernel import kernel
-from sal_ros.located_frame import LocatedFrame
-from sal_ros.observation import Places
+from sal_ros.data.detection import SAMPLES, Detection
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import Places
+from sal_ros.geometry.box import FEWEST_POINTS
+from sal_ros.runtime.kernel import kernel
 
 
 def place_detections(detections: list[Detection], located: LocatedFrame) -> Places:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.detection import SAMPLES, PredictedMasks
-from sal_ros.located_frame import LocatedFrame
-from sal_ros.observation import KnownObjects
+from sal_ros.data.detection import SAMPLES, PredictedMasks
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import KnownObjects
+from sal_ros.geometry.visibility import flat_cells
 from sal_ros.tracking.tracks import Tracks
-from sal_ros.visibility import check_visibility, flat_cells
 
 
 class VisibilityRules(NamedTuple):
@@ -50,7 +50,7 @@ def predict(
     if located.pose and places.is_placed.any():
         rows, pose = places.is_placed, located.pose
         samples = places.samples[rows]
-        visibility = check_visibility(samples.reshape(-1, 3), located)
+        visibility = located.visibility(samples.reshape(-1, 3))
         cells[rows], gaps[rows] = (each.reshape(-1, SAMPLES) for each in visibility)
         depths = np.maximum(
             (samples[:, 0] - pose.position) @ pose.matrix[:3, 2], VISIBILITY.nearest

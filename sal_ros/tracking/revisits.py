@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sal_ros.located_frame import Revisit
+from sal_ros.data.located_frame import Revisit
 from sal_ros.tracking.tracks import Tracks
 
 MOST_SCENES = 200

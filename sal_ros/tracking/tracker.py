@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from sal_ros.config import TrackingConfig
-from sal_ros.detection import Detection, PredictedMasks, label_cells
-from sal_ros.located_frame import LocatedFrame
-from sal_ros.observation import KnownObjects, Observation
+from sal_ros.data.detection import Detection, PredictedMasks, label_cells
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import KnownObjects, Observation
 from sal_ros.tracking.association import MATCHING, affinities, assign
 from sal_ros.tracking.duplicates import DuplicateFinder
 from sal_ros.tracking.misses import find_misses
@@ -45,7 +45,7 @@ class Tracker:
             self._tracks = self._tracks.moved(motion)
         flow = located.flow
         if labels is not None and flow and flow.is_sound:
-            self._propagated = flow.carry(labels)
+            self._propagated = flow.warp(labels)
             self._tracks = self._tracks.onto(self._propagated * flow.is_explained, self._last_ids)
         elif labels is not None and motion is not None:
             size = located.grid.measured.shape[::-1]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.detection import SAMPLES, Detection
+from sal_ros.data.detection import SAMPLES, Detection
 
 MOST_RESIZING = 2.0  # of a mask's area, from one frame to the next
 

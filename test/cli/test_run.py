@@ -20,7 +20,7 @@ from sal_ros.io.results.files import files_of_candidate
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.results.ply import VERTEX
 from sal_ros.io.sources import open_source
-from sal_ros.saved_map import SavedMap
+from sal_ros.state.saved_map import SavedMap
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,7 @@ def test_only_our_own_files_are_ever_replaced(result, frame_set, tmp_path):
     assert {file for file in out.rglob("*") if file.is_file()} == {
         *theirs,
         *(out / name for names in crops for name in names),
-        *(out / name for name in [*ours, "map.json", ".sal_ros/result.jsonl"]),
+        *(out / name for name in [*ours, "map.json", ".sal_ros/data/result.jsonl"]),
     }
 
 

@@ -7,16 +7,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sal_ros import Camera, Frame
+from sal_ros.appearance.lighting import ColorSamples
 from sal_ros.config import TrackingConfig
-from sal_ros.coordinates import CoordinateFrame, Pose
-from sal_ros.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH, Detection, Mask, Roi
-from sal_ros.grid.grid import make_grid
-from sal_ros.lighting import Look
-from sal_ros.located_frame import AccumulatedMotion, LocatedFrame
+from sal_ros.data.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH, Detection, Mask, Roi
+from sal_ros.data.located_frame import AccumulatedMotion, LocatedFrame
+from sal_ros.data.network_prediction import EMBEDDING_LENGTH
+from sal_ros.data.stamps import Clock
+from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.stamps import Clock
+from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.tracking.tracker import Tracker
-from sal_ros.verdict import EMBEDDING_LENGTH
 
 HEIGHT, WIDTH = 120, 160  # so small that a cell is a pixel
 CAMERA = Camera(150, 150, 79.5, 59.5)
@@ -43,7 +43,7 @@ class Square:
     person: float = 0.0
     contact: float = 0.0
     own_motion: float = 0.0
-    verdict: float | None = None
+    network_score: float | None = None
     kind: int | None = None  # Embeddings are alike within a kind, and unlike otherwise.
 
     @property
@@ -69,11 +69,13 @@ class Square:
             is_occluded=False,
             histogram=np.eye(HISTOGRAM_LENGTH, dtype=np.float32)[self.color],
             thumbnail=self.shape * np.eye(THUMBNAIL_LENGTH)[0],
-            look=Look(np.full((SAMPLES, 3), GREY, np.uint8), np.full(3, GREY, np.uint8)),
+            color_samples=ColorSamples(
+                np.full((SAMPLES, 3), GREY, np.uint8), np.full(3, GREY, np.uint8)
+            ),
             person=self.person,
             contact=self.contact,
             own_motion=self.own_motion,
-            verdict=self.verdict,
+            network_score=self.network_score,
             embedding=None if self.kind is None else np.eye(EMBEDDING_LENGTH, dtype="f")[self.kind],
         )
 

@@ -8,8 +8,8 @@ from benchmarks.missions.world import World
 from helpers.masks import covering_id
 from helpers.stage import BLUE, GREEN, RED, YELLOW, can, carton
 from sal_ros import Config, Discovery
-from sal_ros.box import transform
-from sal_ros.mapping.candidate import State
+from sal_ros.data.candidate import State
+from sal_ros.geometry.box import transform
 
 
 def four_things(seed=2):

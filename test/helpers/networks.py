@@ -7,5 +7,5 @@ def servers_of(pid):
     return [
         int(child)
         for child in children.split()
-        if b"sal_ros.learned.server" in Path(f"/proc/{child}/cmdline").read_bytes()
+        if b"sal_ros.networks.server" in Path(f"/proc/{child}/cmdline").read_bytes()
     ]

@@ -3,7 +3,7 @@
 import pytest
 
 from sal_ros import InputError
-from sal_ros.recognition.name_lists import read_names
+from sal_ros.semantics.name_lists import read_names
 
 TWO = ["red mug", "soda can"]
 

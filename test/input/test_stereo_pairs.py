@@ -7,8 +7,8 @@ import pytest
 from helpers.folders import save
 from helpers.stage import RED, ROOM, carton, view_from
 from sal_ros import Config, InputError
-from sal_ros.checks.stereo_pair import stereo_layout
 from sal_ros.io.sources import open_source
+from sal_ros.preprocessing.checks.stereo_pair import stereo_layout
 from sal_ros.simulation.scene import Scene
 from sal_ros.simulation.shots import film, table_top
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from setuptools.config.pyprojecttoml import load_file
 
-from sal_ros.errors import missing_package
+from sal_ros.runtime.missing_packages import missing_package
 
 ROOT = Path(__file__).parents[2]
 # Ubuntu has had these since 22.04, in versions that will do.

@@ -16,8 +16,8 @@ from helpers.cli import read_json, read_labels, refusal, refused, sal_ros
 from helpers.masks import covering_id, iou
 from helpers.networks import servers_of
 from sal_ros import Config, Discovery, Frame, InputError, load_map
-from sal_ros.learned import client
 from sal_ros.libraries import hidden_module
+from sal_ros.networks import client
 
 LEARNED = Config(learned=True, use_depth=False)
 PATIENCE = 300  # seconds

@@ -11,16 +11,16 @@ import pytest
 from benchmarks import questions
 from helpers.cli import in_process, read_json, refused
 from sal_ros import Config, Discovery, load_map
-from sal_ros.learned.siglip import Siglip
 from sal_ros.libraries import hidden_module
-from sal_ros.recognition.recogniser import load_network
-from sal_ros.recognition.vocabulary import (
+from sal_ros.networks.siglip import Siglip
+from sal_ros.report.page import snapshots_in
+from sal_ros.semantics.recogniser import load_network
+from sal_ros.semantics.vocabulary import (
     Vocabulary,
     built_in_words,
     caption,
     subject_of,
 )
-from sal_ros.report.page import snapshots_in
 
 RELEASED = Path(__file__).parents[1] / "library/release_0_1_0/result"
 WHITE_BOWL, BLUE_BOWL = 5, 6  # as the simulator numbers them

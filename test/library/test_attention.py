@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from sal_ros import Frame
-from sal_ros.grid.grid import make_grid
+from sal_ros.detection.patch_saliency import ALPHA, rank, rank_patches
+from sal_ros.detection.segmentation.segment import segment
+from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.saliency.blobs import blob_coverage
-from sal_ros.saliency.patch_ranking import ALPHA, rank, rank_patches
-from sal_ros.segmentation.segment import segment
 
 DISC = cv2.circle(np.full((240, 320, 3), (90, 130, 90), np.uint8), (210, 90), 22, (220, 40, 40), -1)
 ON_DISC = DISC[..., 0] == 220

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sal_ros import Discovery
-from sal_ros.box import Supports, fit_box
+from sal_ros.data.cloud import Cloud
+from sal_ros.geometry.box import Supports, fit_box
 from sal_ros.io.sources import open_source
-from sal_ros.mapping.cloud import Cloud
 
 UP = np.array([0.0, 0, 1])
 BLOCK = np.indices((9, 9, 9)).reshape(3, -1).T / 8 * (0.2, 0.1, 0.12)

@@ -12,13 +12,13 @@ from helpers.detections import Rig, Square, around
 from helpers.missions import Mission
 from helpers.stage import can
 from sal_ros import Camera, Frame
-from sal_ros.coordinates import CoordinateFrame
-from sal_ros.corrections import Correction
-from sal_ros.grid.grid import make_grid
-from sal_ros.mapping.candidate import State
-from sal_ros.odometry.icp import Surface
-from sal_ros.odometry.keyframe import RgbdImage
-from sal_ros.odometry.rgbd import RgbdOdometry
+from sal_ros.data.candidate import State
+from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.localization.icp import Surface
+from sal_ros.localization.keyframe import RgbdImage
+from sal_ros.localization.odometry import RgbdOdometry
+from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.simulation import materials, shapes
 from sal_ros.simulation.materials import Material
 from sal_ros.simulation.scene import Body
@@ -120,7 +120,7 @@ def test_what_was_just_seen_moves_with_a_jump(jump, frames):
     """TF spreads a jump over the frames between two of a localiser's messages."""
     mission = Mission(has_poses=True)
     ids = mission.wait(8)
-    way = Correction(*[CoordinateFrame("map")] * 2, jump, np.zeros(3), start=0, end=frames)
+    way = MapCorrection(*[CoordinateFrame("map")] * 2, jump, np.zeros(3), start=0, end=frames)
     for number in range(frames):
         mission.world.localisation = way.motion_at(number + 1)
         assert mission.wait(1) == ids
@@ -135,7 +135,7 @@ def test_a_jump_moves_each_object_by_its_share_of_the_drift():
     for color in range(3):
         rig.pose, rig.odometer = around(x=10 * color), 10 * color
         rig.show(Square(color=color), frames=5)
-    jump = Correction.of_pose(rig.pose, around(x=20.3))
+    jump = MapCorrection.of_pose(rig.pose, around(x=20.3))
     rig.map.correct(jump._replace(start=0, end=20, is_jump=True))
     places = {candidate.id: candidate.box.center[0] for candidate in rig.map.candidates()}
     assert places == pytest.approx({1: 0, 2: 10.15, 3: 20.3}, abs=0.005)
@@ -148,7 +148,7 @@ def test_copies_that_a_correction_brings_together_merge_and_the_first_is_not_gon
     rig.show(Square(x=105, side=29), frames=8)
     assert 2 in [each.id for each in rig.map.candidates() if each.state is State.GONE]
     drifted, rig.pose = rig.pose, around(x=-0.3)
-    rig.map.correct(Correction.of_pose(drifted, rig.pose)._replace(start=0, end=20))
+    rig.map.correct(MapCorrection.of_pose(drifted, rig.pose)._replace(start=0, end=20))
     assert all(each.state is not State.GONE for each in rig.map.candidates())
     assert rig.show(Square(x=105, side=29), Square(x=75, color=1), frames=2) == [1, 2]
     assert rig.ids == {1: (3,), 2: ()}
@@ -233,7 +233,7 @@ def test_joined_maps_turn_their_views_directions():
     rig.pose = around(world=second)
     rig.show(Square(), frames=5)
     in_first = around(170, world=first)
-    rig.map.correct(Correction.merging(rig.pose, in_first))
+    rig.map.correct(MapCorrection.merging(rig.pose, in_first))
     rig.pose = in_first
     assert rig.show(Square(), frames=5) == [1]
     assert len(rig.announced) == len(rig.map.candidates()[0].views) == 1

@@ -9,7 +9,7 @@ from benchmarks.missions import events
 from helpers.detections import Rig, Square, around
 from helpers.missions import Mission
 from helpers.stage import BLUE, GREEN, RED, ROOM, Stage, can, carton, thing, view_from
-from sal_ros.mapping.candidate import State
+from sal_ros.data.candidate import State
 from sal_ros.simulation import shapes
 from sal_ros.simulation.scene import Body
 from sal_ros.simulation.sensor import Sensor

@@ -6,7 +6,7 @@ import pytest
 
 from helpers.masks import covering_id, iou
 from sal_ros import Camera, Config, Discovery, Frame, InputError
-from sal_ros.box import transform
+from sal_ros.geometry.box import transform
 from sal_ros.io.settings import load_config, preset_names
 from sal_ros.simulation.shots import table_top
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sal_ros import Discovery, Frame
-from sal_ros.checks.freeze import FreezeCheck
-from sal_ros.mapping.candidate import State
+from sal_ros.data.candidate import State
+from sal_ros.preprocessing.checks.freeze import FreezeCheck
 
 
 @pytest.mark.parametrize("streams", [("color", "depth"), ("depth",), ("color",)])

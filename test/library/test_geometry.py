@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from sal_ros import Camera
-from sal_ros.box import Box, Supports, fit_box, transform
+from sal_ros.geometry.box import Box, Supports, fit_box, transform
 from sal_ros.io.geometry.poses import pose_matrix
-from sal_ros.odometry.algebra import apply_twist, gram, solve
+from sal_ros.localization.algebra import apply_twist, gram, solve
 from sal_ros.simulation.shots import table_top
 
 

@@ -6,9 +6,9 @@ import pytest
 from helpers.cli import read_json
 from helpers.stage import BLUE, GREEN, RED, ROOM, YELLOW, Stage, can, carton, thing, view_from
 from sal_ros import Config, Frame
-from sal_ros.box import transform
+from sal_ros.data.candidate import State
+from sal_ros.geometry.box import transform
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
-from sal_ros.mapping.candidate import State
 from sal_ros.simulation import shapes
 from sal_ros.simulation.scene import Body
 from sal_ros.simulation.sensor import Sensor

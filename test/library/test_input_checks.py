@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sal_ros import Camera, Config, Discovery, Frame, InputError
-from sal_ros.trees import MODELS
+from sal_ros.models.boosted_trees import MODELS
 
 COLOR, DEPTH = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64))
 MATRIX = np.array([[50, 0, 32], [0, 51, 24], [0, 0, 1]])

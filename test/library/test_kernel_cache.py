@@ -9,11 +9,11 @@ import numba
 from numba.core import caching
 
 import sal_ros
-from sal_ros import kernel_cache
+from sal_ros.runtime import kernel_cache
 
-PROGRAM = "from sal_ros.grid.noise import depth_noise; print(depth_noise(1.0, 0.0018))"
+PROGRAM = "from sal_ros.geometry.depth_noise import depth_noise; print(depth_noise(1.0, 0.0018))"
 CALLER = """
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 from sal_ros.callee import value
 
 @kernel
@@ -62,7 +62,7 @@ def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     (package / "caller.py").write_text(CALLER)
     for number in "12":
         (package / "callee.py").write_text(
-            f"from sal_ros.kernel import kernel\n@kernel\ndef value(): return {number}"
+            f"from sal_ros.runtime.kernel import kernel\n@kernel\ndef value(): return {number}"
         )
         assert (
             run(
@@ -79,7 +79,9 @@ def test_a_copy_of_the_package_uses_the_same_cache(tmp_path):
 
 
 def test_numba_s_private_api_is_as_we_use_it():
-    advice = f"Numba {numba.__version__} has changed its cache. Adapt sal_ros/kernel_cache.py."
+    advice = (
+        f"Numba {numba.__version__} has changed its cache. Adapt sal_ros/runtime/kernel_cache.py."
+    )
     assert isinstance(getattr(numba.njit(lambda: 0), "_cache", None), caching.NullCache), advice
     assert hasattr(caching.FunctionCache, "_impl_class"), advice
     assert hasattr(caching.CompileResultCacheImpl, "_locator_classes"), advice
@@ -96,14 +98,14 @@ def test_no_other_module_reaches_into_numba():
 
 def test_workers_fill_the_cache_with_what_a_first_call_then_finds(tmp_path):
     program = """
-from sal_ros.precompile import compiled, missing_kernels
+from sal_ros.runtime.precompile import compiled, missing_kernels
 wanted = [name for name in missing_kernels() if ".grid.normals." in name]
 assert sorted(compiled(wanted)) == sorted(wanted) and not {*wanted} & {*missing_kernels()}
 print(len(wanted))
 """
     call = """
 import numpy as np
-from sal_ros.grid.normals import sum_slopes
+from sal_ros.preprocessing.normals import sum_slopes
 sum_slopes(np.ones((9, 9), np.float32), np.float32(1))
 """
     assert run(program, tmp_path).stdout.strip() == "2"

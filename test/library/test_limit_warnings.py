@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sal_ros import Config, Discovery
+from sal_ros.detection.ranking.limits import SURVEY_EVERY, LimitWarnings, Sample
 from sal_ros.io.sources import open_source
-from sal_ros.proposals.limits import SURVEY_EVERY, LimitWarnings, Sample
 
 
 def scaled(frame, factor):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from helpers.detections import BLUE, CAMERA, GREEN, Rig, Square, around
-from sal_ros.coordinates import CoordinateFrame
-from sal_ros.mapping.candidate import State
+from sal_ros.data.candidate import State
+from sal_ros.geometry.poses import CoordinateFrame
 
 
 def frames_until_confirmed(rig, square):

@@ -7,7 +7,7 @@ from helpers.detections import Rig, Square
 from helpers.missions import Mission
 from helpers.stage import GREEN, RED, can, thing
 from sal_ros import Discovery, InputError, load_map, save_map
-from sal_ros.mapping.candidate import State
+from sal_ros.data.candidate import State
 from sal_ros.simulation import shapes
 
 

@@ -11,15 +11,15 @@ from helpers.cli import contents, read_json
 from helpers.pictures import keyframes_in, leaks, painted, pictures_in, shows, tell_tale
 from sal_ros import Config, Discovery, Frame, load_map, save_map
 from sal_ros.config import Workspace
-from sal_ros.coordinates import CoordinateFrame, Pose
-from sal_ros.detection import Mask, Roi
-from sal_ros.mapping.views import cut_view
-from sal_ros.privacy import BLANK, Privacy
+from sal_ros.data.detection import Mask, Roi
+from sal_ros.data.network_prediction import EMBEDDING_LENGTH, NetworkPrediction
+from sal_ros.data.privacy import BLANK, Privacy
+from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.mapping.gallery import cut_view
 from sal_ros.report.overlay import draw_overlay
 from sal_ros.simulation.people import reaching_arm
 from sal_ros.simulation.scene import Scene
 from sal_ros.simulation.shots import film, orbit, table_top
-from sal_ros.verdict import EMBEDDING_LENGTH, Verdict
 
 EDGE = 0.08
 WORKSPACE = Workspace(min_x=EDGE)
@@ -164,7 +164,9 @@ class NetworksThatSeeThePaint:
         person = cv2.resize(tell_tale(color).astype(np.float32), shape[::-1])
         nothing = np.empty(0, np.float32), np.empty((0, EMBEDDING_LENGTH), np.float32)
         labels, is_known = np.zeros(shape, np.uint8), np.ones(shape, bool)
-        (answer := Future()).set_result(Verdict(labels, *nothing, 1 - person, person, is_known))
+        (answer := Future()).set_result(
+            NetworkPrediction(labels, *nothing, 1 - person, person, is_known)
+        )
         return answer
 
 

@@ -10,12 +10,12 @@ from benchmarks.accuracy import with_shifted_depth
 from helpers.cli import sal_ros
 from helpers.masks import covering_id, iou
 from sal_ros import Config, Discovery, Frame
-from sal_ros.grid.grid import make_grid
-from sal_ros.grid.noise import USUAL_NOISE, estimate_noise
+from sal_ros.geometry.depth_noise import USUAL_NOISE, estimate_noise
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import open_source
-from sal_ros.registration.correction import NO_CORRECTION, Correction
-from sal_ros.registration.registrar import Registrar, needed_correction
+from sal_ros.preprocessing.grid_images import make_grid
+from sal_ros.preprocessing.registration.depth_warp import NO_WARP, DepthWarp
+from sal_ros.preprocessing.registration.registrar import DepthRegistrar, needed_warp
 from sal_ros.simulation.export import write_frame_set
 from sal_ros.simulation.sensor import Sensor
 from sal_ros.simulation.shots import film, orbit, table_top
@@ -28,26 +28,26 @@ def worst_iou(shot, labels):
 
 @pytest.mark.parametrize("shift", [(0, 0), (12, 0), (-6, 18)])
 def test_a_known_offset_is_found(shift, shots):
-    needed = needed_correction(with_shifted_depth(shot.frame, *shift) for shot in shots[::5])
+    needed = needed_warp(with_shifted_depth(shot.frame, *shift) for shot in shots[::5])
     assert needed[:3] == pytest.approx((-shift[0], -shift[1], 1), abs=2)
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (-12, 8)])
 def test_a_known_offset_is_found_in_real_stills(shift, data):
     frames = open_source(data / "osd-test", options=ReadOptions(every=4)).frames()
-    needed = needed_correction(with_shifted_depth(frame, *shift) for frame in frames)
+    needed = needed_warp(with_shifted_depth(frame, *shift) for frame in frames)
     assert needed[:2] == pytest.approx(np.negative(shift), abs=2)
 
 
 def test_a_bare_wall_does_not_tell(shots):
     wall = dataclasses.replace(shots[0].frame, depth=np.ones((480, 640)))
-    assert needed_correction([wall]) is None
-    assert Registrar().register(wall) is wall
+    assert needed_warp([wall]) is None
+    assert DepthRegistrar().register(wall) is wall
 
 
 def test_a_well_registered_camera_is_left_alone(shots):
-    registrar = Registrar()
-    assert {registrar.correction(shot.frame) for shot in shots} == {NO_CORRECTION}
+    registrar = DepthRegistrar()
+    assert {registrar.correction(shot.frame) for shot in shots} == {NO_WARP}
 
 
 @pytest.mark.parametrize("shift", [(6, 0), (-12, 5), (0, 20)])
@@ -63,15 +63,15 @@ def test_the_correction_can_be_turned_off(shots):
 
 
 def test_an_offset_that_comes_and_goes_with_motion_is_followed(shots):
-    registrar, lags = Registrar(), [0, 0, 0, 0, 0, 8, 14, 0, -10, 0]
+    registrar, lags = DepthRegistrar(), [0, 0, 0, 0, 0, 8, 14, 0, -10, 0]
     frames = [with_shifted_depth(shot.frame, lag) for shot, lag in zip(shots, lags, strict=False)]
     found = [-registrar.correction(frame).right for frame in frames]
     assert found == pytest.approx(lags, abs=2)
-    assert registrar.calibration == NO_CORRECTION
+    assert registrar.calibration == NO_WARP
 
 
 def test_depth_through_a_longer_lens_is_put_on_the_colour_and_its_points_stay():
-    poses, registrar = orbit(5), Registrar()
+    poses, registrar = orbit(5), DepthRegistrar()
     for wide, narrow in zip(*(film(table_top(), poses, focal=f) for f in (525, 585)), strict=True):
         frame = registrar.register(dataclasses.replace(narrow.frame, color=wide.frame.color))
     assert frame.camera.fx == pytest.approx(525, rel=0.015)
@@ -83,13 +83,13 @@ def test_parallax_moves_near_things_further():
     depth = np.full((40, 80), 1.5)
     depth[:, 30:40] = 0.5
     frame = Frame(np.zeros((40, 80, 3), np.uint8), depth, (50, 50, 40, 20))
-    row = Correction(parallax=6).applied_to(frame).depth[0]
+    row = DepthWarp(parallax=6).applied_to(frame).depth[0]
     assert np.flatnonzero(row == 0.5).tolist() == list(range(38, 48))  # 6 * (1 / 0.5 - 1 / 1.5)
     assert np.isnan(row[30:38]).all()
 
 
 def test_a_kinect_s_raw_output_gives_away_its_known_calibration(data):
-    registrar = Registrar()
+    registrar = DepthRegistrar()
     for path in sorted((data / "redkitchen").glob("*.jpg"))[:40]:
         depth = cv2.imread(str(path).replace("color.jpg", "depth.png"), cv2.IMREAD_UNCHANGED)
         metres = np.where(depth < 65535, depth / 1000, 0)

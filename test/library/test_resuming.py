@@ -11,12 +11,11 @@ from helpers.cli import contents, copies_before_each_change, read_json
 from helpers.missions import Mission
 from helpers.stage import BLUE, can
 from sal_ros import Config, Discovery, InputError, load_map, save_map
+from sal_ros.data.candidate import Change, State
 from sal_ros.discovery import LOST
 from sal_ros.io.results import candidate_store
 from sal_ros.io.results.folder import Checkpoint, CheckpointTimer, ResultFolder
 from sal_ros.io.sources import open_source
-from sal_ros.mapping.candidate import State
-from sal_ros.mapping.changes import Change
 
 PURPLE = (150, 60, 170)
 

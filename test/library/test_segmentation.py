@@ -7,17 +7,17 @@ from skimage.segmentation import felzenszwalb as reference_felzenszwalb
 from skimage.util import img_as_float
 
 from sal_ros import Camera, Frame
-from sal_ros.grid.grid import make_grid
-from sal_ros.proposals.completion import complete
-from sal_ros.proposals.convexity import convexity
-from sal_ros.proposals.linkage import average_linkage
-from sal_ros.records import as_matrix
-from sal_ros.segmentation.felzenszwalb import felzenszwalb
-from sal_ros.segmentation.graph import contract, make_graph
-from sal_ros.segmentation.patch_graph import patch_graph
-from sal_ros.segmentation.segment import segment
-from sal_ros.segmentation.shape import describe
-from sal_ros.segmentation.sums import BORDER, REGION
+from sal_ros.detection.proposals.completion import complete
+from sal_ros.detection.proposals.linkage import average_linkage
+from sal_ros.detection.ranking.convexity import convexity
+from sal_ros.detection.segmentation.graph import contract, make_graph
+from sal_ros.detection.segmentation.patch_graph import patch_graph
+from sal_ros.detection.segmentation.segment import segment
+from sal_ros.detection.segmentation.shape import describe
+from sal_ros.detection.segmentation.sums import BORDER, REGION
+from sal_ros.preprocessing.grid_images import make_grid
+from sal_ros.runtime.records import as_matrix
+from sal_ros.saliency.felzenszwalb import felzenszwalb
 
 CAMERA = Camera(300, 300, 159.5, 119.5)
 RAYS = CAMERA.ray_image(240, 320)

@@ -9,7 +9,7 @@ from helpers.masks import covering_id
 from helpers.missions import four_things
 from helpers.stage import BLUE, RED, thing
 from sal_ros import Discovery, Frame, InputError
-from sal_ros.mapping.candidate import State
+from sal_ros.data.candidate import State
 from sal_ros.simulation import shapes
 from sal_ros.simulation.scene import Body
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from sal_ros.box import Supports
-from sal_ros.mapping.cloud import Cloud
-from sal_ros.mapping.stacking import Stacking
+from sal_ros.data.cloud import Cloud
+from sal_ros.geometry.box import Supports
+from sal_ros.mapping.shape.stacking import Stacking
 
 FLOOR = Supports(np.array([0.0, 0, 1]), np.zeros(1))
 

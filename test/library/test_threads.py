@@ -9,7 +9,7 @@ import pytest
 import threadpoolctl
 
 from sal_ros import Config, Discovery
-from sal_ros.scheduling import SpareThreads
+from sal_ros.runtime.threads import SpareThreads
 
 # Prints how many threads have had the processor for more than a few ticks of its clock.
 BUSY_THREADS = """

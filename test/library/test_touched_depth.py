@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from scipy.ndimage import distance_transform_edt
 
 from sal_ros import Camera, Config, Discovery, Frame, InputError
-from sal_ros.checks.metric_depth import MetricDepthCheck
-from sal_ros.odometry.algebra import solve
-from sal_ros.odometry.flow import camera_motion
+from sal_ros.geometry.feature_tracking import camera_motion
+from sal_ros.localization.algebra import solve
+from sal_ros.preprocessing.checks.metric_depth import MetricDepthCheck
 
 FILTERS = {
     "undistort": lambda mm, camera: cv2.undistort(mm, camera.matrix, np.array([0.02, -0.03, 0, 0])),

@@ -61,7 +61,7 @@ def test_nothing_is_carried_into_the_ignore_mask(shots):
     discovery, color = Discovery(VIDEO), shots[0].frame.color
     ignore = discovery.process(Frame(color)).labels == 1
     carried = discovery.process(Frame(color, ignore=ignore))
-    assert "carrying" in carried.timings and carried.objects
+    assert "propagation" in carried.timings and carried.objects
     assert not any((each.mask & ignore).any() for each in carried.proposals)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from nodes.rig import RemoteDiscovery, xyz
 
 from helpers.missions import four_things
-from sal_ros.box import transform
+from sal_ros.geometry.box import transform
 
 TOLERANCE = 0.03  # metres
 
@@ -19,11 +19,11 @@ class Patrol:
         return cls(RemoteDiscovery(graph, "/discovery", process), robot)
 
     def begin(self):
-        self.look(1)
+        self.color_samples(1)
         self.robot.film_until(lambda: self.node.figure("pose_source") == "tf")
         self.robot.drain(self.node.proposals)
         self.node.reset()
-        self.look(10)
+        self.color_samples(10)
         return self.ids()
 
     def look(self, frames):

@@ -10,12 +10,12 @@ from helpers.bags import PERIOD, SECOND
 from helpers.cli import read_lines
 from helpers.pictures import keyframes_in, leaks, painted, pictures_in, shows
 from sal_ros import Frame
+from sal_ros.data.privacy import BLANK
 from sal_ros.io.messages.decoding import decode_color
 from sal_ros.io.messages.encoding import header_fields
 from sal_ros.io.results.hidden_pixels import decode_hidden
 from sal_ros.nodes.input.ignore_masks import IgnoreMasks
 from sal_ros.nodes.output.messages import build, image_message
-from sal_ros.privacy import BLANK
 
 START = 100 * SECOND
 

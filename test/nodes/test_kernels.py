@@ -26,7 +26,7 @@ assert ready and loaded() == ready, loaded() - ready
 
 LISTED = """
 from cmake.list_kernels import loaded_kernels
-from sal_ros.kernel_list import listed_kernels, named, type_of
+from sal_ros.runtime.kernel_list import listed_kernels, named, type_of
 loaded, listed = loaded_kernels(), listed_kernels()
 assert loaded.keys() == listed.keys(), f"Run make kernel-list for {loaded.keys() ^ listed.keys()}"
 for name, signatures in listed.items():

@@ -23,7 +23,7 @@ from std_srvs.srv import Trigger
 from helpers import bags
 from helpers.cli import read_json, read_labels, read_lines, sal_ros
 from helpers.system_python import read_with_cv_bridge
-from sal_ros.box import transform
+from sal_ros.geometry.box import transform
 from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.source import Reading
 from sal_ros.nodes.replay import consumer

@@ -27,8 +27,8 @@ from helpers.cli import read_json
 from helpers.masks import covering_id
 from helpers.system_python import read_with_cv_bridge
 from sal_ros import Config
-from sal_ros.box import transform
 from sal_ros.config.workspace import FARTHEST
+from sal_ros.geometry.box import transform
 from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.results.rle import mask_of_runs
 

@@ -26,7 +26,7 @@ from tf2_msgs.msg import TFMessage
 from helpers import bags
 from helpers.launching import plan_of
 from helpers.ros import install_prefix
-from sal_ros.box import transform
+from sal_ros.geometry.box import transform
 from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.messages.encoding import info_fields, transform_fields
 from sal_ros.io.node_parameters import DiscoveryParameters

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from sal_ros.config import Config
+from sal_ros.data.frame import Frame
 from sal_ros.errors import DamagedFrameError, InputError, unknown_name
-from sal_ros.frame import Frame
 from sal_ros.io.bags.bag_poses import BagPoses
 from sal_ros.io.bags.container import Bag, deserialize
 from sal_ros.io.bags.pose_coverage import PoseCoverage

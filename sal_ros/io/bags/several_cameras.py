@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sal_ros.config import Config
+from sal_ros.data.camera_names import MOST_CAMERAS, frame_name_of
 from sal_ros.errors import InputError
-from sal_ros.frame import MOST_CAMERAS, frame_name_of
 from sal_ros.io.bags.bag_poses import BagPoses
 from sal_ros.io.bags.bag_source import BagSource
 from sal_ros.io.bags.container import Bag

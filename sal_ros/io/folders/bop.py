@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.camera import Camera
+from sal_ros.data.frame import checked_pose
 from sal_ros.errors import InputError
-from sal_ros.frame import checked_pose
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.folders.generic import generic_layout, paired_layout
 from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.listing import find_file, images_in

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sal_ros.camera import Camera
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.folders.bop import bop_layout
 from sal_ros.io.folders.generic import generic_layout
 from sal_ros.io.folders.layout import DepthCamera, Layout

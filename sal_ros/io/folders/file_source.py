@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sal_ros.camera import Camera
 from sal_ros.config import Config
-from sal_ros.depth_image import PLAUSIBLE_DEPTH
+from sal_ros.data.depth_image import PLAUSIBLE_DEPTH
+from sal_ros.data.frame import Frame
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import Frame
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.folders.calibration_search import stated_unit, unread_calibration, with_calibration
 from sal_ros.io.folders.datasets import Dataset
 from sal_ros.io.folders.layout import FrameFiles, Layout

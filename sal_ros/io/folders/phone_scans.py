@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sal_ros.camera import Camera
 from sal_ros.errors import InputError
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.folders.generic import by_key, generic_layout, left_out
 from sal_ros.io.folders.layout import FrameFiles, Layout
 from sal_ros.io.folders.listing import find_file, images_in, role_and_key

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.camera import Camera
 from sal_ros.errors import InputError
+from sal_ros.geometry.camera import Camera
 
 OFF_CENTRE = 0.1  # of the image's side; the principal points of uncropped images are nearer
 OFF_COMMON_SIZE = 0.04  # likewise, for telling which resolution a principal point is the middle of

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from sal_ros.camera import Camera
 from sal_ros.errors import InputError
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.geometry.calibration import Calibration, camera_of_matrices, is_transposed
 from sal_ros.io.images import read_array
 from sal_ros.io.text_files import (

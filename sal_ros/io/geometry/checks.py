@@ -1,10 +1,10 @@
 """Checks a stream of frames against itself. Recordings and nodes share this."""
 
-from sal_ros.checks.metric_depth import MetricDepthCheck
-from sal_ros.checks.stereo_pair import StereoPairCheck
-from sal_ros.frame import Frame
+from sal_ros.data.frame import Frame
 from sal_ros.io.geometry.depth_unit import DepthUnit, UnitCheck
 from sal_ros.io.geometry.pose_check import PoseCheck
+from sal_ros.preprocessing.checks.metric_depth import MetricDepthCheck
+from sal_ros.preprocessing.checks.stereo_pair import StereoPairCheck
 
 PERIOD = 190_000_000  # ns between the frames that are looked at
 FIRST_LOOKS = 50

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.checks.metric_depth import INVERSE, is_inverse
-from sal_ros.depth_image import PLAUSIBLE_DEPTH, rough_median
+from sal_ros.data.depth_image import PLAUSIBLE_DEPTH, rough_median
 from sal_ros.errors import InputError
+from sal_ros.preprocessing.checks.metric_depth import INVERSE, is_inverse
 
 MILLIMETRE = 0.001
 COMMON_UNITS = (1.0, 0.01, MILLIMETRE, 0.00025, 0.0002, 0.0001)  # metres

@@ -9,11 +9,9 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sal_ros.box import transform
-from sal_ros.checks.features import Features
-from sal_ros.checks.freeze import sampled_rows
-from sal_ros.checks.reprojection import depth_agreement
-from sal_ros.frame import Frame
+from sal_ros.data.frame import Frame
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.feature_tracking import solve_pnp
 from sal_ros.io.geometry.pose_conventions import (
     AS_GIVEN,
     CONVENTIONS,
@@ -21,7 +19,9 @@ from sal_ros.io.geometry.pose_conventions import (
     Matches,
     motion_between,
 )
-from sal_ros.odometry.flow import solve_pnp
+from sal_ros.preprocessing.checks.features import Features
+from sal_ros.preprocessing.checks.freeze import sampled_rows
+from sal_ros.preprocessing.checks.reprojection import depth_agreement
 
 FEWEST_INLIERS = 20
 FEWEST_WITNESSES = 10  # features that follow the given motion, and not the measured one

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sal_ros.data.frame import checked_pose
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import checked_pose
 from sal_ros.io.geometry.poses import is_pose, pose_matrix
 from sal_ros.io.images import read_array
 from sal_ros.io.text_files import Row, read_table

@@ -5,11 +5,11 @@ import functools
 import cv2
 import numpy as np
 
-from sal_ros.box import transform
-from sal_ros.camera import Camera
 from sal_ros.errors import InputError
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.geometry.calibration import Calibration
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 
 SAME_INTRINSICS = 0.004  # of the image's width
 SAME_ASPECT = 0.02

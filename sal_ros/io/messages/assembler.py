@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from sal_ros.config import Config
+from sal_ros.data.stamps import LONGEST_STEP_BACK
 from sal_ros.io.messages.capture import Arrival, Capture, usable_calibration
 from sal_ros.io.messages.decoding import stamp_ns
 from sal_ros.io.messages.pairing import Pairer
 from sal_ros.io.messages.tf import PoseBuffer, frame_name
 from sal_ros.io.source import ReadOptions
-from sal_ros.stamps import LONGEST_STEP_BACK
 
 logger = logging.getLogger(__name__)
 

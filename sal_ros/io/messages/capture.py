@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sal_ros.config import Config
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.geometry.calibration import Calibration, calibration_of_message
 from sal_ros.io.geometry.depth_unit import DepthUnit, refuse_absurd_depth
 from sal_ros.io.geometry.registration import register, resize_registered, same_intrinsics

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.data.frame import check_image_size
 from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
-from sal_ros.frame import check_image_size
 from sal_ros.io.images import decode_image, depth_in_metres
 from sal_ros.io.messages.packed_images import is_packed, packed_layout, unpack_image
 from sal_ros.io.messages.rvl import decode_rvl

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sal_ros.camera import Camera
-from sal_ros.coordinates import fits_float32
+from sal_ros.geometry.camera import Camera
+from sal_ros.geometry.poses import fits_float32
 
 ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}

@@ -7,8 +7,8 @@ import zlib
 from types import SimpleNamespace
 from typing import Any
 
+from sal_ros.data.frame import check_image_size
 from sal_ros.errors import DamagedFrameError, raise_if_out_of_memory
-from sal_ros.frame import check_image_size
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # zstd_image_transport: height, width, is_bigendian, step, and the length of the encoding's name.

@@ -4,9 +4,9 @@ import struct
 
 import numpy as np
 
+from sal_ros.data.frame import check_image_size
 from sal_ros.errors import DamagedFrameError
-from sal_ros.frame import check_image_size
-from sal_ros.kernel import kernel
+from sal_ros.runtime.kernel import kernel
 
 _SIZE = struct.Struct("<II")
 LONGEST_NUMBER = 11  # nibbles of three bits, enough for 32

@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.box import Box
+from sal_ros.data.candidate import Candidate, Change, State, View, revision_of
 from sal_ros.errors import DamagedFrameError
+from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.entries import LATER_FIELDS, box_entry, read_own_file, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
-from sal_ros.mapping.candidate import Candidate, State, View, revision_of
-from sal_ros.mapping.changes import Change
-from sal_ros.saved_map import Origin
+from sal_ros.state.saved_map import Origin
 
 MOST_COPIED = 500  # candidates of an earlier result; the files of the others are hard links
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sal_ros.data.candidate import Change
 from sal_ros.errors import InputError
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import fingerprint
 from sal_ros.io.results.files import CANDIDATES
 from sal_ros.io.results.map_loading import read_run, read_versioned, refusing_damage
-from sal_ros.mapping.changes import Change
 
 Entry = dict[str, Any]
 

@@ -10,15 +10,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sal_ros.box import Box
-from sal_ros.camera import Camera
-from sal_ros.coordinates import CoordinateFrame, Pose
-from sal_ros.detection import Roi
+from sal_ros.data.candidate import View
+from sal_ros.data.detection import Roi
 from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.geometry.box import Box
+from sal_ros.geometry.camera import Camera
+from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.images import decode_image
 from sal_ros.io.results.files import CANDIDATES
-from sal_ros.mapping.candidate import View
 from sal_ros.mapping.labels import Label, checked_label
 
 _OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)

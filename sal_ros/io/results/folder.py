@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import sal_ros
-from sal_ros.camera import Camera
 from sal_ros.config import Config
+from sal_ros.data.candidate import Candidate
+from sal_ros.data.result import Result
 from sal_ros.discovery import Discovery
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.candidate_store import CandidateStore
 from sal_ros.io.results.claim import files_of_result
@@ -20,9 +22,7 @@ from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.inherited_pictures import InheritedPictures
 from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
-from sal_ros.mapping.candidate import Candidate
-from sal_ros.result import Result
-from sal_ros.saved_map import Origin, SavedMap
+from sal_ros.state.saved_map import Origin, SavedMap
 
 CHECKPOINT_TIME = 20.0  # seconds, so that with the writing a killed run loses less than 30
 # A run that may be killed saves a higher next id than it has, and saves again in good time.

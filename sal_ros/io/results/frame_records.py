@@ -4,18 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.box import Box
-from sal_ros.camera import Camera
 from sal_ros.config import OutputConfig
-from sal_ros.detection import Mask
+from sal_ros.data.candidate import Candidate, View
+from sal_ros.data.detection import Mask
+from sal_ros.data.result import Result
+from sal_ros.geometry.box import Box
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.results.entries import box_entry
 from sal_ros.io.results.hidden_pixels import encode_hidden
 from sal_ros.io.results.image_fingerprint import image_fingerprint
 from sal_ros.io.results.label_schedule import LabelSchedule
 from sal_ros.io.results.rle import coco_rle
-from sal_ros.mapping.candidate import Candidate, View
-from sal_ros.mapping.views import cut_view
-from sal_ros.result import Result
+from sal_ros.mapping.gallery import cut_view
 
 
 class FrameRecord(NamedTuple):

@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
-from sal_ros.detection import Roi
+from sal_ros.data.detection import Roi
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.entries import box_of, read_view
 from sal_ros.io.results.ownership import OwnedFiles
-from sal_ros.redaction import Redaction
-from sal_ros.saved_map import Origin
+from sal_ros.state.redaction import Redaction
+from sal_ros.state.saved_map import Origin
 
 
 class InheritedPictures:

@@ -3,7 +3,7 @@
 import logging
 
 from sal_ros.config import OutputConfig
-from sal_ros.frame import Frame
+from sal_ros.data.frame import Frame
 
 SPARSE_PERIOD = 1.0  # seconds
 LONGEST_GAP = 1.0  # seconds that a pause between two frames counts for

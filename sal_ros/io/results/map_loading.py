@@ -12,23 +12,24 @@ from typing import Any
 import numpy as np
 
 from sal_ros.config import Workspace
-from sal_ros.coordinates import CoordinateFrame, Pose
+from sal_ros.data.frame import checked_pose
+from sal_ros.data.network_prediction import EMBEDDING_LENGTH
+from sal_ros.data.privacy import Privacy
 from sal_ros.errors import DamagedFrameError, InputError
-from sal_ros.frame import checked_pose
+from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import BadLabelError, box_of, fingerprint, label_of, read_view
 from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, MAP_FOLDER, RUN
-from sal_ros.io.results.map_parts import Arrays, clouds_of, has_part, image_of, read_part, table_of
+from sal_ros.io.results.map_parts import clouds_of, has_part, image_of, read_part
 from sal_ros.io.results.rebuilding import rebuild_map
-from sal_ros.mapping.fusion import CloudFusion
+from sal_ros.localization.keyframe import Keyframe
+from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.labels import checked_label
-from sal_ros.mapping.objects import STATES, Details, Objects
-from sal_ros.mapping.triangulation import Bearings
-from sal_ros.mapping.views import Gallery, GalleryEntry
-from sal_ros.odometry.keyframe import Keyframe
-from sal_ros.privacy import Privacy
-from sal_ros.saved_map import Origin, SavedMap
-from sal_ros.verdict import EMBEDDING_LENGTH
+from sal_ros.mapping.objects import Details
+from sal_ros.mapping.serialization import Arrays, objects_of
+from sal_ros.mapping.shape.fusion import CloudFusion
+from sal_ros.mapping.shape.triangulation import Bearings
+from sal_ros.state.saved_map import Origin, SavedMap
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +55,10 @@ def load_map(folder: str | os.PathLike[str]) -> SavedMap:
         for entry in listed:  # Another program, or the user, may have named them since.
             if "label" in entry and (details := saved.objects.details.get(entry["id"])):
                 details.label = label_of(entry)
-    origin.with_views.update(id for id, own in saved.objects.details.items() if own.gallery.entries)
+    objects = saved.objects
+    origin.with_views.update(
+        id for id in objects.candidate_ids if objects.details[id].gallery.views
+    )
     return saved
 
 
@@ -132,21 +136,15 @@ def _read_keyframes(folder: Path, listed: list[dict[str, Any]]) -> tuple[Keyfram
 
 def _read_objects(origin: Origin, index: dict[str, Any]) -> SavedMap:
     parts = [read_part(origin.folder, name) for name in index["objects"]]
-    objects = Objects(table_of([arrays for arrays, _ in parts], index["given_worlds"]))
+    next_id = int(index["next_id"])
+    objects = objects_of([arrays for arrays, _ in parts], index["given_worlds"], next_id)
     for arrays, notes in parts:
         objects.details.update(_details(origin, arrays, notes))
     privacy = Privacy(Workspace(**index.get("workspace", {})), index.get("workspace_frame", ""))
-    saved = SavedMap(objects, (), int(index["next_id"]), int(index["next_world"]), origin, privacy)
-    records, known = objects.table.records, set(objects.details)
-    is_sound = (records["id"] > 0) & (records["id"] < saved.next_id) & (records["time_seen"] > 0)
-    is_sound &= (-len(index["given_worlds"]) <= records["world"]) & np.isin(
-        records["state"], [*STATES]
-    )
-    if not (is_sound.all() and len(known) == len(records)):
-        raise ValueError(f"{MAP} does not fit its objects")
+    known = set(objects.candidate_ids)
     for details in objects.details.values():
         details.seen_with &= known
-    return saved
+    return SavedMap(objects, (), next_id, int(index["next_world"]), origin, privacy)
 
 
 def _details(origin: Origin, arrays: Arrays, notes: Any) -> Iterator[tuple[int, Details]]:
@@ -176,4 +174,4 @@ def _gallery_entries(
         direction = geometry["direction"] and np.array(geometry["direction"], float).reshape(3)
         with contextlib.suppress(DamagedFrameError):
             view = read_view(origin.folder, id, listed[geometry["stem"]] | geometry)
-            yield GalleryEntry(view, direction, histogram, 0.0)
+            yield GalleryEntry(view, direction, histogram, None)

@@ -7,17 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
 
-from sal_ros.box import Box, Supports
-from sal_ros.camera import Camera
+from sal_ros.data.cloud import Cloud
+from sal_ros.geometry.box import Box, Supports
+from sal_ros.geometry.camera import Camera
 from sal_ros.io.results.files import MAP_FOLDER
-from sal_ros.mapping.cloud import Cloud
-from sal_ros.mapping.table import ARRAYS, OBJECT, ObjectTable
-from sal_ros.odometry.icp import STRIDE, Surface
-from sal_ros.odometry.keyframe import RgbdImage
-
-Arrays = dict[str, np.ndarray]
+from sal_ros.localization.icp import STRIDE, Surface
+from sal_ros.localization.keyframe import RgbdImage
+from sal_ros.mapping.serialization import Arrays
 
 
 class Part(NamedTuple):
@@ -53,32 +50,6 @@ def read_part(folder: Path, name: str) -> tuple[Arrays, Any]:
     ):
         raise ValueError(f"{name} has numbers that are not finite")
     return arrays, json.loads(arrays.pop("notes").tobytes())
-
-
-def table_arrays(table: ObjectTable, rows: np.ndarray) -> Arrays:
-    arrays = {name: getattr(table, name)[rows] for name in ARRAYS}
-    offsets = arrays["samples"] - arrays["records"]["center"][:, None]
-    smaller = {name: arrays[name].astype(np.float32) for name in ("sides", "thumbnails")}
-    records = repack_fields(arrays["records"])
-    return arrays | smaller | {"records": records, "samples": offsets.astype(np.float32)}
-
-
-def table_of(parts: list[Arrays], given_worlds: list[str]) -> ObjectTable:
-    """Fields go by their names, so that a later release may have others."""
-    empty, count = ObjectTable(), sum(len(part["records"]) for part in parts)
-    arrays = {
-        name: np.zeros((count, *(like := getattr(empty, name)).shape[1:]), like.dtype)
-        for name in ARRAYS
-    }
-    start = 0
-    for part in parts:
-        rows = slice(start, start := start + len(part["records"]))
-        for name in {*(OBJECT.names or ())} & {*(part["records"].dtype.names or ())}:
-            arrays["records"][name][rows] = part["records"][name]
-        for name in ARRAYS[1:]:
-            arrays[name][rows] = part[name]
-    arrays["samples"] += arrays["records"]["center"][:, None]
-    return ObjectTable.of(arrays, given_worlds)
 
 
 def cloud_arrays(clouds: list[Cloud]) -> tuple[Arrays, list[dict[str, Any]]]:
@@ -142,7 +113,7 @@ def image_part(image: RgbdImage) -> Part:
     notes = {
         "camera": vars(image.camera),
         "noise": float(surface.noise),
-        "slackness": surface.slackness,
+        "slackness": surface.degeneracy,
     }
     return encode_part(arrays | {"normals": surface.normals.astype(np.float16)}, notes)
 
@@ -155,8 +126,8 @@ def image_of(arrays: Arrays, notes: dict[str, Any]) -> RgbdImage:
         arrays[name].astype(np.float32, order="C").reshape(height, width, 3)
         for name in ("points", "normals")
     )
-    noise, slackness = np.float32(notes["noise"]), float(notes["slackness"])
-    return RgbdImage(Surface.of(points, normals, shades, camera, noise, slackness), grey, camera)
+    noise, degeneracy = np.float32(notes["noise"]), float(notes["slackness"])
+    return RgbdImage(Surface.of(points, normals, shades, camera, noise, degeneracy), grey, camera)
 
 
 def _name_of(content: bytes) -> str:

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from sal_ros.data.candidate import Candidate
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
 from sal_ros.io.results import claim
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
-from sal_ros.mapping.candidate import Candidate
 
 
 def save_map(discovery: Discovery, folder: str | os.PathLike[str], overwrite: bool = False) -> None:

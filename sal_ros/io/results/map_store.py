@@ -9,11 +9,12 @@ import numpy as np
 from sal_ros.io.results.candidate_store import stem_of
 from sal_ros.io.results.entries import box_entry, view_geometry
 from sal_ros.io.results.files import FORMAT, MAP
-from sal_ros.io.results.map_parts import Part, cloud_arrays, encode_part, image_part, table_arrays
+from sal_ros.io.results.map_parts import Part, cloud_arrays, encode_part, image_part
 from sal_ros.io.results.ownership import OwnedFiles
+from sal_ros.localization.keyframe import RgbdImage
 from sal_ros.mapping.objects import Details, Objects
-from sal_ros.odometry.keyframe import RgbdImage
-from sal_ros.saved_map import SavedMap
+from sal_ros.mapping.serialization import given_frames, revisions, table_arrays
+from sal_ros.state.saved_map import SavedMap
 
 IDS_PER_PART = 512  # A part is written anew if any of its objects has changed.
 
@@ -52,7 +53,7 @@ class MapStore:
             "format": FORMAT,
             "next_id": next_id,
             "next_world": saved.next_world,
-            "given_worlds": saved.objects.table.given_worlds,
+            "given_worlds": given_frames(saved.objects),
             "workspace": vars(saved.privacy.workspace),
             "workspace_frame": saved.privacy.world_frame,
             "objects": parts,
@@ -70,8 +71,8 @@ class MapStore:
         entries: dict[int, str],
         known: tuple[list[object], str] | None,
     ) -> tuple[list[object], str]:
-        rows, details = objects.table.rows(ids), [objects.details[id] for id in ids]
-        state: list[object] = [objects.table.records[rows][["id", "state", "score"]].tolist()]
+        details = [objects.details[id] for id in ids]
+        state = revisions(objects, ids)
         state += [
             (entries.get(id), own.fusion.cloud, own.gallery.views, own.label, len(own.seen_with))
             for id, own in zip(ids, details, strict=True)
@@ -80,9 +81,7 @@ class MapStore:
             return known
         clouds, cloud_notes = cloud_arrays([c for own in details if (c := own.fusion.cloud)])
         histograms = [entry.histogram for own in details for entry in own.gallery.entries]
-        arrays = (
-            table_arrays(objects.table, rows) | clouds | {"view_histograms": np.array(histograms)}
-        )
+        arrays = table_arrays(objects, ids) | clouds | {"view_histograms": np.array(histograms)}
         embeddings = [own.embedding for own in details if own.embedding is not None]
         arrays["embeddings"] = np.array(embeddings, np.float32)
         notes = [self._notes(own, entries.get(id)) for id, own in zip(ids, details, strict=True)]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sal_ros.coordinates import fits_float32
-from sal_ros.mapping.cloud import Cloud
+from sal_ros.data.cloud import Cloud
+from sal_ros.geometry.poses import fits_float32
 
 VERTICES = {
     name: np.dtype([("point", kind, 3), ("color", "u1", 3)])

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sal_ros.kernel import kernel
-from sal_ros.proposals.proposal import Proposal
+from sal_ros.data.proposal import Proposal
+from sal_ros.runtime.kernel import kernel
 
 
 def run_lengths(mask: np.ndarray) -> np.ndarray:

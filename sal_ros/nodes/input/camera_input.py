@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sal_ros.config import Config
+from sal_ros.data.stamps import LONGEST_STEP_BACK
 from sal_ros.io.messages.capture import Capture, unit_of
 from sal_ros.io.node_parameters import CameraParameters
 from sal_ros.io.source import ReadOptions
@@ -15,7 +16,6 @@ from sal_ros.nodes.input.feed_checks import check_feed, feed_figures
 from sal_ros.nodes.input.frame_checks import InputChecks
 from sal_ros.nodes.runtime.health import Meter, Problems
 from sal_ros.nodes.runtime.worker import WorkQueue
-from sal_ros.stamps import LONGEST_STEP_BACK
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
 MOST_WAITING = 10  # frames of a fast camera, unless queue_size is more

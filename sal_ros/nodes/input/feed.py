@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 
 from sal_ros.config import Config
+from sal_ros.data.stamps import has_stopped
 from sal_ros.io.geometry.calibration import is_rectified
 from sal_ros.io.messages.assembler import Assembler
 from sal_ros.io.messages.capture import Capture
@@ -20,7 +21,6 @@ from sal_ros.nodes.input.subscriptions import FollowingSubscription
 from sal_ros.nodes.input.topics import find_stream
 from sal_ros.nodes.runtime.health import Meter, Problems
 from sal_ros.nodes.runtime.optional_messages import TFMessage
-from sal_ros.stamps import has_stopped
 
 TICK_PERIOD = 0.2  # seconds
 LULL = 0.5  # seconds without an image, beyond tf_wait, after which no frame is held back

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sal_ros.config import Config
-from sal_ros.frame import Frame
+from sal_ros.data.frame import Frame
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.checks import GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit

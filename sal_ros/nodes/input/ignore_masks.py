@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.geometry.registration import SAME_ASPECT
 from sal_ros.io.images import read_image
 from sal_ros.io.messages.decoding import decode_color, encoding_of, stamp_ns

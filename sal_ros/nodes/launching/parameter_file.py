@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sal_ros.config import Config
+from sal_ros.config.migration import migrated
 from sal_ros.errors import InputError, unknown_name
 from sal_ros.io.camera_parameters import is_node_parameter
 from sal_ros.io.node_parameters import NODE_PARAMETERS
@@ -45,7 +46,7 @@ class ParameterFile:
     def values_for(self, node: str) -> dict[str, Any]:
         """A later section wins, as in ROS."""
         sections = (each for each in self._sections if each.applies_to(node))
-        return {name: value for each in sections for name, value in each.values.items()}
+        return migrated({name: value for each in sections for name, value in each.values.items()})
 
     def check(self, nodes: Sequence[str], arguments: Mapping[str, str]) -> list[str]:
         """Refuse what was meant for these nodes and would not reach them; return doubts.

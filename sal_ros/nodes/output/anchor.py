@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sal_ros.box import Box, transform
-from sal_ros.mapping.candidate import Candidate
-from sal_ros.result import Result
+from sal_ros.data.candidate import Candidate
+from sal_ros.data.result import Result
+from sal_ros.geometry.box import Box, transform
 
 
 @dataclass(frozen=True)

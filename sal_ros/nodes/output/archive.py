@@ -9,15 +9,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sal_ros.data.candidate import Candidate
+from sal_ros.data.result import Result
 from sal_ros.discovery import Discovery
 from sal_ros.errors import InputError
 from sal_ros.io.results.folder import Checkpoint, CheckpointTimer
 from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.locks import locked
-from sal_ros.mapping.candidate import Candidate
 from sal_ros.nodes.runtime.health import Problems
 from sal_ros.report.pictures import FrameStrip
-from sal_ros.result import Result
 
 if TYPE_CHECKING:
     from sal_ros.report.recorder import Recorder

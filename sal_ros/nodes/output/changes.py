@@ -7,8 +7,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sal_ros.msg import Change as ChangeMessage
 from sal_ros.msg import ChangeArray
 
-from sal_ros.mapping.candidate import Candidate
-from sal_ros.mapping.changes import Change
+from sal_ros.data.candidate import Candidate, Change
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.messages import box_message, candidate_message, header_of
 

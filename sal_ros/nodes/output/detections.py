@@ -5,12 +5,12 @@ from typing import Any
 
 from std_msgs.msg import Header
 
-from sal_ros.box import Box
+from sal_ros.data.proposal import Proposal
+from sal_ros.data.result import Result
+from sal_ros.geometry.box import Box
 from sal_ros.mapping.labels import Label
 from sal_ros.nodes.output.messages import box_message
 from sal_ros.nodes.runtime.optional_messages import vision_msgs
-from sal_ros.proposals.proposal import Proposal
-from sal_ros.result import Result
 
 CLASS_ID = "object"  # Discovery knows no classes.
 

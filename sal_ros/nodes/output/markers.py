@@ -5,8 +5,8 @@ from typing import Any
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sal_ros.box import Box
-from sal_ros.mapping.candidate import Candidate, State
+from sal_ros.data.candidate import Candidate, State
+from sal_ros.geometry.box import Box
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.messages import box_message, header_of
 from sal_ros.report.overlay import color_of

@@ -20,8 +20,11 @@ from sal_ros.msg import (
 )
 from sensor_msgs.msg import RegionOfInterest
 
-from sal_ros.box import Box
-from sal_ros.frame import Frame
+from sal_ros.data.candidate import Candidate as MapCandidate
+from sal_ros.data.candidate import View, revision_of
+from sal_ros.data.frame import Frame
+from sal_ros.data.result import Result
+from sal_ros.geometry.box import Box
 from sal_ros.io.messages.encoding import (
     Fields,
     cloud_fields,
@@ -31,9 +34,7 @@ from sal_ros.io.messages.encoding import (
     time_fields,
 )
 from sal_ros.io.results.rle import run_lengths
-from sal_ros.mapping import candidate as mapping
 from sal_ros.nodes.output.anchor import Anchor
-from sal_ros.result import Result
 
 
 def build(value: Any) -> Any:
@@ -53,7 +54,7 @@ def _message_class(message_type: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
-def header_of(source: Frame | Anchor | mapping.View) -> Any:
+def header_of(source: Frame | Anchor | View) -> Any:
     return build(header_fields(source.stamp_ns or 0, source.frame_id))
 
 
@@ -90,7 +91,7 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
     )
 
 
-def candidate_message(candidate: mapping.Candidate, anchor: Anchor) -> Any:
+def candidate_message(candidate: MapCandidate, anchor: Anchor) -> Any:
     return Candidate(
         id=candidate.id,
         merged=list(candidate.merged),
@@ -110,11 +111,11 @@ class CandidateLists:
         self._run_id = run_id
         self._entries: dict[int, tuple[tuple[object, ...], Any]] = {}
 
-    def message(self, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+    def message(self, candidates: list[MapCandidate], anchor: Anchor) -> Any:
         known, self._entries = self._entries, {}
         place = anchor.frame_id, anchor.tracked_in, anchor.motion.tobytes()
         for candidate in candidates:
-            entry, revision = known.get(candidate.id), (place, mapping.revision_of(candidate))
+            entry, revision = known.get(candidate.id), (place, revision_of(candidate))
             if not entry or entry[0] != revision:
                 entry = revision, candidate_message(candidate, anchor)
             self._entries[candidate.id] = entry
@@ -122,7 +123,7 @@ class CandidateLists:
         return CandidateArray(header=header_of(anchor), run_id=self._run_id, candidates=entries)
 
 
-def annotations_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+def annotations_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
     annotations = [
         Annotation(
             id=each.id,
@@ -136,19 +137,19 @@ def annotations_message(run_id: str, candidates: list[mapping.Candidate], anchor
     return AnnotationArray(header=header_of(anchor), run_id=run_id, annotations=annotations)
 
 
-def stacking_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+def stacking_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
     pairs = {each.id: each.rests_on for each in candidates if each.rests_on}
     return Stacking(
         header=header_of(anchor), run_id=run_id, ids=[*pairs], rests_on=[*pairs.values()]
     )
 
 
-def handled_message(run_id: str, candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+def handled_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
     ids = [each.id for each in candidates if each.was_handled]
     return Handled(header=header_of(anchor), run_id=run_id, ids=ids)
 
 
-def cloud_message(candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
+def cloud_message(candidates: list[MapCandidate], anchor: Anchor) -> Any:
     parts = [anchor.points_of(candidate) for candidate in candidates]
     points = np.vstack([np.empty((0, 3)), *(points for points, _ in parts)])
     colors = np.vstack([np.empty((0, 3), np.uint8), *(colors for _, colors in parts)])
@@ -156,7 +157,7 @@ def cloud_message(candidates: list[mapping.Candidate], anchor: Anchor) -> Any:
     return build(cloud_fields(header_of(anchor), points, colors, labels))
 
 
-def view_message(run_id: str, view: mapping.View) -> Any:
+def view_message(run_id: str, view: View) -> Any:
     header = header_of(view)
     return ObjectView(
         header=header,

@@ -9,9 +9,10 @@ from sal_ros.msg import AnnotationArray, CandidateArray, Handled, ProposalArray,
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
+from sal_ros.data.candidate import Candidate, State
+from sal_ros.data.result import Result
 from sal_ros.discovery import Discovery
 from sal_ros.io.node_parameters import DiscoveryParameters
-from sal_ros.mapping.candidate import Candidate, State
 from sal_ros.nodes.output import messages
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.changes import ChangeOutput
@@ -20,7 +21,6 @@ from sal_ros.nodes.output.markers import Markers
 from sal_ros.nodes.output.transforms import transforms_message
 from sal_ros.nodes.runtime.optional_messages import TFMessage, vision_msgs
 from sal_ros.report.overlay import draw_overlay
-from sal_ros.result import Result
 
 BACKLOG, LARGE_BACKLOG = 30, 5  # of small messages, and of images and clouds
 UNHEARD_PERIOD = 1.0  # seconds between the candidates that are latched for a later subscriber

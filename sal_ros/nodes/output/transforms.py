@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from sal_ros.data.candidate import Candidate
 from sal_ros.io.messages.encoding import transform_fields
-from sal_ros.mapping.candidate import Candidate
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.messages import build
 from sal_ros.nodes.runtime.optional_messages import TFMessage

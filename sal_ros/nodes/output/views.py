@@ -5,7 +5,7 @@ from typing import Any
 
 from sal_ros.msg import ObjectView
 
-from sal_ros.mapping.candidate import Candidate, View
+from sal_ros.data.candidate import Candidate, View
 from sal_ros.nodes.output.messages import view_message
 
 BACKLOG = 100  # A first look at a full table confirms dozens of candidates at once.

@@ -6,7 +6,7 @@ import numpy as np
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 
-from sal_ros.frame import Frame
+from sal_ros.data.frame import Frame
 from sal_ros.io.images import depth_for_storage
 from sal_ros.io.messages.encoding import header_fields, info_fields, time_fields, transform_fields
 from sal_ros.nodes.output.messages import build, image_message

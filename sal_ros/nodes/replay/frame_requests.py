@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sal_ros.srv import ProcessFrame
 
+from sal_ros.data.frame import Frame
 from sal_ros.errors import InputError
-from sal_ros.frame import Frame
 from sal_ros.io.geometry.calibration import calibration_of_message
 from sal_ros.io.geometry.depth_unit import DepthUnit
 from sal_ros.io.geometry.registration import resize_registered

@@ -9,10 +9,11 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from sal_ros.errors import InputError, missing_package
+from sal_ros.errors import InputError
 from sal_ros.nodes.runtime.health import Problems
 from sal_ros.nodes.runtime.parameters import Own, Parameters
 from sal_ros.nodes.runtime.spinning import ServiceThread
+from sal_ros.runtime.missing_packages import missing_package
 
 DIAGNOSTICS_PERIOD = 1.0  # seconds
 SUMMARY_PERIOD = 60.0  # seconds between two log lines with the figures

@@ -1,0 +1,84 @@
+"""How an object looks, in a form that survives a change of viewpoint and of shade."""
+
+import numpy as np
+
+from sal_ros.runtime.kernel import kernel
+
+# These give the lengths that `detection.py` states.
+LIGHT_BINS = 4
+HUE_BINS = 7  # on each chroma axis
+THUMBNAIL_SIDE = 4
+HUE_RANGE = 0.42  # of chroma over lightness, to either side of grey
+
+
+@kernel
+def color_histogram(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """The square root of a soft Lab histogram of Nx2 cells (x, y).
+
+    The dot product of two is their Bhattacharyya coefficient.
+    """
+    histogram = np.zeros((LIGHT_BINS, HUE_BINS, HUE_BINS), np.float32)
+    for index in range(len(cells)):
+        x, y = cells[index, 0], cells[index, 1]
+        light = np.float64(lab[y, x, 0])
+        scale = 0.5 / HUE_RANGE / (light + 40)  # Shade scales chroma along with lightness.
+        i, di = _bin(light / 255, LIGHT_BINS)
+        j, dj = _bin(0.5 + (lab[y, x, 1] - 128.0) * scale, HUE_BINS)
+        k, dk = _bin(0.5 + (lab[y, x, 2] - 128.0) * scale, HUE_BINS)
+        for a in range(2):
+            for b in range(2):
+                for c in range(2):
+                    share = (di if a else 1 - di) * (dj if b else 1 - dj) * (dk if c else 1 - dk)
+                    histogram[i + a, j + b, k + c] += share / len(cells)
+    return np.sqrt(histogram.ravel())
+
+
+@kernel
+def thumbnail(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """A tiny picture of Nx2 cells: where they lie, how they are shaded, and their proportions.
+
+    It tells a white mug from a white bowl. Two thumbnails are compared by their distance.
+    """
+    left, top = right, bottom = cells[0, 0], cells[0, 1]
+    for x, y in cells:
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    width, height = right - left + 1, bottom - top + 1
+    cover, shade = np.zeros(THUMBNAIL_SIDE**2), np.zeros(THUMBNAIL_SIDE**2)
+    for x, y in cells:
+        tile = (y - top) * THUMBNAIL_SIDE // height * THUMBNAIL_SIDE + (
+            x - left
+        ) * THUMBNAIL_SIDE // width
+        cover[tile] += 1
+        shade[tile] += lab[y, x, 0]
+    mean = shade.sum() / len(cells)
+    shade = (shade - mean * cover) / (mean + 20) / (cover + len(cells) / 64)
+    proportions = np.array([np.log(width / height)])
+    return np.concatenate((4 * cover / len(cells), 0.5 * shade, 0.8 * proportions))
+
+
+@kernel
+def _bin(value: float, count: int) -> tuple[int, float]:
+    """The lower of the two bins around a value from 0 to 1, and the upper one's share."""
+    place = min(max(value, 0.0), 0.9999) * (count - 1)
+    return int(place), place - int(place)
+
+
+@kernel
+def sharpness(cells: np.ndarray, lab: np.ndarray) -> float:
+    """How much of the lightness change over four cells happens within one, in the worse direction.
+
+    About 1 for crisp edges and 0.25 for a smear, whatever the contrast.
+    """
+    height, width = lab.shape[:2]
+    worst = 1.0
+    for dx in range(2):
+        dy = 1 - dx
+        near, far = 1.0, 4.0
+        for x, y in cells:
+            if 2 <= x < width - 2 and 2 <= y < height - 2:
+                near += (np.float64(lab[y + dy, x + dx, 0]) - lab[y, x, 0]) ** 2
+                far += (
+                    np.float64(lab[y + 2 * dy, x + 2 * dx, 0]) - lab[y - 2 * dy, x - 2 * dx, 0]
+                ) ** 2
+        worst = min(worst, 4 * near / far)
+    return worst

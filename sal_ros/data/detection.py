@@ -1,0 +1,118 @@
+"""What passes between the per-frame stages and tracking: detections, and predicted masks.
+
+All of it is plain data, which says nothing of how it was found.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.appearance.lighting import ColorSamples
+from sal_ros.geometry.box import Box, Supports, fit_box
+from sal_ros.runtime.kernel import kernel
+
+SAMPLES = 48  # points that stand for a mask when it is carried to another frame
+HISTOGRAM_LENGTH = 196
+THUMBNAIL_LENGTH = 33
+
+
+class Roi(NamedTuple):
+    """A 2D box in an image."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+
+class Mask(NamedTuple):
+    roi: Roi
+    inside: np.ndarray  # boolean, the size of `roi`
+
+    @classmethod
+    def cropped(cls, window: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
+        """With a tight `roi`, from a boolean window whose corner lies at (x, y) in the image."""
+        tight = Roi(*cv2.boundingRect(window.view(np.uint8)))
+        return cls(Roi(x + tight.x, y + tight.y, tight.width, tight.height), window[tight.slices])
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One object in one frame. A frame's detections don't overlap."""
+
+    mask: Mask  # in the frame's pixels
+    cells: Mask  # on the grid
+    area: int  # cells
+    samples: np.ndarray  # SAMPLESx2 int32 cells (x, y), spread evenly over it
+    points: np.ndarray  # Nx3 metres in the camera's frame; none without depth
+    colors: np.ndarray  # Nx3 RGB uint8, of `points`
+    measured: float  # the share of its cells that have trustworthy depth
+    quality: float  # from 0 to 1: how well the mask should fit one object, by this frame alone
+    clarity: float  # from 0 to 1: large, sharp, and neither truncated nor occluded
+    is_truncated: bool  # by the image's rim or the ignore mask
+    is_occluded: bool  # Something stands in front of much of its outline.
+    histogram: np.ndarray  # float32, of its colours; the product of two is their similarity
+    thumbnail: np.ndarray  # of its shape and shading; two are compared by their distance
+    color_samples: ColorSamples
+    supports: Supports | None = None  # the planes that it may stand on, in the camera's frame
+    person: float = 0.0  # the share of it that seems to be on a person,
+    contact: float = 0.0  # and of its outline that lies beside one
+    own_motion: float = 0.0  # cells since the last detection, against its surroundings
+    network_score: float | None = (
+        None  # the chance that it is one whole object, by pretrained networks
+    )
+    embedding: np.ndarray | None = None  # as in `NetworkPrediction`
+
+    def box_in(self, frame_id: str) -> Box | None:
+        """Fit a box to the points in the camera's frame, which has that name."""
+        return fit_box(self.points, frame_id, self.supports)
+
+
+def label_cells(detections: list[Detection], shape: tuple[int, ...]) -> np.ndarray:
+    """Each cell's detection, counted from 1; 0 for none."""
+    labels = np.zeros(shape, np.uint16)
+    for number, detection in enumerate(detections, 1):
+        labels[detection.cells.roi.slices][detection.cells.inside] = number
+    return labels
+
+
+class PredictedMasks(NamedTuple):
+    """Where known objects should appear in a frame, one to a row."""
+
+    cells: np.ndarray  # N x SAMPLES: the flat index of each sample's cell; -1 if out of sight
+    areas: np.ndarray  # the cells that each should cover
+    confidences: np.ndarray  # a candidate's score; 0 for what is not confirmed
+    propagated: np.ndarray | None  # the last frame's `label_cells`, moved along with the image
+
+    def overlaps(self, regions: np.ndarray, sets: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """The IoU of each prediction with each set of regions, as predictions x sets.
+
+        `regions` labels the grid, `sets` is a sets x regions mask, and `areas` has their cells.
+        """
+        hits = np.where(self.cells >= 0, regions.ravel()[self.cells].astype(np.int32), -1)
+        return _overlaps(hits, self.areas, sets.T.copy(), np.array(areas, float))
+
+
+@kernel
+def _overlaps(
+    hits: np.ndarray, expected: np.ndarray, sets: np.ndarray, areas: np.ndarray
+) -> np.ndarray:
+    """`sets` is regions x sets, so that a sample is added to all of its sets as vector code."""
+    ious, inside = np.zeros((len(hits), len(areas))), np.empty(len(areas), np.int32)
+    for row in range(len(hits)):
+        inside[:] = visible = 0
+        for region in hits[row]:
+            if region >= 0:
+                visible += 1
+                for index in range(len(areas)):
+                    inside[index] += sets[np.uint32(region), index]
+        for index in range(len(areas) if visible else 0):
+            shared = min(expected[row] * inside[index] / visible, areas[index])
+            ious[row, index] = shared / (expected[row] + areas[index] - shared)
+    return ious

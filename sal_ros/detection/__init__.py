@@ -1,0 +1,1 @@
+"""Finds the objects in one frame. Other packages use only `detector.py` and `model_check.py`."""

@@ -1,0 +1,71 @@
+"""What moves as one in somebody's hand is one object, however unlike its parts look."""
+
+import dataclasses
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.data.detection import SAMPLES, Detection
+from sal_ros.detection.cell_index import CellIndex
+from sal_ros.detection.segmentation.graph import Graph
+from sal_ros.detection.selection import Selection
+from sal_ros.geometry.optical_flow import Flow
+
+
+class FateRules(NamedTuple):
+    surroundings: float = 2.0  # times an object's radius, where the background's motion is taken
+    least_motion: float = 2.0  # cells since the last detection
+    most_difference: float = 0.5  # of the larger of two motions
+    least_contact: float = (
+        0.1  # as in `Detection`, of either; without it, parallax may be the cause
+    )
+
+
+FATE = FateRules()
+
+
+def own_motions(members: np.ndarray, index: CellIndex, flow: Flow) -> np.ndarray:
+    """Nx2 cells, against each set's surroundings. Medians, as a hand smears its flow about."""
+    if not len(members):
+        return np.empty((0, 2))
+    size, cells = np.array(flow.own_motion.shape[1::-1]), (index.sample(m).cells for m in members)
+    inside = np.array([each[np.arange(SAMPLES) * len(each) // SAMPLES] for each in cells])
+    inside = inside * size / flow.later.shape[::-1]
+    spokes = inside - inside.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(spokes, axis=2, keepdims=True) + 1e-6
+    reach = FATE.surroundings * lengths.max(axis=1, keepdims=True)
+    around = inside + spokes * (reach / lengths - 1)
+    x, y = np.moveaxis(np.clip([inside, around], 0, size - 1).astype(int), -1, 0)
+    return np.subtract(*np.median(flow.own_motion[y, x], axis=2))
+
+
+def with_own_motions(detections: list[Detection], motions: np.ndarray) -> list[Detection]:
+    pairs = zip(detections, np.linalg.norm(motions, axis=1).tolist(), strict=True)
+    return [dataclasses.replace(each, own_motion=motion) for each, motion in pairs]
+
+
+def joined(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> Selection:
+    """Of two touching objects that move alike, the larger takes in the other."""
+    is_touched = selection.ranking.measures["outer_person"][selection.chosen] > FATE.least_contact
+    if not is_touched.any():
+        return selection
+    members, motions = selection.members.copy(), own_motions(selection.members, index, flow)
+    speeds, areas = np.linalg.norm(motions, axis=1), members @ graph.regions["area"]
+    moving = np.flatnonzero(speeds > FATE.least_motion)
+    flows = {row: _mean_flow(index.sample(members[row]).cells, flow) for row in moving}
+    for first, second in combinations(moving, 2):
+        whole, part = (first, second) if areas[first] > areas[second] else (second, first)
+        ours, theirs = members[whole][graph.ends], members[part][graph.ends]
+        is_alike = np.linalg.norm(flows[whole] - flows[part]) < FATE.most_difference * speeds[whole]
+        if is_alike and is_touched[[whole, part]].any() and (ours & theirs[:, ::-1]).any():
+            members[whole], members[part] = members[whole] | members[part], False
+    kept = members.any(axis=1)
+    owners = (np.arange(1, kept.sum() + 1) @ members[kept]).astype(np.int32)
+    return Selection(
+        selection.ranking, selection.chosen[kept], members[kept], owners.take(index.patches)
+    )
+
+
+def _mean_flow(cells: np.ndarray, flow: Flow) -> np.ndarray:
+    return np.median(flow.sources_of(cells) - cells, axis=0)

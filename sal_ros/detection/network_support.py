@@ -1,0 +1,101 @@
+"""What the networks' verdict on a keyframe makes of this frame's proposals."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.data.detection import Detection
+from sal_ros.data.network_prediction import NetworkPrediction
+from sal_ros.detection.ranking.scoring import Ranking
+
+
+class SupportRules(NamedTuple):
+    # From the quality of the networks' mask to the chance that it is one whole object.
+    qualities: tuple[float, ...] = (0.2, 0.35, 0.5, 0.65)
+    chances: tuple[float, ...] = (0.25, 0.55, 0.85, 0.97)
+    iou_ramp: tuple[float, float] = (0.3, 0.65)  # with such a mask, from no support to all
+    least_known: float = 0.6  # of a proposal's cells, for the verdict to apply
+
+
+class WeightRules(NamedTuple):
+    """Pairs are without depth and with it, when our own proposals are far better."""
+
+    gain: tuple[float, float] = (1.0, 0.4)  # of what its quality lacks, for full support
+    unsupported: tuple[float, float] = (0.9, 1.0)  # times its quality, if it is on some object
+    on_room: tuple[float, float] = (0.3, 1.0)  # likewise, if not
+
+
+SUPPORT, WEIGHTS = SupportRules(), WeightRules()
+
+
+def with_whole_patches(patches: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """Each of the labelled `objects` becomes one patch, and the other patches give way."""
+    joined = np.where(objects > 0, objects + patches.max().astype(np.int32), patches)
+    numbers = np.cumsum(np.bincount(joined.ravel()) > 0, dtype=np.int32) - 1
+    return numbers.take(joined)
+
+
+class Support(NamedTuple):
+    """A row for each proposal."""
+
+    chances: np.ndarray  # that it is one whole object; NaN where the verdict says nothing
+    objectness: np.ndarray  # its mean
+    person: np.ndarray
+    embeddings: list[np.ndarray | None]
+
+
+class PatchPrediction:
+    def __init__(
+        self, prediction: NetworkPrediction, patches: np.ndarray, areas: np.ndarray
+    ) -> None:
+        self._prediction, self._areas = prediction, areas.astype(np.float32)
+        known, count = patches[prediction.is_known], len(prediction.qualities) + 1
+        weights = (
+            None,
+            prediction.objectness[prediction.is_known],
+            prediction.person[prediction.is_known],
+        )
+        self._sums = np.column_stack([np.bincount(known, each, len(areas)) for each in weights])
+        pairs = np.bincount((patches * count + prediction.labels).ravel(), None, len(areas) * count)
+        self._shared = pairs.reshape(-1, count)[:, 1:].astype(np.float32)  # patches x objects
+
+    def with_own_objects(self, propagated: np.ndarray, has_depth: bool) -> np.ndarray:
+        """The networks' objects, as sets of patches, beside those of the last frame.
+
+        Without depth they replace those that hold them, which would only gather more and more rim.
+        """
+        own = self._areas / 2 < self._shared.T
+        is_replaced = (propagated & own.any(axis=0)).any(axis=1) & (not has_depth)
+        return np.vstack([propagated[~is_replaced], own])
+
+    def support(self, members: np.ndarray) -> Support:
+        sets = members.astype(np.float32)
+        areas, shared = sets @ self._areas, sets @ self._shared
+        ious = shared / (areas[:, None] + self._shared.sum(axis=0) - shared)
+        fits = np.interp(ious, SUPPORT.iou_ramp, (0, 1)) * (0.8 + 0.2 * ious)
+        chances = fits * np.interp(self._prediction.qualities, SUPPORT.qualities, SUPPORT.chances)
+        known, objectness, person = (sets @ self._sums).T
+        best = np.where(known > SUPPORT.least_known * areas, chances.max(axis=1, initial=0), np.nan)
+        embeddings = [
+            self._prediction.embeddings[row.argmax()] if chance > 0 else None
+            for row, chance in zip(chances, best, strict=True)
+        ]
+        return Support(best, objectness / np.maximum(known, 1), person / areas, embeddings)
+
+
+def supported(ranking: Ranking, support: Support, has_depth: bool) -> Ranking:
+    gain, unsupported, on_room = (pair[has_depth] for pair in WEIGHTS)
+    own = ranking.qualities * np.interp(support.objectness, (0.2, 0.7), (on_room, unsupported))
+    judged = own + gain * support.chances * (1 - own)
+    qualities = np.where(np.isnan(judged), ranking.qualities, judged) * (1 - support.person)
+    return ranking._replace(qualities=qualities.clip(1e-4, 0.999).astype(np.float32))
+
+
+def with_support(detections: list[Detection], support: Support) -> list[Detection]:
+    return [
+        each
+        if np.isnan(chance)
+        else dataclasses.replace(each, network_score=chance, person=person, embedding=embedding)
+        for each, chance, _, person, embedding in zip(detections, *support, strict=True)
+    ]

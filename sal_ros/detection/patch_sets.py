@@ -1,0 +1,77 @@
+"""Proposals that are kept as sets of patches, and get pixels and a box only when asked for."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sal_ros.data.detection import Mask
+from sal_ros.data.frame import Frame
+from sal_ros.data.proposal import Region
+from sal_ros.detection.cell_index import CellIndex, RegionSample
+from sal_ros.geometry.box import Box, Supports, fit_box
+from sal_ros.geometry.grid import Grid
+from sal_ros.geometry.optical_flow import Flow
+from sal_ros.preprocessing.outline_tracing import cell_outlines, extents_of, trace_outlines
+
+
+@dataclass(frozen=True, eq=False)
+class PatchSets:
+    """The detector's implementation of `OtherProposals`."""
+
+    members: np.ndarray  # proposals x patches mask
+    frame: Frame
+    index: CellIndex
+
+    def regions(self, supports: Supports | None) -> list[Region]:
+        """Return a region for each proposal. Their boxes may stand on the `supports`."""
+        return [_PatchSet(each, self.frame, self.index, supports) for each in self.members]
+
+    def warped(self, flow: Flow, frame: Frame, grid: Grid) -> list[Callable[[], Mask] | None]:
+        """Return a function for each one's mask in a later frame, or None if it is out of view."""
+        count = self.members.shape[1]  # One more patch holds all that is new.
+        patches = flow.warp(self.index.patches, count)
+        patches[grid.ignored] = count
+        top, bottom, *_ = extents = extents_of(patches, count)[:, :count]
+        return [
+            functools.partial(_cell_mask, members, patches, extents, frame, grid)
+            if is_in_view
+            else None
+            for members, is_in_view in zip(
+                self.members, self.members @ (top <= bottom), strict=True
+            )
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class _PatchSet:
+    members: np.ndarray  # a mask of the patches
+    frame: Frame
+    index: CellIndex
+    supports: Supports | None
+
+    @functools.cached_property
+    def mask(self) -> Mask:
+        grid, (top, left, bottom, right) = self.index.grid, self._sample.window
+        cells = self.members.astype(np.int32).take(self.index.patches[top:bottom, left:right])
+        window = trace_outlines(cells, self.frame, grid, top, left).paint([1]) > 0
+        return Mask.cropped(window, left * grid.stride, top * grid.stride)
+
+    def box_in(self, frame_id: str) -> Box | None:
+        return fit_box(self._sample.points, frame_id, self.supports)
+
+    @functools.cached_property
+    def _sample(self) -> RegionSample:
+        return self.index.sample(self.members)
+
+
+def _cell_mask(
+    members: np.ndarray, patches: np.ndarray, extents: np.ndarray, frame: Frame, grid: Grid
+) -> Mask:
+    """Return the mask of a set of patches along whole cells, which is quicker than tracing it."""
+    own = extents[:, members]
+    (top, left), (bottom, right) = own[::2].min(axis=1).tolist(), own[1::2].max(axis=1).tolist()
+    cells = np.append(members, 0).astype(np.int32).take(patches[top : bottom + 1, left : right + 1])
+    inside = cell_outlines(cells, frame, grid, top, left).paint([1]) > 0
+    return Mask.cropped(inside, left * grid.stride, top * grid.stride)

@@ -1,0 +1,1 @@
+"""Proposes sets of patches that may be objects."""

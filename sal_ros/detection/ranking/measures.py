@@ -1,0 +1,173 @@
+"""What the ranking model sees of a proposal: its shape, its inside and its outline."""
+
+from typing import Any
+
+import numpy as np
+
+from sal_ros.detection.proposals.merge_tree import MergeTree
+from sal_ros.detection.proposals.pool import SOURCES, Pool
+from sal_ros.detection.proposals.votes import vote_agreement
+from sal_ros.detection.ranking.convexity import convexity
+from sal_ros.detection.segmentation.graph import Graph
+from sal_ros.detection.segmentation.shape import SHAPE, describe
+from sal_ros.detection.segmentation.sums import REGION
+from sal_ros.runtime.group_sums import add_up_members
+from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.records import as_matrix, as_records, record
+from sal_ros.runtime.threads import SEQUENTIAL, Tasks
+
+_FROM_SHAPE = (
+    "area light light_spread chroma_spread measured fill slimness z length width thickness "
+    "flatness cut_off contrast_saliency graph_saliency backdrop clearance "
+    "objectness person vote_scatter vote_fit vote_size"
+)
+# Means along the outline, where "in front" and "above" are the proposal's view.
+_OUTER = (
+    "outer_affinity outer_level outer_doubt outer_light outer_chroma outer_sharp outer_hole "
+    "outer_solid outer_in_front outer_behind outer_concave outer_convex outer_smooth outer_gap "
+    "outer_crease outer_groove outer_edge outer_objectness outer_person "
+    "outer_above outer_backdrop outer_clearance outer_saliency outer_graph_saliency"
+)
+# Means along the borders between the proposal's own patches.
+_INNER = (
+    "inner_affinity inner_level inner_doubt inner_step inner_concave inner_convex inner_sharp "
+    "inner_crease inner_groove inner_edge"
+)
+
+MEASURES = record(
+    _FROM_SHAPE,
+    _OUTER,
+    _INNER,
+    "weakest_join strongest_outside margin outer_length inner_length raggedness",
+    "convexity dent lowest_clearance highest_clearance saliency_contrast graph_saliency_contrast",
+    "inner_bridge outer_bridge weakest_length vote_iou vote_rest",
+    *SOURCES,
+    kind=np.float32,
+)
+_SHAPE_COLUMNS = [(SHAPE.names or ()).index(name) for name in _FROM_SHAPE.split()]
+
+
+def describe_pool(pool: Pool, graph: Graph) -> np.ndarray:
+    """A `SHAPE` for each proposal."""
+    return describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
+
+
+def measure(
+    pool: Pool, shapes: np.ndarray, graph: Graph, tree: MergeTree, tasks: Tasks = SEQUENTIAL
+) -> np.ndarray:
+    """A record of `MEASURES` for each proposal."""
+    half = len(pool.members) // 2
+    first_half = tasks.start(_border_sums, pool.members[:half], graph, tree)
+    second_half = _border_sums(pool.members[half:], graph, tree)
+    out = as_records(np.vstack([first_half.result(), second_half]), MEASURES)
+    _columns(out, _FROM_SHAPE)[:] = as_matrix(shapes)[:, _SHAPE_COLUMNS]
+    _columns(out, _OUTER)[:] *= 1 / np.maximum(out["outer_length"], 1)[:, None]
+    _columns(out, _INNER)[:] *= 1 / np.maximum(out["inner_length"], 1)[:, None]
+    _columns(out, " ".join(SOURCES))[:] = pool.sources
+    sides, strengths = pool.members[:, tree.bridges.ends].sum(axis=2), tree.bridges.affinities
+    out["inner_bridge"] = np.where(sides == 2, strengths, 1).min(axis=1, initial=1)
+    out["outer_bridge"] = np.where(sides == 1, strengths, 0).max(axis=1, initial=0)
+    out["vote_iou"], out["vote_rest"] = vote_agreement(pool.members, shapes, tree.patch_shapes)
+    out["weakest_length"] /= np.sqrt(out["area"])
+    out["margin"] = out["weakest_join"] - out["strongest_outside"]
+    out["raggedness"] = out["outer_length"] / np.sqrt(out["area"])
+    out["saliency_contrast"] = out["contrast_saliency"] - out["outer_saliency"]
+    out["graph_saliency_contrast"] = out["graph_saliency"] - out["outer_graph_saliency"]
+    return out
+
+
+def _border_sums(members: np.ndarray, graph: Graph, tree: MergeTree) -> np.ndarray:
+    """As a matrix, since NumPy is slow to join records."""
+    measures = np.zeros(len(members), MEASURES)
+    _add_up(measures, members, graph, tree.patch_shapes, tree.affinities, tree.levels)
+    return as_matrix(measures)
+
+
+def _columns(measures: np.ndarray, names: str) -> np.ndarray:
+    """A view of some neighbouring fields as a matrix."""
+    first = (MEASURES.names or ()).index(names.split()[0])
+    return as_matrix(measures)[:, first : first + len(names.split())]
+
+
+@kernel
+def _add_up(
+    measures: np.ndarray,
+    members: np.ndarray,
+    graph: Graph,
+    shapes: np.ndarray,
+    affinities: np.ndarray,
+    levels: np.ndarray,
+) -> None:
+    starts, neighbours, numbers = graph.adjacency
+    borders = graph.borders
+    patches = np.empty(len(shapes), np.uint32)
+    for index in range(len(members)):
+        out, count = measures[index], 0
+        out.weakest_join = out.lowest_clearance = 1
+        for patch in range(len(shapes)):  # A branch here would often be mispredicted.
+            patches[np.uint32(count)] = patch
+            count += members[index, patch]
+        for patch in patches[:count]:
+            out.lowest_clearance = min(out.lowest_clearance, shapes[patch].clearance)
+            out.highest_clearance = max(out.highest_clearance, shapes[patch].clearance)
+            for slot in range(starts[patch], starts[patch + 1]):
+                other, number = np.uint32(neighbours[slot]), np.uint32(numbers[slot])
+                if not members[index, other]:
+                    sign = 1 if patch < other else -1
+                    _add_outer(out, borders[number], affinities[number], levels[number], sign)
+                    _add_neighbour(out, shapes[other], borders[number].length)
+                elif patch < other:
+                    _add_inner(out, borders[number], affinities[number], levels[number])
+        out.convexity, out.dent = convexity(patches[:count], shapes)
+
+
+@kernel
+def _add_outer(out: Any, border: Any, affinity: float, level: float, sign: int) -> None:
+    out.outer_length += border.length
+    out.outer_affinity += affinity * border.length
+    out.outer_level += level * border.length
+    out.outer_doubt += (level > 0.3) * border.length
+    out.strongest_outside = max(out.strongest_outside, level)
+    out.outer_light += border.light_step
+    out.outer_chroma += border.chroma_step
+    out.outer_sharp += border.sharp
+    out.outer_hole += border.hole
+    out.outer_solid += border.solid
+    out.outer_in_front += (border.step + sign * border.in_front) / 2
+    out.outer_behind += (border.step - sign * border.in_front) / 2
+    out.outer_concave += border.concave
+    out.outer_convex += border.convex
+    out.outer_smooth += border.smooth
+    out.outer_crease += border.crease
+    out.outer_groove += border.groove
+    out.outer_edge += border.edge
+    out.outer_gap += border.gap
+    out.outer_above += sign * border.above
+
+
+@kernel
+def _add_neighbour(out: Any, shape: Any, length: float) -> None:
+    out.outer_backdrop += length * min(shape.backdrop, 0.6)  # Any larger plane is just as large.
+    out.outer_objectness += length * shape.objectness
+    out.outer_person += length * shape.person
+    out.outer_clearance += length * shape.clearance
+    out.outer_saliency += length * shape.contrast_saliency
+    out.outer_graph_saliency += length * shape.graph_saliency
+
+
+@kernel
+def _add_inner(out: Any, border: Any, affinity: float, level: float) -> None:
+    out.inner_length += border.length
+    out.inner_affinity += affinity * border.length
+    out.inner_level += level * border.length
+    out.inner_doubt += (level < 0.5) * border.length
+    if np.float32(level) < out.weakest_join:
+        out.weakest_join, out.weakest_length = level, 0
+    out.weakest_length += border.length * (np.float32(level) == out.weakest_join)
+    out.inner_crease += border.crease
+    out.inner_groove += border.groove
+    out.inner_edge += border.edge
+    out.inner_step += border.step
+    out.inner_concave += border.concave
+    out.inner_convex += border.convex
+    out.inner_sharp += border.sharp

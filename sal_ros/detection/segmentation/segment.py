@@ -1,0 +1,37 @@
+"""The whole segmentation stage."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.detection.segmentation.color_segments import color_segments
+from sal_ros.detection.segmentation.graph import Graph
+from sal_ros.detection.segmentation.patch_graph import patch_graph
+from sal_ros.detection.segmentation.patches import find_patches
+from sal_ros.detection.segmentation.planes import find_planes
+from sal_ros.detection.segmentation.shape import describe
+from sal_ros.detection.segmentation.surfaces import surface_clusters
+from sal_ros.geometry.box import Planes
+from sal_ros.geometry.grid import Grid
+
+
+class Segmentation(NamedTuple):
+    grid: Grid
+    patches: np.ndarray  # each cell's patch
+    graph: Graph  # of the patches
+    color_segments: np.ndarray  # each patch's segment
+    surface_clusters: np.ndarray  # each patch's cluster
+    planes: Planes  # in the camera's frame
+
+
+def segment(grid: Grid) -> Segmentation:
+    """All steps in turn, as fitting takes them."""
+    patches = find_patches(grid)
+    return group_patches(grid, patches, patch_graph(grid, patches))
+
+
+def group_patches(grid: Grid, patches: np.ndarray, graph: Graph) -> Segmentation:
+    shapes = describe(graph.regions)
+    clusters = surface_clusters(graph, shapes)
+    graph, planes = find_planes(graph, shapes, clusters)
+    return Segmentation(grid, patches, graph, color_segments(graph), clusters, planes)

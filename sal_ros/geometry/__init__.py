@@ -1,0 +1,1 @@
+"""Cameras, poses, boxes, gravity, visibility and image motion, which all stages share."""

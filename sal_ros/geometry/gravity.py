@@ -1,0 +1,164 @@
+"""Which way is up: the poses' z axis in a REP 103 world, or else what things stand on."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sal_ros.geometry.box import Planes, Supports
+from sal_ros.geometry.poses import Pose
+from sal_ros.runtime.kernel import kernel
+
+USUAL_UP = np.array([0.0, -0.8, -0.6])  # for an upright camera that looks down at about 35 degrees
+# The frames to which REP 105 gives a z axis that points up. `world` is also any dataset's name.
+_LEVEL_FRAME = re.compile(r"(?<![a-z])(map|odom|odometry|base_link|base_footprint)(?![a-z])[^/]*$")
+
+
+class VoteRules(NamedTuple):
+    """A plane gets a vote for each object that touches it and stands out from it."""
+
+    touching: float = 0.035  # metres between an object's foot and a plane
+    flat: float = 0.02  # metres; what stands out less may as well be a picture on a wall
+    usual: float = 0.5  # votes for a plane that faces `USUAL_UP`, even with nothing on it
+    usual_cosine: float = 0.45
+    usual_bonus: float = 1.0  # further weight of votes for that direction
+    z_bonus: float = 2.0  # likewise for the poses' z axis
+    memory: float = 0.98  # of the votes, from frame to frame
+    memory_if_lost: float = 0.3  # The camera may have turned, but hardly about its own axis.
+    most_directions: int = 8
+
+
+class LevelRules(NamedTuple):
+    """Cosines."""
+
+    same_direction: float = 0.9
+    level: float = 0.85  # of a support's normal with up
+    snap: float = 0.99  # within which the scene confirms that z is up
+    overhanging: float = -0.25  # with z: things do not stand under a ceiling
+    skyward: float = 0.7  # of the optical axis with z, as in a world that is a camera's own frame
+
+
+VOTES, LEVEL = VoteRules(), LevelRules()
+STEEPEST_VIEW = 0.3  # the length of up in the image, below which any side may be its top
+TURN_ANGLE = math.radians(55)  # off the image's top, from which another side is taken for it
+
+
+class SeenObject(Protocol):
+    """The part of a detection that tells what the object stands on."""
+
+    @property
+    def points(self) -> np.ndarray:
+        """The Nx3 points of its surface, in the camera's frame."""
+
+    @property
+    def quality(self) -> float:
+        """The weight of its vote, from 0 to 1."""
+
+
+class GravityEstimator:
+    """Weighs one camera's frames over time, so that a look at a bare wall changes nothing."""
+
+    def __init__(self) -> None:
+        self.quarter_turns = 0  # anticlockwise, that would set the images upright
+        self._directions, self._votes = np.empty((0, 3)), np.empty(0)  # in the camera's frame
+        self._pose: Pose | None = None
+        self._doubt_in_z = 0.0
+
+    def supports(
+        self, planes: Planes, detections: Sequence[SeenObject], pose: Pose | None
+    ) -> Supports | None:
+        """Up and the level planes, in the camera's frame."""
+        is_carried = self._follow(pose)
+        votes = _object_votes(planes, detections)
+        is_seen = self._count(planes, votes)
+        z = pose.matrix[2, :3] if pose and not pose.world.is_estimated else None
+        up = self._by_votes(z, is_seen | is_carried)
+        if pose and z is not None:
+            is_odd = (planes.normals @ z < LEVEL.overhanging) | (z[2] > LEVEL.skyward)
+            is_level = planes.normals @ z > LEVEL.level
+            self._doubt_in_z += votes @ is_odd - votes @ is_level
+            is_named = bool(_LEVEL_FRAME.search(pose.world.name.lower())) and self._doubt_in_z <= 0
+            if is_named or (up is not None and up @ z > LEVEL.snap):
+                up = z / np.linalg.norm(z)
+        if up is None:
+            return None
+        self.quarter_turns = _quarter_turns(up, self.quarter_turns)
+        return Supports(up, planes.centers[planes.normals @ up > LEVEL.level] @ up)
+
+    def _follow(self, pose: Pose | None) -> bool:
+        """Turns the known directions with the camera, if it is known how."""
+        last, self._pose = self._pose, pose
+        if last and pose and last.world == pose.world:
+            self._directions = self._directions @ last.matrix[:3, :3].T @ pose.matrix[:3, :3]
+            self._votes *= VOTES.memory
+            return True
+        self._votes *= VOTES.memory_if_lost
+        return False
+
+    def _count(self, planes: Planes, votes: np.ndarray) -> np.ndarray:
+        """Tells which of the known directions this frame has a plane for."""
+        directions, totals = list(self._directions), self._votes.tolist()
+        is_seen = [False] * len(totals)
+        for normal, count in zip(planes.normals, votes.tolist(), strict=True):
+            cosines = [normal @ each for each in directions]
+            if max(cosines, default=0) < LEVEL.same_direction:
+                directions, totals, is_seen = [*directions, normal], [*totals, 0], [*is_seen, False]
+                cosines.append(1)
+            index = int(np.argmax(cosines))
+            if not is_seen[index]:  # The largest plane comes first.
+                directions[index], is_seen[index] = normal, True
+                usual = normal @ USUAL_UP
+                totals[index] += VOTES.usual * usual * (usual > VOTES.usual_cosine)
+            totals[index] += count
+        kept = np.argsort(totals)[::-1][: VOTES.most_directions]
+        self._directions = np.reshape(directions, (-1, 3))[kept]
+        self._votes = np.array(totals, float)[kept]
+        return np.array(is_seen, bool)[kept]
+
+    def _by_votes(self, z: np.ndarray | None, is_known: np.ndarray) -> np.ndarray | None:
+        weights = 1 + VOTES.usual_bonus * np.maximum(self._directions @ USUAL_UP, 0)
+        if z is not None:
+            weights += VOTES.z_bonus * (self._directions @ z > LEVEL.snap)
+        merits = weights * self._votes * is_known
+        if not merits.any():
+            return None
+        best = self._directions[merits.argmax()]
+        return best / np.linalg.norm(best)
+
+
+def _object_votes(planes: Planes, detections: Sequence[SeenObject]) -> np.ndarray:
+    """An object shares its vote among the planes that it touches."""
+    votes = np.zeros(len(planes.normals))
+    for detection in detections if len(votes) else []:
+        _add_vote(votes, detection.points, detection.quality, planes.normals, planes.centers)
+    return votes
+
+
+@kernel
+def _add_vote(
+    votes: np.ndarray, points: np.ndarray, weight: float, normals: np.ndarray, centers: np.ndarray
+) -> None:
+    touches, count = np.zeros(len(votes)), 0
+    for plane in range(len(votes)):
+        below = near = above = 0
+        for index in range(0, len(points), 4):
+            height = 0.0
+            for axis in range(3):
+                height += (points[index, axis] - centers[plane, axis]) * normals[plane, axis]
+            below += height < -VOTES.touching
+            near += abs(height) <= VOTES.touching
+            above += height > VOTES.flat
+        if near > 1 and 20 * below < near + above and 4 * above > near:
+            touches[plane], count = 1, count + 1
+    for plane in range(len(votes)):
+        votes[plane] += weight * touches[plane] / max(count, 1)
+
+
+def _quarter_turns(up: np.ndarray, before: int) -> int:
+    if math.hypot(up[0], up[1]) < STEEPEST_VIEW:
+        return before
+    angle = math.atan2(up[0], -up[1])  # clockwise from the image's top
+    off = abs(math.remainder(angle - before * math.pi / 2, math.tau))
+    return round(angle / (math.pi / 2)) % 4 if off > TURN_ANGLE else before

@@ -1,0 +1,170 @@
+"""Dense optical flow on the grid, by which masks are carried from one frame to a later one."""
+
+import functools
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
+OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
+MOST_DIFFERENCE = 30  # grey levels, beyond which a place is not what the flow takes it for
+MOST_COLOR_DIFFERENCE = 45  # likewise, in any channel
+FAR_SHIFT = 8  # pixels of a `FlowImage`, from which the search needs a first guess
+MOST_NEW = 0.5
+BACKGROUND_ROUNDS = 4
+
+
+class FlowImage(NamedTuple):
+    """A frame as the flow sees it."""
+
+    grey: np.ndarray  # at about half the grid's size
+    color: np.ndarray  # the grid's
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.color.shape[:2]
+
+    @classmethod
+    def of(cls, color: np.ndarray) -> "FlowImage":
+        """From the grid's colours."""
+        size = [max(side // 2, SHORTEST_SIDE) for side in color.shape[1::-1]]
+        grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
+        return cls(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), color)
+
+
+class Flow:
+    """For each place in the `later` frame, the way to where it was in the `earlier` one."""
+
+    def __init__(
+        self, earlier: FlowImage, later: FlowImage, offsets: np.ndarray | None = None
+    ) -> None:
+        self.earlier, self.later, self.is_still = earlier, later, False
+        self._offsets = _measure(earlier.grey, later.grey) if offsets is None else offsets
+
+    @classmethod
+    def rough(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
+        """In half the time. It will do where no detection or track depends on it."""
+        return cls(earlier, later, _measure(earlier.grey, later.grey, patch_stride=8, rounds=4))
+
+    @classmethod
+    def still(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
+        flow = cls(earlier, later, np.zeros((*later.grey.shape, 2), np.float32))
+        flow.is_still = True
+        return flow
+
+    def then(self, step: "Flow") -> "Flow":
+        """Extended by a flow that begins where this one ends."""
+        onwards = cv2.remap(
+            self._offsets, step._sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        onwards += step._offsets
+        onwards[~step._is_inside] = OUTSIDE
+        return Flow(self.earlier, step.later, onwards)
+
+    def warp(self, image: np.ndarray, fill: float = 0) -> np.ndarray:
+        """An image of the earlier frame's cells as it lies in the later one."""
+        if self.is_still:
+            return image.copy()
+        return cv2.remap(image, self._cell_sources, None, cv2.INTER_NEAREST, borderValue=(fill,))
+
+    def sources_of(self, cells: np.ndarray) -> np.ndarray:
+        """Where Nx2 whole cells (x, y) of the later frame lay."""
+        return self._cell_sources[cells[:, 1], cells[:, 0]]
+
+    @functools.cached_property
+    def is_explained(self) -> np.ndarray:
+        """The cells that were in the earlier frame, and look as they did there."""
+        before = cv2.remap(self.earlier.grey, self._sources, None, cv2.INTER_LINEAR)
+        change = cv2.subtract(self.later.grey, before, dtype=cv2.CV_32F)
+        inside = self._is_inside
+        exposure = cv2.mean(change, inside.view(np.uint8))[0]
+        is_alike = cv2.blur(np.abs(change - np.float32(exposure)), (5, 5)) < MOST_DIFFERENCE
+        size = self.later.shape[::-1]
+        return cv2.resize((is_alike & inside).view(np.uint8), size).view(bool)
+
+    @functools.cached_property
+    def keeps_color(self) -> np.ndarray:
+        """Finer than `is_explained`: it finds where a mask has run onto its background."""
+        before, now = (
+            cv2.blur(x, (3, 3)) for x in (self.warp(self.earlier.color), self.later.color)
+        )
+        is_alike = cv2.inRange(cv2.absdiff(before, now), (0,) * 3, (MOST_COLOR_DIFFERENCE,) * 3)
+        return cv2.morphologyEx(is_alike, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)) > 0
+
+    @functools.cached_property
+    def new_share(self) -> float:
+        """Of the cells, those that are not explained."""
+        return 1 - np.count_nonzero(self.is_explained) / self.is_explained.size
+
+    @property
+    def is_sound(self) -> bool:
+        """False after a cut, or a turn too fast to follow."""
+        return self.new_share < MOST_NEW
+
+    @functools.cached_property
+    def own_motion(self) -> np.ndarray:
+        """The flow that no affine motion explains, in cells, at the size of `FlowImage.grey`.
+
+        That is parallax, and whatever moves by itself.
+        """
+        height, width = self._offsets.shape[:2]
+        places = _lattice(height, width) / np.float32(width) - np.float32(0.5)
+        terms = np.dstack([places, np.ones((height, width), np.float32)])
+        few = np.s_[2::5, 2::5]
+        some, offsets = terms[few].reshape(-1, 3), self._offsets[few].reshape(-1, 2)
+        weights = is_inside = self._is_inside[few].reshape(-1, 1).astype(np.float32)
+        for _ in range(BACKGROUND_ROUNDS):  # Reweighting lets the majority decide.
+            affine = np.linalg.lstsq(some * weights, offsets * weights, rcond=None)[0]
+            errors = np.linalg.norm(some @ affine - offsets, axis=1, keepdims=True)
+            weights = is_inside / (0.3 + errors)
+        left = self._offsets - cv2.transform(terms, affine.T)
+        return left * (self._is_inside[..., None] * self._scale)
+
+    @property
+    def _scale(self) -> np.ndarray:
+        return np.divide(self.later.shape, self.later.grey.shape, dtype=np.float32)[::-1]
+
+    @functools.cached_property
+    def _sources(self) -> np.ndarray:
+        return _lattice(*self._offsets.shape[:2]) + self._offsets
+
+    @functools.cached_property
+    def _is_inside(self) -> np.ndarray:
+        height, width = self._offsets.shape[:2]
+        return cv2.inRange(self._sources, (-0.5, -0.5), (width - 0.5, height - 0.5)) > 0
+
+    @functools.cached_property
+    def _cell_sources(self) -> np.ndarray:
+        offsets = cv2.transform(self._offsets, np.diag(self._scale))
+        return _lattice(*self.later.shape) + cv2.resize(offsets, self.later.shape[::-1])
+
+
+def _measure(
+    earlier: np.ndarray, later: np.ndarray, patch_stride: int = 6, rounds: int = 6
+) -> np.ndarray:
+    """By dense inverse search (Kroeger et al. 2016)."""
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    search.setFinestScale(0)
+    search.setPatchStride(patch_stride)
+    search.setGradientDescentIterations(rounds)
+    shift = overall_shift(later, earlier)
+    shift *= np.abs(shift).max() >= FAR_SHIFT
+    motion = np.column_stack([np.eye(2), -shift])
+    nearer = cv2.warpAffine(earlier, motion, earlier.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    offsets = search.calc(later, nearer, None)  # type: ignore[call-overload]
+    return cv2.transform(offsets, np.column_stack([np.eye(2), shift]))
+
+
+def overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """A first guess in pixels, for turns too fast to follow."""
+    before, after = cv2.pyrDown(cv2.pyrDown(before)), cv2.pyrDown(cv2.pyrDown(after))
+    top, left = before.shape[0] // 4, before.shape[1] // 4
+    middle = before[top : before.shape[0] - top, left : before.shape[1] - left]
+    _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(after, middle, cv2.TM_CCOEFF_NORMED))
+    return np.array([x - left, y - top], np.float32) * 4 * (fit > 0.7)
+
+
+@functools.lru_cache(maxsize=8)
+def _lattice(height: int, width: int) -> np.ndarray:
+    return np.dstack([*np.indices((height, width), np.float32)[::-1]])

@@ -1,1 +1,0 @@
-"""The extra `[learned]`: pretrained networks. Nothing else imports a neural runtime."""

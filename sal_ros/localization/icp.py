@@ -1,0 +1,290 @@
+"""Point-to-plane ICP between two RGB-D images, with projective association and lightness."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.geometry.camera import Camera
+from sal_ros.geometry.depth_noise import depth_noise
+from sal_ros.geometry.grid import Grid
+from sal_ros.localization.algebra import Vector, apply_twist, gram, rotated, solve
+from sal_ros.runtime.kernel import Number, kernel
+
+STRIDE = 4  # cells between the points of a surface
+GATES = (0.1, 0.06, 0.04, 0.025, 0.015, 0.015)  # metres off the plane, for each iteration
+MIN_COSINE = 0.7
+# Walls and tables leave some motions free; along those this holds the first guess in place.
+DAMPING = 3.0
+BLIND_DEGENERACY, BLIND_DETAIL = 0.6, 0.4
+SLOPE_NOISE = 1.0  # squared Lab levels a point, as vignetting and noise give them
+AMPLE_SPREAD = 0.06  # of the normals along each direction, as a share
+MIN_OVERLAP = 0.15
+MIN_AGREEMENT = 0.5
+MIN_CORRELATION = 0.5
+CHANGE_DOUBT = 0.4  # added to both of these, if all has changed
+MOST_LOST_DETAIL = 0.62
+DARK = 12.0  # Lab levels; an image that is darker on average says nothing
+CHANGE_GAP, CHANGE_SHARE = 0.08, 0.06  # metres, and of the depth, beyond which two things are two
+FARTHEST_WEIGHT = 3.0  # metres
+# Lightness steers only where depth leaves the motion free, so it counts for little.
+SHADE_WEIGHT = 0.0005  # metres a Lab level
+SHADE_SCALE = 8.0  # Lab levels of difference, from which a shadow or a highlight is likelier
+SHADE_NOISE = 25.0  # squared Lab levels; with no more variation than this, anything is alike
+
+
+Fit = tuple[float, float, float, float, float, float, float]  # an `Alignment` without its motion
+
+
+class Surface(NamedTuple):
+    """A thinned depth image, in its camera's frame."""
+
+    points: np.ndarray
+    normals: np.ndarray  # zero where there is no point
+    shades: np.ndarray  # lightness
+    slopes: np.ndarray  # of that, along x and y
+    intrinsics: tuple[float, float, float, float]
+    noise: np.float32  # as in `Grid`
+    degeneracy: (
+        float  # 1 if its shape leaves a shift unnoticed, as a floor and a wall do; 0 if firm
+    )
+
+    @classmethod
+    def of_grid(cls, grid: Grid, grey: np.ndarray, camera: Camera) -> "Surface":
+        shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
+        points, normals = _thinned(grid)
+        spreads = np.linalg.eigvalsh(normals.reshape(-1, 3).T @ normals.reshape(-1, 3))
+        degeneracy = max(1 - float(spreads[0] / (spreads.sum() + 1e-9)) / AMPLE_SPREAD, 0.0)
+        return cls.of(points, normals, shades, camera, grid.noise, degeneracy)
+
+    @classmethod
+    def of(
+        cls,
+        points: np.ndarray,
+        normals: np.ndarray,
+        shades: np.ndarray,
+        camera: Camera,
+        noise: np.float32,
+        degeneracy: float,
+    ) -> "Surface":
+        fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
+        slopes = np.dstack(cv2.spatialGradient(shades)).astype(np.float32) / 8
+        return cls(points, normals, shades, slopes, (fx, fy, cx, cy), noise, degeneracy)
+
+    def without(self, dynamic_pixels: "DynamicPixels") -> "Surface":
+        """What they hide stays known as free space, so that they are newcomers while they last."""
+        depths = self.points[..., 2:]
+        stretch = 1 + (dynamic_pixels.gaps * dynamic_pixels.mask)[..., None] / np.maximum(
+            depths, 1e-3
+        )
+        normals = self.normals * ~dynamic_pixels.mask[..., None]
+        return self._replace(points=self.points * stretch, normals=normals)
+
+
+class DynamicPixels(NamedTuple):
+    """The points of one surface that lie where another had free space."""
+
+    mask: np.ndarray  # with a rim
+    gaps: np.ndarray  # metres from each to that other surface; 0 for the rest
+
+
+class Alignment(NamedTuple):
+    motion: np.ndarray  # 4x4, from the moving surface's frame to the fixed one's
+    overlap: float  # the share of the moving points that land on the fixed image
+    changed: float  # the share of those that are far off its surface: something came or went
+    agreement: float  # the share of the others that lie on it
+    correlation: float  # of their lightness; any table fits any other by depth alone
+    extent: float  # the sum of the agreeing points' depths, so that the room outweighs a passer-by
+    detail: float  # the correlation of their lightness's slopes; 0 if there are none
+    most_detail: float  # what that would be if they matched
+    degeneracy: float  # the fixed surface's
+
+    @property
+    def is_blind(self) -> bool:
+        """Neither shape nor texture bears it out: on a bare floor, any guess holds."""
+        return self.degeneracy > BLIND_DEGENERACY and self.detail < BLIND_DETAIL
+
+    @property
+    def holds(self) -> bool:
+        """The more has changed, the better the rest has to fit. A shadow spares the detail."""
+        doubt = CHANGE_DOUBT * self.changed
+        return (
+            self.overlap * (1 - self.changed) > MIN_OVERLAP
+            and self.agreement > MIN_AGREEMENT + doubt
+            and max(self.correlation, self.detail) > MIN_CORRELATION + doubt
+            and self.most_detail - self.detail < MOST_LOST_DETAIL
+        )
+
+    @property
+    def merit(self) -> float:
+        """Compares two motions between the same images."""
+        return self.extent * max(self.correlation + self.detail, 0)
+
+
+def align(moving: Surface, fixed: Surface, guess: np.ndarray) -> Alignment:
+    motion, fit = _iterate(moving, fixed, np.ascontiguousarray(guess))
+    return Alignment(motion, *fit, fixed.degeneracy)
+
+
+def judge(moving: Surface, fixed: Surface, motion: np.ndarray) -> Alignment:
+    """How well a motion fits as it is."""
+    _, fit, _ = _normal_equations(moving, fixed, np.ascontiguousarray(motion), GATES[-1], 1, 0.0)
+    return Alignment(motion, *fit, fixed.degeneracy)
+
+
+def find_dynamic_pixels(moving: Surface, fixed: Surface, motion: np.ndarray) -> DynamicPixels:
+    gaps = _free_gaps(moving, fixed, np.ascontiguousarray(motion))
+    # Opened, since every outline is off by a point or so; and then widened by a rim.
+    core = cv2.erode((gaps > 0).view(np.uint8), np.ones((3, 3)))
+    return DynamicPixels(cv2.dilate(core, np.ones((5, 5))) > 0, gaps)
+
+
+@kernel
+def _thinned(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """A surface's points and normals."""
+    height, width = grid.measured[::STRIDE, ::STRIDE].shape
+    points, normals = np.empty((2, height, width, 3), np.float32)
+    for y in range(height):
+        for x in range(width):
+            v, u = y * STRIDE, x * STRIDE
+            is_usable = grid.measured[v, u] and not grid.ignored[v, u]
+            for axis in range(3):
+                points[y, x, axis] = grid.points[v, u, axis]
+                normals[y, x, axis] = grid.normals[v, u, axis] * is_usable
+    return points, normals
+
+
+@kernel
+def _iterate(moving: Surface, fixed: Surface, motion: np.ndarray) -> tuple[np.ndarray, Fit]:
+    moved, fit, gain = np.zeros(6), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
+    for number, gate in enumerate(GATES):
+        skip = 2 if number < len(GATES) - 2 else 1
+        system, fit, gain = _normal_equations(moving, fixed, motion, gate, skip, gain)
+        for axis in range(6):
+            system[axis, axis] += DAMPING
+            system[axis, 6] -= DAMPING * moved[axis]
+        twist = solve(system[:6])
+        motion = apply_twist(motion, twist)
+        for axis in range(6):
+            moved[axis] += twist[axis]
+    return motion, fit
+
+
+@kernel
+def _normal_equations(
+    moving: Surface, fixed: Surface, motion: np.ndarray, gate: float, skip: int, gain: float
+) -> tuple[np.ndarray, Fit, float]:
+    """The 7x7 products of (turn, shift, residual) over every `skip`-th point, and the fit.
+
+    `gain` leads from the moving lightness to the fixed one, or is 0; a better one is returned.
+    """
+    rows = np.empty((7, 2 * moving.shades.size))
+    total = landed = unchanged = agreeing = count = 0
+    a = b = aa = ab = bb = extent = 0.0  # sums of the two lightnesses and their products
+    ours = shared = theirs = 0.0  # likewise, of their slopes
+    for y in range(0, len(moving.shades), skip):
+        for x in range(0, moving.shades.shape[1], skip):
+            if moving.normals[y, x, 2] == 0:
+                continue
+            total += 1
+            px, py, pz = point = _moved(motion, _vector(moving.points, y, x))
+            has_landed, v, u = _landing(point, fixed.intrinsics, fixed.normals)
+            if not has_landed:
+                continue
+            landed += 1
+            (qx, qy, qz), (nx, ny, nz) = _vector(fixed.points, v, u), _vector(fixed.normals, v, u)
+            if abs(qz - pz) > gate + CHANGE_GAP + CHANGE_SHARE * pz:
+                continue
+            unchanged += 1
+            here, there = np.float64(moving.shades[y, x]), np.float64(fixed.shades[v, u])
+            a, b = a + here, b + there
+            aa, ab, bb = aa + here * here, ab + here * there, bb + there * there
+            for axis in range(2):
+                first, second = moving.slopes[y, x, axis], fixed.slopes[v, u, axis]
+                ours, shared, theirs = ours + first**2, shared + first * second, theirs + second**2
+            mx, my, mz = rotated(motion, _vector(moving.normals, y, x))
+            residual = nx * (qx - px) + ny * (qy - py) + nz * (qz - pz)
+            noise = depth_noise(pz, moving.noise)
+            weight = skip / np.sqrt((1 + noise / 0.005) * (1 + (3 * residual / gate) ** 2))
+            is_aligned = nx * mx + ny * my + nz * mz >= MIN_COSINE
+            if not (is_aligned and abs(residual) <= gate + 2 * noise):
+                continue
+            agreeing, extent = agreeing + 1, extent + min(pz, FARTHEST_WEIGHT)
+            count = _add_row(rows, count, point, (nx, ny, nz), residual, weight)
+            if gain and fixed.degeneracy and (x + y) % 2 == 0:
+                slope, expected = _shade_near(point, fixed, v, u)
+                error = gain * here - expected
+                weight = (
+                    skip * SHADE_WEIGHT * fixed.degeneracy / np.sqrt(1 + (error / SHADE_SCALE) ** 2)
+                )
+                count = _add_row(rows, count, point, slope, error, weight)
+    n = max(unchanged, 1)
+    scale = np.sqrt((ours + n * SLOPE_NOISE) * (theirs + n * SLOPE_NOISE))
+    detail, most_detail = shared / scale, np.sqrt(ours * theirs) / scale
+    spreads = (aa / n - (a / n) ** 2 + SHADE_NOISE) * (bb / n - (b / n) ** 2 + SHADE_NOISE)
+    correlation = (ab / n - a * b / n**2 + SHADE_NOISE) / np.sqrt(spreads)
+    is_dark = min(a, b) <= DARK * n
+    changed = 1 - unchanged / landed if landed else 0.0
+    correlation = 1.0 if is_dark else correlation
+    fit = landed / max(total, 1), changed, agreeing / n, correlation, extent, detail, most_detail
+    return gram(rows, count), fit, 0.0 if is_dark else b / a
+
+
+@kernel
+def _add_row(
+    rows: np.ndarray, count: int, point: Vector, slope: Vector, residual: float, weight: float
+) -> int:
+    """For a quantity that grows by `slope` with the point's position. Returns the new count."""
+    (px, py, pz), (nx, ny, nz) = point, slope
+    row = py * nz - pz * ny, pz * nx - px * nz, px * ny - py * nx, nx, ny, nz, residual
+    for term in range(7):
+        rows[term, count] = weight * row[term]
+    return count + 1
+
+
+@kernel
+def _shade_near(point: Vector, surface: Surface, v: Number, u: Number) -> tuple[Vector, float]:
+    """How the lightness changes with a point that lands near (u, v), and what it is there."""
+    (fx, fy, cx, cy), (x, y, z) = surface.intrinsics, point
+    across, down = np.float64(surface.slopes[v, u, 0]), np.float64(surface.slopes[v, u, 1])
+    shade = surface.shades[v, u] + across * (fx * x / z + cx - u) + down * (fy * y / z + cy - v)
+    dx, dy = across * fx / z, down * fy / z
+    return (dx, dy, -(dx * x + dy * y) / z), shade
+
+
+@kernel
+def _free_gaps(moving: Surface, fixed: Surface, motion: np.ndarray) -> np.ndarray:
+    height, width = moving.shades.shape
+    gaps = np.zeros((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            point = _moved(motion, _vector(moving.points, y, x))
+            has_landed, v, u = _landing(point, fixed.intrinsics, fixed.points)
+            if has_landed and moving.points[y, x, 2] > 0:
+                gap = fixed.points[v, u, 2] - point[2]
+                gaps[y, x] = gap * (gap > CHANGE_GAP + CHANGE_SHARE * point[2])
+    return gaps
+
+
+@kernel
+def _moved(motion: np.ndarray, point: Vector) -> Vector:
+    x, y, z = rotated(motion, point)
+    return x + motion[0, 3], y + motion[1, 3], z + motion[2, 3]
+
+
+@kernel
+def _landing(
+    point: Vector, intrinsics: tuple[float, float, float, float], vectors: np.ndarray
+) -> tuple[bool, Number, Number]:
+    """Whether a point falls on an entry of an image of vectors, and its row and column."""
+    (fx, fy, cx, cy), (x, y, z) = intrinsics, point
+    column, row = fx * x / z + cx + 0.5, fy * y / z + cy + 0.5
+    if not (z > 0 and 0 <= row < vectors.shape[0] and 0 <= column < vectors.shape[1]):
+        return False, np.uint32(0), np.uint32(0)
+    v, u = np.uint32(row), np.uint32(column)
+    return vectors[v, u, 2] != 0, v, u
+
+
+@kernel
+def _vector(image: np.ndarray, y: Number, x: Number) -> Vector:
+    return np.float64(image[y, x, 0]), np.float64(image[y, x, 1]), np.float64(image[y, x, 2])

@@ -1,0 +1,230 @@
+"""View selection: an object's few best views, and which are worth a recogniser's time."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.data.candidate import View
+from sal_ros.data.detection import Detection, Mask, Roi
+from sal_ros.data.frame import Frame
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import Observation
+from sal_ros.data.privacy import Privacy, blanked
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.geometry.poses import Pose
+
+
+class GalleryRules(NamedTuple):
+    margin: float = 0.15  # of the mask's longer side, around a crop, since context helps to name it
+    place_margin: float = 0.6  # likewise around an empty place, which has only context
+    same_side_cosine: float = 0.85  # about 30 degrees
+    same_colors: float = 0.9  # without depth: the product of colour histograms
+    worth_replacing: float = 1.1  # times the quality of a similar view, so that noise crops none
+
+
+class AnnouncementRules(NamedTuple):
+    """A recogniser's time is dear. Factors are of the best quality announced so far."""
+
+    clearly_better: float = 2.0
+    good_enough: float = 0.8  # for a view of another side
+    other_side_cosine: float = 0.0  # with every announced view: a quarter turn or more
+    remembered_per_view: int = 2  # announcements that outlive a merge, per view that is kept
+
+
+GALLERY, ANNOUNCEMENT = GalleryRules(), AnnouncementRules()
+
+
+class GalleryEntry(NamedTuple):
+    view: View
+    direction: np.ndarray | None  # from the object to the camera
+    histogram: np.ndarray
+    time: float | None  # as `Moment.time`; None for a view from an earlier visit
+
+
+class Gallery:
+    __slots__ = ("_announced", "_is_revisited", "entries", "latest")
+
+    def __init__(self, entries: Sequence[GalleryEntry] = ()) -> None:
+        self.entries = [*entries]  # best first
+        self.latest: View | None = None  # as `Candidate.latest_view`
+        self._announced: list[tuple[float, np.ndarray | None]] = []  # quality and direction
+        self._is_revisited = False
+
+    def begin_visit(self) -> None:
+        """The views so far are of an earlier one, and count as announced."""
+        self.entries = [entry._replace(time=None) for entry in self.entries]
+        self._announced = [(entry.view.quality, entry.direction) for entry in self.entries]
+        self.latest, self._is_revisited = None, True
+
+    def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
+        """`samples` are where it was, in the world."""
+        if self._is_revisited:
+            self.latest = _crop_place(id, samples, located)
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        return tuple(entry.view for entry in self.entries)
+
+    def offer(self, seen: Observation, index: int, capacity: int) -> None:
+        """Keep a view of the frame's detection `index`, if it adds to the others."""
+        detection, pose, direction = seen.detections[index], seen.located.pose, None
+        # A mask that breaks with its track's history is more likely a part or a clump.
+        quality = detection.clarity * detection.quality * math.sqrt(seen.affinities[index])
+        if pose and seen.places.is_placed[index]:
+            direction = pose.position - seen.places.centers[index]
+            direction /= math.hypot(*direction)
+        if self._has_room(quality, direction, detection.histogram, capacity):
+            view = _crop(seen.ids[index], quality, detection, seen.located)
+            self._add(
+                GalleryEntry(view, direction, detection.histogram, seen.located.now.time), capacity
+            )
+        if self._is_revisited and quality > GALLERY.worth_replacing * _quality(self.latest):
+            self.latest = _crop(seen.ids[index], quality, detection, seen.located)
+
+    def announce(self, candidate_id: int) -> View | None:
+        """The best view at first; later only a far better one, or a good one of another side."""
+        rules = ANNOUNCEMENT
+        best = max((quality for quality, _ in self._announced), default=-1.0)
+        for view, direction, *_ in self.entries:
+            is_other_side = direction is not None and all(
+                known is not None and known @ direction < rules.other_side_cosine
+                for _, known in self._announced
+            )
+            if view.quality > best * (rules.good_enough if is_other_side else rules.clearly_better):
+                self._announced.append((view.quality, direction))
+                return dataclasses.replace(view, candidate_id=candidate_id)
+        return None
+
+    def absorb(self, other: "Gallery", capacity: int) -> None:
+        announced = sorted(self._announced + other._announced, key=lambda each: -each[0])
+        self._announced = announced[: capacity * ANNOUNCEMENT.remembered_per_view]
+        fresh = [each.view for each in self.entries + other.entries if each.time is not None]
+        self._is_revisited |= other._is_revisited
+        if self._is_revisited:
+            self.latest = max([self.latest, other.latest, *fresh], key=_quality)
+        for entry in other.entries:
+            if self._has_room(entry.view.quality, entry.direction, entry.histogram, capacity):
+                self._add(entry, capacity)
+
+    def correct(self, correction: MapCorrection, odometer: float) -> None:
+        turn = correction.motion_at(odometer)[:3, :3]
+
+        def turned(direction: np.ndarray | None) -> np.ndarray | None:
+            return None if direction is None else turn @ direction
+
+        self._announced = [(quality, turned(direction)) for quality, direction in self._announced]
+        self.entries = [
+            each._replace(
+                view=each.view.after(correction, odometer), direction=turned(each.direction)
+            )
+            if each.view.world_frame == correction.world.name
+            else each
+            for each in self.entries
+        ]
+
+    def edit_views(self, edit: Callable[[View], View]) -> None:
+        """Replace each view by what `edit` makes of it."""
+        self.entries = [entry._replace(view=edit(entry.view)) for entry in self.entries]
+        self.latest = self.latest and edit(self.latest)
+
+    def since(self, time: float) -> "Gallery":
+        """With the views from then on, none of them announced."""
+        return Gallery(
+            [each for each in self.entries if each.time is not None and each.time >= time]
+        )
+
+    def copy(self) -> "Gallery":
+        twin = Gallery(self.entries)
+        twin._announced, twin.latest = [*self._announced], self.latest
+        twin._is_revisited = self._is_revisited
+        return twin
+
+    def clear(self) -> None:
+        """Let go of the pictures, but remember what was announced."""
+        self.entries, self.latest = [], None
+
+    def _has_room(
+        self, quality: float, direction: np.ndarray | None, histogram: np.ndarray, capacity: int
+    ) -> bool:
+        replaced = [entry for entry in self.entries if _is_similar(entry, direction, histogram)]
+        if not replaced and len(self.entries) >= capacity:
+            replaced = self.entries[-1:]
+        return all(quality > GALLERY.worth_replacing * entry.view.quality for entry in replaced)
+
+    def _add(self, new: GalleryEntry, capacity: int) -> None:
+        others = [e for e in self.entries if not _is_similar(e, new.direction, new.histogram)]
+        self.entries = sorted([*others, new], key=lambda e: -e.view.quality)[:capacity]
+
+
+def _is_similar(entry: GalleryEntry, direction: np.ndarray | None, histogram: np.ndarray) -> bool:
+    if entry.direction is None or direction is None:
+        return entry.histogram @ histogram > GALLERY.same_colors
+    return entry.direction @ direction > GALLERY.same_side_cosine
+
+
+def _quality(view: View | None) -> float:
+    return view.quality if view else -1.0
+
+
+def _crop(id: int, quality: float, detection: Detection, located: LocatedFrame) -> View:
+    view = cut_view(id, quality, detection.mask, located.frame, located.pose, located.privacy)
+    return dataclasses.replace(view, _points=detection.points, _supports=detection.supports)
+
+
+def _crop_place(id: int, samples: np.ndarray, located: LocatedFrame) -> View | None:
+    frame, pose = located.frame, located.pose
+    if not (pose and frame.camera):
+        return None
+    points, size = transform(pose.inverse, samples), frame.color.shape[1::-1]
+    pixels = frame.camera.project(points[points[:, 2] > 0])
+    pixels = pixels[((pixels >= 0) & (pixels < size)).all(axis=1)]
+    if not len(pixels):
+        return None
+    roi = Roi(*cv2.boundingRect(pixels.astype(np.int32)))
+    mask = Mask(roi, np.ones((roi.height, roi.width), bool))
+    return cut_view(id, 0.0, mask, frame, pose, located.privacy, is_empty_place=True)
+
+
+def cut_view(
+    id: int,
+    quality: float,
+    shown: Mask,
+    frame: Frame,
+    pose: Pose | None = None,
+    privacy: Privacy | None = None,
+    is_empty_place: bool = False,
+) -> View:
+    """Crop a mask with a margin, and blank what is ignored or outside the workspace."""
+    margin_share = GALLERY.place_margin if is_empty_place else GALLERY.margin
+    tight, (height, width) = shown.roi, frame.color.shape[:2]
+    margin = round(margin_share * max(tight.width, tight.height))
+    x, y = max(tight.x - margin, 0), max(tight.y - margin, 0)
+    right = min(tight.x + tight.width + margin, width)
+    bottom = min(tight.y + tight.height + margin, height)
+    roi = Roi(x, y, right - x, bottom - y)
+    mask = np.zeros((roi.height, roi.width), bool)
+    mask[tight._replace(x=tight.x - x, y=tight.y - y).slices] = shown.inside
+    hidden = (privacy or Privacy()).hidden(
+        frame, pose, None if is_empty_place else mask, roi.slices
+    )
+    assert frame.name is not None
+    return View(
+        candidate_id=id,
+        quality=quality,
+        frame_name=frame.name,
+        stamp_ns=frame.stamp_ns or 0,
+        frame_id=frame.frame_id,
+        camera=frame.camera,
+        roi=roi,
+        _image=blanked(frame.color[roi.slices], hidden),
+        _mask_bits=np.packbits(mask, axis=1),
+        _pose=pose,
+        _points=np.empty((0, 3)),
+        _supports=None,
+        camera_name=frame.camera_name,
+    )

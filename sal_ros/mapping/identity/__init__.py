@@ -1,0 +1,1 @@
+"""Decides whether two objects of the map are one, and merges them."""

@@ -1,0 +1,197 @@
+"""Making one of two objects that are the same, and two again if that proves wrong."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.config import TrackingConfig
+from sal_ros.data.candidate import Before
+from sal_ros.mapping.identity.coincidence import coincide, in_same_place
+from sal_ros.mapping.identity.reidentification import (
+    DISTANCE,
+    appearance_distance,
+    reidentify,
+    resembles,
+)
+from sal_ros.mapping.labels import Label, surer
+from sal_ros.mapping.lifecycle.evidence import pool_evidence, withhold_evidence
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.stored_views import StoredViews, joined
+from sal_ros.mapping.table import Backup
+from sal_ros.mapping.world_codes import NOWHERE
+
+MOST_MERGES = 64  # that can be undone; the oldest becomes final
+
+
+class _Start(NamedTuple):
+    """The fields of the table that say when an object was first seen."""
+
+    first_seen: float
+    first_seen_ns: int
+    is_from_earlier_visit: bool
+
+
+class _Merge(NamedTuple):
+    """Of two candidates. The whole goes on in the later one's place."""
+
+    whole_id: int
+    earlier_id: int
+    backup: Backup  # of the earlier one
+    later_id: int
+    later_start: _Start
+    later_label: Label | None
+    later_before: Before | None
+
+
+class Renaming(NamedTuple):
+    new_ids: dict[int, int]  # by an id that has ended or passed on, the one that its object has now
+    withdrawn: list[int]
+
+
+class Merger:
+    def __init__(self, objects: Objects) -> None:
+        self._objects, self._table = objects, objects.table
+        self._merges: list[_Merge] = []
+
+    def settle(
+        self, duplicates: list[tuple[int, int]], changed: list[int], config: TrackingConfig
+    ) -> Renaming:
+        """Merge the tracker's `duplicates`, and those of `changed` by appearance or place."""
+        objects, renaming = self._objects, Renaming({}, [])
+        for first, second in duplicates:
+            is_open = renaming.new_ids.keys().isdisjoint([first, second])
+            if is_open and not objects.are_distinct(first, second):
+                self._merge(first, second, config.max_views, renaming)
+        for id in changed:
+            if objects.is_candidate(id) and (pair := self._same_object(id, config.return_time)):
+                self._merge(*pair, config.max_views, renaming)
+        if changed and not renaming.new_ids:
+            self._undo_refuted(config.max_views, renaming)
+        return renaming
+
+    def _same_object(self, id: int, return_time: float) -> tuple[int, int] | None:
+        objects = self._objects
+        if other := reidentify(objects, id, return_time):
+            # What stands in its own place of the earlier visit is no other that has moved there.
+            for each in (id, other):
+                home = in_same_place(objects, each)
+                if (
+                    home
+                    and objects.is_seen_in_this_visit(each)
+                    and not objects.is_seen_in_this_visit(home)
+                ):
+                    return each, home
+        other = other or in_same_place(objects, id)
+        return (id, other) if other else None
+
+    def _merge(self, first: int, second: int, max_views: int, renaming: Renaming) -> None:
+        # A candidate's id is already known to users, so it outranks an older tentative one.
+        is_candidate = self._objects.is_candidate
+        kept, ended = sorted([first, second], key=lambda id: (not is_candidate(id), id))
+        if is_candidate(ended):
+            self._remember(kept, ended)
+        self._objects.details[kept].merged += [ended, *self._objects.details[ended].merged]
+        self._absorb(kept, ended, max_views)
+        new_ids = renaming.new_ids
+        new_ids.update({id: kept for id, target in new_ids.items() if target == ended})
+        new_ids[ended] = kept
+
+    def _absorb(self, kept_id: int, ended_id: int, max_views: int) -> None:
+        kept, ended = self._objects.details[kept_id], self._objects.details[ended_id]
+        if pool_evidence(self._table, self._table.row(kept_id), self._table.row(ended_id)):
+            kept.fusion = ended.fusion
+        if ended.bearings.box or not kept.bearings.box:
+            kept.bearings = ended.bearings
+        kept.add_embedding(ended.embedding)
+        kept.label = surer(kept.label, ended.label)
+        if not kept.before or (kept.before.was_gone and ended.before):
+            kept.before = ended.before
+        kept.gallery.absorb(ended.gallery, max_views)
+        kept.stored_views = joined(kept.stored_views, ended.stored_views, max_views)
+        self._objects.note_together([kept_id], ended.seen_with)
+        self._objects.remove(ended_id)
+
+    def _remember(self, kept: int, ended: int) -> None:
+        """Only an object's latest merge can be undone."""
+        table = self._table
+        earlier, later = sorted(
+            [kept, ended], key=lambda id: table.records["last_seen"][table.row(id)]
+        )
+        for merge in [each for each in self._merges if each.whole_id in (kept, ended)]:
+            self._forget(merge)
+        if table.records["was_taken"][table.row(earlier)]:
+            return  # What turns up in its old place is not it.
+        self._objects.copy(earlier, backup := Backup(earlier))
+        for name in ("is_confirmed", "seen_by"):
+            table.records[name][table.row(backup)] = 0
+        start = _Start(*table.records[[*_Start._fields]][table.row(later)].tolist())
+        own = self._objects.details[later]
+        self._merges.append(_Merge(kept, earlier, backup, later, start, own.label, own.before))
+        if len(self._merges) > MOST_MERGES:
+            self._forget(self._merges[0])
+
+    def _forget(self, merge: _Merge) -> None:
+        self._merges.remove(merge)
+        self._objects.remove(merge.backup)
+
+    def _undo_refuted(self, max_views: int, renaming: Renaming) -> None:
+        for merge in [*self._merges]:
+            if merge.whole_id not in self._table:
+                self._forget(merge)
+            elif lookalike := self._find_lookalike(merge):
+                self._undo(merge, lookalike, max_views, renaming)
+                return
+
+    def _find_lookalike(self, merge: _Merge) -> int | None:
+        """A new candidate that is the earlier object, while the whole is still seen elsewhere."""
+        table, records = self._table, self._table.records
+        whole, earlier = table.row(merge.whole_id), table.row(merge.backup)
+        starts = records["first_seen"]
+        rows = np.flatnonzero(
+            (starts > merge.later_start.first_seen) & ~records["is_from_earlier_visit"]
+        )
+        rows = rows[records["is_confirmed"][rows] & (starts[rows] <= records["last_seen"][whole])]
+        for id in table.ids(rows):
+            row = table.row(id)
+            if records["world"][earlier] != NOWHERE:
+                is_earlier = coincide(table, row, earlier) and resembles(table, row, earlier)
+            else:
+                ours, theirs = (appearance_distance(table, each, earlier) for each in (row, whole))
+                is_earlier = ours < min(theirs, DISTANCE.most)
+            if is_earlier and row != whole and not self._objects.are_distinct(id, merge.backup):
+                return id
+        return None
+
+    def _undo(self, merge: _Merge, lookalike: int, max_views: int, renaming: Renaming) -> None:
+        objects, table, later = self._objects, self._table, merge.later_id
+        seen_with = objects.details[merge.whole_id].seen_with - {merge.whole_id}
+        was_beside_id = lookalike in seen_with and merge.whole_id == merge.earlier_id
+        if merge.whole_id != later:
+            objects.copy(merge.whole_id, later)
+            objects.note_together([later], seen_with)
+            renaming.new_ids[merge.whole_id] = later
+        row, details = table.row(later), objects.details[later]
+        withhold_evidence(table, row, table.row(merge.backup))
+        table.records[[*_Start._fields]][row] = tuple(merge.later_start)
+        others = {later, merge.earlier_id, *objects.details[merge.backup].merged}
+        details.merged = [id for id in details.merged if id not in others]
+        details.gallery = details.gallery.since(merge.later_start.first_seen)
+        if stored := details.stored_views:
+            details.stored_views = StoredViews(stored.gallery().since(merge.later_start.first_seen))
+        details.before = merge.later_before
+        if details.label == objects.details[merge.backup].label:
+            details.label = merge.later_label
+
+        objects.copy(merge.backup, merge.earlier_id)
+        table.records["is_confirmed"][table.row(merge.earlier_id)] = True
+        if was_beside_id:  # As an alias, it would give those frames one candidate twice.
+            renaming.withdrawn.append(lookalike)
+        else:
+            objects.details[merge.earlier_id].merged += [
+                lookalike,
+                *objects.details[lookalike].merged,
+            ]
+        self._absorb(merge.earlier_id, lookalike, max_views)
+        objects.note_together([later], seen_with - {lookalike} | {merge.earlier_id})
+        renaming.new_ids[lookalike] = merge.earlier_id
+        self._forget(merge)

@@ -1,0 +1,288 @@
+"""What sightings add up to: an object's evidence, place and appearance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.appearance.lighting import is_dark
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import Observation, Places
+from sal_ros.data.stamps import ROUNDING, Moment
+from sal_ros.mapping.lifecycle.handling import are_handled
+from sal_ros.mapping.lifecycle.legs import find_legs
+from sal_ros.mapping.table import EVIDENCE, SIDES, VISIBLE, ObjectTable
+from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.records import record
+
+LEG_QUALITY = 0.3  # times its own; what is well seen from elsewhere may still make up for it
+_SIGHTING = record(
+    "step quality affinity clarity is_truncated area radius distance shift side",
+    "person network_score is_scored is_handled",
+)
+
+
+class AveragingRules(NamedTuple):
+    """How an object's size and appearance follow its sightings."""
+
+    time_constant: float = 1.0  # seconds
+    fastest_rate: float = 0.5  # so that at a low frame rate one sighting does not replace all
+    partial_radius: float = 0.8  # of its mean radius, below which a cut-off sighting is a part
+    # Of its usual share of cells with depth. With less, what there is may be the background's.
+    measured_share: float = 0.5
+    slowest_rate: float = 0.02  # at which that usual share follows
+    shrinking: float = 0.15  # of that radius, a second, while only such parts are found
+    young: int = 3  # sightings, up to which even a part counts
+    peak_time: float = 0.5  # seconds over which its quality is smoothed before the best is kept
+
+
+AVERAGING = AveragingRules()
+
+
+class Reliability(NamedTuple):
+    """Of each of a frame's sightings."""
+
+    is_measured: np.ndarray  # It tells where its object is,
+    is_whole: np.ndarray  # and shows all of it that the camera can see.
+    is_leading: np.ndarray  # No other camera, which has placed the object, still sees it.
+
+
+def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) -> Reliability:
+    """Add each detection to the evidence, size and appearance of the object in its row."""
+    detections, places, located = seen.detections, seen.places, seen.located
+    if not detections:
+        return Reliability(*np.zeros((3, 0), bool))
+    records, now = table.records, located.now
+    # What a known object looks like with the lights off says nothing about it.
+    is_lit = ~(records["is_confirmed"][rows] & is_dark(located.grid.color))
+    sightings = _sightings(seen, records["center"][rows], now.step * is_lit)
+    leaders = records["camera"][rows]
+    is_leading = (leaders == located.camera_number) | (records["seen_by"][rows] >> leaders & 1 == 0)
+    sightings["radius"] *= is_leading  # From another side it has another size and centre.
+    records["seen_by"][rows] |= 1 << located.camera_number
+    _count_sightings(records, table.sides, rows, sightings, now)
+    x, y, path_length = located.accumulated_motion
+    centers = np.array([each.samples for each in detections]).mean(axis=1)
+    records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
+
+    is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
+    may_be_part = is_cut | _has_shrunk(records, rows, places, is_leading, now.step)
+    rates = _averaging_rates(records, rows, may_be_part, places.is_placed, places.radii, now.step)
+    rates *= is_lit
+    histograms = np.array([each.histogram for each in detections])
+    thumbnails = np.array([each.thumbnail for each in detections])
+    renewal = np.where(seen.is_relit & (rates > 0), 1, rates)
+    _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, renewal)
+    _take_color_samples(table, rows, seen, (rates > 0) & (records["world"][rows] == NOWHERE))
+
+    measured = np.array([each.measured for each in detections])
+    usual = records["mean_measured"][rows]
+    records["mean_measured"][rows] += (measured - usual) * np.maximum(rates, AVERAGING.slowest_rate)
+    is_measured = places.is_placed & is_lit & (measured >= AVERAGING.measured_share * usual)
+    if located.pose and located.pose.world.is_estimated:
+        # A place in the frame of given poses is worth more than one from our own odometry.
+        is_measured &= ~table.worlds.are_given(records["world"][rows])
+    is_whole = is_measured & (rates > 0)
+    is_sized = is_whole & is_leading
+    whole, radii = rows[is_sized], places.radii[is_sized]
+    means = records["mean_radius"][whole]
+    # Or an object that slides behind another would shrink to its last part, bit by bit.
+    growth = np.where(is_cut[is_sized], np.maximum(radii - means, 0), radii - means)
+    records["mean_radius"][whole] += growth * np.where(means, rates[is_sized], 1)
+    return Reliability(is_measured, is_whole, is_leading)
+
+
+def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: np.ndarray) -> None:
+    """The objects of a mask of the detections are where those are."""
+    if not (which.any() and (pose := seen.located.pose)):
+        return
+    records, places, moved = table.records, seen.places, rows[which]
+    records["world"][moved], records["position_uncertainty"][moved] = (
+        table.world_code(pose.world),
+        0,
+    )
+    records["viewpoint"][moved], records["odometer"][moved] = pose.position, seen.located.odometer
+    records["center"][moved], records["radius"][moved] = places.centers[which], places.radii[which]
+    records["camera"][moved] = seen.located.camera_number
+    table.samples[moved] = places.samples[which]
+    _take_color_samples(table, rows, seen, which)
+
+
+def _take_color_samples(
+    table: ObjectTable, rows: np.ndarray, seen: Observation, which: np.ndarray
+) -> None:
+    for index in np.flatnonzero(which).tolist():
+        row = rows[index]
+        table.colors[row], table.records["light"][row] = seen.detections[index].color_samples
+
+
+def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
+    """Add one object's evidence to another's. True if the ended one's place is the newer."""
+    kept, ended = table.records[kept_row], table.records[ended_row]
+    is_newer = ended["last_seen"] > kept["last_seen"]
+    is_simultaneous = kept["seen_by"] and ended["seen_by"]
+    takes_place = bool(is_newer and ended["world"] != NOWHERE and not is_simultaneous)
+    if is_simultaneous:  # Each camera has to know its own side again.
+        squares = np.square(table.histograms[[kept_row, ended_row]])
+        table.histograms[kept_row] = np.sqrt(squares.mean(axis=0))
+    taken = []
+    if is_newer:
+        taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
+        taken += ["is_disturbed", "is_watched", "gone_at", "gone_odometer", "was_taken"]
+        taken += ["absence_camera", "is_seen_in_this_visit"]
+        taken += ["direction", "path_length"]
+    if takes_place:
+        taken += [
+            "world",
+            "center",
+            "radius",
+            "mean_radius",
+            "viewpoint",
+            "odometer",
+            "position_uncertainty",
+        ]
+        taken += ["light", "camera"]
+        for array in (table.samples, table.colors, table.histograms):
+            array[kept_row] = array[ended_row]
+    if ended["first_seen"] < kept["first_seen"]:
+        taken += ["first_seen", "first_seen_ns", "is_from_earlier_visit"]
+    for name in taken:
+        kept[name] = ended[name]
+    for name in ("sightings", *EVIDENCE):
+        kept[name] += ended[name]
+    for name in ("peak_quality", "score", "is_pinned", "is_held"):
+        kept[name] = max(kept[name], ended[name])
+    kept["seen_by"] |= ended["seen_by"]
+    if kept["seen_by"]:
+        kept["state"] = VISIBLE
+    table.sides[kept_row] += table.sides[ended_row]
+    return takes_place
+
+
+def withhold_evidence(table: ObjectTable, row: int, part_row: int) -> None:
+    """Take back what `pool_evidence` has added of a part."""
+    for name in ("sightings", *EVIDENCE):
+        table.records[name][row] -= table.records[name][part_row]
+    table.sides[row] = np.maximum(table.sides[row] - table.sides[part_row], 0)
+
+
+def _has_shrunk(
+    records: np.ndarray, rows: np.ndarray, places: Places, is_leading: np.ndarray, step: float
+) -> np.ndarray:
+    """Those found in their places but far smaller are taken for a part, until that has lasted."""
+    means = records["mean_radius"][rows]
+    has_shrunk = is_leading & places.is_placed & (places.radii < AVERAGING.partial_radius * means)
+    has_shrunk &= np.linalg.norm(places.centers - records["center"][rows], axis=1) < means
+    records["mean_radius"][rows[has_shrunk]] *= 1 - step * AVERAGING.shrinking
+    return has_shrunk
+
+
+def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
+    for name in ("quality", "clarity", "is_truncated", "area", "person"):
+        sightings[name] = [getattr(each, name) for each in seen.detections]
+    sightings["quality"] *= np.where(find_legs(seen), LEG_QUALITY, 1)
+    sightings["network_score"] = [each.network_score or 0 for each in seen.detections]
+    sightings["is_scored"] = [each.network_score is not None for each in seen.detections]
+    sightings["step"], sightings["affinity"] = steps, seen.affinities
+    sightings["side"] = sides_seen(places.centers, seen.located)
+    if pose := seen.located.depth_pose:
+        sightings["radius"] = places.radii * places.is_placed
+        sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
+        sightings["shift"] = np.linalg.norm(places.centers - last_centers, axis=1)
+    sightings["is_handled"] = are_handled(seen, sightings["shift"])
+    return sightings
+
+
+def sides_seen(centers: np.ndarray, located: LocatedFrame) -> np.ndarray:
+    """From which of `SIDES` the camera sees each of Nx3 places. Without depth there is one."""
+    if not (pose := located.depth_pose):
+        return np.full(len(centers), SIDES // 2)
+    towards = pose.position - centers
+    thirds = np.rint(towards / (np.abs(towards).max(axis=1, keepdims=True) + 1e-9))
+    return (thirds.astype(np.int64) + 1) @ (9, 3, 1)
+
+
+@kernel
+def _count_sightings(
+    records: np.ndarray,
+    sides: np.ndarray,
+    rows: np.ndarray,
+    sightings: np.ndarray,
+    now: Moment,
+) -> None:
+    for index, row in enumerate(rows):
+        record, sighting = records[row], sightings[index]
+        quality, step = sighting.quality, max(sighting.step, ROUNDING)
+        if record.sightings == 0:
+            record.first_seen_ns, record.first_seen = now.stamp_ns, now.time
+        if now.time >= record.last_seen:  # Another camera may be ahead.
+            record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
+        record.is_seen_in_this_visit = True
+        record.state, record.is_stored, record.time_absent = VISIBLE, False, 0.0
+        record.is_disturbed = record.is_watched = record.was_taken = False
+        record.sightings += 1
+        record.time_seen += step
+        record.quality_sum += step * quality
+        record.quality_squares += step * quality**2
+        rate = min(step / AVERAGING.peak_time, AVERAGING.fastest_rate)
+        record.recent_quality += rate * (quality - record.recent_quality)
+        record.peak_quality = max(record.peak_quality, record.recent_quality)
+        record.affinity_sum += step * sighting.affinity
+        record.clarity_sum += step * sighting.clarity
+        record.time_truncated += step * sighting.is_truncated
+        record.log_area_sum += step * np.log(sighting.area)
+        record.person_sum += step * sighting.person
+        record.network_score_sum += step * sighting.network_score
+        record.time_scored += step * sighting.is_scored
+        record.time_handled += step * sighting.is_handled
+        record.distance_sum += step * sighting.distance
+        if min(record.mean_radius, sighting.radius) > 0:
+            record.resizing_sum += step * abs(np.log(sighting.radius / record.mean_radius))
+            record.wander_sum += step * min(sighting.shift / record.mean_radius, 1)
+        side = sides[row, int(sighting.side)]
+        side[0] += step
+        side[2] += step * quality
+
+
+@kernel
+def _averaging_rates(
+    records: np.ndarray,
+    rows: np.ndarray,
+    may_be_part: np.ndarray,
+    is_placed: np.ndarray,
+    radii: np.ndarray,
+    step: float,
+) -> np.ndarray:
+    """Each sighting's weight in its object's means: 0 for a part of it."""
+    rates = np.zeros(len(rows))
+    for index, row in enumerate(rows):
+        record = records[row]
+        is_whole = (
+            is_placed[index] and radii[index] >= AVERAGING.partial_radius * record.mean_radius
+        )
+        is_young = record.sightings <= AVERAGING.young
+        if is_whole or is_young or not may_be_part[index]:
+            steady = min(step / AVERAGING.time_constant, AVERAGING.fastest_rate)
+            rates[index] = max(1 / record.sightings, steady)
+    return rates
+
+
+@kernel
+def _average_appearance(
+    mean_histograms: np.ndarray,
+    mean_thumbnails: np.ndarray,
+    rows: np.ndarray,
+    histograms: np.ndarray,
+    thumbnails: np.ndarray,
+    rates: np.ndarray,
+) -> None:
+    """Histograms are stored as square roots, so their squares are averaged."""
+    for index, row in enumerate(rows):
+        rate = rates[index]
+        for entry in range(histograms.shape[1]):
+            old, new = mean_histograms[row, entry], histograms[index, entry]
+            mean_histograms[row, entry] = np.sqrt((1 - rate) * old**2 + rate * new**2)
+        for entry in range(thumbnails.shape[1]):
+            old, new = mean_thumbnails[row, entry], thumbnails[index, entry]
+            mean_thumbnails[row, entry] = (1 - rate) * old + rate * new

@@ -1,0 +1,85 @@
+"""Converts the object table to the arrays of a saved map, and back.
+
+The saved form is a released format, so it does not follow changes of the table. Its field `world`
+holds the number of an estimated frame, or -1 - n for the n-th name in the list of given frames.
+"""
+
+import numpy as np
+from numpy.lib.recfunctions import rename_fields, repack_fields
+
+from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.mapping.objects import STATES, Objects
+from sal_ros.mapping.table import ARRAYS, OBJECT, OBJECT_ROW, ObjectTable
+from sal_ros.mapping.world_codes import NOWHERE, WorldCodes
+
+Arrays = dict[str, np.ndarray]
+
+_SAVED_NAMES = {
+    "position_uncertainty": "doubt",
+    "absence_camera": "witness",
+    "network_score_sum": "verdict_sum",
+    "time_scored": "time_judged",
+}
+_UNSAVED = {"kind", "is_from_earlier_visit", "is_seen_in_this_visit"}  # A new visit sets these.
+_SAVED = [name for name in OBJECT.names or () if name not in _UNSAVED]
+
+
+def given_frames(objects: Objects) -> list[str]:
+    """Return the names of the frames of given poses. The list only grows during a run."""
+    worlds = objects.table.worlds.by_code().values()
+    return [world.name for world in worlds if not world.is_estimated]
+
+
+def revisions(objects: Objects, ids: list[int]) -> list[object]:
+    """Return a value for each object that changes when its row needs to be saved again."""
+    return objects.table.records[objects.table.rows(ids)][["id", "state", "score"]].tolist()
+
+
+def table_arrays(objects: Objects, ids: list[int]) -> Arrays:
+    """Return the rows of some objects in their saved form."""
+    table, given = objects.table, given_frames(objects)
+    arrays = {name: getattr(table, name)[table.rows(ids)] for name in ARRAYS}
+    records = repack_fields(arrays["records"][_SAVED])
+    saved_codes = {NOWHERE: NOWHERE} | {
+        code: world.number or -1 - given.index(world.name)
+        for code, world in table.worlds.by_code().items()
+    }
+    records["world"] = [saved_codes[code] for code in records["world"].tolist()]
+    # Offsets from the centre keep their millimetres in float32, however far away the origin is.
+    arrays["samples"] -= records["center"][:, None]
+    smaller = {name: arrays[name].astype(np.float32) for name in ("samples", "sides", "thumbnails")}
+    return arrays | smaller | {"records": rename_fields(records, _SAVED_NAMES)}
+
+
+def objects_of(parts: list[Arrays], given: list[str], next_id: int) -> Objects:
+    """Join saved rows into objects that have no details yet. Raise ValueError if they are unsound.
+
+    Fields are matched by name, so a map from a release with other fields still loads.
+    """
+    empty, count = ObjectTable(), sum(len(part["records"]) for part in parts)
+    arrays = {
+        name: np.zeros((count, *(like := getattr(empty, name)).shape[1:]), like.dtype)
+        for name in ARRAYS
+    }
+    records, start = arrays["records"], 0
+    for part in parts:
+        rows = slice(start, start := start + len(part["records"]))
+        for name in _SAVED:
+            if (saved_name := _SAVED_NAMES.get(name, name)) in (part["records"].dtype.names or ()):
+                records[name][rows] = part["records"][saved_name]
+        for name in ARRAYS[1:]:
+            arrays[name][rows] = part[name]
+    arrays["samples"] += records["center"][:, None]
+    records["kind"] = OBJECT_ROW
+
+    is_sound = (records["id"] > 0) & (records["id"] < next_id) & (records["time_seen"] > 0)
+    is_sound &= (records["world"] >= -len(given)) & np.isin(records["state"], [*STATES])
+    if not is_sound.all() or len(np.unique(records["id"])) < count:
+        raise ValueError("the map does not fit its objects")
+
+    saved_codes = records["world"].tolist()
+    worlds = {-1 - index: CoordinateFrame(name) for index, name in enumerate(given)}
+    worlds |= {code: CoordinateFrame.estimated(code) for code in saved_codes if code > 0}
+    codes = {saved: code for code, saved in enumerate([NOWHERE, *worlds])}
+    records["world"] = [codes[saved] for saved in saved_codes]
+    return Objects(ObjectTable.of(arrays, WorldCodes(worlds.values())))

@@ -1,0 +1,208 @@
+"""An object's cloud: grown as the camera moves, carved by free space, begun anew if it moves."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.data.cloud import CLOUD, Cloud
+from sal_ros.data.detection import Detection
+from sal_ros.data.observation import Observation
+from sal_ros.data.stamps import ROUNDING
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.cloud_filters import own_points, shift_onto
+from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.mapping.shape.motion_check import Sighting
+from sal_ros.runtime.kernel import kernel
+
+
+class FusionRules(NamedTuple):
+    """Shifts are shares of the distance between camera and object."""
+
+    still_shift: float = 0.012  # of the camera, turns included
+    new_view_shift: float = 0.12  # of the camera; a smaller one shows nothing new
+    suspect_shift: float = 0.02  # of the object's centre; beyond it the object may have moved
+    on_surface: float = 0.008  # metres beyond the sensor's noise
+    most_free: float = 0.2  # of a cloud; if depth sees through more, it is in the wrong place
+    patience: float = 0.15  # seconds for which a change must last
+    fewest_frames: int = 2  # likewise, if the camera moves: one may have a poor pose
+    same_size: float = 0.03  # by which the radii of two masks of the same part differ
+    growth: float = 1.1  # of a mask, which may have taken in a hand,
+    growth_patience: float = 1.0  # so that it has to last for so many seconds
+    # Unless so much of a sighting lies so near to another camera's or visit's box, it has moved.
+    least_known: float = 0.6
+    disagreement: float = 0.02
+
+
+FUSION = FusionRules()
+
+
+class _Watch(NamedTuple):
+    """One camera's sightings."""
+
+    fused: Sighting  # the latest that went into the cloud
+    recent: Sighting | None  # the first from where the camera is now
+    changed_time: float = 0.0
+    changed_frames: int = 0
+
+    @property
+    def has_lasted(self) -> bool:
+        return self.changed_time >= FUSION.patience - ROUNDING
+
+    def changed(self, step: float) -> "_Watch":
+        return _Watch(self.fused, self.recent, self.changed_time + step, self.changed_frames + 1)
+
+
+class CloudFusion:
+    __slots__ = ("_has_one_side", "_watches", "cloud")
+
+    def __init__(self, cloud: Cloud | None = None) -> None:
+        self.cloud, self._has_one_side = cloud, False
+        self._watches: dict[int, _Watch] = {}  # by camera
+
+    def update(self, seen: Observation, index: int, is_whole: bool, is_leading: bool) -> bool:
+        """Take in the frame's detection `index`, which has a place. True if it has moved."""
+        now, camera = Sighting.of(seen, index), seen.located.camera_number
+        if not (self.cloud and self.cloud.frame_id == now.pose.world.name):
+            if is_whole:
+                self._begin(now, seen, index)
+            return False
+        if camera not in self._watches:
+            return self._from_new_camera(now, seen, index, is_whole, is_leading)
+        fused, recent, *_ = watch = self._watches[camera]
+        if recent and recent.pose.distance_to(now.pose) < FUSION.still_shift * now.distance:
+            return self._from_same_place(recent, now, seen, index, is_whole)
+
+        is_new_view = math.dist(now.pose.position, fused.pose.position) > (
+            FUSION.new_view_shift * now.distance
+        )
+        is_due = is_new_view or now.shift_from(fused) > FUSION.suspect_shift * now.distance
+        earlier = [*([recent] if recent else []), *([fused] if is_due else [])]
+        if any(each.differs_from(now) and each.is_refuted(seen, index) for each in earlier):
+            watch = self._watches[camera] = watch.changed(seen.located.now.step)
+            has_moved = watch.has_lasted and watch.changed_frames >= FUSION.fewest_frames
+            if has_moved:
+                self._begin(now, seen, index)
+            return has_moved
+        self._watches[camera] = _Watch(fused, now if is_whole else recent)
+        if is_whole and is_due:
+            self._has_one_side = False
+            self._extend(now, seen, index, is_new_view=True)
+        return False
+
+    def move(self, motion: np.ndarray, world: CoordinateFrame) -> None:
+        self.cloud = self.cloud and self.cloud.transformed(motion, world.name)
+        self._watches = {
+            camera: _Watch(fused.moved(motion, world), recent and recent.moved(motion, world))
+            for camera, (fused, recent, *_) in self._watches.items()
+        }
+
+    def coarsen(self) -> None:
+        self.cloud = self.cloud and self.cloud.coarsened()
+        self._watches = {
+            camera: _Watch(watch.fused.thinned(), None) for camera, watch in self._watches.items()
+        }
+
+    def forget_cameras(self) -> None:
+        self._watches, self._has_one_side = {}, False
+
+    def copy(self) -> "CloudFusion":
+        twin = CloudFusion(self.cloud)
+        twin._watches, twin._has_one_side = {**self._watches}, self._has_one_side
+        return twin
+
+    def _from_new_camera(
+        self, now: Sighting, seen: Observation, index: int, is_whole: bool, is_leading: bool
+    ) -> bool:
+        """Another camera, or an earlier visit, has made the cloud."""
+        assert self.cloud
+        box, points = self.cloud.box, transform(now.pose.matrix, now.points)
+        if box and box.share_of(points, FUSION.disagreement * now.distance) < FUSION.least_known:
+            # Of two cameras that disagree, each would undo the other's cloud in turn.
+            if self._watches and not is_leading:
+                return False
+            self._begin(now, seen, index)
+            return True
+        if is_whole:
+            self._has_one_side = False
+            self._extend(now, seen, index, is_new_view=True)
+        return False
+
+    def _from_same_place(
+        self, recent: Sighting, now: Sighting, seen: Observation, index: int, is_whole: bool
+    ) -> bool:
+        """The poses hardly err, so millimetres count."""
+        camera = seen.located.camera_number
+        watch = self._watches[camera]
+        if not recent.differs_from(now):
+            self._watches[camera] = _Watch(watch.fused, recent)
+            return False
+        watch = self._watches[camera] = watch.changed(seen.located.now.step)
+        if not watch.has_lasted:
+            return False
+        detection = seen.detections[index]
+        is_clear = is_whole and not (detection.is_occluded or detection.is_truncated)
+        has_moved = recent.is_refuted(seen, index)
+        has_grown = now.radius > FUSION.growth * recent.radius
+        if has_grown and not has_moved and watch.changed_time < FUSION.growth_patience:
+            return False
+        if has_moved or (is_clear and self._has_one_side):
+            self._begin(now, seen, index)
+            return True
+        if is_clear and abs(now.radius / recent.radius - 1) < FUSION.same_size:
+            assert self.cloud  # It has slid along itself, which depth hardly refutes.
+            self.cloud = self.cloud.transformed(now.shift_since(recent), self.cloud.frame_id)
+        if is_whole:  # Only its mask is another.
+            self._extend(now, seen, index, is_new_view=False)
+        return False
+
+    def _begin(self, now: Sighting, seen: Observation, index: int) -> None:
+        self.cloud, self._has_one_side = _cloud_of(seen.detections[index], now.pose, 1), True
+        self._watches = {seen.located.camera_number: self._watch_from(now, seen)}
+
+    def _watch_from(self, now: Sighting, seen: Observation) -> _Watch:
+        """What keeps moving needs no new patience in each frame."""
+        watch = self._watches.get(seen.located.camera_number)
+        return watch._replace(fused=now, recent=now) if watch else _Watch(now, now)
+
+    def _extend(self, now: Sighting, seen: Observation, index: int, is_new_view: bool) -> None:
+        assert self.cloud
+        camera = seen.located.camera_number
+        # Without a new view, none may come to bear this one out.
+        weight = 1 if is_new_view else CLOUD.most_weight // 2
+        old, new = self.cloud, _cloud_of(seen.detections[index], now.pose, weight)
+        is_shared = bool(self._watches.keys() - {camera})
+        if is_new_view and not is_shared:  # Two cameras' sides would be drawn onto each other.
+            old = old.transformed(shift_onto(old.points, new.points), old.frame_id)
+        visibility = seen.located.visibility(old.points)
+        is_free = visibility.gaps > FUSION.on_surface
+        if is_shared and camera != next(iter(self._watches)):  # Only the first one carves.
+            self.cloud = old.extended(new)
+        elif np.average(is_free, weights=old.weights) > FUSION.most_free:
+            self._begin(now, seen, index)
+        else:
+            votes = weight * _vote(*visibility, seen.labels.ravel(), index + 1)
+            self.cloud = old.extended(new, votes)
+        self._watches[camera] = self._watch_from(now, seen)
+
+
+def _cloud_of(detection: Detection, pose: Pose, weight: int) -> Cloud:
+    is_own = own_points(detection.points, detection.supports)
+    return Cloud(
+        pose.world.name,
+        transform(pose.matrix, detection.points[is_own]),
+        detection.colors[is_own],
+        np.full(is_own.sum(), weight, np.int64),
+        detection.supports and detection.supports.transformed(pose.matrix),
+    )
+
+
+@kernel
+def _vote(cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int) -> np.ndarray:
+    """For or against each point of a cloud, by its visibility and the detection `number`."""
+    votes = np.empty(len(cells), np.int64)
+    for index, cell in enumerate(cells):
+        is_own, is_free = cell >= 0 and labels[cell] == number, gaps[index] > FUSION.on_surface
+        is_on_surface = (cell >= 0) & (abs(gaps[index]) <= FUSION.on_surface)
+        votes[index] = is_on_surface * (2 * is_own - 1) - is_free
+    return votes

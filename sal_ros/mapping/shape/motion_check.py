@@ -1,0 +1,125 @@
+"""One sighting's points, by which a later frame tells whether the object has moved."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.data.detection import SAMPLES
+from sal_ros.data.observation import Observation
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.runtime.kernel import kernel
+
+
+class MotionRules(NamedTuple):
+    least_shift: float = 0.003  # of its distance: the noise of a mask's centre and extent
+    pose_error: float = 0.3  # of the camera's motion in between
+    off_surface: float = 0.004  # metres beyond the sensor's noise
+    most_off_surface: float = 0.008
+    covering: float = 0.04  # metres
+    least_share: float = 0.06  # of its points that depth must refute, with a still camera
+    most_share: float = 0.4  # with any
+    same_side: float = 0.24  # of its distance, within which the camera should see the same points
+
+
+MOTION = MotionRules()
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    pose: Pose
+    points: np.ndarray  # Nx3, in the camera's frame
+
+    @classmethod
+    def of(cls, seen: Observation, index: int) -> "Sighting":
+        assert seen.located.pose
+        return cls(seen.located.pose, seen.detections[index].points)
+
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray, float]:
+        return _moments(self.points, self.pose.matrix)
+
+    @property
+    def distance(self) -> float:
+        return math.dist(self._moments[0], self.pose.position)
+
+    @property
+    def radius(self) -> float:
+        return self._moments[2]
+
+    def shift_from(self, other: "Sighting") -> float:
+        return math.dist(self._moments[0], other._moments[0])
+
+    def shift_since(self, other: "Sighting") -> np.ndarray:
+        """As a 4x4 motion."""
+        motion = np.eye(4)
+        motion[:3, 3] = self._moments[0] - other._moments[0]
+        return motion
+
+    def differs_from(self, other: "Sighting") -> bool:
+        """In place, size or orientation, by more than noise and the poses explain."""
+        (_, ours, radius), (_, theirs, _) = self._moments, other._moments
+        reshaping = math.dist(ours, theirs) / max(radius, 1e-6)
+        allowed = MOTION.least_shift * self.distance + self._pose_error(other.pose) / 2
+        return max(self.shift_from(other), reshaping) > allowed
+
+    def is_refuted(self, seen: Observation, index: int) -> bool:
+        """Whether the frame's depth shows that the object of its detection `index` has moved."""
+        pose = seen.located.pose
+        assert pose
+        error = self._pose_error(pose)
+        gap = min(MOTION.off_surface + error, MOTION.most_off_surface)
+        visibility = seen.located.visibility(transform(self.pose.matrix, self.points))
+        free, buried, covered = _off_surface(*visibility, seen.labels.ravel(), index + 1, gap)
+        # From the same side, points buried in the object's own mask mean that it came nearer.
+        is_same_side = (
+            math.dist(pose.position, self.pose.position) < MOTION.same_side * self.distance
+        )
+        needed = min(MOTION.least_share + error / max(self.radius, 1e-6), MOTION.most_share)
+        # Only a few, and far before the others, are fingers that the mask has taken in.
+        buried += covered * (2 * covered > len(self.points))
+        return free + buried * is_same_side > needed * len(self.points)
+
+    def moved(self, motion: np.ndarray, world: CoordinateFrame) -> "Sighting":
+        return Sighting(Pose(motion @ self.pose.matrix, world), self.points)
+
+    def thinned(self) -> "Sighting":
+        return Sighting(self.pose, self.points[:: len(self.points) // SAMPLES + 1].copy())
+
+    def _pose_error(self, later: Pose) -> float:
+        return MOTION.pose_error * self.pose.distance_to(later)
+
+
+@kernel
+def _moments(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """In the world: the mean of Nx3 points, their flat covariance matrix, and their RMS radius."""
+    mean, covariance, point = np.zeros(3), np.zeros(9), np.empty(3)
+    for index in range(len(points)):
+        x, y, z = points[index, 0], points[index, 1], points[index, 2]
+        for axis in range(3):
+            point[axis] = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z
+            mean[axis] += point[axis] / len(points)
+        for entry in range(9):
+            covariance[entry] += point[entry // 3] * point[entry % 3] / len(points)
+    for entry in range(9):
+        covariance[entry] -= mean[entry // 3] * mean[entry % 3]
+    for axis in range(3):
+        mean[axis] += pose[axis, 3]
+    return mean, covariance, np.sqrt(max(covariance[0] + covariance[4] + covariance[8], 0))
+
+
+@kernel
+def _off_surface(
+    cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int, least_gap: float
+) -> tuple[int, int, int]:
+    """How many points are seen through, just behind the detection `number`, and far behind it."""
+    free = buried = covered = 0
+    for index, cell in enumerate(cells):
+        free += gaps[index] > least_gap
+        if cell >= 0 and labels[cell] == number and gaps[index] < -least_gap:
+            buried += gaps[index] > -MOTION.covering
+            covered += gaps[index] <= -MOTION.covering
+    return free, buried, covered

@@ -1,0 +1,1 @@
+"""The fitted models, and the code that evaluates those that are boosted trees."""

@@ -1,0 +1,116 @@
+"""A frame's depth edges, and how well they fall on its colour edges under each correction."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.data.frame import Frame
+from sal_ros.preprocessing.grid_images import grid_stride, reduced
+from sal_ros.runtime.kernel import kernel
+
+REACH = 12  # cells of shift in each direction
+SIDE, ROW = 2 * REACH + 1, 32  # of the shifts; and that rounded up, which makes it vector code
+JUMP = 0.03  # of the distance, between two neighbouring cells
+WIDEST_SHADOW = 8  # cells without depth that an edge may span
+FAINT_GRADIENT = 3.0  # RGB levels; keeps noise from counting as an edge
+FEWEST_EDGES, MOST_EDGES = 150, 600  # cells
+PIVOT_DEPTH = 1.5  # metres, at which parallax is taken to be nothing
+
+
+class Edges(NamedTuple):
+    cells: np.ndarray  # Nx4 float32: x, y, the nearer side's depth, and 1 for a step along y
+    gradients: np.ndarray  # of the colour along x and along y, less their mean; padded with zeros
+    stride: int
+
+    def fits(self, zooms: np.ndarray, parallaxes: np.ndarray) -> np.ndarray:
+        """The mean colour gradient at the moved edges, as zooms x parallaxes x down x right.
+
+        The shifts run from -`REACH` to `REACH`, and parallax is in cells at one metre.
+        """
+        return _fits(self.cells, self.gradients, zooms, parallaxes)[..., :SIDE]
+
+
+def find_edges(frame: Frame) -> Edges | None:
+    """None if the depth has too few to tell anything."""
+    if frame.depth is None:
+        return None
+    stride = grid_stride(frame)
+    height, width = (side // stride for side in frame.depth.shape)
+    cells = _depth_steps(frame.depth[::stride, ::stride][:height, :width].copy())
+    if len(cells) < FEWEST_EDGES:
+        return None
+    color = cv2.GaussianBlur(reduced(frame.color, stride), (3, 3), 0)
+    gradients = np.array([_gradient(color, axis) for axis in (0, 1)])
+    return Edges(cells[:: -(-len(cells) // MOST_EDGES)].copy(), gradients, stride)
+
+
+def _gradient(color: np.ndarray, axis: int) -> np.ndarray:
+    """Against its surroundings', so that print does not outweigh outlines."""
+    gradient = _steepest(color, axis)
+    gradient /= cv2.blur(gradient, (9, 9)) + FAINT_GRADIENT
+    gradient -= gradient.mean()
+    return cv2.copyMakeBorder(
+        gradient, REACH, REACH, REACH, REACH + ROW - SIDE, cv2.BORDER_CONSTANT
+    )
+
+
+@kernel
+def _steepest(color: np.ndarray, axis: int) -> np.ndarray:
+    """The largest difference in any channel between each cell's two neighbours along the axis."""
+    height, width, _ = color.shape
+    flat, gradient = color.ravel(), np.zeros(height * width, np.float32)
+    offset = width if axis else 1
+    after, inner = flat[6 * offset :], gradient[offset:-offset]
+    for cell in range(len(inner)):
+        steepest = np.float32(0)
+        for index in range(3 * cell, 3 * cell + 3):
+            steepest = max(steepest, abs(np.float32(after[index]) - np.float32(flat[index])))
+        inner[cell] = steepest
+    return gradient.reshape(height, width)
+
+
+@kernel
+def _depth_steps(depth: np.ndarray) -> np.ndarray:
+    """As `Edges.cells`. A projector's shadow lies on the farther surface."""
+    steps, count = np.empty((2 * depth.size, 4), np.float32), 0
+    for axis in range(2):
+        lines, length = depth.shape[axis], depth.shape[1 - axis]
+        for line in range(lines):
+            last, last_z, last_rise = -WIDEST_SHADOW - 2, np.float32(0), np.float32(0)
+            for cell in range(length):
+                z = depth[cell, line] if axis else depth[line, cell]
+                if not z > 0:
+                    continue
+                rise, nearer, span = abs(z - last_z), min(z, last_z), cell - last
+                # On a steep slope the last cells rose as much.
+                if span <= WIDEST_SHADOW + 1 and rise > JUMP * nearer + 2 * span * last_rise:
+                    along = cell - 0.5 if z < last_z else last + 0.5
+                    steps[count, axis], steps[count, 1 - axis] = along, line
+                    steps[count, 2], steps[count, 3] = nearer, axis
+                    count += 1
+                last, last_z = cell, z
+                last_rise = (last_rise + min(rise / span, JUMP * z)) / 2
+    return steps[:count]
+
+
+@kernel
+def _fits(
+    cells: np.ndarray, padded: np.ndarray, zooms: np.ndarray, parallaxes: np.ndarray
+) -> np.ndarray:
+    flat, (_, rows, columns) = padded.ravel(), padded.shape
+    height, width = rows - 2 * REACH, columns - ROW + 1
+    cx, cy = (width - 1) / 2, (height - 1) / 2
+    fits = np.zeros((len(zooms), len(parallaxes), SIDE, ROW), np.float32)
+    for i, zoom in enumerate(zooms):
+        for j, parallax in enumerate(parallaxes):
+            sums = fits[i, j].ravel()
+            for x, y, z, axis in cells:
+                u = round(cx + zoom * (x - cx) + parallax * (1 / z - 1 / PIVOT_DEPTH))
+                v = round(cy + zoom * (y - cy))
+                if 0 <= u < width and 0 <= v < height:
+                    for down in range(SIDE):
+                        start = (int(axis) * rows + v + down) * columns + u
+                        for right in range(ROW):
+                            sums[np.uint64(down * ROW + right)] += flat[np.uint64(start + right)]
+    return fits / np.float32(len(cells))

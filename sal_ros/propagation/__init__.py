@@ -1,0 +1,1 @@
+"""Choosing the frames of fast video that are detected, and propagating masks to the others."""

@@ -1,0 +1,47 @@
+"""The camera's motion since the last search, from dense flow and depth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.data.frame import Frame
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.feature_tracking import corners_by_flow
+from sal_ros.geometry.grid import Grid
+from sal_ros.geometry.optical_flow import Flow
+from sal_ros.propagation.scene_flow import point_pairs
+
+
+class FitRules(NamedTuple):
+    fewest: int = 12
+    # Shares of a point's distance, by which it may miss in each round of reweighting.
+    tolerances: tuple[float, ...] = (0.03, 0.015, 0.008)
+    most_error: float = 0.02  # of the median point
+
+
+FIT = FitRules()
+
+
+def camera_motion_by_flow(flow: Flow, earlier: Grid, frame: Frame) -> np.ndarray | None:
+    """The 4x4 motion that carries the earlier camera's points to this one's, if most agree."""
+    cells = corners_by_flow(flow, ~earlier.ignored).after.astype(int)  # Elsewhere flow is a guess.
+    pairs = point_pairs(flow, cells, earlier, frame)
+    before, now = pairs[:, ~np.isnan(pairs[0, :, 2])]
+    if len(now) < FIT.fewest:
+        return None
+    motion, distances = np.eye(4), now[:, 2]
+    motion[:3, 3] = np.sort(now - before, axis=0)[len(now) // 2]
+    for tolerance in FIT.tolerances:
+        errors = np.linalg.norm(transform(motion, before) - now, axis=1) / distances
+        motion = _rigid_fit(before, now, (distances * (1 + (errors / tolerance) ** 2)) ** -2)
+    return motion if np.sort(errors)[len(errors) // 2] < FIT.most_error else None
+
+
+def _rigid_fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """By Kabsch's method."""
+    start, end = (weights @ points / weights.sum() for points in (before, after))
+    u, _, vt = np.linalg.svd((after - end).T * weights @ (before - start))
+    u[:, 2] *= np.sign(np.linalg.det(u @ vt))
+    motion = np.eye(4)
+    motion[:3, :3], motion[:3, 3] = u @ vt, end - u @ vt @ start
+    return motion

@@ -1,0 +1,89 @@
+"""Decides for each frame of a camera whether it is detected or propagated."""
+
+from typing import NamedTuple
+
+from sal_ros.config import Config
+from sal_ros.data.frame import Frame
+from sal_ros.data.stamps import LONGEST_STEP, Moment
+from sal_ros.geometry.optical_flow import Flow, FlowImage
+from sal_ros.preprocessing.grid_images import color_grid
+from sal_ros.propagation.propagator import Motion, Propagator
+from sal_ros.propagation.stillness import is_unchanged
+
+
+class ScheduleRules(NamedTuple):
+    """How the time between two detected frames differs from the setting `detect_period`."""
+
+    color_only_share: float = 0.8  # of the period; without depth the flow is less reliable
+    hurry_factor: float = 2.5  # times the period, for a caller who would otherwise drop frames
+    settling_time: float = 2.0  # seconds after a change, which the map needs to take it in
+    still_period: float = 0.5  # seconds between detected frames once a still scene has settled
+
+
+SCHEDULE = ScheduleRules()
+
+
+class FramePlan(NamedTuple):
+    """What to do with one frame, and the optical flow that was measured to decide it."""
+
+    motion: Motion | None  # since the last detected frame; None if this frame must be detected
+    now: Moment  # The step of a detected frame includes the propagated frames before it.
+    image: FlowImage
+    flow: Flow | None  # from the last detected frame, if it was measured
+    step_flow: Flow | None  # from the previous frame, if it was measured
+
+
+class FrameScheduler:
+    """Follows one camera's frames with optical flow, and plans which of them are detected."""
+
+    def __init__(self) -> None:
+        self._image: FlowImage | None = None  # of the previous frame
+        self._flow: Flow | None = None  # from the last detected frame to the previous frame
+        self._propagated_time = 0.0  # seconds since the last detected frame
+        self._changed_at = 0.0
+
+    def plan(
+        self, frame: Frame, now: Moment, last: Propagator | None, config: Config, hurry: bool
+    ) -> FramePlan:
+        """Plan the camera's next frame. `last` holds its last detected frame, if that is usable."""
+        grid = color_grid(frame)
+        previous, image = self._image, FlowImage.of(grid.color)
+        if not (previous and previous.shape == image.shape):
+            previous = last = None
+        if last and not _have_same_layout(last.frame, frame):
+            last = None
+
+        period = config.detect_period * (SCHEDULE.hurry_factor if hurry else 1)
+        period *= SCHEDULE.color_only_share if frame.depth is None else 1
+        is_fast = 2 * now.step <= period
+        is_still = bool(last and is_fast and is_unchanged(last.frame, last.image, frame, image))
+        if not is_still:
+            self._changed_at = now.time
+        elif now.time - self._changed_at > SCHEDULE.settling_time:
+            period = max(period, SCHEDULE.still_period)
+        is_due = not last or now.time + now.step > last.time + period
+
+        step, needs_fine_flow = None, config.learned or frame.depth is None
+        if previous and (needs_fine_flow or not is_due):
+            measure = Flow.still if is_still else Flow if needs_fine_flow else Flow.rough
+            step = measure(previous, image)
+        flow = Flow.still(last.image, image) if last and is_still else self._extended_by(step)
+        self._image, self._flow = image, flow
+
+        self._propagated_time += now.step
+        if last and flow and not is_due and (motion := last.motion_to(frame, grid, flow)):
+            return FramePlan(motion, now, image, flow, step)
+        elapsed, self._propagated_time = min(self._propagated_time, LONGEST_STEP), 0.0
+        return FramePlan(None, now._replace(step=elapsed), image, flow, step)
+
+    def _extended_by(self, step: Flow | None) -> Flow | None:
+        return self._flow.then(step) if self._propagated_time and self._flow and step else step
+
+
+def _have_same_layout(first: Frame, second: Frame) -> bool:
+    """Tell whether two frames agree in size, coordinate frames, and having depth and a pose."""
+    layouts = [
+        (each.color.shape, each.depth is None, each.pose is None, each.frame_id, each.world_frame)
+        for each in (first, second)
+    ]
+    return layouts[0] == layouts[1]

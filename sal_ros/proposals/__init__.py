@@ -1,1 +1,0 @@
-"""From the patch graph to ranked proposals. Until the last step, a proposal is a set of patches."""

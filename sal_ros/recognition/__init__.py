@@ -1,1 +1,0 @@
-"""Names for candidates, and the search among them by words or by a photo."""

@@ -1,1 +1,0 @@
-"""Depth that lies beside its colour: noticing it from the edges of the two, and moving it back."""

@@ -1,0 +1,1 @@
+"""Compiling and caching kernels, running work on threads, and finding installed packages."""

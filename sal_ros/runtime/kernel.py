@@ -1,0 +1,27 @@
+"""The one decorator that compiles a loop."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from sal_ros.runtime.kernel_cache import jit_with_cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Number = Any  # in a kernel: a Python or NumPy scalar, whose width Numba infers
+
+# All of fast maths but the assumption that NaN and infinity never occur.
+_FAST_MATHS = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": _FAST_MATHS,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # Nothing calls a kernel from C, and it takes time to compile.
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, release the GIL in it, and cache the machine code.
+
+    Pass contiguous, writable arrays: any other kind compiles the kernel once more.
+    Assigning an array or a tuple to a slice adds two seconds of compiling, so loop instead.
+    """
+    return cast(Function, jit_with_cache(function, _OPTIONS))

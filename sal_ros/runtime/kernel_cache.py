@@ -1,0 +1,169 @@
+"""Where compiled kernels are kept. This is the only module that uses Numba's private API.
+
+Its public cache compiles afresh for each install and `colcon build`, which takes a minute where
+loading takes a second, and it runs stale code after an edit to a callee in another file.
+"""
+
+import contextlib
+import fcntl
+import functools
+import hashlib
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sal_ros.libraries import hidden_module
+from sal_ros.runtime import installation
+
+# Numba dies on importing a `coverage` older than 7.6.1, such as the one that comes with colcon.
+with hidden_module("coverage"):
+    import numba
+    from numba.core import caching
+
+logger = logging.getLogger(__name__)
+cache_folders: set[Path] = set()  # of the modules that have been imported
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+_OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
+
+
+def jit_with_cache(function: Any, options: dict[str, Any]) -> Any:
+    dispatcher: Any = numba.njit(**options)(function)
+    dispatcher._cache = _Caches(function)
+    return dispatcher
+
+
+def has_cache() -> bool:
+    return bool(_cache_root())
+
+
+def is_cached(dispatcher: Any) -> bool:
+    """For any arguments."""
+    return any(map(os.path.exists, dispatcher._cache.index_files))
+
+
+@contextlib.contextmanager
+def claim(name: str, waits: bool = True) -> Iterator[bool]:
+    """A lock among all processes that share the cache. Yields whether this one has it."""
+    root = _cache_root()
+    assert root
+    (root / "locks").mkdir(exist_ok=True)
+    with (root / "locks" / name).open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB * (not waits))
+        except OSError:  # Some clusters' file systems have no locks.
+            yield waits
+        else:
+            yield True
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return _if_writable(Path(chosen, "sal_ros"))
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return _if_writable(Path(user_cache, "sal_ros")) or _private_temporary_folder()
+
+
+def _private_temporary_folder() -> Path | None:
+    """For a user without a home. What is in it gets run, so nobody else may be able to write."""
+    try:
+        folder = Path(tempfile.gettempdir(), f"sal_ros-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+    except OSError:
+        return None
+    is_private = found.st_uid == os.getuid() and not found.st_mode & 0o077
+    return _if_writable(folder) if is_private else None
+
+
+def _if_writable(folder: Path) -> Path | None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """Hash a module's source together with all that it imports from this package."""
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = file.read_text(encoding="utf-8")
+    imported = "".join(map(_fingerprint, _OWN_IMPORT.findall(source)))
+    return hashlib.sha256((numba.__version__ + source + imported).encode()).hexdigest()[:12]
+
+
+class _ByContent:
+    """Tells Numba where a kernel is cached. Its own rule goes by one file's path and age."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = str(folder)
+
+    def from_function(self, function: Any, source_file: str) -> "_ByContent":
+        self._py_file = source_file  # for Numba's warnings
+        return self
+
+    def get_cache_path(self) -> str:
+        return self._folder
+
+    def ensure_cache_path(self) -> None:
+        os.makedirs(self._folder, exist_ok=True)
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+
+@functools.cache
+def _cache_class(folder: Path) -> Any:
+    class Store(caching.CompileResultCacheImpl):
+        _locator_classes: Any = (_ByContent(folder),)
+
+    class Cache(caching.FunctionCache):
+        _impl_class = Store
+
+    return Cache
+
+
+class _Caches(caching.NullCache):
+    """Reads what the colcon build has installed, and else reads and writes the user's cache."""
+
+    def __init__(self, function: Any) -> None:
+        name = f"{function.__module__}-{_fingerprint(function.__module__)}"
+        self._installed = _cache_class(installation.KERNELS / name)(function)
+        self._own = caching.NullCache()
+        if root := _cache_root():
+            self._own = _cache_class(root / name)(function)
+            cache_folders.add(root / name)
+        caches: list[Any] = [self._installed, *[self._own] * bool(root)]
+        self.index_files = [each._cache_file._index_path for each in caches]
+
+    def load_overload(self, *key: Any) -> Any:
+        compiled = self._installed.load_overload(*key) or self._own.load_overload(*key)
+        if compiled is None:
+            explain_the_wait()
+        return compiled
+
+    def save_overload(self, *entry: Any) -> None:
+        # Two processes would give their files the same number. A full disk is no reason to stop.
+        if has_cache():
+            with contextlib.suppress(OSError), claim("saving"):
+                self._own.save_overload(*entry)
+
+
+@functools.cache  # so that it is said once
+def explain_the_wait() -> None:
+    outlook = (
+        "Later runs use the cache."
+        if _cache_root()
+        else "No cache folder is writable: set NUMBA_CACHE_DIR to keep the result."
+    )
+    logger.warning("Compiling the kernels. %s", outlook)

@@ -1,0 +1,1 @@
+"""Names the candidates, and finds them by words or by a photo."""

@@ -1,0 +1,42 @@
+"""The words that candidates are compared with: the built-in ones, or a user's list."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.io.text_files import read_yaml
+from sal_ros.models.boosted_trees import MODELS
+
+WORDS = Path(__file__).with_name("words.yaml")
+EMBEDDINGS = MODELS / "learned/vocabulary.npy"
+_ASKING = re.compile(
+    r"^(?:(?:where(?:['\u2019]s| is| are)|is there|find|show me) )?(?:(?:the|my|our|an?|any) )?"
+)
+
+
+class Vocabulary(NamedTuple):
+    names: list[str]
+    embeddings: np.ndarray  # of the names, and then of the background's words if it has any
+
+    @classmethod
+    def built_in(cls) -> "Vocabulary":
+        return cls(built_in_words()[0], np.load(EMBEDDINGS).astype(np.float32))
+
+
+def built_in_words() -> tuple[list[str], list[str]]:
+    """The things, and the background."""
+    words = read_yaml(WORDS)
+    return [name for group in words["things"].values() for name in group], words["background"]
+
+
+def caption(words: str) -> str:
+    """What the network is given for a name or a question."""
+    return f"a photo of a {subject_of(words)}"
+
+
+def subject_of(words: str) -> str:
+    """Of "Where is the red mug?" it is "red mug"."""
+    plain = " ".join(words.replace("_", " ").lower().split()).strip("?!. ")
+    return _ASKING.sub("", plain) or plain

@@ -1,0 +1,1 @@
+"""What `Discovery` keeps between frames and between runs, and what it withholds from users."""

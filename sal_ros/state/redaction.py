@@ -1,0 +1,51 @@
+"""Blanks pictures that were taken before a workspace or an ignore mask applied to them."""
+
+import dataclasses
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sal_ros.data.candidate import View
+from sal_ros.data.detection import Roi
+from sal_ros.data.privacy import Privacy, blanked
+from sal_ros.localization.keyframe import Keyframe
+
+
+@dataclass(frozen=True, eq=False)
+class Redaction:
+    """What has to go from earlier pictures: all outside a workspace, and ignore masks by camera."""
+
+    privacy: Privacy | None = None
+    ignored: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def hidden_in_view(self, frame_name: str, roi: Roi, mask: np.ndarray | None) -> np.ndarray:
+        """Return the pixels to blank in a view whose object has that `mask`, if it is known.
+
+        A view has no depth, so a workspace leaves nothing of it but its object.
+        """
+        hidden = np.full((roi.height, roi.width), bool(self.privacy))
+        if mask is not None:
+            hidden &= ~mask
+        for camera_name, ignored in self.ignored.items():
+            if not camera_name or frame_name.startswith(f"{camera_name}_"):
+                part = ignored[roi.slices]
+                hidden[: part.shape[0], : part.shape[1]] |= part
+        return hidden
+
+    def view(self, view: View) -> View:
+        """Return the view without what has to go. A view of an empty place has no object."""
+        view = dataclasses.replace(view)  # The original must not keep its unpacked arrays.
+        roi = view.roi._replace(height=view.image.shape[0], width=view.image.shape[1])
+        hidden = self.hidden_in_view(view.frame_name, roi, view.mask & (view.quality > 0))
+        return dataclasses.replace(view, _image=blanked(view.image, hidden))
+
+    def apply_to(self, keyframe: Keyframe) -> None:
+        """Blank the keyframe's storable image. It names no camera, so every mask applies."""
+        if not (image := keyframe.storable):
+            return
+        if self.privacy:
+            outside = self.privacy.outside(image.surface.points, keyframe.pose)
+            image = image.without(outside | ~image.surface.normals.any(axis=2), is_sampled=True)
+        for ignored in self.ignored.values():
+            image = image.without(ignored)
+        keyframe.storable = image
