@@ -1,0 +1,6 @@
+# Martín García et al. 2015: blobs completed by colour and by depth, ranked by a fitted model.
+proposals:
+  merge_tree: false
+  fused_blobs: true
+  blob_octaves: 4
+  blob_seeds: 40
