@@ -27,7 +27,7 @@ from sal_ros.export.verification import FingerprintCheck
 from sal_ros.io.results.image_fingerprint import image_fingerprint
 from sal_ros.libraries import hidden_module
 
-RELEASED = Path(__file__).parents[1] / "library/release_0_1_0/result"
+RELEASED = Path(__file__).parents[1] / "released/0.1.0/result"
 FORMULA = '=HYPERLINK("x");+1'
 CLASSES = {1: "mug", 2: "mug", 3: FORMULA, 4: "object"}
 

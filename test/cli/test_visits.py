@@ -81,17 +81,14 @@ def edit(path, change):
     path.write_text(json.dumps(content))
 
 
-def as_released(folder):
-    """With no more than version 0.1.0 wrote."""
-    for name in ("map", ".sal_ros"):
-        shutil.rmtree(folder / name)
+def without_its_map(folder):
+    shutil.rmtree(folder / "map")
     (folder / "map.json").unlink()
-    edit(folder / "run.json", lambda run: [run.pop(k) for k in ("visit", "earlier", "has_map")])
-    later = ("rests_on", "label", "label_score", "held")
-    edit(folder / "candidates.json", lambda c: [e.pop(k) for e in c["candidates"] for k in later])
 
 
-@pytest.mark.parametrize("prepare", [lambda folder: None, as_released], ids=["today's", "0.1.0"])
+@pytest.mark.parametrize(
+    "prepare", [lambda folder: None, without_its_map], ids=["whole", "rebuilt"]
+)
 def test_a_second_run_keeps_the_ids_and_diff_tells_the_changes(
     monday, copy, rearranged, tmp_path, prepare
 ):

@@ -22,7 +22,7 @@ from sal_ros.semantics.vocabulary import (
     subject_of,
 )
 
-RELEASED = Path(__file__).parents[1] / "library/release_0_1_0/result"
+RELEASED = Path(__file__).parents[1] / "released/0.1.0/result"
 WHITE_BOWL, BLUE_BOWL = 5, 6  # as the simulator numbers them
 
 

@@ -187,3 +187,12 @@ def test_frames_without_depth_keep_their_camera_and_pose(shots):
     view = discovery.candidates()[0].views[0]
     assert (view.camera, view.world_frame) == (shots[0].frame.camera, "world")
     assert np.array_equal(view.pose, shots[int(view.frame_name)].pose)
+
+
+def test_the_network_proposes_objects_without_the_merge_tree(shots):
+    only_votes = {"merge_tree": False, "color_segments": False, "surface_clusters": False}
+    config = Config().updated({f"proposals.{name}": value for name, value in only_votes.items()})
+    labels, truth = Discovery(config).process(shots[0].frame).labels, shots[0].labels
+    assert sum(bool(covering_id(truth == number, labels)) for number in range(1, 7)) >= 4
+    with pytest.raises(InputError, match="merge tree is built from the network"):
+        Config().updated({"proposals.network": False})

@@ -1,27 +1,20 @@
-"""What the manual of 0.1.0 shows of Python, and a result folder that 0.1.0 wrote.
+"""The Python names that the manuals of 0.1.0 and 0.2.0 show still work from where they show."""
 
-`release_0_1_0` has that version's `run --proposals 8` on the demo's first six frames (less its
-report), those frames' true labels, and the scores that its `evaluate` printed.
-"""
-
-import json
-import shutil
-from pathlib import Path
+import dataclasses
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from helpers.cli import read_json, sal_ros
 from sal_ros import Camera, Config, Discovery, Frame, InputError, saliency
+from sal_ros.config import Workspace
 from sal_ros.config.saliency import VOCUS2_PRESETS
-from sal_ros.io.images import read_image
-from sal_ros.io.results.files import read_candidates, read_frame_lines
 from sal_ros.io.sources import open_source
 from sal_ros.saliency.elm import elm
 from sal_ros.saliency.regions import most_salient_regions
 from sal_ros.saliency.vocus2 import split_maps
 
-RELEASE = Path(__file__).parent / "release_0_1_0"
 ATTRIBUTES = {
     "result": "labels saliency proposals objects views retired pose world_frame",
     "proposal": "id score saliency convexity roi mask roi_mask box",
@@ -79,21 +72,33 @@ def test_the_saliency_page(shots):
     assert len(split_maps(rgb, VOCUS2_PRESETS["kitchen"])) > 1
 
 
-def test_its_result_folder_is_read_whole():
-    folder = RELEASE / "result"
-    candidates, lines = read_candidates(folder), list(read_frame_lines(folder))
-    assert (len(candidates), len(lines)) == (6, 6)
-    labels = {line["frame"]: read_image(folder / line["labels"]) for line in lines}
-    for candidate in candidates:
-        view = candidate["views"][0]
-        x, y, width, height = view["roi"]
-        own = labels[view["frame"]][y : y + height, x : x + width] == candidate["id"]
-        assert np.array_equal(read_image(folder / view["mask"]) > 0, own)
-        assert (folder / candidate["points"]).exists()
+def test_what_0_2_0_added(shots):
+    discovery = Discovery(workspace=Workspace(min_z=-0.1), workspace_frame="world")
+    for shot in shots[:6]:
+        result = discovery.process(dataclasses.replace(shot.frame, pose=shot.pose), hurry=False)
+    assert result.is_pose_given and np.allclose(result.pose, shots[5].pose)
+    assert (result.withdrawn, result.correction, result.warnings) == ([], 0, ())
+
+    id = result.objects[0].id
+    close_up = result.close_up(id)
+    assert close_up.frame_id == "world" and close_up.support.normal[2] > 0.99
+    assert len(close_up.points) == len(close_up.colors) <= close_up.mask.sum()
+    assert discovery.suggest_label(id, "tin") and discovery.candidate(id).is_label_suggested
+    discovery.label(id, "can", 0.5)
+    discovery.hold(id, True)
+    known = discovery.candidate(id)
+    assert (known.label, known.label_score, known.is_held) == ("can", 0.5, True)
+    assert (known.change.value, known.box_before, known.rests_on) == ("added", None, None)
+    assert not known.was_handled and not known.is_triangulated
+    view = known.views[0]
+    assert (view.camera, view.world_frame, view.pose.shape) == (shot.frame.camera, "world", (4, 4))
+    assert discovery.near(known.box.center, 0.0, "world")[0].id == id
+    discovery.pause()
+    assert {each.state.value for each in discovery.candidates()} == {"out_of_view"}
+    assert discovery.forget(id) == id
 
 
-def test_its_result_folder_gets_the_scores_that_it_got_then(tmp_path):
-    folder = shutil.copytree(RELEASE / "result", tmp_path / "result")
-    scores = json.loads(sal_ros("evaluate", folder, "--truth", RELEASE / "truth").stdout)
-    then = read_json(RELEASE / "scores.json")
-    assert {name: scores[name] for name in then} == then
+def test_libraries_can_be_configured_before_numpy_is_imported():
+    program = "import sys, sal_ros.libraries as l; l.configure_libraries(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "sal_ros.libraries" in modules and "numba" not in modules
