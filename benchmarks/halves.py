@@ -13,7 +13,7 @@ from benchmarks.tables import print_scores
 from sal_ros import Config, Discovery, Frame, load_map
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.images import read_image
-from sal_ros.io.results.comparison import compare_results
+from sal_ros.io.results.change_list import compare_results
 from sal_ros.io.results.files import FRAMES, read_candidates, read_frame_lines
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 

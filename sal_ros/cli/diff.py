@@ -7,7 +7,7 @@ from pathlib import Path
 from sal_ros.cli.tables import print_table, size_and_place
 from sal_ros.cli.terminal import say, warn
 from sal_ros.discovery import LOST
-from sal_ros.io.results.comparison import Entry, compare_results
+from sal_ros.io.results.change_list import Entry, compare_results
 
 
 def print_changes(before: Path, after: Path, as_json: bool) -> None:

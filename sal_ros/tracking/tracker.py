@@ -14,7 +14,7 @@ from sal_ros.tracking.duplicates import DuplicateFinder
 from sal_ros.tracking.misses import find_misses
 from sal_ros.tracking.places import place_detections
 from sal_ros.tracking.prediction import Prediction, predict
-from sal_ros.tracking.revisits import SceneTracks
+from sal_ros.tracking.track_recall import SceneTracks
 from sal_ros.tracking.tracks import Tracks
 
 COAST_TIME = 3.0  # seconds for which an unseen candidate's track moves along with the image
