@@ -1,1 +1,1 @@
-"""Reading recordings, messages and settings, and writing results."""
+"""Reads recordings, messages and settings, and writes results."""

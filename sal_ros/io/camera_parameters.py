@@ -1,4 +1,4 @@
-"""The parameters of each of a node's several cameras, as in `front.color.topic`."""
+"""Resolves the parameters of each of a node's several cameras, such as `front.color.topic`."""
 
 import posixpath
 import re
@@ -24,6 +24,7 @@ _TAKEN = {name.partition(".")[0] for name in (*NODE_PARAMETERS, *Config().by_nam
 
 
 def is_node_parameter(name: str) -> bool:
+    """Return whether a name is a parameter of a node or a camera, rather than a setting."""
     camera, _, rest = name.partition(".")
     return name in NODE_PARAMETERS or (rest in PER_CAMERA and camera not in _TAKEN)
 
@@ -31,7 +32,11 @@ def is_node_parameter(name: str) -> bool:
 def camera_parameters(
     shared: DiscoveryParameters, given: Mapping[str, Any]
 ) -> dict[str, DiscoveryParameters]:
-    """By default each has the node's values, with its name as the topics' namespace."""
+    """Return the parameters of each camera that `shared.cameras` names.
+
+    A camera takes the node's values, with its name as the topics' namespace, unless `given` has a
+    value under `CAMERA.PARAMETER`.
+    """
     names, values = re.findall(r"[^\s,;\[\]'\"]+", shared.cameras), shared.by_name()
     if len(set(names)) < len(names) or len(names) > MOST_CAMERAS:
         raise InputError(f"Name each camera once, and at most {MOST_CAMERAS}: {shared.cameras!r}.")

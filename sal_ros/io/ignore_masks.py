@@ -10,7 +10,7 @@ from sal_ros.io.images import read_mask
 
 
 def read_ignore_masks(path: Path, cameras: list[str]) -> dict[str, np.ndarray]:
-    """Return the masks by camera name. An input with one camera has no names."""
+    """Return the masks by camera name. The name of an input's only camera is empty."""
     if not cameras:
         return {"": read_mask(path)}
     files, names = (

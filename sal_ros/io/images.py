@@ -1,4 +1,4 @@
-"""Image files, and depth units."""
+"""Reads and encodes image files, and converts depth images to and from metres."""
 
 import io
 import re
@@ -23,7 +23,10 @@ _LONE_EXR_CHANNEL = re.compile(rb"(?<=channels\0chlist\0\x13\0\0\0)[A-Z]")
 
 
 def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
-    """Pillow reads the header first, because OpenCV would allocate whatever size it claims."""
+    """Decode an image with OpenCV's `flags`. `origin` names the image in error messages.
+
+    Pillow reads the header first, because OpenCV would allocate whatever size the header claims.
+    """
     damaged = DamagedFrameError(f"{origin} is damaged or is not an image. Replace or remove it.")
     try:
         if size := _size_of_double_tiff(encoded):
@@ -51,7 +54,7 @@ def decode_image(encoded: bytes, origin: object, flags: int = cv2.IMREAD_UNCHANG
 
 
 def _size_of_double_tiff(encoded: bytes) -> tuple[int, int] | None:
-    """Pillow reads the tags of a TIFF of 64-bit floats, but does not open it."""
+    """Return the width and height of a TIFF of 64-bit floats, which Pillow does not open."""
     if not encoded.startswith((b"II*\0", b"MM\0*")):
         return None
     tags, file = PIL.TiffImagePlugin.ImageFileDirectory_v2(encoded[:8]), io.BytesIO(encoded)
@@ -75,6 +78,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    """Read an image file with OpenCV's `flags`. Colour channels come in BGR order."""
     return decode_image(read_bytes(path), path, flags)
 
 
@@ -110,7 +114,10 @@ def decode_exr(encoded: bytes, origin: object) -> np.ndarray:
 
 
 def read_array(path: Path, most_values: int = MOST_PIXELS) -> np.ndarray:
-    """The numbers in a `.npy` file. It is mapped, so that no claimed size is allocated."""
+    """Read a `.npy` file of numbers, dropping axes of length 1.
+
+    The file is memory-mapped first, so that a size which the header only claims is not allocated.
+    """
     try:
         array = np.lib.format.open_memmap(path, "r")
     except Exception as error:  # NumPy's header parser raises many kinds.
@@ -127,12 +134,12 @@ def read_array(path: Path, most_values: int = MOST_PIXELS) -> np.ndarray:
 
 
 def read_depth(path: Path) -> np.ndarray:
-    """In the file's own type and unit."""
+    """Read a depth image or `.npy` array in the file's own type and unit."""
     return read_array(path) if path.suffix.lower() == ".npy" else read_image(path)
 
 
 def holds_measurements(path: Path) -> bool:
-    """Whether it has one channel of more than 8 bits, as depth has and photos don't."""
+    """Return whether a file has one channel of more than 8 bits, as depth has and photos don't."""
     try:
         if path.suffix.lower() == ".npy":
             array = read_array(path)
@@ -141,18 +148,21 @@ def holds_measurements(path: Path) -> bool:
             return header.mode.startswith(("I", "F"))
     except PIL.UnidentifiedImageError:
         return path.suffix.lower() in (".tif", ".tiff")  # Pillow knows no 16- or 64-bit floats.
-    except Exception:  # Reading it will say what is wrong.
+    except Exception:  # Reading the frame will report what is wrong.
         return False
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """True where the image is bright, or where it is 1 if it has only zeros and ones."""
+    """Read a mask that is true where the image exceeds half of its brightest value."""
     grey = read_image(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
     return grey > grey.max() / 2
 
 
 def encode_image(image: np.ndarray, suffix: str = ".png") -> bytes:
-    """One channel or RGB; int32 as TIFF. Write the bytes yourself: `imwrite` hides a full disk."""
+    """Encode an RGB or one-channel image in the format of `suffix`, or as TIFF if it is int32.
+
+    The caller writes the bytes, because `cv2.imwrite` does not report a full disk.
+    """
     if image.dtype == np.int32:  # OpenCV 4.5 would clip it to 8 bits.
         PIL.Image.fromarray(image).save(file := io.BytesIO(), "TIFF", compression="tiff_lzw")
         return file.getvalue()
@@ -162,7 +172,10 @@ def encode_image(image: np.ndarray, suffix: str = ".png") -> bytes:
 
 
 def depth_in_metres(raw: np.ndarray, depth_scale: float = 0.0) -> np.ndarray:
-    """Float32 metres. Without `depth_scale`, integers are millimetres and floats are metres."""
+    """Convert raw depth to float32 metres, with `depth_scale` metres per unit.
+
+    Without `depth_scale`, integers are millimetres and floats are metres.
+    """
     if raw.ndim != 2 or raw.itemsize == 1:
         channels = raw.shape[2] if raw.ndim > 2 else 1
         raise InputError(
@@ -171,15 +184,15 @@ def depth_in_metres(raw: np.ndarray, depth_scale: float = 0.0) -> np.ndarray:
         )
     refuse_normalised(raw)
     if raw.dtype.kind == "f":
-        with np.errstate(all="ignore"):  # Infinity and NaN mean "none" here.
+        with np.errstate(all="ignore"):  # Infinity and NaN mean "no measurement" here.
             return raw.astype(np.float32) * np.float32(depth_scale or 1)
     metres = np.multiply(raw, np.float32(depth_scale or MILLIMETRE), dtype=np.float32)
-    metres[raw == np.iinfo(np.uint16).max] = 0  # Some drivers' way to say "too far".
+    metres[raw == np.iinfo(np.uint16).max] = 0  # Some drivers mark "too far" with this value.
     return metres
 
 
 def depth_for_storage(metres: np.ndarray) -> np.ndarray:
-    """Uint16 millimetres if that loses nothing; otherwise the floats as they are."""
+    """Return the depth as uint16 millimetres if that loses nothing, and otherwise unchanged."""
     known = np.nan_to_num(metres)
     millimetres = np.clip(np.rint(known / MILLIMETRE), 0, 65534).astype(np.uint16)
     return (

@@ -1,4 +1,4 @@
-"""The nodes' own parameters, which may share a file with the settings and mean nothing offline."""
+"""The nodes' own parameters, which may share a file with the settings and are ignored offline."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ def _check_choice(name: str, value: str, *choices: str) -> None:
 
 @dataclass(frozen=True)
 class ColorTopics(Settings):
+    """The parameters `color.*`, which say where a node gets its colour images."""
+
     _prefix = "color."
 
     topic: str = setting("color/image_raw", "The colour image")
@@ -28,6 +30,8 @@ class ColorTopics(Settings):
 
 @dataclass(frozen=True)
 class DepthTopics(Settings):
+    """The parameters `depth.*`, which say where a node gets its depth images."""
+
     _prefix = "depth."
 
     topic: str = setting("depth/image_raw", "The depth image")
@@ -43,6 +47,8 @@ class DepthTopics(Settings):
 
 @dataclass(frozen=True)
 class NodeParameters(Settings):
+    """The parameters that every node has."""
+
     autostart: bool = setting(True, "Configure and activate the node at once")
     intrinsics: str = setting("", "fx,fy,cx,cy or a calibration file, in place of the camera's own")
     world_frame: str = setting("", "The fixed TF frame for boxes; without it, motion is estimated")
@@ -51,6 +57,8 @@ class NodeParameters(Settings):
 
 @dataclass(frozen=True)
 class CameraParameters(NodeParameters):
+    """The parameters of a node that subscribes to a camera."""
+
     color: ColorTopics = field(default_factory=ColorTopics)
     depth: DepthTopics = field(default_factory=DepthTopics)
     reliability: str = setting("auto", "Of the subscriptions: auto, reliable or best_effort")
@@ -64,6 +72,8 @@ class CameraParameters(NodeParameters):
 
 @dataclass(frozen=True)
 class DiscoveryParameters(CameraParameters):
+    """The parameters of the discovery node."""
+
     cameras: str = setting("", "Several cameras' names, with commas; each gets its own topics")
     map: str = setting("", "A result folder to go on from, or latest for the last in output_dir")
     subscribe: bool = setting(True, "Take frames from topics; if false, from ~/process_frame")
@@ -87,11 +97,15 @@ class DiscoveryParameters(CameraParameters):
 
 @dataclass(frozen=True)
 class SaliencyParameters(CameraParameters):
+    """The parameters of the saliency node."""
+
     max_regions: int = setting(5, "The most regions reported for an image", (1, 1000))
 
 
 @dataclass(frozen=True)
 class PlayerParameters(NodeParameters):
+    """The parameters of the node that replays a recording."""
+
     input: str = setting("", "A bag, a dataset folder or a video")
     rate: float = setting(
         1.0, "The speed, as a multiple of real time; 0 keeps the consumer's pace", (0, 1000)
@@ -110,6 +124,8 @@ class PlayerParameters(NodeParameters):
 
 @dataclass(frozen=True)
 class RecogniserParameters(NodeParameters):
+    """The parameters of the node that names a discovery node's candidates."""
+
     discovery: str = setting("discovery", "The discovery node whose candidates it looks at")
     vocabulary: str = setting("", "A file with your own names; by default the built-in ones")
     ends_with_discovery: bool = setting(False, "Exit when that node has, as after a replay")

@@ -1,4 +1,4 @@
-"""Settings from presets, files and KEY=VALUE pairs, and back into a file."""
+"""Reads settings from presets, files and KEY=VALUE pairs, and writes them as a parameter file."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _GROUPS = {setting.name.rpartition(".")[0] for setting in Config().settings()}
 def load_config(
     preset: str | None = None, file: Path | None = None, assignments: Sequence[str] = ()
 ) -> Config:
-    """Later wins: the defaults, the preset, the file, the assignments."""
+    """Return the defaults, overridden by the preset, the file and the assignments in turn."""
     values = read_preset(preset) if preset else {}
     if file:
         values |= read_settings(file)
@@ -32,17 +32,22 @@ def load_config(
 
 
 def preset_names() -> list[str]:
+    """Return the names of the built-in presets in alphabetical order."""
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
 
 
 def read_preset(name: str) -> dict[str, Any]:
+    """Return a built-in preset's values by their dotted names."""
     if name not in preset_names():
         raise unknown_name("preset", name, preset_names())
     return read_settings(PRESETS / f"{name}.yaml")
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """A file's values by their dotted names. It may be bare, or wrapped as ROS wraps it."""
+    """Return the settings in a plain YAML file or a ROS parameter file, by their dotted names.
+
+    The nodes' own parameters are left out, and settings of earlier releases are migrated.
+    """
     content = read_yaml(path) or {}
     if not isinstance(content, dict):
         raise InputError(f"{path} holds no settings. Write one 'name: value' to a line.")
@@ -55,7 +60,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def as_ros_yaml(config: Config) -> str:
-    """A parameter file that lists every setting with its help."""
+    """Return the text of a ROS parameter file that lists every setting with its help."""
     lines = ["/**:", f"  {ROS_WRAPPER}:"]
     for name, value, help, unit, limits in config.settings():
         details = ", ".join(filter(None, [unit, limits and f"{limits[0]} to {limits[1]}"]))

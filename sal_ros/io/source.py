@@ -1,4 +1,4 @@
-"""What every kind of recording has in common."""
+"""The interface and the checks that all kinds of recording share."""
 
 import abc
 import contextlib
@@ -16,12 +16,14 @@ from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.io.geometry.checks import FIRST_LOOKS, PERIOD, GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit
 
-UNPOSED_SHARE = 0.05  # of the frames; poses often begin or end a moment off the images
+# A warning is given if a larger share of the frames has no pose. A few frames may lack one, since
+# poses often begin or end a moment apart from the images.
+UNPOSED_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What a user may say about one recording, as opposed to settings of the method."""
+    """Options for reading one recording, as opposed to the settings of the method."""
 
     calibration: Calibration | None = None
     color_topic: str = ""
@@ -44,54 +46,63 @@ class ReadOptions:
 class Entry(NamedTuple):
     """A frame that has not been decoded yet. Call `load` before asking for the next entry."""
 
-    name: str
-    stamp_ns: int | None  # None if even that is unreadable
+    name: str  # the frame's name
+    stamp_ns: int | None  # None if the stamp is unreadable
     load: Callable[[], Frame]
-    source_name: str | None = None  # its name before `sal-ros convert`
-    restarts: bool = False  # Time has jumped back.
+    source_name: str | None = None  # the frame's name before `sal-ros convert`
+    restarts: bool = False  # True if time has jumped back before this frame.
 
 
 class Reading(NamedTuple):
+    """A decoded frame, with the `source_name` and `restarts` of its `Entry`."""
+
     frame: Frame
     source_name: str | None
     restarts: bool
 
 
 class Skipped(NamedTuple):
+    """The name of a frame that could not be read, and the reason."""
+
     name: str
     reason: str
 
 
 class Source(abc.ABC):
-    """A recording that has been looked at, and can be read any number of times."""
+    """An opened recording, whose frames can be read any number of times."""
 
     def __init__(self, path: Path, options: ReadOptions, config: Config) -> None:
         self.path, self.options, self.config = path, options, config
         self.unit: DepthUnit | None = None  # None for colour only
         self.has_poses = False
-        self.camera_names: list[str] = []  # if it has several
-        self.start_ns: int | None = None  # from which `options` count, if not from its first frame
-        self.unposed_cause = ""  # why frames lack a pose, if some do and that is known
+        self.camera_names: list[str] = []  # empty unless there are several cameras
+        self.start_ns: int | None = None  # the zero of `options.start`; None for the first frame
+        self.unposed_cause = ""  # why some frames lack a pose, if that is known
         self.facts: dict[str, str] = {}  # what was found and how it will be read
-        self.frame_count: int | None = None  # before `options` thin them
+        self.frame_count: int | None = None  # of the whole recording, whatever `options` select
         self.losses: list[str] = []  # parts that could not be read; complete after reading
-        self.warnings: list[str] = []  # what else a user has to know; complete after reading
+        self.warnings: list[str] = []  # other things a user has to know; complete after reading
 
     @property
     def summary(self) -> str:
-        """How the input is read, in one line."""
+        """One line that says how the input is read."""
         return f"Reading {self.facts['layout']}; {summarise(self.facts)}"
 
     @abc.abstractmethod
-    def entries(self) -> Iterator[Entry]: ...
+    def entries(self) -> Iterator[Entry]:
+        """Yield an undecoded entry for every frame of the recording, in order."""
 
     @property
     def expected_readings(self) -> int | None:
+        """The number of frames that `readings` should yield, or None if that is not known."""
         is_whole = self.options.start == 0 and self.options.end == float("inf")
         return -(-self.frame_count // self.options.every) if self.frame_count and is_whole else None
 
     def readings(self) -> Iterator[Reading | Skipped]:
-        """The chosen frames. An error that would hold for all of them is raised, not skipped."""
+        """Yield each frame that the options select, or a `Skipped` if it cannot be read.
+
+        An error that would hold for all frames is raised instead.
+        """
         has_frames = restarts = False
         first_problem, geometry = None, self._geometry
         posed: Counter[bool] = Counter()
@@ -124,22 +135,22 @@ class Source(abc.ABC):
             )
 
     def warn(self, text: str) -> None:
-        """Once, however often the recording is read."""
+        """Add a warning, unless an earlier pass through the recording has added it already."""
         if text not in self.warnings:
             self.warnings.append(text)
 
     def frames(self) -> Iterator[Frame]:
-        """The frames that can be read."""
+        """Yield the selected frames, leaving out those that cannot be read."""
         return (reading.frame for reading in self.readings() if isinstance(reading, Reading))
 
     @functools.cached_property
     def _geometry(self) -> GeometryCheck:
-        """Looks ahead, so that wrong images, depth or poses are refused before any work is done."""
+        """Check the first frames, so that wrong images, depth or poses are refused before a run."""
         check = self._look_ahead(PERIOD)
         self._refuse(check.image_fault)
         self._refuse(check.unit_doubt, check.pose_fault)
         if self.has_poses and not check.is_settled and 0 < (self.frame_count or 0) <= FIRST_LOOKS:
-            # So few frames may be keyframes, too far apart for any but neighbours to overlap.
+            # A short sequence may be so sparse that only neighbouring frames overlap.
             self._refuse(self._look_ahead(period=1).pose_fault)
         check.restart()
         return check
@@ -148,7 +159,7 @@ class Source(abc.ABC):
         has_poses = self.has_poses and self.config.check_poses
         check = GeometryCheck(self.unit, has_poses, self.config.check_images, period)
         attempts = 0
-        with contextlib.suppress(InputError):  # Reading will meet it again, in its turn.
+        with contextlib.suppress(InputError):  # `readings` will meet the same error later.
             for entry in self._in_span():
                 is_faulty = check.image_fault or check.pose_fault
                 if check.is_settled or is_faulty or attempts == FIRST_LOOKS:
@@ -178,11 +189,13 @@ class Source(abc.ABC):
 
 
 def summarise(facts: dict[str, str]) -> str:
+    """Return one line with the depth, unit, intrinsics and poses among a source's facts."""
     told = [name for name in ("depth", "unit", "intrinsics", "poses") if name in facts]
     return "; ".join(f"{name}: {facts[name]}" for name in told) + "."
 
 
 def describe_calibration(calibration: Calibration | None, origin: str) -> str:
+    """Return the intrinsics and their origin as a short text, or "none" without a calibration."""
     if calibration is None:
         return "none"
     camera = calibration.camera

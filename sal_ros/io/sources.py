@@ -1,4 +1,4 @@
-"""Works out what kind of recording a path is."""
+"""Works out what kind of recording a path is, and opens it."""
 
 import os
 from collections.abc import Iterator
@@ -19,10 +19,12 @@ from sal_ros.io.video import VIDEO_SUFFIXES, VideoSource
 
 ROS2_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 ROS1_SUFFIXES = (".bag", ".bag.active")
-SEARCH_DEPTH = 4  # folders below a dataset's top
+SEARCH_DEPTH = 4  # levels of folders that are searched for sequences
 
 
 class SeveralSequencesError(InputError):
+    """The given folder is no sequence itself, but contains the sequences that the message lists."""
+
     def __init__(self, folder: Path, sequences: list[Path]) -> None:
         listing = "".join(f"\n  {sequence}" for sequence in sequences)
         super().__init__(f"{folder} is not a sequence itself. Give one or more of these:{listing}")
@@ -93,7 +95,7 @@ def _layout(path: Path) -> tuple[Dataset, Layout]:
 
 
 def _bag_files(path: Path) -> list[Path]:
-    """The files of one bag, in order. A folder of unrelated bags gives none."""
+    """Return the files of one bag in order, or none for a folder of unrelated bags."""
     if path.is_file():
         return [path] if path.name.lower().endswith(ROS2_SUFFIXES + ROS1_SUFFIXES) else []
     if not path.is_dir():
@@ -121,7 +123,7 @@ def _sequences_below(folder: Path, depth: int) -> Iterator[Path]:
             try:
                 is_sequence = bool(_bag_files(entry) or recognise(entry))
             except InputError:
-                is_sequence = True  # Opening it will say what is wrong.
+                is_sequence = True  # Opening the sequence will report what is wrong.
             if is_sequence and not role_of_folder(entry.name):
                 yield entry
             elif depth > 1:

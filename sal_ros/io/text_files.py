@@ -1,4 +1,4 @@
-"""Text files that people typed or exported: YAML, JSON, and rows of fields."""
+"""Reads text files that people typed or exported: YAML, JSON, and rows of fields."""
 
 import json
 import math
@@ -11,7 +11,7 @@ import yaml
 from sal_ros.errors import InputError
 
 LARGEST_YAML = 2**20  # bytes
-LARGEST_LIST = 2**28
+LARGEST_LIST = 2**28  # bytes
 
 
 class _Loader(yaml.SafeLoader):
@@ -28,7 +28,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # A few nested ones can stand for gigabytes.
+        if self.check_event(yaml.AliasEvent):  # A few nested aliases can expand to gigabytes.
             raise yaml.MarkedYAMLError(None, None, "aliases are not read", self.get_mark())
         return super().compose_node(parent, index)
 
@@ -40,10 +40,13 @@ _Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yam
 
 
 class Row(NamedTuple):
+    """One line of a text table, split into fields."""
+
     place: str  # the file and line, for messages
     fields: list[str]
 
     def numbers(self, count: int | None = None) -> list[float]:
+        """Return the fields as finite numbers, and refuse a row that has not `count` of them."""
         if count is not None and len(self.fields) != count:
             raise self.error(f"has {len(self.fields)} values, not {count}")
         if not all(map(is_number, self.fields)):
@@ -51,12 +54,14 @@ class Row(NamedTuple):
         return [float(field) for field in self.fields]
 
     def error(self, problem: str) -> InputError:
+        """Return an error that quotes the row. `problem` is a predicate, such as "is too short"."""
         return InputError(
             f"{self.place} {problem}: {' '.join(self.fields)[:80]!r}. Correct or remove it."
         )
 
 
 def read_text(path: Path, limit: int) -> str:
+    """Read a UTF-8 text file of at most `limit` bytes."""
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path} is above the limit of {limit:,} bytes. Is it the right file?")
@@ -68,6 +73,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def parse_yaml(text: str, origin: object) -> Any:
+    """Parse YAML without aliases or repeated keys. `origin` names the text in error messages."""
     try:
         # YAML forbids tabs, which editors put in all the same.
         return yaml.load(text.expandtabs(), _Loader)
@@ -79,10 +85,12 @@ def parse_yaml(text: str, origin: object) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
+    """Read a YAML file of at most `LARGEST_YAML` bytes."""
     return parse_yaml(read_text(path, LARGEST_YAML), path)
 
 
 def read_json(path: Path, limit: int) -> Any:
+    """Read a JSON file of at most `limit` bytes."""
     try:
         return json.loads(read_text(path, limit))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -90,11 +98,15 @@ def read_json(path: Path, limit: int) -> Any:
 
 
 def read_rows(path: Path) -> list[Row]:
+    """Return the rows of a text table, without its heading, blank lines and comments."""
     return read_table(path)[1]
 
 
 def read_table(path: Path, limit: int = LARGEST_LIST) -> tuple[list[str], list[Row]]:
-    """The last heading in lower case, if any, and the rows below it, less blanks and comments."""
+    """Return a text table's column names in lower case, and its rows without blanks and comments.
+
+    The names come from the last heading above the first row, and are empty if there is none.
+    """
     heading: list[str] = []
     rows: list[Row] = []
     for number, line in enumerate(read_text(path, limit).splitlines(), 1):
@@ -108,20 +120,20 @@ def read_table(path: Path, limit: int = LARGEST_LIST) -> tuple[list[str], list[R
 
 
 def _fields(text: str) -> list[str]:
-    """Parted by blanks, commas or semicolons, and perhaps in the brackets of a printed array."""
+    """Split a line at blanks, commas or semicolons, dropping quotes and enclosing brackets."""
     text = re.sub("[\"']", "", text).strip().strip("[], ")
-    # A comma parts fields only where nothing else does; otherwise it may be a decimal comma.
+    # A comma separates fields only where nothing else does; otherwise it may be a decimal comma.
     separators = r",?[\s;]+|,$" if re.search(r"[^,\s][\s;]", text) else r"[,\s]+"
     return [field for field in re.split(separators, text) if field]
 
 
 def _words(heading: str) -> list[str]:
-    """Without units such as `[m]`, and the `%` with which `rostopic echo -p` begins."""
+    """Split a heading, dropping units such as `[m]` and the leading `%` of `rostopic echo -p`."""
     return _fields(re.sub(r"^%| ?\[[^\d\[\]]*\]", "", heading))
 
 
 def _is_heading(fields: list[str]) -> bool:
-    """A row may begin with a file's name, but then goes on with a pose's many numbers."""
+    """Tell a heading from a row, which may begin with a file name but then has a pose's numbers."""
     return (
         bool(fields)
         and fields[0][0].isalpha()
@@ -131,6 +143,7 @@ def _is_heading(fields: list[str]) -> bool:
 
 
 def is_number(field: str) -> bool:
+    """Return whether a text is a finite number."""
     try:
         return math.isfinite(float(field))
     except ValueError:

@@ -1,4 +1,4 @@
-"""A video file as a recording."""
+"""Reads a video file as a recording."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -50,6 +50,7 @@ class VideoSource(Source):
         }
 
     def entries(self) -> Iterator[Entry]:
+        """Yield an entry for each frame that decodes, named by its number in the video."""
         for number, stamp, picture in self._video.frames(self.config.fps):
             name = f"{number:06d}"
             yield Entry(name, stamp, functools.partial(self._load, picture, name, stamp))

@@ -1,4 +1,4 @@
-"""Decodes video files with PyAV: their own time stamps, orientation and colours."""
+"""Decodes video files with PyAV, respecting their time stamps, orientation and colour space."""
 
 import errno
 import functools
@@ -20,10 +20,10 @@ _TO_SRGB = ":out_transfer=iec61966-2-1:out_primaries=bt709"
 
 
 class VideoFrame(NamedTuple):
-    """One decoded frame. `picture` converts it to RGB, which a skipped frame is spared."""
+    """One decoded frame. Call `picture` to convert it to RGB; a skipped frame saves that work."""
 
     number: int  # Frames that could not be decoded are counted too.
-    stamp_ns: int  # after the first frame
+    stamp_ns: int  # counted from the first frame
     picture: Callable[[], np.ndarray]
 
 
@@ -68,7 +68,7 @@ class Video:
         self.width, self.height = size[::-1] if self.orientation.transposes else size
 
     def frames(self, usual_fps: float) -> Iterator[VideoFrame]:
-        """Yield the frames in order. `usual_fps` spaces them where the file tells no time."""
+        """Yield the frames in order. `usual_fps` spaces them if the file has no times or rate."""
         period = round(1e9 / (self.fps or usual_fps))
         convert, origin, stamp, count = _Converter(self.orientation), None, -period, 0
         with self._open() as container:
@@ -109,7 +109,7 @@ class Video:
         if not streams:
             raise self._unreadable()
         stream = min(streams, key=_is_depth)
-        stream.codec_context.thread_count = 1  # The other cores are not ours to take.
+        stream.codec_context.thread_count = 1  # Leave the other cores to other programs.
         stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
         return stream
 
@@ -126,8 +126,8 @@ class _Decoding:
     def __init__(self, container: Any, stream: Any) -> None:
         self._container, self._stream = container, stream
         self.has_true_pts = container.format.name != "avi"  # AVI stores only the decoding order.
-        self.number = -1  # of the latest frame
-        self.is_cut_off = False  # known at the end
+        self.number = -1  # the number of the latest frame
+        self.is_cut_off = False  # known only after the last packet
         self._rejected = self._skipped = 0
 
     @property
@@ -135,7 +135,7 @@ class _Decoding:
         return max(self._rejected, self._skipped)
 
     def __iter__(self) -> Iterator[Any]:
-        # An MP4's packets are its frames, so their times tell which ones the decoder left out.
+        # An MP4 has one packet per frame, so their times show which frames the decoder left out.
         is_mp4, has_frames = _is_mp4(self._container), False
         awaited: list[int] = []
         for packet in self._packets():
@@ -181,7 +181,7 @@ class _Converter:
 
     def __init__(self, orientation: Orientation) -> None:
         self._orientation = orientation
-        self._graph: Any = None  # Making one for HDR takes seconds.
+        self._graph: Any = None  # This is kept because building a graph for HDR takes seconds.
         self._form: tuple[object, ...] = ()
 
     def __call__(self, frame: Any) -> np.ndarray:
@@ -205,7 +205,7 @@ def _conversion_graph(frame: Any) -> Any:
     is_hdr = frame.color_trc in HDR_TRANSFERS
     graph.link_nodes(
         graph.add("buffer", form),
-        # Other curves are kept, and the scaler would refuse those that it does not know.
+        # Transfer curves other than HDR's are marked unknown, because the scaler refuses some.
         graph.add("setparams", f"color_trc={'auto' if is_hdr else 'unknown'}"),
         graph.add("scale", "threads=1" + _TO_SRGB * is_hdr),
         graph.add("format", "rgb24"),
@@ -218,7 +218,7 @@ def _readable_packets(container: Any) -> Iterator[Any]:
     """Yield the packets of all tracks, up to the end or to damage that hides the rest."""
     try:
         yield from (packet for packet in container.demux() if packet.size)
-    except (av.FFmpegError, IndexError):  # PyAV raises the latter if damage looks like a new track.
+    except (av.FFmpegError, IndexError):  # PyAV raises IndexError if damage looks like a track.
         return
 
 
@@ -233,7 +233,7 @@ def _is_mp4(container: Any) -> bool:
 
 
 def _is_depth(stream: Any) -> bool:
-    """An Azure Kinect's recorder gives its depth track this title."""
+    """Return whether a track has the title that an Azure Kinect's recorder gives its depth."""
     return stream.metadata.get("title") == "DEPTH"
 
 

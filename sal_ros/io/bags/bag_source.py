@@ -1,4 +1,4 @@
-"""A bag's camera as a stream of frames."""
+"""Reads one camera of a bag as a stream of frames."""
 
 import dataclasses
 import functools
@@ -24,13 +24,16 @@ from sal_ros.io.messages.decoding import encoding_of, stamp_ns
 from sal_ros.io.messages.tf import frame_name
 from sal_ros.io.source import Entry, ReadOptions, Source, describe_calibration
 
-SOURCE_NAMES = "/sal_ros/source_frame"  # a Header per frame, whose frame_id is its original name
+# `sal-ros convert` writes a Header for each frame here, whose frame_id is the original name.
+SOURCE_NAMES = "/sal_ros/source_frame"
 NAMES_KEPT = 1000
-NAMED_FRAMES = 5
-OTHER_CLOCK = 60_000_000_000  # ns; no TF comes so much later or earlier than its images
+NAMED_FRAMES = 5  # the most TF frames that a hint lists
+OTHER_CLOCK = 60_000_000_000  # ns; TF that is further from its images is on another clock
 
 
 class BagSource(Source):
+    """One camera's frames from a bag, with poses from TF if a world frame is given."""
+
     def __init__(self, path: Path, files: list[Path], config: Config, options: ReadOptions) -> None:
         super().__init__(path, options, config)
         self._bag = bag = Bag(path, files)
@@ -58,6 +61,7 @@ class BagSource(Source):
         self.facts = self._facts()
 
     def entries(self) -> Iterator[Entry]:
+        """Yield an entry for each image pair, and for each damaged image, in the bag's order."""
         topics = self.topics
         poses = BagPoses(self._bag) if self.options.world_frame else None
         assembler = self._assembler(poses)
@@ -133,7 +137,10 @@ class BagSource(Source):
         return frame
 
     def _assembler(self, poses: BagPoses | None) -> Assembler:
-        """Primed with what is sent once, which a bag may hold later than its first images."""
+        """Make an assembler that already has the first CameraInfos and the depth's extrinsics.
+
+        These may be sent only once, and a bag may hold them later than its first images.
+        """
         topics, options = self.topics, self.options
         assembler = Assembler(self._config, options, is_rectified(topics.color))
         assembler.warn = self.warn
@@ -178,7 +185,7 @@ class BagSource(Source):
         )
 
     def _check_clocks(self, poses: BagPoses) -> None:
-        """At once, rather than after the last frame has turned out to have no pose."""
+        """Refuse TF on another clock now, rather than after no frame has found a pose."""
         first = next(self._bag.records([self.topics.color]))
         stamp = stamp_ns(self._firsts[self.topics.color]) or first.received_ns
         offsets = [delay - (first.received_ns - stamp) for delay in poses.delays]

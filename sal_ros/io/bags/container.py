@@ -1,4 +1,4 @@
-"""A bag as one stream of messages, however it is split, compressed or damaged."""
+"""Reads a bag as one stream of messages, however it is split, compressed or damaged."""
 
 import contextlib
 import functools
@@ -27,7 +27,7 @@ from sal_ros.io.text_files import read_yaml
 
 
 class Bag:
-    """`metadata.yaml` is not needed: each file describes itself."""
+    """The messages in a bag's files. Each file describes itself, so `metadata.yaml` is optional."""
 
     def __init__(self, path: Path, files: list[Path]) -> None:
         self.losses = _missing_files(path, files)
@@ -45,10 +45,12 @@ class Bag:
 
     @property
     def kind(self) -> str:
+        """The bag's format in words, such as "ROS 2 bag (MCAP)"."""
         suffix = self._files[0].suffix.lower()
         return {".mcap": "ROS 2 bag (MCAP)", ".db3": "ROS 2 bag (sqlite3)"}.get(suffix, "ROS 1 bag")
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """Yield the serialised messages on these topics, salvaging those of damaged files."""
         for file in self._files:
             last = -1
             if file not in self._damaged:
@@ -64,18 +66,19 @@ class Bag:
             )
 
     def messages(self, topic: str) -> Iterator[Any]:
-        """Those of one topic that can be decoded."""
+        """Yield one topic's deserialised messages, leaving out damaged ones."""
         for record in self.records([topic]):
             with contextlib.suppress(DamagedFrameError):
                 yield deserialize(record)
 
     def first(self, topic: str) -> Any:
+        """Return a topic's first undamaged message, or None if it has none."""
         has_messages = any(count and each.name == topic for each, count in self.counts.items())
         return next(self.messages(topic), None) if has_messages else None
 
     def _count(self, file: Path) -> Counter[Topic]:
         counts: Counter[Topic] = Counter()
-        # `rosbags` would pass over a killed recorder's write-ahead log without a word.
+        # `rosbags` would silently ignore the write-ahead log of a recorder that was killed.
         journal = file.with_name(f"{file.name}-wal")
         if not (journal.exists() and journal.stat().st_size):
             with contextlib.suppress(Exception), _reader(file) as reader:
@@ -92,8 +95,8 @@ class Bag:
         self.losses.append(f"{file.name} is cut off or damaged; only its sound messages are read.")
 
     def _decompressed(self, file: Path) -> Path:
-        """Reading needs to seek, so a compressed file is unpacked on disk."""
-        with file.open("rb") as packed:  # also the place where an unreadable file is reported
+        """Unpack a compressed file to a temporary one, since reading needs to seek."""
+        with file.open("rb") as packed:  # Opening also reports an unreadable file early.
             if file.suffix.lower() != ".zstd":
                 return file
             self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="sal_ros_")
@@ -109,6 +112,7 @@ class Bag:
 
 
 def deserialize(record: Record) -> Any:
+    """Return the message in a record, or raise `DamagedFrameError`."""
     topic, data = record.topic, record.data
     try:
         if topic.definition:
@@ -136,7 +140,7 @@ def _deserialize_ros1(topic: Topic, data: bytes) -> Any:
 
 @functools.cache
 def ros2_types() -> Any:
-    """What we read is the same in every distribution, so a bag need not define it."""
+    """Return the ROS 2 message types. Those that we read are the same in every distribution."""
     return get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -150,7 +154,7 @@ def _ros1_types(topic: Topic) -> Any:
 @contextlib.contextmanager
 def _reader(file: Path) -> Iterator[Any]:
     kind = rosbag2.Reader if file.suffix.lower() in (".mcap", ".db3") else rosbag1.Reader
-    with utf8_alias(file) as name, kind(Path(name)) as reader:  # for sqlite3
+    with utf8_alias(file) as name, kind(Path(name)) as reader:  # sqlite3 needs a UTF-8 path.
         yield reader
 
 

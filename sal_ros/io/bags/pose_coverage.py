@@ -1,4 +1,4 @@
-"""Keeps a source's facts true about the frames for which TF has no pose."""
+"""Counts and explains the frames of a bag for which TF has no pose."""
 
 from sal_ros.errors import InputError
 from sal_ros.io.messages.capture import Capture
@@ -9,7 +9,10 @@ FACT = "without pose"
 
 
 class PoseCoverage:
-    """For one reading of a source, which may be broken off after any frame."""
+    """Keeps a source's facts about missing poses up to date during one pass through it.
+
+    The facts are updated at every frame, because the pass may stop at any of them.
+    """
 
     def __init__(self, source: Source, poses: PoseBuffer) -> None:
         self._source, self._poses, self._world = source, poses, source.options.world_frame
@@ -19,13 +22,13 @@ class PoseCoverage:
         source.facts.pop(FACT, None)
 
     def see(self, capture: Capture) -> None:
-        """Every frame of the bag, chosen or not."""
+        """Note whether a frame has a pose. Call this for every frame, selected or not."""
         self._has_any_pose |= capture.pose is not None
         if self._world and not self._has_any_pose and not self._cause:
             self._cause = self._explain(capture)
 
     def count(self, capture: Capture) -> None:
-        """A frame that is used."""
+        """Count a frame that is used, and update the source's facts if any has lacked a pose."""
         self._frames += 1
         if self._world and capture.pose is None:
             self._cause = self._cause if self._unposed else self._explain(capture)
@@ -35,6 +38,7 @@ class PoseCoverage:
             self._source.unposed_cause = self._cause
 
     def refuse_if_empty(self) -> None:
+        """Raise an error if a world frame was given but no frame had a pose in it."""
         if self._cause and not self._has_any_pose:
             raise InputError(
                 f"No frame has a pose in {self._world!r}. {self._cause} "

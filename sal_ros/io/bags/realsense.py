@@ -1,4 +1,4 @@
-"""What librealsense's recorder keeps outside ROS's usual topics and types.
+"""Reads what librealsense's recorder keeps outside ROS's usual topics and types.
 
 A `.bag` has ROS 1 messages. A `.db3` (SDK 2.58 on) has Strings of the form `key=value;key=value`.
 """
@@ -19,27 +19,32 @@ from sal_ros.io.geometry.poses import is_pose, pose_matrix
 
 _IMAGE_TOPIC = re.compile(r"(.*device_\d+/sensor_\d+/[^/]+)/image/data(/\w+)?")
 _INFO_TOPIC = re.compile(r".*device_\d+/sensor_\d+/[^/]+/camera_info")
-SAME_CLOCK = 1_000_000_000  # ns by which two streams' delays may differ
+SAME_CLOCK = 1_000_000_000  # ns by which the delays of two streams on one clock may differ
 
 
 def stream_of(image_topic: str) -> str | None:
-    """As in `/device_0/sensor_0/Depth_0`; None for a topic that the recorder did not write."""
+    """Return a topic's stream, as in `/device_0/sensor_0/Depth_0`, or None if it has none."""
     match = _IMAGE_TOPIC.fullmatch(image_topic)
     return match[1] if match else None
 
 
 def info_topics(image_topic: str) -> list[str]:
-    """Not `image/camera_info`, whose model is the nearest that ROS has rather than the true one."""
+    """Return the topics on which the recorder may have put an image topic's intrinsics.
+
+    `image/camera_info` is left out, because it has ROS's nearest distortion model, not the true
+    one.
+    """
     stream = stream_of(image_topic)
     return [f"{stream}/info/camera_info", f"{stream}/camera_info"] if stream else []
 
 
 def is_info_topic(name: str) -> bool:
+    """Return whether a topic is named as the recorder names a stream's intrinsics."""
     return _INFO_TOPIC.fullmatch(name) is not None
 
 
 def as_camera_info(message: Any) -> Any:
-    """A CameraInfo as it is, or the recorder's String as one."""
+    """Convert the recorder's String to a CameraInfo, or None. A CameraInfo passes unchanged."""
     if hasattr(message, "header"):
         return message
     entries = _entries(message)
@@ -62,12 +67,12 @@ def as_camera_info(message: Any) -> Any:
 
 
 class _Metadata(NamedTuple):
-    stamp_ns: int  # of the exposure; 0 if unknown
-    depth_units: float
+    stamp_ns: int  # the time of the exposure; 0 if unknown
+    depth_units: float  # metres per unit; 0 if unknown
 
 
 class RealSenseRecording:
-    """The colour and depth streams of one recording."""
+    """The depth unit, extrinsics and stamps of a RealSense recording's colour and depth streams."""
 
     def __init__(self, bag: Bag, color_topic: str, depth_topic: str) -> None:
         self._bag, self._color, self._depth = bag, color_topic, depth_topic
@@ -75,7 +80,7 @@ class RealSenseRecording:
         self._has_exposure_stamps = _share_a_clock(*self._metadata.values())
 
     def depth_scale(self) -> float:
-        """Metres a unit, which are not millimetres on the D405 and L515."""
+        """Return the metres per depth unit, which is not a millimetre on the D405 and L515."""
         sensor = str(stream_of(self._depth)).rpartition("/")[0]
         units = [getattr(self._bag.first(self._depth), "depth_units", 0)]
         units += [metadata.depth_units for metadata in self._metadata[self._depth].values()]
@@ -90,20 +95,21 @@ class RealSenseRecording:
         )
 
     def depth_to_color(self) -> np.ndarray | None:
-        """The 4x4 motion from the depth camera's frame to the colour camera's."""
+        """Return the 4x4 transform from the depth camera's frame to the colour's, if recorded."""
         color, depth = self._extrinsics(self._color), self._extrinsics(self._depth)
         group = min(color.keys() & depth.keys(), default=None)
         return None if group is None else color[group] @ np.linalg.inv(depth[group])
 
     def complete(self, image: Any, record: Record) -> None:
-        """Give an image its own `depth_units` (0 if none) and the stamp that a `.bag` would.
+        """Set an image's `depth_units` (0 if unknown), and stamp it with its exposure time.
 
-        A `.db3` stamps images on arrival, which is later for one stream than for the other.
+        A `.bag` has such stamps already. A `.db3` stamps images on arrival, which is later for one
+        stream than for the other.
         """
         metadata = self._metadata[record.topic.name].get(record.received_ns, _Metadata(0, 0))
         image.depth_units = _positive(getattr(image, "depth_units", metadata.depth_units))
         if record.topic.name == self._color and getattr(image, "encoding", "") == "16UC1":
-            image.encoding = "mono16"  # The recorder has the two the other way round than ROS.
+            image.encoding = "mono16"  # The recorder swaps ROS's meanings of 16UC1 and mono16.
         if self._has_exposure_stamps:
             if not metadata.stamp_ns:
                 raise DamagedFrameError(
@@ -112,7 +118,7 @@ class RealSenseRecording:
             image.header.stamp = _time(metadata.stamp_ns)
 
     def _read_metadata(self, image_topic: str) -> dict[int, _Metadata]:
-        """By the receive time, which it shares with its image."""
+        """Return each image's metadata by its receive time, which is the same as the image's."""
         name = f"{stream_of(image_topic)}/image/metadata"
         if not any(t.name == name and t.type == "std_msgs/msg/String" for t in self._bag.counts):
             return {}
@@ -127,7 +133,7 @@ class RealSenseRecording:
         return found
 
     def _extrinsics(self, image_topic: str) -> dict[str, np.ndarray]:
-        """The motions to a stream from the reference of each group of streams that it is in."""
+        """Return the 4x4 transforms to a stream from the reference of each group that it is in."""
         prefix = f"{stream_of(image_topic)}/tf/"
         names = [topic.name for topic in self._bag.counts if topic.name.startswith(prefix)]
         motions = {name.removeprefix(prefix): _motion(self._bag.first(name)) for name in names}
@@ -145,7 +151,7 @@ def _share_a_clock(*streams: dict[int, _Metadata]) -> bool:
 
 
 def _motion(message: Any) -> np.ndarray | None:
-    """From a `geometry_msgs/Transform`, or a String with the rotation column by column."""
+    """Return the 4x4 matrix of a `Transform`, or of a String with a column-major rotation."""
     if hasattr(message, "rotation"):
         shift, turn = message.translation, message.rotation
         pose = [shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w]
@@ -168,7 +174,7 @@ def _numbers(text: str) -> list[float]:
 
 
 def _positive(unit: Any) -> float:
-    """Without float32's noise; 0 for anything but a positive number."""
+    """Round off float32's noise, and return 0 for anything but a positive number."""
     with contextlib.suppress(ValueError):
         if 0 < float(unit) < math.inf:
             return float(f"{float(unit):.6g}")

@@ -1,6 +1,6 @@
 """Reads what is left of a bag that was cut off or damaged, which `rosbags` refuses whole.
 
-A container's index is at its end, so these go through the file from the front instead.
+A container's index is at its end, so these functions read the file from the front instead.
 """
 
 import bz2
@@ -28,23 +28,26 @@ ROS1_MAGIC = b"#ROSBAG V2.0\n"
 ROS1_MESSAGE, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 PIECE = 2**16  # bytes decompressed at a time
 
-# What reading past the damage raises.
+# Reading a damaged file can raise any of these errors.
 _DAMAGE = (EOFError, KeyError, OSError, RuntimeError, ValueError, struct.error, zstd.ZstdError)
 
 
 def salvage_mcap(path: Path) -> Iterator[Record]:
+    """Yield the readable records of a damaged MCAP file."""
     with path.open("rb") as file, contextlib.suppress(*_DAMAGE):
         if file.read(len(MCAP_MAGIC)) == MCAP_MAGIC:
             yield from _mcap_records(file, {}, {})
 
 
 def salvage_ros1(path: Path) -> Iterator[Record]:
+    """Yield the readable records of a damaged ROS 1 bag."""
     with path.open("rb") as file, contextlib.suppress(*_DAMAGE):
         if file.read(len(ROS1_MAGIC)) == ROS1_MAGIC:
             yield from _ros1_records(file, {})
 
 
 def salvage_sqlite(path: Path) -> Iterator[Record]:
+    """Yield the records of a damaged sqlite3 bag, up to the first damage."""
     with contextlib.suppress(sqlite3.Error, KeyError):
         connection = sqlite3.connect(
             f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False
@@ -63,7 +66,7 @@ def salvage_sqlite(path: Path) -> Iterator[Record]:
 
 
 def unpacked(data: bytes, compression: str) -> BinaryIO:
-    """As much as decompresses, up to the limit."""
+    """Decompress data into a stream, stopping at damage or at `LARGEST_RECORD` bytes."""
     source = io.BytesIO(data)
     if compression in ("", "none"):
         return source
@@ -77,7 +80,7 @@ def unpacked(data: bytes, compression: str) -> BinaryIO:
 
 
 def unpacked_pieces(source: BinaryIO, compression: str) -> Iterator[bytes]:
-    """Up to the end or the damage."""
+    """Yield decompressed pieces of a zstd, lz4 or bz2 stream, up to its end or its first damage."""
     openers: dict[str, Any] = {"zstd": zstd.open, "lz4": lz4.frame.open, "bz2": bz2.open}
     with contextlib.suppress(*_DAMAGE), openers[compression](source, "rb") as stream:
         while piece := stream.read1(PIECE):
@@ -85,7 +88,7 @@ def unpacked_pieces(source: BinaryIO, compression: str) -> Iterator[bytes]:
 
 
 def _sized(stream: BinaryIO, size_format: str = "<I", whole: bool = True) -> bytes:
-    """The bytes that follow their own length."""
+    """Read a length and then that many bytes. Fewer bytes are an error only if `whole`."""
     (size,) = struct.unpack(size_format, stream.read(struct.calcsize(size_format)))
     if size > LARGEST_RECORD:
         raise ValueError("A record claims more than the limit.")
@@ -110,7 +113,7 @@ def _mcap_records(
             _, received, _ = struct.unpack("<IQQ", body.read(20))
             yield Record(topics[key], received, body.read())
         elif kind[0] == MCAP_CHUNK and not nested:
-            body.seek(28)  # past its times, size and checksum
+            body.seek(28)  # Skip the chunk's times, size and checksum.
             with contextlib.suppress(*_DAMAGE):  # The next chunk may be sound.
                 compression = _sized(body).decode()
                 chunk = unpacked(_sized(body, "<Q", whole=False), compression)

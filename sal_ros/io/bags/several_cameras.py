@@ -1,4 +1,4 @@
-"""A bag's cameras as one stream of frames, in the order of their stamps."""
+"""Reads a bag's cameras as one stream of frames, in the order of their stamps."""
 
 import dataclasses
 import heapq
@@ -20,7 +20,7 @@ _Timed = tuple[tuple[int, int], Reading | Skipped]
 
 
 def open_cameras(path: Path, files: list[Path], config: Config, options: ReadOptions) -> Source:
-    """All that TF ties together, unless the options name some."""
+    """Open the cameras that the options name, or else all of the bag's that TF connects."""
     if "," in options.color_topic:
         topics = [each.strip() for each in options.color_topic.split(",") if each.strip()]
         return SeveralCameras(path, files, config, options, topics, must_have_all=True)
@@ -34,6 +34,8 @@ def open_cameras(path: Path, files: list[Path], config: Config, options: ReadOpt
 
 
 class SeveralCameras(Source):
+    """The frames of several RGB-D cameras in a bag, with their poses in one world frame."""
+
     def __init__(
         self,
         path: Path,
@@ -84,14 +86,17 @@ class SeveralCameras(Source):
 
     @property
     def summary(self) -> str:
+        """One line that names the bag's format, the cameras and the source of the poses."""
         cameras = ", ".join(f"{name} ({each.topics.color})" for name, each in self._sources.items())
         return f"Reading {self.facts['layout']}; cameras: {cameras}; poses: {self.facts['poses']}."
 
     def entries(self) -> Iterator[Entry]:
+        """Yield the entries of one camera after another. Only `readings` interleaves them."""
         for source in self._sources.values():
             yield from source.entries()
 
     def readings(self) -> Iterator[Reading | Skipped]:
+        """Yield the selected frames of all cameras in the order of their stamps."""
         has_frames = False
         streams = (self._stream(name, source) for name, source in self._sources.items())
         for _, reading in heapq.merge(*streams, key=lambda timed: timed[0]):
@@ -101,7 +106,7 @@ class SeveralCameras(Source):
             raise InputError(f"No frame of {self.path} could be read. {' '.join(self.losses)}")
 
     def _stream(self, name: str, source: BagSource) -> Iterator[_Timed]:
-        """A camera that fails does not stop the others."""
+        """Yield one camera's readings with sort keys. A failure is noted in `losses`."""
         sequence, stamp, failure = 0, 0, []
         try:
             for reading in source.readings():
@@ -121,7 +126,7 @@ class SeveralCameras(Source):
 
 
 def camera_names(topics: list[str]) -> list[str]:
-    """The first part in which the topics differ, or else their numbers."""
+    """Name each camera by the first part in which the topics differ, or else by its number."""
     shared = _shared_length(*topics)
     parts = [f"/{topic.strip('/')}"[shared:].strip("/").partition("/")[0] for topic in topics]
     names = ["_".join(re.findall("[A-Za-z0-9]+", part)) for part in parts]
@@ -132,7 +137,7 @@ def camera_names(topics: list[str]) -> list[str]:
 
 
 def _has_depth(color: str, sources: dict[str, BagSource]) -> bool:
-    """Where two have chosen the same depth topic, it is that of the one it lies nearer to."""
+    """Return whether a camera has depth of its own. A shared topic goes to the nearest name."""
     depth = sources[color].topics.depth
     rivals = [topic for topic, source in sources.items() if source.topics.depth == depth]
     return bool(depth and color == max(rivals, key=lambda topic: _shared_length(topic, depth)))

@@ -17,7 +17,7 @@ IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 TRIED_MESSAGES = 30  # A topic whose first messages are all damaged is not read.
-WIDEST_CAMERA = 3  # width over height; a wider organised cloud is a lidar's
+WIDEST_CAMERA = 3  # width over height; an organised cloud that is wider is a lidar's
 DEPTH_ENCODINGS = ("16uc1", "16sc1", "32fc1", "64fc1", "z16")
 
 _READ_TRANSPORTS = ("", "zstd", "compressedDepth", "compressed")  # the best first
@@ -43,12 +43,16 @@ _REGISTERED = re.compile(r"aligned|registered|to_rgb|to_color")
 
 
 class SeveralCamerasError(InputError):
+    """The bag has several cameras, and the options choose none. `topics` lists their images."""
+
     def __init__(self, topics: list[str]) -> None:
         super().__init__(f"The bag has several cameras. {_choices('--color-topic', topics)}")
         self.topics = topics
 
 
 class CameraTopics(NamedTuple):
+    """The names of one camera's topics in a bag. A topic that is absent or unused is None."""
+
     color: str
     depth: str | None
     color_info: str | None
@@ -56,6 +60,7 @@ class CameraTopics(NamedTuple):
 
 
 def choose_topics(bag: Bag, options: ReadOptions, use_depth: bool) -> CameraTopics:
+    """Choose a camera's topics by the options, or else by their names and first messages."""
     images = _first_messages(bag, lambda topic: topic.type in IMAGE_TYPES)
     infos = _first_infos(bag)
     depths = [name for name, image in images.items() if _is_depth(name, image)]
@@ -84,7 +89,7 @@ def _first_infos(bag: Bag) -> dict[str, Any]:
 
 
 def _is_named_depth(name: str) -> bool:
-    """The last telling word decides: `depth/color` is colour, and so is `rgb_to_depth`."""
+    """Judge a topic by its last keyword: `depth/color` is colour, and so is `rgb_to_depth`."""
     *others, last = _DEPTH.split(re.sub(r"_to_[a-z]+", "", name))
     return bool(others) and not _COLOR.search(last) and not _BY_PRODUCT.search(last)
 
@@ -97,14 +102,14 @@ def _is_depth(name: str, image: Any) -> bool:
         return True
     if _BY_PRODUCT.search(name.lower().rpartition("depth")[2]):
         return False
-    if encoding == "mono16":  # or a grey picture
+    if encoding == "mono16":  # This encoding may be depth or a grey picture.
         return bool(_DEPTH.search(name))
-    is_unclear = encoding in ("png", "jpeg", "jpg", "tiff", "")  # about what was compressed
+    is_unclear = encoding in ("png", "jpeg", "jpg", "tiff", "")  # These don't name the original.
     return encoding in DEPTH_ENCODINGS or (is_unclear and _is_named_depth(name))
 
 
 def _problem(bag: Bag, name: str, decode: Callable[[Any], Any]) -> str:
-    """Why a topic cannot be read; empty if it can."""
+    """Return why a topic cannot be decoded, or an empty text if it can."""
     problem = ""
     for message in itertools.islice(bag.messages(name), TRIED_MESSAGES):
         try:
@@ -119,7 +124,7 @@ def _problem(bag: Bag, name: str, decode: Callable[[Any], Any]) -> str:
 
 
 def _refuse_unused_depth(bag: Bag, color: str, colors: list[str], problems: dict[str, str]) -> None:
-    """A run on colour alone must be the user's choice if anything in the bag looks like depth."""
+    """Refuse to run on colour alone, unasked, if anything in the bag looks like depth."""
     # `record --all` also subscribes to the compressedDepth form of every picture.
     pictures = {_base(name) for name in colors if not _is_named_depth(name)} | {_base(color)}
     found = {
@@ -140,7 +145,7 @@ def _refuse_unused_depth(bag: Bag, color: str, colors: list[str], problems: dict
 
 
 def _may_be_depth(bag: Bag, name: str) -> bool:
-    """16 bits of grey from a camera and not a lidar, under a name such as `range`."""
+    """Return whether a topic such as `range` decodes as depth, from a camera and not a lidar."""
     if not _RANGE.search(name) or _BY_PRODUCT.search(name) or _problem(bag, name, decode_depth):
         return False
     image = bag.first(name)
@@ -148,7 +153,7 @@ def _may_be_depth(bag: Bag, name: str) -> bool:
 
 
 def _unread_depth(bag: Bag, topic: Topic) -> str:
-    """What a topic holds, if it looks like depth in a form that we do not read."""
+    """Describe a topic that looks like depth in an unreadable form; otherwise return ""."""
     if topic.type == CLOUD_TYPE:
         cloud = bag.first(topic.name)
         is_organised = cloud and cloud.height > 1 and cloud.width <= WIDEST_CAMERA * cloud.height
@@ -183,7 +188,7 @@ def _choose_color(names: list[str], images: dict[str, Any]) -> str:
     names = _prefer(names, lambda name: not _is_named_depth(name))
     names = _prefer(names, lambda name: not _RANGE.search(name) or bool(_COLOR.search(name)))
     names = _prefer(names, lambda name: not _BY_PRODUCT.search(name))
-    names = _prefer(names, lambda name: not _TO_DEPTH.search(name))  # It has the depth's holes.
+    names = _prefer(names, lambda name: not _TO_DEPTH.search(name))  # Those have the depth's holes.
     names = _prefer(names, lambda name: not _STEREO.search(name))
     if (
         len({images[name].header.frame_id for name in names}) == 1
@@ -226,7 +231,7 @@ def _info_of(image: str, images: dict[str, Any], infos: dict[str, Any]) -> str |
 
 
 def _base(name: str) -> str:
-    """An image topic without its transport."""
+    """Return an image topic's name without its transport suffix."""
     return _TRANSPORT.sub("", name)
 
 
@@ -237,7 +242,7 @@ def _namespace(name: str) -> str:
 def _best_forms(
     bag: Bag, names: list[str], decode: Callable[[Any], Any] = decode_color
 ) -> list[str]:
-    """One topic for each image, however many transports carry it."""
+    """Return the best readable topic for each image, however many transports publish it."""
     bases = set(map(_base, names))
     compressed = {topic.name for topic in bag.counts if topic.type == IMAGE_TYPES[1]}
     forms: dict[str, list[tuple[int, str]]] = {}

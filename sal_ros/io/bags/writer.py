@@ -58,6 +58,7 @@ class BagWriter:
         self._received = 0
 
     def add(self, reading: Reading) -> None:
+        """Write a frame's images, intrinsics, pose and original name to the bag."""
         frame = reading.frame
         assert frame.stamp_ns is not None and frame.name is not None
         with self._writing():
@@ -86,6 +87,7 @@ class BagWriter:
                 self._write("/depth/image_raw", image_fields(header, depth))
 
     def close(self) -> None:
+        """Finish the bag, if any frame was written."""
         if self._connections:
             with self._writing():
                 self._writer.close()
@@ -109,6 +111,7 @@ class BagWriter:
 
 
 def message_of(value: Any) -> Any:
+    """Convert `Fields`, or a list of them, to `rosbags` messages. Other values pass unchanged."""
     if isinstance(value, Fields):
         return ros2_types().types[value.type](
             **{name: message_of(v) for name, v in value.values.items()}

@@ -1,1 +1,1 @@
-"""Recordings that keep a file per image."""
+"""Reads recordings that are folders of image files, such as datasets and phone scans."""

@@ -1,4 +1,4 @@
-"""Scenes of the BOP benchmark, which state each image's intrinsics, depth unit and pose."""
+"""Reads scenes of the BOP benchmark, which state each image's intrinsics, depth unit and pose."""
 
 import dataclasses
 import functools
@@ -56,7 +56,7 @@ def _sensors(scene: Path) -> list[_Sensor]:
 
 
 def _with_cameras(layout: Layout, path: Path) -> Layout:
-    """Each frame has its own intrinsics and unit, and perhaps a world-to-camera pose in mm."""
+    """Give each frame its intrinsics, unit and any pose, which BOP has world-to-camera in mm."""
     content = read_json(path, LARGEST_LIST)
 
     def completed(files: FrameFiles) -> FrameFiles:

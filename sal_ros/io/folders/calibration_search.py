@@ -34,7 +34,11 @@ _FOLDER = re.compile(r"(.*[-_ ])?(calib(ration)?s?|intrinsics?|camera(_?info)?)"
 
 
 def with_calibration(layout: Layout, folder: Path, elsewhere: list[Path]) -> Layout:
-    """`elsewhere`: files outside the folder, for when it has none of its own."""
+    """Return the layout with the intrinsics that the folder's files state, if any do.
+
+    `elsewhere` lists calibration files outside the folder, which are used if no file inside is
+    named as a calibration.
+    """
     keys = [role_and_key(files.name)[1] for files in layout.files]
     files = _candidates(folder)
     own = {role_and_key(file.stem)[1]: file for file in files}
@@ -71,7 +75,8 @@ def with_calibration(layout: Layout, folder: Path, elsewhere: list[Path]) -> Lay
 
 
 def stated_unit(folder: Path, elsewhere: list[Path]) -> DepthUnit | None:
-    units: dict[str, DepthUnit] = {}  # by their rounded lengths
+    """Return the depth unit that files in the folder or in `elsewhere` state, if any do."""
+    units: dict[str, DepthUnit] = {}  # keyed by the unit's rounded length
     for file in _candidates(folder)[:MOST_FILES_TRIED] + elsewhere:
         with contextlib.suppress(InputError):
             if metres := read_depth_scale(file):
@@ -85,13 +90,13 @@ def stated_unit(folder: Path, elsewhere: list[Path]) -> DepthUnit | None:
 
 
 def unread_calibration(folder: Path) -> str:
-    """A remark on what is named like a calibration, for when none was found."""
+    """Return a remark that names a file which looks like a calibration but was not used, or ""."""
     names = [each.name for each in visible_entries(folder) if _NAME.search(words_of(each.stem))]
     return f" ({names[0]} is not read as the colour camera's)" if names else ""
 
 
 def _candidates(folder: Path) -> list[Path]:
-    """Without the numbered files that lie beside each image."""
+    """Return the files that may hold a calibration, without the numbered ones beside each image."""
     homes = [home for home in folders_in(folder) if _FOLDER.fullmatch(home.name.lower())]
     files = [
         file
@@ -103,7 +108,7 @@ def _candidates(folder: Path) -> list[Path]:
 
 
 def _is_yaml(file: Path) -> bool:
-    """RTAB-Map and ROS name these after the camera's serial number."""
+    """Return whether a file is YAML, which RTAB-Map and ROS name after a camera's serial number."""
     return file.suffix.lower() in (".yaml", ".yml")
 
 
@@ -124,7 +129,8 @@ def _the_colour_cameras(files: list[Path]) -> Path | None:
     files = [file for file in files if role_and_key(file.stem)[0] == "color"] or files
     if not files:
         return None
-    found = _readable(files) or {files[0]: read_calibration(files[0])}  # which says what is wrong
+    # If no file is readable, reading the first one again raises the error that says why.
+    found = _readable(files) or {files[0]: read_calibration(files[0])}
     if len({calibration.camera for calibration in found.values()}) > 1:
         raise InputError(
             f"{files[0].parent} has different intrinsics in "

@@ -1,4 +1,4 @@
-"""The datasets and apps whose folders we know, and what their files leave unsaid."""
+"""Recognises the folders of known datasets and apps, and supplies what their files leave out."""
 
 import dataclasses
 import functools
@@ -38,19 +38,24 @@ KINECT_DEPTH = Calibration(Camera(585, 585, 320, 240))
 KINECT_COLOR = Calibration(Camera(525, 525, 320, 240), VGA)
 KINECT_DEPTH_TO_COLOR = pose_matrix((-0.025, 0, 0), (0, 0, 0, 1))
 KINECT_FPS = 30
-WASHINGTON = Calibration(Camera(570.3, 570.3, 319, 239), VGA)  # v2's are unpublished
+# The intrinsics of version 2 are unpublished.
+WASHINGTON = Calibration(Camera(570.3, 570.3, 319, 239), VGA)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A known folder format: how to recognise and read it, and its defaults."""
+
     name: str
-    mark: str  # a pattern for FOLDER/ENTRY in lower case, which one of its entries matches
-    unit: DepthUnit | None = None  # Without an origin it is checked, as others use the layout too.
-    calibration: Calibration | None = None  # for a folder that has none
-    calibration_file: str = ""  # where it may lie outside the folder
-    pose_file: str = ""  # likewise; {} is the mark's group
-    pose_columns: str = ""
-    frames: Callable[[Path], Layout | None] = generic_layout
+    mark: str  # a regular expression that the lower-case FOLDER/ENTRY of some entry must match
+    # A unit without an origin is checked against the depth, since other data uses the layout too.
+    unit: DepthUnit | None = None
+    calibration: Calibration | None = None  # the default for a folder without intrinsics
+    calibration_file: str = ""  # a relative path at which the intrinsics may lie outside the folder
+    pose_file: str = ""  # a relative path to the poses; {} stands for the pattern's group
+    pose_columns: str = ""  # the heading that the pose file lacks
+    frames: Callable[[Path], Layout | None] = generic_layout  # lists the frames of a folder
+    # This corrects the layout after its intrinsics and poses have been found.
     adapt: Callable[[Layout, Path], Layout] = lambda layout, folder: layout
 
 
@@ -60,7 +65,7 @@ def _seven_scenes(layout: Layout, folder: Path) -> Layout:
         for files in layout.files
     ]
     if not layout.calibration or layout.calibration.camera != KINECT_DEPTH.camera:
-        return dataclasses.replace(layout, files=frames)  # 3DMatch's others are registered.
+        return dataclasses.replace(layout, files=frames)  # 3DMatch's other scenes are registered.
     return dataclasses.replace(
         layout,
         files=[f._replace(pose=f.pose and functools.partial(_of_color, f.pose)) for f in frames],
@@ -76,13 +81,16 @@ def _of_color(depth_pose: Callable[[], np.ndarray | None]) -> np.ndarray | None:
 
 
 def _scannet_frames(folder: Path) -> Layout | None:
-    """Anyone may have a folder called `intrinsic`, and another unit."""
+    """Require ScanNet's own files, since other data may have a folder `intrinsic` too."""
     names = ("intrinsic/intrinsic_depth.txt", "intrinsics_depth.txt")
     return generic_layout(folder) if any((folder / name).exists() for name in names) else None
 
 
 def _scannet(layout: Layout, folder: Path) -> Layout:
-    """Both cameras have one centre. Exporters shrink the images, but not the intrinsics."""
+    """Fit ScanNet's intrinsics to the images, which exporters shrink without changing them.
+
+    The colour and depth cameras share one centre.
+    """
     own, first = layout.depth_camera, layout.files[0]
     if not own or not layout.calibration or not first.depth:
         return layout
@@ -183,7 +191,7 @@ DATASETS = (
 
 
 def recognise(folder: Path) -> tuple[Dataset, Layout] | None:
-    """The first dataset that the folder could be, and the frames that it has as such."""
+    """Return the first known dataset that the folder matches, with its layout, or None."""
     own_name = folder.resolve().name
     names = [f"{own_name}/{entry.name}".lower() for entry in folder.iterdir()]
     for dataset in DATASETS:

@@ -1,4 +1,4 @@
-"""Which files are depth, by their names and by their content."""
+"""Tells which files are depth images, by their names and by their content."""
 
 import os
 import re
@@ -21,9 +21,9 @@ from sal_ros.io.folders.listing import (
 from sal_ros.io.images import DEPTH_SUFFIXES, holds_measurements, read_depth
 from sal_ros.io.results.files import earlier_run
 
-SAMPLES = 3  # of a series, in case the first is damaged
+SAMPLES = 3  # files of a series that are tried, in case the first is damaged
 SEARCH_DEPTH = 3  # levels of folders
-LARGEST_USUAL_ID = 20  # in a label image; no depth unit in use gives so small a median
+LARGEST_USUAL_ID = 20  # A label image's median is at most this; no depth unit gives so little.
 _TITLE = re.compile(r"[^\W\d_]+([-_ ][^\W\d_]+){2,}\.(txt|png|jpe?g)", re.IGNORECASE)
 _SURE_NAME = re.compile("depth|disparit")
 _SHORT_NAME = re.compile("(?<![a-z])(d|dep|dpt)(?![a-z])")  # Photos may be called that too.
@@ -32,15 +32,17 @@ _PROSE_SUFFIXES = {".md", ".pdf", ".html", ".py", ".sh", ".yaml", ".yml", ".json
 
 
 def is_measured(series: list[Path]) -> bool:
+    """Return whether a series of files holds measurements, judging by its first few."""
     return any(map(holds_measurements, series[:SAMPLES]))
 
 
 def says_registered(name: str) -> bool:
+    """Return whether a name says that its images are aligned or registered."""
     return re.search("(?<!un)(aligned|registered)", name.lower()) is not None
 
 
 def find_depth(folder: Path, color_home: Path) -> list[Path]:
-    """From a sub-folder of their own, or else from beside the colour images."""
+    """Return the depth files in a sub-folder of `folder`, or else those in `color_home`."""
     homes = {
         entry: files
         for entry in folders_in(folder)
@@ -68,7 +70,7 @@ def find_depth(folder: Path, color_home: Path) -> list[Path]:
 
 
 def refuse_unused_depth(path: Path, frame_count: int) -> None:
-    """For a folder, video or image that would be read as colour only."""
+    """Raise an error if an input that was read as colour only seems to have depth."""
     if path.is_dir() and (found := next(_lookalikes(path, frame_count, SEARCH_DEPTH), None)):
         raise InputError(
             f"{found} looks like depth, but cannot be read as that of the colour images. Give "
@@ -88,22 +90,23 @@ def refuse_unused_depth(path: Path, frame_count: int) -> None:
 
 
 def is_named_depth(name: str) -> bool:
+    """Return whether a folder's name contains "depth" or is short for it."""
     return "depth" in name.lower() or _SHORT_NAME.fullmatch(name.lower()) is not None
 
 
 def is_depth_of(home: Path, keys: set[str]) -> bool:
-    """Whether a folder holds nothing but depth, of frames with these keys."""
+    """Return whether a folder holds only depth images, some of them for frames with these keys."""
     files = images_in(home, DEPTH_SUFFIXES)
     return bool(keys & frame_keys(files)) and all(map(_may_be_depth, series_of(files)))
 
 
 def is_titled(file: Path) -> bool:
-    """A photo or a note with several words for its name, such as "depth of field"."""
+    """Return whether a file is a photo or note with a title for a name, as in "depth of field"."""
     return _TITLE.fullmatch(file.name) is not None and not holds_measurements(file)
 
 
 def _may_be_depth(series: list[Path]) -> bool:
-    """By content alone: measurements, and not the ids of a label image."""
+    """Return whether a series holds measurements, rather than pictures or a label image's ids."""
     if not is_measured(series):
         return False
     try:
@@ -114,7 +117,7 @@ def _may_be_depth(series: list[Path]) -> bool:
 
 
 def _without_pictures(files: list[Path]) -> list[Path]:
-    """People save previews beside the measurements, and arrays beside the images."""
+    """Drop the previews that people save beside depth images, and arrays that duplicate them."""
     measured = [file for series in series_of(files) if is_measured(series) for file in series]
     return [file for file in measured if file.suffix.lower() != ".npy"] or measured or files
 
@@ -140,7 +143,7 @@ def _lookalikes(
 
 
 def _depth_beside(path: Path) -> Iterator[Path]:
-    """As for `scan/rgb`, `scan/rgb.mp4`, `scan/rgb/7.png` or `scan/7.png`."""
+    """Yield the depth beside a path such as `scan/rgb`, `scan/rgb.mp4` or `scan/rgb/7.png`."""
     role, key = role_and_key(path.stem)
     is_colour = role_of_folder(path.stem) == "color" or path.stem.lower() == "video"
     for entry in visible_entries(path.parent):

@@ -32,6 +32,8 @@ from sal_ros.io.video import open_video
 
 
 class FileSource(Source):
+    """The frames of a folder, an archive or a single image, read from the files of a `Layout`."""
+
     def __init__(
         self, path: Path, dataset: Dataset, layout: Layout, config: Config, options: ReadOptions
     ) -> None:
@@ -57,6 +59,7 @@ class FileSource(Source):
         self.facts = {"layout": dataset.name, **self._facts()}
 
     def entries(self) -> Iterator[Entry]:
+        """Yield an entry for each frame. Frames without stamps are spaced by the setting `fps`."""
         if self._layout.files[0].video_index is not None:
             yield from self._video_entries()
             return
@@ -110,7 +113,7 @@ class FileSource(Source):
             return DepthUnit(self.config.depth_scale, "given")
         unit, raw = self._layout.unit, self._first_depth()
         is_float = raw.dtype.kind == "f" and not self._layout.files[0].depth_scale
-        # A stated unit is that of integers, unless the floats cannot be metres.
+        # A stated unit applies to integers. Floats are metres, unless they are too large for that.
         if unit and (not is_float or (unit.origin and _are_too_far_for_metres(raw))):
             return unit
         return DepthUnit.usual(is_float)
@@ -208,7 +211,7 @@ def _are_too_far_for_metres(raw: np.ndarray) -> bool:
 
 
 def _check_names(frames: list[FrameFiles]) -> None:
-    """Result files are named after the stems."""
+    """Refuse two frames with one name, since result files are named after the frames."""
     seen: dict[str, Path] = {}
     for files in frames:
         if (stem := files.name.lower()) in seen:

@@ -1,4 +1,4 @@
-"""Colour, depth and label images in folders of their own, or side by side."""
+"""Finds colour, depth and label images, whether in folders of their own or side by side."""
 
 import re
 from pathlib import Path
@@ -28,16 +28,16 @@ from sal_ros.io.folders.listing import (
 from sal_ros.io.folders.stamps import pair_by_time, seconds_in_name, stamp_in_name
 from sal_ros.io.video import VIDEO_SUFFIXES, open_video
 
-COVER_IMAGES = 3  # So few images beside videos or folders of sequences are no sequence themselves.
+COVER_IMAGES = 3  # So few images beside videos or sequences are taken for covers, not for frames.
 _HINTS_AT_COLOR = re.compile(r"(?<![a-z])(colou?r|rgb|left|cam|images?|photos?)(?![a-z])")
-MISCOUNTED_FRAMES = 2  # by which a video and its depth images may differ in number
+MISCOUNTED_FRAMES = 2  # the most by which a video's frames and depth images may differ in number
 
 
 def generic_layout(folder: Path, counts_hidden: bool = False) -> Layout | None:
-    """Find a folder's frames.
+    """Find a folder's frames, or return None if it has none.
 
-    With `counts_hidden`, the depth beside a video is known to be numbered from 0, and to count
-    the frames that an edit list hides.
+    Set `counts_hidden` if the depth images beside a video are known to be numbered from 0, and to
+    include the frames that an edit list hides.
     """
     home = _sub_folder(folder, "color") or _grey_folder(folder) or _partner(folder) or folder
     depths = find_depth(folder, home)
@@ -71,12 +71,13 @@ def paired_layout(folder: Path, colors: list[Path], depths: list[Path]) -> Layou
 
 
 def left_out(found: list[Path], used: list[Path] | list[Path | None], why: str) -> list[str]:
+    """Return a warning about the found images that are not used, in a list, or an empty list."""
     unused = sorted({*found} - {*used})
     return [f"Left out: {len(unused)} image(s) {why}, such as {unused[0].name}."] if unused else []
 
 
 def label_files(folder: Path) -> list[Path]:
-    """From their own sub-folder if there is one; otherwise from beside the colour images."""
+    """Return the label images in their own sub-folder, or else those beside the colour images."""
     if home := _sub_folder(folder, "label"):
         return images_in(home)
     images = images_in(_sub_folder(folder, "color") or folder)
@@ -84,6 +85,7 @@ def label_files(folder: Path) -> list[Path]:
 
 
 def by_key(files: list[Path]) -> dict[str, Path]:
+    """Index files by their frame keys (see `role_and_key`), and refuse two files with one key."""
     keyed: dict[str, Path] = {}
     for file in files:
         twin = keyed.setdefault(role_and_key(file.stem)[1], file)
@@ -112,7 +114,7 @@ def _grey_folder(folder: Path) -> Path | None:
 
 
 def _partner(folder: Path) -> Path | None:
-    """The one folder such as `left` or `color_0` whose depth lies in a folder beside it."""
+    """Return the one folder, such as `left` or `color_0`, with its depth in a sibling folder."""
     homes = [home for home in folders_in(folder) if role_of_folder(home.name) != "label"]
     depths = [home for home in homes if is_named_depth(home.name)]
     colors = [h for h in homes if h not in depths and _HINTS_AT_COLOR.search(words_of(h.name))]
@@ -124,7 +126,7 @@ def _partner(folder: Path) -> Path | None:
 
 def _colors_in(home: Path, depths: set[Path]) -> list[Path]:
     named = {image: role_and_key(image.stem) for image in images_in(home) if image not in depths}
-    # A photo called "red colour" does not oust the others, and a "gas mask" is still a photo.
+    # One photo named "red colour" must not exclude the others, and "gas mask" is not a label.
     tagged = [image for image, (role, _) in named.items() if role == "color"]
     if len(tagged) > COVER_IMAGES or frame_keys(tagged) & frame_keys(depths):
         return tagged
@@ -165,7 +167,7 @@ def _paired(colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
 
 
 def _pair_by_name(colors: list[Path], depths: list[Path]) -> list[FrameFiles]:
-    """A colour image that is named unlike any depth image is a stray, not a frame without depth."""
+    """Pair images by frame key, leaving out colour images that are named unlike any depth image."""
     depth_of = by_key(depths)
     patterns = set(map(name_pattern, depth_of))
     alike = [file for file in colors if name_pattern(role_and_key(file.stem)[1]) in patterns]

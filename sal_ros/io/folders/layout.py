@@ -1,4 +1,4 @@
-"""What a folder holds, in terms that are the same for every dataset."""
+"""Describes a folder's frames in terms that are the same for every dataset."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,28 +13,31 @@ from sal_ros.io.images import read_color, read_depth, read_image
 
 
 class FrameFiles(NamedTuple):
+    """The files of one frame, and what else is known about it before they are read."""
+
     color: Path  # an image, or a video
     depth: Path | None = None
     stamp_ns: int | None = None
-    pose: Callable[[], np.ndarray | None] | None = None
-    video_index: int | None = None
-    confidence: Path | None = None  # 0 where the depth is a guess
-    calibration: Calibration | None = None  # this frame's own
-    depth_scale: float = 0.0  # likewise, in metres
-    mask: Path | None = None  # black where nothing is to be found
+    pose: Callable[[], np.ndarray | None] | None = None  # returns the 4x4 camera-to-world pose
+    video_index: int | None = None  # the frame's number, if `color` is a video
+    confidence: Path | None = None  # an image that is 0 where the depth is a guess
+    calibration: Calibration | None = None  # the intrinsics of this frame alone
+    depth_scale: float = 0.0  # metres per depth unit in this frame alone; 0 if not stated
+    mask: Path | None = None  # an image that is black where no objects are to be found
     problem: str = ""  # why this frame cannot be read, if that is known beforehand
 
     @property
     def name(self) -> str:
+        """The frame's name: the stem of its colour file, or its number in the video."""
         return self.color.stem if self.video_index is None else f"{self.video_index:06d}"
 
 
 class DepthCamera(NamedTuple):
-    """Of depth that has to be registered."""
+    """The camera of depth images that have to be registered to the colour images."""
 
     calibration: Calibration
     to_color: np.ndarray | None  # 4x4, to the colour camera's frame; None if unknown
-    origin: str
+    origin: str  # where these values come from, for messages
 
 
 class ImageReader:
@@ -55,17 +58,20 @@ class ImageReader:
 
 @dataclass(frozen=True)
 class Layout:
+    """The frames of a folder, with the unit, intrinsics and reader that they share."""
+
     files: list[FrameFiles]
-    unit: DepthUnit | None = None  # of integer depth, if it is not the usual one
+    unit: DepthUnit | None = None  # the unit of integer depth, if it is not the usual one
     calibration: Calibration | None = None
     calibration_origin: str = ""
     pose_origin: str = ""
     depth_camera: DepthCamera | None = None
-    depth_problem: str = ""  # why the depth that is there cannot be used
+    depth_problem: str = ""  # why the folder's depth cannot be used, if so
     warnings: list[str] = field(default_factory=list)
     reader: ImageReader = field(default_factory=ImageReader)
-    has_hidden_frames: bool = False  # The video's frames count those that its edit list hides.
+    has_hidden_frames: bool = False  # True if frames that the video's edit list hides are counted.
 
     @property
     def has_depth(self) -> bool:
+        """True if any frame has a depth file."""
         return any(files.depth for files in self.files)

@@ -1,4 +1,4 @@
-"""The names that people give to colour, depth and label files and to their folders."""
+"""Lists a folder's files, and interprets the names of colour, depth and label files."""
 
 import os
 import re
@@ -20,34 +20,42 @@ _UNTELLING = {
     *("image", "img", "frame", "map", "pose", "intrinsic", "intrinsics", "cam", "camera"),
     *("c", "d", "dep", "dpt"),
 }
-_NUMBER = r"(?<![0-9]\.)(?<![0-9])[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+"  # 12.05, but not 2024.1.5
+# 12.05 is one number, but 2024.1.5 is three.
+_NUMBER = r"(?<![0-9]\.)(?<![0-9])[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+"
 
 
 def visible_entries(folder: Path, is_wanted: Callable[[Path], bool] = bool) -> list[Path]:
+    """Return a folder's wanted entries in natural order, without hidden ones and our own output."""
     shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
     return in_natural_order(entry for entry in shown if is_wanted(entry) and not is_output(entry))
 
 
 def folders_in(folder: Path) -> list[Path]:
+    """Return the visible sub-folders in natural order."""
     return visible_entries(folder, Path.is_dir)
 
 
 def is_output(entry: Path) -> bool:
-    """A folder that one of our commands made within its own input."""
+    """Return whether an entry is an output folder that a command made within its own input."""
     return entry.suffix.lower() not in IMAGE_SUFFIXES and os.path.exists(entry / OUTPUT_MARK)
 
 
 def images_in(folder: Path, suffixes: set[str] = IMAGE_SUFFIXES) -> list[Path]:
+    """Return the visible entries with these lower-case suffixes, in natural order."""
     return visible_entries(folder, lambda entry: entry.suffix.lower() in suffixes)
 
 
 def find_file(folder: Path, name: str) -> Path | None:
-    """In any letter case."""
+    """Return the entry with this lower-case name, in any letter case, or None."""
     return next((entry for entry in folder.iterdir() if entry.name.lower() == name), None)
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    """Puts 9 before 10, and 12.05 before 12.1; but 1.9 before 1.10 if there is a 1.1 too."""
+    """Sort paths by name, with numbers compared by value.
+
+    So 9 comes before 10, and 12.05 before 12.1. If two names would be equal as decimals, as 1.1 and
+    1.10 are, the parts are compared as integers instead.
+    """
 
     def keys(number: str) -> dict[Path, tuple[str | Decimal, ...]]:
         split = {path: re.split(f"({number})", path.name.lower()) for path in paths}
@@ -64,12 +72,12 @@ def in_natural_order(paths: Iterable[Path]) -> list[Path]:
 
 
 def words_of(name: str) -> str:
-    """In lower case, with `DepthImage` as two words."""
+    """Return a name in lower case with camel case split, so `DepthImage` gives `depth_image`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 def role_of_folder(name: str) -> str | None:
-    """Such as "depth" for `Depth`, `depth_images` or `aligned_depth_to_color`."""
+    """Return "color", "depth" or "label" if a folder's name says so, as `depth_images` does."""
     fillers = r"aligned|registered|raw|rect|to|images?|imgs?|frames|maps?|png|jpe?g|colou?r|rgb"
     for role, words in _FOLDER_WORDS.items():
         if re.fullmatch(rf"(({fillers})[-_ ]?)*({words})([-_ ]?({fillers}))*", name.lower()):
@@ -78,7 +86,10 @@ def role_of_folder(name: str) -> str | None:
 
 
 def role_and_key(stem: str) -> tuple[str | None, str]:
-    """A file's role, if its name tells, and what it has in common with its frame's other files."""
+    """Return a file's role ("color", "depth", "label" or None) and its frame key.
+
+    The key is what the names of one frame's files share: `rgb_007` and `depth-7` both give "7".
+    """
     role, rest = None, words_of(stem)
     for candidate, words in _FILE_WORDS.items():
         rest, count = re.subn(rf"(?<![a-z])({words})(image|img)?(?![a-z])", " ", rest)
@@ -88,22 +99,23 @@ def role_and_key(stem: str) -> tuple[str | None, str]:
 
 
 def frame_keys(files: Iterable[Path]) -> set[str]:
+    """Return the frame keys (see `role_and_key`) of these files."""
     return {role_and_key(file.stem)[1] for file in files}
 
 
 def number_in(stem: str) -> Decimal | None:
-    """The last one, which counts the frames or tells their time."""
+    """Return the last number in a name, which is the frame's number or time, or None."""
     numbers = re.findall(_NUMBER, stem)
     return Decimal(numbers[-1]) if numbers else None
 
 
 def name_pattern(name: str) -> str:
-    """What the names of one series have in common."""
+    """Return a name in lower case with # for each number, which is the same throughout a series."""
     return re.sub(_NUMBER, "#", name.lower())
 
 
 def series_of(files: Iterable[Path]) -> list[list[Path]]:
-    """The files grouped by the pattern of their names."""
+    """Group files into series whose names differ only in their numbers."""
     series: dict[str, list[Path]] = {}
     for file in files:
         series.setdefault(name_pattern(file.name), []).append(file)

@@ -1,4 +1,4 @@
-"""Folders whose frames a `transforms.json` lists, as nerfstudio defines it."""
+"""Reads folders whose frames a `transforms.json` lists, as nerfstudio defines it."""
 
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,7 @@ def nerfstudio_layout(folder: Path) -> Layout | None:
 
 
 def _frame(folder: Path, entry: dict[str, Any]) -> FrameFiles:
-    """Read a frame's keys, among which are those that the file states for all frames."""
+    """Read one frame's entry, into which the keys that hold for all frames have been merged."""
 
     def file(key: str) -> Path:
         return folder / entry[key].replace("\\", "/")
@@ -69,7 +69,7 @@ def _frame(folder: Path, entry: dict[str, Any]) -> FrameFiles:
     camera |= dict(zip(_LENS_TERMS, entry.get("distortion_params", ()), strict=False))
     color = file("file_path")
     return FrameFiles(
-        color if color.suffix else color.with_suffix(".png"),  # NeRF's own scenes leave it out.
+        color if color.suffix else color.with_suffix(".png"),  # NeRF's own scenes omit suffixes.
         file("depth_file_path") if "depth_file_path" in entry else None,
         stamp_in_name(color),
         pose_of_opengl(entry["transform_matrix"]).copy,

@@ -1,8 +1,8 @@
-"""The folders of iPhone and iPad scans: 3d Scanner App, Polycam, ARKitScenes and Stray Scanner.
+"""Reads iPhone and iPad scans: 3d Scanner App, Polycam, ARKitScenes and Stray Scanner.
 
-All hold ARKit's small depth images in millimetres, registered to the colour, with a confidence
-of 0 where the depth is a guess. The images stay as the sensor took them, perhaps sideways, since
-the intrinsics and poses are theirs.
+All hold ARKit's small depth images in millimetres, registered to the colour, with a confidence of 0
+where the depth is a guess. The images stay as the sensor took them, perhaps sideways, since the
+intrinsics and poses refer to that orientation.
 """
 
 import bisect
@@ -31,7 +31,7 @@ from sal_ros.io.geometry.poses import Trajectory
 from sal_ros.io.text_files import LARGEST_YAML, read_json, read_rows, read_table
 
 ARKIT_UNIT = DepthUnit(MILLIMETRE, "the format's")
-SAME_MOMENT = 5_000_000  # ns; ARKitScenes rounds the times in its file names, and not always alike
+SAME_MOMENT = 5_000_000  # ns; ARKitScenes rounds the times in its file names inconsistently
 _SCANNER_APP_IMAGE = re.compile(r"frame_(\d+)")
 
 
@@ -143,7 +143,7 @@ def stray_scanner_layout(folder: Path) -> Layout | None:
 def with_stray_scanner_rows(layout: Layout, folder: Path) -> Layout:
     """Add each frame's stamp from odometry.csv, and its intrinsics, which newer versions write."""
     stamps, cameras = {}, {}
-    # The search for poses reports a damaged file, and --no-poses does without it.
+    # A damaged file is reported by the search for poses, and must not stop a run with --no-poses.
     with contextlib.suppress(KeyError, ValueError):
         heading, rows = read_table(folder / "odometry.csv")
         for row in rows:
@@ -236,7 +236,10 @@ def _read_pincam(path: Path) -> Calibration:
 
 
 def _read_traj(path: Path) -> Callable[[int], np.ndarray | None]:
-    """Return the pose at any time. A row is a time, and world-to-camera as axis-angle and shift."""
+    """Return a function that gives the camera-to-world pose at a stamp in ns.
+
+    Each row holds a time, and a world-to-camera pose as an axis-angle rotation and a translation.
+    """
 
     @functools.cache
     def read() -> tuple[Trajectory, list[int]]:
@@ -249,7 +252,7 @@ def _read_traj(path: Path) -> Callable[[int], np.ndarray | None]:
         return trajectory, sorted(times)
 
     def pose_at(stamp: int) -> np.ndarray | None:
-        trajectory, times = read()  # not before a pose is wanted, so that --no-poses is a remedy
+        trajectory, times = read()  # Reading late lets --no-poses avoid a damaged file.
         nearest = _nearest(times, stamp) if times else stamp
         return trajectory.at(nearest if abs(nearest - stamp) < SAME_MOMENT else stamp)
 

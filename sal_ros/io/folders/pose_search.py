@@ -30,12 +30,16 @@ _LIST = re.compile(
     r"([-_ ]?(list|gt|tum|kitti|c2w|w_c))?|c2w|cam(era)?_?(2|to)_?world"
 )
 _SUGGESTIVE = re.compile("pose|traj|extrinsic|odom|transforms|ground_?truth.txt|freiburg|w2c|2cam")
-SPARE_POSES = 2  # that a recorder may write after its last image
+SPARE_POSES = 2  # poses that a recorder may write after its last image
 _WAY_OUT = "or use --no-poses to have the motion estimated."
 
 
 def with_poses(layout: Layout, folder: Path, path: Path | None, columns: str = "") -> Layout:
-    """From the list `path`, or else from what the folder holds."""
+    """Return the layout with poses, if the folder has any.
+
+    Files with one pose for each frame come first, then the list at `path`, then any list in the
+    folder. `columns` is the heading of a list that has none.
+    """
     own = _files_per_frame(folder)
     found = [own.get(role_and_key(files.name)[1]) for files in layout.files]
     if first := next(filter(None, found), None):
@@ -56,9 +60,9 @@ def with_poses(layout: Layout, folder: Path, path: Path | None, columns: str = "
 
 
 def unread_poses(folder: Path) -> str:
-    """A remark on what may hold poses, under a name or in a form that does not make it certain."""
+    """Return a remark that names a file which may hold poses but is not read, or ""."""
     found = visible_entries(folder, lambda entry: bool(_SUGGESTIVE.search(entry.name.lower())))
-    found += sorted(folder.glob("*/traj*"))  # as Open3D's reconstruction leaves it
+    found += sorted(folder.glob("*/traj*"))  # Open3D's reconstruction leaves its poses there.
     remark = "is not read: the camera's would be matrices or quaternions in poses.txt"
     return f" ({found[0].relative_to(folder)} {remark})" if found else ""
 
@@ -86,7 +90,7 @@ def _list_in(folder: Path) -> Path | None:
 
 
 def _assigned(entries: list[PoseEntry], frames: list[FrameFiles], path: Path) -> list[FrameFiles]:
-    """By time, by name, or by order."""
+    """Give each frame its pose from a list, matching by time, else by name, else by order."""
     stamps = [stamp for entry in entries if (stamp := stamp_of(entry.label)) is not None]
     if 0 < len(stamps) < len(entries):
         odd = next(entry.label for entry in entries if stamp_of(entry.label) is None)
@@ -135,7 +139,7 @@ def _by_time(
 
 
 def _places_by_name(entries: list[PoseEntry], frames: list[FrameFiles]) -> list[int | None]:
-    """Empty unless the labels are the frames' names or numbers."""
+    """Return each frame's index in `entries`, or [] unless these have frame names or numbers."""
     names = [entry.frame or entry.label for entry in entries]
     labels = {number_in(name): place for place, name in enumerate(names) if name}
     numbers = [number_in(files.name) for files in frames]
@@ -143,7 +147,8 @@ def _places_by_name(entries: list[PoseEntry], frames: list[FrameFiles]) -> list[
     named = {*places} - {None}
     if len(named) < len(places) - places.count(None):
         return []
-    is_shifted = len(entries) == len(frames) and None in places  # counted from 1, not from 0
+    # One side counts from 1, the other from 0.
+    is_shifted = len(entries) == len(frames) and None in places
     if all(entry.frame for entry in entries):
         # Ids have gaps, and need not be the same in both; RTAB-Map's begin at 1.
         is_shifted &= 0 in [*labels, *numbers]
@@ -154,9 +159,10 @@ def _places_by_name(entries: list[PoseEntry], frames: list[FrameFiles]) -> list[
 def _places_by_order(
     count: int, frames: list[FrameFiles], path: Path, are_times: bool
 ) -> list[int | None]:
-    """If frames were taken out, the others' numbers still tell their rows.
+    """Return each frame's index in a list of `count` poses, by its position or its number.
 
-    But stamped poses that go on well past the last frame's number may have a rate of their own.
+    If frames were taken out, the numbers of the others still give their rows. But stamped poses
+    that go on well past the last frame's number may have a rate of their own, and are refused.
     """
     numbers = [int(number_in(files.name) or 0) for files in frames]
     if count == len(frames):

@@ -1,4 +1,4 @@
-"""Record3D's recordings: a `.r3d` file, the same unpacked, or its "EXR + JPG sequence" export."""
+"""Reads Record3D's recordings: a `.r3d` file, packed or unpacked, or an "EXR + JPG sequence"."""
 
 import json
 import math
@@ -42,7 +42,10 @@ class _Reader(ImageReader):
         return self._unpacked(path, "u1")
 
     def _unpacked(self, path: Path, dtype: str) -> np.ndarray:
-        """Older versions state no size for these arrays, but all have the colour's proportions."""
+        """Decompress an array, whose shape follows from the colour image's proportions.
+
+        Older versions of the app state no size for these arrays.
+        """
         import lzfse
 
         packed = self._read(path)
@@ -64,7 +67,7 @@ def record3d_archive(path: Path) -> Layout:
             raise DamagedFrameError(f"{member} is damaged. Export the recording again.") from error
 
     try:
-        archive = zipfile.ZipFile(path)  # It closes when the layout is dropped.
+        archive = zipfile.ZipFile(path)  # The archive closes when the layout is dropped.
         metadata = json.loads(read(path / "metadata"))
     except (zipfile.BadZipFile, NotImplementedError, RecursionError, ValueError) as error:
         raise InputError(

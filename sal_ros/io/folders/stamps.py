@@ -1,4 +1,4 @@
-"""Time stamps in lists and file names, and pairing files by them."""
+"""Reads time stamps from lists and file names, and pairs files by them."""
 
 import re
 from decimal import Decimal
@@ -16,7 +16,7 @@ _UNIX_TIME = re.compile(
 
 
 def stamp_of(text: str) -> int | None:
-    """Of seconds, or of a Unix time in milli-, micro- or nanoseconds."""
+    """Convert a text of seconds, or a Unix time in ms, µs or ns, to ns. Return None for others."""
     if found := _UNIX_TIME.fullmatch(text):
         text = f"{found[1]}.{found[2] or found[3]}"
     # A float holds a Unix time only to a fifth of a microsecond.
@@ -26,19 +26,25 @@ def stamp_of(text: str) -> int | None:
 
 
 def stamp_in_name(file: Path) -> int | None:
-    """A Unix time in seconds with decimals, or in milli-, micro- or nanoseconds."""
+    """Return the Unix time in a file's name in ns, or None.
+
+    The name may have seconds with decimals, or milli-, micro- or nanoseconds.
+    """
     found = _UNIX_TIME.search(file.stem)
     return stamp_of(found[0]) if found else None
 
 
 def seconds_in_name(file: Path) -> int | None:
-    """A number with decimals, as in 12.05.png, in nanoseconds."""
+    """Read a name's last number as seconds if it has decimals, as in 12.05.png, and return ns."""
     number = str(number_in(file.stem))
     return stamp_of(number) if "." in number else None
 
 
 def pair_by_time(colors: dict[int, Path], depths: dict[int, Path]) -> list[FrameFiles]:
-    """By the rule for messages. With depth at hand, a colour image that finds none is left out."""
+    """Pair colour and depth files, keyed by their stamps in ns, as messages are paired.
+
+    If there is any depth, a colour image that finds no partner is left out.
+    """
     pairer: Pairer[tuple[int, Path]] = Pairer(wants_depth=bool(depths))
     pairs = []
     for stamp in sorted(colors.keys() | depths.keys()):

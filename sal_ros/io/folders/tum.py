@@ -1,4 +1,4 @@
-"""TUM RGB-D's lists of stamped colour and depth files."""
+"""Reads TUM RGB-D's lists of stamped colour and depth files."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from sal_ros.io.text_files import read_rows
 
 
 def listed_layout(folder: Path) -> Layout:
+    """Read the frames of a folder with `rgb.txt`, pairing colour and depth by their stamps."""
     color_list, depth_list = find_file(folder, "rgb.txt"), find_file(folder, "depth.txt")
     assert color_list
     colors = read_list(color_list)
@@ -28,6 +29,7 @@ def listed_layout(folder: Path) -> Layout:
 
 
 def read_list(path: Path) -> dict[int, Path]:
+    """Return the files that a list such as `rgb.txt` names, by their stamps in ns."""
     files = {}
     for row in read_rows(path):
         if len(row.fields) != 2 or (stamp := stamp_of(row.fields[0])) is None:
@@ -39,7 +41,7 @@ def read_list(path: Path) -> dict[int, Path]:
 
 
 def _unlisted_depth(folder: Path, colors: dict[int, Path]) -> dict[int, Path]:
-    """Stamped as the colour image of the same name is, or else by its own name."""
+    """Find depth files, and stamp each as the colour image of its name is, or by its own name."""
     stamps = {role_and_key(file.stem)[1]: stamp for stamp, file in colors.items()}
     home = next(iter(colors.values())).parent
     stamped = {

@@ -1,1 +1,1 @@
-"""Depth units, intrinsics and poses: reading them, and checking them against the images."""
+"""Reads depth units, intrinsics and poses, and checks them against the images."""

@@ -1,4 +1,4 @@
-"""Intrinsics with the image size that they hold for, and whether they fit an image."""
+"""Holds intrinsics with the image size that they are for, and checks that they fit an image."""
 
 import dataclasses
 import re
@@ -10,8 +10,10 @@ import numpy as np
 from sal_ros.errors import InputError
 from sal_ros.geometry.camera import Camera
 
-OFF_CENTRE = 0.1  # of the image's side; the principal points of uncropped images are nearer
-OFF_COMMON_SIZE = 0.04  # likewise, for telling which resolution a principal point is the middle of
+# An uncropped image's principal point is within this share of a side of its middle.
+OFF_CENTRE = 0.1
+# A principal point this near the middle of a common size suggests that size.
+OFF_COMMON_SIZE = 0.04
 FOCAL_LENGTHS = (0.1, 50.0)  # in image widths: fields of view from 157 degrees to one degree
 MOST_PIXEL_ASPECT = 2.0
 COMMON_SIZES = (
@@ -22,12 +24,14 @@ COMMON_SIZES = (
 
 
 class Calibration(NamedTuple):
+    """A camera's intrinsics, with the image size that they were calibrated for."""
+
     camera: Camera
-    size: tuple[int, int] | None = None  # the width and height that it holds for, if known
-    is_cropped: bool = False  # Then the principal point may be anywhere.
+    size: tuple[int, int] | None = None  # width and height, if known
+    is_cropped: bool = False  # If True, the principal point may be anywhere.
 
     def camera_for(self, image: np.ndarray) -> Camera:
-        """The camera, unless it cannot have taken this image."""
+        """Return the camera, or raise `InputError` if the intrinsics do not fit this image."""
         size = image.shape[1], image.shape[0]
         if self.size and self.size != size:
             raise InputError(
@@ -40,7 +44,7 @@ class Calibration(NamedTuple):
         return self.camera
 
     def fitting(self, image: np.ndarray) -> Camera | None:
-        """For colour alone, which can do without."""
+        """Return the camera, or None if it does not fit the image, as colour alone needs none."""
         try:
             return self.camera_for(image)
         except InputError:
@@ -63,7 +67,7 @@ class Calibration(NamedTuple):
             return
         nearest = min(COMMON_SIZES, key=offset)
         likely = nearest if offset(nearest) < OFF_COMMON_SIZE else None
-        # Whoever states the size may have cropped the image, though hardly to a common size.
+        # A calibration that states its size may be of a cropped image, but hardly at a common size.
         if self.size and not (likely and size in COMMON_SIZES):
             return
         guess = f", as if for {_text(likely)}" if likely else ""
@@ -98,13 +102,14 @@ def _text(size: tuple[int, int]) -> str:
 
 
 def is_rectified(topic: str) -> bool:
-    """By ROS's naming: `image_rect_color`, `rect/image`."""
+    """Return whether a topic is named as rectified, as in `image_rect_color` or `rect/image`."""
     return re.search(r"(?<![a-z])rect(ified)?(?![a-z])", topic) is not None
 
 
 def calibration_of_message(info: Any, rectified: bool = False) -> Calibration:
     """Read a `sensor_msgs/CameraInfo`, with its binning and region of interest applied."""
-    k, p, d = (info.k, info.p, info.d) if hasattr(info, "k") else (info.K, info.P, info.D)  # ROS 1
+    # ROS 1 has capitals.
+    k, p, d = (info.k, info.p, info.d) if hasattr(info, "k") else (info.K, info.P, info.D)
     full, roi = camera_of_matrices(k, p, d, info.distortion_model, rectified), info.roi
     bin_x, bin_y = info.binning_x or 1, info.binning_y or 1
     camera = Camera(
@@ -121,6 +126,7 @@ def calibration_of_message(info: Any, rectified: bool = False) -> Calibration:
 
 
 def is_transposed(matrix: np.ndarray) -> bool:
+    """Return whether a 3x3 camera matrix has its principal point in the last row."""
     return not matrix[:2, 2].any() and bool((matrix[2, :2] > 0).all())
 
 
@@ -131,7 +137,10 @@ def camera_of_matrices(
     model: str,
     rectified: bool = False,
 ) -> Camera:
-    """K describes the raw image and P the rectified one, but some drivers fill in only one."""
+    """Make a camera from a flat K (3x3) or P (3x4), preferring P if the image is `rectified`.
+
+    K describes the raw image and P the rectified one, but some drivers fill in only one.
+    """
     raw, straight = (matrix, 3, () if rectified else tuple(distortion)), (projection, 4, ())
     for numbers, columns, lens in [straight, raw] if rectified else [raw, straight]:
         if len(numbers) == 3 * columns:

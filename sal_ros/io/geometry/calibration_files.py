@@ -1,4 +1,4 @@
-"""Calibration files, as ROS, OpenCV, Open3D, Kalibr and people write them.
+"""Reads calibration files as ROS, OpenCV, Open3D, Kalibr and people write them.
 
 Every kind of file is first read into nested mappings. One table of key names then serves them all.
 """
@@ -25,7 +25,7 @@ from sal_ros.io.text_files import (
     read_text,
 )
 
-# Keys in lower case, without punctuation.
+# These patterns match each field's keys, once those are in lower case and without punctuation.
 _KEYS = {
     "matrix": "(camera|cam|mcalibration)?(matrix|mat|k|intrinsics?|intrinsicmatrix)|mtx",
     "projection": "projection(matrix)?|p",
@@ -42,21 +42,22 @@ _KEYS = {
     "cy": "(camera1?)?cy|ppy",
     **{name: f"(camera1?)?{name}" for name in ("k1", "k2", "p1", "p2", "k3", "k4")},
     "depth_scale": "(png|m)?depth(scale|shift|factor)|(rgbd)?depthmapfactor|factordepth",
-    "depth_unit": "depthunits?",  # A large one may be micrometres, as in RealSense presets.
-    "scale": "scale",  # A small one is that of the images.
+    "depth_unit": "depthunits?",  # A large value may be micrometres, as in RealSense presets.
+    "scale": "scale",  # A small value scales the images, and is no depth unit.
 }
 _STREAM = re.compile("colou?r|rgb|depth")
-_OF_THE_RECORDING = re.compile("^$|cam|depth|rgbd|sensor|data")  # sections, unlike `model`
+# These sections may state the recording's depth unit, whereas one such as `model` does not.
+_OF_THE_RECORDING = re.compile("^$|cam|depth|rgbd|sensor|data")
 _NAMED_UNITS = {"mm": 0.001, "millimeters": 0.001, "millimetres": 0.001, "cm": 0.01}
 _NUMBER = r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?"
 FEWEST_UNITS_A_METRE = 50
 DEEPEST_NESTING = 4
 MOST_NUMBERS = 16
-LARGEST_MEMBER = 256  # bytes: a .npy header and that many doubles
+LARGEST_MEMBER = 256  # bytes of an array in a .npz file: its header and `MOST_NUMBERS` doubles
 
 
 def parse_intrinsics(text: str) -> Calibration:
-    """`fx,fy,cx,cy`, or the path of a calibration file."""
+    """Read intrinsics from a text that is `fx,fy,cx,cy` or the path of a calibration file."""
     if Path(text).suffix.lower() in READERS or Path(text).is_file():
         return read_calibration(Path(text))
     try:
@@ -70,7 +71,7 @@ def parse_intrinsics(text: str) -> Calibration:
 
 
 def read_calibration(path: Path, lens_file: Path | None = None) -> Calibration:
-    """Of a file that describes several cameras, the colour camera's.
+    """Read a calibration file, choosing the colour camera if it describes several.
 
     `lens_file` holds the distortion coefficients, if they were saved apart from the matrix.
     """
@@ -90,7 +91,7 @@ def read_calibration(path: Path, lens_file: Path | None = None) -> Calibration:
 
 
 def read_depth_calibration(path: Path) -> Calibration | None:
-    """The depth camera's, from a file that describes it as well as the colour camera."""
+    """Return the depth camera's calibration, if the file has a section for unregistered depth."""
     sections = {
         name: fields
         for name, fields in _cameras(path).items()
@@ -134,10 +135,10 @@ def _only_camera(path: Path, sections: dict[str, dict[str, Any]]) -> Calibration
 
 
 def read_depth_scale(path: Path) -> float:
-    """The metres in one unit of integer depth; 0 if the file does not say.
+    """Return the metres per unit of integer depth that a file states, or 0 if it states none.
 
-    One key means units a metre to Open3D, millimetres to BOP and metres to RealSense. Only the
-    value tells which, and a 1 may be a mere default.
+    The same key means units per metre to Open3D, millimetres to BOP and metres to RealSense. Only
+    the value tells which is meant, and a 1 is ignored because it may be a mere default.
     """
     for name, fields in _sections(_content(path)):
         if not (_is_camera(fields) or _OF_THE_RECORDING.search(name)):
@@ -167,7 +168,7 @@ def _content(path: Path) -> Any:
 
 
 def _sections(content: Any, name: str = "", level: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each mapping's dotted name, and its values under the names of `_KEYS`.
+    """Yield each nested mapping's dotted name, and its values under the field names of `_KEYS`.
 
     Keys such as `rgb_intrinsics` and `fx_depth` make a section for their stream.
     """
@@ -207,7 +208,8 @@ def _calibration(fields: dict[str, Any]) -> Calibration:
     matrix, projection = _row_major(matrix), numbers("projection")
     if not matrix and not projection:
         raise InputError("The numbers are neither a camera matrix nor fx fy cx cy. Give those.")
-    model = str(fields.get("model", "")).removeprefix("distortion.")  # as pyrealsense2 prints it
+    # pyrealsense2 prints this prefix.
+    model = str(fields.get("model", "")).removeprefix("distortion.")
     model = "" if model.lower() in ("pinhole", "opencv") else model
     is_fisheye = str(fields.get("fisheye")) in ("1", "1.0", "True") or re.search(
         "fisheye|kannala", str(fields.get("kind")).lower()
@@ -220,19 +222,19 @@ def _calibration(fields: dict[str, Any]) -> Calibration:
 
 
 def _row_major(numbers: list[float]) -> list[float]:
-    """The 3x3 camera matrix, from fx, fy, cx, cy or from a 3x3, 3x4 or 4x4 matrix."""
+    """Return a flat 3x3 camera matrix from fx, fy, cx, cy or a 3x3, 3x4 or 4x4 matrix, or []."""
     if len(numbers) == 4:
         fx, fy, cx, cy = numbers
         return [fx, 0, cx, 0, fy, cy, 0, 0, 1]
     if len(numbers) not in (9, 12, 16):
         return []
     matrix = np.reshape(numbers, (-1, 3 if len(numbers) == 9 else 4))[:3, :3]
-    matrix = matrix.T if is_transposed(matrix) else matrix  # Open3D, MATLAB and ARKit
+    matrix = matrix.T if is_transposed(matrix) else matrix  # Open3D, MATLAB and ARKit transpose.
     return matrix.ravel().tolist() if not matrix[[1, 2, 2], [0, 0, 1]].any() else []
 
 
 def _read_yaml(path: Path) -> Any:
-    """Without OpenCV's directive, which is not YAML's, and `ros2 topic echo`'s further messages."""
+    """Read the first YAML document, as of `ros2 topic echo`, without OpenCV's invalid directive."""
     text = re.sub(r"(?m)^%YAML.*", "", read_text(path, LARGEST_YAML))
     documents = re.split(r"(?m)^---\s*$", text)
     return next(filter(None, (parse_yaml(document, path) for document in documents)), None)
@@ -249,14 +251,15 @@ def _read_xml(path: Path) -> Any:
 
 
 def _read_plain(path: Path) -> Any:
-    """Names that are followed by their numbers, as in `fx = 525` or ROS's ost.txt; or numbers."""
+    """Read names with their numbers, as in `fx = 525` or ROS's ost.txt, or else bare numbers."""
     text = re.sub("#.*", "", read_text(path, LARGEST_YAML)).lower()
     pattern = rf"\b([a-z][a-z_]*(?: matrix|\d\b)?)[\s:=\[\"]+((?:{_NUMBER}\.?[\s,;\[\]]*)+)"
     named = {name: re.findall(_NUMBER, values) for name, values in re.findall(pattern, text)}
     named = {
         name: values[0] if len(values) == 1 else values
         for name, values in named.items()
-        if len(values) > 1 or _field(_STREAM.sub("", name)) != "matrix"  # a title with a number
+        # Skip titles such as "camera 1".
+        if len(values) > 1 or _field(_STREAM.sub("", name)) != "matrix"
     }
     if any(_is_camera(fields) for _, fields in _sections(named)):
         return named
@@ -270,7 +273,7 @@ def _read_plain(path: Path) -> Any:
 
 
 def _read_archive(path: Path) -> Any:
-    """The small arrays of a `.npz` file, as OpenCV's tutorial saves them."""
+    """Read the small arrays of a `.npz` file, as OpenCV's tutorial saves them."""
     try:
         with zipfile.ZipFile(path) as archive:
             return {

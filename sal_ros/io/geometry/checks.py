@@ -1,4 +1,4 @@
-"""Checks a stream of frames against itself. Recordings and nodes share this."""
+"""Checks that a stream's images, depth and poses are consistent, for recordings and nodes."""
 
 from sal_ros.data.frame import Frame
 from sal_ros.io.geometry.depth_unit import DepthUnit, UnitCheck
@@ -6,13 +6,13 @@ from sal_ros.io.geometry.pose_check import PoseCheck
 from sal_ros.preprocessing.checks.metric_depth import MetricDepthCheck
 from sal_ros.preprocessing.checks.stereo_pair import StereoPairCheck
 
-PERIOD = 190_000_000  # ns between the frames that are looked at
-FIRST_LOOKS = 50
-IDLE_PERIOD = 2_000_000_000  # ns; after the first looks, while the camera is said to stand still
+PERIOD = 190_000_000  # ns between the frames that are checked
+FIRST_LOOKS = 50  # frames that are checked at that period even if the camera stands still
+IDLE_PERIOD = 2_000_000_000  # ns between later checks, while the poses show no motion
 
 
 class GeometryCheck:
-    """Judges the images, the depth and the poses, and costs nothing once all have passed.
+    """Checks the images, the depth and the poses, and costs nothing once all have passed.
 
     `unit` is None for colour alone.
     """
@@ -67,13 +67,13 @@ class GeometryCheck:
         return self._pose_check.doubt if self._pose_check else None
 
     def is_due(self, stamp: int, period: int = 0) -> bool:
-        """True if a frame with this stamp would be looked at."""
+        """Return whether enough time has passed to check a frame with this stamp in ns."""
         period = period or self._period
         is_time = self._last_stamp is None or not 0 <= stamp - self._last_stamp < period
         return is_time and not self.is_settled
 
     def add(self, frame: Frame) -> None:
-        """Look at a frame, if it is due."""
+        """Check a frame, if it is due."""
         stamp = frame.stamp_ns or 0
         if not self.is_due(stamp):
             return
@@ -95,12 +95,12 @@ class GeometryCheck:
                 self._pose_check = None
 
     def restart(self) -> None:
-        """Say that the frames begin again, so that what they have shown is not counted twice."""
+        """Prepare for the same frames to be added again, so that no evidence counts twice."""
         self._pose_check, self._is_final = self._pose_check and PoseCheck(), False
         self._stereo_check = None
 
     def finish(self) -> None:
-        """Say that no further frames will come, so that less evidence has to do."""
+        """Decide with the evidence so far, since no further frames will come."""
         self._is_final = True
         if self._pose_check:
             self._pose_check.judge(is_final=True)

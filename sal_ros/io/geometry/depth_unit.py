@@ -1,7 +1,7 @@
-"""The length of one depth unit, and whether the scene makes sense in it.
+"""Holds the length of one depth unit, and checks that the scene is plausible in that unit.
 
-Images alone cannot tell a scene from its enlargement. So a unit that nothing states is taken only
-if it gives the distances of a table top or a room.
+Images alone cannot tell a scene from its enlargement. So a unit that nothing states is accepted
+only if it gives the distances of a table top or a room.
 """
 
 from collections import deque
@@ -17,25 +17,29 @@ MILLIMETRE = 0.001
 COMMON_UNITS = (1.0, 0.01, MILLIMETRE, 0.00025, 0.0002, 0.0001)  # metres
 
 NEAR_PERCENTILE = 5
-FARTHEST_NEAR = 1.9  # metres; indoors a twentieth of most views is nearer, if only the floor
+FARTHEST_NEAR = 1.9  # metres; indoors, `NEAR_PERCENTILE` of most views is nearer, if only the floor
 NEAREST_MEDIAN = 0.3  # metres; few cameras measure much nearer
 ROOM_DEPTH = 6.0  # metres
-FLOAT_MEDIANS = (PLAUSIBLE_DEPTH[0], 20.0)  # metres; the other units of floats are far from these
-# Triangulated depth comes in steps that grow with its square. These, per metre, are a RealSense
-# D435's to a Kinect's. Read in too large a unit, they would seem finer.
+FLOAT_MEDIANS = (PLAUSIBLE_DEPTH[0], 20.0)  # metres; floats in other units are far outside this
+# Triangulated depth comes in steps that grow with its square. This range of step over depth
+# squared, in 1/m, goes from a RealSense D435 to a Kinect. Too large a unit makes the steps seem
+# finer.
 STEPS_PER_SQUARE = (0.001, 0.005)
-FEWEST_LEVELS = 20  # distinct values, for their steps to mean anything
+FEWEST_LEVELS = 20  # distinct depth values that are needed to measure the steps
 SAMPLE_PIXELS = 20_000
 FRAMES_JUDGED = 3
 
 
 class DepthUnit(NamedTuple):
+    """The length of one unit of a depth image, and how it is known."""
+
     metres: float
-    origin: str = ""  # what states it; empty if it is only assumed
-    rival: float = 0.0  # another unit that such input is often in
+    origin: str = ""  # what states the unit; empty if it is only assumed
+    rival: float = 0.0  # another unit in metres that such input often has, or 0
 
     @classmethod
     def usual(cls, is_float: bool) -> "DepthUnit":
+        """Return the assumed unit of REP 118: metres for floats and millimetres for integers."""
         return cls(1.0 if is_float else MILLIMETRE)
 
     def __str__(self) -> str:
@@ -44,12 +48,12 @@ class DepthUnit(NamedTuple):
 
 
 class _Profile(NamedTuple):
-    """One depth image's statistics, in its own units."""
+    """The statistics of one depth image, in its raw units."""
 
     near: float
     median: float
     step_per_square: float  # 0 if unknown
-    divisor: float  # of all values
+    divisor: float  # the greatest common divisor of all values
     farthest: float
 
     @classmethod
@@ -76,7 +80,10 @@ class _Profile(NamedTuple):
         return is_near and self.median * unit >= NEAREST_MEDIAN
 
     def likely_units(self) -> list[float]:
-        """The likeliest first. Whole millimetres that were multiplied give their factor away."""
+        """Return the plausible units in metres, the likeliest first.
+
+        Whole millimetres that were multiplied by a factor have that factor as their common divisor.
+        """
         if self.divisor > 1 and self.is_ordinary(MILLIMETRE / self.divisor):
             return [MILLIMETRE / self.divisor]
         fitting = [
@@ -89,7 +96,7 @@ class _Profile(NamedTuple):
     def advice(self, unit: DepthUnit) -> str:
         likely = self.likely_units()[:3]
         if MILLIMETRE not in likely and NEAREST_MEDIAN < self.median * MILLIMETRE < ROOM_DEPTH:
-            likely.append(MILLIMETRE)  # A view with nothing near is no reason to hide the usual.
+            likely.append(MILLIMETRE)  # Offer the usual unit even if nothing in view is near.
         others = [each for each in likely if each != unit.metres]
         choices = [f"{each:.6g} gives {self.median * each:.2g} m" for each in others]
         advice = "Set depth_scale (--depth-scale) to the metres in one unit" + (
@@ -105,7 +112,7 @@ class _Profile(NamedTuple):
 
 
 def refuse_absurd_depth(depth: np.ndarray, unit: DepthUnit) -> None:
-    """For metres that no camera measures, whoever states the unit."""
+    """Raise an error if depth in metres has a median that no camera measures, whatever its unit."""
     if PLAUSIBLE_DEPTH[0] <= rough_median(depth) <= PLAUSIBLE_DEPTH[1]:
         return
     profile = _Profile.of(depth[::4, ::4], unit)
@@ -119,7 +126,7 @@ def refuse_absurd_depth(depth: np.ndarray, unit: DepthUnit) -> None:
 
 
 class UnitCheck:
-    """Judges an assumed unit by the last few frames, until they once bear it out."""
+    """Checks an assumed depth unit against the last few frames, until they confirm it once."""
 
     def __init__(self, unit: DepthUnit) -> None:
         self._unit = unit
@@ -128,6 +135,7 @@ class UnitCheck:
         self.doubt: str | None = None
 
     def add(self, depth: np.ndarray) -> None:
+        """Check one more depth image in metres, and update `fault` and `is_settled`."""
         if self.is_settled or not (profile := _Profile.of(depth, self._unit)):
             return
         self._profiles.append(profile)

@@ -1,4 +1,4 @@
-"""Whether given poses move as the images do, and if not, what is wrong with them."""
+"""Checks that given poses move as the images do, and diagnoses them if they don't."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -24,22 +24,25 @@ from sal_ros.preprocessing.checks.freeze import sampled_rows
 from sal_ros.preprocessing.checks.reprojection import depth_agreement
 
 FEWEST_INLIERS = 20
-FEWEST_WITNESSES = 10  # features that follow the given motion, and not the measured one
-FIXED_CAMERA_ODDS = 1.1  # A thing carried past a bare wall looks just like a moving camera.
-BORNE_OUT = 0.9  # of the depth; if so much follows the given motion, that may be right
+FEWEST_WITNESSES = 10  # So many features that follow only the given motion clear the poses.
+# If the poses stand still, the measured motion must fit this much better, because a thing that is
+# moved past a bare wall looks just like a moving camera.
+FIXED_CAMERA_ODDS = 1.1
+BORNE_OUT = 0.9  # If this share of the depth follows the given motion, that may be right.
 INLIER_ANGLE = 0.008  # radians
 
-# Motions are angles in radians: the turn itself, and the shift as seen from the scene.
+# Motions are measured in radians: the rotation, plus the translation over the scene's distance.
 STILL = 0.005
-SHORTEST_BASELINE = 0.15  # below this, noise and latency would decide
+SHORTEST_BASELINE = 0.15  # In a shorter motion, noise and latency would decide.
 ERROR_FLOOR = 0.02
-ERROR_SHARE = 0.4  # of the motion; far above odometry's error, and below any convention's
-SHORTEST_SHIFT = 0.04  # whose length means something
-MOST_STRETCH = 1.7  # between the given shift's length and the measured one's
+ERROR_SHARE = 0.4  # of the motion; far above odometry's error, and below a wrong convention's
+SHORTEST_SHIFT = 0.04  # The length of a shorter translation is too noisy to compare.
+MOST_STRETCH = 1.7  # the largest allowed ratio between given and measured translation lengths
 STEPS_JUDGED = 5
 STEPS_TO_DECIDE = 3
-TURNS_TO_DECIDE = 10  # of a camera that turns on the spot, and so never shows the scale
-# Pairs of images that must agree with the poses, if no other convention fits too, and if one does.
+TURNS_TO_DECIDE = 10  # agreeing steps that suffice if the camera only turns, and so shows no scale
+# So many image pairs must agree with the poses: fewer if no other convention fits, more if one
+# does.
 PAIRS_TO_SETTLE, MOST_PAIRS = 8, 100
 
 _GENERAL_ADVICE = (
@@ -71,7 +74,7 @@ class _Step(NamedTuple):
 
     poses: tuple[np.ndarray, np.ndarray]
     measured: np.ndarray  # 4x4, from the first camera's frame to the second's
-    distance: float  # of the scene, in metres
+    distance: float  # the scene's median depth in metres
 
     def given(self, convention: str = AS_GIVEN, scale: float = 1.0) -> np.ndarray:
         motion = motion_between(self.poses, convention)
@@ -87,7 +90,7 @@ class _Step(NamedTuple):
         return bool(self.angles(self.given()).sum() < STILL)
 
     def error(self, convention: str = AS_GIVEN, scale: float = 1.0) -> float:
-        """Above 1, the poses contradict the images."""
+        """Return the difference between given and measured motion; above 1 they contradict."""
         given, sizes = self.given(convention, scale), self.angles(self.measured)
         errors = self.angles(np.linalg.inv(self.measured) @ given)
         shorter, longer = sorted([sizes[1], self.angles(given)[1]])
@@ -96,10 +99,11 @@ class _Step(NamedTuple):
 
 
 class PoseCheck:
-    """Compares poses with the images of frames that have intrinsics, a few a second.
+    """Compares given poses with the motion in the images, for a few frames per second.
 
-    The conventions are tried on any motion. With depth, longer steps are measured as well, which
-    shows a wrong scale and poses that follow no convention.
+    The frames need intrinsics. The pose conventions are tried on any motion. If there is depth,
+    longer steps are measured as well, which shows a wrong scale and poses that follow no
+    convention.
     """
 
     def __init__(self) -> None:
@@ -135,7 +139,7 @@ class PoseCheck:
         return text if is_doubtful else None
 
     def has_moved(self, frame: Frame) -> bool:
-        """True if the frame's pose differs from that of the frame it would be compared with."""
+        """Return whether the frame's pose differs from that of the frame it is compared with."""
         assert frame.pose is not None
         return not self._keyframe or np.abs(frame.pose - self._keyframe.pose).max() > STILL
 
@@ -157,8 +161,9 @@ class PoseCheck:
         self._keyframe = after
 
     def judge(self, is_final: bool = False) -> None:
-        """Update `contradiction`. With `is_final`, no further frames will come."""
-        wrong = [step for step in self._steps if step.error() > 1]  # One may be a loop closure.
+        """Update `contradiction` from the evidence so far, of which less suffices if `is_final`."""
+        # A single one may be a loop closure.
+        wrong = [step for step in self._steps if step.error() > 1]
         is_unanimous = is_final and len(wrong) == len(self._steps) > 1
         cause = self._vote.better_convention(is_final)
         if not cause and (len(wrong) >= STEPS_TO_DECIDE or is_unanimous):
@@ -179,7 +184,7 @@ class PoseCheck:
 
 
 def _measure(before: _Keyframe, after: _Keyframe, matches: Matches) -> _Step | None:
-    """Return None if the images don't tell, or if it may be things that move and not the camera."""
+    """Measure the camera's motion, or return None if it is unclear or objects may have moved."""
     known = np.isfinite(matches.depths)
     points, rays = (matches.before * matches.depths[:, None])[known], matches.after[known, :2]
     if len(points) < FEWEST_INLIERS:
@@ -202,7 +207,7 @@ def _measure(before: _Keyframe, after: _Keyframe, matches: Matches) -> _Step | N
 
 
 def _follow(points: np.ndarray, rays: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    """Which of the points the motion brings onto their rays."""
+    """Return which of the Nx3 points the motion brings onto their Nx2 rays."""
     moved = transform(motion, points)
     return np.linalg.norm(moved[:, :2] - rays * moved[:, 2:], axis=1) < INLIER_ANGLE * moved[:, 2]
 
@@ -222,7 +227,7 @@ def _diagnosis(steps: Sequence[_Step]) -> str:
 
 
 def _scale(steps: Sequence[_Step], convention: str) -> float:
-    """The factor that gives the poses' shifts the measured lengths."""
+    """Return the factor that gives the poses' translations the measured lengths."""
     measured = sum(np.linalg.norm(step.measured[:3, 3]) for step in steps)
     given = sum(np.linalg.norm(step.given(convention)[:3, 3]) for step in steps)
     return float(max(measured, 1e-9) / max(given, 1e-9))

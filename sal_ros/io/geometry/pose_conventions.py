@@ -1,4 +1,4 @@
-"""The conventions that poses come in, and which of them explains the motion in the images."""
+"""Finds which of the common pose conventions explains the motion in the images."""
 
 from collections import deque
 from collections.abc import Callable
@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-# Angles are radians.
-LEAST_FLOW = 0.02  # of the features or of the camera's turn; with less, noise would decide
+# All angles here are in radians.
+LEAST_FLOW = 0.02  # With less feature motion and less camera rotation, noise would decide.
 ERROR_FLOOR = 0.004
-ERROR_SHARE = 0.25  # of that flow, for rough poses and intrinsics
-NEAREST = 0.15  # metres at which a feature without depth may be
+ERROR_SHARE = 0.25  # of the flow, to allow for rough poses and intrinsics
+NEAREST = 0.15  # metres; a feature without depth is assumed to be at least this far away
 DEPTH_ERROR = 1.2  # the factor by which a feature's depth may be off
 FEWEST_MATCHES = 20
-FITTING_SHARE = 0.65  # of the matches
-# A convention beats the given one if its error is so much smaller, and the given one's is large.
+FITTING_SHARE = 0.65  # A convention fits if this share of the matches follows it.
+# A convention beats the given one if the given one's error is large, and this many times its own.
 ERROR_RATIO, LARGE_ERROR = 2.0, 0.5
-# Unless so many matches follow the given one alone: the others may be things that move or repeat.
+# A convention does not win if this share of the matches follows the given one and not it, since the
+# other matches may be on things that move or repeat.
 WITNESS_SHARE = 0.04
 PAIRS_JUDGED = 10
 PAIRS_TO_DECIDE = 3
@@ -38,7 +39,8 @@ def _with_rotation_inverted(pose: np.ndarray) -> np.ndarray:
 
 
 AS_GIVEN = ""
-# What the poses may really be, the commonest first, and what makes them optical camera-to-world.
+# Each key says what the poses may really be, the commonest first. Its function converts such a pose
+# to a camera-to-world pose of the optical frame.
 CONVENTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     AS_GIVEN: lambda pose: pose,
     "They seem to be world-to-camera: invert them.": np.linalg.inv,
@@ -81,9 +83,10 @@ class Matches(NamedTuple):
         return float(np.median(np.linalg.norm(self.after - self.before, axis=1)))
 
     def errors(self, motion: np.ndarray) -> np.ndarray:
-        """Return the angles between the features and where a motion of the camera allows them.
+        """Return the angle between each feature and the nearest place that a 4x4 motion allows.
 
-        That is a piece of the epipolar line: short with depth, and up to infinity without.
+        The allowed places are a piece of the epipolar line, which is short if the depth is known
+        and otherwise reaches to infinity.
         """
         turned, shift = self.before @ motion[:3, :3].T, motion[:3, 3]
         far, near = (
@@ -100,15 +103,15 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class _Scores(NamedTuple):
-    """How each convention does on one pair of images."""
+    """The scores of each convention on one pair of images."""
 
-    shares: np.ndarray  # of the matches that follow it
-    errors: np.ndarray  # their mean, from 0 to 1
-    wins: np.ndarray  # whether it clearly beats the given one
+    shares: np.ndarray  # the share of the matches that follow the convention
+    errors: np.ndarray  # the mean error of the matches, from 0 to 1
+    wins: np.ndarray  # whether the convention clearly beats the given one
 
     @classmethod
     def of(cls, errors: np.ndarray) -> "_Scores":
-        """`errors` has a row for each convention and a column for each match; 1 is the limit."""
+        """Score errors with a row per convention and a column per match. Inliers are below 1."""
         shares, means = (errors < 1).mean(axis=1), errors.clip(0, 1).mean(axis=1)
         witnesses = ((errors[0] < 0.5) & (errors > 1)).mean(axis=1)
         is_closer = means[0] > np.maximum(ERROR_RATIO * means, LARGE_ERROR)
@@ -129,7 +132,7 @@ class ConventionVote:
         return not self._is_ruled_out[1:].all()
 
     def add(self, poses: tuple[np.ndarray, np.ndarray], matches: Matches) -> float:
-        """Judge a pair of images, and return how far the camera has moved, as an angle."""
+        """Score a pair of images, and return how far the camera has moved, as an angle."""
         if len(matches.before) < FEWEST_MATCHES:
             return np.inf
         turn = Rotation.from_matrix(motion_between(poses, AS_GIVEN)[:3, :3]).magnitude()
@@ -143,9 +146,9 @@ class ConventionVote:
         return flow
 
     def better_convention(self, is_final: bool = False) -> str | None:
-        """Name the convention that fits where the poses as given do not.
+        """Name the convention that fits where the poses as given do not, if there is one.
 
-        With `is_final`, no further pairs will come, so that one may have to do.
+        Set `is_final` if no further pairs will come; a single pair may then decide.
         """
         if not self._pairs:
             return None

@@ -1,4 +1,4 @@
-"""Files of camera-to-world poses: matrices, or positions with quaternions."""
+"""Reads files of camera-to-world poses: matrices, or positions with quaternions."""
 
 import re
 from pathlib import Path
@@ -24,8 +24,10 @@ _LOST = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)  # how trackers mark a fram
 
 
 class PoseEntry(NamedTuple):
+    """One pose of a file, with what identifies its frame."""
+
     label: str  # a time, or a frame's number or name; empty if only the order tells
-    pose: np.ndarray | None
+    pose: np.ndarray | None  # 4x4 camera-to-world; None where tracking was lost
     frame: str = ""  # the frame's number or name, if the label is a time and the file has both
 
 
@@ -36,7 +38,7 @@ def pose_of_opengl(matrix: ArrayLike) -> np.ndarray:
 
 
 def read_poses(path: Path, columns: str = "") -> list[PoseEntry]:
-    """`columns` is the heading of a format whose files have none."""
+    """Read a list of poses. `columns` is the heading of a format whose files have none."""
     heading, rows = ([], _array_rows(path)) if path.suffix.lower() == ".npy" else read_table(path)
     if not rows:
         raise InputError(f"{path} lists no poses. Restore it.")
@@ -56,7 +58,7 @@ def read_poses(path: Path, columns: str = "") -> list[PoseEntry]:
 
 
 def read_pose(path: Path) -> np.ndarray | None:
-    """One frame's own file."""
+    """Read the 4x4 pose in one frame's own file, or None if it is marked as lost."""
     try:
         entries = read_poses(path)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Poses over time."""
+"""Builds pose matrices, and interpolates poses over time."""
 
 import bisect
 import math
@@ -11,19 +11,19 @@ LONGEST_GAP = 1_000_000_000  # ns between two poses that may still be interpolat
 
 
 def pose_matrix(translation: Sequence[float], quaternion: Sequence[float]) -> np.ndarray:
-    """The quaternion is (x, y, z, w)."""
+    """Return the 4x4 pose of a translation and a quaternion (x, y, z, w)."""
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = Rotation.from_quat(quaternion).as_matrix(), translation
     return pose
 
 
 def is_pose(values: Sequence[float]) -> bool:
-    """Whether (x, y, z, qx, qy, qz, qw) is finite, with a quaternion of about unit length."""
+    """Return whether (x, y, z, qx, qy, qz, qw) is finite, with a quaternion of about length 1."""
     return all(map(math.isfinite, values)) and 0.9 < math.hypot(*values[3:]) < 1.1
 
 
 class Trajectory:
-    """Stamped poses, each as (x, y, z, qx, qy, qz, qw)."""
+    """A sequence of poses (x, y, z, qx, qy, qz, qw), ordered by their stamps in ns."""
 
     def __init__(self) -> None:
         self._stamps: list[int] = []
@@ -31,15 +31,18 @@ class Trajectory:
 
     @property
     def end(self) -> int:
+        """The last stamp, or 0 if there is none."""
         return self._stamps[-1] if self._stamps else 0
 
     def add(self, stamp: int, pose: Sequence[float]) -> None:
+        """Insert a pose in order, replacing any that has the same stamp."""
         index = bisect.bisect_left(self._stamps, stamp)
         replaced = int(self._stamps[index : index + 1] == [stamp])
         self._stamps[index : index + replaced] = [stamp]
         self._poses[index : index + replaced] = [pose]
 
     def keep(self, first: int, last: int) -> None:
+        """Drop all poses but those stamped from `first` to `last`, inclusive."""
         kept = slice(
             bisect.bisect_left(self._stamps, first), bisect.bisect_right(self._stamps, last)
         )
@@ -47,11 +50,15 @@ class Trajectory:
         del self._stamps[: kept.start], self._poses[: kept.start]
 
     def at(self, stamp: int, longest_gap: float = LONGEST_GAP) -> np.ndarray | None:
-        """Interpolated, never extrapolated: the latest pose is not the right one."""
+        """Return the interpolated 4x4 pose, or None in a gap longer than `longest_gap` ns.
+
+        Beyond the ends the result is None too, because the latest pose would be a wrong one.
+        """
         values = self.values_at(stamp, longest_gap)
         return None if values is None else pose_matrix(values[:3], values[3:])
 
     def values_at(self, stamp: int, longest_gap: float) -> list[float] | None:
+        """Return the pose that `at` gives, as (x, y, z, qx, qy, qz, qw)."""
         index = bisect.bisect_left(self._stamps, stamp)
         if index == len(self._stamps):
             return None

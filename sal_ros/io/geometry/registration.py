@@ -1,4 +1,4 @@
-"""Depth brought into the colour image's pixels."""
+"""Registers depth images to the pixels of the colour image."""
 
 import functools
 
@@ -11,16 +11,17 @@ from sal_ros.geometry.camera import Camera
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.runtime.kernel import kernel
 
-SAME_INTRINSICS = 0.004  # of the image's width
+SAME_INTRINSICS = 0.004  # the share of the image's width by which equal intrinsics may differ
 SAME_ASPECT = 0.02
 
 
 def has_proportions(image: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Return whether an image has about the aspect ratio of an array of this shape."""
     return abs(image.shape[1] / image.shape[0] * shape[0] / shape[1] - 1) <= SAME_ASPECT
 
 
 def resize_registered(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Registered depth at the size of a colour image."""
+    """Resize registered depth to the colour image's `shape`, refusing another aspect ratio."""
     (height, width), (own_height, own_width) = shape[:2], depth.shape
     if not has_proportions(depth, shape):
         raise InputError(
@@ -33,7 +34,7 @@ def resize_registered(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def same_intrinsics(color: Calibration, depth: Calibration) -> bool:
-    """Whether two calibrations describe one camera, perhaps at two resolutions."""
+    """Return whether two calibrations describe one camera, perhaps at two resolutions."""
     zoom = color.size[0] / depth.size[0] if color.size and depth.size else 1
     difference = np.abs(color.camera.matrix - depth.camera.scaled(zoom).matrix).max()
     return bool(difference <= max(SAME_INTRINSICS * 2 * color.camera.cx, zoom))
@@ -46,7 +47,10 @@ def register(
     camera: Camera,
     shape: tuple[int, ...],
 ) -> np.ndarray:
-    """Redraw depth as `camera` sees it. `to_color` leads from the depth camera's frame there."""
+    """Reproject depth in metres into `camera`'s image of `shape`, with infinity in the holes.
+
+    `to_color` is the 4x4 transform from the depth camera's frame to that of `camera`.
+    """
     valid = (depth > 0) & (depth < np.inf)
     points = transform(
         to_color, _known_rays(depth_camera, *depth.shape)[valid] * depth[valid, None]
@@ -59,7 +63,7 @@ def register(
 
 @functools.lru_cache(maxsize=2)
 def _known_rays(camera: Camera, height: int, width: int) -> np.ndarray:
-    """As `ray_image`, but NaN in corners that the lens model does not reach."""
+    """Return each pixel's ray (HxWx3), with NaN in corners that the lens model does not reach."""
     rays = camera.ray_image(height, width)
     rays[np.isnan(camera.project(rays.reshape(-1, 3))[:, 0]).reshape(height, width)] = np.nan
     return rays
@@ -69,7 +73,10 @@ def _known_rays(camera: Camera, height: int, width: int) -> np.ndarray:
 def _splat(
     pixels: np.ndarray, depths: np.ndarray, reach: float, height: int, width: int
 ) -> np.ndarray:
-    """Keep the nearest depth at each pixel within `reach` of a point; infinity for none."""
+    """Draw N `depths` in metres at Nx2 `pixels` (x, y) into a float32 image.
+
+    Each pixel takes the nearest depth among the points within `reach` pixels, or else infinity.
+    """
     image = np.full((height, width), np.inf, np.float32)
     for index, z in enumerate(depths):
         u, v = pixels[index, 0], pixels[index, 1]

@@ -1,1 +1,1 @@
-"""ROS messages to frames and back, for the bag reader and the nodes alike."""
+"""Converts ROS messages to frames and back, for both the bag reader and the nodes."""

@@ -1,4 +1,4 @@
-"""Which of a camera's messages make one frame. The nodes and the bag reader share these rules."""
+"""Groups a camera's messages into frames, by the same rules for the nodes and the bag reader."""
 
 import logging
 from collections import deque
@@ -17,12 +17,12 @@ from sal_ros.io.source import ReadOptions
 
 logger = logging.getLogger(__name__)
 
-POSE_WAIT = 300_000_000  # ns of later images, after which a frame goes on without its pose
-INFO_HISTORY = 60  # changes of a CameraInfo that are remembered
+POSE_WAIT = 300_000_000  # ns of later images after which a frame is released without its pose
+INFO_HISTORY = 60  # the most CameraInfo messages that are kept, and the most frames that wait
 
 
 class _InfoHistory:
-    """CameraInfo stays outside the pairing, but a change must reach the right images."""
+    """The latest CameraInfo messages, kept so that a change applies to the right images."""
 
     def __init__(self) -> None:
         self._infos: deque[Any] = deque(maxlen=INFO_HISTORY)
@@ -31,7 +31,7 @@ class _InfoHistory:
         self._infos.append(info)
 
     def at(self, image: Any) -> Any:
-        """The latest that fits the image's size and is no newer than it, as far as there is one."""
+        """Return the latest CameraInfo, preferring the image's size and then no later stamp."""
         size = getattr(image, "width", None), getattr(image, "height", None)
         stamp = stamp_ns(image)
         return max(
@@ -42,40 +42,44 @@ class _InfoHistory:
 
 
 class Assembler:
-    """Feed it messages in the order that they arrive, and take the captures that are ready."""
+    """Takes a camera's messages in the order of their arrival, and groups them into captures."""
 
     def __init__(self, config: Config, options: ReadOptions, rectified: bool = False) -> None:
-        """`rectified`: the colour image is, so the CameraInfo's distortion does not apply."""
+        """Start empty. A `rectified` colour image ignores its CameraInfo's distortion."""
         self.config = config
         self.pairer: Pairer[Arrival] = Pairer(config.use_depth, config.pair_tolerance)
         self.poses = PoseBuffer()
         self.color_infos, self.depth_infos = _InfoHistory(), _InfoHistory()
-        self.depth_to_color: np.ndarray | None = None  # for when TF does not tell
-        self.is_unregistered = False  # known for sure, however alike the two cameras are
+        self.depth_to_color: np.ndarray | None = None  # 4x4; if None, it is looked up in TF
+        self.is_unregistered = False  # True if depth needs registering even with equal intrinsics.
         self.longest_wait = POSE_WAIT
-        self.is_incomplete: Callable[[int], bool] = lambda stamp: False  # for other reasons
+        # The owner may replace this to hold back the frame with a given stamp for reasons of its
+        # own.
+        self.is_incomplete: Callable[[int], bool] = lambda stamp: False
         self.warn: Callable[[str], None] = logger.warning
         self._options, self._rectified = options, rectified
         self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
         self._last_stamp: int | None = None
-        self._first_stamp = 0  # of this sequence
+        self._first_stamp = 0  # the first stamp since time last restarted
         self._said_unstamped = False
 
     @property
     def is_waiting(self) -> bool:
-        """Whether a pair is held back for its pose or its CameraInfo."""
+        """True while an image pair is held back, as for its pose or its CameraInfo."""
         return bool(self._waiting)
 
     def add_color(self, message: Any, received_ns: int, label: str = "") -> None:
+        """Add a colour image. `received_ns` stands in for a zero stamp; `label` names the frame."""
         stamp = self._stamp(message, received_ns)
         self.pairer.color.add(stamp, Arrival(message, stamp, label))
 
     def add_depth(self, message: Any, received_ns: int) -> None:
+        """Add a depth image. `received_ns` stands in for a zero stamp."""
         stamp = self._stamp(message, received_ns)
         self.pairer.depth.add(stamp, Arrival(message, stamp, ""))
 
     def captures(self, final: bool = False) -> list[Capture]:
-        """With `final`, nothing further is awaited."""
+        """Remove and return the captures that are ready, or all of them if `final`."""
         for color, depth in self.pairer.pairs(final):
             self._waiting.append((color, depth, self._restarts(color.stamp_ns)))
         ready = []
@@ -83,7 +87,7 @@ class Assembler:
             color, depth, restarts = self._waiting[0]
             capture = self._capture(color, depth, restarts)
             lacks_pose = self._options.world_frame and capture.pose is None
-            # A change of resolution reaches the image first as often as the CameraInfo.
+            # After a change of resolution, the image may arrive before its CameraInfo.
             lacks_info = depth and not _fits(capture.color_info, color.message)
             may_wait = 0 <= self._waiting[-1][0].stamp_ns - color.stamp_ns < self.longest_wait
             if (
@@ -98,7 +102,10 @@ class Assembler:
         return ready
 
     def _restarts(self, stamp: int) -> bool:
-        """A clock that is set back a little goes on with the same scene; a loop begins anew."""
+        """Return whether a stamp begins a new sequence, as when a recording loops.
+
+        A clock that is only set back a little continues the same sequence.
+        """
         last, self._last_stamp = self._last_stamp, stamp
         if last is None:
             self._first_stamp = stamp

@@ -1,4 +1,4 @@
-"""One frame's messages, and how they become a `Frame` with registered depth."""
+"""Holds one frame's messages, and decodes them to a `Frame` with registered depth."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,14 +21,16 @@ ALIGN_HINT = (
 
 
 class Arrival(NamedTuple):
+    """An image message with the stamp that is used for it."""
+
     message: Any
     stamp_ns: int
-    label: str  # what to call the frame; empty for no name
+    label: str  # the frame's name, or empty
 
 
 @dataclass(frozen=True)
 class Capture:
-    """All that makes one frame, not yet decoded."""
+    """The messages and poses that make up one frame, not yet decoded."""
 
     color: Arrival
     depth: Arrival | None
@@ -38,17 +40,20 @@ class Capture:
     pose: np.ndarray | None
     frame_id: str
     world_frame: str
-    restarts: bool  # Time has jumped back, so this begins a new sequence.
+    restarts: bool  # True if time has jumped back, so that a new sequence begins.
     rectified: bool
     config: Config
-    is_unregistered: bool = False  # The recorder says so, however alike the two cameras are.
-    late_pose: tuple[int, np.ndarray] | None = None  # as in `Frame`
+    is_unregistered: bool = False  # True if depth needs registering even with equal intrinsics.
+    # the last stamp and pose that TF has, if it lags behind the image
+    late_pose: tuple[int, np.ndarray] | None = None
 
     @property
     def image_bytes(self) -> int:
+        """The size of the colour and depth messages' data in bytes."""
         return sum(len(each.message.data) for each in (self.color, self.depth) if each)
 
     def decode(self) -> Frame:
+        """Decode the images to a frame whose depth is in metres and registered to the colour."""
         color = decode_color(self.color.message)
         camera = depth = None
         if self.depth:
@@ -111,12 +116,16 @@ class Capture:
 
 
 def unit_of(depth: Any, depth_scale: float) -> DepthUnit:
-    """Of a depth message. REP 118's unit is only assumed: drivers and recorders do use others."""
+    """Return a depth message's unit: `depth_scale` metres if that is set, or else REP 118's.
+
+    REP 118's unit is marked as assumed, because drivers and recorders do use others.
+    """
     is_float = encoding_of(depth) in ("32fc1", "64fc1")
     return DepthUnit(depth_scale, "given") if depth_scale else DepthUnit.usual(is_float)
 
 
 def usable_calibration(info: Any, rectified: bool = False) -> Calibration | None:
+    """Return the calibration in a CameraInfo or `Calibration`, or None if it is unusable."""
     if info is None or isinstance(info, Calibration):
         return info
     try:

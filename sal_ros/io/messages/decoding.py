@@ -1,4 +1,4 @@
-"""`sensor_msgs` images to arrays, for the nodes and the bag reader alike.
+"""Decodes `sensor_msgs` images to arrays, for both the nodes and the bag reader.
 
 `cv_bridge` would tie bag reading to a ROS install and crashes under NumPy 2, and `rosbags-image`
 ignores padded rows.
@@ -18,9 +18,9 @@ from sal_ros.io.messages.rvl import decode_rvl
 
 
 class _Layout(NamedTuple):
-    sample: str  # NumPy's name, without the byte order
+    sample: str  # NumPy's type code, without the byte order
     channels: int
-    to_rgb: int | None = None  # OpenCV's conversion
+    to_rgb: int | None = None  # OpenCV's conversion code; None if the pixels need none
 
 
 # OpenCV names a Bayer pattern by its second row and column.
@@ -54,15 +54,20 @@ COLOR_LAYOUTS = {
 }
 DEPTH_LAYOUTS = {"16uc1": _Layout("u2", 1), "mono16": _Layout("u2", 1), "32fc1": _Layout("f4", 1)}
 
-_DEPTH_HEADER = struct.Struct("<iff")  # a format number; A and B of metres = A / (sample - B)
+# compressedDepth begins with a format number, and the A and B of metres = A / (sample - B).
+_DEPTH_HEADER = struct.Struct("<iff")
 
 
 def stamp_ns(message: Any) -> int:
+    """Return the stamp in a message's header in nanoseconds."""
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
 def encoding_of(message: Any) -> str:
-    """In lower case. For a compressed image it is that of the original, if the format names it."""
+    """Return an image's encoding in lower case, or an empty text if a packed image is damaged.
+
+    A compressed image gives the encoding of its original, if its format names that.
+    """
     if is_packed(message):
         try:
             message = packed_layout(message)
@@ -76,7 +81,7 @@ def encoding_of(message: Any) -> str:
 
 
 def decode_color(message: Any) -> np.ndarray:
-    """An `Image` or `CompressedImage` as HxWx3 uint8 RGB."""
+    """Decode an `Image` or `CompressedImage` to HxWx3 uint8 RGB."""
     message = unpack_image(message) if is_packed(message) else message
     encoding = encoding_of(message)
     if not _is_compressed(message):
@@ -103,7 +108,7 @@ def decode_color(message: Any) -> np.ndarray:
 
 
 def decode_depth(message: Any, depth_scale: float = 0.0) -> np.ndarray:
-    """An `Image` or `CompressedImage` as HxW float32 metres."""
+    """Decode an `Image` or `CompressedImage` to HxW float32 metres."""
     message = unpack_image(message) if is_packed(message) else message
     if not _is_compressed(message):
         raw = _view(message, _layout("depth", message.encoding, DEPTH_LAYOUTS))
@@ -125,11 +130,11 @@ def _is_compressed(message: Any) -> bool:
 
 
 def _holds_rgb(message: Any) -> bool:
-    """Whether OpenCV's decoder gives red first, by the rule of compressed_image_transport."""
+    """Return whether OpenCV decodes red first, by the rule of compressed_image_transport."""
     encoding, (_, is_stated, codec) = encoding_of(message), message.format.lower().partition(";")
     if not is_stated or not encoding.startswith(("rgb", "bgr")) or "compressed bgr" in codec:
         return False
-    # Its TIFF publisher alone leaves the channels as they are, and names no order.
+    # Only the transport's TIFF publisher leaves the channels as they are and names no order.
     return encoding.startswith("rgb") or codec.strip() != "tiff compressed"
 
 

@@ -1,4 +1,4 @@
-"""Standard ROS messages as plain fields, for the bag writer and the nodes to build from."""
+"""Describes standard ROS messages as plain fields, from which the bag writer and nodes build."""
 
 from typing import Any, NamedTuple
 
@@ -8,33 +8,39 @@ from scipy.spatial.transform import Rotation
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import fits_float32
 
-ZERO_STAMP_SHIFT = 10**9  # ns; in ROS a stamp of zero means "none"
+# A recording that begins at time zero is shifted by this many ns, since zero means "none" in ROS.
+ZERO_STAMP_SHIFT = 10**9
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
-# ROS has no such model, and the two differ by a fraction of a pixel.
+# ROS lacks this distortion model, and plumb_bob differs from it by a fraction of a pixel.
 _ROS_MODELS = {"modified_brown_conrady": "plumb_bob"}
 _UINT32, _FLOAT32, _FLOAT64 = 6, 7, 8  # as `sensor_msgs/PointField` numbers them
 
 
 class Fields(NamedTuple):
+    """A ROS message as its full type name and its field values, independent of any ROS library."""
+
     type: str
     values: dict[str, Any]  # numbers, strings, arrays, `Fields` and lists of them
 
 
 def message_fields(message_type: str, **values: Any) -> Fields:
+    """Describe a message whose type is written as in `std_msgs/Header`."""
     return Fields(message_type.replace("/", "/msg/"), values)
 
 
 def time_fields(stamp_ns: int) -> Fields:
+    """Describe a `builtin_interfaces/Time`."""
     seconds, nanoseconds = divmod(stamp_ns, 10**9)
     return message_fields("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
 
 
 def header_fields(stamp_ns: int, frame_id: str) -> Fields:
+    """Describe a `std_msgs/Header`."""
     return message_fields("std_msgs/Header", stamp=time_fields(stamp_ns), frame_id=frame_id)
 
 
 def image_fields(header: Any, image: np.ndarray) -> Fields:
-    """An HxWx3 RGB image, or one channel."""
+    """Describe a `sensor_msgs/Image` of an HxWx3 RGB array or a one-channel array."""
     data = np.ascontiguousarray(image, image.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
     return message_fields(
         "sensor_msgs/Image",
@@ -79,6 +85,7 @@ def cloud_fields(header: Any, points: np.ndarray, colors: np.ndarray, labels: np
 
 
 def roi_fields(x: int, y: int, width: int, height: int) -> Fields:
+    """Describe a `sensor_msgs/RegionOfInterest`, in pixels."""
     return message_fields(
         "sensor_msgs/RegionOfInterest",
         x_offset=x,
@@ -90,6 +97,7 @@ def roi_fields(x: int, y: int, width: int, height: int) -> Fields:
 
 
 def info_fields(header: Any, camera: Camera, shape: tuple[int, ...]) -> Fields:
+    """Describe the `sensor_msgs/CameraInfo` of a camera whose images have this array shape."""
     return message_fields(
         "sensor_msgs/CameraInfo",
         header=header,
@@ -107,13 +115,14 @@ def info_fields(header: Any, camera: Camera, shape: tuple[int, ...]) -> Fields:
 
 
 def vector_fields(message_type: str, vector: np.ndarray) -> Fields:
-    """A `geometry_msgs` Point, Vector3 or Quaternion."""
+    """Describe a `geometry_msgs` Point, Vector3 or Quaternion, whichever `message_type` names."""
     return message_fields(
         f"geometry_msgs/{message_type}", **dict(zip("xyzw", vector.tolist(), strict=False))
     )
 
 
 def transform_fields(stamp_ns: int, parent: str, child: str, pose: np.ndarray) -> Fields:
+    """Describe a `tf2_msgs/TFMessage` with the 4x4 pose of `child` in `parent`."""
     transform = message_fields(
         "geometry_msgs/Transform",
         translation=vector_fields("Vector3", pose[:3, 3]),

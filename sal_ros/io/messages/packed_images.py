@@ -1,4 +1,4 @@
-"""A `CompressedImage` that is a raw `Image` packed by a general-purpose compressor."""
+"""Unpacks a `CompressedImage` that holds a raw `Image` compressed with zstd or gzip."""
 
 import re
 import struct
@@ -13,16 +13,18 @@ from sal_ros.errors import DamagedFrameError, raise_if_out_of_memory
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # zstd_image_transport: height, width, is_bigendian, step, and the length of the encoding's name.
 _TRANSPORT_HEADER = struct.Struct("<IIBII")
-_REALSENSE_FORMAT = re.compile(r"(\w+); zstd; (\d+)x(\d+) step=(\d+)")  # for what PNG can't hold
+# RealSense's recorder writes this format for images that PNG cannot hold.
+_REALSENSE_FORMAT = re.compile(r"(\w+); zstd; (\d+)x(\d+) step=(\d+)")
 _MOST_BYTES_PER_PIXEL = 16
 
 
 def is_packed(message: Any) -> bool:
+    """Return whether a message's format names zstd, so that it needs `unpack_image`."""
     return "zstd" in getattr(message, "format", "")
 
 
 def packed_layout(message: Any) -> SimpleNamespace:
-    """The fields of the `Image`, with its data still packed."""
+    """Return the fields of the `Image` in a packed message, with its data still compressed."""
     data = memoryview(message.data)
     try:
         if match := _REALSENSE_FORMAT.match(message.format):
@@ -46,7 +48,7 @@ def packed_layout(message: Any) -> SimpleNamespace:
 
 
 def unpack_image(message: Any) -> SimpleNamespace:
-    """The `Image`. No more is unpacked than one of its size can need."""
+    """Return the `Image` in a packed message, unpacking no more bytes than its size can need."""
     image = packed_layout(message)
     check_image_size(image.width, image.height)
     most = 1 + image.height * image.width * _MOST_BYTES_PER_PIXEL
@@ -62,7 +64,7 @@ def unpack_image(message: Any) -> SimpleNamespace:
 
 
 def _zstd_decompressor() -> Any:
-    """Imported late, because the nodes do without it."""
+    """Import zstd only when it is needed, so that the nodes run without it."""
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:

@@ -1,4 +1,4 @@
-"""Which depth image belongs to which colour image."""
+"""Pairs colour images with depth images by their stamps."""
 
 import statistics
 from collections import deque
@@ -7,10 +7,10 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 BACKLOG = 60  # messages that one stream may run ahead of the other
-PERIOD_SHARE = 0.55  # half a period, and a little for jitter
-WIDEST_GAP = 100_000_000  # ns; at any rate, images further apart show different scenes
-SURE_GAP = 1_000_000  # ns; so close that no later message can be nearer
-JUMP_MESSAGES = 3  # old stamps in a row that make a jump back in time, not a late message
+PERIOD_SHARE = 0.55  # the allowed gap in periods: half a period, and a little for jitter
+WIDEST_GAP = 100_000_000  # ns; images further apart are not paired, however low the rate
+SURE_GAP = 1_000_000  # ns; images this close are paired without waiting for a nearer one
+JUMP_MESSAGES = 3  # So many old stamps in a row are a jump back in time, not late messages.
 
 
 class _Stream(Generic[Item]):
@@ -40,22 +40,23 @@ class _Stream(Generic[Item]):
 
 
 class Pairer(Generic[Item]):
-    """Pairs images that are each other's nearest, within half the faster stream's period.
+    """Pairs images that are each other's nearest in time, within half the faster stream's period.
 
-    After a jump back in time it carries on with the new stamps; callers see the pairs' go back.
+    Add images to `color` and `depth`. After a jump back in time, pairing continues with the new
+    stamps, so the stamps of the returned pairs jump back too.
     """
 
     def __init__(self, wants_depth: bool = True, tolerance: float = 0.0) -> None:
-        """`tolerance` is in seconds; without it, the streams' rates decide."""
+        """Start empty. `tolerance` is the widest gap in seconds; if 0, the rates decide it."""
         self._fixed_tolerance = tolerance * 1e9
-        self._nearest_miss: int | None = None  # since the last pair
+        self._nearest_miss: int | None = None  # the smallest failed gap since the last pair, in ns
         self._wants_depth = wants_depth
         self.color: _Stream[Item] = _Stream()
         self.depth: _Stream[Item] = _Stream()
 
     @property
     def offset(self) -> float | None:
-        """Seconds by which depth stamps are ahead of colour stamps, where they fail to pair."""
+        """The seconds by which unpaired depth stamps are ahead of colour stamps, if known."""
         if self._nearest_miss is not None:
             return self._nearest_miss / 1e9
         if self.color.latest is None or self.depth.latest is None:
@@ -63,7 +64,10 @@ class Pairer(Generic[Item]):
         return (self.depth.latest - self.color.latest) / 1e9
 
     def pairs(self, final: bool = False) -> list[tuple[Item, Item | None]]:
-        """Those that are settled. With `final`, no further message is awaited."""
+        """Remove and return the (colour, depth) pairs that no later image can change.
+
+        Set `final` if no further image will come. The depth is None if none is wanted.
+        """
         color, depth = self.color, self.depth
         settled: list[tuple[Item, Item | None]] = []
         while color.queue and not self._wants_depth:

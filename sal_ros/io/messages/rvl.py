@@ -1,4 +1,4 @@
-"""RVL, the run-length and variable-length depth code of `compressedDepth` (Wilson 2017)."""
+"""Decodes RVL, the run-length and variable-length code of `compressedDepth` (Wilson 2017)."""
 
 import struct
 
@@ -9,10 +9,11 @@ from sal_ros.errors import DamagedFrameError
 from sal_ros.runtime.kernel import kernel
 
 _SIZE = struct.Struct("<II")
-LONGEST_NUMBER = 11  # nibbles of three bits, enough for 32
+LONGEST_NUMBER = 11  # nibbles with three bits of data each, enough for a 32-bit number
 
 
 def decode_rvl(payload: bytes) -> np.ndarray:
+    """Decode a payload that begins with its width and height to an HxW uint16 image."""
     damaged = DamagedFrameError("The RVL depth image is cut short or damaged. Record it again.")
     if len(payload) < _SIZE.size:
         raise damaged
@@ -27,7 +28,10 @@ def decode_rvl(payload: bytes) -> np.ndarray:
 
 @kernel
 def _decode(words: np.ndarray, depth: np.ndarray) -> bool:
-    """Fill the zeroed `depth` from runs of: a count of zeros, a count of values, their deltas."""
+    """Fill the flat, zeroed uint16 `depth` from uint32 `words`, and return False on damage.
+
+    Each run is a count of zeros, a count of values, and the zigzag-coded deltas of those values.
+    """
     nibble = pixel = value = 0
     while pixel < len(depth):
         zeros, nibble = _read_number(words, nibble)
@@ -47,7 +51,7 @@ def _decode(words: np.ndarray, depth: np.ndarray) -> bool:
 
 @kernel
 def _read_number(words: np.ndarray, nibble: int) -> tuple[int, int]:
-    """The number that starts at a nibble, or -1 if there is none, and the nibble after it."""
+    """Return the number that starts at index `nibble` (-1 on damage) and the index after it."""
     number = 0
     for group in range(min(LONGEST_NUMBER, 8 * len(words) - nibble)):
         bits = words[nibble // 8] >> (28 - 4 * (nibble % 8)) & 0xF

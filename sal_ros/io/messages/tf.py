@@ -1,4 +1,4 @@
-"""The tree of frames that `/tf` and `/tf_static` describe."""
+"""Keeps the tree of coordinate frames that `/tf` and `/tf_static` describe."""
 
 import re
 from typing import Any
@@ -17,6 +17,8 @@ _CORRECTED_FRAME = re.compile(r"(?<![a-z])(odom|odometry|map)(?![a-z])[^/]*$", r
 
 
 class PoseBuffer:
+    """A buffer of TF messages, which looks up transforms between coordinate frames as tf2 does."""
+
     def __init__(self, history: int = HISTORY) -> None:
         self._history = history
         self._parents: dict[str, str] = {}
@@ -25,16 +27,17 @@ class PoseBuffer:
 
     @property
     def frames(self) -> set[str]:
+        """The names of all known coordinate frames."""
         return {*self._parents, *self._parents.values()}
 
     def add_message(self, message: Any, is_static: bool) -> None:
-        """Take in a `tf2_msgs/TFMessage`. As in tf2, an invalid transform is passed over."""
+        """Add the transforms of a `tf2_msgs/TFMessage`, ignoring invalid ones as tf2 does."""
         for entry in message.transforms:
             parent, child = entry.header.frame_id, entry.child_frame_id
             self.add(parent, child, entry.transform, None if is_static else stamp_ns(entry))
 
     def add(self, parent: str, child: str, transform: Any, stamp: int | None) -> None:
-        """`transform` is a `geometry_msgs/Transform`. Without a stamp it holds for all time."""
+        """Add a `geometry_msgs/Transform` at a stamp in ns, or as static if the stamp is None."""
         shift, turn = transform.translation, transform.rotation
         pose = (shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w)
         parent, child = frame_name(parent), frame_name(child)
@@ -55,12 +58,12 @@ class PoseBuffer:
             link.forget_before(stamp - self._history)
 
     def forget_after(self, stamp: int) -> None:
-        """After a jump back in time, drop the poses of the time that is gone."""
+        """Drop the poses that are later than `stamp`, after time has jumped back to it."""
         for link in self._moving.values():
             link.rewind(stamp)
 
     def goes_back(self, message: Any, frames: set[str]) -> bool:
-        """Whether a `TFMessage` places one of `frames` at an earlier time than is known of it."""
+        """Return whether a `TFMessage` places one of `frames` earlier than its latest sample."""
         return any(
             child in frames and child in self._moving and stamp_ns(entry) < self._moving[child].end
             for entry in message.transforms
@@ -68,19 +71,23 @@ class PoseBuffer:
         )
 
     def latest(self, target: str, source: str) -> np.ndarray | None:
-        """As `lookup`, at the last time for which every link is known."""
+        """Return the 4x4 transform from `source` to `target` at the last time that TF has it."""
         return self.lookup(target, source, self.known_until(target, source) or 0)
 
     def known_until(self, target: str, source: str) -> int | None:
-        """The last stamp that all moving links between two frames reach; None if not joined."""
+        """Return the last stamp that all moving links between two frames have reached.
+
+        The result is 0 if all those links are static, and None if the frames are not connected.
+        """
         down, up = self.ancestry(target), self.ancestry(source)
         ends = [self._moving[frame].end for frame in {*down} ^ {*up} if frame in self._moving]
         return min(ends, default=0) if down[-1] == up[-1] else None
 
     def lookup(self, target: str, source: str, stamp: int, hold: bool = True) -> np.ndarray | None:
-        """The 4x4 motion from `source` to `target` coordinates, if known at that time.
+        """Return the 4x4 transform from `source` to `target` coordinates, or None if unknown.
 
-        With `hold`, a correction or a slow link that stands still is valid beyond its samples.
+        If `hold` is set, a localiser's correction or a slow link that stands still stays valid
+        beyond its samples.
         """
         if self.known_until(target, source) is None:
             return None
@@ -96,7 +103,7 @@ class PoseBuffer:
         return np.linalg.inv(to_common[0]) @ to_common[1]
 
     def explain_gap(self, target: str, source: str, stamp: int) -> str:
-        """Which link keeps two joined frames from having a pose at that time, and what to do."""
+        """Say which link leaves two connected frames without a pose at `stamp`, and the remedy."""
         for chain in self._branches(target, source):
             for place, frame in enumerate(chain):
                 if self._link_pose(chain[: place + 1], stamp, hold=True) is None:
@@ -107,29 +114,29 @@ class PoseBuffer:
         return "TF came too late."
 
     def world_frames(self, frame: str) -> list[str]:
-        """Those in which a frame moves, the outermost first."""
+        """Return the ancestors in which a frame moves, the outermost first."""
         chain = self.ancestry(frame)
         first = next((i for i, each in enumerate(chain) if each in self._moving), len(chain))
         return chain[:first:-1]
 
     def _branches(self, target: str, source: str) -> list[list[str]]:
-        """The frames from each of the two up to, but without, their common ancestor."""
+        """Return the chain from each of the two frames up to their common ancestor, exclusive."""
         down, up = self.ancestry(target), self.ancestry(source)
         return [[f for f in down if f not in up], [f for f in up if f not in down]]
 
     def _link_pose(self, chain: list[str], stamp: int, hold: bool) -> np.ndarray | None:
-        """That of the last frame of `chain`, which leads upwards, in its parent."""
+        """Return the pose of the last frame of `chain` in its parent. The chain leads upwards."""
         *below, frame = chain
         if frame in self._fixed:
             return self._fixed[frame]
-        # With nothing moving below it, a link carries the motion itself, whatever its name.
+        # With nothing moving below it, a link holds the motion itself and is no correction.
         is_correction = bool(_CORRECTED_FRAME.search(frame) and self._moving.keys() & below)
         link = self._moving[frame]
         pose = link.interpolated(stamp, is_correction)
         return link.held(stamp, is_correction) if pose is None and hold else pose
 
     def ancestry(self, frame: str) -> list[str]:
-        """The frame, its parent, and so on to the root."""
+        """Return the frame, its parent, and so on up to the root."""
         chain = [frame_name(frame)]
         while (parent := self._parents.get(chain[-1])) is not None and parent not in chain:
             chain.append(parent)
@@ -137,5 +144,5 @@ class PoseBuffer:
 
 
 def frame_name(frame_id: str) -> str:
-    """ROS 1 allowed a leading slash."""
+    """Return a frame id without the leading slash that ROS 1 allowed."""
     return frame_id.lstrip("/")

@@ -1,4 +1,4 @@
-"""One link of `/tf` over time, and what may be said of it between and beyond its samples."""
+"""Interpolates one link of `/tf` between its samples, and holds it beyond them where safe."""
 
 import bisect
 import itertools
@@ -13,21 +13,27 @@ from sal_ros.io.geometry.poses import Trajectory
 
 SLOW_PERIOD = 250_000_000  # ns; a faster link's next sample is worth waiting for
 MISSED_PERIODS = 2.5  # A link that is silent for longer has stopped.
-CORRECTION_LIFETIME = 10_000_000_000  # ns that a localiser's correction holds at least
+CORRECTION_LIFETIME = 10_000_000_000  # ns for which a localiser's correction stays valid at least
 TOLERANCE = 0.02  # metres by which a pose that was not measured may misplace a point 1 m away
-MOST_BELATED = 1000
-FEWEST_KEPT = 9  # samples, however old: they tell a slow link's period
+MOST_BELATED = 1000  # samples that are remembered as having come out of order
+FEWEST_KEPT = 9  # Samples are kept down to this number however old, to show a slow link's period.
 
 
 class Link(Trajectory):
-    """A *correction*, such as map to odom, is valid until the next one (REP 105)."""
+    """The poses of one coordinate frame in its parent over time.
+
+    A link may be a localiser's correction, such as map to odom, which is valid until its next
+    sample (REP 105). Callers say so with `is_correction`.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._largest_step = 0.0  # between any two successive samples, also forgotten ones
+        # the largest distance between successive samples, even dropped ones
+        self._largest_step = 0.0
         self._belated: deque[tuple[int, Sequence[float]]] = deque(maxlen=MOST_BELATED)
 
     def add(self, stamp: int, pose: Sequence[float]) -> None:
+        """Add a pose (x, y, z, qx, qy, qz, qw) at a stamp in ns, which may be out of order."""
         if self._poses and self._largest_step <= TOLERANCE:
             self._largest_step = max(self._largest_step, _distance(self._poses[-1], pose))
         if stamp > self.end:
@@ -37,7 +43,10 @@ class Link(Trajectory):
         super().add(stamp, pose)
 
     def rewind(self, stamp: int) -> None:
-        """Time has gone back to about there. Samples that came out of order are of the new time."""
+        """Drop the samples from before time jumped back to about `stamp`.
+
+        Samples that came out of order belong to the time after the jump, and are kept.
+        """
         belated = [*self._belated]
         self._belated.clear()
         self.keep(0, min([stamp + 1, *(each for each, _ in belated)]) - 1)
@@ -45,17 +54,22 @@ class Link(Trajectory):
             super().add(*sample)
 
     def forget_before(self, stamp: int) -> None:
+        """Drop the samples that are older than `stamp`, but keep at least `FEWEST_KEPT`."""
         if len(self._stamps) > FEWEST_KEPT:
             self.keep(min(stamp, self._stamps[-FEWEST_KEPT]), self.end)
 
     def period(self, stamp: int) -> int:
-        """The usual ns between the samples around `stamp`; 0 if there is only one."""
+        """Return the median ns between the samples around `stamp`, or 0 if there is only one."""
         index, reach = bisect.bisect_left(self._stamps, stamp), FEWEST_KEPT // 2 + 1
         near = self._stamps[max(index - reach, 0) : index + reach]
         return statistics.median_low([b - a for a, b in itertools.pairwise(near)] or [0])
 
     def interpolated(self, stamp: int, is_correction: bool) -> np.ndarray | None:
-        """A long gap is bridged only if it is usual for the link, and its motion is even."""
+        """Return the 4x4 pose at a stamp between two samples, or None if it is not reliable.
+
+        A long gap is bridged only if it is usual for the link, and the link is a correction or
+        moves evenly.
+        """
         pose, index = self.at(stamp), bisect.bisect_left(self._stamps, stamp)
         if pose is not None or not 0 < index < len(self._stamps):
             return pose
@@ -66,7 +80,7 @@ class Link(Trajectory):
         return self.at(stamp, longest_gap=gap) if is_bridged else None
 
     def held(self, stamp: int, is_correction: bool) -> np.ndarray | None:
-        """The last (or first) sample, for a time beyond it, unless the link may have moved."""
+        """Return the nearest 4x4 pose for a stamp beyond the samples, unless it may have moved."""
         if not self._stamps or self._stamps[0] <= stamp <= self.end:
             return None
         nearest, period = min(max(stamp, self._stamps[0]), self.end), self.period(stamp)
@@ -76,7 +90,7 @@ class Link(Trajectory):
         return self.at(nearest) if is_valid else None
 
     def explain_gap(self, stamp: int) -> str:
-        """Why there is no pose at that time, as the rest of a sentence about the link."""
+        """Say why there is no pose at `stamp`, as the rest of a sentence about the link."""
         period, start = self.period(stamp), self._stamps[0] if self._stamps else 0
         lag = stamp - min(max(stamp, start), self.end)
         if period >= SLOW_PERIOD and abs(lag) <= MISSED_PERIODS * period:
@@ -90,7 +104,7 @@ class Link(Trajectory):
         return max(MISSED_PERIODS * self.period(stamp), CORRECTION_LIFETIME * is_correction)
 
     def _interpolation_error(self, index: int) -> float:
-        """In the gap before sample `index`, by how far its ends lie off a straight path."""
+        """Estimate the error in metres of interpolating across the gap before sample `index`."""
         misses = []
         for end in (index - 1, index):
             if 0 < end < len(self._stamps) - 1:
@@ -105,7 +119,7 @@ class Link(Trajectory):
 
 
 def _distance(first: Sequence[float], second: Sequence[float]) -> float:
-    """The most metres that a point 1 m away moves from one pose to the other."""
+    """Return the most metres that a point 1 m away moves from one pose to the other."""
     cosine = abs(sum(a * b for a, b in zip(first[3:], second[3:], strict=True)))
     cosine /= math.hypot(*first[3:]) * math.hypot(*second[3:])
     return math.dist(first[:3], second[:3]) + 2 * math.acos(min(cosine, 1))

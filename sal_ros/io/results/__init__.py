@@ -1,1 +1,1 @@
-"""The result folder: its files, and who may replace them."""
+"""Writes and reads the result folder, and decides which of its files may be replaced."""

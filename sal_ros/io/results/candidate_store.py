@@ -1,4 +1,4 @@
-"""`candidates.json` and the files that it names."""
+"""Writes `candidates.json` and the files that it names."""
 
 import contextlib
 import copy
@@ -19,17 +19,17 @@ from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
 from sal_ros.state.saved_map import Origin
 
-MOST_COPIED = 500  # candidates of an earlier result; the files of the others are hard links
+MOST_COPIED = 500  # inherited candidates whose files are copied; the others get hard links
 
 logger = logging.getLogger(__name__)
 
 
 class _Entry(NamedTuple):
     score: float
-    text: str  # JSON takes a fifth of the memory of its objects, and a long run has many.
-    on_disk_only: tuple[str, ...]  # the images of views that have left memory
-    revision: tuple[object, ...] = ()  # of a stored candidate, which seldom changes
-    rests_on: int | None = None
+    text: str  # the entry as JSON text, which takes a fifth of the memory of the parsed objects
+    on_disk_only: tuple[str, ...]  # the image files of views that are no longer in memory
+    revision: tuple[object, ...] = ()  # shows whether a stored candidate has changed, which is rare
+    rests_on: int | None = None  # the id of the candidate that this one rests on
 
 
 class CandidateStore:
@@ -49,6 +49,7 @@ class CandidateStore:
         return {id: entry.text for id, entry in self._entries.items()}
 
     def text_of(self, id: int) -> str | None:
+        """Return the JSON of a candidate's entry, or None if it is not listed."""
         entry = self._entries.get(id)
         return entry.text if entry else None
 
@@ -70,13 +71,18 @@ class CandidateStore:
             logger.warning("%s lacks %d of its pictures and clouds.", origin.folder, missing)
 
     def update(self, candidates: list[Candidate]) -> None:
+        """Add or refresh these candidates, skipping stored ones that have not changed."""
         for candidate in candidates:
             known = self._entries.get(candidate.id)
             is_borne = known and (not known.rests_on or known.rests_on in self._entries)
             if not (known and is_borne and known.revision == revision_of(candidate)):
-                self.add(copy.copy(candidate))  # Or all would keep their copied views and clouds.
+                self.add(copy.copy(candidate))  # The original must not cache the views and cloud.
 
     def add(self, candidate: Candidate, is_retiring: bool = False) -> None:
+        """Write a candidate's views and cloud, and replace its entry and those merged into it.
+
+        Set `is_retiring` if the candidate is leaving memory, so that its views stay listed later.
+        """
         folder, known = f"candidates/{candidate.id}", self._entries.get(candidate.id)
         old = json.loads(known.text) if known else {"views": [], "points": None}
         on_disk_only = known.on_disk_only if known else ()
@@ -89,15 +95,17 @@ class CandidateStore:
         }
         is_inherited = self._visit > 1 and candidate.change is not Change.ADDED
         if not (views or known or candidate.label or is_inherited):
-            return  # An undone merge has left it no view, so it is listed from its next sighting.
+            # An undone merge has left it no view, so it is listed from its next sighting on.
+            return
         points = old["points"]
-        if candidate.views and (cloud := candidate.cloud):  # A stored one's is only a sample.
+        if candidate.views and (cloud := candidate.cloud):  # A stored cloud is only a sample.
             self._files.write(points := f"{folder}/points.ply", encode_ply(cloud))
         replaced = [
             json.loads(self._entries.pop(id).text) for id in candidate.merged if id in self._entries
         ]
         best = sorted(views.values(), key=lambda view: -view["quality"])[: self._max_views]
-        # The search is slow in a large map, and a stored one has not been seen since.
+        # Finding the support is slow in a large map, and a stored candidate has not been seen
+        # again.
         rests_on = old.get("rests_on")
         if candidate.views or (rests_on and rests_on not in self._entries):
             rests_on = candidate.rests_on
@@ -134,7 +142,7 @@ class CandidateStore:
         )
 
     def add_still(self, view: View, box: Box | None) -> None:
-        """An object of a still, whose score is the quality of its one view."""
+        """Add an object of a still image, whose score is the quality of its one view."""
         id, score = view.candidate_id, round(view.quality, 4)
         entry = {
             "id": id,
@@ -151,21 +159,24 @@ class CandidateStore:
         self._entries[id] = _Entry(score, json.dumps(entry), ())
 
     def remove(self, id: int) -> None:
+        """Unlist a candidate. Its files stay until `remove_obsolete_files` is called."""
         with contextlib.suppress(KeyError):
             self._obsolete |= files_of_candidate(json.loads(self._entries.pop(id).text))
 
     def write_listing(self) -> None:
+        """Write `candidates.json` durably, with the highest scores first."""
         best_first = sorted(self._entries.values(), key=lambda entry: -entry.score)
         lines = ",\n".join(entry.text for entry in best_first)
         listing = f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n'
         self._files.commit(CANDIDATES, listing.encode())
 
     def remove_obsolete_files(self) -> None:
+        """Delete the files that no entry names any more. Call this after `write_listing`."""
         while self._obsolete:
             self._files.remove(self._obsolete.pop())
 
     def _take_files(self, folder: Path, names: set[str], as_links: bool) -> set[str]:
-        """Returns those that are lost."""
+        """Copy or link an earlier result's files, and return the names of missing ones."""
         contents = {}
         for name in sorted(names):
             with contextlib.suppress(DamagedFrameError):
@@ -198,6 +209,9 @@ class CandidateStore:
 
 
 def stem_of(view: View, visit: int) -> str:
-    """A view's files are named by where it is from, so that they never change under a listing."""
+    """Return the stem of a view's files, made of its stamp, camera and visit.
+
+    Each view has its own stem, so the files that a listing on disk names are never overwritten.
+    """
     parts = "view", str(abs(view.stamp_ns)), view.camera_name, f"visit{visit}" * (visit > 1)
     return view.file_stem or "_".join(filter(None, parts))

@@ -1,4 +1,4 @@
-"""What a result says has changed since the one that it went on from."""
+"""Reads what has changed between a result and the earlier one whose map it continued."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +14,14 @@ Entry = dict[str, Any]
 
 
 class Comparison(NamedTuple):
-    changes: dict[str, list[Entry]]  # by kind, in the order of their ids
-    is_lost: bool  # The camera never found its place in the earlier map.
+    """The changes that a later visit has found."""
+
+    changes: dict[str, list[Entry]]  # the candidates' entries by kind of change, in order of id
+    is_lost: bool  # True if the camera never found its place in the earlier map.
 
 
 def compare_results(before: Path, after: Path) -> Comparison:
+    """Return the changes in `after`, which must have continued the map of `before`."""
     (_, earlier), (run, later) = _read(before), _read(after)
     with refusing_damage(before):
         expected = fingerprint(earlier)
@@ -32,6 +35,7 @@ def compare_results(before: Path, after: Path) -> Comparison:
 
 
 def by_change(entries: list[Entry]) -> dict[str, list[Entry]]:
+    """Group candidates' entries by their kind of change, each group in order of id."""
     ordered = sorted(entries, key=lambda entry: entry["id"])
     return {kind.value: [e for e in ordered if e.get("change") == kind.value] for kind in Change}
 

@@ -1,8 +1,8 @@
-"""Taking a result folder, and replacing the result in it without ever losing both.
+"""Locks a result folder, and replaces its result without ever losing both the old and the new.
 
-A result that replaces another is written out of sight. One rename then declares it ready, and
-its files are moved into place. If the program is killed before that rename, the earlier result
-is untouched; if after it, whoever next takes the folder finishes the move.
+A result that replaces another is written to a hidden folder. One rename then declares it ready, and
+its files are moved into place. If the program is killed before that rename, the earlier result is
+untouched; if after it, whoever next locks the folder finishes the move.
 """
 
 import contextlib
@@ -23,18 +23,19 @@ from sal_ros.io.results.ownership import (
     writing_to,
 )
 
-EMBEDDINGS = f"{STATE}/embeddings.npz"  # of the views; they can always be computed anew
+EMBEDDINGS = f"{STATE}/embeddings.npz"  # a cache of the views' embeddings, safe to delete
 _STAGED = f"{STATE}/staged"
 _READY = f"{STATE}/ready"
 
 
 def files_of_result(folder: Path) -> OwnedFiles:
+    """Return the record of the files that belong to the result in a folder."""
     return OwnedFiles(folder, "result", unrecorded.result_files)
 
 
 @contextlib.contextmanager
 def writing_result(folder: Path) -> Iterator[None]:
-    """Hold the folder alone."""
+    """Lock a folder exclusively, and clean up or finish what a killed run has left in it."""
     with locked(folder):
         with writing_to(folder):
             remove_partial_files(folder)
@@ -45,7 +46,10 @@ def writing_result(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def reading_result(folder: Path, untouched: bool = False) -> Iterator[None]:
-    """No run can change the folder meanwhile. With `untouched`, only a running one is noticed."""
+    """Hold a shared lock on a result folder, so that no run changes it meanwhile.
+
+    If `untouched` is set, no lock file is made, so only a run that has already begun is noticed.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is no result folder. Give the --out folder of 'sal-ros run'.")
     if (folder / _READY).exists():
@@ -58,7 +62,11 @@ def reading_result(folder: Path, untouched: bool = False) -> Iterator[None]:
 def check_output(
     folder: Path, overwrite: bool, extra_names: Collection[str], inputs: Iterable[Path]
 ) -> None:
-    """Refuse now whatever would be harmed. `inputs` are the real paths of what the run reads."""
+    """Raise an error before a run if writing its result would harm any existing file.
+
+    `extra_names` are further files that the run will write, and `inputs` are the real paths of the
+    files that it reads.
+    """
     earlier = files_of_result(folder)
     present = earlier.present()
     if present and not overwrite:
@@ -86,7 +94,10 @@ def check_output(
 
 @contextlib.contextmanager
 def new_result(folder: Path) -> Iterator[Path]:
-    """Where to write. An earlier result gives way only if the block ends without an error."""
+    """Yield the folder in which to write a new result.
+
+    An earlier result is replaced only if the block ends without an error.
+    """
     if not files_of_result(folder).present():
         with writing_to(folder):
             files_of_result(folder).record.unlink(missing_ok=True)
@@ -107,7 +118,7 @@ def new_result(folder: Path) -> Iterator[Path]:
 
 
 def remove_result(files: OwnedFiles) -> None:
-    """`run.json` goes first, so that what is left never passes for a result."""
+    """Delete a result's files, `run.json` first, so that a remainder never passes for a result."""
     for name in [RUN, *files]:
         files.remove(name)
     (files.folder / EMBEDDINGS).unlink(missing_ok=True)
@@ -115,7 +126,10 @@ def remove_result(files: OwnedFiles) -> None:
 
 
 def _move_into_place(folder: Path) -> None:
-    """Every step can be done again. The records change places once the earlier files are gone."""
+    """Move a ready result into the folder. Every step can be repeated after a crash.
+
+    The new ownership record replaces the earlier one once the earlier files are gone.
+    """
     ready = folder / _READY
     if not ready.exists():
         return

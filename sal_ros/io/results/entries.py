@@ -1,4 +1,4 @@
-"""A candidate's entry in `candidates.json`: its boxes and views, to JSON and back."""
+"""Converts the boxes, labels and views of a `candidates.json` entry to JSON and back."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ from sal_ros.io.results.files import CANDIDATES
 from sal_ros.mapping.labels import Label, checked_label
 
 _OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)
-# What an earlier release's entry may lack.
+# These defaults fill in the fields that an earlier release's entry may lack.
 LATER_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["rests_on", "label", "label_score", "suggested_label"]),
     **dict.fromkeys(["held", "handled", "triangulated"], False),
@@ -34,6 +34,7 @@ class BadLabelError(InputError):
 
 
 def box_entry(box: Box | None) -> dict[str, Any] | None:
+    """Convert a box to its JSON form, with the orientation as a quaternion. None stays None."""
     if box is None:
         return None
     return {
@@ -45,6 +46,7 @@ def box_entry(box: Box | None) -> dict[str, Any] | None:
 
 
 def box_of(entry: dict[str, Any] | None) -> Box | None:
+    """Convert the JSON form of a box back to a `Box`. None stays None."""
     if entry is None:
         return None
     pose = pose_matrix(entry["center"], entry["orientation"])
@@ -64,7 +66,7 @@ def label_of(entry: dict[str, Any]) -> Label | None:
 
 
 def view_entry(view: View, stem: str) -> dict[str, Any]:
-    """`stem` is the path of its files, without their endings."""
+    """Return a view's JSON entry. `stem` is the path of its files, without their endings."""
     return {
         "frame": view.frame_name,
         "stamp_ns": view.stamp_ns,
@@ -76,7 +78,7 @@ def view_entry(view: View, stem: str) -> dict[str, Any]:
 
 
 def view_geometry(view: View) -> dict[str, Any]:
-    """What the map keeps of a view beyond its entry."""
+    """Return the camera, pose and box of a view as JSON, which the map keeps beside its entry."""
     return {
         "frame_id": view.frame_id,
         "camera_name": view.camera_name,
@@ -88,7 +90,7 @@ def view_geometry(view: View) -> dict[str, Any]:
 
 
 def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
-    """The entry may have `view_geometry` too."""
+    """Read a view of candidate `id` from its entry, which may include `view_geometry`."""
     image = read_own_image(folder, entry["image"])
     mask = read_own_image(folder, entry["mask"], cv2.IMREAD_GRAYSCALE) > 0
     if mask.shape != image.shape[:2] or not mask.any():
@@ -117,13 +119,16 @@ def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
 
 
 def read_own_image(folder: Path, name: str, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
-    """RGB, or one channel."""
+    """Read a candidate's image from a result, as RGB or, if `flags` say so, as one channel."""
     image = decode_image(read_own_file(folder, name), folder / name, flags)
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.ndim == 3 else image
 
 
 def read_own_file(folder: Path, name: str) -> bytes:
-    """Somebody else's result must not make us read, and pass on, any other file."""
+    """Read a candidate's file from a result, refusing links and any other path.
+
+    Somebody else's result must not be able to make us read, and pass on, an unrelated file.
+    """
     path = f"{folder}/{name}"
     steps = path, os.path.dirname(path), f"{folder}/candidates"
     if not _OWN_FILE.fullmatch(name) or any(map(os.path.islink, steps)) or not os.path.isfile(path):
@@ -133,6 +138,6 @@ def read_own_file(folder: Path, name: str) -> bytes:
 
 
 def fingerprint(entries: Iterable[dict[str, Any]]) -> str:
-    """Tells one result from another, wherever it is copied and whatever names it gets later."""
+    """Return a digest that identifies a result, even after it is copied or gets new labels."""
     facts = sorted((each["id"], each["sightings"], each["last_seen_ns"]) for each in entries)
     return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""The names of a result's files, and reading them."""
+"""Names the files of a result, and reads its JSON files."""
 
 import contextlib
 import json
@@ -18,12 +18,12 @@ REPORT = "report.html"
 VIDEO = "overlay.mp4"
 PLOT = "evaluation.png"
 MESH = "mesh.ply"
-INDEX = "index.html"  # of a batch
+INDEX = "index.html"  # the overview page of a batch
 FOLDERS = ("labels", "candidates", MAP_FOLDER)
 
 
 def earlier_run(folder: Path) -> dict[str, Any] | None:
-    """The `run.json` of a result that we wrote there."""
+    """Return the content of a folder's `run.json`, or None unless sal_ros wrote one there."""
     try:
         run = json.loads((folder / RUN).read_text(encoding="utf-8"))
     except (OSError, ValueError):
@@ -32,15 +32,17 @@ def earlier_run(folder: Path) -> dict[str, Any] | None:
 
 
 def read_candidates(folder: Path) -> list[dict[str, Any]]:
+    """Return the entries of a result's `candidates.json`, unchecked."""
     return json.loads((folder / CANDIDATES).read_text(encoding="utf-8"))["candidates"]
 
 
 def read_frame_lines(folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield the parsed line of each frame in a result's `frames.jsonl`."""
     return read_lines(folder / FRAMES)
 
 
 def read_lines(path: Path) -> Iterator[Any]:
-    """The JSON lines of a file, less one that a crash has cut short."""
+    """Yield the parsed JSON lines of a file, if it exists, skipping any that a crash cut short."""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as lines:
         for line in lines:
             with contextlib.suppress(ValueError):
@@ -48,6 +50,7 @@ def read_lines(path: Path) -> Iterator[Any]:
 
 
 def files_of_candidate(entry: dict[str, Any]) -> set[str]:
+    """Return the relative paths of the cloud, images and masks that a candidate's entry names."""
     views = [*entry["views"], entry.get("before") or {}, entry.get("after") or {}]
     names = [entry["points"], *(view.get(kind) for view in views for kind in ("image", "mask"))]
     return set(filter(None, names))

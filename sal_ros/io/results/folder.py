@@ -24,41 +24,47 @@ from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.state.saved_map import Origin, SavedMap
 
-CHECKPOINT_TIME = 20.0  # seconds, so that with the writing a killed run loses less than 30
-# A run that may be killed saves a higher next id than it has, and saves again in good time.
+CHECKPOINT_TIME = 20.0  # seconds; with the time for writing, a killed run loses less than 30
+# A checkpoint reserves this many further ids, so that ids which a killed run gave out after it are
+# not used again. The next checkpoint is due when half of them are spent.
 RESERVED_IDS = 2000
 
 
 class Checkpoint(NamedTuple):
-    """Taken between two frames. Any thread may write it."""
+    """The state of a run, taken between two frames. Any thread may write it to disk."""
 
     candidates: list[Candidate]
     map: SavedMap | None = None
     is_lost: bool = False
-    is_last: bool = False  # No further id will be given out.
+    is_last: bool = False  # True if no further id will be given out.
 
     @classmethod
     def of(cls, discovery: Discovery, is_last: bool = False) -> "Checkpoint":
+        """Take a checkpoint of a `Discovery`, which must not be processing a frame."""
         return cls(discovery.candidates(), discovery.snapshot(), discovery.is_lost, is_last)
 
 
 class CheckpointTimer:
+    """Decides when a run's next checkpoint is due, and takes it."""
+
     def __init__(self, discovery: Discovery) -> None:
         self._discovery = discovery
         self._time, self._next_id = -math.inf, 0
 
     @property
     def is_due(self) -> bool:
+        """True if the last checkpoint is too old, or half of its reserved ids are spent."""
         needs_ids = self._discovery.next_id - self._next_id > RESERVED_IDS / 2
         return needs_ids or time.monotonic() - self._time > CHECKPOINT_TIME
 
     def take(self, is_last: bool = False) -> Checkpoint:
+        """Take a checkpoint, and restart the timer."""
         self._time, self._next_id = time.monotonic(), self._discovery.next_id
         return Checkpoint.of(self._discovery, is_last)
 
 
 class ResultFolder:
-    """It needs a folder without a result, which `claim` provides."""
+    """Writes a run's frames, candidates and map into a folder that `claim.new_result` provides."""
 
     def __init__(
         self,
@@ -68,7 +74,10 @@ class ResultFolder:
         proposal_count: int = 0,
         origin: Origin | None = None,
     ) -> None:
-        """`about` describes the input, for `run.json`. `origin` is that of the run's map."""
+        """Begin an empty result, or one with the candidates of the loaded map's `origin`.
+
+        `about` describes the input, for `run.json`.
+        """
         self.path, self.files = path, files_of_result(path)
         self.frames_read = 0
         self.skipped: list[dict[str, str]] = []
@@ -91,9 +100,11 @@ class ResultFolder:
                 self._pictures.redact()
 
     def add(self, result: Result, source_name: str | None = None) -> None:
+        """Write one frame's result. `source_name` is the frame's name before `sal-ros convert`."""
         self.write(self._records.of(result, source_name))
 
     def write(self, record: FrameRecord) -> None:
+        """Write one frame's record: its lines, its label image and the candidates that retire."""
         with writing_to(self.path):
             self._redact_inherited()
             if record.labels is not None:
@@ -121,10 +132,14 @@ class ResultFolder:
                 self.store.add(candidate, is_retiring=True)
 
     def skip(self, name: str, reason: str) -> None:
+        """Note a frame that could not be read, for `run.json`."""
         self.skipped.append({"frame": name, "reason": reason})
 
     def save(self, checkpoint: Checkpoint, finished: bool = False, **notes: Any) -> None:
-        """Bring the candidates up to date. Those that were stored before and are not given stay."""
+        """Write the checkpoint's candidates and map, and `run.json` with any further `notes`.
+
+        Candidates that were written before and are not in the checkpoint stay listed.
+        """
         with writing_to(self.path):
             if RUN not in self.files:  # From here on the folder is known as a result.
                 self.describe(finished, **notes)
@@ -134,7 +149,7 @@ class ResultFolder:
                 self._unlist_forgotten(checkpoint.map)
             self.store.write_listing()
             if saved := checkpoint.map:
-                # What stands outside the workspace is in neither.
+                # An object outside the workspace is in neither `entries` nor `listed`.
                 entries, listed = self.store.texts, {each.id for each in checkpoint.candidates}
                 ids = [id for id in saved.objects.details if id in entries or id in listed]
                 next_id = saved.next_id + RESERVED_IDS * (not checkpoint.is_last)
@@ -164,6 +179,7 @@ class ResultFolder:
             self.files.commit(RUN, json.dumps(run, indent=2).encode())
 
     def write_report(self, page: bytes) -> None:
+        """Write the page `report.html`."""
         with writing_to(self.path):
             self.files.write(REPORT, page)
 
@@ -172,7 +188,7 @@ class ResultFolder:
             self._pictures.redact()
 
     def _unlist_forgotten(self, saved: SavedMap) -> None:
-        """Those of the earlier visit that had left the map before its first save."""
+        """Unlist the earlier visit's candidates that left the map before its first save."""
         for id in self._inherited - saved.objects.details.keys():
             self.store.remove(id)
         self._inherited = set()

@@ -1,4 +1,4 @@
-"""What a result folder keeps of each frame. It is small, so many can wait for the disk."""
+"""Reduces each frame's result to a small record, so that many can wait for the disk."""
 
 from typing import Any, NamedTuple
 
@@ -19,9 +19,11 @@ from sal_ros.mapping.gallery import cut_view
 
 
 class FrameRecord(NamedTuple):
-    line: dict[str, Any]  # of frames.jsonl
-    labels: np.ndarray | None  # if the line names a file for them
-    proposals: dict[str, Any] | None  # its line of proposals.jsonl
+    """The part of one frame's result that a result folder keeps."""
+
+    line: dict[str, Any]  # the frame's line in frames.jsonl
+    labels: np.ndarray | None  # the label image, if the line names a file for one
+    proposals: dict[str, Any] | None  # the frame's line in proposals.jsonl
     still_objects: list[tuple[View, Box | None]]
     camera: Camera | None
     retired: list[Candidate]
@@ -30,12 +32,14 @@ class FrameRecord(NamedTuple):
 
 
 class FrameRecords:
+    """Makes the record of each frame of a run, with a label image where one is due."""
+
     def __init__(self, config: OutputConfig, are_stills: bool = False, proposals: int = 0) -> None:
         self._schedule, self._count = LabelSchedule(config, are_stills), 0
         self._are_stills, self._proposals = are_stills, proposals
 
     def of(self, result: Result, source_name: str | None) -> FrameRecord:
-        """For each frame in turn."""
+        """Return the record of a frame's result. Call this once for each frame, in order."""
         frame, name, labels = result.frame, None, None
         if self._schedule.is_due(frame, self._count):
             is_wide = any(found.id > np.iinfo(np.uint16).max for found in result.objects)

@@ -1,4 +1,4 @@
-"""A frame's hidden pixels as a short text in `frames.jsonl`, from which an export blanks them."""
+"""Encodes a frame's hidden pixels as a short text in `frames.jsonl`, for exports to blank."""
 
 import base64
 import math
@@ -8,7 +8,7 @@ import numpy as np
 
 from sal_ros.io.images import decode_image
 
-BLOCKS = 160  # along the frame's longer side; results on disk depend on this
+BLOCKS = 160  # blocks along the frame's longer side; results on disk depend on this number
 
 
 def encode_hidden(hidden: np.ndarray | None) -> str | None:

@@ -31,7 +31,11 @@ class InheritedPictures:
         self.origin = origin._replace(entries=entries)
 
     def redact(self) -> None:
-        """Apply the run's new redactions. Like any file, a copy outlasts a change of workspace."""
+        """Apply the run's new redactions to the copies.
+
+        A later change of the workspace leaves the copies alone, as it does all files already
+        written.
+        """
         for number, redaction in [*enumerate(self.origin.redactions)][self._applied :]:
             if redaction.ignored or number < self._known_at_start:
                 for text in self.origin.entries.values():
@@ -46,6 +50,6 @@ class InheritedPictures:
         try:
             kept = read_view(self._files.folder, 0, view)
         except DamagedFrameError:
-            self._files.remove(name)  # There is no telling what it shows.
+            self._files.remove(name)  # A damaged view cannot be blanked, and may be private.
         else:
             self._files.write(name, encode_image(redaction.view(kept).image))

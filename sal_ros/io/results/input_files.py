@@ -1,4 +1,4 @@
-"""The files that a run reads: noticing when they change, and keeping output out of their way."""
+"""Notices when a run's input files change, and keeps output from being mistaken for input."""
 
 import contextlib
 import hashlib
@@ -14,7 +14,7 @@ from sal_ros.io.results.files import INDEX, earlier_run
 
 
 def files_below(inputs: Iterable[Path]) -> Iterator[Path]:
-    """Real paths, in a fixed order. Hidden files and results within a recording are none of it."""
+    """Yield the inputs' real file paths in a fixed order, without hidden files and results."""
     visited: set[Path] = set()
     for path in inputs:
         real = Path(os.path.realpath(path))
@@ -24,7 +24,7 @@ def files_below(inputs: Iterable[Path]) -> Iterator[Path]:
 
 
 def fingerprint(inputs: Iterable[Path]) -> str:
-    """Of names, sizes and modification times, so that it is quick for any amount of data."""
+    """Return a digest of the inputs' names, sizes and modification times, without reading them."""
     running = hashlib.sha256()
     for file, status in _statuses(inputs):
         running.update(repr((str(file), status.st_size, status.st_mtime_ns)).encode())
@@ -32,14 +32,16 @@ def fingerprint(inputs: Iterable[Path]) -> str:
 
 
 def has_changed_since(inputs: Iterable[Path], moment_ns: int) -> bool:
+    """Return whether any input file's status has changed after a Unix time in ns."""
     return any(status.st_ctime_ns > moment_ns for _, status in _statuses(inputs))
 
 
 def check_apart(out: Path, folder: Path, with_parent: bool = True) -> None:
-    """Refuse a folder whose files would be taken for frames, depth or labels of `folder`."""
+    """Refuse an output folder whose files would be read as part of the input `folder`."""
     real = Path(os.path.realpath(out))
     for dataset in _datasets(folder)[: 2 if with_parent else 1]:
-        if real.is_relative_to(dataset) and not (dataset / "metadata.yaml").exists():  # no bag
+        # A bag reads only its own files.
+        if real.is_relative_to(dataset) and not (dataset / "metadata.yaml").exists():
             parts = real.relative_to(dataset).parts
             if not parts or role_of_folder(parts[0]):
                 raise InputError(
@@ -49,7 +51,7 @@ def check_apart(out: Path, folder: Path, with_parent: bool = True) -> None:
 
 
 def mark_if_within(out: Path, folders: Iterable[Path]) -> None:
-    """So that readers pass over a new output folder in their input. Call it before writing."""
+    """Mark an empty output folder inside an input, so that readers skip it. Call before writing."""
     real = Path(os.path.realpath(out))
     is_within = any(dataset in real.parents for folder in folders for dataset in _datasets(folder))
     if is_within and not visible_entries(out):
@@ -58,7 +60,7 @@ def mark_if_within(out: Path, folders: Iterable[Path]) -> None:
 
 
 def _datasets(folder: Path) -> list[Path]:
-    """A folder such as `color` is also part of the one above it."""
+    """Return a folder's real path, and also its parent's if it is named like `color`."""
     if not folder.is_dir():
         return []
     real = folder.resolve()
@@ -70,7 +72,7 @@ def _walk(path: Path, visited: set[Path], left_out: set[str]) -> Iterator[Path]:
         yield path
     elif path not in visited:
         visited.add(path)
-        with contextlib.suppress(PermissionError):  # Then no reader gets in either.
+        with contextlib.suppress(PermissionError):  # A reader cannot enter the folder either.
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                 real = Path(os.path.realpath(entry) if entry.is_symlink() else entry)
                 is_result = entry.is_dir() and (is_output(real) or earlier_run(real))
@@ -81,7 +83,7 @@ def _walk(path: Path, visited: set[Path], left_out: set[str]) -> Iterator[Path]:
 
 
 def _sidecars(folder: Path) -> list[Path]:
-    """The calibration and pose files that some datasets keep outside a sequence's folder."""
+    """Return the calibration and pose files that some datasets keep outside a sequence's folder."""
     patterns = {name for each in DATASETS for name in (each.calibration_file, each.pose_file)}
     return sorted(file for name in patterns if name for file in folder.glob(name.format("*")))
 

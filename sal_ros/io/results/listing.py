@@ -1,4 +1,4 @@
-"""A finished result's candidates, for the commands that search, name and export them."""
+"""Reads and labels a finished result's candidates, for the commands that find, name and export."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,10 @@ _NUMBERS = ("id", "score", "first_seen_ns", "last_seen_ns", "sightings")
 
 
 def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
-    """`run.json`, and the entries with every field of today's. Hold the folder."""
+    """Return `run.json` and the candidates' entries, with defaults for fields that they lack.
+
+    The caller must hold a lock on the folder.
+    """
     with refusing_damage(folder):
         run = read_run(folder)
         entries = [_checked(each) for each in read_versioned(folder, CANDIDATES)["candidates"]]
@@ -28,7 +31,10 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
 
 
 def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
-    """As suggestions; all else in the file stays as it is. Hold the folder alone."""
+    """Write suggested labels, by candidate id, into `candidates.json`, and change nothing else.
+
+    The caller must hold the folder's exclusive lock.
+    """
     listing = read_versioned(folder, CANDIDATES)
     for entry in (each for each in listing["candidates"] if each["id"] in labels):
         text, score, _ = labels[entry["id"]] or (None, None, True)
@@ -40,12 +46,12 @@ def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
         files = files_of_result(folder)
         if files.owns(CANDIDATES):
             files.commit(CANDIDATES, content)
-        else:  # It holds somebody's edits, and must go on blocking --overwrite.
+        else:  # The file holds somebody's edits, so it must go on blocking --overwrite.
             replace_atomically(folder / CANDIDATES, content, folder)
 
 
 def owners_of(entries: list[Entry]) -> dict[int, int]:
-    """The candidate for each id that it has in the frames."""
+    """Map each id that occurs in the frames, including merged ones, to its candidate's id."""
     return {id: entry["id"] for entry in entries for id in (*entry["merged"], entry["id"])}
 
 

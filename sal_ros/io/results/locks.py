@@ -1,4 +1,4 @@
-"""One run to a folder. The lock is the operating system's, so it ends with its process."""
+"""Keeps two runs out of one folder, with an operating system lock that ends with its process."""
 
 import contextlib
 import fcntl
@@ -11,21 +11,26 @@ from typing import BinaryIO
 from sal_ros.errors import InputError
 from sal_ros.io.results.ownership import STATE, remove_if_empty, writing_to
 
-ATTEMPTS = 10  # One fails only if another holder leaves at that very moment.
+ATTEMPTS = 10  # An attempt fails only if another holder releases the lock at that very moment.
 
 logger = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
 def locked(folder: Path, shared: bool = False, untouched: bool = False) -> Iterator[None]:
-    """Makes the folder, and removes it again if nothing is put in. Readers can share a folder."""
+    """Lock a folder, exclusively or `shared` with other readers, or raise if it is in use.
+
+    A missing folder is made, and removed again if nothing is put in. A shared lock that is
+    `untouched` writes nothing, so it notices only a run that has already begun.
+    """
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the result.")
     path = folder / STATE / "lock"
     is_writable = os.access(path.parent if path.parent.exists() else folder, os.W_OK)
     if shared and (untouched or not is_writable):
         with contextlib.ExitStack() as held:
-            with contextlib.suppress(FileNotFoundError):  # Then nobody holds it.
+            # Without a lock file, nobody holds the lock.
+            with contextlib.suppress(FileNotFoundError):
                 _lock(held.enter_context(path.open("rb")), folder, shared)
             yield
         return

@@ -1,4 +1,4 @@
-"""Reads a result folder's map, and changes nothing there. It holds numbers and text, never code."""
+"""Reads a result folder's map without changing it. A map holds numbers and text, never code."""
 
 import contextlib
 import dataclasses
@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 class NoMapError(InputError):
-    """The run was stopped before it had saved one, so nothing is damaged."""
+    """The folder has no result, or its run stopped before saving a map. Nothing is damaged."""
 
 
 class _NewerFormatError(InputError):
@@ -64,6 +64,7 @@ def load_map(folder: str | os.PathLike[str]) -> SavedMap:
 
 @contextlib.contextmanager
 def refusing_damage(folder: Path) -> Iterator[None]:
+    """Turn any error from reading a result into an `InputError` that says what is wrong with it."""
     try:
         yield
     except (NoMapError, _NewerFormatError, BadLabelError):
@@ -78,6 +79,7 @@ def refusing_damage(folder: Path) -> Iterator[None]:
 
 
 def read_run(folder: Path) -> dict[str, Any]:
+    """Return the content of a result's `run.json`, and refuse one that sal_ros did not write."""
     if not (folder / RUN).exists():
         raise NoMapError(f"{folder} holds no result. Give the --out folder of 'sal-ros run'.")
     run = read_versioned(folder, RUN)
@@ -87,6 +89,7 @@ def read_run(folder: Path) -> dict[str, Any]:
 
 
 def read_versioned(folder: Path, name: str) -> dict[str, Any]:
+    """Read one of a result's JSON files, and refuse a format from a newer release."""
     try:
         content = json.loads((folder / name).read_bytes())
     except (FileNotFoundError, ValueError) as error:
@@ -100,7 +103,7 @@ def read_versioned(folder: Path, name: str) -> dict[str, Any]:
 
 
 def _read_map(origin: Origin, run: dict[str, Any], listed: list[dict[str, Any]]) -> SavedMap:
-    """Files that were removed cost what they held. Files that have changed are damage."""
+    """Read a map, doing without files that were removed, but refusing files that have changed."""
     folder = origin.folder
     index = read_versioned(folder, MAP) if (folder / MAP).exists() else None
     if index and all(has_part(folder, name) for name in index["objects"]):
@@ -168,7 +171,7 @@ def _details(origin: Origin, arrays: Arrays, notes: Any) -> Iterator[tuple[int, 
 def _gallery_entries(
     origin: Origin, id: int, views: list[tuple[dict[str, Any], np.ndarray]]
 ) -> Iterator[GalleryEntry]:
-    """A lost picture does not make the map less true."""
+    """Yield an object's views, skipping lost pictures, since the map is valid without them."""
     listed = {Path(each["image"]).stem: each for each in json.loads(origin.entries[id])["views"]}
     for geometry, histogram in (each for each in views if each[0]["stem"] in listed):
         direction = geometry["direction"] and np.array(geometry["direction"], float).reshape(3)

@@ -1,4 +1,4 @@
-"""The files under `map/`: plain arrays in NumPy's zip format, each named by its digest."""
+"""Encodes and reads the parts under `map/`: `.npz` files of arrays, each named by its digest."""
 
 import hashlib
 import io
@@ -18,12 +18,14 @@ from sal_ros.mapping.serialization import Arrays
 
 
 class Part(NamedTuple):
+    """One file of a map: its path relative to the result folder, and its bytes."""
+
     name: str
     content: bytes
 
 
 def encode_part(arrays: Arrays, notes: Any) -> Part:
-    """`notes` is whatever suits JSON better."""
+    """Pack arrays into a part, together with `notes`, which may be any JSON value."""
     named: dict[str, Any] = {**arrays, "notes": np.frombuffer(json.dumps(notes).encode(), np.uint8)}
     np.savez(file := io.BytesIO(), **named)
     return Part(_name_of(file.getvalue()), file.getvalue())
@@ -39,6 +41,7 @@ def has_part(folder: Path, name: str) -> bool:
 
 
 def read_part(folder: Path, name: str) -> tuple[Arrays, Any]:
+    """Return a part's arrays and notes. A missing or damaged part raises ValueError."""
     path = folder / MAP_FOLDER / Path(name).name
     if not path.is_file() or _name_of(content := path.read_bytes()) != name:
         raise ValueError(f"{name} is missing or has changed")
@@ -53,7 +56,11 @@ def read_part(folder: Path, name: str) -> tuple[Arrays, Any]:
 
 
 def cloud_arrays(clouds: list[Cloud]) -> tuple[Arrays, list[dict[str, Any]]]:
-    """Points are counted from their cloud's first, since a world's origin may be far away."""
+    """Convert clouds to concatenated arrays, and a JSON note for each cloud.
+
+    Points are float32 offsets from their cloud's first point, since the world's origin may be far
+    away.
+    """
 
     def joined(pieces: list[np.ndarray], kind: type, *shape: int) -> np.ndarray:
         return np.concatenate([np.empty((0, *shape)), *pieces]).astype(kind)
@@ -79,6 +86,7 @@ def cloud_arrays(clouds: list[Cloud]) -> tuple[Arrays, list[dict[str, Any]]]:
 
 
 def clouds_of(arrays: Arrays, notes: list[dict[str, Any]]) -> list[Cloud]:
+    """Restore the clouds from the arrays and notes that `cloud_arrays` made."""
     points = arrays["points"].reshape(-1, 3)
     colors = arrays["point_colors"].astype(np.uint8).reshape(points.shape)
     weights = arrays["weights"].astype(np.int64).reshape(len(points))
@@ -108,17 +116,19 @@ def clouds_of(arrays: Arrays, notes: list[dict[str, Any]]) -> list[Cloud]:
 
 
 def image_part(image: RgbdImage) -> Part:
+    """Pack a keyframe's grey image, surface and camera into a part."""
     surface = image.surface
     arrays = {"grey": image.grey, "points": surface.points, "shades": surface.shades}
     notes = {
         "camera": vars(image.camera),
         "noise": float(surface.noise),
-        "slackness": surface.degeneracy,
+        "slackness": surface.degeneracy,  # Saved maps have this key, so it keeps its name.
     }
     return encode_part(arrays | {"normals": surface.normals.astype(np.float16)}, notes)
 
 
 def image_of(arrays: Arrays, notes: dict[str, Any]) -> RgbdImage:
+    """Restore a keyframe's image from the arrays and notes that `image_part` packed."""
     camera, grey = Camera(**notes["camera"]), arrays["grey"].astype(np.uint8, order="C")
     height, width = grey[::STRIDE, ::STRIDE].shape
     shades = arrays["shades"].astype(np.uint8, order="C").reshape(height, width)

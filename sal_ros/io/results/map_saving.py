@@ -1,4 +1,4 @@
-"""Saving a map from Python."""
+"""Saves the map of a `Discovery` as a result folder, for programs that use the library."""
 
 import dataclasses
 import os
@@ -43,6 +43,7 @@ def _with_stored_views(checkpoint: Checkpoint) -> Iterator[Candidate]:
 
 
 def check_apart_from_map(out: Path, earlier: Path | None) -> None:
+    """Refuse an output folder that is, or lies within, the folder of the loaded map."""
     if earlier and out.resolve().is_relative_to(earlier.resolve()):
         raise InputError(
             f"{earlier} has the earlier map, which is left as it is. Write to a folder outside it."

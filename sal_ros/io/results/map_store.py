@@ -20,14 +20,20 @@ IDS_PER_PART = 512  # A part is written anew if any of its objects has changed.
 
 
 class MapStore:
+    """Writes a run's map at each checkpoint, rewriting only the parts that have changed."""
+
     def __init__(self, files: OwnedFiles, visit: int) -> None:
         self._files, self._visit = files, visit
-        self._groups: dict[int, tuple[list[object], str]] = {}  # each one's state and part
+        # This has the state and the part's name of each group of `IDS_PER_PART` ids.
+        self._groups: dict[int, tuple[list[object], str]] = {}
         self._images: dict[RgbdImage, str] = {}
         self._written: set[str] = set()
 
     def write(self, saved: SavedMap, ids: list[int], entries: dict[int, str], next_id: int) -> None:
-        """Only the objects `ids`. `entries` has the JSON of those that are listed."""
+        """Write the objects `ids`, the keyframes and `map.json`, and delete parts no longer used.
+
+        `entries` has the JSON of the objects that are listed in `candidates.json`.
+        """
         groups = defaultdict(list)
         for id in sorted(ids):
             groups[id // IDS_PER_PART].append(id)

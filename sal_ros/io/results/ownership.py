@@ -1,4 +1,4 @@
-"""A record of the files that we wrote, so that nothing else is ever replaced or removed.
+"""Records the files that sal_ros wrote, so that no other file is ever replaced or removed.
 
 The record is a journal of names and SHA-256 digests. An entry is made before its file, and a file
 appears whole, so the record holds whenever the program is killed. A file is ours only while its
@@ -17,21 +17,27 @@ from typing import Any
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import read_lines
 
-STATE = ".sal_ros"  # in an output folder: the records, the lock, and what is not ready yet
+STATE = ".sal_ros"  # an output folder's sub-folder for records, the lock and unfinished files
 _PARTIAL = "partial_"
-_GROWING = "growing"  # in place of a digest, while lines are being appended
+_GROWING = "growing"  # stands in for a file's digest while lines are being appended
 
 
 class OwnedFiles:
-    """One command's files in a folder, by their relative names. Hold the lock to change them."""
+    """The files that one command wrote in a folder, by their relative names.
+
+    The caller must hold the folder's lock to change them.
+    """
 
     def __init__(
         self, folder: Path, kind: str, unrecorded: Callable[[Path], Iterable[str]] | None = None
     ) -> None:
-        """`unrecorded` names our files in a folder of version 0.1.0, which kept no record."""
+        """Read the record of this `kind` in the folder.
+
+        `unrecorded` lists our files in a folder of version 0.1.0, which kept no record.
+        """
         self.folder, self.record = folder, folder / STATE / f"{kind}.jsonl"
         self._digests: dict[str, set[str]] = {}
-        self._growing: dict[str, Any] = {}  # the running hashes
+        self._growing: dict[str, Any] = {}  # the running hash of each file that is appended to
         self._unsynced: set[str] = set()
         for entry in read_lines(self.record):
             self._remember(*entry)
@@ -40,17 +46,18 @@ class OwnedFiles:
                 self._remember(name, _digest_of(folder / name))
 
     def __contains__(self, name: str) -> bool:
-        """Whether we wrote it, whatever has become of it."""
+        """Return whether we wrote a file of this name, even if it has changed or gone since."""
         return name in self._digests
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._digests)
 
     def present(self) -> list[str]:
-        """What we wrote and is still there in some form."""
+        """Return the names that we wrote and that still exist, changed or not."""
         return [name for name in self._digests if os.path.lexists(self.folder / name)]
 
     def owns(self, name: str) -> bool:
+        """Return whether a file is a plain file that still has the content that we wrote."""
         digests = self._digests.get(name, set())
         return (
             bool(digests)
@@ -69,7 +76,11 @@ class OwnedFiles:
             raise not_ours(path, was_ours=name in self)
 
     def write(self, name: str, content: bytes, is_final: bool = False) -> None:
-        """A final file is on record on disk only, since a long run has very many."""
+        """Write a file atomically, unless that would harm somebody else's file.
+
+        Set `is_final` for a file that is not touched again. It is then recorded on disk only, since
+        a long run has very many.
+        """
         self.check(name, content)
         with self.partial_file() as partial:
             partial.write_bytes(content)
@@ -80,7 +91,7 @@ class OwnedFiles:
             self._unsynced.add(name)
 
     def commit(self, name: str, content: bytes) -> None:
-        """Write it so that it outlasts a power cut, as does all before it but final files."""
+        """Write a file so that it survives a power cut, as do the earlier ones but final files."""
         self.check(name, content)
         files = [self.folder / each for each in self._unsynced if each in self._digests]
         with self.partial_file() as partial:
@@ -94,13 +105,13 @@ class OwnedFiles:
         self._digests[name], self._unsynced = {digest}, set()
 
     def adopt(self, source: Path, contents: dict[str, bytes]) -> None:
-        """Another result's files, as hard links where those can be made."""
+        """Take over files from the result `source`, as hard links or else by writing `contents`."""
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
         with self.record.open("ab") as record:
             record.write(b"".join(_entry(*each) for each in digests.items()))
         self._digests |= {name: {digest} for name, digest in digests.items()}
         for folder in {os.path.dirname(name) for name in contents}:
-            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)  # Path takes far longer.
+            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)  # pathlib would take far longer.
         for name, content in contents.items():
             try:
                 os.link(f"{source}/{name}", f"{self.folder}/{name}")
@@ -108,27 +119,29 @@ class OwnedFiles:
                 self.write(name, content)
 
     def move_in(self, name: str, partial: Path) -> None:
+        """Give a finished `partial_file` its name, and record it as ours."""
         self.check(name)
         self._install(name, partial, _digest_of(partial))
 
     def append(self, name: str, content: bytes) -> None:
-        """To a file that this object began. Any content counts as ours until `seal`."""
+        """Append to a file that this object began. Any content counts as ours until `seal`."""
         if _GROWING not in self._digests.get(name, ()):
             self.check(name)
             self._note(name, _GROWING)
         running = self._growing.setdefault(name, hashlib.sha256())
         with (self.folder / name).open("ab", buffering=0) as file:
-            while content:  # A disk that fills up takes a part, and the hash has to match it.
+            while content:  # A disk that fills up takes only a part, and the hash must match it.
                 count = file.write(content)
                 running.update(content[:count])
                 content = content[count:]
 
     def seal(self) -> None:
+        """Record the digests of the appended files, so that later edits are noticed."""
         for name, running in self._growing.items():
             self._note(name, running.hexdigest())
 
     def remove(self, name: str) -> None:
-        """Unless it is no longer ours. Folders that this leaves empty go too."""
+        """Delete a file if it is still ours, and any folders that this leaves empty."""
         if self.owns(name):
             self.keep_record()
             (self.folder / name).unlink()
@@ -138,12 +151,13 @@ class OwnedFiles:
                 remove_if_empty(self.folder / parent)
 
     def keep_record(self) -> None:
-        """Put on disk what was inferred about a folder without a record."""
+        """Write the record, if there is none yet, with the files that were inferred to be ours."""
         if not self.record.exists():
             entries = (_entry(name, each) for name in self._digests for each in self._digests[name])
             replace_atomically(self.record, b"".join(entries), self.folder)
 
     def partial_file(self, suffix: str = "") -> contextlib.AbstractContextManager[Path]:
+        """Return a context with a temporary path in the folder, whose file is deleted at exit."""
         return _partial_file(self.folder, suffix)
 
     def _install(self, name: str, partial: Path, digest: str) -> None:
@@ -166,7 +180,7 @@ class OwnedFiles:
         return not self._obstacle(name) and path.is_file() and not path.is_symlink()
 
     def _obstacle(self, name: str) -> Path | None:
-        """What keeps a name from being a place inside the folder."""
+        """Return the link, file or outside path that keeps a name from lying inside the folder."""
         if Path(name).is_absolute() or ".." in Path(name).parts:
             return self.folder / name
         parents = (self.folder / parent for parent in Path(name).parents[:-1])
@@ -174,29 +188,33 @@ class OwnedFiles:
 
 
 def not_ours(path: Path, was_ours: bool = False) -> InputError:
+    """Return the error for a file that is somebody else's, or was changed after we wrote it."""
     cause = "was changed after sal_ros wrote it" if was_ours else "was not written by sal_ros"
     return InputError(f"{path} {cause}. Move it away, or choose another folder.")
 
 
 def replace_atomically(path: Path, content: bytes, output_folder: Path) -> None:
+    """Replace a file in one step, through a temporary file in `output_folder`."""
     with _partial_file(output_folder) as partial:
         partial.write_bytes(content)
         partial.replace(path)
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Those of a killed run. Hold the lock alone."""
+    """Delete the temporary files of a killed run. The caller must hold the exclusive lock."""
     for file in (folder / STATE).glob(f"{_PARTIAL}*"):
         file.unlink()
 
 
 def remove_if_empty(folder: Path) -> None:
+    """Delete a folder if it exists and is empty."""
     with contextlib.suppress(OSError):  # It stays if the user has put something in.
         folder.rmdir()
 
 
 @contextlib.contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
+    """Turn an `OSError` in the block into an `InputError` that names the folder and a remedy."""
     try:
         yield
     except OSError as error:
@@ -225,7 +243,7 @@ def _sync(path: Path) -> None:
 
 
 def _entry(name: str, digest: str) -> bytes:
-    """It begins a line, so that an entry which a full disk cut short spoils no other."""
+    """Encode an entry with a leading newline, so that one which is cut short spoils no other."""
     return b"\n" + json.dumps([name, digest]).encode()
 
 

@@ -1,4 +1,4 @@
-"""Coloured points as binary PLY."""
+"""Encodes and decodes coloured points as binary PLY."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Rebuilds a map from candidates, clouds and views: for version 0.1.0, or if it was removed."""
+"""Rebuilds a map from a result's candidates, if it is from version 0.1.0 or its map is gone."""
 
 import contextlib
 import json

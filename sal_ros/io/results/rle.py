@@ -1,4 +1,4 @@
-"""Masks as run lengths."""
+"""Converts masks to run lengths and back."""
 
 from typing import Any
 
@@ -9,12 +9,13 @@ from sal_ros.runtime.kernel import kernel
 
 
 def run_lengths(mask: np.ndarray) -> np.ndarray:
-    """Row by row, the lengths of alternating runs, starting with one outside the mask."""
+    """Return the lengths of a mask's alternating runs, row by row, starting with a false run."""
     return _runs(mask.flatten())
 
 
 @kernel
 def _runs(flat: np.ndarray) -> np.ndarray:
+    """Return the uint32 run lengths of a flat boolean array. The first run is false, or empty."""
     runs, count, start = np.empty(len(flat) + 1, np.uint32), 0, 0
     for index in range(len(flat)):
         if flat[index] != count & 1:
@@ -24,12 +25,15 @@ def _runs(flat: np.ndarray) -> np.ndarray:
 
 
 def mask_of_runs(runs: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The inverse of `run_lengths`; it reads the `mask` of a `sal_ros/Proposal` message."""
+    """Return the HxW mask of `run_lengths`, such as the `mask` of a `sal_ros/Proposal` message."""
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
 
 
 def coco_rle(proposal: Proposal, height: int, width: int) -> dict[str, object]:
-    """COCO's compressed form: column-major runs, as differences in a base-32 text."""
+    """Encode a proposal's mask in a frame of this size as COCO's compressed RLE.
+
+    That format has column-major runs, written as differences in a base-32 text.
+    """
     roi = proposal.roi
     columns = np.zeros((roi.width, height), bool)
     columns[:, roi.slices[0]] = proposal.roi_mask.T
@@ -48,6 +52,7 @@ def coco_rle(proposal: Proposal, height: int, width: int) -> dict[str, object]:
 
 
 def mask_of_coco_rle(rle: dict[str, Any]) -> np.ndarray:
+    """Decode COCO's compressed RLE to an HxW boolean mask."""
     runs: list[int] = []
     value = shift = 0
     for code in rle["counts"].encode():

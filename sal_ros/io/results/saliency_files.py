@@ -1,4 +1,4 @@
-"""Saliency maps as PNG files. Each is its own record, so that their folder holds nothing else."""
+"""Writes saliency maps as PNG files that carry their own signature, and so need no record."""
 
 import contextlib
 import hashlib
@@ -15,10 +15,12 @@ from sal_ros.io.results.files import GENERATOR
 from sal_ros.io.results.ownership import not_ours, replace_atomically
 
 SIGNATURE = {"Software": GENERATOR}
-_DIGEST = "Pixels SHA-256"  # Editors keep a picture's texts. Version 0.1.0 did not write this one.
+# Editors keep a PNG's text fields, so this digest shows an edit. Version 0.1.0 did not write it.
+_DIGEST = "Pixels SHA-256"
 
 
 def write_map(path: Path, pixels: np.ndarray, output_folder: Path) -> None:
+    """Write a saliency map as a signed PNG, replacing only an unchanged map of ours."""
     check_map_output(path, overwrite=True)
     image, texts = PIL.Image.fromarray(pixels), PIL.PngImagePlugin.PngInfo()
     for key, value in {**SIGNATURE, _DIGEST: _digest(image)}.items():
@@ -29,6 +31,7 @@ def write_map(path: Path, pixels: np.ndarray, output_folder: Path) -> None:
 
 
 def check_map_output(path: Path, overwrite: bool) -> None:
+    """Refuse a path that exists, unless it is an unchanged map of ours and `overwrite` is set."""
     if not os.path.lexists(path):
         return
     is_signed = is_unchanged = False

@@ -1,4 +1,4 @@
-"""Which files are ours in the folders of version 0.1.0, which kept no record of them."""
+"""Infers which files are ours in the folders of version 0.1.0, which kept no record of them."""
 
 import contextlib
 from collections.abc import Iterator
@@ -15,14 +15,14 @@ _PLOT_SIZE = (960, 600)
 
 
 def result_files(folder: Path) -> Iterator[str]:
-    """Those that the result itself lists, and a plot or mesh that looks as that version made it."""
+    """Yield the files that a result itself lists, and plots or meshes that look like 0.1.0's."""
     if not (run := earlier_run(folder)):
         return
     yield from (names.RUN, names.CANDIDATES, names.FRAMES)
     yield from (line["labels"] for line in read_frame_lines(folder) if line.get("labels"))
     if _is_our_page(folder / names.REPORT):
         yield names.REPORT
-    if run.get("has_map"):  # A later version's, whose record was left behind in copying.
+    if run.get("has_map"):  # This is a later version's result, copied without its record.
         yield names.MAP
         parts = folder.glob(f"{names.MAP_FOLDER}/{'[0-9a-f]' * 32}.npz")
         yield from (f"{names.MAP_FOLDER}/{part.name}" for part in parts)
@@ -41,6 +41,7 @@ def result_files(folder: Path) -> Iterator[str]:
 
 
 def index_files(folder: Path) -> list[str]:
+    """Return the name of a batch's index page in a list, if sal_ros wrote that page."""
     return [names.INDEX] if _is_our_page(folder / names.INDEX) else []
 
 
