@@ -38,6 +38,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    """Import a name of the public API on first use."""
     if name not in _HOMES:
         raise AttributeError(f"module 'sal_ros' has no attribute {name!r}")
     return getattr(importlib.import_module(f"sal_ros.{_HOMES[name]}"), name)

@@ -1,4 +1,4 @@
-"""The whole method, one frame at a time."""
+"""The `Discovery` class, which runs the whole method one frame at a time."""
 
 import dataclasses
 import itertools
@@ -47,7 +47,7 @@ WITHOUT_NETWORKS = "Discovery goes on without them until they have restarted."
 
 
 def check_config(config: Config) -> None:
-    """Refuse now what would fail at the first frame: unknown names and unusable models."""
+    """Raise InputError for unknown names and unusable models, before a frame needs them."""
     check_names(config.saliency)
     check_models(config.proposals)
     for has_depth in (True, False):
@@ -60,15 +60,29 @@ def _network_settings(config: Config) -> tuple[object, ...]:
 
 
 class Discovery:
-    """Finds objects in frames and tracks them into candidates. Use it from one thread at a time.
+    """Finds objects in camera frames, and builds a map that lists each once as a `Candidate`.
 
-    With `tracking=False` the frames are unrelated: each object gets a new id, and none becomes
-    a candidate. With a `workspace`, a box in the frame `workspace_frame` of the given poses,
-    everything is tracked but only what stands in it is reported; it may be changed at any time.
-    With a `map`, from `load_map` or `snapshot`, it goes on from there. With `live`, frames
-    never wait for the networks of the setting `learned`, so results depend on their speed.
-    Candidates beyond `tracking.max_candidates` keep compressed views for `save_map`. A program
-    that saves `result.retired` itself frees that memory with `keep_stored_views=False`.
+    Call `process` for each frame, and `candidates` for the objects so far. Use an instance from one
+    thread at a time. The methods that look up or edit a candidate also accept an id that was merged
+    into it, and raise InputError for an unknown id; `label_of` is the exception.
+
+    Args:
+        config: The settings; by default `Config()`.
+        tracking: If false, the frames are unrelated stills: each object gets a new id, and none
+            becomes a candidate.
+        workspace: A box outside which objects are tracked, but not reported.
+        workspace_frame: The coordinate frame of `workspace`, which the given poses must lead to.
+        map: An earlier map to continue, from `load_map` or `snapshot`.
+        live: If true, frames never wait for the pretrained networks of the setting `learned`, so
+            results depend on their speed.
+        keep_stored_views: Whether candidates beyond `tracking.max_candidates` keep compressed views
+            for `save_map`. A program that saves `result.retired` itself can turn this off to free
+            that memory.
+
+    Attributes:
+        config: The current settings. Change them with `configure`.
+        is_lost: True until the camera has found its place in the earlier map.
+        origin: The result folder that the earlier map was loaded from, with its details, or None.
     """
 
     def __init__(
@@ -95,7 +109,7 @@ class Discovery:
         self._ids, self._world_numbers = Numbers(1), Numbers(1)
         self._is_live, self._keeps_stored_views = live and tracking, keep_stored_views
         self._networks = Networks(self.config, self._is_live) if self.config.learned else None
-        self.is_lost = False  # It has yet to find its place in the earlier map.
+        self.is_lost = False
         self.reset(map)
 
     @property
@@ -132,7 +146,7 @@ class Discovery:
                 result = camera.propagator.propagate(plan.motion)
                 watch.lap("propagation")
             else:
-                camera.propagator = None  # The memory of its images can serve this frame.
+                camera.propagator = None  # Frees its images, whose memory this frame can reuse.
                 result = self._detect(frame, camera, plan, tasks, watch)
 
         warnings = result.warnings + self._lasting_warnings()
@@ -228,74 +242,104 @@ class Discovery:
         return (LOST,) * self.is_lost + (f"{failure} {WITHOUT_NETWORKS}",) * bool(failure)
 
     def candidates(self) -> list[Candidate]:
-        """Best first. Those that were stored away have no views and a coarse cloud."""
+        """Return the candidates in the workspace, the highest score first.
+
+        Retired candidates have no views and only a coarse cloud, until they are seen again.
+        """
         return self._filter.candidates(self._map.candidates(), self.workspace)
 
     def candidate(self, id: int) -> Candidate:
-        """Here and below, an id that was merged into another stands for that."""
+        """Return the candidate with that id. Raise InputError if it is outside the workspace."""
         found = self._map.candidates([self._map.edits.resolve(id)])
         if not self._filter.candidates(found, self.workspace):
             raise InputError(f"The candidate {id} is outside the workspace. Choose another.")
         return found[0]
 
     def near(self, place: ArrayLike, radius: float, frame_id: str) -> list[Candidate]:
-        """Those that are not gone and reach within `radius` of a place, the nearest first."""
+        """Return the candidates whose boxes lie within `radius` metres of a place, nearest first.
+
+        `place` is (x, y, z) in the coordinate frame `frame_id`. Candidates that are gone, or whose
+        boxes are in another coordinate frame, are left out.
+        """
         ids = self._map.edits.near(place, radius, frame_id)
         found = self._filter.candidates(self._map.candidates(ids), self.workspace)
         ranks = {id: rank for rank, id in enumerate(ids)}
         return sorted(found, key=lambda candidate: ranks[candidate.id])
 
     def label(self, id: int, text: str, score: float = 1.0) -> None:
-        """It replaces the candidate's label. An empty text removes that."""
+        """Set a candidate's label, or remove it with an empty `text`.
+
+        `score` is the probability that the label is right, from 0 to 1. A candidate that has been
+        given a label is never withdrawn.
+        """
         self._map.edits.label(id, text, score)
 
     def suggest_label(self, id: int, text: str, score: float = 1.0) -> bool:
-        """Likewise, unless `label` has given it one: then this returns False."""
+        """Set a label that any later one replaces, and return whether it was taken.
+
+        A candidate that has a label from `label` keeps it.
+        """
         return self._map.edits.suggest_label(id, text, score)
 
     def label_of(self, id: int) -> Label | None:
-        """Of one of the latest frame's objects; quicker than asking for its candidate."""
+        """Return the label for an id of the latest result; None if it has none or is unknown.
+
+        This is quicker than `candidate(id).label`, but does not resolve merged ids.
+        """
         return self._map.edits.label_of(id)
 
     def hold(self, id: int, is_held: bool = True) -> None:
-        """While it is held, it does not count as gone, and keeps its id wherever it turns up."""
+        """Mark a candidate as held, as by a gripper, or release it with `is_held=False`.
+
+        A held candidate does not count as gone, and keeps its id wherever it turns up.
+        """
         self._map.edits.hold(id, is_held, self._cameras.latest.time)
 
     def forget(self, id: int) -> int:
-        """Returns its own id, which ends. If the object is seen again, it gets a new one."""
+        """Delete a candidate and return its resolved id. If seen again, it gets a new id."""
         self._cameras.interrupt()
         return self._map.edits.forget(id)
 
     def pause(self, camera_name: str | None = None) -> None:
-        """Say that frames have stopped, of one camera or all: until the next, it sees nothing."""
+        """Declare that the frames of one camera, or by default of all, have stopped.
+
+        Until a paused camera's next frame, no candidate counts as visible to it.
+        """
         for name, camera in self._cameras.states.items():
             if camera_name in (name, None) and not camera.is_paused:
                 camera.is_paused, camera.propagator = True, None
                 self._map.lose_sight(camera.number)
 
     def restart(self, camera_name: str = "") -> None:
-        """Say that a camera's next frame does not follow on its last. The map is kept."""
+        """Declare that a camera's next frame does not follow its last one, as after a cut.
+
+        The camera's tracks and odometry start again, and the map is kept.
+        """
         if camera := self._cameras.states.get(camera_name):
             self._map.release(camera.number)
             self._cameras.restart(camera_name)
 
     @property
     def next_id(self) -> int:
+        """The id that the next new object will get."""
         return self._ids.upcoming
 
     def snapshot(self) -> SavedMap:
-        """The map as it is now, for `save_map` or another `Discovery`."""
+        """Return a copy of the map as it is now, from which another `Discovery` can continue."""
         numbers = self._ids.upcoming, self._world_numbers.upcoming
         has_keyframes = self._tracking and self.config.output.whole_frames
         keyframes = self._guard.storable_keyframes() if has_keyframes else ()
         return SavedMap(self._map.snapshot(), keyframes, *numbers, self.origin, self._guard.widest)
 
     def evidence(self, ids: list[int]) -> np.ndarray:
-        """What the confirmation model sees of some of the latest frame's objects, as records."""
+        """Return the confirmation model's features for some of the latest frame's objects.
+
+        The array has one `TRACK_FEATURES` record per id, and serves to fit that model.
+        """
         return self._map.evidence(ids)
 
     def configure(self, config: Config) -> None:
-        """Use other settings from the next frame on, and keep the tracks."""
+        """Use other settings from the next frame on, and keep the tracks and the map."""
         check_config(config)
         if _network_settings(config) != _network_settings(self.config):
             self._networks = Networks(config, self._is_live) if config.learned else None
@@ -305,7 +349,10 @@ class Discovery:
         self._cameras.interrupt()
 
     def reset(self, map: SavedMap | None = None) -> None:
-        """Forget all tracks, candidates and paths, or go on from a `map`. Ids go on counting."""
+        """Forget all tracks, candidates and camera paths, and continue from `map` if given.
+
+        Ids keep counting upwards, so none is used twice.
+        """
         saved = map or SavedMap()
         if not isinstance(saved, SavedMap):
             raise InputError(f"{map!r} is no map. Pass map=sal_ros.load_map(folder).")

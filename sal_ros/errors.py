@@ -1,4 +1,4 @@
-"""The errors that a user can put right."""
+"""The errors that a user can fix, and their messages."""
 
 import difflib
 import errno
@@ -12,7 +12,7 @@ _ALLOCATION_FAILURES = ("(-4:Insufficient memory)", "std::bad_alloc", "can't sta
 
 
 class InputError(ValueError):
-    """Unusable input. The message is one line that names the cause and the remedy."""
+    """The input is unusable. The message is one line that names the cause and the remedy."""
 
 
 class DamagedFrameError(InputError):
@@ -44,7 +44,7 @@ def message_of(error: BaseException) -> str:
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """Refuse a name, offering the nearest known one or else all of them."""
+    """Return an error for an unknown name, which offers the nearest known one or all of them."""
     choices = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), choices, n=1)
     remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Use one of: {', '.join(choices)}."

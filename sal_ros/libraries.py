@@ -1,7 +1,7 @@
-"""Sets up the libraries beneath us for a stream of small images.
+"""Configures NumPy, OpenCV and child processes for a stream of small images.
 
-The thread pools of OpenCV and BLAS gain nothing on those, and would spin on cores that `threads`
-has not given us.
+The thread pools of OpenCV and BLAS gain nothing on small images, and would spin on more cores than
+the setting `threads` allows.
 """
 
 import contextlib
@@ -27,39 +27,39 @@ FRAME_MEMORY = 16 * 2**20  # bytes; about what one frame's arrays take
 
 
 def configure_libraries() -> None:
-    """For a program's entry point only, before NumPy and OpenCV are imported.
+    """Turn off the libraries' thread pools and logs, and keep freed memory for the next frame.
 
-    No thread pool is then ever made, and freed memory is kept for the next frame.
+    Call this only at a program's entry point, before NumPy and OpenCV are imported.
     """
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    # Pillow's warning of a decompression bomb; we refuse such images ourselves, at a lower size.
+    # Pillow warns of decompression bombs, but we refuse such images ourselves, at a lower size.
     warnings.filterwarnings("ignore", message="Image size .* exceeds limit", module="PIL")
     _reuse_freed_memory()
 
 
 def usable_cores() -> int:
-    """Fewer than the machine's if the process is pinned."""
+    """Return the number of cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def start_module(
     name: str, arguments: Iterable[object], variables: dict[str, str], **streams: Any
 ) -> "subprocess.Popen[bytes]":
-    """One of ours as a program that imports what we do. It gets our environment, and more."""
+    """Run a module in a child process with our import path and environment, plus `variables`."""
     search_path = os.pathsep.join(map(os.path.abspath, [str(Path(__file__).parents[1]), *sys.path]))
     return subprocess.Popen(
         [sys.executable, "-m", name, *map(str, arguments)],
         env=os.environ | variables | {"PYTHONPATH": search_path},
-        cwd="/",  # or `-m` would import from the user's folder
-        start_new_session=True,  # Ctrl-C is for us, who may still need it.
+        cwd="/",  # Otherwise `-m` would import from the user's folder.
+        start_new_session=True,  # Ctrl-C reaches only the parent, which may still need the child.
         **streams,
     )
 
 
 @contextlib.contextmanager
 def hidden_module(name: str) -> Iterator[None]:
-    """Importing it fails meanwhile, as if it were not installed."""
+    """Make importing a module fail within the context, as if it were not installed."""
     modules: dict[str, Any] = sys.modules
     loaded = {name: modules[name]} if name in modules else {}
     modules[name] = None
@@ -71,7 +71,7 @@ def hidden_module(name: str) -> Iterator[None]:
 
 
 def _reuse_freed_memory() -> None:
-    """Otherwise each frame's arrays come afresh from the system, at a tenth of the frame's time.
+    """Make glibc keep freed memory, since new pages would cost a tenth of each frame's time.
 
     glibc holds on to twice as much free memory as the largest block that it has seen freed.
     """
@@ -79,7 +79,7 @@ def _reuse_freed_memory() -> None:
 
 
 class _Limit:
-    """The pools belong to the whole process, so the last caller to leave restores them."""
+    """Limits the process-wide thread pools to one thread, until the last caller has left."""
 
     def __init__(self) -> None:
         self._lock, self._callers = threading.Lock(), 0
@@ -87,7 +87,7 @@ class _Limit:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """For a call in someone else's program."""
+        """Keep OpenCV and BLAS single-threaded within the context, then restore their settings."""
         with self._lock:
             if not self._callers:
                 self._impose()

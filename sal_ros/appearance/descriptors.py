@@ -1,10 +1,10 @@
-"""How an object looks, in a form that survives a change of viewpoint and of shade."""
+"""Descriptors of an object's appearance that tolerate changes of viewpoint and shade."""
 
 import numpy as np
 
 from sal_ros.runtime.kernel import kernel
 
-# These give the lengths that `detection.py` states.
+# These three determine HISTOGRAM_LENGTH and THUMBNAIL_LENGTH in `data/detection.py`.
 LIGHT_BINS = 4
 HUE_BINS = 7  # on each chroma axis
 THUMBNAIL_SIDE = 4
@@ -13,7 +13,7 @@ HUE_RANGE = 0.42  # of chroma over lightness, to either side of grey
 
 @kernel
 def color_histogram(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
-    """The square root of a soft Lab histogram of Nx2 cells (x, y).
+    """Return the square root of a soft Lab histogram of Nx2 cells (x, y).
 
     The dot product of two is their Bhattacharyya coefficient.
     """
@@ -35,7 +35,7 @@ def color_histogram(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
 
 @kernel
 def thumbnail(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
-    """A tiny picture of Nx2 cells: where they lie, how they are shaded, and their proportions.
+    """Return a descriptor of Nx2 cells (x, y): coverage and shading per tile, and aspect ratio.
 
     It tells a white mug from a white bowl. Two thumbnails are compared by their distance.
     """
@@ -45,9 +45,8 @@ def thumbnail(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
     width, height = right - left + 1, bottom - top + 1
     cover, shade = np.zeros(THUMBNAIL_SIDE**2), np.zeros(THUMBNAIL_SIDE**2)
     for x, y in cells:
-        tile = (y - top) * THUMBNAIL_SIDE // height * THUMBNAIL_SIDE + (
-            x - left
-        ) * THUMBNAIL_SIDE // width
+        row, column = (y - top) * THUMBNAIL_SIDE // height, (x - left) * THUMBNAIL_SIDE // width
+        tile = row * THUMBNAIL_SIDE + column
         cover[tile] += 1
         shade[tile] += lab[y, x, 0]
     mean = shade.sum() / len(cells)
@@ -58,16 +57,17 @@ def thumbnail(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
 
 @kernel
 def _bin(value: float, count: int) -> tuple[int, float]:
-    """The lower of the two bins around a value from 0 to 1, and the upper one's share."""
+    """Return the lower of the two bins around a value from 0 to 1, and the upper one's share."""
     place = min(max(value, 0.0), 0.9999) * (count - 1)
     return int(place), place - int(place)
 
 
 @kernel
 def sharpness(cells: np.ndarray, lab: np.ndarray) -> float:
-    """How much of the lightness change over four cells happens within one, in the worse direction.
+    """Return the sharpness at Nx2 cells (x, y): about 1 if crisp and 0.25 if smeared.
 
-    About 1 for crisp edges and 0.25 for a smear, whatever the contrast.
+    Sharpness is how much of the lightness change over four cells happens within one, in the worse
+    of the two directions. Contrast does not affect it.
     """
     height, width = lab.shape[:2]
     worst = 1.0

@@ -1,6 +1,7 @@
-"""Comparing colours that were seen in different light: another exposure, white balance or lamp.
+"""Compares colours that were seen in different light: another exposure, white balance or lamp.
 
-An object's surroundings tell the light, and von Kries's rule undoes it: a gain for each channel.
+The light is estimated from an object's surroundings, and undone with a gain for each channel (von
+Kries's rule).
 """
 
 from typing import NamedTuple
@@ -12,44 +13,50 @@ from sal_ros.appearance.descriptors import color_histogram
 from sal_ros.runtime.kernel import kernel
 
 RING_POINTS = 16
-RING_RADII = (1.6, 2.6)  # in the object's half-size
+RING_RADII = (1.6, 2.6)  # of the rings that sample the light, in halves of the object's size
 
 
 class LightRules(NamedTuple):
+    """Thresholds for noticing and undoing a change of light."""
+
     dark: int = 16  # RGB levels, below which colours are noise
-    similarity_in_the_dark: float = 0.9  # so that place and size decide
-    least_change: float = 1.12  # of a channel, that is worth undoing
-    clipped: int = 245  # Surroundings this bright tell only the least that the gain may be,
-    further_gains: tuple[float, ...] = (1.4, 2.0)  # so these factors are tried too.
+    similarity_in_the_dark: float = 0.9  # high, so that place and size decide
+    least_change: float = 1.12  # the least gain in a channel that is worth undoing
+    clipped: int = 245  # RGB level from which surroundings give only a lower bound on the gain
+    further_gains: tuple[float, ...] = (1.4, 2.0)  # factors on the gain that are tried if clipped
 
 
 LIGHT = LightRules()
 
 
 class ColorSamples(NamedTuple):
-    """Of one object, or with a further axis in front, of several."""
+    """An object's colours and the light around it. A leading axis may hold several objects."""
 
     colors: np.ndarray  # SAMPLESx3 RGB uint8, at its samples
     light: np.ndarray  # 3 RGB uint8: the median of its surroundings
 
     def of(self, row: int) -> "ColorSamples":
+        """Return one object's samples from those of several."""
         return ColorSamples(self.colors[row], self.light[row])
 
     @property
     def is_dark(self) -> bool:
+        """True if both the object and its surroundings are too dark to show colours."""
         return bool(self.light.max() < LIGHT.dark and self.colors.mean() < LIGHT.dark)
 
 
 def sample_colors(cells: np.ndarray, rgb: np.ndarray) -> ColorSamples:
-    """`cells` is Nx2 int32 (x, y)."""
+    """Sample an RGB image at an object's Nx2 int32 cells (x, y), and the light around them."""
     return ColorSamples(*_colors_and_light(cells, rgb))
 
 
 def is_dark(rgb: np.ndarray) -> bool:
+    """Return whether an RGB image is too dark to show colours."""
     return bool(rgb[::8, ::8].mean() < LIGHT.dark)
 
 
 def light_differs(first: ColorSamples, second: ColorSamples) -> bool:
+    """Return whether the light differs enough between two samples to be worth undoing."""
     gains = (first.light + 1.0) / (second.light + 1.0)
     return bool(max(gains.max(), 1 / gains.min()) > LIGHT.least_change)
 
@@ -57,13 +64,16 @@ def light_differs(first: ColorSamples, second: ColorSamples) -> bool:
 def in_lights(
     first: ColorSamples, second: ColorSamples, gains: np.ndarray
 ) -> tuple[ColorSamples, ColorSamples]:
-    """As if their surroundings showed these gains, from the first one's light to the other's."""
+    """Return both samples with their light set to differ by RGB `gains`, first to second."""
     light = 200 / max(gains.max(), 1)
     return first._replace(light=np.full(3, light)), second._replace(light=light * gains)
 
 
 def relit_similarity(first: ColorSamples, second: ColorSamples) -> float:
-    """As the product of two colour histograms, with both in the brighter light, which may clip."""
+    """Return the colour similarity from 0 to 1, after bringing both into the brighter light.
+
+    The scale is that of the dot product of two colour histograms. Clipping is allowed for.
+    """
     if first.is_dark or second.is_dark:
         return LIGHT.similarity_in_the_dark
     light = np.maximum(first.light, second.light) + 1.0
@@ -87,6 +97,7 @@ def _histogram(colors: np.ndarray) -> np.ndarray:
 
 @kernel
 def _colors_and_light(cells: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the Nx3 colours at Nx2 cells (x, y), and the median colour of rings around them."""
     colors, light = np.empty((len(cells), 3), np.uint8), np.zeros(3, np.uint8)
     left, top, right, bottom = rgb.shape[1], rgb.shape[0], 0, 0
     for index in range(len(cells)):

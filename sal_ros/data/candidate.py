@@ -1,4 +1,4 @@
-"""What the object map hands to users: candidates and their views.
+"""Candidates and their views, as the object map hands them to users.
 
 Their arrays are copied when first asked for, so that listing is cheap and editing is harmless.
 """
@@ -22,12 +22,16 @@ from sal_ros.geometry.poses import Pose
 
 
 class State(enum.Enum):
-    VISIBLE = "visible"  # one of the objects of some camera's latest frame
+    """A candidate is either in sight, out of sight, or gone from its place."""
+
+    VISIBLE = "visible"  # The latest frame of at least one camera shows it.
     OUT_OF_VIEW = "out_of_view"
     GONE = "gone"  # Its place was seen without it.
 
 
 class Change(enum.Enum):
+    """How a candidate differs from the earlier visit whose map was loaded."""
+
     ADDED = "added"
     GONE = "gone"
     MOVED = "moved"
@@ -44,64 +48,93 @@ class Before(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A picture of a candidate that is fit for a recogniser."""
+    """A cropped picture of a candidate, chosen to be good input for a recogniser.
+
+    Attributes:
+        candidate_id: The id of the candidate that the view shows.
+        quality: How large, sharp and complete the object is in it, from 0 to 1.
+        frame_name: The name of the frame that it was cut from.
+        stamp_ns: That frame's time stamp, in nanoseconds.
+        frame_id: The name of the camera's optical frame.
+        camera: The intrinsics of the whole frame, not of the crop; None if they are unknown.
+        roi: Where `image` lies in the frame, in pixels.
+        camera_name: The camera that took it, if several share the map.
+        file_stem: The name of its image file without the suffix, if it was loaded from a result.
+    """
 
     candidate_id: int
-    quality: float  # from 0 to 1
+    quality: float
     frame_name: str
     stamp_ns: int
     frame_id: str
-    camera: Camera | None  # for the whole frame
-    roi: Roi  # where `image` lies in the frame
+    camera: Camera | None
+    roi: Roi
     _image: np.ndarray = field(repr=False)
     _mask_bits: np.ndarray = field(repr=False)
     _pose: Pose | None = field(repr=False)
     _points: np.ndarray = field(repr=False)
     _supports: Supports | None = field(repr=False)
     camera_name: str = ""
-    file_stem: str | None = field(default=None, repr=False)  # if it was loaded from a result
-    _saved_box: Box | None = field(default=None, repr=False)  # likewise
+    file_stem: str | None = field(default=None, repr=False)
+    _saved_box: Box | None = field(default=None, repr=False)  # Only a loaded view has this.
 
     @cached_property
     def image(self) -> np.ndarray:
-        """An RGB crop with a margin, grey where it is ignored or outside the workspace."""
+        """The HxWx3 uint8 RGB crop with a margin, grey where ignored or outside the workspace."""
         return self._image.copy()
 
     @cached_property
     def mask(self) -> np.ndarray:
-        """Boolean, the size of `image`."""
+        """The object's boolean mask, of the same size as `image`."""
         return np.unpackbits(self._mask_bits, axis=1, count=self._image.shape[1]).view(bool)
 
     @cached_property
     def box(self) -> Box | None:
-        """Of the part seen, in the camera's frame at that time."""
+        """The 3D box of the visible part in the camera's frame, or None without depth."""
         if self._saved_box:
             return self._saved_box.copy()
         return fit_box(self._points, self.frame_id, self._supports)
 
     @property
     def pose(self) -> np.ndarray | None:
-        """The camera's at that time, 4x4 camera-to-world; None if it is not known."""
+        """The camera's 4x4 camera-to-world pose for this view, or None if it is unknown."""
         return self._pose.matrix.copy() if self._pose else None
 
     @property
     def world_frame(self) -> str | None:
-        """The frame that `pose` leads to."""
+        """The name of the coordinate frame that `pose` leads to, or None without a pose."""
         return self._pose.world.name if self._pose else None
 
     def after(self, correction: MapCorrection, odometer: float) -> "View":
-        """Its pose moves with its object, which is anchored at that reading."""
+        """Return the view with its pose corrected like its object, anchored at `odometer`."""
         pose = self._pose and correction.applied_to(self._pose, odometer)
         return dataclasses.replace(self, _pose=pose)
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One physical object, as known so far."""
+    """One physical object in the map, as it was known when the candidate was listed.
+
+    Later frames do not update a `Candidate`; ask `Discovery` for it again.
+
+    Attributes:
+        id: The object's id, as in `Result.labels`.
+        merged: Other ids that turned out to be this object.
+        score: The probability that it is one whole object, given all its sightings.
+        state: Whether it is visible, out of view or gone.
+        first_seen_ns: The time stamp of its first sighting, in nanoseconds.
+        last_seen_ns: The time stamp of its latest sighting, in nanoseconds.
+        sightings: The number of detected frames that have shown it.
+        label: The name that a user or a recogniser has given it, or None.
+        label_score: The probability that the label is right, or None without a label.
+        is_held: Whether it is marked as held; see `Discovery.hold`.
+        was_handled: Whether it was seen to move in somebody's hand.
+        is_label_suggested: Whether the label is only a suggestion, which any other replaces.
+    """
 
     id: int
-    merged: tuple[int, ...]  # other ids that turned out to be this object
-    score: float  # the chance that it is one whole object, by all that was seen of it
+    merged: tuple[int, ...]
+    score: float
     state: State
     first_seen_ns: int
     last_seen_ns: int
@@ -109,62 +142,70 @@ class Candidate:
     _views: tuple[View, ...] = field(repr=False)
     _cloud: Cloud | None = field(repr=False)
     _support_of: Callable[[int], int | None] | None = field(default=None, repr=False)
-    label: str | None = None  # what a recogniser has called it,
-    label_score: float | None = None  # and how sure that was
+    label: str | None = None
+    label_score: float | None = None
     is_held: bool = False
     _before: Before | None = field(default=None, repr=False)
     _latest: View | None = field(default=None, repr=False)
     _change: Change | None = field(default=None, repr=False)
     _has_moved: Callable[[int], bool] | None = field(default=None, repr=False)
-    was_handled: bool = False  # It was seen to move in somebody's hand.
+    was_handled: bool = False
     _triangulated: Box | None = field(default=None, repr=False)
-    is_label_suggested: bool = False  # by our own recogniser, and not set by anybody else
+    is_label_suggested: bool = False
 
     @cached_property
     def change(self) -> Change | None:
-        """Since the visit that the map was loaded from; None if it was there at neither."""
+        """The change since the visit that the map was loaded from.
+
+        Without an earlier map, a candidate counts as added. The value is None if the object was
+        present at the end of neither visit.
+        """
         is_seen_again = self._change is Change.UNCHANGED
         has_moved = is_seen_again and self._has_moved and self._has_moved(self.id)
         return Change.MOVED if has_moved else self._change
 
     @cached_property
     def box_before(self) -> Box | None:
-        """As that visit left it."""
+        """The 3D box that the earlier visit ended with, or None if that visit has none."""
         return self._before.box.copy() if self._before and self._before.box else None
 
     @property
     def latest_view(self) -> View | None:
-        """Of one that is known from an earlier visit: this visit's, of it or of its empty place."""
+        """This visit's best view of the object, or a view of its empty place if it has gone.
+
+        Only a candidate that is known from an earlier visit has one. Otherwise this is None.
+        """
         return self._latest and dataclasses.replace(self._latest, candidate_id=self.id)
 
     @cached_property
     def views(self) -> tuple[View, ...]:
-        """Best first."""
+        """The candidate's views, best first. A retired candidate has none until it is seen."""
         return tuple(dataclasses.replace(view, candidate_id=self.id) for view in self._views)
 
     @cached_property
     def cloud(self) -> Cloud | None:
-        """None if it never had depth."""
+        """The object's coloured point cloud, or None if it was never seen with depth."""
         return copy.deepcopy(self._cloud and self._cloud.without_strays())
 
     @cached_property
     def box(self) -> Box | None:
+        """The 3D box in the coordinate frame `box.frame_id`, or None if the place is unknown."""
         box = self._cloud.box if self._cloud else self._triangulated
         return box and box.copy()
 
     @property
     def is_triangulated(self) -> bool:
-        """Its box is a rough one, from poses without depth."""
+        """True if `box` is only a rough estimate, triangulated from poses without depth."""
         return bool(self._triangulated and not self._cloud)
 
     @cached_property
     def rests_on(self) -> int | None:
-        """The id of the candidate that bears it; None if that is no candidate, or is not known."""
+        """The id of the candidate that this one rests on, or None if there is no known one."""
         return self._support_of(self.id) if self._support_of else None
 
 
 def revision_of(candidate: Candidate) -> tuple[object, ...]:
-    """Equal in two listings if it has not changed in between."""
+    """Return a value that stays equal between listings unless the candidate has changed."""
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
     notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
     return *facts, *notes, candidate.is_label_suggested, candidate._views, candidate._cloud

@@ -12,36 +12,41 @@ from sal_ros.geometry.cloud_filters import own_points
 
 
 class SupportRules(NamedTuple):
-    """Lengths are metres."""
+    """Thresholds for fitting the plane under an object. Lengths are in metres."""
 
-    margin: float = 0.015  # around the box, beyond which a pixel of the mask is the background's
-    ring: float = 0.04  # around the mask, in which the support is looked for
-    reaches: tuple[float, ...] = (0.03, 0.012, 0.006)  # off the plane, for each round of the fit
-    least_share: float = 0.2  # of the ring's points
+    margin: float = 0.015  # A point of the mask this far outside the box is background.
+    ring: float = 0.04  # width of the band around the mask in which the plane is fitted
+    reaches: tuple[float, ...] = (0.03, 0.012, 0.006)  # inlier distance in each round of the fit
+    least_share: float = 0.2  # share of the ring's points that must be inliers
     fewest_points: int = 30
-    least_cosine: float = 0.7  # with the box's z axis
+    least_cosine: float = 0.7  # between the plane's normal and the box's z axis
 
 
 SUPPORT = SupportRules()
 
 
 class Plane(NamedTuple):
-    point: np.ndarray  # under the object's middle
-    normal: np.ndarray  # of unit length, towards the object
+    """The plane that an object rests on, as a point and a normal."""
+
+    point: np.ndarray  # metres, under the object's centre
+    normal: np.ndarray  # unit vector that points towards the object
 
 
 class CloseUp(NamedTuple):
-    frame_id: str  # of the points and the plane: the pose's world, or else the camera's frame
+    """One object's mask, full-resolution points and support plane in one frame."""
+
+    # coordinate frame of the points and plane: the pose's world, or else the camera's
+    frame_id: str
     mask: np.ndarray  # HxW bool
     points: np.ndarray  # Nx3 metres: one for each pixel of the mask that has the object's depth
     colors: np.ndarray  # Nx3 RGB uint8
-    support: Plane | None  # None if too little of it shows, as for a thing that is carried
+    support: Plane | None  # None if too little of the plane shows, as under an object in a hand
 
 
 def close_up(
     frame: Frame, mask: np.ndarray, box: Box | None, pose: np.ndarray | None, world: str | None
 ) -> CloseUp:
-    """`box` is in the camera's frame."""
+    """Return the close-up of the object with that HxW `mask` and `box` in the camera's frame."""
     if not box:
         raise InputError(f"Frame {frame.name} has no depth on that object. Try a later one.")
     points, colors = _back_project(frame, mask)
@@ -60,7 +65,7 @@ def _back_project(frame: Frame, mask: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _support(frame: Frame, mask: np.ndarray, box: Box) -> Plane | None:
-    """A trimmed least-squares fit around the mask, which begins at the box's foot."""
+    """Fit a plane around the mask by trimmed least squares, starting from the box's base."""
     assert frame.camera
     gaps = cv2.distanceTransform(np.logical_not(mask).view(np.uint8), cv2.DIST_L2, 3)
     width = SUPPORT.ring * frame.camera.fx / box.center[2]

@@ -12,12 +12,14 @@ from sal_ros.runtime.kernel import kernel
 
 
 class CloudRules(NamedTuple):
+    """Limits on the resolution, size and point weights of a cloud."""
+
     voxel: float = 0.005  # metres, unless the cloud would get too large
     voxel_growth: float = 1.4  # Each such step halves a surface's points.
     most_points: int = 3000  # bounds a candidate's memory
-    coarse_points: int = 150  # for a stored candidate
-    most_weight: int = 6  # frames; so that a few contrary ones can still remove a point
-    trusted_weight: int = 2  # What only one of many frames shows is more likely a slip of its mask.
+    coarse_points: int = 150  # the most points that a stored candidate keeps
+    most_weight: int = 6  # frames; the cap lets a few contrary frames still remove a point
+    trusted_weight: int = 2  # frames; a point that only one of many shows is likely a mask error
 
 
 CLOUD = CloudRules()
@@ -25,15 +27,19 @@ CLOUD = CloudRules()
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
+    """An object's coloured points in the coordinate frame `frame_id`."""
+
     frame_id: str
     points: np.ndarray = field(repr=False)  # Nx3 metres
     colors: np.ndarray = field(repr=False)  # Nx3 RGB uint8
-    weights: np.ndarray = field(repr=False)  # N: frames for the point, less frames against
+    # N: frames that confirm each point, less those that contradict it
+    weights: np.ndarray = field(repr=False)
     supports: Supports | None = field(repr=False)
-    _known_box: Box | None = field(default=None, repr=False)  # from before it was coarsened
+    _known_box: Box | None = field(default=None, repr=False)  # kept from before points were dropped
 
     @cached_property
     def box(self) -> Box | None:
+        """The 3D box that is fitted to the points, or None if they are too few."""
         if self._known_box:
             return self._known_box
         return fit_box(self.points, self.frame_id, self.supports)
@@ -45,6 +51,7 @@ class Cloud:
         return self._subset(self.box.contains(self.points, CLOUD.voxel))
 
     def transformed(self, motion: np.ndarray, frame_id: str) -> "Cloud":
+        """Return the cloud moved by a 4x4 `motion` into the coordinate frame `frame_id`."""
         supports = self.supports and self.supports.transformed(motion)
         box = self._known_box and self._known_box.transformed(motion, frame_id)
         return Cloud(
@@ -52,7 +59,7 @@ class Cloud:
         )
 
     def coarsened(self) -> "Cloud":
-        """Few points, and the same box."""
+        """Return the cloud with only a few of its points, and the same box."""
         step = len(self.points) // CLOUD.coarse_points + 1
         return self._subset(np.arange(0, len(self.points), step))
 
@@ -67,7 +74,7 @@ class Cloud:
         )
 
     def extended(self, other: "Cloud", votes: np.ndarray | int = 0) -> "Cloud":
-        """Add `other`, after `votes` for or against each point here."""
+        """Return the cloud fused with `other`, after adding `votes` to this one's weights."""
         weights = np.concatenate(
             [np.minimum(self.weights + votes, CLOUD.most_weight), other.weights]
         )
@@ -86,7 +93,7 @@ class Cloud:
 
 @kernel
 def _one_per_voxel(points: np.ndarray, weights: np.ndarray, voxel: float) -> np.ndarray:
-    """The index of the first point with a positive weight in each voxel."""
+    """Return the index of the first of Nx3 points with a positive weight in each voxel."""
     # A hash set with linear probing. Its size is a power of two, which spares it a division.
     table = np.full(4 << int(np.log2(len(points) + 1)), -1, np.int64)
     kept = np.empty(len(points), np.int64)

@@ -8,14 +8,17 @@ from sal_ros.geometry.camera import MEASURABLE_DEPTH
 
 # A median depth outside this range, in metres, means that the unit is wrong.
 PLAUSIBLE_DEPTH = (0.03, 100.0)
-# Per metre. Rounding makes millimetres times 0.001 and millimetres over 1000 give one result.
+# Depth is rounded to this many steps per metre, so that millimetres times 0.001 and millimetres
+# divided by 1000 give the same result.
 DEPTH_STEPS = 20_000
 
-# The largest value of a normalised image, and a value that is too near for any sensor beside it.
+# Maps the maximum of a normalised image to a value that no sensor would measure in such an image,
+# because it is too near.
 FULL_SCALES = {1: 0.01, 255: 2.0, 65535: 130.0}
-MOST_AT_FULL_SCALE = 0.05  # of the pixels; with more, the depth was clipped there
+MOST_AT_FULL_SCALE = 0.05  # share of the pixels; with more at the maximum, the depth was clipped
 METRIC_REMEDY = "Give depth from a sensor or from a metric network, or use colour alone."
 
+# These four serve to find depth that a filter has blended with the zeros of its holes.
 SAMPLED_ROWS = 24
 RIM = 10  # pixels beside a hole that are examined
 FEWEST_RIMS = 20

@@ -13,13 +13,13 @@ from sal_ros.appearance.lighting import ColorSamples
 from sal_ros.geometry.box import Box, Supports, fit_box
 from sal_ros.runtime.kernel import kernel
 
-SAMPLES = 48  # points that stand for a mask when it is carried to another frame
+SAMPLES = 48  # points that stand for a mask when it is predicted in another frame
 HISTOGRAM_LENGTH = 196
 THUMBNAIL_LENGTH = 33
 
 
 class Roi(NamedTuple):
-    """A 2D box in an image."""
+    """A 2D box in an image: its top left corner and its size, in pixels or grid cells."""
 
     x: int
     y: int
@@ -28,16 +28,19 @@ class Roi(NamedTuple):
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """The rows and columns of the box, so that `image[roi.slices]` is the crop."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
 
 class Mask(NamedTuple):
+    """A boolean mask that is stored only within its bounding box."""
+
     roi: Roi
     inside: np.ndarray  # boolean, the size of `roi`
 
     @classmethod
     def cropped(cls, window: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
-        """With a tight `roi`, from a boolean window whose corner lies at (x, y) in the image."""
+        """Make a tight mask from a boolean window whose corner lies at (x, y) in the image."""
         tight = Roi(*cv2.boundingRect(window.view(np.uint8)))
         return cls(Roi(x + tight.x, y + tight.y, tight.width, tight.height), window[tight.slices])
 
@@ -49,7 +52,7 @@ class Detection:
     mask: Mask  # in the frame's pixels
     cells: Mask  # on the grid
     area: int  # cells
-    samples: np.ndarray  # SAMPLESx2 int32 cells (x, y), spread evenly over it
+    samples: np.ndarray  # SAMPLESx2 int32 cells (x, y), spread evenly over the mask
     points: np.ndarray  # Nx3 metres in the camera's frame; none without depth
     colors: np.ndarray  # Nx3 RGB uint8, of `points`
     measured: float  # the share of its cells that have trustworthy depth
@@ -57,25 +60,25 @@ class Detection:
     clarity: float  # from 0 to 1: large, sharp, and neither truncated nor occluded
     is_truncated: bool  # by the image's rim or the ignore mask
     is_occluded: bool  # Something stands in front of much of its outline.
-    histogram: np.ndarray  # float32, of its colours; the product of two is their similarity
-    thumbnail: np.ndarray  # of its shape and shading; two are compared by their distance
+    histogram: np.ndarray  # float32 colour histogram; a dot product gives the similarity of two
+    thumbnail: np.ndarray  # descriptor of shape and shading, compared by Euclidean distance
     color_samples: ColorSamples
     supports: Supports | None = None  # the planes that it may stand on, in the camera's frame
-    person: float = 0.0  # the share of it that seems to be on a person,
-    contact: float = 0.0  # and of its outline that lies beside one
-    own_motion: float = 0.0  # cells since the last detection, against its surroundings
-    network_score: float | None = (
-        None  # the chance that it is one whole object, by pretrained networks
-    )
-    embedding: np.ndarray | None = None  # as in `NetworkPrediction`
+    person: float = 0.0  # the share of the mask that seems to be on a person
+    contact: float = 0.0  # the share of the outline that lies beside a person
+    # cells moved since the last detected frame, relative to the surroundings
+    own_motion: float = 0.0
+    # The probability that it is one whole object, according to the pretrained networks.
+    network_score: float | None = None
+    embedding: np.ndarray | None = None  # unit vector from the pretrained networks
 
     def box_in(self, frame_id: str) -> Box | None:
-        """Fit a box to the points in the camera's frame, which has that name."""
+        """Fit a box to the points. `frame_id` is the name of the camera's frame."""
         return fit_box(self.points, frame_id, self.supports)
 
 
 def label_cells(detections: list[Detection], shape: tuple[int, ...]) -> np.ndarray:
-    """Each cell's detection, counted from 1; 0 for none."""
+    """Return a uint16 image of the grid with each cell's detection, from 1; 0 for none."""
     labels = np.zeros(shape, np.uint16)
     for number, detection in enumerate(detections, 1):
         labels[detection.cells.roi.slices][detection.cells.inside] = number
@@ -91,9 +94,10 @@ class PredictedMasks(NamedTuple):
     propagated: np.ndarray | None  # the last frame's `label_cells`, moved along with the image
 
     def overlaps(self, regions: np.ndarray, sets: np.ndarray, areas: np.ndarray) -> np.ndarray:
-        """The IoU of each prediction with each set of regions, as predictions x sets.
+        """Return the IoU of each predicted mask with each set of regions, as predictions x sets.
 
-        `regions` labels the grid, `sets` is a sets x regions mask, and `areas` has their cells.
+        `regions` labels the grid, `sets` is a sets x regions mask, and `areas` has the number of
+        cells in each set.
         """
         hits = np.where(self.cells >= 0, regions.ravel()[self.cells].astype(np.int32), -1)
         return _overlaps(hits, self.areas, sets.T.copy(), np.array(areas, float))
@@ -103,7 +107,10 @@ class PredictedMasks(NamedTuple):
 def _overlaps(
     hits: np.ndarray, expected: np.ndarray, sets: np.ndarray, areas: np.ndarray
 ) -> np.ndarray:
-    """`sets` is regions x sets, so that a sample is added to all of its sets as vector code."""
+    """Return the IoUs as predictions x sets, given each sample's region in N x SAMPLES `hits`.
+
+    `sets` is regions x sets, so that the loop that adds a sample to its sets is vectorised.
+    """
     ious, inside = np.zeros((len(hits), len(areas))), np.empty(len(areas), np.int32)
     for row in range(len(hits)):
         inside[:] = visible = 0

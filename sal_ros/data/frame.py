@@ -20,24 +20,27 @@ MOST_PIXELS = 8192 * 8192
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A colour image with whatever else the camera knows.
+    """One input to `Discovery.process`: a colour image, with optional depth, intrinsics and pose.
+
+    The arrays are checked and copied, and unusable input raises InputError.
 
     Attributes:
-        color: HxWx3 uint8, RGB.
+        color: The HxWx3 uint8 RGB image.
         depth: HxW floats, metres along the optical axis, registered to `color`. NaN, infinity,
             values up to 1 cm or beyond 1 km, and pixels that a filter has mixed with a hole all
-            become NaN, "no depth".
-        camera: The intrinsics of `color`; needed with `depth`. Four numbers (fx, fy, cx, cy) or
+            become NaN, which means "no depth".
+        camera: The intrinsics of `color`, which `depth` requires. Four numbers (fx, fy, cx, cy) or
             a 3x3 camera matrix become a `Camera`.
         stamp_ns: When the image was taken, in nanoseconds. Without it, frames are `1 / fps` apart.
         frame_id: The name of the camera's optical frame (x right, y down, z forward).
-        pose: 4x4 camera-to-world. Without it, motion is estimated from the images.
-        world_frame: The name of the frame that `pose` leads to.
-        ignore: HxW, true where nothing is to be found, such as on the robot's own gripper.
+        pose: The 4x4 camera-to-world pose. Without it, motion is estimated from the images.
+        world_frame: The name of the coordinate frame that `pose` leads to.
+        ignore: An HxW mask, true where nothing is to be found, such as on the robot's own gripper.
         name: What views and result files call this frame; by default its six-digit number.
-        late_pose: For a frame without a pose: the newest that is known, as (stamp_ns, 4x4), if
-            poses lag or come slowly. The motion since then is estimated.
-        camera_name: Tells apart several cameras that share a map. Their poses lead to one frame.
+        late_pose: The newest known pose as (stamp_ns, 4x4), if poses lag or come slowly and this
+            frame has none. The motion since then is estimated.
+        camera_name: The camera's name, if several share a map. Their poses must lead to one
+            coordinate frame.
     """
 
     color: np.ndarray
@@ -75,7 +78,10 @@ class Frame:
             object.__setattr__(self, "late_pose", (checked_stamp(stamp), checked_pose(pose)))
 
     def completed(self, number: int, fps: float, use_depth: bool) -> "Frame":
-        """As frame `number` of a sequence: with a name and a stamp, and depth only if wanted."""
+        """Return a copy whose missing name and stamp are those of frame `number` of a sequence.
+
+        The copy has depth only if `use_depth` is true.
+        """
         frame = copy.copy(self)  # `dataclasses.replace` would check the images all over again.
         if self.name is None:
             object.__setattr__(frame, "name", frame_name_of(self.camera_name, f"{number:06d}"))
@@ -86,14 +92,14 @@ class Frame:
         return frame
 
     def of_camera(self, camera_name: str) -> "Frame":
-        """As one of several cameras' frames, whose names must differ."""
+        """Return a copy that belongs to the named camera, with that name before its own."""
         frame = copy.copy(self)
         object.__setattr__(frame, "camera_name", camera_name)
         object.__setattr__(frame, "name", self.name and frame_name_of(camera_name, self.name))
         return frame
 
     def with_depth(self, depth: np.ndarray, camera: Camera) -> "Frame":
-        """With a depth image that was made from its own, and needs no checks."""
+        """Return a copy with depth and intrinsics that derive from this frame's, unchecked."""
         frame = copy.copy(self)
         object.__setattr__(frame, "depth", depth)
         object.__setattr__(frame, "camera", camera)
@@ -127,6 +133,7 @@ def checked_color(color: np.ndarray) -> np.ndarray:
 
 
 def check_image_size(width: int, height: int, shortest_side: int = 1) -> None:
+    """Raise InputError if an image of this size in pixels is too small or too large."""
     if min(height, width) < shortest_side:
         raise InputError(
             f"The image is only {width}x{height}. Use at least {shortest_side} pixels a side."
@@ -138,7 +145,7 @@ def check_image_size(width: int, height: int, shortest_side: int = 1) -> None:
 
 
 def _checked_camera(camera: Any) -> Camera:
-    """With Python's floats: NumPy's narrower ones would make the kernels compile once more."""
+    """Return a `Camera` of Python floats, since NumPy's float32 would recompile the kernels."""
     if isinstance(camera, Camera):
         plain = {name: float(getattr(camera, name)) for name in ("fx", "fy", "cx", "cy")}
         return dataclasses.replace(camera, **plain)  # type: ignore[arg-type]
@@ -159,7 +166,10 @@ def _checked_camera(camera: Any) -> Camera:
 
 
 def checked_pose(pose: np.ndarray) -> np.ndarray:
-    """Copy a 4x4 pose, and make it exactly rigid: far from the origin, rounding would be metres."""
+    """Check a 4x4 pose and return an exactly rigid copy.
+
+    Far from the origin, a rounding error in the rotation would amount to metres.
+    """
     pose = np.array(pose, float)
     rigid = (
         pose.shape == (4, 4)

@@ -23,7 +23,7 @@ class OtherProposals(Protocol):
         """Return a region for each proposal. Their boxes may stand on the `supports`."""
 
     def warped(self, flow: Flow, frame: Frame, grid: Grid) -> list[Callable[[], Mask] | None]:
-        """Return a function for each one's mask in a later frame, or None if it is out of view."""
+        """Return a function for each proposal's mask in a later frame; None if out of view."""
 
 
 class FrameDetections(NamedTuple):
@@ -31,7 +31,7 @@ class FrameDetections(NamedTuple):
 
     frame: Frame
     detections: list[Detection]  # best first
-    outlines: Outlines  # of the detections, numbered from 1
+    outlines: Outlines  # the detections' regions, numbered from 1
     others: OtherProposals
     ratings: np.ndarray  # Nx3 score, saliency and convexity: of the detections, then of the others
     saliency: np.ndarray  # on the grid

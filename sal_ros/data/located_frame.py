@@ -1,4 +1,4 @@
-"""A frame with when and from where it was taken: what the odometry hands to the later stages."""
+"""A frame with its time and pose, which localisation hands to the later stages."""
 
 from typing import NamedTuple
 
@@ -20,39 +20,41 @@ class AccumulatedMotion(NamedTuple):
 
     x: float = 0.0
     y: float = 0.0
-    path_length: float = 0.0  # with which its error grows
+    path_length: float = 0.0  # cells; the error of x and y grows with it
 
 
 class Revisit(NamedTuple):
-    """An earlier scene that is in view again."""
+    """An earlier scene that has come back into view, found by place recognition."""
 
-    scene: int  # its number
+    scene: int  # the `LocatedFrame.scene` of the earlier frame
     motion: np.ndarray  # 2x3 similarity, from its cells to this frame's
-    before: np.ndarray  # Nx2 cells that show the same points then
-    after: np.ndarray  # and now
+    before: np.ndarray  # Nx2 cells (x, y) of the matched features in the earlier frame
+    after: np.ndarray  # Nx2 cells (x, y) of the same features in this frame
 
 
 class LocatedFrame(NamedTuple):
+    """A frame with its grid, time, pose and image motion, and the map corrections it brings."""
+
     frame: Frame
     grid: Grid
     now: Moment
     pose: Pose | None  # given or estimated; None if neither
     image_motion: np.ndarray | None  # 2x3 similarity, from the last frame's cells to this one's
     accumulated_motion: AccumulatedMotion = AccumulatedMotion()
-    odometer: float = 0.0  # as in `MapCorrection`
-    corrections: tuple[MapCorrection, ...] = ()  # of all that was seen before this frame
+    odometer: float = 0.0  # metres along the camera's path; see `MapCorrection`
+    corrections: tuple[MapCorrection, ...] = ()  # to apply to all that was seen before this frame
     is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
-    has_stale_pose: bool = False  # The given one stands still while the camera moves.
+    has_stale_pose: bool = False  # The given pose stands still while the camera moves.
     camera_number: int = 1
     privacy: Privacy = Privacy()  # what views of this frame may show
-    # These three only without depth.
+    # Only frames without depth have the next three fields.
     flow: Flow | None = None  # from the last frame that was located
-    scene: int = 0  # the number under which this frame is remembered, if it is
+    scene: int = 0  # the number under which place recognition remembers this frame, or 0
     revisits: tuple[Revisit, ...] = ()
 
     @property
     def camera(self) -> Camera:
-        """For the grid's cells. Only a frame with intrinsics has one, as all with depth do."""
+        """The intrinsics in grid cells. The frame must have intrinsics, as all with depth do."""
         assert self.frame.camera
         return grid_camera(self.frame.camera, self.grid.stride)
 

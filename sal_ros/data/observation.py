@@ -12,10 +12,10 @@ from sal_ros.data.located_frame import LocatedFrame
 class Places(NamedTuple):
     """Where things lie in the world of the camera's pose, in metres."""
 
-    is_placed: np.ndarray  # Where this is false, the other arrays mean nothing.
+    is_placed: np.ndarray  # Where this is false, the rows of the other arrays mean nothing.
     samples: np.ndarray  # N x SAMPLES x 3
     centers: np.ndarray  # Nx3
-    radii: np.ndarray  # of a disc with the area that the camera saw
+    radii: np.ndarray  # radius of a disc with the area that the camera saw
 
 
 class KnownObjects(NamedTuple):
@@ -25,26 +25,26 @@ class KnownObjects(NamedTuple):
     is_confirmed: np.ndarray
     scores: np.ndarray
     histograms: np.ndarray  # N x HISTOGRAM_LENGTH
-    color_samples: ColorSamples  # as last seen
-    places: Places  # likewise
+    color_samples: ColorSamples  # from each object's latest sighting
+    places: Places  # where each object was last seen
     viewpoints: np.ndarray  # Nx3: where the camera then was
-    was_missed: np.ndarray  # in the last frame
+    was_missed: np.ndarray  # The camera's last detected frame did not show it.
     is_from_earlier: np.ndarray  # Only an earlier visit has seen it.
     mean_radii: np.ndarray  # metres, over the recent sightings
-    embeddings: list[np.ndarray | None]  # of any length
+    embeddings: list[np.ndarray | None]  # sums of embeddings, so not of unit length
 
 
 class Misses(NamedTuple):
-    """The known objects that no detection continues."""
+    """The known objects that no detection was matched to, with what their places show."""
 
     ids: np.ndarray
     in_sight: np.ndarray  # the share of each one's samples that are in the image and not occluded
-    seen_through: np.ndarray  # the share with free space at their place
-    buried: np.ndarray  # the share that is in the image, but behind a surface
+    seen_through: np.ndarray  # the share of the samples that have free space at their place
+    buried: np.ndarray  # the share of the samples that are in the image, but behind a surface
     is_recolored: np.ndarray  # Its place has other colours, in the same light.
     is_same_view: np.ndarray  # The camera is where it last saw it from, so the pose hardly errs.
     areas: np.ndarray  # the cells that each should have covered
-    covered_by: np.ndarray  # the id of a larger detection that takes it in; 0 for none
+    covered_by: np.ndarray  # the id of a larger detection that contains it; 0 for none
     is_split: np.ndarray  # Smaller detections lie in its place.
 
 
@@ -53,11 +53,11 @@ class Observation(NamedTuple):
 
     located: LocatedFrame
     detections: list[Detection]
-    labels: np.ndarray  # their `label_cells`
+    labels: np.ndarray  # the detections on the grid, from `label_cells`
     ids: list[int]  # each one's track; an id that the map does not know is a new object's
     affinities: np.ndarray  # from 0 to 1: how well each fits its track
-    is_relit: np.ndarray  # Each has its track's colours only if the light has changed.
+    is_relit: np.ndarray  # The colours match the track's only after undoing a change of light.
     places: Places
     misses: Misses
     duplicates: list[tuple[int, int]]  # pairs of ids that follow one object
-    tracked_ids: list[int]  # all that the camera still follows
+    tracked_ids: list[int]  # the ids of all the camera's remaining tracks

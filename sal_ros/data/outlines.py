@@ -10,14 +10,14 @@ from sal_ros.runtime.kernel import kernel
 class Outlines(NamedTuple):
     """Numbered regions at full resolution: whole cells, and the pixels that differ from theirs."""
 
-    cells: np.ndarray
+    cells: np.ndarray  # each cell's region, counted from 1; 0 for none
     stride: int
     shape: tuple[int, int]  # in pixels
-    exceptions: np.ndarray  # Nx3: y, x and number
-    ignored: np.ndarray | None
+    exceptions: np.ndarray  # Nx3: y, x and region of each pixel that differs from its cell
+    ignored: np.ndarray | None  # the frame's ignore mask
 
     def paint(self, labels: list[int]) -> np.ndarray:
-        """An int32 image with region n as `labels[n - 1]`, and 0 elsewhere and where ignored."""
+        """Return an int32 image with region n as `labels[n - 1]`; 0 elsewhere or if ignored."""
         table = np.array([0, *labels], np.int32)
         image = _paint(self.cells, self.exceptions, table, self.stride, *self.shape)
         if self.ignored is not None:
@@ -34,6 +34,7 @@ def _paint(
     height: int,
     width: int,
 ) -> np.ndarray:
+    """Return a height x width image of `table[region]`, from the cells and the exceptions."""
     image, line = np.empty((height, width), np.int32), np.empty(width, np.int32)
     columns = np.minimum(np.arange(width) // stride, cells.shape[1] - 1).astype(np.uint32)
     for y in range(height):

@@ -14,8 +14,8 @@ from sal_ros.geometry.optical_flow import Flow
 class PeopleRules(NamedTuple):
     """A person is a connected region of possible cells that has enough sure ones."""
 
-    sure: float = 0.75  # chances
-    possible: float = 0.25
+    sure: float = 0.75  # probability from which a cell is sure
+    possible: float = 0.25  # probability from which a cell is possible
     fewest_sure: int = 40  # cells
     reach: int = 12  # cells by which a person may have outrun the optical flow
 
@@ -27,7 +27,7 @@ PEOPLE = PeopleRules()
 class People:
     """The people in a detected frame. The mask is computed only when it is asked for."""
 
-    shape: tuple[int, ...]  # the grid's
+    shape: tuple[int, ...]  # height and width of the grid
     log_odds: np.ndarray | None  # from the built-in network, at any resolution
     prediction: NetworkPrediction | None  # from the pretrained networks
 

@@ -24,7 +24,7 @@ _ray_image = functools.lru_cache(maxsize=4)(Camera.ray_image)
 
 
 class Privacy(NamedTuple):
-    """A workspace with the coordinate frame that it lies in. All else is private."""
+    """A workspace and the name of its coordinate frame. Everything outside it is private."""
 
     workspace: Workspace = Workspace()
     world_frame: str = "world"
@@ -59,7 +59,7 @@ class Privacy(NamedTuple):
         )
 
     def allows(self, other: "Privacy") -> bool:
-        """Return whether all that may be stored under `other` may be stored under this too."""
+        """Return whether everything that `other` allows to be stored is allowed here too."""
         return not self.workspace.is_bounded or (
             self.world_frame == other.world_frame
             and self.workspace.joined(other.workspace) == self.workspace

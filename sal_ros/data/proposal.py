@@ -1,4 +1,4 @@
-"""A proposal as users meet it. Its pixels and its box are computed when first asked for."""
+"""The `Proposal` of the public API, whose mask and box are computed on first use."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -42,22 +42,22 @@ class Proposal:
 
     @property
     def roi(self) -> Roi:
-        """Its 2D box in the input's pixels."""
+        """The proposal's 2D bounding box, in the input's pixels."""
         return self._region.mask.roi
 
     @property
     def roi_mask(self) -> np.ndarray:
-        """The boolean mask within `roi`."""
+        """The boolean mask cropped to `roi`."""
         return self._region.mask.inside
 
     @property
     def mask(self) -> np.ndarray:
-        """The boolean mask in the whole image."""
+        """The HxW boolean mask, of the same size as the input."""
         mask = np.zeros(self._frame.color.shape[:2], bool)
         mask[self.roi.slices] = self.roi_mask
         return mask
 
     @cached_property
     def box(self) -> Box | None:
-        """The metric box of its visible part, in the camera's frame; None without depth."""
+        """The 3D box of the visible part in the camera's frame, or None without depth."""
         return self._region.box_in(self._frame.frame_id)

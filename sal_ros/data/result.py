@@ -18,19 +18,19 @@ from sal_ros.geometry.poses import Pose
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One frame's findings. They are the caller's own: editing them changes nothing else.
+    """What `Discovery.process` has found in one frame. Editing it changes nothing else.
 
     Attributes:
-        frame: The input, with its name and stamp filled in, and its depth moved onto the colour.
-        labels: HxW int32: the id of the object at each pixel, 0 for none.
-        proposals: Best first; they overlap.
-        views: Views that a recogniser has not been offered yet.
-        retired: Candidates that leave memory now, and should be stored.
-        withdrawn: The ids of those that were candidates, and by now are thought to be none.
-        is_pose_given: Whether `pose` is the frame's own.
-        correction: Metres by which this frame has moved the map, at a jump or a closed loop.
-        timings: Seconds per stage.
-        warnings: What is wrong with the settings for this scene or with the poses, while it is.
+        frame: The input, with its name and stamp filled in, and its depth registered to the colour.
+        labels: An HxW int32 image with the id of the object at each pixel, or 0 for none.
+        proposals: Masks that may be objects, best first. They overlap; `objects` do not.
+        is_pose_given: Whether `pose` came with the frame, rather than being estimated.
+        warnings: Current problems, such as settings that do not suit the scene or stalled poses.
+        views: New views of candidates, each reported once, for a recogniser to name.
+        retired: Candidates whose views and full clouds leave memory now, and should be saved.
+        withdrawn: The ids of former candidates that are no longer thought to be objects.
+        correction: Metres by which this frame has moved the map, at a pose jump or a closed loop.
+        timings: The seconds that each stage took, by the stage's name.
     """
 
     frame: Frame
@@ -64,7 +64,10 @@ class Result:
         return [proposal for proposal in self.proposals if proposal.id]
 
     def close_up(self, id: int) -> CloseUp:
-        """One of the objects with all that this frame shows of it, for a grasp planner."""
+        """Return an object's full-resolution points and support plane, as for a grasp planner.
+
+        Raises InputError if `id` is not among `objects`, or if the frame has no depth on it.
+        """
         for found in self.objects:
             if found.id == id:
                 return close_up(self.frame, found.mask, found.box, self.pose, self.world_frame)
@@ -72,9 +75,9 @@ class Result:
 
     @cached_property
     def hidden(self) -> np.ndarray | None:
-        """HxW bool: the pixels that no stored frame shows, or None if there are none.
+        """An HxW mask of the pixels that are blanked in stored frames, or None if none are.
 
-        They are ignored, are not known to be in the workspace, or show a detected person.
+        These pixels are ignored, are not known to be in the workspace, or show a detected person.
         """
         hidden = self._privacy.hidden(self.frame, self._pose, self.labels)
         if (cells := self._people()) is None:
@@ -89,5 +92,5 @@ class Result:
 
     @cached_property
     def saliency(self) -> np.ndarray:
-        """HxW float32, from 0 to 1."""
+        """The HxW float32 saliency map, from 0 to 1."""
         return cv2.resize(self._grid_saliency(), self.labels.shape[::-1])

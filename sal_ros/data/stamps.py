@@ -1,24 +1,26 @@
-"""Time stamps in nanoseconds: noticing those in another unit, and the time that has passed."""
+"""Checks time stamps in nanoseconds, and turns them into elapsed seconds."""
 
 import numbers
 from typing import Any, NamedTuple
 
 from sal_ros.errors import InputError
 
-UNSET = 0  # what a ROS header holds that nobody has stamped
+UNSET = 0  # the stamp of a ROS header that nobody has filled in
 SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
-LONGEST_STEP = 0.25  # seconds; a longer gap between frames is no more evidence than this
+LONGEST_STEP = 0.25  # seconds; the most evidence that one frame counts for, however long the gap
 ROUNDING = 1e-6  # seconds by which a sum of steps may fall short of its true value
 LONGEST_STEP_BACK = 2 * 10**9  # ns by which a clock may be set back; a recording loops by more
-STALE, STALEST = 1.0, 10.0  # seconds for which a frame holds: of a fast camera, and of any
+# seconds after which the last frame is too old: for a fast camera, and for any
+STALE, STALEST = 1.0, 10.0
 FEWEST_SHORT_STEPS = 5
-SHORT_STEPS_PER_USUAL = 4  # With fewer, they are bursts in a stream that is in order.
+# With fewer short steps per usual one, they are bursts in a sound stream.
+SHORT_STEPS_PER_USUAL = 4
 # The largest mean step in each unit, for a camera of 1 to 300 Hz.
 _UNITS = (("seconds", 3, "10**9"), ("milliseconds", 3000, "10**6"), ("microseconds", None, "1000"))
 
 
 def checked_stamp(stamp: Any) -> int:
-    """A float is rounded, since `seconds * 1e9` is one."""
+    """Return the stamp as whole nanoseconds, or raise InputError. A float is rounded."""
     if (
         isinstance(stamp, bool)
         or not isinstance(stamp, numbers.Real)
@@ -35,30 +37,40 @@ def checked_stamp(stamp: Any) -> int:
 
 
 def has_stopped(silence: float, period: float) -> bool:
-    """Whether a camera's last frame is too old to say what is visible. Both are seconds."""
+    """Return whether a camera with that `period` has been silent too long. Both are seconds."""
     return silence > min(max(STALE, 3 * period), STALEST)
 
 
 class Moment(NamedTuple):
+    """A frame's stamp, its time within the run, and the duration that it stands for."""
+
     stamp_ns: int
     time: float  # seconds since the first frame, which never run backwards for one camera
     step: float  # seconds of evidence that the frame counts for
 
 
 class Clock:
-    """Refuses a sequence whose time all but stands still, in which nothing could be confirmed."""
+    """Turns one camera's stamps into elapsed time.
+
+    Stamps that hardly advance are refused, because no object could ever be confirmed with them.
+    """
 
     def __init__(self, time: float = 0.0) -> None:
-        self.time, self.period = time, 0.0  # of the latest frame, and since the one before
+        # seconds: the latest frame's time, and the gap before it
+        self.time, self.period = time, 0.0
         self._last: int | None = None
         self._usual_steps = self._short_steps = self._short_total = 0
 
     @property
     def has_begun(self) -> bool:
+        """True once the clock has had a frame."""
         return self._last is not None
 
     def tick(self, stamp: int, fps: float, earliest: float = 0.0) -> Moment:
-        """A frame whose stamp does not advance counts as `1 / fps` after the last."""
+        """Return the next frame's moment, whose time is at least `earliest` seconds.
+
+        A frame whose stamp does not advance counts as `1 / fps` after the last.
+        """
         last, self._last = self._last, stamp
         if last is not None and stamp >= last and stamp != UNSET:
             self._check(stamp - last)

@@ -13,11 +13,11 @@ FEWEST_POINTS = 12
 OUTLIER_SHARE = 0.01  # of the points at each end of each axis, which the box may leave out
 HIDDEN_FOOT = 0.04  # metres; a box this little above a support reaches down to it, as a bowl's does
 LEVEL_ERROR = 0.01  # metres by which a support may seem to lie above the foot of what stands on it
-YAW_STEPS = 45  # in a quarter turn
+YAW_STEPS = 45  # rotations that are tried within a quarter turn
 
 
 def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Apply a 4x4 rigid motion to one point or to Nx3."""
+    """Apply a 4x4 rigid motion to one point or to Nx3 points."""
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
@@ -25,16 +25,17 @@ class Planes(NamedTuple):
     """A frame's walls, floors and table tops, the largest first."""
 
     normals: np.ndarray  # Nx3, facing the camera
-    centers: np.ndarray
+    centers: np.ndarray  # Nx3 metres
 
 
 class Supports(NamedTuple):
     """Level planes that objects may stand on."""
 
-    up: np.ndarray
-    levels: np.ndarray  # metres along `up`
+    up: np.ndarray  # unit vector against gravity
+    levels: np.ndarray  # each plane's height in metres along `up`
 
     def transformed(self, pose: np.ndarray) -> "Supports":
+        """Return the same planes after a 4x4 rigid motion."""
         up = pose[:3, :3] @ self.up
         up /= math.hypot(*up)  # Far from the origin, float32's error in its length would be metres.
         return Supports(up, self.levels + up @ pose[:3, 3])
@@ -42,16 +43,23 @@ class Supports(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """A box in the frame `frame_id`: z up if a support was seen, x along the longer side."""
+    """An oriented 3D box. Its z axis points up if that is known, and x along the longer side.
+
+    Attributes:
+        frame_id: The name of the coordinate frame that the box is in.
+        center: The centre (x, y, z), in metres.
+        rotation: A 3x3 matrix whose columns are the box's axes.
+        size: The full lengths along those axes, in metres.
+    """
 
     frame_id: str
-    center: np.ndarray  # metres
-    rotation: np.ndarray  # 3x3; the columns are the box's axes
-    size: np.ndarray  # metres along those axes
+    center: np.ndarray
+    rotation: np.ndarray
+    size: np.ndarray
 
     @property
     def orientation(self) -> np.ndarray:
-        """The quaternion (x, y, z, w)."""
+        """The box's rotation as a quaternion (x, y, z, w)."""
         turn = cv2.Rodrigues(self.rotation)[0].ravel().tolist()  # SciPy takes ten times as long.
         angle = math.hypot(*turn)
         scale = math.sin(angle / 2) / angle if angle else 0
@@ -59,7 +67,7 @@ class Box:
 
     @property
     def corners(self) -> np.ndarray:
-        """8x3. Two corners share an edge if their indices differ in one bit."""
+        """The 8x3 corners. Two of them share an edge if their indices differ in one bit."""
         signs = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
         return self.center + (signs * self.size) @ self.rotation.T
 
@@ -73,13 +81,16 @@ class Box:
         return (offsets < self.size / 2 + margin).all(axis=1)
 
     def distance_to(self, point: np.ndarray) -> float:
+        """Return the distance in metres from a point to the box, or 0 if it lies inside."""
         offsets = abs((point - self.center) @ self.rotation) - self.size / 2
         return math.hypot(*np.maximum(offsets, 0))
 
     def copy(self) -> "Box":
+        """Return a copy that shares no array with this box."""
         return Box(self.frame_id, self.center.copy(), self.rotation.copy(), self.size.copy())
 
     def transformed(self, pose: np.ndarray, frame_id: str) -> "Box":
+        """Return the box moved by a 4x4 `pose` into the coordinate frame `frame_id`."""
         return Box(frame_id, transform(pose, self.center), pose[:3, :3] @ self.rotation, self.size)
 
 
@@ -97,7 +108,7 @@ def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box
 def _bounds(
     points: np.ndarray, rotation: np.ndarray, levels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A box's centre, rotation and size."""
+    """Return the centre, rotation and size of the box with those axes around Nx3 points."""
     center, size, along = np.zeros(3), np.empty(3), np.empty(len(points))
     for axis in range(3):
         x, y, z = rotation[0, axis], rotation[1, axis], rotation[2, axis]
@@ -128,7 +139,7 @@ def _foot(low: float, high: float, levels: np.ndarray) -> float:
 
 @kernel
 def _least_but_outliers(values: np.ndarray, factor: int) -> float:
-    """Of the values times `factor`: their end, were the outliers as dense as the next ones."""
+    """Return the minimum of `factor * values`, as if the outliers were as dense as the rest."""
     count = int(OUTLIER_SHARE * len(values))
     least = np.full(2 * count + 1, np.inf)
     for value in values:  # So few are kept that inserting them beats any sort.
@@ -142,14 +153,14 @@ def _least_but_outliers(values: np.ndarray, factor: int) -> float:
 
 @kernel
 def _tightest_rotation(points: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """The axes about `up` that give the least perimeter.
+    """Return the 3x3 axes about `up` that give the footprint of Nx3 points the least perimeter.
 
     The least area would not do: seen from a corner, a box's diagonal ties with its sides.
     """
     first = _unit_cross(up, np.eye(3)[np.argmin(np.abs(up))])
     second = _unit_cross(up, first)
     yaws = np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS
-    # Axis k + YAW_STEPS is square to axis k. With all in one loop, that loop is vector code.
+    # Axis k + YAW_STEPS is perpendicular to axis k. One loop over all of them is vectorised.
     cosines = np.concatenate((np.cos(yaws), -np.sin(yaws)))
     sines = np.concatenate((np.sin(yaws), np.cos(yaws)))
     lows, highs = np.full(len(sines), np.inf), np.full(len(sines), -np.inf)

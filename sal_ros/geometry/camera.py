@@ -12,7 +12,17 @@ MEASURABLE_DEPTH = (0.0101, 1000.0)  # metres; a pixel outside this range has no
 
 @dataclass(frozen=True)
 class Camera:
-    """Intrinsics in pixels, with lens distortion as in `sensor_msgs/CameraInfo`."""
+    """A camera's intrinsics, with lens distortion as in `sensor_msgs/CameraInfo`.
+
+    Attributes:
+        fx: The horizontal focal length, in pixels.
+        fy: The vertical focal length, in pixels.
+        cx: The column of the principal point.
+        cy: The row of the principal point.
+        distortion: The model's coefficients; empty for a rectified image.
+        distortion_model: The model's name, such as "plumb_bob", "rational_polynomial" or
+            "equidistant".
+    """
 
     fx: float
     fy: float
@@ -35,17 +45,18 @@ class Camera:
 
     @property
     def matrix(self) -> np.ndarray:
+        """The 3x3 camera matrix, K."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     def scaled(self, factor: float) -> "Camera":
-        """The same camera for its image resized by `factor`."""
+        """Return the intrinsics for this camera's image resized by `factor`."""
         cx, cy = ((centre + 0.5) * factor - 0.5 for centre in (self.cx, self.cy))
         return Camera(
             self.fx * factor, self.fy * factor, cx, cy, self.distortion, self.distortion_model
         )
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
-        """Nx2 pixels (x, y) to the Nx3 points that they show at a depth of one metre."""
+        """Return the Nx3 points that Nx2 pixels (x, y) show at a depth of one metre."""
         rays = np.ones((len(pixels), 3))
         rays[:, :2] = (pixels - np.array([self.cx, self.cy])) / np.array([self.fx, self.fy])
         if self.distortion:
@@ -54,12 +65,15 @@ class Camera:
         return rays
 
     def ray_image(self, height: int, width: int) -> np.ndarray:
-        """Every pixel's ray, HxWx3 float32."""
+        """Return the ray of every pixel as HxWx3 float32, with z equal to 1."""
         pixels = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).reshape(-1, 2)
         return self.rays(pixels).reshape(height, width, 3).astype(np.float32)
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """Nx3 points in front of the camera to Nx2 pixels (x, y); NaN beyond the lens's field."""
+        """Project Nx3 points in front of the camera to Nx2 pixels (x, y).
+
+        A point beyond the range of the distortion model gives NaN.
+        """
         x, y, z = points.T  # NumPy is slow along an axis as short as two.
         x, y = x / z, y / z
         if self.distortion:

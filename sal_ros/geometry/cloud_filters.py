@@ -1,4 +1,4 @@
-"""What keeps a cloud from swelling: no background, no strays, no smear from poor poses."""
+"""Filters that keep background points, strays and pose errors out of an object's cloud."""
 
 from typing import NamedTuple
 
@@ -9,35 +9,40 @@ from sal_ros.runtime.kernel import kernel
 
 
 class BleedRules(NamedTuple):
-    """Where depth lies a little beside its colour, a mask's rim gets the background's."""
+    """Thresholds for removing background depth that has bled into the rim of a mask."""
 
-    gap: float = 0.02  # metres of depth without points, which part two groups
-    gap_growth: float = 0.012  # further metres at one metre, for the sensor's steps
-    least_group: float = 0.12  # of the points
-    on_support: float = 0.012  # metres
-    most_on_support: float = 0.35  # of the points; with more, the object is itself flat
+    gap: float = 0.02  # metres of depth without points that separate two groups of points
+    # further metres at a depth of one metre, for the sensor's depth steps
+    gap_growth: float = 0.012
+    least_group: float = 0.12  # share of the points; a smaller group is background
+    on_support: float = 0.012  # metres within which a point lies on the support plane
+    most_on_support: float = 0.35  # share of the points; with more, the object is itself flat
 
 
 class AlignmentRules(NamedTuple):
+    """Settings of the ICP that aligns a cloud with a new sighting."""
+
     reach: float = 0.03  # metres within which two points may be the same
-    least_overlap: float = 0.6  # of the new points; another side must not be drawn onto this one
+    least_overlap: float = 0.6  # share of the new points; with less, they show another side
     iterations: int = 8
-    new_points: int = 64
-    old_points: int = 1000
+    new_points: int = 64  # the most points that are sampled from the sighting
+    old_points: int = 1000  # the most points that are sampled from the cloud
 
 
 class DensityRules(NamedTuple):
-    voxel_share: float = 0.25  # of the cloud's RMS radius
-    side: int = 40  # voxels
-    least_share: float = 0.15  # of the median weight within a voxel of a point
+    """Settings of the density filter that removes stray points."""
+
+    voxel_share: float = 0.25  # a voxel's side, as a share of the cloud's RMS radius
+    side: int = 40  # voxels along each axis of the counting grid
+    least_share: float = 0.15  # share of the median density, below which a point is a stray
 
 
 BLEED, ALIGNMENT, DENSITY = BleedRules(), AlignmentRules(), DensityRules()
-INDEX_BITS = 1023  # enough for `old_points`
+INDEX_BITS = 1023  # bit mask that can hold any index below `old_points`
 
 
 def own_points(points: np.ndarray, supports: Supports | None) -> np.ndarray:
-    """A mask of those of a detection's Nx3 points that are not the background's."""
+    """Return a mask of a detection's Nx3 points that lie on the object, not the background."""
     depths = np.sort(points[:, 2])
     is_gap = np.diff(depths) > BLEED.gap + BLEED.gap_growth * depths[1:] ** 2
     groups = np.searchsorted(depths[1:][is_gap], points[:, 2], side="right")
@@ -52,8 +57,8 @@ def own_points(points: np.ndarray, supports: Supports | None) -> np.ndarray:
 
 
 def shift_onto(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """The 4x4 shift that brings a cloud's points onto a new sighting's, by point-to-point ICP."""
-    origin = new[0]  # The world's own may be too far away for float32.
+    """Return the 4x4 shift that brings a cloud's points onto a sighting's, found by ICP."""
+    origin = new[0]  # The world's origin may be too far away for float32.
     old = (old[:: len(old) // ALIGNMENT.old_points + 1] - origin).T.astype(np.float32, order="C")
     new = (new[:: len(new) // ALIGNMENT.new_points + 1] - origin).astype(np.float32, order="C")
     motion = np.eye(4)
@@ -62,7 +67,7 @@ def shift_onto(old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 
 def are_dense(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A mask that leaves out the strays among a cloud's Nx3 points."""
+    """Return a mask of a cloud's Nx3 points that is false for the strays."""
     offsets = points - points.mean(axis=0)
     voxel = DENSITY.voxel_share * np.sqrt(np.square(offsets).sum() / len(points)) + 1e-6
     voxels = np.clip(offsets / voxel + DENSITY.side / 2, 1, DENSITY.side - 2).astype(np.int64)
@@ -72,12 +77,12 @@ def are_dense(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def _densities(voxels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the total weight in the 3x3x3 block around each of Nx3 voxel indices."""
     side = DENSITY.side
     totals, densities = np.zeros(side**3, np.int32), np.zeros(len(voxels), np.int64)
     for index in range(len(voxels)):
-        totals[(voxels[index, 0] * side + voxels[index, 1]) * side + voxels[index, 2]] += weights[
-            index
-        ]
+        flat = (voxels[index, 0] * side + voxels[index, 1]) * side + voxels[index, 2]
+        totals[flat] += weights[index]
     for index in range(len(voxels)):
         for x in range(voxels[index, 0] - 1, voxels[index, 0] + 2):
             for y in range(voxels[index, 1] - 1, voxels[index, 1] + 2):
@@ -88,7 +93,10 @@ def _densities(voxels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def _shift(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """`old` is 3xN, so that the search is vector code, and `new` is Mx3."""
+    """Return the shift in metres from `old` onto `new` points; zero if they overlap too little.
+
+    `new` is Mx3. `old` is 3xN, so that the search for the nearest point is vectorised.
+    """
     shift, step = np.zeros(3, np.float32), np.zeros(3, np.float32)
     squares, count = np.empty(old.shape[1], np.float32), 0
     bits = squares.view(np.int32)  # Positive floats have the order of their bits.
@@ -98,7 +106,7 @@ def _shift(old: np.ndarray, new: np.ndarray) -> np.ndarray:
             x, y, z = new[index, 0] - shift[0], new[index, 1] - shift[1], new[index, 2] - shift[2]
             for n in range(len(squares)):
                 squares[n] = (old[0, n] - x) ** 2 + (old[1, n] - y) ** 2 + (old[2, n] - z) ** 2
-            # With the index in its last bits, the least is found by vector code too.
+            # Packing the index into the low bits lets the search for the minimum be vectorised too.
             least = np.int32(2**31 - 1)
             for n in range(len(bits)):
                 least = min(least, np.int32(bits[n] & ~INDEX_BITS | n))

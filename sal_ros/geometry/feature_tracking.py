@@ -1,4 +1,4 @@
-"""Corners followed from one image to the next, and the motion that explains them."""
+"""Tracks corners from one image to the next, and estimates the motion that explains them."""
 
 import contextlib
 from typing import NamedTuple
@@ -14,7 +14,7 @@ FEWEST_MATCHES = 8
 WINDOW = (11, 11)  # cells
 PYRAMID_LEVELS = 3
 OUTLIER_DISTANCE = 2.5  # cells
-EXPOSURE_STEP = 1.12  # the factor in brightness from which the flow would be misled
+EXPOSURE_STEP = 1.12  # the change in brightness, as a factor, that would mislead the flow
 
 
 class Matches(NamedTuple):
@@ -47,7 +47,7 @@ def follow_corners(before: np.ndarray, after: np.ndarray, usable: np.ndarray) ->
 
 
 def corners_by_flow(flow: Flow, usable: np.ndarray) -> Matches:
-    """None at all if the flow has failed in much of the image."""
+    """Match corners in the mask `usable` by dense flow; none if much of the flow has failed."""
     small, usable = flow.later.grey, usable & flow.is_explained
     mask = cv2.resize(usable.view(np.uint8), small.shape[::-1])
     corners = cv2.goodFeaturesToTrack(small, MOST_CORNERS, 0.005, 6, mask=mask)
@@ -58,7 +58,7 @@ def corners_by_flow(flow: Flow, usable: np.ndarray) -> Matches:
 
 
 def _equally_bright(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The darker is brightened, so that it clips where the other does."""
+    """Brighten the darker of two images, so that it clips where the other does."""
     gain = float(np.median((after[::16, ::16] + 1.0) / (before[::16, ::16] + 1.0)))
     if gain > EXPOSURE_STEP:
         return cv2.convertScaleAbs(before, alpha=gain), after
@@ -68,7 +68,7 @@ def _equally_bright(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, 
 
 
 def image_motion(matches: Matches) -> np.ndarray | None:
-    """The 2x3 similarity that carries cells of the first image to the second."""
+    """Return the 2x3 similarity from the first image's cells to the second's, or None."""
     if len(matches.before) < FEWEST_MATCHES:
         return None
     motion, inliers = cv2.estimateAffinePartial2D(
@@ -78,7 +78,10 @@ def image_motion(matches: Matches) -> np.ndarray | None:
 
 
 def camera_motion(points: np.ndarray, cells: np.ndarray, camera: Camera) -> np.ndarray | None:
-    """The 4x4 motion that carries Nx3 points to where `camera` sees them at Nx2 `cells`."""
+    """Return the 4x4 motion that takes Nx3 points to where `camera` sees them, or None.
+
+    `cells` has their Nx2 positions (x, y) in the image.
+    """
     known = points[:, 2] > 0
     if known.sum() < FEWEST_MATCHES:
         return None
@@ -90,7 +93,7 @@ def camera_motion(points: np.ndarray, cells: np.ndarray, camera: Camera) -> np.n
 def solve_pnp(
     points: np.ndarray, rays: np.ndarray, tolerance: float, iterations: int, method: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Find the 4x4 motion that carries Nx3 points onto their rays, and its inliers' indices.
+    """Find the 4x4 motion that takes Nx3 points onto their rays, and its inliers' indices.
 
     Degenerate points, for which OpenCV raises or returns NaN, give no inliers.
     """

@@ -1,4 +1,4 @@
-"""Which way is up: the poses' z axis in a REP 103 world, or else what things stand on."""
+"""Estimates the up direction, from the poses' z axis or from the planes that objects stand on."""
 
 import math
 import re
@@ -22,27 +22,30 @@ class VoteRules(NamedTuple):
     touching: float = 0.035  # metres between an object's foot and a plane
     flat: float = 0.02  # metres; what stands out less may as well be a picture on a wall
     usual: float = 0.5  # votes for a plane that faces `USUAL_UP`, even with nothing on it
-    usual_cosine: float = 0.45
-    usual_bonus: float = 1.0  # further weight of votes for that direction
-    z_bonus: float = 2.0  # likewise for the poses' z axis
-    memory: float = 0.98  # of the votes, from frame to frame
-    memory_if_lost: float = 0.3  # The camera may have turned, but hardly about its own axis.
+    usual_cosine: float = 0.45  # the least cosine with `USUAL_UP` that earns those votes
+    usual_bonus: float = 1.0  # extra weight of votes for directions near `USUAL_UP`
+    z_bonus: float = 2.0  # extra weight of votes for the poses' z axis
+    memory: float = 0.98  # share of the votes that is kept from frame to frame
+    # Share that is kept when the camera's motion is unknown. The camera may have turned, but hardly
+    # about its own axis.
+    memory_if_lost: float = 0.3
     most_directions: int = 8
 
 
 class LevelRules(NamedTuple):
-    """Cosines."""
+    """Thresholds for comparing directions, all given as cosines."""
 
     same_direction: float = 0.9
-    level: float = 0.85  # of a support's normal with up
-    snap: float = 0.99  # within which the scene confirms that z is up
-    overhanging: float = -0.25  # with z: things do not stand under a ceiling
-    skyward: float = 0.7  # of the optical axis with z, as in a world that is a camera's own frame
+    level: float = 0.85  # between a support plane's normal and up
+    snap: float = 0.99  # between the voted up and the poses' z axis, from which z is taken for up
+    overhanging: float = -0.25  # between a support's normal and z; nothing stands under a ceiling
+    # Between the optical axis and z. More suggests that the world is a camera's own frame.
+    skyward: float = 0.7
 
 
 VOTES, LEVEL = VoteRules(), LevelRules()
-STEEPEST_VIEW = 0.3  # the length of up in the image, below which any side may be its top
-TURN_ANGLE = math.radians(55)  # off the image's top, from which another side is taken for it
+STEEPEST_VIEW = 0.3  # length of up in the image plane, below which any side may be the top
+TURN_ANGLE = math.radians(55)  # between up and the image's top, from which another side is the top
 
 
 class SeenObject(Protocol):
@@ -58,10 +61,10 @@ class SeenObject(Protocol):
 
 
 class GravityEstimator:
-    """Weighs one camera's frames over time, so that a look at a bare wall changes nothing."""
+    """Estimates one camera's up direction over time, so that facing a bare wall changes nothing."""
 
     def __init__(self) -> None:
-        self.quarter_turns = 0  # anticlockwise, that would set the images upright
+        self.quarter_turns = 0  # anticlockwise turns that would set the images upright
         self._directions, self._votes = np.empty((0, 3)), np.empty(0)  # in the camera's frame
         self._pose: Pose | None = None
         self._doubt_in_z = 0.0
@@ -69,7 +72,10 @@ class GravityEstimator:
     def supports(
         self, planes: Planes, detections: Sequence[SeenObject], pose: Pose | None
     ) -> Supports | None:
-        """Up and the level planes, in the camera's frame."""
+        """Update the estimate, and return up and the level planes in the camera's frame.
+
+        The result is None while the up direction is unknown.
+        """
         is_carried = self._follow(pose)
         votes = _object_votes(planes, detections)
         is_seen = self._count(planes, votes)
@@ -88,7 +94,7 @@ class GravityEstimator:
         return Supports(up, planes.centers[planes.normals @ up > LEVEL.level] @ up)
 
     def _follow(self, pose: Pose | None) -> bool:
-        """Turns the known directions with the camera, if it is known how."""
+        """Turn the known directions with the camera, and return whether its motion is known."""
         last, self._pose = self._pose, pose
         if last and pose and last.world == pose.world:
             self._directions = self._directions @ last.matrix[:3, :3].T @ pose.matrix[:3, :3]
@@ -98,7 +104,7 @@ class GravityEstimator:
         return False
 
     def _count(self, planes: Planes, votes: np.ndarray) -> np.ndarray:
-        """Tells which of the known directions this frame has a plane for."""
+        """Add the planes' votes, and return a mask of the directions that this frame shows."""
         directions, totals = list(self._directions), self._votes.tolist()
         is_seen = [False] * len(totals)
         for normal, count in zip(planes.normals, votes.tolist(), strict=True):
@@ -129,7 +135,7 @@ class GravityEstimator:
 
 
 def _object_votes(planes: Planes, detections: Sequence[SeenObject]) -> np.ndarray:
-    """An object shares its vote among the planes that it touches."""
+    """Return each plane's votes. An object shares its vote among the planes that it touches."""
     votes = np.zeros(len(planes.normals))
     for detection in detections if len(votes) else []:
         _add_vote(votes, detection.points, detection.quality, planes.normals, planes.centers)
@@ -140,6 +146,7 @@ def _object_votes(planes: Planes, detections: Sequence[SeenObject]) -> np.ndarra
 def _add_vote(
     votes: np.ndarray, points: np.ndarray, weight: float, normals: np.ndarray, centers: np.ndarray
 ) -> None:
+    """Share `weight` among the `votes` of the planes that an object's Nx3 points stand on."""
     touches, count = np.zeros(len(votes)), 0
     for plane in range(len(votes)):
         below = near = above = 0

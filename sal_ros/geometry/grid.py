@@ -18,11 +18,11 @@ class Grid(NamedTuple):
     points: np.ndarray  # hxwx3 float32, metres; small holes are filled in
     normals: np.ndarray  # hxwx3 float32, facing the camera
     measured: np.ndarray  # true where the depth is the sensor's own
-    ignored: np.ndarray
-    noise: np.float32 = USUAL_NOISE  # the sensor's, in metres at a depth of one metre
+    ignored: np.ndarray  # true where the frame's ignore mask is set
+    noise: np.float32 = USUAL_NOISE  # the sensor's error in metres at a depth of one metre
 
 
 @functools.lru_cache(maxsize=4)
 def grid_camera(camera: Camera, stride: int) -> Camera:
-    """The intrinsics in cells."""
+    """Return the intrinsics in cells, for a grid with `stride` pixels along a cell's side."""
     return camera.scaled(1 / stride)

@@ -17,13 +17,14 @@ Coefficients = tuple[float, ...]
 
 _ANGLES = np.radians(np.linspace(0, 89, 1781))  # off the optical axis, where a lens is tabulated
 _SPIKE_WIDTH = 21  # table entries; fitted rational models have narrow poles that mean nothing
-_FOLD_DEPTH = 0.002  # focal lengths, about a pixel, by which a model that folds has turned back
+# focal lengths, about a pixel, by which the radius must fall to count as a fold
+_FOLD_DEPTH = 0.002
 _PRECISION = 1e-8  # focal lengths
 _MOST_STEPS = 30
 
 
 def _brown_conrady(x: np.ndarray, y: np.ndarray, d: Coefficients) -> tuple[np.ndarray, np.ndarray]:
-    """OpenCV's model: radial, tangential, thin prism and a tilted sensor."""
+    """Apply OpenCV's model, with radial, tangential, thin prism and sensor tilt terms."""
     k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x, tau_y = d + (0.0,) * (14 - len(d))
     r2 = x * x + y * y
     gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
@@ -40,7 +41,7 @@ def _brown_conrady(x: np.ndarray, y: np.ndarray, d: Coefficients) -> tuple[np.nd
 def _modified_brown_conrady(
     x: np.ndarray, y: np.ndarray, d: Coefficients
 ) -> tuple[np.ndarray, np.ndarray]:
-    """RealSense applies the tangential terms after the radial ones."""
+    """Apply RealSense's model, in which the tangential terms follow the radial ones."""
     k1, k2, p1, p2, k3 = d
     r2 = x * x + y * y
     radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
@@ -56,7 +57,7 @@ def _equidistant(x: np.ndarray, y: np.ndarray, d: Coefficients) -> tuple[np.ndar
 
 
 def _field_of_view(x: np.ndarray, y: np.ndarray, d: Coefficients) -> tuple[np.ndarray, np.ndarray]:
-    """Devernay and Faugeras's model, which RealSense calls F-Theta."""
+    """Apply Devernay and Faugeras's model, which RealSense calls F-Theta."""
     radius = _radius(x, y)
     gain = np.arctan(2 * radius * np.tan(d[0] / 2)) / (d[0] * radius)
     return x * gain, y * gain
@@ -64,8 +65,8 @@ def _field_of_view(x: np.ndarray, y: np.ndarray, d: Coefficients) -> tuple[np.nd
 
 class _Model(NamedTuple):
     distort: Callable[[np.ndarray, np.ndarray, Coefficients], tuple[np.ndarray, np.ndarray]]
-    counts: tuple[int, ...]  # of coefficients
-    asymmetric: tuple[int, ...] = ()  # which of them are not radial
+    counts: tuple[int, ...]  # the numbers of coefficients that it accepts
+    asymmetric: tuple[int, ...] = ()  # the indices of the coefficients that are not radial
 
 
 _MODELS = {
@@ -85,7 +86,10 @@ _SYNONYMS = {
 
 
 def standard_form(model: str, coefficients: Coefficients) -> tuple[str, Coefficients]:
-    """A model as any driver states it, under our name for it. A pinhole has no coefficients."""
+    """Return our name and coefficients for any driver's distortion model.
+
+    A lens without distortion gets no coefficients. An unusable model raises InputError.
+    """
     name = re.sub(r"[\s-]+", "_", model.strip().lower())
     name, d = _SYNONYMS.get(name, name), coefficients
     if name == "kannala_brandt4" and d:  # librealsense always sends five coefficients.
@@ -113,7 +117,7 @@ def standard_form(model: str, coefficients: Coefficients) -> tuple[str, Coeffici
 
 
 class Lens:
-    """A model holds from the optical axis out to the radius at which it turns back on itself."""
+    """A distortion model, valid from the optical axis to the radius at which it folds back."""
 
     def __init__(self, name: str, coefficients: Coefficients) -> None:
         model = _MODELS[name]
@@ -130,14 +134,17 @@ class Lens:
         self._widest = float(np.tan(self._angles[-1]))
 
     def distort(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """NaN where the model does not hold."""
+        """Return the distorted normalised coordinates; NaN beyond the model's range."""
         outside = np.where(x * x + y * y <= self._widest**2, 0, np.nan)
         with np.errstate(all="ignore"):
             return self._formula(x + outside, y + outside, self._coefficients)
 
     def undistort(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Always finite: beyond the model's range, the magnification at its edge goes on."""
-        # The table inverts the radial part; aiming off by the miss takes care of the rest.
+        """Return the undistorted normalised coordinates, which are always finite.
+
+        Beyond the model's range, the magnification at its edge is used.
+        """
+        # The table inverts the radial part, and fixed-point iteration removes the remaining error.
         aim_x, aim_y, unsettled = x.copy(), y.copy(), np.arange(len(x))
         with np.errstate(all="ignore"):
             for _ in range(_MOST_STEPS):
@@ -153,7 +160,7 @@ class Lens:
         return u * excess, v * excess
 
     def _radial_inverse(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The nearest point within the model's range, and the factor by which it falls short."""
+        """Return the nearest point in the model's range, and the factor by which it falls short."""
         radius = _radius(x, y)
         gain = np.tan(np.interp(radius, self._radii, self._angles)) / radius
         return x * gain, y * gain, np.maximum(radius / self._radii[-1], 1)
@@ -163,5 +170,5 @@ lens_of = functools.lru_cache(maxsize=16)(Lens)
 
 
 def _radius(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Never zero, so that it can divide."""
+    """Return the distance from the optical axis, kept above zero so that it can be a divisor."""
     return np.maximum(np.sqrt(x * x + y * y), 1e-12)

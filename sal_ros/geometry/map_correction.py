@@ -1,4 +1,4 @@
-"""When the camera's path turns out to be wrong, what was seen along it moves."""
+"""The motion that corrects the map when the camera's path turns out to be wrong."""
 
 import math
 from typing import NamedTuple
@@ -10,30 +10,34 @@ from sal_ros.geometry.poses import CoordinateFrame, Pose
 
 
 class MapCorrection(NamedTuple):
-    """A motion that takes effect gradually along a stretch of the path.
+    """A motion of the map that takes effect gradually along a stretch of the camera's path.
 
-    All that the camera has seen is anchored to its odometer's reading at the time: metres of
-    path, turns included, from which a closed loop is taken out again.
+    Everything that the camera has seen is anchored to the odometer's reading at that time. The
+    odometer counts metres of path, turns included, and is set back when a loop closes.
     """
 
-    world: CoordinateFrame  # whose contents move
-    target: CoordinateFrame  # where they are afterwards; another if two frames are merged
-    motion: np.ndarray  # 4x4, in full
-    pivot: np.ndarray  # the place about which a part of it turns
-    start: float = -math.inf  # What was seen up to this reading stays,
-    end: float = -math.inf  # and what was seen from this one on moves in full.
-    moves_past: bool = False  # The other way round, since given poses have the last word.
+    world: CoordinateFrame  # the coordinate frame whose contents move
+    target: CoordinateFrame  # their frame afterwards, which differs if two frames are merged
+    motion: np.ndarray  # the whole 4x4 motion
+    pivot: np.ndarray  # the point about which a partial motion rotates
+    start: float = -math.inf  # What was seen up to this odometer reading stays in place.
+    end: float = -math.inf  # What was seen from this odometer reading on moves in full.
+    # The earlier part moves instead, because the latest given pose is trusted.
+    moves_past: bool = False
     closes_loop: bool = False  # The camera is back where it was at `start`.
-    is_jump: bool = False  # of the given poses, so that `start` is only a guess
+    is_jump: bool = False  # The given poses have jumped, so `start` is only a guess.
 
     @classmethod
     def of_pose(cls, wrong: Pose, right: Pose) -> "MapCorrection":
-        """Moves everything in the wrong pose's world."""
+        """Make the correction that moves a whole world so that pose `wrong` becomes `right`."""
         return cls(wrong.world, right.world, right.matrix @ wrong.inverse, wrong.position)
 
     @classmethod
     def merging(cls, first: Pose, second: Pose) -> "MapCorrection":
-        """One camera's pose in two coordinate frames. A given frame goes on, or else the older."""
+        """Make the correction that merges two coordinate frames, from one camera's pose in both.
+
+        A frame of given poses is kept, or else the older frame.
+        """
         older, younger = sorted([first, second], key=lambda pose: pose.world.number or 0)
         return cls.of_pose(younger, older)
 
@@ -41,23 +45,26 @@ class MapCorrection(NamedTuple):
     def closing(
         cls, drifted: Pose, known: Pose, start: float, end: float, moves_past: bool = False
     ) -> "MapCorrection":
-        """The camera's pose at the `end` of a loop, by its path and by what it saw at `start`."""
+        """Make the correction that closes a loop between odometer readings `start` and `end`.
+
+        `drifted` is the camera's pose by odometry, and `known` its pose by what it saw at `start`.
+        """
         whole = cls.of_pose(known, drifted) if moves_past else cls.of_pose(drifted, known)
         return whole._replace(start=start, end=end, moves_past=moves_past, closes_loop=True)
 
     @property
     def highest_reading(self) -> float:
-        """Of the odometer, and of all anchors, afterwards."""
+        """The highest value that the odometer and any anchor may have after the correction."""
         return self.start if self.closes_loop else math.inf
 
     @property
     def length(self) -> float:
-        """Metres by which it moves the pivot, and turns what is a metre from there."""
+        """The size of the motion in metres: the pivot's shift, plus one metre per radian."""
         shift = self.motion[:3, :3] @ self.pivot + self.motion[:3, 3] - self.pivot
         return math.hypot(*shift) + math.hypot(*cv2.Rodrigues(self.motion[:3, :3])[0].ravel())
 
     def share_at(self, odometer: float) -> float:
-        """How much of the motion applies to what was seen at that reading."""
+        """Return the share of the motion that applies to what was seen at that reading."""
         if odometer >= self.end:
             share = 1.0
         elif odometer <= self.start:
@@ -67,6 +74,7 @@ class MapCorrection(NamedTuple):
         return 1 - share if self.moves_past else share
 
     def motion_at(self, odometer: float) -> np.ndarray:
+        """Return the part of the 4x4 motion that applies to what was seen at that reading."""
         share, part = self.share_at(odometer), np.eye(4)
         if share in (0, 1):
             return self.motion if share else part
@@ -77,6 +85,7 @@ class MapCorrection(NamedTuple):
         return part
 
     def applied_to(self, pose: Pose, odometer: float) -> Pose:
+        """Return the corrected pose for that reading. A pose in another world is unchanged."""
         if pose.world != self.world:
             return pose
         return Pose(self.motion_at(odometer) @ pose.matrix, self.target)

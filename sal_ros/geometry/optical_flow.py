@@ -1,4 +1,4 @@
-"""Dense optical flow on the grid, by which masks are carried from one frame to a later one."""
+"""Dense optical flow on the grid, which warps masks from one frame to a later one."""
 
 import functools
 from typing import NamedTuple
@@ -8,33 +8,34 @@ import numpy as np
 
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
-MOST_DIFFERENCE = 30  # grey levels, beyond which a place is not what the flow takes it for
-MOST_COLOR_DIFFERENCE = 45  # likewise, in any channel
+MOST_DIFFERENCE = 30  # grey levels of change, beyond which the flow does not explain a cell
+MOST_COLOR_DIFFERENCE = 45  # levels of change in any channel, beyond which a cell's colour differs
 FAR_SHIFT = 8  # pixels of a `FlowImage`, from which the search needs a first guess
-MOST_NEW = 0.5
-BACKGROUND_ROUNDS = 4
+MOST_NEW = 0.5  # share of unexplained cells, from which the flow has failed
+BACKGROUND_ROUNDS = 4  # rounds of reweighting in the fit of the background's affine motion
 
 
 class FlowImage(NamedTuple):
-    """A frame as the flow sees it."""
+    """The reduced images of a frame on which optical flow is measured."""
 
     grey: np.ndarray  # at about half the grid's size
-    color: np.ndarray  # the grid's
+    color: np.ndarray  # RGB uint8, at the grid's size
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The height and width of the grid."""
         return self.color.shape[:2]
 
     @classmethod
     def of(cls, color: np.ndarray) -> "FlowImage":
-        """From the grid's colours."""
+        """Make a flow image from the grid's RGB image."""
         size = [max(side // 2, SHORTEST_SIDE) for side in color.shape[1::-1]]
         grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
         return cls(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), color)
 
 
 class Flow:
-    """For each place in the `later` frame, the way to where it was in the `earlier` one."""
+    """Backward optical flow: the offset from each place in `later` to its source in `earlier`."""
 
     def __init__(
         self, earlier: FlowImage, later: FlowImage, offsets: np.ndarray | None = None
@@ -44,17 +45,18 @@ class Flow:
 
     @classmethod
     def rough(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
-        """In half the time. It will do where no detection or track depends on it."""
+        """Measure a coarser flow in half the time, for uses that no detection or track needs."""
         return cls(earlier, later, _measure(earlier.grey, later.grey, patch_stride=8, rounds=4))
 
     @classmethod
     def still(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
+        """Make a flow of zero, for two frames that show the same."""
         flow = cls(earlier, later, np.zeros((*later.grey.shape, 2), np.float32))
         flow.is_still = True
         return flow
 
     def then(self, step: "Flow") -> "Flow":
-        """Extended by a flow that begins where this one ends."""
+        """Return this flow followed by `step`, which begins at the frame where this one ends."""
         onwards = cv2.remap(
             self._offsets, step._sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
@@ -63,18 +65,18 @@ class Flow:
         return Flow(self.earlier, step.later, onwards)
 
     def warp(self, image: np.ndarray, fill: float = 0) -> np.ndarray:
-        """An image of the earlier frame's cells as it lies in the later one."""
+        """Warp an image on the earlier frame's grid to the later frame; `fill` what is new."""
         if self.is_still:
             return image.copy()
         return cv2.remap(image, self._cell_sources, None, cv2.INTER_NEAREST, borderValue=(fill,))
 
     def sources_of(self, cells: np.ndarray) -> np.ndarray:
-        """Where Nx2 whole cells (x, y) of the later frame lay."""
+        """Return where Nx2 integer cells (x, y) of the later frame lay in the earlier one."""
         return self._cell_sources[cells[:, 1], cells[:, 0]]
 
     @functools.cached_property
     def is_explained(self) -> np.ndarray:
-        """The cells that were in the earlier frame, and look as they did there."""
+        """A mask of the cells that were in the earlier frame, and look as they did there."""
         before = cv2.remap(self.earlier.grey, self._sources, None, cv2.INTER_LINEAR)
         change = cv2.subtract(self.later.grey, before, dtype=cv2.CV_32F)
         inside = self._is_inside
@@ -85,7 +87,10 @@ class Flow:
 
     @functools.cached_property
     def keeps_color(self) -> np.ndarray:
-        """Finer than `is_explained`: it finds where a mask has run onto its background."""
+        """A mask of the cells whose colour is unchanged after warping.
+
+        This is finer than `is_explained`, and finds where a mask has run onto its background.
+        """
         before, now = (
             cv2.blur(x, (3, 3)) for x in (self.warp(self.earlier.color), self.later.color)
         )
@@ -94,12 +99,12 @@ class Flow:
 
     @functools.cached_property
     def new_share(self) -> float:
-        """Of the cells, those that are not explained."""
+        """The share of the cells that the flow does not explain."""
         return 1 - np.count_nonzero(self.is_explained) / self.is_explained.size
 
     @property
     def is_sound(self) -> bool:
-        """False after a cut, or a turn too fast to follow."""
+        """True unless the flow has failed, as after a cut or a turn too fast to follow."""
         return self.new_share < MOST_NEW
 
     @functools.cached_property
@@ -143,7 +148,7 @@ class Flow:
 def _measure(
     earlier: np.ndarray, later: np.ndarray, patch_stride: int = 6, rounds: int = 6
 ) -> np.ndarray:
-    """By dense inverse search (Kroeger et al. 2016)."""
+    """Return HxWx2 offsets in pixels, by dense inverse search (Kroeger et al. 2016)."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
     search.setPatchStride(patch_stride)
@@ -157,7 +162,7 @@ def _measure(
 
 
 def overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """A first guess in pixels, for turns too fast to follow."""
+    """Return the whole image's shift (x, y) in pixels, as a first guess for fast turns."""
     before, after = cv2.pyrDown(cv2.pyrDown(before)), cv2.pyrDown(cv2.pyrDown(after))
     top, left = before.shape[0] // 4, before.shape[1] // 4
     middle = before[top : before.shape[0] - top, left : before.shape[1] - left]

@@ -20,7 +20,7 @@ def orthonormal(matrix: np.ndarray) -> np.ndarray:
 
 
 def fits_float32(points: np.ndarray) -> bool:
-    """True if the points are near enough to the origin for float32, unlike those in UTM."""
+    """Return whether points are near enough to the origin for float32, unlike those in UTM."""
     return bool(np.abs(points).max(initial=0) < FLOAT32_REACH)
 
 
@@ -29,43 +29,49 @@ class CoordinateFrame:
     """The world of given poses, or one whose origin is the first camera of our own odometry."""
 
     name: str
-    number: int | None = None  # counts the odometry's frames from 1; None if given
+    number: int | None = None  # counts the odometry's frames from 1; None for given poses
 
     @classmethod
     def estimated(cls, number: int) -> "CoordinateFrame":
+        """Make the odometry's coordinate frame with that number."""
         return cls(f"{_ESTIMATED}{number}", number)
 
     @classmethod
     def named(cls, name: str) -> "CoordinateFrame":
-        """For reading a file, which has only the name."""
+        """Make a coordinate frame from its name alone, as it is stored in a file."""
         number = name.removeprefix(_ESTIMATED)
         return cls(name, int(number) if number != name and number.isdecimal() else None)
 
     @property
     def is_estimated(self) -> bool:
+        """True if the frame comes from our own odometry, and not from given poses."""
         return self.number is not None
 
 
 @dataclass(frozen=True, eq=False)
 class Pose:
+    """A camera's position and orientation in a coordinate frame."""
+
     matrix: np.ndarray  # 4x4 camera-to-world
     world: CoordinateFrame
 
     @property
     def position(self) -> np.ndarray:
+        """The camera's position (x, y, z) in the world, in metres."""
         return self.matrix[:3, 3]
 
     @cached_property
     def inverse(self) -> np.ndarray:
+        """The 4x4 world-to-camera matrix."""
         return np.linalg.inv(self.matrix)
 
     def distance_to(self, other: "Pose") -> float:
-        """Metres, with the turn between the two."""
+        """Return the distance to another pose in metres, plus `LEVER` metres per radian."""
         (ours, here), (theirs, there) = self._numbers, other._numbers
         chord = math.dist(ours, theirs) / math.sqrt(8)  # the sine of half the angle
         return math.dist(here, there) + LEVER * 2 * math.asin(min(chord, 1))
 
     @cached_property
     def _numbers(self) -> tuple[list[float], list[float]]:
-        """The rotation and the position, for which `math` is far quicker than NumPy."""
+        """The rotation and position as lists, on which `math` is far quicker than NumPy."""
         return self.matrix[:3, :3].ravel().tolist(), self.position.tolist()

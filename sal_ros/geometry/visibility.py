@@ -11,11 +11,11 @@ from sal_ros.geometry.poses import Pose
 from sal_ros.runtime.kernel import kernel
 
 NEAR_PLANE = 0.05  # metres in front of the camera
-NOISE_MARGIN = 2  # depth noises within which a point lies on the surface
+NOISE_MARGIN = 2  # multiples of the depth noise within which a point lies on the surface
 
 
 class Visibility(NamedTuple):
-    """One entry per point."""
+    """Where points fall on a frame's grid and how they lie to its depth, one entry per point."""
 
     cells: np.ndarray  # the flat index of the cell that it falls on; -1 outside the image
     gaps: np.ndarray  # metres that the surface there lies beyond it, less noise; 0 if unknown
@@ -35,7 +35,7 @@ def check_visibility(points: np.ndarray, pose: Pose, camera: Camera, grid: Grid)
 
 @kernel
 def _in_front(points: np.ndarray, to_camera: np.ndarray) -> np.ndarray:
-    """In the camera's frame. Those behind it get a depth of NaN, which falls on no cell."""
+    """Return Nx3 points in the camera's frame, with a depth of NaN for those behind it."""
     local = np.empty_like(points)
     for index in range(len(points)):
         x, y, z = points[index, 0], points[index, 1], points[index, 2]
@@ -49,6 +49,7 @@ def _in_front(points: np.ndarray, to_camera: np.ndarray) -> np.ndarray:
 
 @kernel
 def _projected(points: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> np.ndarray:
+    """Project Nx3 points to Nx2 positions (x, y), without distortion."""
     positions = np.empty((len(points), 2))
     for index in range(len(points)):
         positions[index, 0] = points[index, 0] / points[index, 2] * fx + cx
@@ -58,7 +59,7 @@ def _projected(points: np.ndarray, fx: float, fy: float, cx: float, cy: float) -
 
 @kernel
 def flat_cells(positions: np.ndarray, ignored: np.ndarray) -> np.ndarray:
-    """The flat index of the cell at each of Nx2 positions (x, y); -1 if outside or ignored."""
+    """Return the flat cell index at each of Nx2 positions (x, y); -1 if outside or ignored."""
     height, width = ignored.shape
     cells = np.full(len(positions), -1, np.int64)
     for index in range(len(positions)):
@@ -76,6 +77,7 @@ def _gaps(
     surface: np.ndarray,
     level: np.float32,
 ) -> np.ndarray:
+    """Return the metres by which the surface lies behind each of Nx3 points, less noise."""
     gaps = np.zeros(len(cells))
     for index, cell in enumerate(cells):
         if cell >= 0 and measured[cell]:

@@ -1,4 +1,4 @@
-"""Objects follow a correction of the camera's path, each by the share at its anchor."""
+"""Applies a `MapCorrection` to the objects, each by the share at its odometer reading."""
 
 import math
 
@@ -10,12 +10,13 @@ from sal_ros.geometry.map_correction import MapCorrection
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
 
-NOTICEABLE = 0.03  # metres between two objects, or an object and the camera
-SURE_SHARE = 0.9  # of a jump, from which an object was seen so lately that it surely moves along
+NOTICEABLE = 0.03  # metres of relative motion, between two objects or an object and the camera
+# share of a jump, from which an object was seen so lately that it surely moves along
+SURE_SHARE = 0.9
 
 
 def follow_correction(objects: Objects, correction: MapCorrection, camera: int) -> list[int]:
-    """For that camera's path. Returns the candidates that may now coincide with a copy."""
+    """Apply a correction of a camera's path. Return the ids of candidates to check for copies."""
     table, records = objects.table, objects.table.records
     is_merge, length = correction.world != correction.target, correction.length
     is_anchored, saw_absence = records["camera"] == camera, records["absence_camera"] == camera
@@ -35,7 +36,7 @@ def follow_correction(objects: Objects, correction: MapCorrection, camera: int) 
         absence_share = correction.share_at(record["gone_odometer"])
         is_gone = record["state"] == GONE and saw_absence[row]
         if is_gone and abs(share - absence_share) * length > NOTICEABLE:
-            # It was looked for in the wrong place.
+            # Its absence was observed in the wrong place.
             record["state"], record["time_absent"], record["was_taken"] = OUT_OF_VIEW, 0, False
         if share:
             objects.move(key, correction.motion_at(anchor), correction.target)

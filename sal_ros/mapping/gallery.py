@@ -20,18 +20,25 @@ from sal_ros.geometry.poses import Pose
 
 
 class GalleryRules(NamedTuple):
-    margin: float = 0.15  # of the mask's longer side, around a crop, since context helps to name it
-    place_margin: float = 0.6  # likewise around an empty place, which has only context
+    """Thresholds for cropping views and for choosing which to keep."""
+
+    # around a crop, as a share of the mask's longer side; context helps naming
+    margin: float = 0.15
+    place_margin: float = 0.6  # the wider margin around an empty place, which has only context
     same_side_cosine: float = 0.85  # about 30 degrees
-    same_colors: float = 0.9  # without depth: the product of colour histograms
-    worth_replacing: float = 1.1  # times the quality of a similar view, so that noise crops none
+    same_colors: float = 0.9  # colour similarity from which two views without depth are redundant
+    # factor on a similar view's quality, so that noise causes no new crop
+    worth_replacing: float = 1.1
 
 
 class AnnouncementRules(NamedTuple):
-    """A recogniser's time is dear. Factors are of the best quality announced so far."""
+    """Thresholds for reporting a view to a recogniser, whose time is expensive.
 
-    clearly_better: float = 2.0
-    good_enough: float = 0.8  # for a view of another side
+    Factors apply to the best quality that has been announced so far.
+    """
+
+    clearly_better: float = 2.0  # factor for a view of a side that was announced before
+    good_enough: float = 0.8  # factor for a view of another side
     other_side_cosine: float = 0.0  # with every announced view: a quarter turn or more
     remembered_per_view: int = 2  # announcements that outlive a merge, per view that is kept
 
@@ -40,34 +47,39 @@ GALLERY, ANNOUNCEMENT = GalleryRules(), AnnouncementRules()
 
 
 class GalleryEntry(NamedTuple):
+    """A view, with the data by which it is compared with other views."""
+
     view: View
     direction: np.ndarray | None  # from the object to the camera
     histogram: np.ndarray
-    time: float | None  # as `Moment.time`; None for a view from an earlier visit
+    time: float | None  # seconds as in `Moment.time`; None for a view from an earlier visit
 
 
 class Gallery:
+    """One object's best views from different sides, and a record of those already announced."""
+
     __slots__ = ("_announced", "_is_revisited", "entries", "latest")
 
     def __init__(self, entries: Sequence[GalleryEntry] = ()) -> None:
         self.entries = [*entries]  # best first
-        self.latest: View | None = None  # as `Candidate.latest_view`
+        self.latest: View | None = None  # becomes `Candidate.latest_view`
         self._announced: list[tuple[float, np.ndarray | None]] = []  # quality and direction
         self._is_revisited = False
 
     def begin_visit(self) -> None:
-        """The views so far are of an earlier one, and count as announced."""
+        """Mark the views so far as belonging to an earlier visit, and as already announced."""
         self.entries = [entry._replace(time=None) for entry in self.entries]
         self._announced = [(entry.view.quality, entry.direction) for entry in self.entries]
         self.latest, self._is_revisited = None, True
 
     def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
-        """`samples` are where it was, in the world."""
+        """Keep a view of an earlier visit's object's empty place, at the Nx3 world `samples`."""
         if self._is_revisited:
             self.latest = _crop_place(id, samples, located)
 
     @property
     def views(self) -> tuple[View, ...]:
+        """The views, best first."""
         return tuple(entry.view for entry in self.entries)
 
     def offer(self, seen: Observation, index: int, capacity: int) -> None:
@@ -87,7 +99,10 @@ class Gallery:
             self.latest = _crop(seen.ids[index], quality, detection, seen.located)
 
     def announce(self, candidate_id: int) -> View | None:
-        """The best view at first; later only a far better one, or a good one of another side."""
+        """Return a view that is worth reporting to a recogniser now, or None.
+
+        The first is the best view. Later ones must be far better, or good and of another side.
+        """
         rules = ANNOUNCEMENT
         best = max((quality for quality, _ in self._announced), default=-1.0)
         for view, direction, *_ in self.entries:
@@ -101,6 +116,7 @@ class Gallery:
         return None
 
     def absorb(self, other: "Gallery", capacity: int) -> None:
+        """Take over the views of a merged object, and keep the best `capacity` of both."""
         announced = sorted(self._announced + other._announced, key=lambda each: -each[0])
         self._announced = announced[: capacity * ANNOUNCEMENT.remembered_per_view]
         fresh = [each.view for each in self.entries + other.entries if each.time is not None]
@@ -112,6 +128,7 @@ class Gallery:
                 self._add(entry, capacity)
 
     def correct(self, correction: MapCorrection, odometer: float) -> None:
+        """Apply a map correction to the views of an object that is anchored at `odometer`."""
         turn = correction.motion_at(odometer)[:3, :3]
 
         def turned(direction: np.ndarray | None) -> np.ndarray | None:
@@ -133,19 +150,20 @@ class Gallery:
         self.latest = self.latest and edit(self.latest)
 
     def since(self, time: float) -> "Gallery":
-        """With the views from then on, none of them announced."""
+        """Return a gallery of the views from `time` on, none of them announced."""
         return Gallery(
             [each for each in self.entries if each.time is not None and each.time >= time]
         )
 
     def copy(self) -> "Gallery":
+        """Return an independent gallery that shares the immutable views."""
         twin = Gallery(self.entries)
         twin._announced, twin.latest = [*self._announced], self.latest
         twin._is_revisited = self._is_revisited
         return twin
 
     def clear(self) -> None:
-        """Let go of the pictures, but remember what was announced."""
+        """Drop the views, but remember what was announced."""
         self.entries, self.latest = [], None
 
     def _has_room(

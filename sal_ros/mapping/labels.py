@@ -16,7 +16,7 @@ class Label(NamedTuple):
 
     text: str
     score: float
-    is_suggested: bool = False  # by our own recogniser, so it gives way to any other
+    is_suggested: bool = False  # A suggested label gives way to any other.
 
 
 def is_one_line(text: str) -> bool:

@@ -26,43 +26,46 @@ from sal_ros.mapping.world_codes import NOWHERE
 
 
 class MemoryRules(NamedTuple):
-    """Which tentative objects outlive their tracks, so that a later look adds to their evidence."""
+    """Limits on the tentative objects that outlive their tracks, to gain more evidence later."""
 
     fewest_sightings: int = 2
     most: int = 150
 
 
 MEMORY = MemoryRules()
-MOST_CHECKS = 20  # a frame, of candidates that a correction may have brought onto a copy
-LANDMARK_SIGHTINGS = 2  # of a new object, at which it is asked whether the place is a known one
+MOST_CHECKS = 20  # candidates per frame that are checked for a copy after a correction
+LANDMARK_SIGHTINGS = 2  # sightings of a new object at which relocalisation by objects is tried
 
 
 class MapUpdate(NamedTuple):
+    """What one frame has changed in the map."""
+
     ids: list[int]  # each detection's object, after merging
-    new_ids: dict[int, int]  # by an id that has ended or passed on, the one that its object has now
-    views: list[View]  # to be announced
-    retired: list[Candidate]  # as they were before they were stored
-    withdrawn: list[int]  # the ids of those that are candidates no more
+    new_ids: dict[int, int]  # maps each id that was merged or reassigned to its object's current id
+    views: list[View]  # new views for a recogniser
+    retired: list[Candidate]  # listed just before their views and clouds were dropped
+    withdrawn: list[int]  # the ids of objects that have ceased to be candidates
 
 
 class ObjectMap:
-    """An object enters as tentative, and is a candidate for as long as its evidence suffices."""
+    """Holds all objects. Each enters as tentative, and is a candidate while its evidence holds."""
 
     def __init__(self, saved: Objects | None = None, keep_stored_views: bool = True) -> None:
         self._keeps_stored_views = keep_stored_views
         self._objects = resumed(saved) if saved and saved.details else Objects()
         self._table, self._merger = self._objects.table, Merger(self._objects)
-        self._landmarks: dict[int, tuple[list[int], LocatedFrame]] = {}  # by camera
-        self._tracked: dict[int, set[int]] = {}  # likewise
-        self._unchecked: list[int] = []
+        self._landmarks: dict[int, tuple[list[int], LocatedFrame]] = {}  # by camera number
+        self._tracked: dict[int, set[int]] = {}  # the tracked ids, by camera number
+        self._unchecked: list[int] = []  # candidates that may have come to coincide with a copy
         self.edits = Edits(self._objects)
 
     def candidates(self, ids: list[int] | None = None) -> list[Candidate]:
-        """Those or all, best first."""
+        """Return the candidates with those ids, or all of them, the highest score first."""
         found = self._objects.candidates(self._objects.candidate_ids if ids is None else ids)
         return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))
 
     def snapshot(self) -> Objects:
+        """Return an independent copy of the candidates, without the tentative objects."""
         return self._objects.subset(self._objects.candidate_ids)
 
     def edit_views(self, edit: Callable[[View], View]) -> None:
@@ -72,6 +75,7 @@ class ObjectMap:
             details.stored_views = details.stored_views and details.stored_views.edited(edit)
 
     def has_earlier_objects_in(self, world: CoordinateFrame) -> bool:
+        """Return whether any object of an earlier visit lies in that coordinate frame."""
         records = self._table.records
         is_there = records["world"] == self._table.world_code(world)
         return bool((is_there & records["is_from_earlier_visit"]).any())
@@ -79,7 +83,7 @@ class ObjectMap:
     def known_objects(
         self, tracked_ids: list[int], located: LocatedFrame, config: TrackingConfig
     ) -> KnownObjects:
-        """The objects that a camera tracks, and then the others that it is pointed at."""
+        """Return the objects that a camera tracks, followed by the others in its frustum."""
         table, pose, bit = self._table, located.depth_pose, 1 << located.camera_number
         ids = [id for id in tracked_ids if id in table]
         if pose:
@@ -92,7 +96,8 @@ class ObjectMap:
         if pose:
             worlds = table.records["world"][rows]
             is_placed = worlds == table.world_code(pose.world)
-            # Where the camera has lost its way, the image's motion is good for one frame at best.
+            # An object placed in another coordinate frame can be followed only by the image's
+            # motion, so it is kept only if the last frame showed it.
             is_known = is_placed | (worlds == NOWHERE) | (table.records["seen_by"][rows] & bit > 0)
             rows, is_placed = rows[is_known], is_placed[is_known]
         records = table.records[rows]
@@ -111,11 +116,14 @@ class ObjectMap:
         )
 
     def evidence(self, ids: list[int]) -> np.ndarray:
-        """What the confirmation model sees of these objects."""
+        """Return the confirmation model's features for these objects."""
         return track_features(self._table, self._table.rows(ids))
 
     def update(self, seen: Observation, config: TrackingConfig, models: str = "") -> MapUpdate:
-        """`models` is a folder, or empty for the packaged ones."""
+        """Add one frame's observation to the map, and return what has changed.
+
+        `models` is the folder of the fitted models, or an empty string for the packaged ones.
+        """
         objects, table = self._objects, self._table
         has_new_places = self._add_sightings(seen)
         sightings = table.records["sightings"][table.rows(seen.ids)]
@@ -152,23 +160,25 @@ class ObjectMap:
         return MapUpdate(ids, new_ids, views, retired, withdrawn + unlisted)
 
     def relocalize(self, camera: int = 1) -> MapCorrection | None:
-        """Whether the objects last seen show that the camera is at a place that it knows."""
+        """Return a correction if the objects last seen show the camera to be at a known place."""
         landmarks = self._landmarks.pop(camera, None)
         return landmarks and relocalize_by_objects(self._objects, *landmarks)
 
     def correct(self, correction: MapCorrection, camera: int = 1) -> None:
+        """Apply a correction of that camera's path to the objects."""
         shifted = follow_correction(self._objects, correction, camera)
         self._landmarks.clear()  # Their frames' poses are outdated.
         self._unchecked = list(dict.fromkeys(self._unchecked + shifted))
 
     def lose_sight(self, camera: int) -> None:
+        """Record that the camera with that number no longer sees any object."""
         records = self._table.records
         was_visible = records["seen_by"] > 0
         records["seen_by"] &= ~(1 << camera)
         records["state"][was_visible & (records["seen_by"] == 0)] = OUT_OF_VIEW
 
     def release(self, camera: int) -> None:
-        """Its path has ended, and no correction of the next one applies to what it has seen."""
+        """End a camera's path, so that corrections of its next path leave its objects alone."""
         self.lose_sight(camera)
         self._landmarks.pop(camera, None)
         for name in ("camera", "absence_camera"):
@@ -180,7 +190,7 @@ class ObjectMap:
             self._objects.details[id].gallery.note_empty_place(id, samples, located)
 
     def _add_sightings(self, seen: Observation) -> bool:
-        """True if an object that was seen before gets its first place in this world."""
+        """Record the detections, and return whether a known object has changed its world."""
         objects, table = self._objects, self._table
         for id in seen.ids:
             if id not in table:
@@ -223,7 +233,7 @@ class ObjectMap:
                 self._objects.remove(id)
 
     def _retire(self, tracked: set[int], limits: TrackingConfig) -> list[Candidate]:
-        """If too many candidates hold views and clouds, take those of the longest unseen."""
+        """Store the longest unseen candidates beyond the limit, and return them as they were."""
         objects, table = self._objects, self._table
         is_confirmed, is_stored = table.records["is_confirmed"], table.records["is_stored"]
         surplus = table.longest_unseen(is_confirmed & ~is_stored, limits.max_candidates)

@@ -1,4 +1,4 @@
-"""All that the map holds of its objects: the table, and what fits in none of its rows."""
+"""The map's objects: the table of their numbers, and the details that do not fit into it."""
 
 from dataclasses import dataclass, field
 
@@ -26,53 +26,63 @@ _LISTED += ["is_seen_in_this_visit"]
 
 @dataclass(slots=True)
 class Details:
-    merged: list[int] = field(default_factory=list)
+    """The data of one object that has no fixed size, such as its views, cloud and label."""
+
+    merged: list[int] = field(default_factory=list)  # the ids that were merged into this object
     gallery: Gallery = field(default_factory=Gallery)
     fusion: CloudFusion = field(default_factory=CloudFusion)
-    seen_with: set[int] = field(default_factory=set)  # in one frame, so that they are two for good
+    # ids seen in the same frame, which are never merged with it
+    seen_with: set[int] = field(default_factory=set)
     label: Label | None = None
-    before: Before | None = None  # if it is known from an earlier visit
+    before: Before | None = None  # None unless it is known from an earlier visit
     bearings: Bearings = NO_BEARINGS
-    embedding: np.ndarray | None = None  # the sum of its detections', weighted by time
-    stored_views: StoredViews | None = None  # those that have left the gallery, for `save_map`
+    embedding: np.ndarray | None = None  # the sum of its detections' embeddings, weighted by time
+    stored_views: StoredViews | None = None  # compressed views that are kept for `save_map`
 
     @property
     def box(self) -> Box | None:
+        """The box of the cloud, or else the triangulated box, or None."""
         return self.fusion.cloud.box if self.fusion.cloud else self.bearings.box
 
     def add_embedding(self, embedding: np.ndarray | None) -> None:
+        """Add a weighted embedding to the object's sum."""
         if embedding is not None:
             self.embedding = embedding if self.embedding is None else self.embedding + embedding
 
     def copy(self, seen_with: set[int]) -> "Details":
+        """Return an independent copy with another `seen_with`."""
         gallery, fusion = self.gallery.copy(), self.fusion.copy()
         kept = self.label, self.before, self.bearings, self.embedding, self.stored_views
         return Details([*self.merged], gallery, fusion, seen_with, *kept)
 
 
 class Objects:
+    """Keeps the object table and each object's `Details` in step."""
+
     def __init__(self, table: ObjectTable | None = None) -> None:
         self.table = table or ObjectTable()
         self.details: dict[Key, Details] = {}
 
     def add(self, id: int) -> None:
+        """Add a new tentative object with no evidence."""
         self.table.add(id)
         self.details[id] = Details()
 
     def copy(self, key: Key, to: Key) -> None:
-        """What `to` was, and what either was seen with, is not kept."""
+        """Copy an object to the key `to`, replacing what was there. `seen_with` is not copied."""
         if to in self.table:
             self.remove(to)
         self.table.copy(key, to)
         self.details[to] = self.details[key].copy(set())
 
     def subset(self, ids: list[int]) -> "Objects":
-        """A copy that no later change reaches."""
+        """Return an independent copy of the objects with those ids."""
         subset, kept = Objects(self.table.subset(ids)), set(ids)
         subset.details = {id: (own := self.details[id]).copy(own.seen_with & kept) for id in ids}
         return subset
 
     def remove(self, key: Key) -> None:
+        """Delete an object or a backup, and all references to it in `seen_with`."""
         self.table.remove(key)
         for other in self.details.pop(key).seen_with - {key}:
             self.details[other].seen_with.discard(key)
@@ -95,6 +105,7 @@ class Objects:
         own.fusion.coarsen()
 
     def note_together(self, ids: list[int], others: set[int]) -> None:
+        """Record that each of `ids` was in one frame with each of `others`."""
         for id in ids:
             known = self.details[id].seen_with
             for other in others - known:
@@ -107,6 +118,7 @@ class Objects:
         return other in ours.seen_with or contradict(ours.label, theirs.label)
 
     def is_candidate(self, id: int) -> bool:
+        """Return whether the id belongs to a confirmed object."""
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])
 
     def is_seen_in_this_visit(self, id: int) -> bool:
@@ -115,17 +127,20 @@ class Objects:
 
     @property
     def has_places(self) -> bool:
-        """Whether any object has a place in a coordinate frame."""
+        """True if any object has a place in a coordinate frame."""
         return bool((self.table.records["world"] != NOWHERE).any())
 
     @property
     def candidate_ids(self) -> list[int]:
+        """The ids of all confirmed objects."""
         return self.table.ids(self.table.records["is_confirmed"])
 
     def cloud(self, id: int) -> Cloud | None:
+        """Return an object's fused cloud, or None if it has none."""
         return self.details[id].fusion.cloud
 
     def candidates(self, ids: list[int]) -> list[Candidate]:
+        """Return the public `Candidate` for each id, in the same order."""
         records = self.table.records
         is_present = records["is_confirmed"] & (records["state"] != GONE)
         present = self.table.ids(is_present)
@@ -139,26 +154,26 @@ class Objects:
         ):
             own, state = self.details[id], OUT_OF_VIEW if is_held and state == GONE else state
             candidate = Candidate(
-                id,
-                tuple(sorted(own.merged)),
-                score,
-                STATES[state],
-                first_ns,
-                last_ns,
-                sightings,
-                own.gallery.views,
-                own.fusion.cloud,
-                stacking.support_of,
-                own.label.text if own.label else None,
-                own.label.score if own.label else None,
-                is_held,
-                own.before,
-                own.gallery.latest,
-                change_of(own.before, state == GONE, is_seen),
-                comparison.has_moved,
-                was_handled,
-                own.bearings.box,
-                bool(own.label and own.label.is_suggested),
+                id=id,
+                merged=tuple(sorted(own.merged)),
+                score=score,
+                state=STATES[state],
+                first_seen_ns=first_ns,
+                last_seen_ns=last_ns,
+                sightings=sightings,
+                label=own.label.text if own.label else None,
+                label_score=own.label.score if own.label else None,
+                is_label_suggested=bool(own.label and own.label.is_suggested),
+                is_held=is_held,
+                was_handled=was_handled,
+                _views=own.gallery.views,
+                _cloud=own.fusion.cloud,
+                _triangulated=own.bearings.box,
+                _support_of=stacking.support_of,
+                _before=own.before,
+                _latest=own.gallery.latest,
+                _change=change_of(own.before, state == GONE, is_seen),
+                _has_moved=comparison.has_moved,
             )
             found.append(candidate)
         return found

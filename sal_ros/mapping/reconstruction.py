@@ -24,12 +24,13 @@ from sal_ros.mapping.table import SIDES, ObjectTable
 class Guesses(NamedTuple):
     """Typical values for the evidence that a list of candidates does not have."""
 
-    period: float = 0.1  # seconds a sighting
+    period: float = 0.1  # seconds per sighting
     affinity: float = 0.8
     clarity: float = 0.5
     measured: float = 0.5
     distance: float = 1.5  # metres
-    silhouette: float = 0.2  # of the box's surface; the mean for a box itself is a quarter
+    # share of the box's surface that a camera sees; for a box it averages a quarter
+    silhouette: float = 0.2
 
 
 GUESSES = Guesses()
@@ -55,7 +56,7 @@ class ListedCandidate(NamedTuple):
 
 
 def reconstruct(objects: Objects, listed: ListedCandidate, is_stored: bool) -> None:
-    """Add the candidate to the objects. One that `is_stored` gets no views and a coarse cloud."""
+    """Add a listed candidate to the objects; if `is_stored`, without views or a full cloud."""
     objects.add(listed.id)
     table, details = objects.table, objects.details[listed.id]
     row = table.row(listed.id)

@@ -18,15 +18,17 @@ from sal_ros.mapping.world_codes import NOWHERE
 
 
 class LandmarkRules(NamedTuple):
-    shortlist: int = 3  # look-alikes of each visible object
+    """Thresholds for matching the visible objects to objects that were seen earlier."""
+
+    shortlist: int = 3  # look-alikes that are considered for each visible object
     most_pairs: int = 12  # Every triple of pairs is tried.
-    tolerance: float = 0.04  # metres; the middle of what is visible depends on the side
+    tolerance: float = 0.04  # metres; the centre of an object's visible part depends on the side
     least_spread: float = 0.04  # metres off a straight line, without which the rotation is unknown
     fewest_inliers: int = 3
-    inlier_share: float = 0.5  # of the visible objects that have a look-alike there
-    crowd: int = 7  # visible objects, of which any three fit some others by chance
+    inlier_share: float = 0.5  # share of the visible objects that have a look-alike there
+    crowd: int = 7  # up to this many visible objects count, since any three may fit by chance
     shortest_loop: float = 2.0  # metres on the odometer
-    drift_share: float = 0.12  # of a loop, by which an object may seem to have moved
+    drift_share: float = 0.12  # share of a loop's length by which an object may seem to have moved
 
 
 LANDMARKS = LandmarkRules()
@@ -35,9 +37,9 @@ LANDMARKS = LandmarkRules()
 def relocalize_by_objects(
     objects: Objects, ids: list[int], located: LocatedFrame
 ) -> MapCorrection | None:
-    """Look among the visible `ids` for objects that stand as their look-alikes once did.
+    """Return a correction if the visible `ids` are arranged as their look-alikes once were.
 
-    Those are in another coordinate frame, or in this one from before a long loop.
+    The look-alikes are in another coordinate frame, or in this one from before a long loop.
     """
     table, pose = objects.table, located.depth_pose
     records = table.records
@@ -79,7 +81,7 @@ def relocalize_by_objects(
 
 
 def _consensus(here: np.ndarray, there: np.ndarray, object_count: int) -> np.ndarray | None:
-    """The rigid motion that most pairs of Nx3 points agree on, if enough do."""
+    """Return the rigid motion that most pairs of Nx3 points agree on, or None if too few do."""
     best = np.zeros(len(here), bool)
     for triple in map(list, itertools.combinations(range(len(here)), 3)):
         sides = pdist(here[triple])

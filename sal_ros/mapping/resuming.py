@@ -1,4 +1,4 @@
-"""Going on from a saved map: its objects stay as they are, and a new visit begins."""
+"""Prepares the objects of a saved map for a new visit, and compares shapes across visits."""
 
 import numpy as np
 
@@ -7,11 +7,14 @@ from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 
 BREAK = 3600.0  # seconds that count as lying between two visits, whose clocks may be unrelated
-SIZE_ERROR, SIZE_SHARE = 0.012, 0.15  # metres, and of a side, by which two visits may disagree
-UNKNOWN_PATH = 1e4  # cells of image motion likewise, after which no direction means anything
+# Two visits may disagree on the length of a box's side by these metres plus this share of it.
+SIZE_ERROR, SIZE_SHARE = 0.012, 0.15
+# cells of image motion assumed between visits, so that old directions mean nothing
+UNKNOWN_PATH = 1e4
 
 
 def resumed(saved: Objects) -> Objects:
+    """Return a copy of the saved candidates, set up as the start of a new visit."""
     objects = saved.subset(saved.candidate_ids)
     records = objects.table.records[: len(objects.details)]
     records["is_from_earlier_visit"], records["is_seen_in_this_visit"] = True, False
@@ -20,7 +23,7 @@ def resumed(saved: Objects) -> Objects:
     for name in ("first_seen", "last_seen", "gone_at"):
         records[name] -= end
     records["path_length"] -= records["path_length"].max(initial=0) + UNKNOWN_PATH
-    # A hold ends with its run. Until a camera shows otherwise, the part counts as in its place.
+    # A hold ends with its run. Until a camera shows otherwise, the object counts as in its place.
     records["state"][(records["state"] == VISIBLE) | records["is_held"]] = OUT_OF_VIEW
     records["was_taken"] &= ~records["is_held"]
     records["is_held"] = False
@@ -45,7 +48,7 @@ def resumed(saved: Objects) -> Objects:
 
 
 def differ_in_shape(objects: Objects, id: int, other: int, may_have_toppled: bool) -> bool:
-    """Of two that different visits have seen: neither's box would fit into the other's."""
+    """Return whether two objects are from different visits, and neither box fits the other."""
     clouds = objects.cloud(id), objects.cloud(other)
     sizes = np.array([each.box.size for each in clouds if each and each.box])
     is_same_visit = objects.is_seen_in_this_visit(id) == objects.is_seen_in_this_visit(other)

@@ -26,7 +26,7 @@ class StoredViews:
         return gallery
 
     def edited(self, edit: Callable[[View], View]) -> "StoredViews":
-        """Return what `edit` makes of each view."""
+        """Return a copy in which each view is replaced by what `edit` makes of it."""
         gallery = self.gallery()
         gallery.edit_views(edit)
         return StoredViews(gallery)

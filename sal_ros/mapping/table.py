@@ -16,14 +16,15 @@ from sal_ros.mapping.world_codes import WorldCodes
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 FREE_ROW, OBJECT_ROW, BACKUP_ROW = range(3)  # what a row of the table holds
 NO_CAMERA = 0  # in place of a camera's number
-SIDES = 27  # from which an object is seen: towards the faces, edges and corners of a cube
+# directions from which an object is seen: a cube's faces, edges and corners, and no side
+SIDES = 27
 
 # Sums over the time for which an object was seen or missed, so that merging is addition.
 EVIDENCE = (
     "time_seen",
     "time_missed",  # in sight but not found
-    "time_covered",  # of that, as in `Misses`
-    "time_split",
+    "time_covered",  # the part of `time_missed` in which a larger detection contained it
+    "time_split",  # the part of `time_missed` in which smaller detections lay in its place
     "time_truncated",
     "quality_sum",
     "quality_squares",
@@ -33,10 +34,10 @@ EVIDENCE = (
     "distance_sum",
     "resizing_sum",  # how far the logarithm of its radius was from that of the mean
     "wander_sum",  # how far its centre had moved, in radii
-    "person_sum",  # as in `Detection`, like the next
+    "person_sum",  # the share of its mask that seemed to be on a person
     "network_score_sum",
-    "time_scored",  # for which it had a network_score
-    "time_handled",  # for which it moved while a person touched it
+    "time_scored",  # how long the pretrained networks gave it a score
+    "time_handled",  # how long it moved while a person touched it
 )
 
 # Times are seconds on the clock of `Moment.time`, and lengths are metres. A free row is all zeros.
@@ -47,8 +48,8 @@ OBJECT = np.dtype(
         ("is_from_earlier_visit", bool),  # It came with the map that this visit began from.
         ("is_seen_in_this_visit", bool),
         ("is_confirmed", bool),  # A confirmed object is a candidate; any other is tentative.
-        ("is_stored", bool),  # without views, and with a coarse cloud
-        ("is_pinned", bool),  # Users build on it, so it is never withdrawn.
+        ("is_stored", bool),  # It has no views and only a coarse cloud.
+        ("is_pinned", bool),  # Users rely on it, so it is never withdrawn.
         ("is_held", bool),
         ("state", np.int8),
         ("seen_by", np.int32),  # a bit for each camera whose latest frame has it
@@ -61,42 +62,42 @@ OBJECT = np.dtype(
         *((name, float) for name in EVIDENCE),
         ("recent_quality", float),
         ("peak_quality", float),
-        ("time_absent", float),  # for which its place has now been seen without it
-        ("absence_camera", np.int8),  # by this camera
-        ("is_disturbed", bool),  # When last missed, its place had another surface,
-        ("is_watched", bool),  # and the camera was where it had last seen it from.
-        ("seen_through", float),  # as in `Misses`, at that time
+        ("time_absent", float),  # how long its place has now been seen without it
+        ("absence_camera", np.int8),  # the camera that observed its absence
+        ("is_disturbed", bool),  # When it was last missed, its place had another surface.
+        ("is_watched", bool),  # When it was last missed, the camera had not moved since seeing it.
+        ("seen_through", float),  # `Misses.seen_through` when it was last missed
         ("gone_at", float),
         ("gone_odometer", float),
-        ("was_taken", bool),  # It went under the camera's eyes.
+        ("was_taken", bool),  # The camera observed its removal.
         ("world", np.int32),  # the `world_code` of its place's coordinate frame
         ("center", float, 3),
-        ("viewpoint", float, 3),  # from where it got that place
-        ("camera", np.int8),  # on whose path it is anchored,
-        ("odometer", float),  # and at which reading; see `MapCorrection`
-        ("position_uncertainty", float),  # by how much a jump of the poses may have misplaced it
-        ("light", np.uint8, 3),  # as in `ColorSamples`
+        ("viewpoint", float, 3),  # the camera's position when it got that place
+        ("camera", np.int8),  # the camera on whose path it is anchored
+        ("odometer", float),  # the odometer reading of that anchor; see `MapCorrection`
+        ("position_uncertainty", float),  # how far a pose jump may have misplaced it
+        ("light", np.uint8, 3),  # the median RGB colour of its surroundings
         ("color_before", float, 3),  # the mean of its colours at the earlier visit
-        ("radius", float),  # as in `Places`
+        ("radius", float),  # of a disc with the area that the camera last saw
         ("mean_radius", float),
-        ("mean_measured", float),  # as in `Detection`, over the recent sightings
+        ("mean_measured", float),  # the recent mean share of its cells that have depth
         ("direction", float, 2),  # cells: its last position in the image, plus `AccumulatedMotion`
-        ("path_length", float),  # that motion's, at the time
+        ("path_length", float),  # `AccumulatedMotion.path_length` at its last sighting
     ],
     align=True,
 )
 
 
 class ViewRules(NamedTuple):
-    """Which objects the camera is pointed at."""
+    """Limits on which objects count as being in the camera's frustum."""
 
     most: int = 128  # bounds a frame's work; tentative ones and the longest unseen are passed over
     margin: float = 1.2  # times the image's half-size, for what reaches in from outside
-    setback: float = 0.1  # metres added to that at any depth, for what is very near
+    setback: float = 0.1  # metres added to the margin at any depth, for very near objects
 
 
 class LightReferenceRules(NamedTuple):
-    """The objects that tell how the light has changed between two visits."""
+    """Limits on the neighbours by which the change of light between two visits is estimated."""
 
     reach: float = 1.5  # metres
     fewest: int = 3
@@ -112,7 +113,7 @@ ARRAYS = ("records", "samples", "sides", "colors", "histograms", "thumbnails")
 class Backup:
     """The key of a row that holds an object as it was before a merge, for undoing that merge."""
 
-    id: int  # which the object had
+    id: int  # the id that the object had
 
 
 Key = int | Backup  # An object's key is its id.
@@ -123,9 +124,9 @@ class ObjectTable:
 
     def __init__(self) -> None:
         self.records = np.zeros(0, OBJECT)
-        self.samples = np.zeros((0, SAMPLES, 3))  # in its world
-        self.sides = np.zeros((0, SIDES, 3))  # time seen, time missed and quality sum from each
-        self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # as in `ColorSamples`
+        self.samples = np.zeros((0, SAMPLES, 3))  # metres, in each object's coordinate frame
+        self.sides = np.zeros((0, SIDES, 3))  # time seen, time missed and quality sum, per side
+        self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # RGB at each sample
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
         self.worlds = WorldCodes()
@@ -204,10 +205,11 @@ class ObjectTable:
         return self.worlds.code_of(world, in_use=self.records["world"])
 
     def color_samples(self, rows: np.ndarray | int) -> ColorSamples:
+        """Return the colour samples of the objects in one row or several."""
         return ColorSamples(self.colors[rows], self.records["light"][rows])
 
     def similarity(self, row: int, other: int) -> float:
-        """Of two objects' colours, in the same light or in another."""
+        """Return the colour similarity of two rows from 0 to 1, allowing for a change of light."""
         plain = float(self.histograms[row] @ self.histograms[other])
         earlier, later = sorted([row, other], key=lambda each: self.records["last_seen"][each])
         pair = self.color_samples(earlier), self.color_samples(later)
@@ -216,7 +218,10 @@ class ObjectTable:
         return max(plain, relit_similarity(*pair)) if light_differs(*pair) else plain
 
     def _gains_between_visits(self, earlier: int, later: int) -> np.ndarray | None:
-        """The neighbours that both have seen tell the light better than any surroundings."""
+        """Return the RGB gains between two visits by the neighbours seen in both, or None.
+
+        These neighbours show the change of light better than an object's surroundings do.
+        """
         records = self.records
         is_seen = records["is_seen_in_this_visit"]
         if is_seen[earlier] or not is_seen[later]:
@@ -230,7 +235,7 @@ class ObjectTable:
         return np.median((now + 1) / (before + 1), axis=0)
 
     def in_view(self, pose: Pose, camera: Camera, shape: tuple[int, ...]) -> np.ndarray:
-        """The rows of the objects in the camera's frustum: candidates, and the last seen, first."""
+        """Return the rows of objects in the frustum: candidates first, then the latest seen."""
         records, world = self.records, self.world_code(pose.world)
         rows = np.flatnonzero((records["world"] == world) & (records["kind"] == OBJECT_ROW))
         x, y, z = transform(pose.inverse, records["center"].take(rows, axis=0)).T
@@ -244,7 +249,10 @@ class ObjectTable:
         return rows[np.lexsort(keys)[: IN_VIEW.most]]
 
     def most_similar(self, row: int, count: int, among: np.ndarray | None = None) -> np.ndarray:
-        """The `count` + 1 of some rows, or of all candidates, nearest in colour; less `row`."""
+        """Return the `count` + 1 rows nearest in colour to `row`, less `row` itself.
+
+        They are chosen from the rows `among`, or by default from all candidates.
+        """
         rows = np.flatnonzero(self.records["is_confirmed"]) if among is None else among
         if 4 * len(rows) < len(self.records):
             similarities = self.histograms[rows] @ self.histograms[row]
@@ -254,7 +262,7 @@ class ObjectTable:
         return rows[rows != row]
 
     def longest_unseen(self, among: np.ndarray, beyond: int) -> list[int]:
-        """The ids in a mask of rows, but for the `beyond` last seen."""
+        """Return the ids in the row mask `among`, except for the `beyond` most recently seen."""
         records, rows = self.records, np.flatnonzero(among)
         if len(rows) <= beyond:
             return []

@@ -16,10 +16,10 @@ class WorldCodes:
         self._codes = {world: code for code, world in enumerate(worlds, 1)}
 
     def code_of(self, world: CoordinateFrame, in_use: np.ndarray) -> int:
-        """Return a frame's code. Any frame that it has not had yet gets a new one.
+        """Return a coordinate frame's code, and assign one if the frame is new.
 
-        Odometry starts a frame whenever it loses track, so a long run may have very many. Those
-        whose codes are not `in_use` are forgotten then.
+        Odometry starts a frame whenever it loses track, so a long run may have very many. Whenever
+        a code is assigned, the estimated frames whose codes are not `in_use` are forgotten.
         """
         if world not in self._codes:
             code, kept = max(self._codes.values(), default=NOWHERE) + 1, set(in_use.tolist())

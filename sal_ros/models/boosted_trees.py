@@ -13,12 +13,12 @@ from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import as_matrix
 
 MODELS = Path(__file__).parent
-DEPTH = 6  # fixed, since the kernel asks all of a tree's questions in one loop
+DEPTH = 6  # fixed, since the kernel evaluates all levels of a tree in one loop
 
 
 @dataclass(frozen=True)
 class Trees:
-    """Each level of a tree asks all rows the same question, so a tree runs as vector code."""
+    """Boosted oblivious trees. All nodes of a level share one test, so evaluation is vectorised."""
 
     features: tuple[str, ...]
     splits: np.ndarray  # TxDEPTH: the feature that each level tests
@@ -28,6 +28,7 @@ class Trees:
 
     @classmethod
     def read(cls, path: Path) -> "Trees":
+        """Read trees from a JSON file. Raise ValueError if their shapes or values are wrong."""
         model = json.loads(path.read_text(encoding="utf-8"))
         slope, offset = model.get("calibration", (1, 0))
         trees = cls(
@@ -46,6 +47,7 @@ class Trees:
         return trees
 
     def check_features(self, record: np.dtype) -> None:
+        """Raise InputError unless the record's fields are those that the trees were fitted on."""
         if record.names != self.features:
             raise InputError(
                 "A model in proposals.models was fitted on other features. "
@@ -53,25 +55,25 @@ class Trees:
             )
 
     def predict(self, records: np.ndarray) -> np.ndarray:
-        """A probability for each float32 record."""
+        """Return a probability for each record of float32 features."""
         self.check_features(records.dtype)
         columns = np.ascontiguousarray(as_matrix(records).T)
         return expit(_log_odds(columns, self.splits, self.thresholds, self.leaves))
 
     def calibrated(self, predictions: np.ndarray) -> np.ndarray:
-        """How often proposals with these predictions are right, at an IoU of 0.5 or more."""
+        """Return how often proposals with these predictions are right, at an IoU of 0.5."""
         slope, offset = self.calibration
         return expit(slope * logit(predictions.astype(float)) + offset)
 
 
 def model_path(folder: Path, name: str, has_depth: bool) -> Path:
-    """Frames with and without depth each have a whole set of models."""
+    """Return a model's path. Frames with and without depth each have their own set of models."""
     return folder / ("with_depth" if has_depth else "color_only") / f"{name}.json"
 
 
 @functools.cache
 def load_trees(name: str, folder: str, has_depth: bool) -> Trees:
-    """From `folder`, or if that is empty, the packaged one."""
+    """Load the named model from `folder`, or the packaged one if `folder` is an empty string."""
     path = model_path(Path(folder or MODELS), name, has_depth)
     try:
         return Trees.read(path)
@@ -80,6 +82,7 @@ def load_trees(name: str, folder: str, has_depth: bool) -> Trees:
 
 
 def unusable_model(path: Path, error: Exception) -> InputError:
+    """Return the error to raise for a model file that is missing or cannot be read."""
     fault = "is missing" if isinstance(error, FileNotFoundError) else "is no model"
     return InputError(f"{path} {fault}. Set proposals.models to a folder that training wrote.")
 
@@ -88,6 +91,7 @@ def unusable_model(path: Path, error: Exception) -> InputError:
 def _log_odds(
     columns: np.ndarray, splits: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray
 ) -> np.ndarray:
+    """Return the sum of all trees' leaves for each row, given features x rows `columns`."""
     count = columns.shape[1]
     totals = np.zeros(count, np.float32)
     reached = np.empty(count, np.uint32)

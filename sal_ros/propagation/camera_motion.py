@@ -1,4 +1,4 @@
-"""The camera's motion since the last search, from dense flow and depth."""
+"""Estimates the camera's motion since the last detected frame, from dense flow and depth."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,19 @@ from sal_ros.propagation.scene_flow import point_pairs
 
 
 class FitRules(NamedTuple):
-    fewest: int = 12
+    """Thresholds for fitting a rigid motion to pairs of points."""
+
+    fewest: int = 12  # pairs
     # Shares of a point's distance, by which it may miss in each round of reweighting.
     tolerances: tuple[float, ...] = (0.03, 0.015, 0.008)
-    most_error: float = 0.02  # of the median point
+    most_error: float = 0.02  # share of its distance by which the median point may miss
 
 
 FIT = FitRules()
 
 
 def camera_motion_by_flow(flow: Flow, earlier: Grid, frame: Frame) -> np.ndarray | None:
-    """The 4x4 motion that carries the earlier camera's points to this one's, if most agree."""
+    """Return the 4x4 motion from the earlier camera's frame to this one's, or None if unsure."""
     cells = corners_by_flow(flow, ~earlier.ignored).after.astype(int)  # Elsewhere flow is a guess.
     pairs = point_pairs(flow, cells, earlier, frame)
     before, now = pairs[:, ~np.isnan(pairs[0, :, 2])]
@@ -38,7 +40,7 @@ def camera_motion_by_flow(flow: Flow, earlier: Grid, frame: Frame) -> np.ndarray
 
 
 def _rigid_fit(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """By Kabsch's method."""
+    """Return the 4x4 motion that best takes Nx3 `before` to `after`, by Kabsch's method."""
     start, end = (weights @ points / weights.sum() for points in (before, after))
     u, _, vt = np.linalg.svd((after - end).T * weights @ (before - start))
     u[:, 2] *= np.sign(np.linalg.det(u @ vt))

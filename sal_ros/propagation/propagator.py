@@ -34,7 +34,7 @@ class Motion(NamedTuple):
 
     frame: Frame  # the later frame, with its depth registered
     grid: Grid  # its colours only
-    flow: Flow
+    flow: Flow  # the later frame's grid, with colours only
     camera_motion: np.ndarray  # 4x4, from the earlier camera's frame to the later one's
     pose: Pose | None
     is_pose_given: bool
@@ -49,7 +49,7 @@ class Propagator:
     depth_warp: DepthWarp  # registers the depth of later frames
     located: LocatedFrame
     found: FrameDetections
-    ids: list[int]  # of the detections
+    ids: list[int]  # the id of each detection
     warnings: tuple[str, ...]
 
     def __post_init__(self) -> None:
@@ -117,6 +117,8 @@ class _PropagatedRegion:
 
 
 class _PropagatedFrame:
+    """Computes the labels, masks and boxes of one propagated frame."""
+
     def __init__(self, source: Propagator, motion: Motion) -> None:
         self._source, self._motion = source, motion
         self._cells = motion.flow.warp(source.found.outlines.cells)

@@ -1,4 +1,4 @@
-"""Optical flow with depth at both ends."""
+"""Scene flow: 3D point pairs from optical flow and the depth of both frames."""
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from sal_ros.geometry.optical_flow import Flow
 
 
 def point_pairs(flow: Flow, cells: np.ndarray, earlier: Grid, frame: Frame) -> np.ndarray:
-    """2xNx3: where what Nx2 cells (x, y) show was, and is; NaN unless both are known."""
+    """Return the 2xNx3 points that Nx2 cells (x, y) show, in the earlier frame and in this one.
+
+    Each is in its own camera's frame. A pair is NaN unless both depths are known.
+    """
     assert frame.camera and frame.depth is not None
     camera, sources = grid_camera(frame.camera, earlier.stride), flow.sources_of(cells)
     x, y = np.clip(np.rint(sources).astype(int), 0, np.subtract(earlier.ignored.shape[::-1], 1)).T

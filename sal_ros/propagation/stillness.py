@@ -1,4 +1,4 @@
-"""Whether a frame shows just what an earlier one did, but for the sensor's noise."""
+"""Tells whether a frame shows the same as an earlier one, apart from the sensor's noise."""
 
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from sal_ros.geometry.optical_flow import FlowImage
 
 
 class StillnessRules(NamedTuple):
-    """A change has to fill a block of samples, as the smallest objects do and noise does not."""
+    """Thresholds for a change, which must fill a block of samples, as noise does not."""
 
     color: int = 16  # levels in any channel
     depth: float = 0.04  # 1/m; a triangulating sensor's noise is the same at any inverse depth
-    color_block: int = 2
-    depth_block: int = 3  # Its edges flicker.
+    color_block: int = 2  # samples along the block's side
+    depth_block: int = 3  # larger, since depth flickers at edges
     pose: float = 0.003  # metres, and radians
 
 
@@ -23,8 +23,12 @@ STILLNESS = StillnessRules()
 
 
 def is_unchanged(earlier: Frame, before: FlowImage, frame: Frame, now: FlowImage) -> bool:
-    """Both have the same size, and both or neither have depth and a pose."""
-    if frame.late_pose:  # Only searches that lie close together can place it.
+    """Return whether the pose, colours and depth are the same in two frames, but for noise.
+
+    The frames must have the same size, and both or neither must have depth and a pose.
+    """
+    # A late pose can be placed only between detected frames that lie close together.
+    if frame.late_pose:
         return False
     if frame.pose is not None and np.abs(frame.pose - earlier.pose).max() > STILLNESS.pose:
         return False

@@ -1,4 +1,4 @@
-"""What each camera has for itself, where several share one map."""
+"""The state that each camera keeps for itself, where several cameras share one map."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ LARGEST_SKEW = 2.0  # seconds between two cameras' latest frames, beyond which t
 
 @dataclass
 class CameraState:
+    """One camera's clock, and its own instance of each stage that keeps state."""
+
     number: int  # from 1
     clock: Clock
     localizer: Localizer
@@ -30,25 +32,26 @@ class CameraState:
     gravity: GravityEstimator = field(default_factory=GravityEstimator)
     scheduler: FrameScheduler = field(default_factory=FrameScheduler)
     propagator: Propagator | None = None  # Without one, the next frame is detected.
-    predictions: PredictionScheduler = field(
-        default_factory=PredictionScheduler
-    )  # of the pretrained networks
+    predictions: PredictionScheduler = field(default_factory=PredictionScheduler)
     is_paused: bool = False
 
 
 class Cameras:
-    """By their names. `keyframes` are those of an earlier visit."""
+    """The states of all cameras, by name. `keyframes` are those of an earlier visit."""
 
     def __init__(
         self, ids: Iterator[int], world_numbers: Iterator[int], keyframes: tuple[Keyframe, ...]
     ) -> None:
         self.states: dict[str, CameraState] = {}
-        self.latest = Moment(0, 0.0, 0.0)  # of any of them
+        self.latest = Moment(0, 0.0, 0.0)  # the latest moment of any camera
         self._ids, self._world_numbers = ids, world_numbers
         self._earlier = thinned([each.of_earlier_visit() for each in keyframes])
 
     def tick(self, name: str, stamp_ns: int, fps: float) -> tuple[CameraState, Moment]:
-        """For a frame of that camera. All count their time from one start."""
+        """Return a camera's state, which is made if new, and the moment of its next frame.
+
+        All cameras count their time from one start.
+        """
         if name not in self.states:
             if len(self.states) == MOST_CAMERAS:
                 raise InputError(f"There are more than {MOST_CAMERAS} cameras. Use fewer names.")
@@ -57,15 +60,13 @@ class Cameras:
         if not state.clock.has_begun and self.latest.step:
             lead = min(max((stamp_ns - self.latest.stamp_ns) / 1e9, 0), LARGEST_SKEW)
             state.clock = Clock(self.latest.time + max(lead, 1e-3))
-        now, state.is_paused = (
-            state.clock.tick(stamp_ns, fps, self.latest.time - LARGEST_SKEW),
-            False,
-        )
+        now = state.clock.tick(stamp_ns, fps, self.latest.time - LARGEST_SKEW)
+        state.is_paused = False
         self.latest = max(now, self.latest, key=lambda moment: moment.time)
         return state, now
 
     def stopped(self) -> list[str]:
-        """Those whose last frame has grown old while others go on."""
+        """Return the names of the cameras whose last frame has grown old while others go on."""
         return [
             name
             for name, state in self.states.items()
@@ -73,27 +74,28 @@ class Cameras:
         ]
 
     def restart(self, name: str) -> None:
-        """It has to find its place again, among the keyframes so far."""
+        """Reset a camera's state, so that it has to relocalise against the keyframes so far."""
         state = self.states[name]
         self._earlier += [each.of_earlier_visit() for each in state.localizer.keyframes]
         self._earlier[:] = thinned(self._earlier)
         self.states[name] = self._new_state(state.number)
 
     def share(self, correction: MapCorrection, source: CameraState) -> None:
-        """Two coordinate frames that one camera has joined are one for all."""
+        """Tell the other cameras if the correction from `source` merges two coordinate frames."""
         if correction.world != correction.target:
             for state in self.states.values():
                 if state is not source:
                     state.localizer.follow(correction)
 
     def rename(self, new_ids: dict[int, int]) -> None:
+        """Pass the map's changes of ids on to every camera's tracker."""
         for state in self.states.values():
             state.tracker.rename(new_ids)
         if new_ids:
             self.interrupt()
 
     def interrupt(self) -> None:
-        """Each one's next frame has to be searched."""
+        """Make every camera's next frame a detected frame."""
         for state in self.states.values():
             state.propagator = None
 

@@ -15,7 +15,7 @@ from sal_ros.state.saved_map import SavedMap
 
 
 class PictureGuard:
-    """New pictures are blanked as they are taken, and older ones when the rules get stricter.
+    """Blanks new keyframes as they are taken, and older pictures when the rules get stricter.
 
     Attributes:
         widest: Rules that allow every picture so far, including those already on the disk.
@@ -49,7 +49,7 @@ class PictureGuard:
             self._redact(Redaction(ignored={name: np.array(frame.ignore)}))
 
     def after(self, result: Result, blank_people: bool) -> Result:
-        """Blank the keyframe that this frame may have become. The result gets the rules."""
+        """Blank the keyframe that this frame may have become; return the result with the rules."""
         people = result._people if blank_people else lambda: None
         result = dataclasses.replace(result, _privacy=self._privacy, _people=people)
         keyframes = self._cameras.states[result.frame.camera_name].localizer.keyframes

@@ -13,7 +13,7 @@ from sal_ros.localization.keyframe import Keyframe
 
 @dataclass(frozen=True, eq=False)
 class Redaction:
-    """What has to go from earlier pictures: all outside a workspace, and ignore masks by camera."""
+    """What to blank in earlier pictures: all outside a workspace, and each camera's ignore mask."""
 
     privacy: Privacy | None = None
     ignored: dict[str, np.ndarray] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Redaction:
         return hidden
 
     def view(self, view: View) -> View:
-        """Return the view without what has to go. A view of an empty place has no object."""
+        """Return the view with its private pixels blanked. An empty place has no object to keep."""
         view = dataclasses.replace(view)  # The original must not keep its unpacked arrays.
         roi = view.roi._replace(height=view.image.shape[0], width=view.image.shape[1])
         hidden = self.hidden_in_view(view.frame_name, roi, view.mask & (view.quality > 0))

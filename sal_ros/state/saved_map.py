@@ -1,4 +1,4 @@
-"""All that it takes to go on from where a run stopped."""
+"""The saved state from which a later run continues."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,20 +17,23 @@ class Origin(NamedTuple):
     folder: Path
     visit: int  # counts the runs that have built on each other, from 1
     fingerprint: str  # of its list of candidates
-    entries: dict[int, str]  # by id: the JSON of each one's entry in that list
-    with_views: set[int]  # those whose views were loaded
+    entries: dict[int, str]  # each candidate's JSON entry in that list, by id
+    with_views: set[int]  # the ids of the candidates whose views were loaded
     # What the run that goes on from the map has found to be private in those pictures, so far.
     redactions: Sequence[Redaction] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class SavedMap:
-    """Nothing changes it, so any thread may read it, and several runs may begin from it."""
+    """A map to continue from, as returned by `load_map` and `Discovery.snapshot`.
+
+    Nothing changes a saved map, so any thread may read it, and several runs may begin from it.
+    """
 
     objects: Objects = field(default_factory=Objects, repr=False)  # the candidates
     keyframes: tuple[Keyframe, ...] = field(default=(), repr=False)
     next_id: int = 1
-    next_world: int = 1  # as `CoordinateFrame.number`
+    next_world: int = 1  # the `CoordinateFrame.number` of the odometry's next frame
     origin: Origin | None = field(default=None, repr=False)
     privacy: Privacy = field(default=Privacy(), repr=False)  # Its pictures show no more than this.
 

@@ -1,4 +1,4 @@
-"""Reporting only what stands in a workspace."""
+"""Leaves out of results and listings whatever stands outside the workspace."""
 
 import dataclasses
 from collections.abc import Callable
@@ -14,13 +14,17 @@ from sal_ros.geometry.box import transform
 
 
 class WorkspaceFilter:
-    """A thing is inside if its box's centre is. One whose place is not known is outside."""
+    """Keeps only the things whose box has its centre in the workspace, in `world_frame`.
+
+    A thing whose place is unknown counts as outside.
+    """
 
     def __init__(self, world_frame: str) -> None:
         self._world_frame = world_frame
         self._withheld: set[int] = set()  # candidates whose views were not passed on
 
     def candidates(self, candidates: list[Candidate], workspace: Workspace) -> list[Candidate]:
+        """Return the candidates that are inside the workspace."""
         if not workspace.is_bounded:
             return candidates
         privacy = Privacy(workspace, self._world_frame)
@@ -29,6 +33,7 @@ class WorkspaceFilter:
     def result(
         self, result: Result, workspace: Workspace, all_candidates: Callable[[], list[Candidate]]
     ) -> Result:
+        """Return the result without the proposals, labels and views that are outside."""
         if workspace.is_bounded:
             proposals = [p for p in result.proposals if self._is_inside(p, result, workspace)]
             is_kept = np.isin(result.labels, [each.id for each in proposals if each.id])
@@ -49,7 +54,7 @@ class WorkspaceFilter:
         return workspace.contains(transform(result.pose, proposal.box.center))
 
     def _views_inside(self, result: Result, inside: Callable[[], list[Candidate]]) -> list[View]:
-        """A view is offered only once, so one that was withheld follows when its object enters."""
+        """Return the views to report, including withheld ones whose objects have now entered."""
         self._withheld.update(view.candidate_id for view in result.views)
         due = self._withheld & {found.id for found in result.objects}
         if not due:

@@ -1,1 +1,1 @@
-"""One camera's detections to tracks: prediction, association and duplicates."""
+"""Matches one camera's detections to tracks: prediction, association and duplicates."""

@@ -14,7 +14,7 @@ from sal_ros.tracking.prediction import Prediction
 
 
 class ProximityRules(NamedTuple):
-    """How being near stands in for overlap, which a small error in motion takes from small things.
+    """Weights for proximity, which backs up overlap where a small error moves a mask off a thing.
 
     Proximity is a Gaussian of the distance, times the ratio of the radii.
     """
@@ -22,29 +22,32 @@ class ProximityRules(NamedTuple):
     radius_share: float = 0.8  # of the larger radius, in the Gaussian's sigma
     place_error: float = 0.025  # metres of sigma per metre from the camera
     image_error: float = 4.0  # cells of sigma, since one image motion serves all depths
-    weight_in_space: float = 0.8  # what it counts for, beside overlap
-    weight_in_image: float = 0.6  # less, as things far apart in depth may be near in the image
+    weight_in_space: float = 0.8  # the weight of proximity beside overlap, with depth
+    weight_in_image: float = 0.6  # lower, as things far apart in depth may be near in the image
     gate: float = 4.0  # sigmas in space, beyond which even overlapping things are two
 
 
 class MatchRules(NamedTuple):
-    # Products of colour histograms, from surely different to surely alike.
+    """Thresholds for matching a detection to a known object."""
+
+    # Colour similarities, from surely different to surely alike.
     color_ramp: tuple[float, float] = (0.45, 0.9)
-    relighting_fit: float = 0.4  # in place and size, from which other light is considered
-    relighting_gain: float = 0.05  # in similarity, from which it is believed
-    least_likeness: float = 0.5  # of two embeddings
+    # the fit in place and size from which a change of light is considered
+    relighting_fit: float = 0.4
+    relighting_gain: float = 0.05  # the gain in similarity from which a change of light is accepted
+    least_likeness: float = 0.5  # the least cosine between two embeddings of one object
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
     tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
-    new_track_affinity: float = 0.5  # stands in where there is no history to agree with
+    new_track_affinity: float = 0.5  # the affinity of a new track's first detection
 
 
 class SwapRules(NamedTuple):
-    """What turns up in an object's place with another surface must be just like it."""
+    """Thresholds for noticing a swap: where the surface has changed, a match must be very close."""
 
-    changed_share: float = 0.2  # of its samples
+    changed_share: float = 0.2  # share of the samples that are off the surface
     least_similarity: float = 0.8
     least_size_ratio: float = 0.8
-    earlier_similarity: float = 0.85  # likewise, for what only an earlier visit has seen
+    earlier_similarity: float = 0.85  # the least similarity for what only an earlier visit has seen
 
 
 PROXIMITY, MATCHING, SWAP = ProximityRules(), MatchRules(), SwapRules()
@@ -53,7 +56,11 @@ PROXIMITY, MATCHING, SWAP = ProximityRules(), MatchRules(), SwapRules()
 def affinities(
     prediction: Prediction, detections: list[Detection], labels: np.ndarray, places: Places
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As known objects x detections: from 0 to 1, and whether it takes a change of light."""
+    """Return each known object's affinity with each detection, from 0 to 1.
+
+    The second matrix marks the pairs whose colours match only after undoing a change of light. Both
+    are known objects x detections.
+    """
     known, pose = prediction.known, prediction.located.depth_pose
     if not (len(known.ids) and detections):
         nothing = np.zeros((len(known.ids), len(detections)))
@@ -80,7 +87,7 @@ def affinities(
     similarities, is_relit = _similarities(known, detections, fit)
     fit *= ~_is_swap(prediction, detections, places, similarities)
     fit *= ~_is_other_thing(known, detections, fit)
-    # Anything may have happened since an earlier visit. In doubt the map decides, on more evidence.
+    # Anything may have happened since an earlier visit, so unsure matches are left to the map.
     is_in_doubt = known.is_from_earlier[:, None] & (
         is_relit | (similarities < SWAP.earlier_similarity)
     )
@@ -92,7 +99,7 @@ def affinities(
 def _similarities(
     known: KnownObjects, detections: list[Detection], fit: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of the colours. Where only they speak against a match, the light may have changed."""
+    """Return the colour similarities, and a mask of those raised by undoing a change of light."""
     plain = known.histograms @ np.array([each.histogram for each in detections]).T
     relit = plain.copy()
     is_in_doubt = (fit > MATCHING.relighting_fit) & (plain < MATCHING.color_ramp[1])
@@ -107,7 +114,7 @@ def _similarities(
 def _is_other_thing(
     known: KnownObjects, detections: list[Detection], fit: np.ndarray
 ) -> np.ndarray:
-    """By the networks' embeddings, for what has been out of sight and may be misplaced."""
+    """Return a mask of the pairs whose embeddings differ, for objects that were out of sight."""
     differs = np.zeros(fit.shape, bool)
     for row, column in np.argwhere((fit > 0) & known.was_missed[:, None]).tolist():
         before, now = known.embeddings[row], detections[column].embedding
@@ -134,7 +141,7 @@ def _is_swap(
 
 
 def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:
-    """By the Hungarian method: for the column of each detection that is matched, its row."""
+    """Match by the Hungarian method, and return the row for each matched detection's column."""
     weights = np.where(is_confirmed, 1, MATCHING.tentative_weight)[:, None]
     gains = (affinity > MATCHING.least_affinity) * (affinity * weights) ** 2
     rows, columns = (each.tolist() for each in linear_sum_assignment(gains, maximize=True))
@@ -150,7 +157,10 @@ def _fit_in_space(
     radii: np.ndarray,
     ranges: np.ndarray,
 ) -> np.ndarray:
-    """Matrices are known objects x detections, `ranges` is from the camera, and all is metres."""
+    """Combine overlap with 3D proximity into a fit from 0 to 1, as known objects x detections.
+
+    Lengths are in metres, and `ranges` has each detection's distance from the camera.
+    """
     fit = overlaps.copy()
     for row in range(len(known_radii)):
         for column in range(len(radii)):
@@ -168,7 +178,7 @@ def _fit_in_space(
 def _fit_in_image(
     overlaps: np.ndarray, distances: np.ndarray, known_radii: np.ndarray, radii: np.ndarray
 ) -> np.ndarray:
-    """As `_fit_in_space`, in cells."""
+    """Combine overlap with proximity in the image into a fit from 0 to 1. Lengths are cells."""
     larger, smaller = np.maximum.outer(known_radii, radii), np.minimum.outer(known_radii, radii)
     sigmas = distances / (PROXIMITY.radius_share * larger + PROXIMITY.image_error)
     proximity = PROXIMITY.weight_in_image * np.exp(-0.5 * sigmas**2) * smaller / larger

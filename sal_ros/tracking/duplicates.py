@@ -7,6 +7,8 @@ import numpy as np
 
 
 class DuplicateRules(NamedTuple):
+    """Thresholds for deciding that two tracks follow one object."""
+
     claim_affinity: float = 0.45  # from which a track without a detection claims another's
     votes: int = 3  # frames with such a claim
     # These bound the memory; the oldest entries go first.
@@ -18,15 +20,20 @@ DUPLICATES = DuplicateRules()
 
 
 class DuplicateFinder:
+    """Counts how often an unmatched track also fits another track's detection."""
+
     def __init__(self) -> None:
         self._votes: dict[int, Counter[int]] = {}  # by the younger id, and then the older
 
     def find(
         self, known_ids: list[int], seen_ids: list[int], affinity: np.ndarray
     ) -> list[tuple[int, int]]:
-        """`affinity` is known objects x detections, and `seen_ids` has each detection's track."""
+        """Return the pairs (unmatched id, matched id) that have claimed one detection too often.
+
+        `affinity` is known objects x detections, and `seen_ids` has each detection's track.
+        """
         self._forget_oldest(seen_ids)
-        # By the loser, which can go to one winner only, or a frame would have an id twice.
+        # Each loser can go to one winner only, or a frame would have an id twice.
         winners: dict[int, int] = {}
         for row, column in np.argwhere(affinity > DUPLICATES.claim_affinity).tolist():
             loser, winner = known_ids[row], seen_ids[column]

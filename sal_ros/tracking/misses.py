@@ -1,4 +1,4 @@
-"""The known objects that no detection continues, and what was found in their places."""
+"""Describes the known objects that no detection matched, and what was found in their places."""
 
 from typing import NamedTuple
 
@@ -12,17 +12,21 @@ from sal_ros.tracking.prediction import Prediction
 
 
 class PartRules(NamedTuple):
-    covered: float = 0.6  # of its samples, which one larger detection must hold
-    split: float = 0.3  # of its samples, which detections that lie within it must hold
-    within: float = 0.6  # of such a detection's area
+    """Thresholds for finding that a missed object is inside a larger detection, or in pieces."""
+
+    covered: float = 0.6  # share of its samples that one larger detection must hold
+    split: float = 0.3  # share of its samples that detections within it must hold
+    within: float = 0.6  # share of a detection's area that must overlap it to lie within it
 
 
 class RecoloringRules(NamedTuple):
-    """Depth cannot tell that a flat thing was taken, or that one was swapped for its like."""
+    """Thresholds for noticing by colour that a flat thing was taken, or a thing was swapped."""
 
-    most_view_shift: float = 0.4  # as in `Prediction`; another side has other colours
-    least_size: float = 0.04  # radians of radius, or else a moving camera's pose may miss it
-    least_in_sight: float = 0.4  # of its samples, with nothing before them
+    # limit of `Prediction.view_shifts`; another side has other colours
+    most_view_shift: float = 0.4
+    # angular radius in radians; a moving camera's pose may miss a smaller thing
+    least_size: float = 0.04
+    least_in_sight: float = 0.4  # share of its samples that have nothing in front of them
     most_similarity: float = 0.55
 
 
@@ -36,7 +40,7 @@ def find_misses(
     labels: np.ndarray,
     ids: list[int],
 ) -> Misses:
-    """`labels` and `ids` are the detections'."""
+    """Describe the known objects outside `matched_rows`. `labels` and `ids` are the detections'."""
     missed = np.ones(len(prediction.known.ids), bool)
     missed[matched_rows] = False
     areas = prediction.masks.areas[missed]
@@ -81,7 +85,10 @@ def _is_recolored(prediction: Prediction, row: int) -> bool:
 def _rivals(
     cells: np.ndarray, areas: np.ndarray, labels: np.ndarray, found_areas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each predicted mask: the label that covers it, or 0; and whether it is split."""
+    """Return the label that covers each predicted mask, or 0, and whether the mask is split.
+
+    `cells` is N x SAMPLES flat indices into `labels`, and areas are in cells.
+    """
     covers, is_split = np.zeros(len(cells), np.int64), np.zeros(len(cells), np.bool_)
     hits = np.empty(len(found_areas))
     for row in range(len(cells)):

@@ -10,6 +10,7 @@ from sal_ros.runtime.kernel import kernel
 
 
 def place_detections(detections: list[Detection], located: LocatedFrame) -> Places:
+    """Return each detection's place in the world. That takes depth, a pose and a clear view."""
     count, pose = len(detections), located.depth_pose
     if located.is_blocked or not (pose and detections):
         nowhere = np.zeros((count, SAMPLES, 3)), np.zeros((count, 3)), np.zeros(count)
@@ -28,10 +29,10 @@ def place_detections(detections: list[Detection], located: LocatedFrame) -> Plac
 def _sample_depths(
     cells: np.ndarray, image: np.ndarray, own_depths: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The depth of each of N x SAMPLES cells, and the mean depth of each of the N detections.
+    """Return the depth of each of N x SAMPLES cells, and the mean depth of each of N detections.
 
-    `own_depths` has those of their points, `counts` of them each. A cell whose depth is missing
-    or outside their range takes their mean.
+    `own_depths` has the depths of the detections' points, `counts` for each. A cell whose depth is
+    missing or outside its detection's range takes the mean.
     """
     depths, means, start = np.empty(len(cells)), np.zeros(len(counts)), 0
     for row, count in enumerate(counts):
@@ -50,7 +51,7 @@ def _sample_depths(
 def _back_project(
     rays: np.ndarray, depths: np.ndarray, pose: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """World points as N x SAMPLES x 3, and their N means."""
+    """Return the world points as N x SAMPLES x 3, and their Nx3 means."""
     count = len(depths) // SAMPLES
     points, centers = np.empty((count, SAMPLES, 3)), np.zeros((count, 3))
     for index, z in enumerate(depths):

@@ -12,9 +12,11 @@ from sal_ros.tracking.tracks import Tracks
 
 
 class VisibilityRules(NamedTuple):
+    """Thresholds for deciding whether an object's samples are occluded or seen through."""
+
     occlusion_gap: float = 0.08  # metres; a surface this far before a sample is another object's
     free_gap: float = 0.015  # metres; with the surface this far behind a sample, nothing is there
-    same_view: float = 0.03  # of the distance, by which the camera may have moved
+    same_view: float = 0.03  # share of the distance that the camera may move and have the same view
     nearest: float = 0.1  # metres; keeps the area of what the camera passes from growing endlessly
 
 
@@ -22,26 +24,27 @@ VISIBILITY = VisibilityRules()
 
 
 class Prediction(NamedTuple):
-    """A row for each known object. The tracks' objects come first, in the tracks' order."""
+    """What each known object should look like in this frame, in rows with tracked ones first."""
 
     located: LocatedFrame
     known: KnownObjects
     tracks: Tracks
     masks: PredictedMasks
-    in_sight: np.ndarray  # as in `Misses`
-    seen_through: np.ndarray
-    buried: np.ndarray
-    view_shifts: np.ndarray  # how far the camera has moved since the last sighting, in distances
+    in_sight: np.ndarray  # the share of the samples that are in the image and not occluded
+    seen_through: np.ndarray  # the share of the samples that have free space at their place
+    buried: np.ndarray  # the share of the samples that are behind a surface
+    view_shifts: np.ndarray  # the camera's shift since the last sighting, over the object's depth
 
     @property
     def is_same_view(self) -> np.ndarray:
+        """A mask of the objects that the camera last saw from about where it is now."""
         return self.view_shifts < VISIBILITY.same_view
 
 
 def predict(
     located: LocatedFrame, known: KnownObjects, tracks: Tracks, propagated: np.ndarray | None
 ) -> Prediction:
-    """Project an object's samples if it has a place in this world; else use its track's."""
+    """Predict each known object's mask from its place in this world, or else from its track."""
     count, places = len(known.ids), known.places
     cells, gaps, areas = np.full((count, SAMPLES), -1), np.zeros((count, SAMPLES)), np.zeros(count)
     view_shifts = np.full(count, np.inf)

@@ -1,4 +1,4 @@
-"""Tracks are taken up again when the scene in which they were seen comes back into view."""
+"""Resumes tracks when the scene in which they were seen comes back into view."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,16 +11,22 @@ REACH = 60.0  # cells from an object to the nearest feature that was found again
 
 
 class SceneTracks:
+    """The tracks that were visible in each scene that place recognition remembers."""
+
     def __init__(self) -> None:
         self._tracks: dict[int, Tracks] = {}  # by scene, the oldest first
 
     def remember(self, scene: int, seen: Tracks) -> None:
+        """Store a scene's tracks, and drop the oldest scene beyond `MOST_SCENES`."""
         self._tracks[scene] = seen
         if len(self._tracks) > MOST_SCENES:
             del self._tracks[next(iter(self._tracks))]
 
     def recall(self, revisit: Revisit, time: float) -> Tracks:
-        """Each follows the features around it, since near and far things shift differently."""
+        """Return a revisited scene's tracks, moved into this frame and last seen at `time`.
+
+        Each track follows the features around it, since near and far things shift differently.
+        """
         tracks = self._tracks.get(revisit.scene, Tracks.of([], [], 0))
         distances = cdist(tracks.samples.mean(axis=1), revisit.before)
         weights = (distances + 10) ** -3
@@ -33,6 +39,7 @@ class SceneTracks:
         return moved.take(distances.min(axis=1) < REACH)
 
     def rename(self, new_ids: dict[int, int]) -> None:
+        """Replace each id that is a key of `new_ids` by its value."""
         for scene, tracks in self._tracks.items():
             if not new_ids.keys().isdisjoint(tracks.ids.tolist()):
                 self._tracks[scene] = tracks.renamed(new_ids)

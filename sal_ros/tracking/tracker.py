@@ -22,7 +22,10 @@ RECALLED_AGE = 0.3  # seconds for which a track from an earlier scene counts as 
 
 
 class Tracker:
-    """Each frame takes `advance`, `predict` and `update`. New tracks draw their ids from `ids`."""
+    """Tracks one camera's detections. Call `advance`, `predict` and `update` for each frame.
+
+    New tracks draw their ids from `ids`.
+    """
 
     def __init__(self, ids: Iterator[int]) -> None:
         self._new_ids = ids
@@ -31,11 +34,12 @@ class Tracker:
         self._scenes = SceneTracks()
         self._last_labels: np.ndarray | None = None
         self._last_ids: list[int] = []
-        self._propagated: np.ndarray | None = None  # those labels, moved along with the image
+        self._propagated: np.ndarray | None = None  # `_last_labels`, warped to the current frame
         self._prediction: Prediction | None = None
 
     @property
     def ids(self) -> list[int]:
+        """The ids of the current tracks."""
         return self._tracks.ids.tolist()
 
     def advance(self, located: LocatedFrame) -> None:
@@ -51,13 +55,16 @@ class Tracker:
             size = located.grid.measured.shape[::-1]
             self._propagated = cv2.warpAffine(labels, motion, size, flags=cv2.INTER_NEAREST)
         for revisit in located.revisits:
-            # What was seen since then is better known by its own track.
+            # A track that was seen more recently wins over its recalled copy.
             self._tracks = self._tracks.updated(
                 self._scenes.recall(revisit, located.now.time - RECALLED_AGE)
             )
 
     def predict(self, located: LocatedFrame, known: KnownObjects) -> PredictedMasks:
-        """`known` begins with the objects of `ids`. A track that it leaves out is dropped."""
+        """Return where the known objects should appear, and drop the tracks of unknown ones.
+
+        `known` must begin with the tracked objects, in the order of `ids`.
+        """
         known_ids = set(known.ids.tolist())
         tracks = self._tracks.take(np.array([id in known_ids for id in self.ids], bool))
         self._prediction = predict(located, known, tracks, self._propagated)
@@ -93,7 +100,7 @@ class Tracker:
         )
 
     def rename(self, new_ids: dict[int, int]) -> None:
-        """Follow the map, in which each key's object goes on under its value."""
+        """Replace each id that is a key of `new_ids` by its value, after the map has merged."""
         if new_ids:
             self._tracks = self._tracks.renamed(new_ids)
             self._last_ids = [new_ids.get(id, id) for id in self._last_ids]

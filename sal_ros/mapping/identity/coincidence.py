@@ -1,4 +1,4 @@
-"""Candidates that take turns in one place are one: a poor pose or another side broke its track."""
+"""Finds candidates that share one place, as when a poor pose or another side broke a track."""
 
 import math
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from sal_ros.runtime.kernel import kernel
 
 
 class CoincidenceRules(NamedTuple):
+    """Thresholds for deciding that two candidates in one place are the same object."""
+
     least_similarity: float = 0.7  # the product of colour histograms
     revisit_similarity: float = 0.85  # if an earlier visit has seen the same side,
     same_side: float = 0.3  # by the cosine between the two directions
@@ -34,7 +36,7 @@ COINCIDENCE = CoincidenceRules()
 
 
 def in_same_place(objects: Objects, id: int) -> int | None:
-    """The nearest candidate that stands where this one does, and was never seen beside it."""
+    """Return the nearest candidate that stands in this one's place and may be the same, or None."""
     table, row = objects.table, objects.table.row(id)
     for other in neighbours(table, row).tolist():
         other_id = int(table.records["id"][other])
@@ -56,7 +58,7 @@ def in_same_place(objects: Objects, id: int) -> int | None:
 
 
 def neighbours(table: ObjectTable, row: int) -> np.ndarray:
-    """The rows of the candidates that may share room with it, the nearest first."""
+    """Return the rows of the candidates that may overlap this row's object, the nearest first."""
     rows, distances = _near(table.records, row, _place_error(table.records[row]))
     return rows[np.argsort(distances)]
 
@@ -76,7 +78,7 @@ def _near(records: np.ndarray, row: int, place_error: float) -> tuple[np.ndarray
 
 
 def coincide(table: ObjectTable, row: int, other: int) -> bool:
-    """They are of one size, and their centres are near."""
+    """Return whether two objects have about the same size and centre."""
     a, b = table.records[row], table.records[other]
     smaller, larger = sorted([a["mean_radius"], b["mean_radius"]])
     reach = COINCIDENCE.radius_share * larger + _place_error(a)
@@ -85,10 +87,12 @@ def coincide(table: ObjectTable, row: int, other: int) -> bool:
 
 
 def overlap(first: Cloud | None, second: Cloud | None, share: float) -> bool:
+    """Return whether either cloud has more than `share` of its points in the other's box."""
     return holds(first, second, share) or holds(second, first, share)
 
 
 def holds(whole: Cloud | None, part: Cloud | None, share: float = COINCIDENCE.inside_share) -> bool:
+    """Return whether more than `share` of the points of `part` lie in the box of `whole`."""
     if not (whole and part and (box := whole.box)):
         return False
     return box.share_of(part.points, COINCIDENCE.margin) > share

@@ -1,4 +1,4 @@
-"""Making one of two objects that are the same, and two again if that proves wrong."""
+"""Merges objects that turn out to be the same, and undoes a merge that proves wrong."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class _Start(NamedTuple):
 
 
 class _Merge(NamedTuple):
-    """Of two candidates. The whole goes on in the later one's place."""
+    """A merge of two candidates. The whole goes on in the later one's place."""
 
     whole_id: int
     earlier_id: int
@@ -44,11 +44,15 @@ class _Merge(NamedTuple):
 
 
 class Renaming(NamedTuple):
+    """The changes of ids that merging has caused."""
+
     new_ids: dict[int, int]  # by an id that has ended or passed on, the one that its object has now
     withdrawn: list[int]
 
 
 class Merger:
+    """Merges duplicate objects, and keeps backups so that recent merges can be undone."""
+
     def __init__(self, objects: Objects) -> None:
         self._objects, self._table = objects, objects.table
         self._merges: list[_Merge] = []

@@ -14,18 +14,20 @@ from sal_ros.runtime.kernel import kernel
 
 
 class SearchRules(NamedTuple):
+    """Thresholds for choosing the candidates that an object is compared with."""
+
     shortlist: int = 8  # candidates, the nearest in colour
     every: int = 8  # sightings between an object's searches, as its appearance settles
     least_similarity: float = 0.88  # with depth: the product of colour histograms
     least_size_ratio: float = 0.7  # with depth: of the radii, which vary with the side seen
-    revisit_size_ratio: float = 0.6  # likewise, if it may have been turned and half hidden since
-    put_back_size_ratio: float = 0.8  # likewise, in the very place from which it was seen to go
-    uncertainty_margin: float = 1.2  # times the doubt in its place, within which it may turn up
-    least_score: float = 0.45  # without: appearance is only as reliable as the masks it came from
+    revisit_size_ratio: float = 0.6  # across visits, as it may be turned and half hidden
+    put_back_size_ratio: float = 0.8  # in the very place from which it was seen to go
+    uncertainty_margin: float = 1.2  # times its position uncertainty, within which it may turn up
+    least_score: float = 0.45  # without depth: appearance is only as reliable as its masks
 
 
 class DistanceRules(NamedTuple):
-    """The distance in appearance, in units of that between two thumbnails."""
+    """Weights of the appearance distance, in units of the distance between two thumbnails."""
 
     most: float = 1.25
     color_weight: float = 3.0
@@ -37,7 +39,7 @@ class DistanceRules(NamedTuple):
 
 
 class DirectionRules(NamedTuple):
-    """Without depth, the accumulated image motion tells roughly where an object was."""
+    """Weights for the accumulated image motion, which roughly locates objects without depth."""
 
     error: float = 50.0  # cells
     drift: float = 0.3  # further cells of error per cell that the image has moved since
@@ -51,7 +53,7 @@ SEARCH, DISTANCE, DIRECTION = SearchRules(), DistanceRules(), DirectionRules()
 
 
 def reidentify(objects: Objects, id: int, return_time: float) -> int | None:
-    """The candidate that is the same object at another time, if any is."""
+    """Return the candidate that is the same object seen at another time, or None."""
     table, row = objects.table, objects.table.row(id)
     is_placed = table.records["world"][row] != NOWHERE
     if not is_placed and (other_id := recognize(objects, id)):
@@ -83,7 +85,7 @@ def reidentify(objects: Objects, id: int, return_time: float) -> int | None:
 
 
 def resembles(table: ObjectTable, row: int, other: int) -> bool:
-    """In colours and metric size."""
+    """Return whether two objects are alike in colour and metric size."""
     smaller, larger = sorted(table.records["mean_radius"][[row, other]])
     spans_visits = table.records["is_seen_in_this_visit"][[row, other]].sum() == 1
     is_of_size = smaller >= larger * (
@@ -129,6 +131,7 @@ def _may_follow(table: ObjectTable, earlier_row: int, later_row: int, return_tim
 def appearance_distance(
     table: ObjectTable, row: int, other: int, thumbnail_weight: float = 1
 ) -> float:
+    """Return how much two objects differ in appearance and place, in `DistanceRules` units."""
     a, b = table.records[row], table.records[other]
     if a["world"] != NOWHERE:
         away = min(math.dist(a["center"], b["center"]), 1) if a["world"] == b["world"] else 1

@@ -1,4 +1,4 @@
-"""Knowing an object again without depth, by its triangulated place or the networks' embedding."""
+"""Re-identifies an object without depth, by its triangulated place or its embedding."""
 
 import math
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from sal_ros.mapping.world_codes import NOWHERE
 
 
 class RecognitionRules(NamedTuple):
+    """Thresholds for re-identifying an object without depth."""
+
     shortlist: int = 24  # candidates, the nearest in colour
     least_color_similarity: float = 0.6
     least_similarity: float = 0.55  # of the embeddings, below which they are two
@@ -27,7 +29,7 @@ RECOGNITION = RecognitionRules()
 
 
 def recognize(objects: Objects, id: int) -> int | None:
-    """The candidate that is surely the same, if any is."""
+    """Return the candidate that is surely the same object, or None."""
     own = objects.details[id]
     if own.embedding is None and not own.bearings.box:
         return None
@@ -64,7 +66,7 @@ def _most_similar(objects: Objects, id: int, others: list[int]) -> int | None:
 
 
 def are_two(objects: Objects, id: int, other: int) -> bool:
-    """However alike their colours are."""
+    """Return whether place or embedding shows two objects to differ, whatever their colours."""
     records = objects.table.records[objects.table.rows([id, other])]
     may_have_moved = records["time_handled"].max() >= HANDLING.least_time
     is_elsewhere = _sizes_apart(objects, id, other) > RECOGNITION.other_place

@@ -1,4 +1,4 @@
-"""What misses add up to: evidence against an object, or that it is gone."""
+"""Turns misses into evidence against an object, or into the finding that it is gone."""
 
 from typing import NamedTuple
 
@@ -16,18 +16,26 @@ from sal_ros.runtime.kernel import kernel
 
 
 class AbsenceRules(NamedTuple):
-    """Shares are of an object's samples. Pairs are for a camera that has moved, and has not."""
+    """Thresholds for deciding that a missed object is gone.
 
-    in_sight_share: float = 0.8  # for a miss to count against its score
-    least_free: tuple[float, float] = (0.4, 0.15)  # that depth must see through,
-    free_share: tuple[float, float] = (0.55, 0.4)  # and their share of those in sight
-    disturbed_share: tuple[float, float] = (0.5, 0.2)  # that are off the surface
-    # An earlier visit's is gone if so much is seen through, and another reaches so far into it.
+    Shares are of an object's samples. A pair holds the values for a camera that has moved since the
+    last sighting, and for one that has not.
+    """
+
+    in_sight_share: float = 0.8  # that must be in sight for a miss to count against the score
+    # share of all samples that depth must see through
+    least_free: tuple[float, float] = (0.4, 0.15)
+    free_share: tuple[float, float] = (0.55, 0.4)  # share of those in sight that must be free
+    disturbed_share: tuple[float, float] = (0.5, 0.2)  # share that must be off the surface
+    # An earlier visit's object is gone if depth sees through `vacated_share` of it, and another
+    # object overlaps it by `overlap_share`.
     vacated_share: float = 0.2
     overlap_share: float = 0.4
     gone_time: float = 0.4  # seconds of absence, which a few frames with a poor pose don't reach
-    watched_time: float = 30.0  # seconds since its last sighting, within which it is seen to go
-    # Times its time seen. However long it is not found, a well-known object stays known.
+    # seconds since the last sighting within which a removal counts as observed
+    watched_time: float = 30.0
+    # Time missed stops growing at this multiple of time seen, so that a well-known object stays
+    # known.
     most_missed: float = 2.0
 
 
@@ -35,7 +43,7 @@ ABSENCE = AbsenceRules()
 
 
 def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
-    """Returns the ids of those that this frame shows to be gone."""
+    """Add a frame's misses to the evidence, and return the ids of the objects that have gone."""
     misses, located, records = seen.misses, seen.located, table.records
     rows, step = table.rows(misses.ids.tolist()), located.now.step * (not located.is_blocked)
     is_counted, is_gone = _count_absence(records, rows, misses, step, located.camera_number)
@@ -50,7 +58,7 @@ def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
 
 
 def displace_others(objects: Objects, id: int, located: LocatedFrame) -> list[int]:
-    """Those are gone in whose very place this candidate now stands. Returns their ids."""
+    """Mark as gone the objects in whose place this candidate now stands, and return their ids."""
     table, row = objects.table, objects.table.row(id)
     records, rows = table.records, neighbours(table, row)
     rows = rows[records["state"][rows] == OUT_OF_VIEW]
@@ -81,7 +89,11 @@ def _declare_gone(table: ObjectTable, rows: np.ndarray, located: LocatedFrame) -
 def _count_absence(
     records: np.ndarray, rows: np.ndarray, misses: Misses, step: float, camera: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Tells which are in their place and should have been found, and which have just gone."""
+    """Update each missed object's absence, and return two masks over `rows`.
+
+    The first marks objects that are in place and should have been detected, and the second those
+    that have just gone. `step` is in seconds.
+    """
     is_counted, is_newly_gone = np.zeros((2, len(rows)), np.bool_)
     for index, row in enumerate(rows):
         record, in_sight, free = records[row], misses.in_sight[index], misses.seen_through[index]
@@ -95,9 +107,8 @@ def _count_absence(
         if is_free or is_recolored:
             record.time_absent, record.absence_camera = record.time_absent + step, camera
         else:
-            record.time_absent *= (
-                record.absence_camera != camera
-            )  # Its place may be hidden from this one.
+            # Only the camera that saw the absence resets it; others may not see the place.
+            record.time_absent *= record.absence_camera != camera
             is_counted[index] = in_sight > ABSENCE.in_sight_share and not (
                 view and record.is_disturbed
             )
@@ -115,6 +126,7 @@ def _count_misses(
     misses: Misses,
     steps: np.ndarray,
 ) -> None:
+    """Add `steps` seconds to each row's time missed, in total and for the side it is seen from."""
     for index, row in enumerate(rows):
         record, step = records[row], steps[index]
         is_covered, is_split = misses.covered_by[index] > 0, misses.is_split[index]

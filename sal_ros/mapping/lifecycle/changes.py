@@ -12,12 +12,12 @@ from sal_ros.geometry.box import Box
 
 
 class ShiftRules(NamedTuple):
-    """By how many metres two visits may disagree on a place."""
+    """Tolerances for how far two visits may disagree on a place. Lengths are in metres."""
 
-    floor: float = 0.02
-    distance_share: float = 0.02  # of that from which it was seen
-    size_share: float = 0.2  # of its length, since each visit sees other parts
-    # A shift that its neighbours share is the poses' error.
+    floor: float = 0.02  # the tolerance that always applies
+    distance_share: float = 0.02  # share of the distance from which the object was seen
+    size_share: float = 0.2  # share of the object's length, since each visit sees other parts
+    # A shift that an object shares with its neighbours is taken for an error of the poses.
     neighbourhood: float = 1.5
     fewest_neighbours: int = 3
     most_pose_error: float = 0.2
@@ -27,9 +27,11 @@ SHIFTS = ShiftRules()
 
 
 class SeenAgain(NamedTuple):
-    box: Box  # as it was
-    cloud: Cloud  # as it is
-    distance: float
+    """An object that both visits have placed."""
+
+    box: Box  # from the earlier visit
+    cloud: Cloud  # from this visit
+    distance: float  # mean metres from the camera
 
 
 class VisitComparison:
@@ -39,6 +41,7 @@ class VisitComparison:
         self._pairs = pairs
 
     def has_moved(self, id: int) -> bool:
+        """Return whether the object has moved by more than noise and pose error explain."""
         pair = self._pairs.get(id)
         if not (pair and (now := pair.cloud.box)):
             return False
@@ -68,14 +71,17 @@ class VisitComparison:
 
 
 def change_of(before: Before | None, is_gone: bool, was_seen: bool) -> Change | None:
-    """`UNCHANGED` stands for any that was seen again. None if it was there at neither visit."""
+    """Return an object's change, or None if it was present at neither visit.
+
+    Any object that was seen again is `UNCHANGED` here; `VisitComparison` tells if it has moved.
+    """
     if not before or before.was_gone:
         return None if is_gone or not was_seen else Change.ADDED
     return Change.GONE if is_gone else Change.UNCHANGED if was_seen else Change.NOT_SEEN
 
 
 def _displacement(before: Box, now: Box, pose_error: np.ndarray | float) -> float:
-    """How far one is from lying within the other, as the box of a part does."""
+    """Return the metres by which neither box lies within the other, as a part's box would."""
     offsets = np.abs((now.center - pose_error - before.center) @ before.rotation)
     extents = np.abs(before.rotation.T @ now.rotation) @ now.size
     return float(np.linalg.norm(np.maximum(offsets - np.abs(extents - before.size) / 2, 0)))

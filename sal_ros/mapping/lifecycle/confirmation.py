@@ -1,4 +1,4 @@
-"""The network_score on all of an object's evidence: its score, and whether it is a candidate."""
+"""Scores each object by all of its evidence, and decides whether it is a candidate."""
 
 from typing import NamedTuple
 
@@ -14,53 +14,58 @@ from sal_ros.runtime.records import record
 
 CONFIRMATION_MODEL = "confirmation"
 
-# What the model sees. Means and shares are over time, so that the frame rate does not matter.
+# The confirmation model's features. Means and shares are over time, so that the frame rate does not
+# matter.
 TRACK_FEATURES = record(
     "time_seen quality quality_spread peak_quality",
     "found covered split",  # shares of its time in sight; see `Misses`
     "affinity clarity truncated area size_spread",
-    "radius distance wander",  # The last is how far its centre strays, in radii.
+    "radius distance wander",  # `wander` is how far the centre strays, in radii.
     "sides side_quality best_side_quality",
     kind=np.float32,
 )
 
 
 class ConfirmationRules(NamedTuple):
+    """Thresholds for confirming an object as a candidate, and for withdrawing it."""
+
     fewest_sightings: int = 3  # however slow the camera, since a poor mask may well come twice
-    withdrawal: float = 0.85  # of the score that confirms, so that a candidate does not flicker
-    established: float = 2.0  # seconds in sight, before which it gets no such benefit of the doubt
-    # What is more often inside a larger detection, or in pieces, than found needs that score to
-    # this power (0.9 by default), or a part would be listed beside its whole.
+    # share of `min_score` that keeps a candidate, so that it does not flicker
+    withdrawal: float = 0.85
+    established: float = 2.0  # seconds seen, before which a candidate needs the full `min_score`
+    # An object that is more often inside a larger detection, or in pieces, than found needs
+    # `min_score` to this power (0.9 by default). Otherwise a part would be listed beside its whole.
     outvoted_power: float = 0.15
     side_time: float = 0.2  # seconds from which a side counts in full
 
 
 class NetworkScoreRules(NamedTuple):
-    # How far the networks move the model's score up and down: without depth, and with it.
-    gain: tuple[float, float] = (0.8, 1.0)
-    loss: tuple[float, float] = (0.95, 0.0)
-    power: tuple[float, float] = (
-        1.2,
-        1.0,
-    )  # of their mean network_score; a middling one is too hopeful
-    full_time: float = 0.2  # seconds with a network_score, from which it counts in full
-    sure: float = (
-        0.55  # the mean network_score from which it is no part, whatever else was found there
-    )
-    person: tuple[float, float] = (0.25, 0.55)  # from a thing in a hand to a part of somebody
+    """Weights for blending the pretrained networks' score into the confirmation model's.
+
+    `gain`, `loss` and `power` each hold a value without depth and a value with it.
+    """
+
+    gain: tuple[float, float] = (0.8, 1.0)  # weight of the networks' score where it is the higher
+    loss: tuple[float, float] = (0.95, 0.0)  # weight of the networks' score where it is the lower
+    power: tuple[float, float] = (1.2, 1.0)  # on their mean score, as middling ones are too hopeful
+    full_time: float = 0.2  # seconds with a score, from which that score counts in full
+    sure: float = 0.55  # mean score from which the object is no part, whatever else was found there
+    # The score falls to zero between these shares on a person: a held thing's, and a body part's.
+    person: tuple[float, float] = (0.25, 0.55)
 
 
 CONFIRMATION, NETWORK_SCORES = ConfirmationRules(), NetworkScoreRules()
 
 
 def track_features(table: ObjectTable, rows: np.ndarray) -> np.ndarray:
+    """Return a `TRACK_FEATURES` record for each row."""
     features = np.zeros(len(rows), TRACK_FEATURES)
     _fill(features, table.records, rows, table.sides)
     return features
 
 
 def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
-    """The chance that each is one whole object."""
+    """Set each row's score to the probability that it is one whole object."""
     is_placed = table.records["world"][rows] != NOWHERE
     for has_depth, some in [(True, rows[is_placed]), (False, rows[~is_placed])]:
         if len(some):
@@ -72,7 +77,7 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
 
 
 def _with_network_scores(records: np.ndarray, has_depth: bool) -> np.ndarray:
-    """The model's scores, after what the networks say of people and of whole objects."""
+    """Return the scores blended with the networks' scores, and lowered for parts of people."""
     rules, judged, ours = NETWORK_SCORES, records["time_scored"], records["score"]
     theirs = records["network_score_sum"] / np.maximum(judged, ROUNDING)
     theirs **= rules.power[has_depth]
@@ -84,7 +89,7 @@ def _with_network_scores(records: np.ndarray, has_depth: bool) -> np.ndarray:
 def confirm(
     table: ObjectTable, rows: np.ndarray, config: TrackingConfig
 ) -> tuple[list[int], list[int]]:
-    """Returns the ids of those that have just become a candidate, and that have ceased to be."""
+    """Update which rows are candidates. Return the newly confirmed ids and the withdrawn ids."""
     records = table.records[rows]
     was = records["is_confirmed"]
     is_ripe = (records["sightings"] >= CONFIRMATION.fewest_sightings) & (
@@ -102,6 +107,7 @@ def confirm(
 
 @kernel
 def _fill(features: np.ndarray, records: np.ndarray, rows: np.ndarray, sides: np.ndarray) -> None:
+    """Write each row's `TRACK_FEATURES` into the zeroed `features`."""
     for index, row in enumerate(rows):
         out, sums = features[index], records[row]
         time = out.time_seen = sums.time_seen

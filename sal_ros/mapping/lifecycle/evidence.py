@@ -1,4 +1,4 @@
-"""What sightings add up to: an object's evidence, place and appearance."""
+"""Accumulates sightings into each object's evidence, place and appearance."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
 
-LEG_QUALITY = 0.3  # times its own; what is well seen from elsewhere may still make up for it
+# factor on the quality of what may be a table leg; other views can make up for it
+LEG_QUALITY = 0.3
 _SIGHTING = record(
     "step quality affinity clarity is_truncated area radius distance shift side",
     "person network_score is_scored is_handled",
@@ -27,11 +28,13 @@ class AveragingRules(NamedTuple):
 
     time_constant: float = 1.0  # seconds
     fastest_rate: float = 0.5  # so that at a low frame rate one sighting does not replace all
-    partial_radius: float = 0.8  # of its mean radius, below which a cut-off sighting is a part
-    # Of its usual share of cells with depth. With less, what there is may be the background's.
+    # share of the mean radius, below which a cut-off sighting is a part
+    partial_radius: float = 0.8
+    # A sighting needs this share of the object's usual cells with depth. With less, the depth that
+    # it has may be the background's.
     measured_share: float = 0.5
-    slowest_rate: float = 0.02  # at which that usual share follows
-    shrinking: float = 0.15  # of that radius, a second, while only such parts are found
+    slowest_rate: float = 0.02  # the least rate at which the usual share of cells with depth adapts
+    shrinking: float = 0.15  # share of the mean radius lost per second while only parts are found
     young: int = 3  # sightings, up to which even a part counts
     peak_time: float = 0.5  # seconds over which its quality is smoothed before the best is kept
 
@@ -40,10 +43,10 @@ AVERAGING = AveragingRules()
 
 
 class Reliability(NamedTuple):
-    """Of each of a frame's sightings."""
+    """Masks that say how far each of a frame's sightings can be trusted."""
 
-    is_measured: np.ndarray  # It tells where its object is,
-    is_whole: np.ndarray  # and shows all of it that the camera can see.
+    is_measured: np.ndarray  # The sighting tells where its object is.
+    is_whole: np.ndarray  # The sighting also shows all of the object that the camera can see.
     is_leading: np.ndarray  # No other camera, which has placed the object, still sees it.
 
 
@@ -86,14 +89,15 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     is_sized = is_whole & is_leading
     whole, radii = rows[is_sized], places.radii[is_sized]
     means = records["mean_radius"][whole]
-    # Or an object that slides behind another would shrink to its last part, bit by bit.
+    # A cut-off sighting never lowers the radius, or an object that slides behind another would
+    # shrink bit by bit.
     growth = np.where(is_cut[is_sized], np.maximum(radii - means, 0), radii - means)
     records["mean_radius"][whole] += growth * np.where(means, rates[is_sized], 1)
     return Reliability(is_measured, is_whole, is_leading)
 
 
 def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: np.ndarray) -> None:
-    """The objects of a mask of the detections are where those are."""
+    """Move objects to the places of their detections, for those in the mask `which`."""
     if not (which.any() and (pose := seen.located.pose)):
         return
     records, places, moved = table.records, seen.places, rows[which]
@@ -117,12 +121,12 @@ def _take_color_samples(
 
 
 def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
-    """Add one object's evidence to another's. True if the ended one's place is the newer."""
+    """Add a merged object's evidence to the kept one's. Return whether its place is taken too."""
     kept, ended = table.records[kept_row], table.records[ended_row]
     is_newer = ended["last_seen"] > kept["last_seen"]
     is_simultaneous = kept["seen_by"] and ended["seen_by"]
     takes_place = bool(is_newer and ended["world"] != NOWHERE and not is_simultaneous)
-    if is_simultaneous:  # Each camera has to know its own side again.
+    if is_simultaneous:  # Each camera must still be able to match the side that it sees.
         squares = np.square(table.histograms[[kept_row, ended_row]])
         table.histograms[kept_row] = np.sqrt(squares.mean(axis=0))
     taken = []
@@ -160,7 +164,7 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
 
 
 def withhold_evidence(table: ObjectTable, row: int, part_row: int) -> None:
-    """Take back what `pool_evidence` has added of a part."""
+    """Subtract from `row` the evidence that `pool_evidence` has added from `part_row`."""
     for name in ("sightings", *EVIDENCE):
         table.records[name][row] -= table.records[name][part_row]
     table.sides[row] = np.maximum(table.sides[row] - table.sides[part_row], 0)
@@ -169,7 +173,10 @@ def withhold_evidence(table: ObjectTable, row: int, part_row: int) -> None:
 def _has_shrunk(
     records: np.ndarray, rows: np.ndarray, places: Places, is_leading: np.ndarray, step: float
 ) -> np.ndarray:
-    """Those found in their places but far smaller are taken for a part, until that has lasted."""
+    """Return a mask of the sightings that are in place but far smaller, and so may be parts.
+
+    The mean radii of their objects shrink a little, so that a lasting change is accepted.
+    """
     means = records["mean_radius"][rows]
     has_shrunk = is_leading & places.is_placed & (places.radii < AVERAGING.partial_radius * means)
     has_shrunk &= np.linalg.norm(places.centers - records["center"][rows], axis=1) < means
@@ -195,7 +202,7 @@ def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -
 
 
 def sides_seen(centers: np.ndarray, located: LocatedFrame) -> np.ndarray:
-    """From which of `SIDES` the camera sees each of Nx3 places. Without depth there is one."""
+    """Return which of `SIDES` the camera sees of each of Nx3 places; one side without depth."""
     if not (pose := located.depth_pose):
         return np.full(len(centers), SIDES // 2)
     towards = pose.position - centers
@@ -211,6 +218,7 @@ def _count_sightings(
     sightings: np.ndarray,
     now: Moment,
 ) -> None:
+    """Add one `_SIGHTING` record to each row's sums, in total and for the side that was seen."""
     for index, row in enumerate(rows):
         record, sighting = records[row], sightings[index]
         quality, step = sighting.quality, max(sighting.step, ROUNDING)
@@ -254,7 +262,7 @@ def _averaging_rates(
     radii: np.ndarray,
     step: float,
 ) -> np.ndarray:
-    """Each sighting's weight in its object's means: 0 for a part of it."""
+    """Return each sighting's weight in its object's means, or 0 if it shows only a part."""
     rates = np.zeros(len(rows))
     for index, row in enumerate(rows):
         record = records[row]
@@ -277,7 +285,7 @@ def _average_appearance(
     thumbnails: np.ndarray,
     rates: np.ndarray,
 ) -> None:
-    """Histograms are stored as square roots, so their squares are averaged."""
+    """Blend each row's descriptors with new ones by `rates`; histograms by their squares."""
     for index, row in enumerate(rows):
         rate = rates[index]
         for entry in range(histograms.shape[1]):

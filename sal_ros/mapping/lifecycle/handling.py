@@ -1,4 +1,4 @@
-"""Whether an object is in somebody's hand: it moves, and a person touches it."""
+"""Decides whether an object is in somebody's hand: it moves, and a person touches it."""
 
 from typing import NamedTuple
 
@@ -8,17 +8,22 @@ from sal_ros.data.observation import Observation
 
 
 class HandlingRules(NamedTuple):
-    least_contact: float = 0.1  # as in `Detection`
-    # Speeds are in its own radii a second. A hand that only passes makes it seem to move a little.
+    """Thresholds for deciding that a person has handled an object."""
+
+    least_contact: float = 0.1  # share of the outline that lies beside a person
+    # The speed is in the object's radii per second. A passing hand makes it seem to move a little.
     least_speed: float = 1.0
-    least_time: float = 0.5  # seconds of both
+    least_time: float = 0.5  # seconds of both contact and motion
 
 
 HANDLING = HandlingRules()
 
 
 def are_handled(seen: Observation, shifts: np.ndarray) -> np.ndarray:
-    """`shifts` are the metres by which the detections with a place have moved."""
+    """Return a mask of the detections that move while a person touches them.
+
+    `shifts` has the metres by which each detection that has a place has moved.
+    """
     contacts, motions, areas = np.array(
         [(each.contact, each.own_motion, each.area) for each in seen.detections]
     ).T

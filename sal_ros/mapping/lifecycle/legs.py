@@ -1,4 +1,4 @@
-"""A table's leg looks like a bottle to the frame's models, which do not see what is above it."""
+"""Finds table legs, which the per-frame models take for bottles, not seeing the top above."""
 
 from typing import NamedTuple
 
@@ -10,21 +10,22 @@ from sal_ros.geometry.box import Supports, transform
 
 
 class LegRules(NamedTuple):
-    """Lengths are metres."""
+    """Thresholds for telling a table leg from an object. Lengths are in metres."""
 
     thickest: float = 0.035  # the RMS distance of its points from its axis
-    slimness: float = 1.5  # their standard deviation along it, over that
-    clearance: float = 0.1  # of its middle below the top
+    # the least ratio of its standard deviation along the axis to that distance
+    slimness: float = 1.5
+    clearance: float = 0.1  # the least distance of its centre below the highest level plane
     table_height: float = 0.55  # What stands on a level nearer to the top is on a shelf.
-    foot: float = 0.05  # above that level
-    on_top: float = 0.02
+    foot: float = 0.05  # the most distance between its lower end and the level that it stands on
+    on_top: float = 0.02  # tolerance within which depth confirms a table top above it
 
 
 LEGS = LegRules()
 
 
 def find_legs(seen: Observation) -> np.ndarray:
-    """A mask of the detections that are thin and upright, and may have a table top over them."""
+    """Return a mask of the detections that are thin, upright, and may be under a table top."""
     is_leg = np.zeros(len(seen.detections), bool)
     supports = seen.detections[0].supports if seen.detections else None
     if not (supports and len(supports.levels) and (pose := seen.located.depth_pose)):

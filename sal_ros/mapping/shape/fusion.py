@@ -1,4 +1,4 @@
-"""An object's cloud: grown as the camera moves, carved by free space, begun anew if it moves."""
+"""Fuses sightings into an object's cloud, carves it by free space, and restarts it on motion."""
 
 import math
 from typing import NamedTuple
@@ -17,19 +17,21 @@ from sal_ros.runtime.kernel import kernel
 
 
 class FusionRules(NamedTuple):
-    """Shifts are shares of the distance between camera and object."""
+    """Thresholds for fusing sightings. Shifts are shares of the camera's distance to the object."""
 
-    still_shift: float = 0.012  # of the camera, turns included
-    new_view_shift: float = 0.12  # of the camera; a smaller one shows nothing new
-    suspect_shift: float = 0.02  # of the object's centre; beyond it the object may have moved
+    still_shift: float = 0.012  # The camera counts as still below this shift, turns included.
+    new_view_shift: float = 0.12  # A smaller shift of the camera shows nothing new.
+    suspect_shift: float = 0.02  # Beyond this shift of its centre, the object may have moved.
     on_surface: float = 0.008  # metres beyond the sensor's noise
-    most_free: float = 0.2  # of a cloud; if depth sees through more, it is in the wrong place
+    most_free: float = 0.2  # share of a cloud; if depth sees through more, it is in the wrong place
     patience: float = 0.15  # seconds for which a change must last
-    fewest_frames: int = 2  # likewise, if the camera moves: one may have a poor pose
-    same_size: float = 0.03  # by which the radii of two masks of the same part differ
-    growth: float = 1.1  # of a mask, which may have taken in a hand,
-    growth_patience: float = 1.0  # so that it has to last for so many seconds
-    # Unless so much of a sighting lies so near to another camera's or visit's box, it has moved.
+    # frames that a change must last if the camera moves, as one pose may be poor
+    fewest_frames: int = 2
+    same_size: float = 0.03  # share by which the radii of two masks of the same part may differ
+    growth: float = 1.1  # factor on a mask's radius, from which it may have taken in a hand
+    growth_patience: float = 1.0  # seconds for which such growth must last
+    # An object has moved unless the share `least_known` of a sighting lies within the shift
+    # `disagreement` of the box from another camera or visit.
     least_known: float = 0.6
     disagreement: float = 0.02
 
@@ -38,10 +40,10 @@ FUSION = FusionRules()
 
 
 class _Watch(NamedTuple):
-    """One camera's sightings."""
+    """One camera's reference sightings of an object, and how long they have been contradicted."""
 
-    fused: Sighting  # the latest that went into the cloud
-    recent: Sighting | None  # the first from where the camera is now
+    fused: Sighting  # the latest sighting that went into the cloud
+    recent: Sighting | None  # the first sighting from where the camera is now
     changed_time: float = 0.0
     changed_frames: int = 0
 
@@ -54,6 +56,8 @@ class _Watch(NamedTuple):
 
 
 class CloudFusion:
+    """Builds one object's cloud from the sightings of all cameras, and notices if it moves."""
+
     __slots__ = ("_has_one_side", "_watches", "cloud")
 
     def __init__(self, cloud: Cloud | None = None) -> None:
@@ -61,7 +65,10 @@ class CloudFusion:
         self._watches: dict[int, _Watch] = {}  # by camera
 
     def update(self, seen: Observation, index: int, is_whole: bool, is_leading: bool) -> bool:
-        """Take in the frame's detection `index`, which has a place. True if it has moved."""
+        """Fuse the frame's placed detection `index`, and return whether the object has moved.
+
+        `is_whole` and `is_leading` are the sighting's values from `Reliability`.
+        """
         now, camera = Sighting.of(seen, index), seen.located.camera_number
         if not (self.cloud and self.cloud.frame_id == now.pose.world.name):
             if is_whole:
@@ -91,6 +98,7 @@ class CloudFusion:
         return False
 
     def move(self, motion: np.ndarray, world: CoordinateFrame) -> None:
+        """Apply a 4x4 motion to the cloud and the sightings, which then lie in `world`."""
         self.cloud = self.cloud and self.cloud.transformed(motion, world.name)
         self._watches = {
             camera: _Watch(fused.moved(motion, world), recent and recent.moved(motion, world))
@@ -98,15 +106,18 @@ class CloudFusion:
         }
 
     def coarsen(self) -> None:
+        """Free memory by keeping only a few points of the cloud and of the sightings."""
         self.cloud = self.cloud and self.cloud.coarsened()
         self._watches = {
             camera: _Watch(watch.fused.thinned(), None) for camera, watch in self._watches.items()
         }
 
     def forget_cameras(self) -> None:
+        """Drop all cameras' sightings and keep the cloud, as at the start of a visit."""
         self._watches, self._has_one_side = {}, False
 
     def copy(self) -> "CloudFusion":
+        """Return an independent copy that shares the immutable cloud."""
         twin = CloudFusion(self.cloud)
         twin._watches, twin._has_one_side = {**self._watches}, self._has_one_side
         return twin
@@ -114,7 +125,7 @@ class CloudFusion:
     def _from_new_camera(
         self, now: Sighting, seen: Observation, index: int, is_whole: bool, is_leading: bool
     ) -> bool:
-        """Another camera, or an earlier visit, has made the cloud."""
+        """Handle a camera's first sighting of a cloud from another camera or an earlier visit."""
         assert self.cloud
         box, points = self.cloud.box, transform(now.pose.matrix, now.points)
         if box and box.share_of(points, FUSION.disagreement * now.distance) < FUSION.least_known:
@@ -131,7 +142,7 @@ class CloudFusion:
     def _from_same_place(
         self, recent: Sighting, now: Sighting, seen: Observation, index: int, is_whole: bool
     ) -> bool:
-        """The poses hardly err, so millimetres count."""
+        """Handle a sighting from a still camera, whose pose is exact enough to show millimetres."""
         camera = seen.located.camera_number
         watch = self._watches[camera]
         if not recent.differs_from(now):
@@ -152,7 +163,7 @@ class CloudFusion:
         if is_clear and abs(now.radius / recent.radius - 1) < FUSION.same_size:
             assert self.cloud  # It has slid along itself, which depth hardly refutes.
             self.cloud = self.cloud.transformed(now.shift_since(recent), self.cloud.frame_id)
-        if is_whole:  # Only its mask is another.
+        if is_whole:  # The object is in place, and only its mask has changed.
             self._extend(now, seen, index, is_new_view=False)
         return False
 
@@ -161,22 +172,25 @@ class CloudFusion:
         self._watches = {seen.located.camera_number: self._watch_from(now, seen)}
 
     def _watch_from(self, now: Sighting, seen: Observation) -> _Watch:
-        """What keeps moving needs no new patience in each frame."""
+        """Return the camera's state from this sighting on, keeping the duration of any change.
+
+        An object that keeps moving is then followed in every frame, without a new wait.
+        """
         watch = self._watches.get(seen.located.camera_number)
         return watch._replace(fused=now, recent=now) if watch else _Watch(now, now)
 
     def _extend(self, now: Sighting, seen: Observation, index: int, is_new_view: bool) -> None:
         assert self.cloud
         camera = seen.located.camera_number
-        # Without a new view, none may come to bear this one out.
+        # Without a new viewpoint, no later sighting may confirm these points, so they weigh more.
         weight = 1 if is_new_view else CLOUD.most_weight // 2
         old, new = self.cloud, _cloud_of(seen.detections[index], now.pose, weight)
         is_shared = bool(self._watches.keys() - {camera})
-        if is_new_view and not is_shared:  # Two cameras' sides would be drawn onto each other.
+        if is_new_view and not is_shared:  # ICP would pull two cameras' sides onto each other.
             old = old.transformed(shift_onto(old.points, new.points), old.frame_id)
         visibility = seen.located.visibility(old.points)
         is_free = visibility.gaps > FUSION.on_surface
-        if is_shared and camera != next(iter(self._watches)):  # Only the first one carves.
+        if is_shared and camera != next(iter(self._watches)):  # Only the first camera carves.
             self.cloud = old.extended(new)
         elif np.average(is_free, weights=old.weights) > FUSION.most_free:
             self._begin(now, seen, index)
@@ -199,7 +213,10 @@ def _cloud_of(detection: Detection, pose: Pose, weight: int) -> Cloud:
 
 @kernel
 def _vote(cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int) -> np.ndarray:
-    """For or against each point of a cloud, by its visibility and the detection `number`."""
+    """Return a vote for each cloud point: 1 if on detection `number`, and 0 if it is hidden.
+
+    A point gets -1 if it is in free space or on a surface outside that detection.
+    """
     votes = np.empty(len(cells), np.int64)
     for index, cell in enumerate(cells):
         is_own, is_free = cell >= 0 and labels[cell] == number, gaps[index] > FUSION.on_surface

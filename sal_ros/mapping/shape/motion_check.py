@@ -1,4 +1,4 @@
-"""One sighting's points, by which a later frame tells whether the object has moved."""
+"""Compares an earlier sighting's points with a later frame, to tell if the object has moved."""
 
 import math
 from dataclasses import dataclass
@@ -15,14 +15,17 @@ from sal_ros.runtime.kernel import kernel
 
 
 class MotionRules(NamedTuple):
-    least_shift: float = 0.003  # of its distance: the noise of a mask's centre and extent
-    pose_error: float = 0.3  # of the camera's motion in between
+    """Thresholds for deciding that an object has moved since a sighting."""
+
+    least_shift: float = 0.003  # share of the distance: the noise of a mask's centre and extent
+    pose_error: float = 0.3  # share of the camera's motion between the two frames
     off_surface: float = 0.004  # metres beyond the sensor's noise
-    most_off_surface: float = 0.008
-    covering: float = 0.04  # metres
-    least_share: float = 0.06  # of its points that depth must refute, with a still camera
-    most_share: float = 0.4  # with any
-    same_side: float = 0.24  # of its distance, within which the camera should see the same points
+    most_off_surface: float = 0.008  # the limit of `off_surface` plus the pose error, in metres
+    covering: float = 0.04  # metres behind the surface, from which a point is covered by something
+    least_share: float = 0.06  # share of the points that depth must refute, with a still camera
+    most_share: float = 0.4  # the limit of that share, however far the camera has moved
+    # share of the distance that the camera may move and see the same points
+    same_side: float = 0.24
 
 
 MOTION = MotionRules()
@@ -30,11 +33,14 @@ MOTION = MotionRules()
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
+    """One detection's points, with the pose of the camera that saw them."""
+
     pose: Pose
     points: np.ndarray  # Nx3, in the camera's frame
 
     @classmethod
     def of(cls, seen: Observation, index: int) -> "Sighting":
+        """Make the sighting of a frame's detection `index`. The frame must have a pose."""
         assert seen.located.pose
         return cls(seen.located.pose, seen.detections[index].points)
 
@@ -44,30 +50,33 @@ class Sighting:
 
     @property
     def distance(self) -> float:
+        """The distance from the camera to the points' centre, in metres."""
         return math.dist(self._moments[0], self.pose.position)
 
     @property
     def radius(self) -> float:
+        """The RMS distance of the points from their centre, in metres."""
         return self._moments[2]
 
     def shift_from(self, other: "Sighting") -> float:
+        """Return the distance between the centres of two sightings, in metres."""
         return math.dist(self._moments[0], other._moments[0])
 
     def shift_since(self, other: "Sighting") -> np.ndarray:
-        """As a 4x4 motion."""
+        """Return the 4x4 translation from the other sighting's centre to this one's."""
         motion = np.eye(4)
         motion[:3, 3] = self._moments[0] - other._moments[0]
         return motion
 
     def differs_from(self, other: "Sighting") -> bool:
-        """In place, size or orientation, by more than noise and the poses explain."""
+        """Return whether place, size or orientation differ beyond noise and pose error."""
         (_, ours, radius), (_, theirs, _) = self._moments, other._moments
         reshaping = math.dist(ours, theirs) / max(radius, 1e-6)
         allowed = MOTION.least_shift * self.distance + self._pose_error(other.pose) / 2
         return max(self.shift_from(other), reshaping) > allowed
 
     def is_refuted(self, seen: Observation, index: int) -> bool:
-        """Whether the frame's depth shows that the object of its detection `index` has moved."""
+        """Return whether the depth shows that the object of detection `index` has moved since."""
         pose = seen.located.pose
         assert pose
         error = self._pose_error(pose)
@@ -79,14 +88,17 @@ class Sighting:
             math.dist(pose.position, self.pose.position) < MOTION.same_side * self.distance
         )
         needed = min(MOTION.least_share + error / max(self.radius, 1e-6), MOTION.most_share)
-        # Only a few, and far before the others, are fingers that the mask has taken in.
+        # Covered points count only if they are the majority. A few are behind fingers that the mask
+        # has taken in.
         buried += covered * (2 * covered > len(self.points))
         return free + buried * is_same_side > needed * len(self.points)
 
     def moved(self, motion: np.ndarray, world: CoordinateFrame) -> "Sighting":
+        """Return the sighting with its pose moved by a 4x4 motion into `world`."""
         return Sighting(Pose(motion @ self.pose.matrix, world), self.points)
 
     def thinned(self) -> "Sighting":
+        """Return the sighting with at most `SAMPLES` of its points."""
         return Sighting(self.pose, self.points[:: len(self.points) // SAMPLES + 1].copy())
 
     def _pose_error(self, later: Pose) -> float:
@@ -95,7 +107,7 @@ class Sighting:
 
 @kernel
 def _moments(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """In the world: the mean of Nx3 points, their flat covariance matrix, and their RMS radius."""
+    """Return the world mean, flattened covariance and RMS radius of Nx3 camera points."""
     mean, covariance, point = np.zeros(3), np.zeros(9), np.empty(3)
     for index in range(len(points)):
         x, y, z = points[index, 0], points[index, 1], points[index, 2]
@@ -115,7 +127,7 @@ def _moments(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _off_surface(
     cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int, least_gap: float
 ) -> tuple[int, int, int]:
-    """How many points are seen through, just behind the detection `number`, and far behind it."""
+    """Count the points that are seen through, just behind detection `number`, and far behind."""
     free = buried = covered = 0
     for index, cell in enumerate(cells):
         free += gaps[index] > least_gap

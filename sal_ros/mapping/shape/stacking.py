@@ -9,13 +9,14 @@ from sal_ros.data.cloud import Cloud
 
 
 class StackingRules(NamedTuple):
-    """Lengths are metres."""
+    """Thresholds for deciding that one object rests on another. Lengths are in metres."""
 
-    least_lift: float = 0.015  # of its foot over the other's; with less, both stand on one plane
-    gap: float = 0.035  # between its foot and the other's surface, which the depth blurs
-    margin: float = 0.04  # around its footprint, since what it covers cannot be seen
-    fewest_points: int = 4  # of that surface, on either side
-    stray_share: float = 0.02  # of its points, which may lie below its foot
+    # of the upper base over the lower; with less, both stand on one plane
+    least_lift: float = 0.015
+    gap: float = 0.035  # between the upper base and the lower surface, which the depth blurs
+    margin: float = 0.04  # around the upper footprint, since what it covers cannot be seen
+    fewest_points: int = 4  # of the lower surface, on each of two opposite sides
+    stray_share: float = 0.02  # share of the upper object's points that may lie below its base
 
 
 STACKING = StackingRules()
@@ -28,7 +29,7 @@ class Stacking:
         self._clouds = clouds
 
     def support_of(self, id: int) -> int | None:
-        """The highest of those that bear the candidate."""
+        """Return the id of the highest candidate that this one rests on, or None."""
         cloud = self._clouds.get(id)
         if not (cloud and cloud.supports and (box := cloud.box)):
             return None
@@ -45,7 +46,7 @@ class Stacking:
 
     @cached_property
     def _spheres(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Ids, and the centres and radii of spheres around their boxes."""
+        """The ids, and the centres and radii of the spheres around their boxes."""
         boxes = {id: cloud.box for id, cloud in self._clouds.items() if cloud.box}
         centers = np.array([box.center for box in boxes.values()])
         radii = np.linalg.norm([box.size for box in boxes.values()], axis=1) / 2
@@ -53,11 +54,11 @@ class Stacking:
 
 
 def _foot_if_under(lower: Cloud, upper: Cloud) -> float | None:
-    """The height of the lower one's foot, counted from the upper one's, if it bears that."""
+    """Return the height of the lower base relative to the upper; None if it is no support."""
     below, box = lower.box, upper.box
     if not (below and box and lower.frame_id == upper.frame_id):
         return None
-    # Not the box's own foot, which is drawn down to a table if that is near.
+    # The box's own base will not do, because it is extended down to a table that is near.
     up = box.rotation[:, 2]
     base = box.center + up * np.quantile((upper.points - box.center) @ up, STACKING.stray_share)
     foot = ((below.corners - base) @ up).min()
@@ -68,6 +69,6 @@ def _foot_if_under(lower: Cloud, upper: Cloud) -> float | None:
     reach = (*box.size[:2] / 2 + STACKING.margin, STACKING.gap)
     offsets = (lower.points - base) @ box.rotation
     touching = offsets[(abs(offsets) < reach).all(axis=1), :2]
-    # What bears it shows on two opposite sides; a neighbour on one only.
+    # A support shows on two opposite sides, and a neighbour on only one.
     sides = [(sign * touching > box.size[:2] / 4).sum(axis=0) for sign in (-1, 1)]
     return float(foot) if np.min(sides, axis=0).max() >= STACKING.fewest_points else None

@@ -1,4 +1,4 @@
-"""Without depth, given poses and intrinsics place an object where the rays towards it meet."""
+"""Places an object without depth, where the rays towards it from known poses meet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,34 +12,39 @@ from sal_ros.geometry.box import Box
 
 
 class TriangulationRules(NamedTuple):
-    """Angles are radians."""
+    """Thresholds for triangulating an object. Angles are in radians."""
 
     spacing: float = 0.02  # between a ray and the last one that was kept
     most_rays: int = 24
     fewest_rays: int = 4
     least_parallax: float = 0.06  # the rays' deviation from their mean direction
-    pose_error: float = 0.01  # by which a ray may miss, beyond
-    miss_share: float = 0.5  # of the object's radius
-    least_agreeing: float = 0.7  # of the rays; with fewer it has moved, or they are of several
+    pose_error: float = 0.01  # A ray may miss the centre by this angle, plus `miss_share`.
+    miss_share: float = 0.5  # share of the object's angular radius
+    least_agreeing: float = 0.7  # share of the rays; with fewer, it has moved or is several objects
 
 
 TRIANGULATION = TriangulationRules()
 
 
 class Ray(NamedTuple):
+    """The line of sight to an object in one frame, in world coordinates."""
+
     origin: np.ndarray
     direction: np.ndarray  # to the middle of the mask's 2D box
-    up: np.ndarray  # the image's
-    size: np.ndarray  # the width and height of that box, at a distance of one
+    up: np.ndarray  # the direction of the image's top
+    size: np.ndarray  # the width and height of the 2D box, at a distance of one metre
 
 
 @dataclass(frozen=True)
 class Bearings:
+    """The rays towards one object, and the box that was triangulated from them."""
+
     world: str = ""
     rays: tuple[Ray, ...] = ()
     box: Box | None = None  # rough, and as deep as it is wide
 
     def with_sighting(self, detection: Detection, located: LocatedFrame) -> "Bearings":
+        """Return the bearings with the detection's ray added, if that ray tells anything new."""
         pose, camera = located.pose, located.frame.camera
         if not (pose and camera) or detection.is_truncated:
             return self
@@ -98,6 +103,6 @@ def _triangulate(rays: tuple[Ray, ...], world: str) -> Box | None:
 
 
 def _upright_axes(up: np.ndarray) -> np.ndarray:
-    """The world's own, with z along the one that is most nearly up in the images."""
+    """Return the world's axes, reordered so that z is the one nearest to `up`."""
     axis = int(np.abs(up).argmax())
     return np.roll(np.eye(3), 2 - axis, axis=1) * (1, np.sign(up[axis]), np.sign(up[axis]))
