@@ -13,7 +13,7 @@ from sal_ros.config import Config
 from sal_ros.data.frame import Frame
 from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.geometry.calibration import Calibration
-from sal_ros.io.geometry.checks import FIRST_LOOKS, PERIOD, GeometryCheck
+from sal_ros.io.geometry.checks import FIRST_CHECKS, PERIOD, GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit
 
 # A warning is given if a larger share of the frames has no pose. A few frames may lack one, since
@@ -120,8 +120,8 @@ class Source(abc.ABC):
             else:
                 geometry.add(frame)
                 self._refuse(geometry.image_fault, geometry.pose_fault)
-                if doubt := geometry.pose_doubt:
-                    self.warn(doubt)
+                if warning := geometry.pose_warning:
+                    self.warn(warning)
                 posed[frame.pose is not None] += 1
                 yield Reading(frame, entry.source_name, restarts and has_frames)
                 has_frames, restarts = True, False
@@ -148,8 +148,8 @@ class Source(abc.ABC):
         """Check the first frames, so that wrong images, depth or poses are refused before a run."""
         check = self._look_ahead(PERIOD)
         self._refuse(check.image_fault)
-        self._refuse(check.unit_doubt, check.pose_fault)
-        if self.has_poses and not check.is_settled and 0 < (self.frame_count or 0) <= FIRST_LOOKS:
+        self._refuse(check.unit_fault, check.pose_fault)
+        if self.has_poses and not check.is_settled and 0 < (self.frame_count or 0) <= FIRST_CHECKS:
             # A short sequence may be so sparse that only neighbouring frames overlap.
             self._refuse(self._look_ahead(period=1).pose_fault)
         check.restart()
@@ -162,7 +162,7 @@ class Source(abc.ABC):
         with contextlib.suppress(InputError):  # `readings` will meet the same error later.
             for entry in self._in_span():
                 is_faulty = check.image_fault or check.pose_fault
-                if check.is_settled or is_faulty or attempts == FIRST_LOOKS:
+                if check.is_settled or is_faulty or attempts == FIRST_CHECKS:
                     break
                 if entry.stamp_ns is not None and check.is_due(entry.stamp_ns):
                     attempts += 1
@@ -190,8 +190,8 @@ class Source(abc.ABC):
 
 def summarise(facts: dict[str, str]) -> str:
     """Return one line with the depth, unit, intrinsics and poses among a source's facts."""
-    told = [name for name in ("depth", "unit", "intrinsics", "poses") if name in facts]
-    return "; ".join(f"{name}: {facts[name]}" for name in told) + "."
+    shown_facts = [name for name in ("depth", "unit", "intrinsics", "poses") if name in facts]
+    return "; ".join(f"{name}: {facts[name]}" for name in shown_facts) + "."
 
 
 def describe_calibration(calibration: Calibration | None, origin: str) -> str:

@@ -52,14 +52,14 @@ class Video:
         self.path, self._with_hidden = path, with_hidden
         self.losses: list[str] = []  # complete after reading
         with self._open() as container:
-            stream = self._colour_stream(container)
+            stream = self._color_stream(container)
             check_image_size(stream.width, stream.height)
             self.has_depth_track = any(map(_is_depth, container.streams.video))
             rate = float(stream.average_rate or stream.guessed_rate or 0)
             self.fps = rate if 0 < rate < 1000 else None
             self.frame_count = _frame_count(container, stream)
         with self._open() as container:
-            first = next(filter(None, _Decoding(container, self._colour_stream(container))), None)
+            first = next(filter(None, _Decoding(container, self._color_stream(container))), None)
         if first is None:
             raise self._unreadable()
         self.is_hdr = first.color_trc in HDR_TRANSFERS
@@ -72,13 +72,13 @@ class Video:
         period = round(1e9 / (self.fps or usual_fps))
         convert, origin, stamp, count = _Converter(self.orientation), None, -period, 0
         with self._open() as container:
-            stream = self._colour_stream(container)
+            stream = self._color_stream(container)
             decoding = _Decoding(container, stream)
             for frame in decoding:
                 ticks = frame.pts if decoding.has_true_pts else frame.dts
-                told = None if ticks is None else round(ticks * stream.time_base * 10**9)
-                origin = told if origin is None else origin
-                since = -period if told is None or origin is None else told - origin
+                stated_ns = None if ticks is None else round(ticks * stream.time_base * 10**9)
+                origin = stated_ns if origin is None else origin
+                since = -period if stated_ns is None or origin is None else stated_ns - origin
                 stamp = since if since > stamp else stamp + period
                 count += 1
                 yield VideoFrame(decoding.number, stamp, functools.partial(convert, frame))
@@ -100,7 +100,7 @@ class Video:
                 raise
             raise self._unreadable() from error
 
-    def _colour_stream(self, container: Any) -> Any:
+    def _color_stream(self, container: Any) -> Any:
         streams = [
             stream
             for stream in container.streams.video

@@ -30,7 +30,7 @@ def _words(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
 
 
-_BY_PRODUCT = _words(
+_AUXILIARY_IMAGE = _words(
     "ir|infra|infrared|amplitude|confidence|disparity|fisheye|thermal|mask|labels?"
     "|segmentation|instances?|saliency|overlay|debug|dbg"
 )
@@ -91,7 +91,7 @@ def _first_infos(bag: Bag) -> dict[str, Any]:
 def _is_named_depth(name: str) -> bool:
     """Judge a topic by its last keyword: `depth/color` is colour, and so is `rgb_to_depth`."""
     *others, last = _DEPTH.split(re.sub(r"_to_[a-z]+", "", name))
-    return bool(others) and not _COLOR.search(last) and not _BY_PRODUCT.search(last)
+    return bool(others) and not _COLOR.search(last) and not _AUXILIARY_IMAGE.search(last)
 
 
 def _is_depth(name: str, image: Any) -> bool:
@@ -100,7 +100,7 @@ def _is_depth(name: str, image: Any) -> bool:
         return bool(_DEPTH.search(posixpath.basename(stream)))
     if name.endswith("/compressedDepth"):
         return True
-    if _BY_PRODUCT.search(name.lower().rpartition("depth")[2]):
+    if _AUXILIARY_IMAGE.search(name.lower().rpartition("depth")[2]):
         return False
     if encoding == "mono16":  # This encoding may be depth or a grey picture.
         return bool(_DEPTH.search(name))
@@ -146,7 +146,11 @@ def _refuse_unused_depth(bag: Bag, color: str, colors: list[str], problems: dict
 
 def _may_be_depth(bag: Bag, name: str) -> bool:
     """Return whether a topic such as `range` decodes as depth, from a camera and not a lidar."""
-    if not _RANGE.search(name) or _BY_PRODUCT.search(name) or _problem(bag, name, decode_depth):
+    if (
+        not _RANGE.search(name)
+        or _AUXILIARY_IMAGE.search(name)
+        or _problem(bag, name, decode_depth)
+    ):
         return False
     image = bag.first(name)
     return getattr(image, "width", 0) <= WIDEST_CAMERA * getattr(image, "height", 0)
@@ -157,8 +161,8 @@ def _unread_depth(bag: Bag, topic: Topic) -> str:
     if topic.type == CLOUD_TYPE:
         cloud = bag.first(topic.name)
         is_organised = cloud and cloud.height > 1 and cloud.width <= WIDEST_CAMERA * cloud.height
-        is_camera_s = cloud and (is_organised or _DEPTH.search(topic.name))
-        return "It is a point cloud." if is_camera_s else ""
+        is_from_camera = cloud and (is_organised or _DEPTH.search(topic.name))
+        return "It is a point cloud." if is_from_camera else ""
     is_named_so = _PICTURE_TYPE.search(topic.type) and _is_named_depth(topic.name)
     if not (is_named_so or _DEPTH_TYPE.search(topic.type)):
         return ""
@@ -187,7 +191,7 @@ def _choose_color(names: list[str], images: dict[str, Any]) -> str:
         )
     names = _prefer(names, lambda name: not _is_named_depth(name))
     names = _prefer(names, lambda name: not _RANGE.search(name) or bool(_COLOR.search(name)))
-    names = _prefer(names, lambda name: not _BY_PRODUCT.search(name))
+    names = _prefer(names, lambda name: not _AUXILIARY_IMAGE.search(name))
     names = _prefer(names, lambda name: not _TO_DEPTH.search(name))  # Those have the depth's holes.
     names = _prefer(names, lambda name: not _STEREO.search(name))
     if (

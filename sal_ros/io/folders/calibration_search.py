@@ -57,9 +57,9 @@ def with_calibration(layout: Layout, folder: Path, elsewhere: list[Path]) -> Lay
     named = [file for file in of_color if _is_named(file, folder) and file not in lenses]
     depth = _readable(file for file in of_depth if not says_registered(file.stem))
     file = (
-        _the_colour_cameras(named)
-        or _the_colour_cameras(elsewhere)
-        or _the_colour_cameras([*_readable(of_color)])
+        _color_camera_file(named)
+        or _color_camera_file(elsewhere)
+        or _color_camera_file([*_readable(of_color)])
     )
     if not file:
         return layout
@@ -124,7 +124,7 @@ def _readable(files: Iterable[Path]) -> dict[Path, Calibration]:
     return found
 
 
-def _the_colour_cameras(files: list[Path]) -> Path | None:
+def _color_camera_file(files: list[Path]) -> Path | None:
     files = [file for file in files if file.stem.lower() == "camera_info"] or files
     files = [file for file in files if role_and_key(file.stem)[0] == "color"] or files
     if not files:

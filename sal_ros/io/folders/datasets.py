@@ -47,7 +47,8 @@ class Dataset:
     """A known folder format: how to recognise and read it, and its defaults."""
 
     name: str
-    mark: str  # a regular expression that the lower-case FOLDER/ENTRY of some entry must match
+    # The lower-case FOLDER/ENTRY of some entry must match this regular expression.
+    entry_pattern: str
     # A unit without an origin is checked against the depth, since other data uses the layout too.
     unit: DepthUnit | None = None
     calibration: Calibration | None = None  # the default for a folder without intrinsics
@@ -68,14 +69,14 @@ def _seven_scenes(layout: Layout, folder: Path) -> Layout:
         return dataclasses.replace(layout, files=frames)  # 3DMatch's other scenes are registered.
     return dataclasses.replace(
         layout,
-        files=[f._replace(pose=f.pose and functools.partial(_of_color, f.pose)) for f in frames],
+        files=[f._replace(pose=f.pose and functools.partial(_color_pose, f.pose)) for f in frames],
         calibration=KINECT_COLOR,
         calibration_origin="a Kinect's nominal ones",
         depth_camera=DepthCamera(KINECT_DEPTH, KINECT_DEPTH_TO_COLOR, "a Kinect's geometry"),
     )
 
 
-def _of_color(depth_pose: Callable[[], np.ndarray | None]) -> np.ndarray | None:
+def _color_pose(depth_pose: Callable[[], np.ndarray | None]) -> np.ndarray | None:
     pose = depth_pose()
     return None if pose is None else pose @ np.linalg.inv(KINECT_DEPTH_TO_COLOR)
 
@@ -123,7 +124,7 @@ DATASETS = (
     Dataset(
         "TUM RGB-D",
         r".*/rgb\.txt",
-        DepthUnit(1 / 5000, rival=MILLIMETRE),
+        DepthUnit(1 / 5000, alternative=MILLIMETRE),
         Calibration(Camera(525, 525, 319.5, 239.5), VGA),
         frames=listed_layout,
     ),
@@ -160,7 +161,7 @@ DATASETS = (
     Dataset(
         "Replica",
         r".*/traj\.txt",
-        DepthUnit(1 / 6553.5, rival=MILLIMETRE),
+        DepthUnit(1 / 6553.5, alternative=MILLIMETRE),
         Calibration(Camera(600, 600, 599.5, 339.5), (1200, 680)),
         calibration_file="../cam_params.json",
         frames=_replica,
@@ -195,7 +196,9 @@ def recognise(folder: Path) -> tuple[Dataset, Layout] | None:
     own_name = folder.resolve().name
     names = [f"{own_name}/{entry.name}".lower() for entry in folder.iterdir()]
     for dataset in DATASETS:
-        found = next(filter(None, map(re.compile(dataset.mark, re.DOTALL).fullmatch, names)), None)
+        found = next(
+            filter(None, map(re.compile(dataset.entry_pattern, re.DOTALL).fullmatch, names)), None
+        )
         if found and (layout := dataset.frames(folder)):
             pose_file = dataset.pose_file.format(*found.groups())
             return dataclasses.replace(dataset, pose_file=pose_file), layout

@@ -145,17 +145,17 @@ def _lookalikes(
 def _depth_beside(path: Path) -> Iterator[Path]:
     """Yield the depth beside a path such as `scan/rgb`, `scan/rgb.mp4` or `scan/rgb/7.png`."""
     role, key = role_and_key(path.stem)
-    is_colour = role_of_folder(path.stem) == "color" or path.stem.lower() == "video"
+    is_color = role_of_folder(path.stem) == "color" or path.stem.lower() == "video"
     for entry in visible_entries(path.parent):
         its_role, its_key = role_and_key(entry.stem)
-        is_partner = its_key == key or (is_colour and not its_key)
+        is_partner = its_key == key or (is_color and not its_key)
         is_usable = any(entry.iterdir()) if its_role == "depth" and entry.is_dir() else True
         if its_role == "depth" != role and is_partner and is_usable:
             yield entry
     if path.is_dir():
         keys = frame_keys(images_in(path))
         for home in folders_in(path.parent):
-            may_be = is_named_depth(home.name) or (is_colour and not role_of_folder(home.name))
+            may_be = is_named_depth(home.name) or (is_color and not role_of_folder(home.name))
             if may_be and home != path and os.access(home, os.R_OK) and is_depth_of(home, keys):
                 yield home
     if role_of_folder(path.parent.name) == "color":

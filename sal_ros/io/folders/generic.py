@@ -39,7 +39,12 @@ def generic_layout(folder: Path, counts_hidden: bool = False) -> Layout | None:
     Set `counts_hidden` if the depth images beside a video are known to be numbered from 0, and to
     include the frames that an edit list hides.
     """
-    home = _sub_folder(folder, "color") or _grey_folder(folder) or _partner(folder) or folder
+    home = (
+        _sub_folder(folder, "color")
+        or _grey_folder(folder)
+        or _folder_with_depth_sibling(folder)
+        or folder
+    )
     depths = find_depth(folder, home)
     colors = _colors_in(home, {*depths})
     if len(colors) <= COVER_IMAGES and len(colors) < len(depths) and (video := _video_in(folder)):
@@ -113,7 +118,7 @@ def _grey_folder(folder: Path) -> Path | None:
     return next((entry for entry in found if entry.is_dir()), None)
 
 
-def _partner(folder: Path) -> Path | None:
+def _folder_with_depth_sibling(folder: Path) -> Path | None:
     """Return the one folder, such as `left` or `color_0`, with its depth in a sibling folder."""
     homes = [home for home in folders_in(folder) if role_of_folder(home.name) != "label"]
     depths = [home for home in homes if is_named_depth(home.name)]

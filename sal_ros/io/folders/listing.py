@@ -16,7 +16,7 @@ _FOLDER_WORDS = {
 }
 # "Image" and "frame" tell nothing in a file's name: depth files are called that too.
 _FILE_WORDS = {**_FOLDER_WORDS, "color": r"colou?r|rgb"}
-_UNTELLING = {
+_FILLER_WORDS = {
     *("image", "img", "frame", "map", "pose", "intrinsic", "intrinsics", "cam", "camera"),
     *("c", "d", "dep", "dpt"),
 }
@@ -94,7 +94,9 @@ def role_and_key(stem: str) -> tuple[str | None, str]:
     for candidate, words in _FILE_WORDS.items():
         rest, count = re.subn(rf"(?<![a-z])({words})(image|img)?(?![a-z])", " ", rest)
         role = role or (candidate if count else None)
-    parts = [part for part in re.findall(rf"{_NUMBER}|[^\W\d_]+", rest) if part not in _UNTELLING]
+    parts = [
+        part for part in re.findall(rf"{_NUMBER}|[^\W\d_]+", rest) if part not in _FILLER_WORDS
+    ]
     return role, re.sub(r"(?<=[^\W\d]) (?=[^\W\d])|(?<![\d.])0+(?=\d)", "", " ".join(parts))
 
 

@@ -31,7 +31,7 @@ _LIST = re.compile(
 )
 _SUGGESTIVE = re.compile("pose|traj|extrinsic|odom|transforms|ground_?truth.txt|freiburg|w2c|2cam")
 SPARE_POSES = 2  # poses that a recorder may write after its last image
-_WAY_OUT = "or use --no-poses to have the motion estimated."
+_NO_POSES_REMEDY = "or use --no-poses to have the motion estimated."
 
 
 def with_poses(layout: Layout, folder: Path, path: Path | None, columns: str = "") -> Layout:
@@ -84,7 +84,7 @@ def _list_in(folder: Path) -> Path | None:
     if len(found) > 1:
         raise InputError(
             f"Both {found[0]} and {found[1].name} look like the camera's poses. Rename one, "
-            + _WAY_OUT
+            + _NO_POSES_REMEDY
         )
     return found[0] if found else None
 
@@ -130,7 +130,7 @@ def _by_time(
         raise InputError(
             f"{path} has no pose at the time of any image: its first is "
             f"{(min(entries) - stamps[0]) / 1e9:+.3f} s from theirs. Put both on one clock, "
-            + _WAY_OUT
+            + _NO_POSES_REMEDY
         )
     return [
         files._replace(pose=functools.partial(trajectory.at, stamp))
@@ -175,5 +175,5 @@ def _places_by_order(
         return list(numbers)
     raise InputError(
         f"{path} has {count} poses for {len(frames)} frames, the last being {frames[-1].name}. "
-        f"Give one for each, name the images by the poses' times, {_WAY_OUT}"
+        f"Give one for each, name the images by the poses' times, {_NO_POSES_REMEDY}"
     )

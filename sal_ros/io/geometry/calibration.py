@@ -141,8 +141,8 @@ def camera_of_matrices(
 
     K describes the raw image and P the rectified one, but some drivers fill in only one.
     """
-    raw, straight = (matrix, 3, () if rectified else tuple(distortion)), (projection, 4, ())
-    for numbers, columns, lens in [straight, raw] if rectified else [raw, straight]:
+    raw, undistorted = (matrix, 3, () if rectified else tuple(distortion)), (projection, 4, ())
+    for numbers, columns, lens in [undistorted, raw] if rectified else [raw, undistorted]:
         if len(numbers) == 3 * columns:
             rows = np.reshape(numbers, (3, columns))[:, :3]
             if is_transposed(rows):

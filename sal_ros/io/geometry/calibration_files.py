@@ -47,7 +47,7 @@ _KEYS = {
 }
 _STREAM = re.compile("colou?r|rgb|depth")
 # These sections may state the recording's depth unit, whereas one such as `model` does not.
-_OF_THE_RECORDING = re.compile("^$|cam|depth|rgbd|sensor|data")
+_RECORDING_SECTION = re.compile("^$|cam|depth|rgbd|sensor|data")
 _NAMED_UNITS = {"mm": 0.001, "millimeters": 0.001, "millimetres": 0.001, "cm": 0.01}
 _NUMBER = r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?"
 FEWEST_UNITS_A_METRE = 50
@@ -141,7 +141,7 @@ def read_depth_scale(path: Path) -> float:
     the value tells which is meant, and a 1 is ignored because it may be a mere default.
     """
     for name, fields in _sections(_content(path)):
-        if not (_is_camera(fields) or _OF_THE_RECORDING.search(name)):
+        if not (_is_camera(fields) or _RECORDING_SECTION.search(name)):
             continue
         either, length = (_number(fields.get(key)) for key in ("depth_scale", "depth_unit"))
         per_metre = either or _number(fields.get("scale")) * _is_camera(fields)

@@ -7,7 +7,7 @@ from sal_ros.preprocessing.checks.metric_depth import MetricDepthCheck
 from sal_ros.preprocessing.checks.stereo_pair import StereoPairCheck
 
 PERIOD = 190_000_000  # ns between the frames that are checked
-FIRST_LOOKS = 50  # frames that are checked at that period even if the camera stands still
+FIRST_CHECKS = 50  # frames that are checked at that period even if the camera stands still
 IDLE_PERIOD = 2_000_000_000  # ns between later checks, while the poses show no motion
 
 
@@ -25,7 +25,7 @@ class GeometryCheck:
         period: int = PERIOD,
     ) -> None:
         self.unit, self._period = unit, period
-        self._looks = 0
+        self._checked_frames = 0
         self._unit_check = unit and UnitCheck(unit)
         self._metric_check = MetricDepthCheck() if unit and check_images else None
         self._stereo_check = StereoPairCheck() if check_images else None
@@ -48,9 +48,9 @@ class GeometryCheck:
         )
 
     @property
-    def unit_doubt(self) -> str | None:
+    def unit_fault(self) -> str | None:
         """The message for an assumed depth unit that gives no ordinary scene."""
-        return self._unit_check.doubt if self._unit_check else None
+        return self._unit_check.fault if self._unit_check else None
 
     @property
     def pose_fault(self) -> str | None:
@@ -62,9 +62,9 @@ class GeometryCheck:
         )
 
     @property
-    def pose_doubt(self) -> str | None:
+    def pose_warning(self) -> str | None:
         """The message for poses that do not fit, where things that move could be the cause."""
-        return self._pose_check.doubt if self._pose_check else None
+        return self._pose_check.warning if self._pose_check else None
 
     def is_due(self, stamp: int, period: int = 0) -> bool:
         """Return whether enough time has passed to check a frame with this stamp in ns."""
@@ -78,10 +78,10 @@ class GeometryCheck:
         if not self.is_due(stamp):
             return
         poses = self._pose_check if frame.pose is not None and frame.camera else None
-        is_idle = self._looks >= FIRST_LOOKS and not (poses and poses.has_moved(frame))
+        is_idle = self._checked_frames >= FIRST_CHECKS and not (poses and poses.has_moved(frame))
         if is_idle and not self.is_due(stamp, IDLE_PERIOD):
             return
-        self._last_stamp, self._looks = stamp, self._looks + 1
+        self._last_stamp, self._checked_frames = stamp, self._checked_frames + 1
         if self._stereo_check:
             self._stereo_check.add(frame.color)
         for check in (self._unit_check, self._metric_check):
@@ -103,4 +103,4 @@ class GeometryCheck:
         """Decide with the evidence so far, since no further frames will come."""
         self._is_final = True
         if self._pose_check:
-            self._pose_check.judge(is_final=True)
+            self._pose_check.update_contradiction(is_final=True)

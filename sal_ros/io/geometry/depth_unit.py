@@ -27,7 +27,7 @@ FLOAT_MEDIANS = (PLAUSIBLE_DEPTH[0], 20.0)  # metres; floats in other units are 
 STEPS_PER_SQUARE = (0.001, 0.005)
 FEWEST_LEVELS = 20  # distinct depth values that are needed to measure the steps
 SAMPLE_PIXELS = 20_000
-FRAMES_JUDGED = 3
+FRAMES_CHECKED = 3
 
 
 class DepthUnit(NamedTuple):
@@ -35,7 +35,7 @@ class DepthUnit(NamedTuple):
 
     metres: float
     origin: str = ""  # what states the unit; empty if it is only assumed
-    rival: float = 0.0  # another unit in metres that such input often has, or 0
+    alternative: float = 0.0  # another unit in metres that such input often has, or 0
 
     @classmethod
     def usual(cls, is_float: bool) -> "DepthUnit":
@@ -130,23 +130,26 @@ class UnitCheck:
 
     def __init__(self, unit: DepthUnit) -> None:
         self._unit = unit
-        self._profiles: deque[_Profile] = deque(maxlen=FRAMES_JUDGED)
+        self._profiles: deque[_Profile] = deque(maxlen=FRAMES_CHECKED)
         self.is_settled = bool(unit.origin)
-        self.doubt: str | None = None
+        self.fault: str | None = None
 
     def add(self, depth: np.ndarray) -> None:
         """Check one more depth image in metres, and update `fault` and `is_settled`."""
         if self.is_settled or not (profile := _Profile.of(depth, self._unit)):
             return
         self._profiles.append(profile)
-        self.doubt = self._doubt(_Profile(*np.median(self._profiles, axis=0)))
-        self.is_settled = not self.doubt and len(self._profiles) == FRAMES_JUDGED
+        self.fault = self._fault_of(_Profile(*np.median(self._profiles, axis=0)))
+        self.is_settled = not self.fault and len(self._profiles) == FRAMES_CHECKED
 
-    def _doubt(self, profile: _Profile) -> str | None:
+    def _fault_of(self, profile: _Profile) -> str | None:
         unit, likely = self._unit, profile.likely_units()
-        rivals = {unit.rival, MILLIMETRE / profile.divisor if profile.divisor > 1 else 0}
-        is_rivalled = unit.metres != 1 and bool(rivals & {*likely} - {unit.metres})
-        if profile.is_ordinary(unit.metres) and not is_rivalled:
+        alternatives = {
+            unit.alternative,
+            MILLIMETRE / profile.divisor if profile.divisor > 1 else 0,
+        }
+        is_ambiguous = unit.metres != 1 and bool(alternatives & {*likely} - {unit.metres})
+        if profile.is_ordinary(unit.metres) and not is_ambiguous:
             return None
         return (
             f"Nothing states the depth unit, and the usual {1000 * unit.metres:g} mm is doubtful: "

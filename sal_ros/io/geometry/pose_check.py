@@ -24,11 +24,12 @@ from sal_ros.preprocessing.checks.freeze import sampled_rows
 from sal_ros.preprocessing.checks.reprojection import depth_agreement
 
 FEWEST_INLIERS = 20
-FEWEST_WITNESSES = 10  # So many features that follow only the given motion clear the poses.
+FEWEST_GIVEN_INLIERS = 10  # So many features that follow only the given motion clear the poses.
 # If the poses stand still, the measured motion must fit this much better, because a thing that is
 # moved past a bare wall looks just like a moving camera.
 FIXED_CAMERA_ODDS = 1.1
-BORNE_OUT = 0.9  # If this share of the depth follows the given motion, that may be right.
+# If this share of the depth follows the given motion, that may be right.
+AGREEING_DEPTH_SHARE = 0.9
 INLIER_ANGLE = 0.008  # radians
 
 # Motions are measured in radians: the rotation, plus the translation over the scene's distance.
@@ -38,7 +39,7 @@ ERROR_FLOOR = 0.02
 ERROR_SHARE = 0.4  # of the motion; far above odometry's error, and below a wrong convention's
 SHORTEST_SHIFT = 0.04  # The length of a shorter translation is too noisy to compare.
 MOST_STRETCH = 1.7  # the largest allowed ratio between given and measured translation lengths
-STEPS_JUDGED = 5
+STEPS_KEPT = 5
 STEPS_TO_DECIDE = 3
 TURNS_TO_DECIDE = 10  # agreeing steps that suffice if the camera only turns, and so shows no scale
 # So many image pairs must agree with the poses: fewer if no other convention fits, more if one
@@ -51,7 +52,7 @@ _GENERAL_ADVICE = (
 )
 
 
-class _Keyframe:
+class _PosedFrame:
     def __init__(self, frame: Frame) -> None:
         assert frame.camera and frame.pose is not None
         self.frame, self.camera, self.pose = frame, frame.camera, frame.pose
@@ -60,7 +61,7 @@ class _Keyframe:
     def features(self) -> Features:
         return Features.of(self.frame.color)
 
-    def matches(self, later: "_Keyframe") -> Matches:
+    def matches(self, later: "_PosedFrame") -> Matches:
         pixels, later_pixels = self.features.matches(later.features)
         (x, y), depth = np.rint(pixels).astype(int).T, self.frame.depth
         depths = np.full(len(x), np.nan) if depth is None else depth[y, x]
@@ -108,17 +109,17 @@ class PoseCheck:
 
     def __init__(self) -> None:
         self.contradiction: str | None = None
-        self._keyframe: _Keyframe | None = None
+        self._reference: _PosedFrame | None = None
         self._last_rows = b""
         self._vote = ConventionVote()
-        self._steps: deque[_Step] = deque(maxlen=STEPS_JUDGED)
+        self._steps: deque[_Step] = deque(maxlen=STEPS_KEPT)
         self._agreeing_steps = self._agreeing_shifts = 0
 
     @property
     def is_settled(self) -> bool:
         """True once the poses have agreed with the images, and no other convention has."""
-        vote, has_depth = self._vote, self._keyframe and self._keyframe.frame.depth is not None
-        if self.contradiction or (vote.has_rivals and vote.agreeing_pairs < MOST_PAIRS):
+        vote, has_depth = self._vote, self._reference and self._reference.frame.depth is not None
+        if self.contradiction or (vote.is_ambiguous and vote.agreeing_pairs < MOST_PAIRS):
             return False
         if has_depth:
             return self.confirms_scale or self._agreeing_steps >= TURNS_TO_DECIDE
@@ -130,9 +131,9 @@ class PoseCheck:
         return self._agreeing_shifts >= STEPS_TO_DECIDE
 
     @property
-    def doubt(self) -> str | None:
+    def warning(self) -> str | None:
         """The message for poses that do not fit, where no depth tells what has moved."""
-        if not (self._keyframe and self._keyframe.frame.depth is None):
+        if not (self._reference and self._reference.frame.depth is None):
             return None
         is_doubtful = self._vote.is_unexplained and not self.contradiction
         text = f"The given poses do not explain the motion in the images. {_GENERAL_ADVICE}"
@@ -141,11 +142,11 @@ class PoseCheck:
     def has_moved(self, frame: Frame) -> bool:
         """Return whether the frame's pose differs from that of the frame it is compared with."""
         assert frame.pose is not None
-        return not self._keyframe or np.abs(frame.pose - self._keyframe.pose).max() > STILL
+        return not self._reference or np.abs(frame.pose - self._reference.pose).max() > STILL
 
     def add(self, frame: Frame) -> None:
         """Compare one more frame with an earlier one, and update `contradiction`."""
-        before, after = self._keyframe, _Keyframe(frame)
+        before, after = self._reference, _PosedFrame(frame)
         last_rows, self._last_rows = self._last_rows, sampled_rows(frame.color)
         if self._last_rows == last_rows:  # A frozen camera is no fault of the poses.
             return
@@ -155,12 +156,12 @@ class PoseCheck:
             if before.frame.depth is not None and frame.depth is not None:
                 step = _measure(before, after, matches)
                 baseline = self._add_step(step) if step else np.inf
-            self.judge()
+            self.update_contradiction()
             if baseline < SHORTEST_BASELINE:
                 return
-        self._keyframe = after
+        self._reference = after
 
-    def judge(self, is_final: bool = False) -> None:
+    def update_contradiction(self, is_final: bool = False) -> None:
         """Update `contradiction` from the evidence so far, of which less suffices if `is_final`."""
         # A single one may be a loop closure.
         wrong = [step for step in self._steps if step.error() > 1]
@@ -183,7 +184,7 @@ class PoseCheck:
         return float(baseline)
 
 
-def _measure(before: _Keyframe, after: _Keyframe, matches: Matches) -> _Step | None:
+def _measure(before: _PosedFrame, after: _PosedFrame, matches: Matches) -> _Step | None:
     """Measure the camera's motion, or return None if it is unclear or objects may have moved."""
     known = np.isfinite(matches.depths)
     points, rays = (matches.before * matches.depths[:, None])[known], matches.after[known, :2]
@@ -196,14 +197,14 @@ def _measure(before: _Keyframe, after: _Keyframe, matches: Matches) -> _Step | N
     if step.error() <= 1:
         return step
     given = step.given()
-    witnesses = _follow(points, rays, given) & ~_follow(points, rays, measured)
+    given_inliers = _follow(points, rays, given) & ~_follow(points, rays, measured)
     (as_given, landed), (as_measured, _) = (
         depth_agreement(before.frame, after.frame, each) for each in (given, measured)
     )
-    if as_given > max(BORNE_OUT * landed, as_measured / 2):
+    if as_given > max(AGREEING_DEPTH_SHARE * landed, as_measured / 2):
         return None  # In a row of equal things, the features may have matched their neighbours.
     is_outweighed = as_measured > as_given * (FIXED_CAMERA_ODDS if step.stands_still else 1)
-    return step if is_outweighed and witnesses.sum() < FEWEST_WITNESSES else None
+    return step if is_outweighed and given_inliers.sum() < FEWEST_GIVEN_INLIERS else None
 
 
 def _follow(points: np.ndarray, rays: np.ndarray, motion: np.ndarray) -> np.ndarray:

@@ -19,10 +19,10 @@ FITTING_SHARE = 0.65  # A convention fits if this share of the matches follows i
 ERROR_RATIO, LARGE_ERROR = 2.0, 0.5
 # A convention does not win if this share of the matches follows the given one and not it, since the
 # other matches may be on things that move or repeat.
-WITNESS_SHARE = 0.04
-PAIRS_JUDGED = 10
+GIVEN_INLIER_SHARE = 0.04
+PAIRS_KEPT = 10
 PAIRS_TO_DECIDE = 3
-MAJORITY = 0.8  # of the pairs judged
+MAJORITY = 0.8  # of the pairs kept
 
 _OPTICAL_IN_BODY = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 _OPTICAL_IN_OPENGL = np.diag([1, -1, -1, 1])
@@ -113,21 +113,21 @@ class _Scores(NamedTuple):
     def of(cls, errors: np.ndarray) -> "_Scores":
         """Score errors with a row per convention and a column per match. Inliers are below 1."""
         shares, means = (errors < 1).mean(axis=1), errors.clip(0, 1).mean(axis=1)
-        witnesses = ((errors[0] < 0.5) & (errors > 1)).mean(axis=1)
+        given_inliers = ((errors[0] < 0.5) & (errors > 1)).mean(axis=1)
         is_closer = means[0] > np.maximum(ERROR_RATIO * means, LARGE_ERROR)
-        return cls(shares, means, is_closer & (witnesses < WITNESS_SHARE))
+        return cls(shares, means, is_closer & (given_inliers < GIVEN_INLIER_SHARE))
 
 
 class ConventionVote:
     """Tries every convention on pairs of images, with or without depth."""
 
     def __init__(self) -> None:
-        self._pairs: deque[_Scores] = deque(maxlen=PAIRS_JUDGED)
+        self._pairs: deque[_Scores] = deque(maxlen=PAIRS_KEPT)
         self._is_ruled_out = np.zeros(len(CONVENTIONS), bool)
         self.agreeing_pairs = 0
 
     @property
-    def has_rivals(self) -> bool:
+    def is_ambiguous(self) -> bool:
         """True while the motion so far fits another convention as well as the given one."""
         return not self._is_ruled_out[1:].all()
 
@@ -165,5 +165,5 @@ class ConventionVote:
     @property
     def is_unexplained(self) -> bool:
         """True if the poses as given have failed on nearly all of the latest pairs."""
-        refuted = sum(pair.shares[0] < WITNESS_SHARE for pair in self._pairs)
-        return bool(refuted >= max(PAIRS_JUDGED / 2, MAJORITY * len(self._pairs)))
+        refuted = sum(pair.shares[0] < GIVEN_INLIER_SHARE for pair in self._pairs)
+        return bool(refuted >= max(PAIRS_KEPT / 2, MAJORITY * len(self._pairs)))

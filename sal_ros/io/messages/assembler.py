@@ -61,7 +61,7 @@ class Assembler:
         self._waiting: deque[tuple[Arrival, Arrival | None, bool]] = deque()
         self._last_stamp: int | None = None
         self._first_stamp = 0  # the first stamp since time last restarted
-        self._said_unstamped = False
+        self._warned_unstamped = False
 
     @property
     def is_waiting(self) -> bool:
@@ -156,8 +156,8 @@ class Assembler:
 
     def _stamp(self, message: Any, received_ns: int) -> int:
         stamp = stamp_ns(message)
-        if stamp == 0 and received_ns and not self._said_unstamped:
-            self._said_unstamped = True
+        if stamp == 0 and received_ns and not self._warned_unstamped:
+            self._warned_unstamped = True
             self.warn("The images' header stamps are zero, so their arrival times are used.")
         return stamp or received_ns
 

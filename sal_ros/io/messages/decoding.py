@@ -30,7 +30,7 @@ _BAYER = {
     "gbrg": cv2.COLOR_BayerGR2RGB,
     "grbg": cv2.COLOR_BayerGB2RGB,
 }
-_BY_DEPTH = {
+_CHANNEL_LAYOUTS = {
     "rgb": (3, None),
     "bgr": (3, cv2.COLOR_BGR2RGB),
     "rgba": (4, cv2.COLOR_RGBA2RGB),
@@ -41,7 +41,7 @@ _BY_DEPTH = {
 COLOR_LAYOUTS = {
     **{
         f"{name}{8 * size}": _Layout(f"u{size}", *rest)
-        for name, rest in _BY_DEPTH.items()
+        for name, rest in _CHANNEL_LAYOUTS.items()
         for size in (1, 2)
     },
     "8uc1": _Layout("u1", 1, cv2.COLOR_GRAY2RGB),

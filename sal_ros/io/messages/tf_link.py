@@ -15,7 +15,7 @@ SLOW_PERIOD = 250_000_000  # ns; a faster link's next sample is worth waiting fo
 MISSED_PERIODS = 2.5  # A link that is silent for longer has stopped.
 CORRECTION_LIFETIME = 10_000_000_000  # ns for which a localiser's correction stays valid at least
 TOLERANCE = 0.02  # metres by which a pose that was not measured may misplace a point 1 m away
-MOST_BELATED = 1000  # samples that are remembered as having come out of order
+MOST_OUT_OF_ORDER = 1000  # samples that are remembered as having come out of order
 FEWEST_KEPT = 9  # Samples are kept down to this number however old, to show a slow link's period.
 
 
@@ -30,16 +30,16 @@ class Link(Trajectory):
         super().__init__()
         # the largest distance between successive samples, even dropped ones
         self._largest_step = 0.0
-        self._belated: deque[tuple[int, Sequence[float]]] = deque(maxlen=MOST_BELATED)
+        self._out_of_order: deque[tuple[int, Sequence[float]]] = deque(maxlen=MOST_OUT_OF_ORDER)
 
     def add(self, stamp: int, pose: Sequence[float]) -> None:
         """Add a pose (x, y, z, qx, qy, qz, qw) at a stamp in ns, which may be out of order."""
         if self._poses and self._largest_step <= TOLERANCE:
             self._largest_step = max(self._largest_step, _distance(self._poses[-1], pose))
         if stamp > self.end:
-            self._belated.clear()
+            self._out_of_order.clear()
         else:
-            self._belated.append((stamp, pose))
+            self._out_of_order.append((stamp, pose))
         super().add(stamp, pose)
 
     def rewind(self, stamp: int) -> None:
@@ -47,10 +47,10 @@ class Link(Trajectory):
 
         Samples that came out of order belong to the time after the jump, and are kept.
         """
-        belated = [*self._belated]
-        self._belated.clear()
-        self.keep(0, min([stamp + 1, *(each for each, _ in belated)]) - 1)
-        for sample in belated:
+        out_of_order = [*self._out_of_order]
+        self._out_of_order.clear()
+        self.keep(0, min([stamp + 1, *(each for each, _ in out_of_order)]) - 1)
+        for sample in out_of_order:
             super().add(*sample)
 
     def forget_before(self, stamp: int) -> None:

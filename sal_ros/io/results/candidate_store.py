@@ -74,8 +74,8 @@ class CandidateStore:
         """Add or refresh these candidates, skipping stored ones that have not changed."""
         for candidate in candidates:
             known = self._entries.get(candidate.id)
-            is_borne = known and (not known.rests_on or known.rests_on in self._entries)
-            if not (known and is_borne and known.revision == revision_of(candidate)):
+            is_support_valid = known and (not known.rests_on or known.rests_on in self._entries)
+            if not (known and is_support_valid and known.revision == revision_of(candidate)):
                 self.add(copy.copy(candidate))  # The original must not cache the views and cloud.
 
     def add(self, candidate: Candidate, is_retiring: bool = False) -> None:

@@ -74,8 +74,10 @@ def check_output(
             f"{folder} holds an earlier result. Choose another folder, or add --overwrite."
         )
     real_folder = folder.resolve()
-    doomed = {real_folder / name for name in present}
-    if doomed and (needed := next((file for file in inputs if file in doomed), None)):
+    replaced_files = {real_folder / name for name in present}
+    if replaced_files and (
+        needed := next((file for file in inputs if file in replaced_files), None)
+    ):
         raise InputError(
             f"The input {needed} is part of the result that would be replaced. "
             "Choose another folder."

@@ -20,7 +20,7 @@ class LabelSchedule:
         self._times: dict[str, float] = {}  # each camera's elapsed seconds
         # each camera's elapsed seconds at its last label image
         self._written_at: dict[str, float] = {}
-        self._has_told = False
+        self._has_warned = False
 
     def is_due(self, frame: Frame, number: int) -> bool:
         """Return whether frame `number` gets a label image. Call this for each frame, in order."""
@@ -31,13 +31,13 @@ class LabelSchedule:
             return False
         is_thinned = time > config.full_time and frame.depth is None and not self._are_stills
         if is_thinned and time + gap / 2 < self._written_at.get(name, 0) + SPARSE_PERIOD:
-            if not self._has_told:
+            if not self._has_warned:
                 logger.warning(
                     "From frame %s on, one label image a second is kept. "
                     "For all, raise output.full_time.",
                     frame.name,
                 )
-            self._has_told = True
+            self._has_warned = True
             return False
         self._written_at[name] = time
         return True

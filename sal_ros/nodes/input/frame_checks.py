@@ -37,7 +37,7 @@ class InputChecks:
             self._logger.info(f"Reading {width}x{height} images; {summarise(facts)}")
         geometry = self._geometry
         geometry.add(frame)
-        for doubt in filter(None, [geometry.unit_doubt, geometry.pose_doubt]):
-            self._problems.warn(doubt)
+        for warning in filter(None, [geometry.unit_fault, geometry.pose_warning]):
+            self._problems.warn(warning)
         for fault in filter(None, [geometry.image_fault, geometry.pose_fault]):
             self._problems.error(fault)
