@@ -1,4 +1,4 @@
-"""Chairs: each is one object, stands on z = 0 and has its back towards +y."""
+"""Random chairs. Each is one object, stands on z = 0 and has its back towards +y."""
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +12,7 @@ SEAT_HEIGHT = 0.46  # metres
 
 
 def random_chair(rng: Generator, office_share: float = 0.2) -> Body:
+    """Return an office chair with probability `office_share`, else a wooden or tubular one."""
     if rng.random() < office_share:
         return _office_chair(rng)
     return _wooden_chair(rng) if rng.random() < 0.5 else _tubular_chair(rng)
@@ -30,7 +31,7 @@ def _wooden_chair(rng: Generator) -> Body:
     else:
         places = np.linspace(-x, x, count + 2)[1:-1]
         back += [box(slat * (1 + 3 / count**2), 0.015, height).moved((a, 0, 0)) for a in places]
-    frame = join([*legs, _leant(rng, join(back), x)])
+    frame = join([*legs, _mounted(rng, join(back), x)])
     wood = materials.wood(rng) if rng.random() < 0.7 else materials.plastic(rng)
     seat = cuboid((-half, -half, SEAT_HEIGHT - 0.05), (half, half, SEAT_HEIGHT + 0.01))
     return Body.of((frame, wood), (seat, wood if rng.random() < 0.5 else materials.patterned(rng)))
@@ -53,7 +54,7 @@ def _tubular_chair(rng: Generator) -> Body:
     seat = cushion((-half, -half, z), (half, half, z + rng.uniform(0.02, 0.07)))
     shell = (materials.plastic, materials.patterned, materials.wood)[rng.integers(3)](rng)
     steel = materials.metal(rng) if rng.random() < 0.6 else materials.plastic(rng, 0)
-    return Body.of((seat + _leant(rng, back, half), shell), (join(bars), steel))
+    return Body.of((seat + _mounted(rng, back, half), shell), (join(bars), steel))
 
 
 def _office_chair(rng: Generator) -> Body:
@@ -68,8 +69,11 @@ def _office_chair(rng: Generator) -> Body:
         bars.append(box(0.025, 0.04, 0.24).moved((x, 0.05, SEAT_HEIGHT - 0.04)))
         bars.append(box(0.06, 0.26, 0.03).moved((x, 0, SEAT_HEIGHT + 0.2)))
     cloth = materials.patterned(rng) if rng.random() < 0.5 else materials.plastic(rng, 0.6)
-    return Body.of((seat + _leant(rng, back, half), cloth), (join(bars), materials.plastic(rng, 0)))
+    return Body.of(
+        (seat + _mounted(rng, back, half), cloth), (join(bars), materials.plastic(rng, 0))
+    )
 
 
-def _leant(rng: Generator, back: Mesh, y: float) -> Mesh:
+def _mounted(rng: Generator, back: Mesh, y: float) -> Mesh:
+    """Tilt a backrest by a random angle, and mount it on the seat at `y`."""
     return back.rotated("x", -rng.uniform(0, 0.2)).moved((0, y, SEAT_HEIGHT))

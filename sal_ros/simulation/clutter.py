@@ -10,13 +10,13 @@ from sal_ros.simulation.scene import NO_ASSETS, Assets, Body
 from sal_ros.simulation.shapes import random_shape
 from sal_ros.simulation.things import packaging, random_scan
 
-CELL = 0.005  # metres, of the height map
+CELL = 0.005  # metres, the side of a cell of the height map
 ATTEMPTS = 12  # random places tried for each object
-SCAN_SHARE = 0.3  # of the objects, if there are scans
+SCAN_SHARE = 0.3  # the share of objects that are scans, if the assets hold any
 
 
 def clutter(rng: Generator, support: Support, count: int, assets: Assets = NO_ASSETS) -> list[Body]:
-    """Up to `count` objects; one that finds no place is left out."""
+    """Return up to `count` objects on the support. One that finds no place is left out."""
     half_size = np.array([support.half_width, support.half_depth])
     heights = np.zeros(np.ceil(2 * half_size[::-1] / CELL).astype(int), np.float32)
     spread = np.sqrt(count) * rng.uniform(0.03, 0.11)
@@ -52,7 +52,7 @@ def clutter(rng: Generator, support: Support, count: int, assets: Assets = NO_AS
 
 
 def _places(rng: Generator, bodies: list[Body], spread: float, may_stack: bool) -> np.ndarray:
-    """Where to try, in order: at random, or from another object's middle outwards until it fits."""
+    """Return Nx2 places to try in order: random ones, at times after a line from a neighbour."""
     anywhere = rng.normal(0, spread, (ATTEMPTS, 2))
     if not bodies or rng.random() < 0.55:
         return anywhere
@@ -67,5 +67,6 @@ def _outside(mesh: Mesh, half_size: np.ndarray) -> bool:
 
 
 def _footprint(mesh: Mesh, half_size: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the mask of the height map's cells that lie under the mesh's convex hull."""
     cells = ((mesh.corners.reshape(-1, 3)[:, :2] + half_size) / CELL).astype(np.int32)
     return cv2.fillConvexPoly(np.zeros(shape, np.uint8), cv2.convexHull(cells), (1,)) > 0

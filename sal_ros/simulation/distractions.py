@@ -1,4 +1,4 @@
-"""What makes a lived-in room hard: windows, furniture, pens, and things inside other things."""
+"""Background that makes detection hard: windows, furniture, pens, and things inside others."""
 
 import numpy as np
 from numpy.random import Generator
@@ -10,6 +10,7 @@ from sal_ros.simulation.scene import Body
 
 
 def distractions(rng: Generator, room: Room) -> list[Body]:
+    """Return a random window, furniture and small things to add to the room."""
     bodies = _window(rng, room.back) if rng.random() < 0.6 else []
     for _ in range(rng.integers(0, 6)):
         bodies += _furniture(rng, room)
@@ -17,7 +18,7 @@ def distractions(rng: Generator, room: Room) -> list[Body]:
 
 
 def _window(rng: Generator, back: float) -> list[Body]:
-    """Panes with a busy view and no depth, in a frame."""
+    """Return framed panes that show a busy view and give little or no depth."""
     left, low, width, height = rng.uniform((-2, -0.7, 0.3, 0.4), (-0.2, 0.1, 0.8, 1.2))
     wood, bodies = room_material(rng), []
     for x in left + width * np.arange(rng.integers(2, 6)):
@@ -31,7 +32,7 @@ def _window(rng: Generator, back: float) -> list[Body]:
 
 
 def _furniture(rng: Generator, room: Room) -> list[Body]:
-    """A cabinet or rack of slats against the back wall, beside or behind the supports."""
+    """Return a cabinet or a rack of slats at the back wall, beside or behind the supports."""
     width, depth, top = rng.uniform((0.45, 0.05, -0.3), (1.1, 0.45, 1.2))
     clear_behind = room.back - depth > room.supports[0].half_depth + 0.3
     side = rng.choice([-1, 1]) * (room.supports[0].half_width + width / 2 + rng.uniform(0.1, 1))
@@ -48,7 +49,7 @@ def _furniture(rng: Generator, room: Room) -> list[Body]:
 
 
 def _small_things(rng: Generator, room: Room) -> list[Body]:
-    """Pens near the support's front edge, and at times a bowl there with something in it."""
+    """Return pens near the support's front edge, and at times a bowl with something in it."""
     half_width, half_depth, level, _ = room.supports[0]
 
     def near_the_front() -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Simulated shots as a frame set on disk, with their true masks and poses."""
+"""Writes simulated shots to disk as a frame set, with their true masks and poses."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,10 @@ TRUE_POSES = "true_poses.txt"
 
 
 def write_frame_set(shots: Iterable[Shot], folder: Path) -> None:
-    """`color/`, `depth/`, `labels/` and `camera_info.yaml`. Readers do not use the poses."""
+    """Write `color/`, `depth/`, `labels/`, `camera_info.yaml` and the true poses into `folder`.
+
+    The poses are only for evaluation: opening the folder as a source does not read them.
+    """
     for name in ("color", "depth", "labels"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     with (folder / TRUE_POSES).open("w", encoding="utf-8") as poses:

@@ -1,4 +1,4 @@
-"""What is on a wall at y = 0: doors, windows, radiators, posters, cables and television sets."""
+"""Fittings of a wall at y = 0: doors, windows, radiators, posters, cables and television sets."""
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +12,7 @@ from sal_ros.simulation.shapes import box
 
 
 def door(rng: Generator, assets: Assets, width: float) -> list[Body]:
+    """Return a closed door with its frame and handle, `width` metres wide."""
     x = width / 2 - 0.04
     frame = [box(0.08, 0.08, 2.05).moved((a, 0, 0)) for a in (-x, x)]
     frame.append(box(width, 0.08, 0.08).moved((0, 0, 2.05)))
@@ -25,7 +26,7 @@ def door(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 
 def window(rng: Generator, assets: Assets, width: float) -> list[Body]:
-    """With a sill, and often a radiator under it."""
+    """Return a window `width` metres wide, with a sill and often a radiator under it."""
     x, sill, top = width / 2, rng.uniform(0.75, 1.1), rng.uniform(1.9, 2.4)
     posts = np.linspace(-x, x, rng.integers(2, 5))
     frame = [box(0.07, 0.1, top - sill).moved((a, 0, sill)) for a in posts]
@@ -46,7 +47,10 @@ def window(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 
 def hangings(rng: Generator, assets: Assets, width: float, lowest: float) -> list[Body]:
-    """For a stretch of bare wall above `lowest`. Only a television set is an object."""
+    """Return posters, sockets and at times a television set for `width` metres of wall.
+
+    The posters and the set hang above the height `lowest`. Only the set counts as an object.
+    """
     bodies = []
     if width > 1 and lowest < 1.6 and rng.random() < 0.35:
         mount = (0, -rng.uniform(0.05, 0.2), max(lowest, 1) + rng.uniform(0.05, 0.4))

@@ -1,4 +1,7 @@
-"""Furniture with the things on it. A unit is centred on x = 0, with its wall at y = 0."""
+"""Furniture with the things on it. Lengths are in metres.
+
+A unit that stands against a wall is centred on x = 0, and its wall is at y = 0.
+"""
 
 from itertools import pairwise
 
@@ -17,10 +20,11 @@ from sal_ros.simulation.things import ON_FLOORS, ON_SHELVES, ON_TABLES, Maker
 
 ATTEMPTS = 6  # random places tried for each thing
 OVERHANG = np.array([0, 0.04, 0])  # metres by which a thing may reach out of its space
-OCCUPIED_SHARE = 0.16  # of the chairs
+OCCUPIED_SHARE = 0.16  # the share of chairs on which somebody sits
 
 
 def fitted(mesh: Mesh, material: Material, tile: float = 1.0) -> Body:
+    """Return a part of the room, not an object, whose texture repeats every `tile` metres."""
     return Body(mesh.tiled(tile), material, is_object=False)
 
 
@@ -33,9 +37,10 @@ def set_down(
     density: float,
     present: tuple[Body, ...] = (),
 ) -> list[Body]:
-    """`present` and more things on the floor of a box of free space: apart, in rows or stacked.
+    """Put random things on the floor of the box from `low` to `high`: apart, in rows or stacked.
 
-    `density` is the most things to a square metre.
+    `density` is the highest mean number of things per square metre. The bodies in `present` are
+    already there, and are returned together with the new ones.
     """
     low, high, placed = np.array(low), np.array(high), list(present)
     count = rng.poisson(density * rng.uniform(0.25, 1) * np.prod((high - low)[:2]))
@@ -58,6 +63,7 @@ def set_down(
 def _place(
     rng: Generator, size: np.ndarray, low: np.ndarray, high: np.ndarray, placed: list[Body]
 ) -> np.ndarray:
+    """Propose the lowest corner for a thing of `size`: anywhere, or beside or on another thing."""
     corner, style = low + (high - low - size) * (*rng.random(2), 0), rng.random()
     if not placed or style < 0.5:
         return corner
@@ -72,7 +78,7 @@ def _place(
 
 
 def seat(rng: Generator, assets: Assets, chair: Body, yaw: float, place: ArrayLike) -> list[Body]:
-    """A chair, at times with somebody or something on it."""
+    """Return the chair turned by `yaw` and moved to `place`, at times with a person or a bag."""
     bodies, use = [chair], rng.random()
     if use < OCCUPIED_SHARE:
         bodies.append(random_person(rng, is_seated=True))
@@ -82,7 +88,7 @@ def seat(rng: Generator, assets: Assets, chair: Body, yaw: float, place: ArrayLi
 
 
 def _table(rng: Generator, width: float, depth: float, height: float) -> list[Body]:
-    """About the origin."""
+    """Return the top and the legs of a table that is centred on the origin."""
     thickness, leg, inset = rng.uniform((0.02, 0.03, 0.02), (0.08, 0.11, 0.12))
     x, y, top = width / 2 - leg / 2 - inset, depth / 2 - leg / 2 - inset, furniture_material(rng)
     legs = [box(leg, leg, height - thickness).moved((a, b, 0)) for a in (-x, x) for b in (-y, y)]
@@ -93,7 +99,7 @@ def _table(rng: Generator, width: float, depth: float, height: float) -> list[Bo
 
 
 def dining_table(rng: Generator, assets: Assets, width: float, depth: float) -> list[Body]:
-    """About the origin, with chairs all round."""
+    """Return a table centred on the origin, with things on it and chairs around it."""
     height, x, y = rng.uniform(0.7, 0.78), width / 2, depth / 2
     bodies = _table(rng, width, depth, height)
     if rng.random() < 0.15:
@@ -114,6 +120,7 @@ def dining_table(rng: Generator, assets: Assets, width: float, depth: float) -> 
 
 
 def desk(rng: Generator, assets: Assets, width: float) -> list[Body]:
+    """Return a desk with a computer, a chair, and things on it and under it."""
     depth, height, x = rng.uniform(0.6, 0.85), rng.uniform(0.7, 0.76), width / 2
     bodies = [body.moved((0, -depth / 2, 0)) for body in _table(rng, width, depth, height)]
     middle = rng.uniform(-0.3, 0.3) * x
@@ -133,8 +140,9 @@ def desk(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 
 def cupboards(
-    rng: Generator, width: float, depth: float, bottom: float, top: float, look: Material
+    rng: Generator, width: float, depth: float, bottom: float, top: float, material: Material
 ) -> list[Body]:
+    """Return a row of closed cupboards with handles, between the heights `bottom` and `top`."""
     x, doors, handles = width / 2, [], []
     edges = np.linspace(-x, x, max(round(width / rng.uniform(0.4, 0.6)), 1) + 1)
     gap, grip = rng.uniform(0.002, 0.008), rng.uniform(0.03, 0.25)
@@ -145,15 +153,16 @@ def cupboards(
             corners = (left + gap, -depth - 0.018, low + gap), (right - gap, -depth, high - gap)
             doors.append(cuboid(*corners))
             handles.append(handle.moved(((left + right) / 2, -depth - 0.03, high - 0.13)))
-    shadow = Material(look.texture // 3)
+    shadow = Material(material.texture // 3)
     return [
-        fitted(join([cuboid((-x, 0.002 - depth, bottom), (x, 0, top)), *doors]), look),
+        fitted(join([cuboid((-x, 0.002 - depth, bottom), (x, 0, top)), *doors]), material),
         fitted(cuboid((0.002 - x, -depth, bottom), (x - 0.002, 0, top - 0.002)), shadow),
         fitted(join(handles), materials.metal(rng)),
     ]
 
 
 def counter(rng: Generator, assets: Assets, width: float) -> list[Body]:
+    """Return a kitchen counter with things on it, and at times a sink and wall cupboards."""
     depth, height, x = rng.uniform(0.55, 0.65), rng.uniform(0.85, 0.95), width / 2
     doors, top = furniture_material(rng), furniture_material(rng)
     splash = cuboid((-x, -0.012, height), (x, 0, height + rng.choice([0.08, 0.55])))
@@ -177,13 +186,14 @@ def counter(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 
 def cabinet(rng: Generator, assets: Assets, width: float) -> list[Body]:
+    """Return a low or tall cabinet with things on top of it."""
     depth, height, x = rng.uniform(0.35, 0.55), rng.choice([rng.uniform(0.5, 1.2), 2]), width / 2
     bodies = cupboards(rng, width, depth, 0.02, height, furniture_material(rng))
     return bodies + set_down(rng, assets, (-x, -depth, height), (x, -0.04, 2.5), ON_SHELVES, 16)
 
 
 def shelves(rng: Generator, assets: Assets, width: float) -> list[Body]:
-    """A bookcase, or boards on the wall."""
+    """Return a bookcase or boards on the wall, with things on each level."""
     depth, spacing, thickness = rng.uniform((0.16, 0.3, 0.015), (0.4, 0.48, 0.04))
     x, is_case = width / 2, rng.random() < 0.55
     first = 0.08 if is_case else rng.uniform(0.8, 1.3)
@@ -194,8 +204,8 @@ def shelves(rng: Generator, assets: Assets, width: float) -> list[Body]:
         boards += [box(0.02, depth, levels[-1]).moved((a, -depth / 2, 0)) for a in sides]
     else:
         boards += [box(0.02, 0.03, 1.2).moved((a, -0.015, first - 0.4)) for a in (-x, x)]
-    look = furniture_material(rng) if rng.random() < 0.85 else materials.metal(rng)
-    bodies = [fitted(join(boards), look)]
+    material = furniture_material(rng) if rng.random() < 0.85 else materials.metal(rng)
+    bodies = [fitted(join(boards), material)]
     for z in levels:
         space = (-x, -depth, z), (x, -0.04, z + spacing - thickness)
         bodies += set_down(rng, assets, *space, ON_SHELVES, 8 / depth)
@@ -205,6 +215,7 @@ def shelves(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 
 def sofa(rng: Generator, assets: Assets, width: float) -> list[Body]:
+    """Return a sofa, at times with things or a person on it."""
     x, roundness, back = width / 2, rng.uniform(0.15, 0.5), rng.uniform(0.7, 0.95)
     parts = [cushion((-x, -0.85, 0.03), (x, 0, 0.3), 0.15)]
     parts += [cushion((a, -0.88, 0.03), (a + 0.2, 0, 0.62), roundness) for a in (-x, x - 0.2)]
@@ -220,6 +231,7 @@ def sofa(rng: Generator, assets: Assets, width: float) -> list[Body]:
 
 
 def free_floor(rng: Generator, assets: Assets, width: float) -> list[Body]:
+    """Return a chair or some things for a stretch of floor that has no other furniture."""
     if rng.random() < 0.25:
         return seat(rng, assets, random_chair(rng), rng.normal(0, 0.5), (0, -0.4, 0))
     return set_down(rng, assets, (-width / 2, -0.9, 0), (width / 2, -0.04, 1.6), ON_FLOORS, 4)

@@ -13,15 +13,17 @@ from sal_ros.simulation.people import random_person
 from sal_ros.simulation.scene import NO_ASSETS, Assets, Body, Scene, look_at
 
 CEILING = 2.8  # metres
-CORNER = 0.65  # metres at the start of a wall, which the furniture of the last one may take
+CORNER = 0.65  # metres at the start of a wall, left free for the previous wall's furniture
 AISLE = 0.45  # metres from the table's edge to the path that the camera walks
 CLEARANCE = 0.15  # metres between the camera and any body
 
 
 class Unit(NamedTuple):
+    """A kind of furniture or fitting that takes up a stretch of wall."""
+
     make: Callable[[Generator, Assets, float], list[Body]]
-    share: float
-    widths: tuple[float, float]
+    share: float  # its relative frequency
+    widths: tuple[float, float]  # metres: the least and the most
 
 
 UNITS = [
@@ -37,21 +39,22 @@ UNITS = [
 
 
 class Interior(NamedTuple):
-    """The floor is at z = 0, and the room's middle at the origin."""
+    """A furnished room with its floor at z = 0 and its middle at the origin."""
 
     scene: Scene
     half_size: np.ndarray  # metres to the walls in x and y
-    aisle: np.ndarray  # likewise to a path around the table
+    aisle: np.ndarray  # metres: the half-axes in x and y of an elliptical path around the table
 
     def is_free(self, eye: np.ndarray) -> bool:
+        """Return whether a camera at `eye` keeps `CLEARANCE` from every body's bounding box."""
         lows, highs = np.swapaxes([body.bounds for body in self.scene.bodies], 0, 1)
         return not ((lows - CLEARANCE < eye) & (eye < highs + CLEARANCE)).all(axis=1).any()
 
     def viewpoint(self, rng: Generator) -> np.ndarray:
-        """A camera's pose in free space, mostly pointed near some object."""
+        """Return a random 4x4 camera pose in free space, pointed near an object or a person."""
         reach = self.half_size - 0.3
         while True:
-            target = self._sight(rng)
+            target = self._random_target(rng)
             eye = np.array([*rng.uniform(-reach, reach), rng.triangular(0.4, 1.5, 1.9)])
             distance, level = np.linalg.norm(eye - target), np.linalg.norm((eye - target)[:2])
             if self.is_free(eye) and level > 0.5 and distance < rng.uniform(0.8, 4.5):
@@ -59,7 +62,7 @@ class Interior(NamedTuple):
                 return look_at(eye, target, rng.normal(0, rng.choice([0.04, 0.1, 0.25])))
 
     def walk(self, rng: Generator, count: int, pace: float = 1.0) -> Iterator[np.ndarray]:
-        """Poses of a hand-held camera, 5 to the second, that looks around along the aisle."""
+        """Yield `count` poses, five a second, of a hand-held camera that pans along the aisle."""
         from scipy.interpolate import CubicSpline  # Nodes import the simulator, but need no walk.
 
         times = pace * np.arange(count) / 5
@@ -75,15 +78,19 @@ class Interior(NamedTuple):
             eye = np.array([*self.aisle * (np.cos(bearing), np.sin(bearing)), height])
             yield look_at(eye, np.add(eye, (np.cos(heading), np.sin(heading), -np.tan(tilt))), roll)
 
-    def _sight(self, rng: Generator) -> np.ndarray:
-        """Large things draw more looks, or chairs and people would be rare among the cups."""
-        sights = [body for body in self.scene.bodies if body.is_object or body.is_person]
-        sizes = np.array([np.ptp(body.bounds, axis=0).max() for body in sights])
-        low, high = sights[rng.choice(len(sights), p=sizes / sizes.sum())].bounds
+    def _random_target(self, rng: Generator) -> np.ndarray:
+        """Return a point on a random object or person.
+
+        Large bodies are chosen more often, or chairs and people would be rare among the cups.
+        """
+        targets = [body for body in self.scene.bodies if body.is_object or body.is_person]
+        sizes = np.array([np.ptp(body.bounds, axis=0).max() for body in targets])
+        low, high = targets[rng.choice(len(targets), p=sizes / sizes.sum())].bounds
         return (low + high) / 2 + (0, 0, 0.25 * (high - low)[2])
 
 
 def random_interior(rng: Generator, assets: Assets = NO_ASSETS) -> Interior:
+    """Return a room with a dining table, furniture along its walls, and often people."""
     table = rng.uniform((1.2, 0.75), (2.4, 1.15))
     half_size = table / 2 + rng.uniform(1.3, 2.3, 2)
     x, y = half_size
@@ -114,7 +121,7 @@ def random_interior(rng: Generator, assets: Assets = NO_ASSETS) -> Interior:
 
 
 def _wall(rng: Generator, assets: Assets, length: float) -> list[Body]:
-    """A wall at y = 0, and units side by side before it."""
+    """Return a wall at y = 0, and units side by side in front of it."""
     end, start = length / 2, CORNER - length / 2
     bodies = [
         fitted(cuboid((-end, 0, 0), (end, 0.1, CEILING)), materials.room_material(rng, 0.15), 3),

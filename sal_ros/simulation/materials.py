@@ -1,4 +1,4 @@
-"""Generated surfaces: plain, printed, striped, wooden and tiled."""
+"""Generated materials and textures: plain, printed, striped, wooden and tiled."""
 
 import colorsys
 import string
@@ -14,22 +14,24 @@ TEXTURE_SIZE = 192
 
 @dataclass(frozen=True)
 class Material:
+    """A surface's texture, and how the surface responds to light and to a depth sensor."""
+
     texture: np.ndarray  # square, RGB uint8
     gloss: float = 0.1  # the strength of highlights
     dropout: float = 0.0  # the share of the surface that gives no depth
     clearness: float = 0.0  # the share of light that passes through
     mirror: float = 0.0  # the share of light that it reflects at a glancing angle
-    glow: float = 0.0  # its own light, as of a screen or a window
+    glow: float = 0.0  # the light that it emits, as a screen or a window does
 
 
 def smooth_noise(rng: Generator, shape: tuple[int, ...], cells: tuple[int, int]) -> np.ndarray:
-    """Float32 noise of about unit variance that varies over a lattice of (rows, columns) cells."""
+    """Return float32 noise of about unit variance, smooth over (rows, columns) `cells`."""
     lattice = rng.standard_normal((max(cells[0], 2), max(cells[1], 2)), np.float32)
     return cv2.resize(lattice, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
 def random_color(rng: Generator, vivid: float = 0.6) -> tuple[float, ...]:
-    """Strongly coloured with probability `vivid`; otherwise near white, grey or black."""
+    """Return an RGB colour: saturated with probability `vivid`, else near white, grey or black."""
     if rng.random() < vivid:
         hue = rng.random() if rng.random() < 0.6 else rng.uniform(0, 0.15)
         saturation, value = rng.uniform((0.35, 0.3), (0.95, 1))
@@ -40,11 +42,12 @@ def random_color(rng: Generator, vivid: float = 0.6) -> tuple[float, ...]:
 
 
 def plain(color: tuple[float, ...]) -> np.ndarray:
+    """Return a texture of one RGB colour."""
     return np.full((TEXTURE_SIZE, TEXTURE_SIZE, 3), color, np.uint8)
 
 
 def printed(rng: Generator, base: tuple[float, ...]) -> np.ndarray:
-    """Packaging: bands, panels, logos, photographs and lettering on a base colour."""
+    """Return a packaging texture: bands, panels, logos, photographs and lettering on `base`."""
     texture = plain(base)
     inks = [base, *(random_color(rng) for _ in range(rng.integers(2, 5)))]
     for _ in range(rng.integers(2, rng.choice([8, 20, 40]))):
@@ -80,7 +83,7 @@ def printed(rng: Generator, base: tuple[float, ...]) -> np.ndarray:
 
 
 def pictured(rng: Generator, photos: Sequence[np.ndarray]) -> np.ndarray:
-    """A cover, poster or screen: print, often with a photograph or columns of text on it."""
+    """Return the texture of a cover, poster or screen, often with one of `photos` on it."""
     if rng.random() < 0.2:
         texture = page(rng)
     elif rng.random() < 0.5:
@@ -99,6 +102,7 @@ def pictured(rng: Generator, photos: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def page(rng: Generator) -> np.ndarray:
+    """Return the texture of a page with columns of text."""
     rows, columns = np.indices((TEXTURE_SIZE, TEXTURE_SIZE))
     is_line = (rows % 6 < 2) & (columns % rng.choice([64, 96, 192]) > 12) & (abs(rows - 96) < 80)
     is_ink = is_line & (smooth_noise(rng, rows.shape, (30, 20)) > rng.uniform(-1.5, 0.5))
@@ -116,7 +120,7 @@ def _titled(rng: Generator) -> np.ndarray:
 
 
 def grained(rng: Generator, base: tuple[float, ...], strength: float) -> np.ndarray:
-    """Wood or stone, by how stretched the noise happens to be."""
+    """Return a noisy texture, which resembles wood if the noise is stretched and else stone."""
     shape = (TEXTURE_SIZE, TEXTURE_SIZE)
     grain = smooth_noise(rng, shape, (int(rng.integers(3, 90)), int(rng.integers(30, 150))))
     grain += smooth_noise(rng, shape, (6, 12))
@@ -124,6 +128,7 @@ def grained(rng: Generator, base: tuple[float, ...], strength: float) -> np.ndar
 
 
 def _ruled(rng: Generator, texture: np.ndarray, crossed: bool) -> np.ndarray:
+    """Draw stripes into the texture in place, or a grid if `crossed`, and return it."""
     period = int(rng.integers(8, 40))
     lines = np.arange(TEXTURE_SIZE) % period < rng.choice([1, 2, period // 2])
     ink = (texture[0, 0] + np.array(random_color(rng))) / 2
@@ -134,6 +139,7 @@ def _ruled(rng: Generator, texture: np.ndarray, crossed: bool) -> np.ndarray:
 
 
 def object_material(rng: Generator) -> Material:
+    """Return a random material for an object: mostly printed, at times shiny or transparent."""
     base, style = random_color(rng), rng.random()
     if style < 0.55:
         texture = printed(rng, base)
@@ -150,6 +156,7 @@ def object_material(rng: Generator) -> Material:
 
 
 def room_material(rng: Generator, vivid: float = 0.4) -> Material:
+    """Return a nearly plain material for a wall, a floor or furniture."""
     texture = grained(rng, random_color(rng, vivid), rng.choice([0.005, 0.02, 0.04, 0.09]))
     if rng.random() < 0.12:
         texture = _ruled(rng, texture, crossed=rng.random() < 0.7)
@@ -158,6 +165,7 @@ def room_material(rng: Generator, vivid: float = 0.4) -> Material:
 
 
 def wood(rng: Generator) -> Material:
+    """Return a wooden material, half of the time divided into boards."""
     base = colorsys.hsv_to_rgb(*rng.uniform((0.04, 0.25, 60), (0.12, 0.75, 240)))
     texture = grained(rng, base, rng.uniform(0.03, 0.12))
     if rng.random() < 0.5:  # boards
@@ -168,7 +176,7 @@ def wood(rng: Generator) -> Material:
 
 
 def patterned(rng: Generator, vivid: float = 0.4) -> Material:
-    """Carpet, cloth or tiles."""
+    """Return a matt material such as carpet, cloth or tiles."""
     texture = grained(rng, random_color(rng, vivid), rng.choice([0.02, 0.06, 0.12, 0.25]))
     if rng.random() < 0.35:
         texture = _ruled(rng, texture, crossed=rng.random() < 0.6)
@@ -176,7 +184,7 @@ def patterned(rng: Generator, vivid: float = 0.4) -> Material:
 
 
 def plastic(rng: Generator, vivid: float = 0.25) -> Material:
-    """Often black, and then often without depth."""
+    """Return a plain material. Nearly half are black, and those often give no depth."""
     if rng.random() < 0.45:
         dropout = rng.choice([0, 0, 0.3, 0.8])
         return Material(plain((rng.uniform(12, 60),) * 3), rng.uniform(0, 0.5), dropout)
@@ -184,11 +192,13 @@ def plastic(rng: Generator, vivid: float = 0.25) -> Material:
 
 
 def metal(rng: Generator) -> Material:
+    """Return a grey, reflecting material whose depth often has holes."""
     texture = grained(rng, (rng.uniform(90, 220),) * 3, 0.08)
     return Material(texture, 0.9, rng.uniform(0, 0.9), mirror=0.6)
 
 
 def furniture_material(rng: Generator) -> Material:
+    """Return wood, lacquer, polished stone or paint."""
     if rng.random() < 0.45:
         return wood(rng)
     if rng.random() < 0.3:  # lacquer or polished stone

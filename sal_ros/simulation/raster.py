@@ -4,7 +4,7 @@ import numpy as np
 
 from sal_ros.runtime.kernel import kernel
 
-NEAREST = 0.02  # metres
+NEAREST = 0.02  # metres to the near clipping plane
 
 
 @kernel
@@ -13,7 +13,8 @@ def rasterize(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draw Tx3x3 triangles, given in the frame of a pinhole camera with a central principal point.
 
-    Returns per pixel the depth (infinite for none), the triangle (-1) and its corners' weights.
+    Returns each pixel's depth (HxW metres, infinite for none), triangle (HxW, -1 for none) and
+    barycentric weights (HxWx3). `focal` is in pixels.
     """
     depth = np.full((height, width), np.inf, np.float32)
     triangles = np.full((height, width), -1, np.int32)
@@ -48,7 +49,7 @@ def rasterize(
 
 @kernel
 def interpolate(values: np.ndarray, triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Spread Tx3xC values of the triangles' corners over the image, giving HxWxC."""
+    """Interpolate Tx3xC values at the triangles' corners over the image, and return HxWxC."""
     height, width = triangles.shape
     image = np.zeros((height, width, values.shape[2]), np.float32)
     for y in range(height):
@@ -64,7 +65,11 @@ def interpolate(values: np.ndarray, triangles: np.ndarray, weights: np.ndarray) 
 def reflect(
     color: np.ndarray, points: np.ndarray, normals: np.ndarray, mirror: np.ndarray, focal: float
 ) -> np.ndarray:
-    """Screen-space reflections: blend in the colour that each pixel's mirrored ray runs into."""
+    """Return the HxWx3 `color` with screen-space reflections blended in.
+
+    `points` (metres) and `normals` are HxWx3 in the camera's frame, `mirror` is the HxW reflectance
+    from 0 to 1, and `focal` is in pixels.
+    """
     height, width = mirror.shape
     blended = color.copy()
     for y in range(height):
@@ -94,7 +99,7 @@ def reflect(
 
 @kernel
 def _span(triangle: np.ndarray, axis: int, focal: float, size: int) -> tuple[int, int]:
-    """The pixels along one image axis that a triangle may cover."""
+    """Return the range of pixels along one image axis that a 3x3 triangle may cover."""
     low, high = np.inf, -np.inf
     for corner in range(3):
         for other in range(3):

@@ -1,4 +1,4 @@
-"""A scene as a perfect camera would see it: texture, shading, highlights and shadows."""
+"""Renders a scene as a perfect camera would see it: texture, shading, highlights and shadows."""
 
 import dataclasses
 import functools
@@ -15,22 +15,26 @@ from sal_ros.simulation.raster import interpolate, rasterize, reflect
 from sal_ros.simulation.scene import Scene, look_at
 
 SHADOW_MAP_SIZE = 512
-ATLAS_COLUMNS = 16  # of textures; OpenCV takes no image of over 32,767 rows
+ATLAS_COLUMNS = 16  # textures side by side, since OpenCV remaps no image of over 32,767 rows
 SHADOW_BIAS = 0.025  # metres; keeps a surface from shading itself
-SKY_DEPTH = 20.0  # metres, where a ray meets nothing
+SKY_DEPTH = 20.0  # metres, the depth of a pixel whose ray meets nothing
 
 
 @dataclass(frozen=True)
 class Rendering:
+    """The noise-free images of a scene from one pose, which a `Sensor` turns into a frame."""
+
     camera: Camera
     color: np.ndarray  # HxWx3 float32, 0 to about 255
     depth: np.ndarray  # HxW metres
     facing: np.ndarray  # HxW, the cosine between the surface's normal and the line of sight
-    dropout: np.ndarray  # HxW, of the material
-    labels: np.ndarray  # HxW, as `Scene.labels`; 0 where a ray meets nothing
+    dropout: np.ndarray  # HxW, the `Material.dropout` of each pixel's surface
+    labels: np.ndarray  # HxW values of `Scene.labels`; 0 where a ray meets nothing
 
 
 class Renderer:
+    """Renders one scene from any pose. Its texture atlas and shadow map are computed once."""
+
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self._ray_image = functools.lru_cache(maxsize=1)(Camera.ray_image)
@@ -49,16 +53,17 @@ class Renderer:
         self._light_focal = SHADOW_MAP_SIZE / 2 / math.tan(scene.beam / 2)
         self._world_to_light = np.linalg.inv(look_at(scene.light, (0, 0, 0)))
         self._shadow_map, _, _ = rasterize(
-            self._seen_by(self._world_to_light).corners,
+            self._transformed_mesh(self._world_to_light).corners,
             self._light_focal,
             SHADOW_MAP_SIZE,
             SHADOW_MAP_SIZE,
         )
 
     def render(self, pose: np.ndarray, focal: float, height: int, width: int) -> Rendering:
+        """Render the scene from a 4x4 camera-to-world pose, with `focal` in pixels."""
         camera = Camera(focal, focal, (width - 1) / 2, (height - 1) / 2)
         to_camera = np.linalg.inv(pose)
-        mesh = self._seen_by(to_camera)
+        mesh = self._transformed_mesh(to_camera)
         depth, triangles, weights = rasterize(mesh.corners, focal, height, width)
         depth = np.minimum(depth, SKY_DEPTH)
         parts = self._part_of_triangle[triangles]
@@ -74,7 +79,7 @@ class Renderer:
 
         lit = self._lit(cv2.transform(points, (self._world_to_light @ pose)[:3]))
         sky = 0.85 + 0.15 * (normals @ pose[2, :3].astype(np.float32))
-        ambient = self.scene.ambient * sky * _openness(depth)
+        ambient = self.scene.ambient * sky * _ambient_occlusion(depth)
         direct = (1.1 - self.scene.ambient) * lit * np.maximum(_dot(normals, to_light), 0)
         highlight = (
             of_material("gloss")
@@ -97,18 +102,18 @@ class Renderer:
             labels=np.where(triangles < 0, 0, self._labels[parts]).astype(np.int32),
         )
 
-    def _seen_by(self, transform: np.ndarray) -> Mesh:
+    def _transformed_mesh(self, transform: np.ndarray) -> Mesh:
         return self._mesh.turned(transform[:3, :3]).moved(transform[:3, 3])
 
     def _albedo(self, parts: np.ndarray, uv: np.ndarray) -> np.ndarray:
-        """A texture repeats as its mirror image, so that it has no seams."""
+        """Look up each pixel's texture colour. Textures repeat mirrored, so they have no seams."""
         texels = np.abs(uv - 2 * np.rint(uv / 2)) * (TEXTURE_SIZE - 1)
         texels[..., 0] += parts % ATLAS_COLUMNS * TEXTURE_SIZE
         texels[..., 1] += parts // ATLAS_COLUMNS * TEXTURE_SIZE
         return cv2.remap(self._atlas, texels[..., 0], texels[..., 1], cv2.INTER_LINEAR)
 
     def _lit(self, points: np.ndarray) -> np.ndarray:
-        """How much of the light reaches HxWx3 points in the light's frame, from 0 to 1."""
+        """Return how much light, from 0 to 1, reaches HxWx3 points in the light's frame."""
         distance = np.maximum(points[..., 2], 0.01)
         x, y = (self._light_focal * points[..., i] / distance + SHADOW_MAP_SIZE / 2 for i in (0, 1))
         blocker = cv2.remap(self._shadow_map, x, y, cv2.INTER_NEAREST, borderValue=(1e6,))
@@ -122,8 +127,8 @@ def _atlas(textures: list[np.ndarray]) -> np.ndarray:
     return np.vstack([np.hstack(textures[start : start + ATLAS_COLUMNS]) for start in starts])
 
 
-def _openness(depth: np.ndarray) -> np.ndarray:
-    """Creases lie behind their surroundings, and get less of the ambient light."""
+def _ambient_occlusion(depth: np.ndarray) -> np.ndarray:
+    """Return the HxW share of ambient light that arrives, which is lower in creases."""
     behind = depth * cv2.GaussianBlur(1 / depth, (0, 0), 8) - 1
     return 1 - 0.18 * np.tanh(np.maximum(25 * behind, 0))
 

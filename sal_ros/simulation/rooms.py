@@ -16,27 +16,30 @@ ROOM_REACH = 4.5  # metres from the origin to the farthest walls
 
 
 class Support(NamedTuple):
-    """A level rectangle about the z axis that objects can stand on. Metres."""
+    """A level rectangle, centred on the z axis, that objects can stand on."""
 
-    half_width: float
-    half_depth: float
-    level: float = 0.0
-    headroom: float = 0.45
+    half_width: float  # metres along x
+    half_depth: float  # metres along y
+    level: float = 0.0  # metres, the z of its surface
+    headroom: float = 0.45  # metres of free space above it
 
 
 class Room(NamedTuple):
+    """The surroundings of a close view, with the supports on which to put objects."""
+
     bodies: list[Body]
     supports: list[Support]
     opening: float  # radians to either side of -y from which the supports can be seen
-    back: float  # the y of the wall behind them
+    back: float  # the y of the wall behind the supports
 
 
 def fixture(low: ArrayLike, high: ArrayLike, material: Material) -> Body:
+    """Return an axis-aligned box between two corners that is part of the room, not an object."""
     return Body(cuboid(low, high), material, is_object=False)
 
 
 def walls(rng: Generator, floor: float, back: float, side: float = ROOM_REACH) -> list[Body]:
-    """The floor at z = `floor`, and walls with skirting at y = `back`, x = `side` and far away."""
+    """Return a floor at z = `floor`, walls at y = `back` and x = `side`, and two distant walls."""
     paint, trim, far = room_material(rng, vivid=0.2), room_material(rng), ROOM_REACH
     return [
         fixture((-far, -far, floor - 0.1), (far, far, floor), room_material(rng)),
@@ -49,7 +52,7 @@ def walls(rng: Generator, floor: float, back: float, side: float = ROOM_REACH) -
 
 
 def table(half_width: float, half_depth: float, material: Material) -> list[Body]:
-    """A table whose top is at z = 0, 75 cm above the floor."""
+    """Return a table whose top is at z = 0, 75 cm above the floor."""
     corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * (half_width, half_depth) * 0.88
     legs = [
         fixture((x - 0.02, y - 0.02, -0.75), (x + 0.02, y + 0.02, -0.03), material)
@@ -66,8 +69,8 @@ def _wall_fittings(rng: Generator, back: float) -> list[Body]:
     for _ in range(rng.choice([0, 0, 1, 3])):
         x, z, width, height = rng.uniform((-1, 0.1, 0.08, 0.1), (0.8, 0.6, 0.6, 0.6))
         material = Material(printed(rng, random_color(rng)))
-        proud = rng.uniform(0.0005, 0.003)
-        fittings.append(fixture((x, back - proud, z), (x + width, back, z + height), material))
+        thickness = rng.uniform(0.0005, 0.003)
+        fittings.append(fixture((x, back - thickness, z), (x + width, back, z + height), material))
     for _ in range(rng.choice([0, 1, 2])):  # sockets, rails and cable ducts
         x, z, width, height = rng.uniform(
             (-1.2, 0.12, 0.06, 0.02), (0.6, 0.4, rng.choice([0.1, 2]), 0.12)
@@ -155,5 +158,6 @@ def _floor_room(rng: Generator) -> Room:
 
 
 def random_room(rng: Generator) -> Room:
+    """Return a random room whose supports are a table, a counter, shelves or the floor."""
     kinds = [_table_room, _counter_room, _shelf_room, _floor_room]
     return kinds[rng.choice(len(kinds), p=[0.45, 0.3, 0.12, 0.13])](rng)

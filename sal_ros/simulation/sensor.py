@@ -1,4 +1,4 @@
-"""What a real RGB-D camera makes of a perfect rendering."""
+"""A model of a real RGB-D camera, which adds noise and artefacts to a perfect rendering."""
 
 from dataclasses import dataclass, replace
 
@@ -23,21 +23,22 @@ class Sensor:
     color_noise: float = 2.0  # grey levels
     baseline: float = 0.075  # metres to the projector, whose shadows have no depth
     depth_noise: float = 0.0012  # metres at one metre; it grows with depth squared
-    depth_quantum: float = 0.0028  # likewise
+    depth_quantum: float = 0.0028  # metres between depth steps at one metre; grows with its square
     depth_softness: float = 1.5  # pixels over which the sensor rounds creases
-    edge_wobble: float = 0.8  # pixels
+    edge_wobble: float = 0.8  # pixels by which depth edges are displaced at random
     grazing: float = 0.15  # surfaces that face the camera by a smaller cosine give no depth
-    offset: tuple[float, ...] = (0.0, 0.0)  # pixels of misregistration
+    offset: tuple[float, ...] = (0.0, 0.0)  # pixels between depth and colour, in x and y
     bleed: float = 0.0  # pixels over which a stereo matcher smears depth across edges and holes
     sparseness: int = 1  # only one pixel in so many has depth, in a regular pattern
     blind_margin: int = 0  # pixels without depth along two sides of the image
     max_range: float = 8.0  # metres
     exposure: float = 1.0  # times what the automatic exposure chooses; above 1, whites blow out
-    contrast: float = 1.0  # the power to which the camera raises light
-    grain: float = 1.0  # the size of the noise's speckles
+    contrast: float = 1.0  # the exponent of the tone curve
+    grain: float = 1.0  # a factor on the size of the noise's speckles
 
     @classmethod
     def random(cls, rng: Generator) -> "Sensor":
+        """Return a random camera, at times with motion blur, stereo artefacts or sparse depth."""
         shaken, stereo = rng.random() < 0.22, rng.random() < 0.2
         return cls(
             gain=tuple(rng.uniform(0.45, 1.4) * rng.uniform(0.85, 1.1, 3)),
@@ -58,7 +59,7 @@ class Sensor:
 
     @classmethod
     def random_imperfect(cls, rng: Generator) -> "Sensor":
-        """As `random`, but more often badly exposed, badly registered or short-sighted."""
+        """Return a random camera that is often badly exposed, misregistered or of short range."""
         return replace(
             cls.random(rng),
             offset=tuple(rng.normal(0, rng.choice([1, 2, 3, 6]), 2)),
@@ -68,7 +69,7 @@ class Sensor:
         )
 
     def zoomed(self, zoom: float) -> "Sensor":
-        """The same faults in an image of `zoom` times the size."""
+        """Return a camera with the same artefacts in an image of `zoom` times the size."""
         return replace(
             self,
             blur=tuple(max(zoom * blur, 0.5) for blur in self.blur),
@@ -81,7 +82,7 @@ class Sensor:
         )
 
     def color(self, rendering: Rendering, rng: Generator) -> np.ndarray:
-        """HxWx3 uint8."""
+        """Return the measured colour image, HxWx3 uint8 RGB."""
         shape = rendering.depth.shape
         y, x = (np.linspace(-1, 1, size, dtype=np.float32) for size in shape)
         light = 1 - self.vignetting * (x**2 + y[:, None] ** 2) / 2
@@ -93,7 +94,7 @@ class Sensor:
         return np.clip(color, 0, 255).astype(np.uint8)
 
     def depth(self, rendering: Rendering, rng: Generator) -> np.ndarray:
-        """HxW float32 metres in whole millimetres, NaN for none."""
+        """Return the measured depth, HxW float32 metres in whole millimetres, NaN for none."""
         shape = rendering.depth.shape
         # The sensor measures disparity, so its errors are uniform in inverse depth.
         inverse = 1 / rendering.depth

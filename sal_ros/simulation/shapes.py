@@ -1,4 +1,4 @@
-"""Household shapes of random proportions, each resting on z = 0."""
+"""Household shapes of random proportions, each resting on z = 0. Lengths are in metres."""
 
 import numpy as np
 from numpy.random import Generator
@@ -7,14 +7,17 @@ from sal_ros.simulation.mesh import Mesh, arch, cuboid, lathe, sheet
 
 
 def box(width: float, depth: float, height: float) -> Mesh:
+    """Return a box that is centred over the origin."""
     return cuboid((0, 0, 0), (width, depth, height)).grounded()
 
 
 def cylinder(radius: float, height: float) -> Mesh:
+    """Return a closed, upright cylinder about the z axis."""
     return lathe([(0, 0), (radius, 0)], [(radius, 0), (radius, height)], _lid(radius, height))
 
 
 def bowl(radius: float, height: float, foot: float = 0.45) -> Mesh:
+    """Return an open bowl whose base has `foot` times the radius of its rim."""
     rise = np.linspace(0, 1, 6)
     radii = radius * (foot + (1 - foot) * np.sqrt(1 - (1 - rise) ** 2))
     return _vessel(np.column_stack([radii, height * rise]))
@@ -65,7 +68,7 @@ def _bottle(rng: Generator) -> Mesh:
 
 
 def _turned_piece(rng: Generator) -> Mesh:
-    """Anything round with a wandering outline: a vase, a torch, a kettle."""
+    """Return a surface of revolution with a random profile: a vase, a torch, a kettle."""
     radius, height = rng.uniform((0.018, 0.1), (0.055, 0.26))
     rise = np.linspace(0, 1, 10)
     radii = radius * np.interp(rise, np.linspace(0, 1, 5), rng.uniform(0.6, 1.25, 5))
@@ -74,7 +77,7 @@ def _turned_piece(rng: Generator) -> Mesh:
 
 
 def _lump(rng: Generator) -> Mesh:
-    """A dented, more or less square ball: fruit, a bag, a soft toy."""
+    """Return a dented, more or less square ball: fruit, a bag, a soft toy."""
     around, up = np.meshgrid(np.linspace(0, 2 * np.pi, 21), np.linspace(-1.56, 1.56, 13))
     ball = np.dstack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
     squared = np.sign(ball) * np.abs(ball) ** rng.uniform(0.5, 1)
@@ -84,7 +87,7 @@ def _lump(rng: Generator) -> Mesh:
 
 
 def _assembly(rng: Generator) -> Mesh:
-    """Parts that cut into each other, which makes one object with concave creases."""
+    """Return one object of parts that cut into each other, so that it has concave creases."""
     body = (_lump, _can, _carton, _turned_piece)[rng.integers(4)](rng)
     size = np.subtract(*body.bounds[::-1])
     for _ in range(rng.integers(1, 3)):
@@ -95,7 +98,7 @@ def _assembly(rng: Generator) -> Mesh:
 
 
 def _tool(rng: Generator) -> Mesh:
-    """A thin handle with a head: a brush, a ladle, a screwdriver, a stand."""
+    """Return a thin handle with a head: a brush, a ladle, a screwdriver, a stand."""
     radius, length = rng.uniform((0.005, 0.13), (0.013, 0.3))
     head = _lump(rng) if rng.random() < 0.6 else cylinder(0.04, 0.05)
     head = head.stretched(rng.uniform(0.02, 0.09, 3) / np.subtract(*head.bounds[::-1]))
@@ -127,6 +130,7 @@ _SHAPES = [
 
 
 def random_shape(rng: Generator) -> Mesh:
+    """Return a random household shape, upright or lying on its side."""
     make, _, lying = _SHAPES[rng.choice(len(_SHAPES), p=[share for _, share, _ in _SHAPES])]
     shape = make(rng)
     return shape.rotated("x", np.pi / 2).grounded() if rng.random() < lying else shape

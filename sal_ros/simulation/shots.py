@@ -19,21 +19,22 @@ from sal_ros.simulation.scene import NO_ASSETS, Assets, Body, Scene, look_at
 from sal_ros.simulation.sensor import Sensor
 
 HEIGHT, WIDTH = 480, 640
-FOCAL = 540.0
-FOCAL_RANGE = (350, 560, 700)  # of random cameras: the least, the likeliest and the most
-DISTRACTED_EVERY = 4  # of the random stills
-MIRRORING_SHARE, SHORT_SIGHTED_SHARE = 0.2, 0.3  # of the piled stills
-STILL_SHARE = 0.15  # of the walks through rooms
+FOCAL = 540.0  # pixels
+FOCAL_RANGE = (350, 560, 700)  # random cameras' least, likeliest and greatest focal length
+DISTRACTED_EVERY = 4  # One close view in so many gets `distractions`.
+MIRRORING_SHARE = 0.2  # the share of piled stills in which the room's surfaces reflect
+SHORT_RANGE_SHARE = 0.3  # the share of piled stills whose sensor has a short depth range
+STILL_SHARE = 0.15  # the share of walks through rooms in which the camera stands still
 
 
 @dataclass(frozen=True)
 class Shot:
-    """The frame carries no pose, as from a camera on its own; the true one is here."""
+    """A simulated frame with its ground truth. The frame itself has no pose."""
 
     frame: Frame
     labels: np.ndarray  # HxW: objects from 1 up, parts of the room from -1 down
     pose: np.ndarray  # 4x4 camera-to-world
-    people: tuple[int, ...] = ()  # their labels, which count among those of the room
+    people: tuple[int, ...] = ()  # the people's labels, which are negative like the room's
 
 
 def film(
@@ -44,6 +45,10 @@ def film(
     seed: int = 0,
     zoom: float = 1.0,
 ) -> Iterator[Shot]:
+    """Yield a shot of the scene from each 4x4 camera-to-world pose.
+
+    `seed` sets the sensor's noise. `zoom` scales the 640x480 image together with `focal`.
+    """
     rng, renderer, sensor = np.random.default_rng(seed), Renderer(scene), sensor or Sensor()
     for pose in poses:
         yield shoot(renderer, pose, sensor, focal, zoom, rng)
@@ -52,6 +57,7 @@ def film(
 def shoot(
     renderer: Renderer, pose: np.ndarray, sensor: Sensor, focal: float, zoom: float, rng: Generator
 ) -> Shot:
+    """Render one shot from `pose`, at `zoom` times 640x480, and add the sensor's noise."""
     rendering = renderer.render(pose, zoom * focal, round(zoom * HEIGHT), round(zoom * WIDTH))
     frame = Frame(sensor.color(rendering, rng), sensor.depth(rendering, rng), rendering.camera)
     return Shot(frame, rendering.labels, pose, renderer.scene.people)
@@ -60,7 +66,7 @@ def shoot(
 def room_stills(
     seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
 ) -> Iterator[Shot]:
-    """A whole random room from random places, each time through another camera."""
+    """Yield shots of one random room from random places, each through another camera."""
     rng = np.random.default_rng(seed)
     interior = random_interior(rng, assets)
     renderer = Renderer(interior.scene)
@@ -72,7 +78,10 @@ def room_stills(
 def room_walk(
     seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
 ) -> Iterator[Shot]:
-    """A walk through a whole random room at 5 frames a second; at times the camera stands still."""
+    """Return up to `count` shots, five a second, of a walk through a random room.
+
+    In some walks the camera stands still.
+    """
     rng = np.random.default_rng(seed)
     interior = random_interior(rng, assets)
     poses = list(interior.walk(rng, count, pace=rng.uniform(0.4, 1.3)))
@@ -84,19 +93,22 @@ def room_walk(
 
 
 def random_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Shot:
-    """A close look at random clutter, through a random camera."""
+    """Return a close view of random clutter, through a random camera."""
     return close_walk(seed, 1, assets, zoom)[0]
 
 
 def piled_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Shot:
-    """A close look at towers and packed rows, often on a mirroring surface or with little depth."""
+    """Return a close view of towers and packed rows, at times with reflections or little depth."""
     return close_walk(seed, 1, assets, zoom, is_piled=True)[0]
 
 
 def close_walk(
     seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, is_piled: bool = False
 ) -> list[Shot]:
-    """From `random_still` onwards, the camera swings about the clutter."""
+    """Return `count` shots of a camera that swings about random clutter, or about piles.
+
+    The first shot is the one that `random_still` or `piled_still` gives for the same seed.
+    """
     rng = np.random.default_rng(seed)
     room = rooms.random_room(rng)
     most = 26 // len(room.supports)
@@ -117,7 +129,7 @@ def close_walk(
     scene = Scene(room.bodies + objects, tuple(light), ambient=rng.uniform(0.35, 0.85))
     roll = rng.normal(0, rng.choice([0.08, 0.08, 0.4]))
     sensor, focal = Sensor.random(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
-    if is_piled and rng.random() < SHORT_SIGHTED_SHARE:
+    if is_piled and rng.random() < SHORT_RANGE_SHARE:
         sensor = replace(sensor, max_range=distance * rng.uniform(1.2, 2))
     poses = []
     for share in np.linspace(0, rng.choice([0, 1, 1, 2]), count):
@@ -137,7 +149,7 @@ def _polished(body: Body) -> Body:
 
 
 def table_top() -> Scene:
-    """The demo's scene: two boxes, two cylinders and two bowls on a wooden table."""
+    """Return the demo's scene: two boxes, two cylinders and two bowls on a wooden table."""
     rng = np.random.default_rng(4)
     placed = [
         (shapes.box(0.17, 0.06, 0.24).rotated("z", 0.3), (-0.2, 0.16), (205, 50, 45), True),
@@ -161,7 +173,7 @@ def table_top() -> Scene:
 
 
 def orbit(count: int, sweep: float = 1.4) -> list[np.ndarray]:
-    """Poses of a hand-held camera that walks `sweep` radians around the origin."""
+    """Return `count` poses of a hand-held camera that walks `sweep` radians around the origin."""
     return [
         look_at(
             0.95 * direction(bearing, 0.65 + 0.07 * np.sin(3 * bearing)),
@@ -173,5 +185,6 @@ def orbit(count: int, sweep: float = 1.4) -> list[np.ndarray]:
 
 
 def direction(bearing: float, elevation: float) -> np.ndarray:
+    """Return the unit vector `bearing` radians from -y towards +x, and `elevation` upwards."""
     level = np.cos(elevation)
     return np.array([level * np.sin(bearing), -level * np.cos(bearing), np.sin(elevation)])

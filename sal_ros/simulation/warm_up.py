@@ -8,10 +8,11 @@ from sal_ros.simulation.scene import Scene
 from sal_ros.simulation.shots import film, orbit, table_top
 
 ZOOM = 0.4  # Rendering at full size would take a second, and memory that a node never gets back.
-STAMPS = (0, 100, 200, 300, 400, 410)  # ms; the last frame is a carried one
+STAMPS = (0, 100, 200, 300, 400, 410)  # ms; the last frame is a propagated one
 
 
 def warm_up(config: Config) -> None:
+    """Process a few small simulated frames, so that the first real one finds its kernels ready."""
     discovery = Discovery(
         config.updated(
             {"use_depth": True, "min_score": 0.3, "min_depth": 0, "max_depth": 5, "fps": 10}

@@ -1,4 +1,4 @@
-"""What a head-worn camera sees: a workplace, and the wearer's arms with what they carry."""
+"""Clips from a head-worn camera: a workplace, and the wearer's arms with what they hold."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,27 +20,31 @@ from sal_ros.simulation.shots import Shot, direction, shoot
 from sal_ros.simulation.workplaces import Workplace, random_workplace
 
 STEP = 0.133  # seconds between frames
-FOCAL_RANGE = (330, 450, 650)  # the least, the likeliest and the most
-ARM_SHARE, HOLDING_SHARE, CHEST_SHARE = 0.55, 0.5, 0.2
+FOCAL_RANGE = (330, 450, 650)  # the least, likeliest and greatest focal length in pixels
+ARM_SHARE = 0.55  # the probability that each arm is in the clip
+HOLDING_SHARE = 0.5  # the probability that a hand holds something
+CHEST_SHARE = 0.2  # the probability that the wearer's chest is in the clip
 LARGEST_HELD = 0.3  # metres
 
 
 class Swing(NamedTuple):
-    """A smooth motion to and fro along some axes."""
+    """A sinusoidal motion along each of the three axes."""
 
-    amplitudes: np.ndarray
+    amplitudes: np.ndarray  # metres
     rates: np.ndarray  # radians a second
 
     @classmethod
     def random(cls, rng: Generator, size: float) -> "Swing":
+        """Return a motion whose amplitudes have a standard deviation of `size` metres."""
         return cls(rng.normal(0, size, 3), rng.uniform(0.6, 2.6, 3))
 
     def at(self, time: float) -> np.ndarray:
+        """Return the displacement in metres after `time` seconds."""
         return self.amplitudes * np.sin(self.rates * time)
 
 
 def _hand(rng: Generator, side: int, curl: float) -> Mesh:
-    """From a wrist at the origin, with the fingers along +z and the palm towards `-side` in x."""
+    """Return a hand with its wrist at the origin, fingers along +z and palm to `-side` in x."""
     parts = [cushion((-0.016, -0.042, -0.01), (0.016, 0.042, 0.1), 0.7)]
     for y in np.linspace(-0.031, 0.031, 4):
         joint, bend = np.array([0, y, 0.09]), curl * rng.uniform(0.6, 1.3)
@@ -54,7 +58,7 @@ def _hand(rng: Generator, side: int, curl: float) -> Mesh:
 
 
 def _arm(rng: Generator, assets: Assets, side: int, skin: Material, cloth: Material) -> list[Body]:
-    """In the camera's frame: an arm, and perhaps the thing in its hand."""
+    """Return an arm, and perhaps the thing in its hand, in the camera's frame."""
     wrist = rng.uniform((-0.08, -0.08, 0.28), (0.25, 0.2, 0.52)) * (side, 1, 1)
     elbow = rng.normal((0.2 * side, 0.3, 0.16), 0.04)
     way = (wrist - elbow) / np.linalg.norm(wrist - elbow)
@@ -77,8 +81,8 @@ def _arm(rng: Generator, assets: Assets, side: int, skin: Material, cloth: Mater
     return [arm, thing.rotated("z", rng.normal(0, 0.4)).moved(grip)]
 
 
-def _limbs(rng: Generator, assets: Assets) -> list[tuple[list[Body], Swing]]:
-    """Groups of bodies in the camera's frame, each with its own motion."""
+def _body_parts(rng: Generator, assets: Assets) -> list[tuple[list[Body], Swing]]:
+    """Return the wearer's visible parts in the camera's frame, in groups that move together."""
     tone = (DARK_SKIN + (LIGHT_SKIN - DARK_SKIN) * np.sqrt(rng.random())) * rng.normal(1, 0.04, 3)
     skin = Material(materials.grained(rng, tuple(tone.clip(0, 255)), 0.04), rng.uniform(0, 0.2))
     cloth = materials.patterned(rng) if rng.random() < 0.6 else materials.object_material(rng)
@@ -95,8 +99,8 @@ def _limbs(rng: Generator, assets: Assets) -> list[tuple[list[Body], Swing]]:
     return groups
 
 
-def _camera(rng: Generator) -> Sensor:
-    """Such cameras expose better than depth cameras do."""
+def _random_sensor(rng: Generator) -> Sensor:
+    """Return a random head-worn camera, which exposes better than a depth camera does."""
     return replace(
         Sensor.random(rng),
         gain=tuple(rng.uniform(0.7, 1.15) * rng.uniform(0.92, 1.08, 3)),
@@ -113,20 +117,22 @@ def _film(
     eye, roll = target * 0.5 + rng.triangular(0.55, 0.7, 1.3) * way, rng.normal(0, 0.17)
     light = tuple(2.2 * direction(rng.uniform(-1, 1), rng.uniform(0.3, 1.4)))
     ambient, focal = rng.uniform(0.3, 0.85), rng.triangular(*FOCAL_RANGE)
-    sensor = _camera(rng).zoomed(zoom)
+    sensor = _random_sensor(rng).zoomed(zoom)
     head, gaze = (Swing.random(rng, size * rng.choice([0.1, 1, 1, 1.5])) for size in (0.07, 0.16))
-    limbs = _limbs(rng, assets)
+    body_parts = _body_parts(rng, assets)
     for time in STEP * np.arange(count):
         pose = look_at(eye + head.at(time), target + gaze.at(time), roll)
-        worn = [body.moved(swing.at(time)).placed(pose) for group, swing in limbs for body in group]
-        scene = Scene(place.bodies + worn, light, ambient)
+        wearer = [
+            body.moved(swing.at(time)).placed(pose) for group, swing in body_parts for body in group
+        ]
+        scene = Scene(place.bodies + wearer, light, ambient)
         yield shoot(Renderer(scene), pose, sensor, focal, zoom, rng)
 
 
 def first_person_clips(
     seed: int, clips: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
 ) -> Iterator[list[Shot]]:
-    """Clips of `count` frames at one random workplace, each by another wearer and camera."""
+    """Yield clips of `count` frames at one random workplace, each by another wearer and camera."""
     rng = np.random.default_rng(seed)
     place = random_workplace(rng, assets)
     for _ in range(clips):

@@ -1,4 +1,4 @@
-"""Where hands are at work at home: cupboards, sinks and worktops, seen from arm's length.
+"""Kitchen workplaces for first-person clips: cupboards, sinks and worktops at arm's length.
 
 Each lies about the origin, and is open towards -y.
 """
@@ -23,12 +23,14 @@ OF_ONE_KIND: list[dict[things.Maker, float]] = [{containers.jar: 1}, {containers
 
 
 class Workplace(NamedTuple):
+    """The bodies of a place where somebody works, and the angles from which it is seen."""
+
     bodies: list[Body]
-    elevations: tuple[float, float]  # radians above the level, from which it is looked at
+    elevations: tuple[float, float]  # the camera's least and greatest elevation, in radians
 
 
 def _rows(rng: Generator, assets: Assets, low: ArrayLike, high: ArrayLike) -> list[Body]:
-    """Groceries side by side in a box of free space, often several of a kind."""
+    """Return groceries side by side in a box of free space, often several of a kind."""
     (left, y, level), (right, back, ceiling) = np.array(low), np.array(high)
     placed, gap = [], rng.choice([0.003, 0.02, 0.08])
     kinds = GROCERIES if rng.random() < 0.7 else OF_ONE_KIND[rng.integers(2)]
@@ -49,25 +51,25 @@ def _rows(rng: Generator, assets: Assets, low: ArrayLike, high: ArrayLike) -> li
 
 
 def _door(
-    rng: Generator, assets: Assets, width: float, height: float, look: Material
+    rng: Generator, assets: Assets, width: float, height: float, material: Material
 ) -> list[Body]:
-    """Along +x from its hinges, with its inner face towards -y. Some have racks."""
+    """Return a door along +x from its hinges, with its inner face to -y and at times racks."""
     hinges = [box(*rng.uniform(0.02, 0.06, 3)).moved((0.02, 0, z)) for z in (-0.25, 0.2)]
     bodies = [
-        fitted(cuboid((0, 0, -height), (width, 0.02, height)), look),
+        fitted(cuboid((0, 0, -height), (width, 0.02, height)), material),
         fitted(join(hinges), metal(rng)),
     ]
     for z in (
         np.arange(-height, height - 0.2, rng.uniform(0.24, 0.36)) if rng.random() < 0.4 else ()
     ):
         rack = things.open_box(width - 0.04, 0.13, rng.uniform(0.03, 0.09))
-        bodies.append(fitted(rack.moved((width / 2, -0.065, z)), look))
+        bodies.append(fitted(rack.moved((width / 2, -0.065, z)), material))
         bodies += _rows(rng, assets, (0.03, -0.125, z + 0.01), (width - 0.03, 0, z + 0.26))
     return bodies
 
 
 def _surroundings(rng: Generator, assets: Assets, gap: float, back: float) -> list[Body]:
-    """Walls, and more kitchen to either side of a gap of that half-width."""
+    """Return walls, and more kitchen to either side of a gap whose half-width is `gap`."""
     bodies = rooms.walls(rng, -WORKTOP_HEIGHT, back)
     for side in (-1, 1):
         width = rng.uniform(0.5, 1.2)
@@ -78,18 +80,18 @@ def _surroundings(rng: Generator, assets: Assets, gap: float, back: float) -> li
 
 
 def cupboard(rng: Generator, assets: Assets) -> Workplace:
-    """Or a fridge, with its doors open."""
+    """Return an open cupboard or fridge with groceries on its shelves."""
     x, depth, spacing = rng.uniform((0.22, 0.28, 0.2), (0.45, 0.5, 0.34))
     white = Material(materials.plain(tuple(rng.uniform(190, 250) * rng.uniform(0.93, 1, 3))), 0.5)
-    look = white if rng.random() < 0.55 else furniture_material(rng)
+    material = white if rng.random() < 0.55 else furniture_material(rng)
     levels = spacing * (np.arange(-2, 3) - rng.random())
     height = 3 * spacing
     case = [cuboid((a, 0, -height), (a + 0.02, depth, height)) for a in (-x - 0.02, x)]
     case.append(cuboid((-x, depth - 0.02, -height), (x, depth, height)))
     case += [cuboid((-x, 0.02, z - 0.018), (x, depth, z)) for z in levels]
-    lip, trim = rng.choice([0, 0, 0.02, 0.05]), look if rng.random() < 0.6 else metal(rng)
+    lip, trim = rng.choice([0, 0, 0.02, 0.05]), material if rng.random() < 0.6 else metal(rng)
     lips = [cuboid((-x, 0.012, z - 0.02), (x, 0.02, z + lip)) for z in levels]
-    bodies = [fitted(join(case), look), fitted(join(lips), trim)]
+    bodies = [fitted(join(case), material), fitted(join(lips), trim)]
     for z in levels[rng.random(len(levels)) < 0.9]:
         left, right = np.sort(np.add(rng.uniform(-1.9, 1.9, 2), (-0.7, 0.7))).clip(-1, 1) * x
         bodies += _rows(rng, assets, (left, 0.03, z), (right, depth, z + spacing - 0.02))
@@ -100,7 +102,7 @@ def cupboard(rng: Generator, assets: Assets) -> Workplace:
                 body.moved((min(side, 0) * width, 0, 0))
                 .rotated("z", -side * swing)
                 .moved((side * (x + 0.02), 0, 0))
-                for body in _door(rng, assets, width, height, look)
+                for body in _door(rng, assets, width, height, material)
             ]
     return Workplace(bodies + _surroundings(rng, assets, x + 0.02, depth), (-0.25, 0.85))
 
@@ -113,7 +115,7 @@ def _rounded_rectangle(half_size: ArrayLike, z: float, squareness: float) -> np.
 
 
 def _fronts(rng: Generator, x: float, y: float) -> list[Body]:
-    """Beneath and behind a worktop."""
+    """Return the cupboard doors beneath a worktop and the splashback behind it."""
     splash = cuboid((-x, y - 0.012, 0), (x, y, rng.choice([0.08, 0.55])))
     return [
         *(
@@ -125,6 +127,7 @@ def _fronts(rng: Generator, x: float, y: float) -> list[Body]:
 
 
 def sink(rng: Generator, assets: Assets) -> Workplace:
+    """Return a sink with a tap, dishes in the basin and things beside it."""
     x, y, deep, squareness = rng.uniform((0.55, 0.33, 0.1, 3), (0.8, 0.4, 0.2, 9))
     size = rng.uniform((0.2, 0.17), (0.38, 0.23))
     profile = [(1.08, 0.003), (1, 0.003), (0.95, -0.75 * deep), (0.85, -deep), (0.01, -deep)]
@@ -163,7 +166,7 @@ def _hob(rng: Generator) -> Body:
 
 
 def worktop(rng: Generator, assets: Assets) -> Workplace:
-    """At times with a hob, or an open drawer."""
+    """Return a worktop with things on it, and at times a hob or an open drawer."""
     x, y = rng.uniform((0.45, 0.29), (0.8, 0.36))
     bodies = [fitted(cuboid((-x, -y, -0.04), (x, y, 0)), furniture_material(rng))]
     if rng.random() < 0.35:
@@ -178,5 +181,6 @@ def worktop(rng: Generator, assets: Assets) -> Workplace:
 
 
 def random_workplace(rng: Generator, assets: Assets) -> Workplace:
+    """Return a random cupboard, sink or worktop."""
     kinds = [cupboard, sink, worktop]
     return kinds[rng.choice(len(kinds), p=[0.45, 0.22, 0.33])](rng, assets)
