@@ -68,7 +68,7 @@ def test_a_well_known_object_outlasts_any_time_in_the_dark():
     assert (rig.ids, rig.withdrawn) == ({1: ()}, [])
 
 
-def test_glimpses_minutes_apart_add_up():
+def test_brief_sightings_far_apart_add_up():
     rig = Rig()
     for _ in range(2):
         rig.pose = around()
@@ -137,18 +137,18 @@ def test_what_is_gone_keeps_its_id_where_it_turns_up():
 
 
 @pytest.mark.parametrize(
-    ("left_behind", "newcomer"),
+    ("left_behind", "new_object"),
     [
         ([], Square(x=125, color=GREEN)),
         ([], Square(x=125, side=32)),
         ([Square(x=35, side=40, depth=0.5)], Square(x=125)),  # The first may still be there.
     ],
 )
-def test_another_colour_or_size_or_a_second_of_a_kind_is_not_re_identified(left_behind, newcomer):
+def test_another_colour_or_size_or_a_second_of_a_kind_is_not_re_identified(left_behind, new_object):
     rig = Rig()
     rig.show(Square(x=35), frames=5)
     rig.show(undetected=left_behind, frames=5)
-    rig.show(newcomer, undetected=left_behind, frames=10)
+    rig.show(new_object, undetected=left_behind, frames=10)
     assert rig.ids == {1: (), 2: ()}
 
 

@@ -1,4 +1,4 @@
-"""A 30 Hz camera with depth: few frames are searched, and all are whole."""
+"""A 30 Hz camera with depth: few frames are detected, and propagated ones are as complete."""
 
 import dataclasses
 
@@ -23,7 +23,7 @@ def walk():
     return list(film(table_top(), orbit(16, sweep=0.25), zoom=ZOOM))
 
 
-def searched(results):
+def detected(results):
     return [n for n, result in enumerate(results) if "propagation" not in result.timings]
 
 
@@ -33,11 +33,11 @@ def found_as(number, shot, result):
 
 
 @pytest.mark.parametrize("has_poses", [True, False])
-def test_carried_frames_have_true_masks_boxes_and_poses(walk, has_poses):
+def test_propagated_frames_have_true_masks_boxes_and_poses(walk, has_poses):
     discovery = Discovery(VIDEO)
     frames = [dataclasses.replace(s.frame, pose=s.pose if has_poses else None) for s in walk]
     results = [*map(discovery.process, frames)]
-    assert searched(results) == [0, 5, 10, 15]
+    assert detected(results) == [0, 5, 10, 15]
     ids = [found_as(n, walk[0], results[0]).id for n in range(1, 7)]
     for shot, result in zip(walk, results, strict=True):
         ours, true = (
@@ -51,7 +51,7 @@ def test_carried_frames_have_true_masks_boxes_and_poses(walk, has_poses):
             assert np.linalg.norm(transform(shot.pose, found.box.center) - body.center) < 0.03
 
 
-def test_a_box_keeps_up_with_a_thing_that_moves_between_two_searches():
+def test_a_box_keeps_up_with_a_thing_that_moves_between_two_detected_frames():
     discovery, places = Discovery(VIDEO), []
     for step in range(5):
         bodies = [*table_top().bodies]
@@ -64,7 +64,7 @@ def test_a_box_keeps_up_with_a_thing_that_moves_between_two_searches():
 
 
 @pytest.mark.parametrize("is_camouflaged", [False, True])
-def test_a_still_scene_rests_and_yet_a_newcomer_is_found_within_a_fifth_of_a_second(is_camouflaged):
+def test_a_still_scene_rests_yet_a_new_object_is_found_within_a_fifth_of_a_second(is_camouflaged):
     bodies = table_top().bodies
     before = [each.frame for each in film(Scene(bodies[:2] + bodies[3:]), [PLACE] * 4, zoom=ZOOM)]
     (after,) = film(table_top(), [PLACE], zoom=ZOOM)
@@ -72,23 +72,22 @@ def test_a_still_scene_rests_and_yet_a_newcomer_is_found_within_a_fifth_of_a_sec
         dataclasses.replace(after.frame, color=before[0].color) if is_camouflaged else after.frame
     )
     discovery = Discovery(VIDEO)
-    resting = searched([discovery.process(before[n % 4]) for n in range(122)])
+    resting = detected([discovery.process(before[n % 4]) for n in range(122)])
     assert np.diff(resting)[:10].max() == 5 and np.diff(resting)[-2:].min() >= 14
     assert len(discovery.candidates()) == 5
-    while (
-        "propagation" in discovery.process(before[0]).timings
-    ):  # The worst moment is after a search.
+    # The worst moment is right after a detected frame.
+    while "propagation" in discovery.process(before[0]).timings:
         pass
     results = [discovery.process(frame) for _ in range(6)]
-    assert searched(results)
+    assert detected(results)
     assert is_camouflaged or iou(found_as(3, after, results[-1]).mask, after.labels == 3) > 0.75
 
 
-def test_a_slow_camera_is_always_searched_and_a_hurried_one_seldom(walk):
+def test_every_frame_of_a_slow_camera_is_detected_and_few_of_a_hurried_one(walk):
     frames = [each.frame for each in walk]
-    assert searched(map(Discovery(Config(fps=10)).process, frames[:4])) == [0, 1, 2, 3]
+    assert detected(map(Discovery(Config(fps=10)).process, frames[:4])) == [0, 1, 2, 3]
     discovery = Discovery(VIDEO)
-    _, second = searched(discovery.process(each, hurry=True) for each in frames)
+    _, second = detected(discovery.process(each, hurry=True) for each in frames)
     assert 10 <= second <= 13
 
 

@@ -104,7 +104,7 @@ def test_a_candidate_says_which_other_it_rests_on():
 
 
 def test_a_score_is_how_often_a_candidate_is_one_whole_object():
-    scores, verdicts = [], []
+    scores, is_right = [], []
     for seed in range(600_000, 600_012):
         discovery, fits = (
             Discovery(Config().updated({"tracking.min_score": 0.1})),
@@ -118,8 +118,8 @@ def test_a_score_is_how_often_a_candidate_is_one_whole_object():
         for candidate in discovery.candidates():
             truths = [truth for id in (candidate.id, *candidate.merged) for truth in fits[id]]
             scores.append(candidate.score)
-            verdicts.append(np.bincount(truths)[1:].max(initial=0) >= len(truths) / 2)
-    scores, verdicts = np.array(scores), np.array(verdicts)
+            is_right.append(np.bincount(truths)[1:].max(initial=0) >= len(truths) / 2)
+    scores, is_right = np.array(scores), np.array(is_right)
     for band in (scores < 0.8, scores >= 0.8):
         assert band.sum() > 30
-        assert verdicts[band].mean() == pytest.approx(scores[band].mean(), abs=0.12)
+        assert is_right[band].mean() == pytest.approx(scores[band].mean(), abs=0.12)

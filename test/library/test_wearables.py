@@ -1,4 +1,4 @@
-"""Video without depth: carried masks, places that come back, triangulated boxes and hands."""
+"""Video without depth: propagated masks, places that come back, triangulated boxes and hands."""
 
 import dataclasses
 
@@ -32,7 +32,7 @@ def pan(shots):
     return list(zip(truths, map(discovery.process, frames), strict=True))
 
 
-def test_every_frame_of_fast_video_has_its_masks_though_few_are_searched(pan):
+def test_every_frame_of_fast_video_has_its_masks_though_few_are_detected(pan):
     assert [n for n, (_, result) in enumerate(pan) if "mapping" in result.timings] == [
         *range(0, 21, 4)
     ]
@@ -40,29 +40,29 @@ def test_every_frame_of_fast_video_has_its_masks_though_few_are_searched(pan):
     assert ((ids == ids[0]).all(axis=0) & (ids[0] > 0)).sum() >= 5
 
 
-def test_a_carried_frame_is_as_whole_as_any(pan):
-    (_, searched), (_, carried) = pan[4], pan[7]
-    assert len(carried.objects) < len(carried.proposals) <= VIDEO.max_proposals
-    assert all((each.mask == (carried.labels == each.id)).all() for each in carried.objects)
-    other = next(each for each in searched.proposals if not each.id and each.mask.sum() > 3000)
-    (same,) = [each for each in carried.proposals if each.score == other.score]
+def test_a_propagated_frame_is_as_complete_as_a_detected_one(pan):
+    (_, detected), (_, propagated) = pan[4], pan[7]
+    assert len(propagated.objects) < len(propagated.proposals) <= VIDEO.max_proposals
+    assert all((each.mask == (propagated.labels == each.id)).all() for each in propagated.objects)
+    other = next(each for each in detected.proposals if not each.id and each.mask.sum() > 3000)
+    (same,) = [each for each in propagated.proposals if each.score == other.score]
     assert iou(same.mask, np.roll(other.mask, -9, axis=1)) > 0.85
-    assert np.abs(carried.saliency[:, :600] - searched.saliency[:, 9:609]).mean() < 0.02
+    assert np.abs(propagated.saliency[:, :600] - detected.saliency[:, 9:609]).mean() < 0.02
 
 
-def test_a_cut_is_searched_at_once_and_a_period_of_zero_searches_all(shots):
+def test_a_cut_is_detected_at_once_and_a_period_of_zero_detects_every_frame(shots):
     first, other = Frame(shots[0].frame.color), Frame(255 - shots[0].frame.color[::-1])
     for config, expected in [(VIDEO, [1, 0, 1]), (VIDEO.updated({"detect_period": 0}), [1, 1, 1])]:
         results = map(Discovery(config).process, [first, first, other])
         assert ["mapping" in each.timings for each in results] == expected
 
 
-def test_nothing_is_carried_into_the_ignore_mask(shots):
+def test_nothing_is_propagated_into_the_ignore_mask(shots):
     discovery, color = Discovery(VIDEO), shots[0].frame.color
     ignore = discovery.process(Frame(color)).labels == 1
-    carried = discovery.process(Frame(color, ignore=ignore))
-    assert "propagation" in carried.timings and carried.objects
-    assert not any((each.mask & ignore).any() for each in carried.proposals)
+    propagated = discovery.process(Frame(color, ignore=ignore))
+    assert "propagation" in propagated.timings and propagated.objects
+    assert not any((each.mask & ignore).any() for each in propagated.proposals)
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (17, 900), (700, 19), (33, 65)])

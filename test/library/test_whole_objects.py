@@ -87,7 +87,7 @@ def test_edges_are_placed_finer_than_the_grid():
 
 
 def test_a_score_is_how_often_a_proposal_is_right():
-    scores, verdicts = [], []
+    scores, is_right = [], []
     rooms = [shot for seed in range(500_000, 500_008) for shot in room_stills(seed, 6)]
     for shot in [*rooms, *map(random_still, range(500_000, 500_030))]:
         sizes = np.bincount(np.maximum(shot.labels, 0).ravel())
@@ -95,8 +95,8 @@ def test_a_score_is_how_often_a_proposal_is_right():
             under = np.maximum(shot.labels[proposal.roi.slices][proposal.roi_mask], 0)
             shared = np.bincount(under, minlength=len(sizes))
             scores.append(proposal.score)
-            verdicts.append((shared / (sizes + len(under) - shared))[1:].max(initial=0) >= 0.5)
-    scores, verdicts = np.array(scores), np.array(verdicts)
+            is_right.append((shared / (sizes + len(under) - shared))[1:].max(initial=0) >= 0.5)
+    scores, is_right = np.array(scores), np.array(is_right)
     for low, high in [(0, 0.3), (0.3, 0.65), (0.65, 0.92), (0.92, 1)]:
         band = (low <= scores) & (scores <= high)
-        assert verdicts[band].mean() == pytest.approx(scores[band].mean(), abs=0.12)
+        assert is_right[band].mean() == pytest.approx(scores[band].mean(), abs=0.12)
