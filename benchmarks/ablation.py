@@ -27,7 +27,7 @@ TREE_SHARE = 0.3
 KITCHEN_STEP = 3  # every third frame
 NO_NETWORK = {f"proposals.{name}": False for name in ("network", "merge_tree", "suggested")}
 NO_BLOBS = {"proposals.color_segments": False, "proposals.surface_clusters": False}
-# Each with a pattern for the features that go, and the settings that change.
+# For each cue: a regular expression for the features to leave out, and the settings to change.
 CUES: dict[str, tuple[str, dict[str, bool]]] = {
     "nothing": ("", {}),
     "the network": (NETWORK_FEATURES, {"proposals.votes": False}),
@@ -47,6 +47,7 @@ MEASURES = (
 
 
 def score(data: Datasets, config: Config) -> Scores:
+    """Return the scores on OSD, the kitchen and the room, each prefixed with its dataset."""
     osd = measure(data.osd, data.osd_truth, config, stills=True)
     kitchen = measure(data.kitchen[::KITCHEN_STEP], data.kitchen_truth, config, True, PROPOSALS)
     room = measure(data.room, data.room_truth, config)
@@ -58,6 +59,7 @@ def score(data: Datasets, config: Config) -> Scores:
 
 
 def score_without(cue: str, data: Datasets, examples: Examples, number: int) -> Scores:
+    """Refit the trees without `cue` on the share `number` of the examples, and score them."""
     features, settings = CUES[cue]
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(MODELS, folder, dirs_exist_ok=True)  # for those that are not refitted
@@ -68,6 +70,7 @@ def score_without(cue: str, data: Datasets, examples: Examples, number: int) -> 
 
 
 def print_cues(data: Datasets, examples: Examples) -> None:
+    """Print the mean and standard deviation of the scores when each cue is left out."""
     rows = []
     for cue in CUES:
         fits = [score_without(cue, data, examples, number) for number in range(FITS)]
@@ -77,6 +80,7 @@ def print_cues(data: Datasets, examples: Examples) -> None:
 
 
 def print_presets(data: Datasets) -> None:
+    """Print the packaged models' scores with stages switched off, and for the papers' presets."""
     configs = {
         "default": Config(),
         "without depth": Config(use_depth=False),
@@ -93,6 +97,7 @@ def print_presets(data: Datasets) -> None:
 
 
 def main(folder: Path) -> None:
+    """Print the table of presets, and that of cues if `folder` holds the data for fitting."""
     print_presets(data := Datasets(folder))
     sources = Sources(*(folder / name for name in ("osd-learn", "ycb", "coco", "hololens")))
     if all(map(Path.exists, sources)):

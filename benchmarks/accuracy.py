@@ -40,6 +40,8 @@ Scores = dict[str, float]
 
 
 class Datasets:
+    """The frames of OSD, the kitchen and the red kitchen, with the paths of their ground truth."""
+
     def __init__(self, data: Path) -> None:
         kitchen = data / "washington/kitchen_small/kitchen_small_1"
         self.osd_truth = data / "osd-test"
@@ -52,16 +54,20 @@ class Datasets:
 
     @functools.cached_property
     def room(self) -> list[Frame]:
+        """The red kitchen's frames, which are read on first use."""
         return list(open_source(self._room).frames())
 
 
 def measure(
     frames: Iterable[Frame], truth: Path, config: Config, stills: bool = False, proposals: int = 0
 ) -> Scores:
-    """What `sal-ros run` and `sal-ros evaluate` would give, and how many views were sent."""
+    """Return the scores that `sal-ros run` and `sal-ros evaluate` would give.
+
+    The result also counts the views sent, the sightings, the CPU seconds and the detected frames.
+    """
     config = config.updated({"max_proposals": proposals}) if proposals else config
     discovery = Discovery(config, tracking=not stills)
-    counts: Scores = {"views_sent": 0, "sightings": 0, "cpu_seconds": 0, "searches": 0}
+    counts: Scores = {"views_sent": 0, "sightings": 0, "cpu_seconds": 0, "detected_frames": 0}
     with tempfile.TemporaryDirectory() as path:
         folder = ResultFolder(
             Path(path), config, {"stills": stills, "proposals": proposals}, proposals
@@ -70,7 +76,7 @@ def measure(
             start = time.process_time()
             result = discovery.process(frame)
             counts["cpu_seconds"] += time.process_time() - start
-            counts["searches"] += "propagation" not in result.timings
+            counts["detected_frames"] += "propagation" not in result.timings
             folder.add(result)
             counts["views_sent"] += len(result.views)
             counts["sightings"] += len(result.objects)
@@ -79,7 +85,7 @@ def measure(
 
 
 def with_sparse_depth(frame: Frame) -> Frame:
-    """Only every third pixel keeps its depth."""
+    """Return the frame with depth at only every third pixel."""
     assert frame.depth is not None
     return dataclasses.replace(
         frame, depth=np.where(np.indices(frame.depth.shape).sum(axis=0) % 3, 0, frame.depth)
@@ -87,6 +93,7 @@ def with_sparse_depth(frame: Frame) -> Frame:
 
 
 def with_shifted_depth(frame: Frame, right: int = 12, down: int = 0) -> Frame:
+    """Return the frame with its depth shifted against its colour by so many pixels."""
     assert frame.depth is not None
     motion, size = np.array([[1.0, 0, right], [0, 1, down]]), frame.depth.shape[::-1]
     depth = cv2.warpAffine(frame.depth, motion, size, flags=cv2.INTER_NEAREST)
@@ -94,14 +101,17 @@ def with_shifted_depth(frame: Frame, right: int = 12, down: int = 0) -> Frame:
 
 
 def without_pose(frame: Frame) -> Frame:
+    """Return the frame without its pose, so that odometry has to find it."""
     return dataclasses.replace(frame, pose=None)
 
 
 def backwards(frames: list[Frame]) -> list[Frame]:
+    """Return the frames in reverse order, without their stamps."""
     return [dataclasses.replace(frame, stamp_ns=None) for frame in frames[::-1]]
 
 
 def main(data: Datasets) -> None:
+    """Print the accuracy tables for OSD, the kitchen and the red kitchen."""
     default, no_depth, truth = Config(), Config(use_depth=False), data.kitchen_truth
     stills = {
         "as it is": measure(data.osd, data.osd_truth, default, stills=True),

@@ -1,4 +1,4 @@
-"""`sal-ros` as a process of its own, timed."""
+"""Runs `sal-ros` as a process of its own, and measures its time and memory."""
 
 import os
 import subprocess
@@ -12,12 +12,15 @@ Value = TypeVar("Value")
 
 
 class Usage(NamedTuple):
-    started_at: float  # as a file's time
+    """The time and memory that a command took."""
+
+    started_at: float  # seconds since the epoch, comparable with a file's modification time
     seconds: float
     megabytes: float  # resident, at the peak
 
 
 def run_command(*arguments: object) -> Usage:
+    """Run `sal-ros` with these arguments and return its usage. Exit if it fails."""
     start, command = time.time(), [sys.executable, "-m", "sal_ros", *map(str, arguments)]
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     if status:
@@ -26,6 +29,9 @@ def run_command(*arguments: object) -> Usage:
 
 
 def in_own_process(function: Callable[..., Value], *arguments: Any) -> Value:
-    """For work that takes memory: a command's peak starts at that of the process that runs it."""
+    """Call `function` in a child process and return its result.
+
+    Use this for work that takes memory, since a command's peak starts at that of its parent.
+    """
     with ProcessPoolExecutor(1) as pool:
         return pool.submit(function, *arguments).result()

@@ -28,7 +28,7 @@ from sal_ros.simulation.warm_up import warm_up
 
 OURS, ONE_THREAD, LCCP = "sal_ros", "sal_ros, one thread", "PCL LCCP"
 PEERS = {LCCP: lccp, "Open3D plane removal and DBSCAN": plane_clusters}
-BATCH = 10  # frames that each takes in turn, so that all meet the same load on the machine
+BATCH = 10  # frames per turn of each method, so that all meet the same load on the machine
 BOX_FRAMES = slice(None, None, 6)  # Selective Search takes seconds for each.
 BOX_COUNTS = (10, 20, 50, 200)
 MOST_BOXES = 10_000
@@ -38,12 +38,15 @@ Segmenter = Callable[[Frame], Labelling]
 
 @dataclass
 class Tally:
+    """One method's times and scores, collected frame by frame."""
+
     seconds: list[float] = field(default_factory=list)
     scores: list[ObjectScores] = field(default_factory=list)
     hits: list[bool] = field(default_factory=list)  # for each true object in each frame
     found: list[int] = field(default_factory=list)
 
     def add(self, labelling: Labelling, truth: Masks) -> None:
+        """Score one frame's labelling against its true masks."""
         ids = np.union1d(0, labelling.labels)
         labels = np.searchsorted(ids, labelling.labels)
         self.seconds.append(labelling.seconds)
@@ -54,13 +57,16 @@ class Tally:
 
     @property
     def recall(self) -> float:
+        """The percentage of true objects that a mask fits, over all frames."""
         return float(100 * np.mean(self.hits))
 
     def milliseconds(self, percentile: float = 50) -> float:
+        """Return a percentile of the time per frame, by default the median."""
         return float(1000 * np.percentile(self.seconds, percentile))
 
 
-def ours(config: Config, tracking: bool) -> Segmenter:
+def our_segmenter(config: Config, tracking: bool) -> Segmenter:
+    """Return a function that labels a frame with sal_ros and times it."""
     discovery = Discovery(config, tracking)
 
     def segment(frame: Frame) -> Labelling:
@@ -71,7 +77,10 @@ def ours(config: Config, tracking: bool) -> Segmenter:
     return segment
 
 
-def race(segmenters: dict[str, Segmenter], frames: list[Frame], truth: Truth) -> dict[str, Tally]:
+def run_in_turns(
+    segmenters: dict[str, Segmenter], frames: list[Frame], truth: Truth
+) -> dict[str, Tally]:
+    """Run the segmenters on the frames, batch by batch in turn, and return each one's tally."""
     tallies: dict[str, Tally] = defaultdict(Tally)
     for first in range(0, len(frames), BATCH):
         batch = frames[first : first + BATCH]
@@ -84,6 +93,7 @@ def race(segmenters: dict[str, Segmenter], frames: list[Frame], truth: Truth) ->
 
 
 def our_boxes(config: Config) -> Callable[[Frame], tuple[np.ndarray, float]]:
+    """Return a function that gives a frame's proposed boxes from sal_ros, and its seconds."""
     discovery = Discovery(config.updated({"max_proposals": 1000}), tracking=False)
 
     def propose(frame: Frame) -> tuple[np.ndarray, float]:
@@ -95,7 +105,7 @@ def our_boxes(config: Config) -> Callable[[Frame], tuple[np.ndarray, float]]:
 
 
 def box_recalls(frames: list[Frame], truth: Truth) -> Iterator[tuple[str, np.ndarray, int, float]]:
-    """For each method: its recall curve, and its median count of boxes and milliseconds."""
+    """Yield each method's name, recall curve, median number of boxes and median milliseconds."""
     proposers = {
         OURS: our_boxes(Config()),
         "sal_ros, colour only": our_boxes(Config(use_depth=False)),
@@ -113,20 +123,26 @@ def box_recalls(frames: list[Frame], truth: Truth) -> Iterator[tuple[str, np.nda
 
 
 def main(data: Datasets, plot: Path) -> None:
+    """Print the comparison's tables, and write its picture to `plot`."""
     warm_up(Config())
-    osd = race({OURS: ours(Config(), False), **PEERS}, data.osd, Truth(data.osd_truth))
+    osd = run_in_turns(
+        {OURS: our_segmenter(Config(), False), **PEERS}, data.osd, Truth(data.osd_truth)
+    )
     print_rows(
         ["OSD", "overlap F", "boundary F", "percent 75", "median ms"],
         ([name, *100 * np.mean(t.scores, axis=0), t.milliseconds()] for name, t in osd.items()),
     )
 
-    tracked = {OURS: ours(Config(), True), ONE_THREAD: ours(Config(threads=1), True)}
-    kitchen = race(tracked | PEERS, data.kitchen, Truth(data.kitchen_truth))
-    pace = kitchen[LCCP].milliseconds()
+    tracked = {
+        OURS: our_segmenter(Config(), True),
+        ONE_THREAD: our_segmenter(Config(threads=1), True),
+    }
+    kitchen = run_in_turns(tracked | PEERS, data.kitchen, Truth(data.kitchen_truth))
+    lccp_ms = kitchen[LCCP].milliseconds()
     print_rows(
         ["kitchen", "mask recall", "found per frame", "median ms", "p95 ms", "times LCCP's speed"],
         (
-            [name, t.recall, np.mean(t.found), ms, t.milliseconds(95), pace / ms]
+            [name, t.recall, np.mean(t.found), ms, t.milliseconds(95), lccp_ms / ms]
             for name, t in kitchen.items()
             for ms in [t.milliseconds()]
         ),

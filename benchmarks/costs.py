@@ -20,13 +20,14 @@ from sal_ros import Config, Discovery, Frame
 from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
-ROUNDS = 3  # in which each measure takes its turn; the medians are reported
+ROUNDS = 3  # Each measurement is repeated so often, and the median is reported.
 BATCH = 10  # frames that each size takes in turn
 LARGE = (1280, 720)
-LOADING_FRAMES = 10  # of a run, in which kernels are still being loaded
+LOADING_FRAMES = 10  # the first frames of a run, in which kernels are still being loaded
 
 
 def enlarged(frame: Frame) -> Frame:
+    """Return the RGB-D frame and its camera resized to 1280x720."""
     assert frame.depth is not None and frame.camera is not None
     across, down = (
         frame.camera.scaled(side / own)
@@ -41,7 +42,7 @@ def enlarged(frame: Frame) -> Frame:
 
 
 def time_process(sequence: Path) -> np.ndarray:
-    """Mean seconds of `Discovery.process`, on the frames as they are and enlarged."""
+    """Return the mean seconds of `Discovery.process` on the original and the enlarged frames."""
     warm_up(Config())
     frames, seconds = list(open_source(sequence).frames()), np.zeros(2)
     discoveries = Discovery(), Discovery()
@@ -56,16 +57,19 @@ def time_process(sequence: Path) -> np.ndarray:
 
 
 def time_run(sequence: Path) -> tuple[float, float, float]:
-    """By the times of its label files: seconds a frame, and to the first. Then its megabytes."""
+    """Return the seconds per frame, seconds to the first frame and peak MB of `sal-ros run`.
+
+    The times come from the modification times of the label files.
+    """
     with tempfile.TemporaryDirectory() as folder:
         usage = run_command("run", sequence, "--out", folder)
         written = sorted(file.stat().st_mtime for file in Path(folder, "labels").iterdir())
-    pace = np.diff(written[LOADING_FRAMES:]).mean()
-    return pace, written[0] - usage.started_at, usage.megabytes
+    per_frame = np.diff(written[LOADING_FRAMES:]).mean()
+    return per_frame, written[0] - usage.started_at, usage.megabytes
 
 
 def time_compiling(statement: str) -> float:
-    """Seconds for that to run with an empty cache."""
+    """Return the seconds that a Python statement takes with an empty kernel cache."""
     with tempfile.TemporaryDirectory() as cache:
         command = [sys.executable, "-c", f"from sal_ros.nodes.kernels import *; {statement}"]
         start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
@@ -74,19 +78,22 @@ def time_compiling(statement: str) -> float:
 
 
 def main(sequence: Path) -> None:
+    """Measure the costs on the sequence, and print their table."""
     rounds = []
     for _ in range(ROUNDS):
         own, large = in_own_process(time_process, sequence)
-        pace, first, memory = time_run(sequence)
-        rounds.append([own, large / own, pace / own, memory, first, run_command("--help").seconds])
-    own, large, pace, memory, first, help = np.median(rounds, axis=0)
+        per_frame, first, memory = time_run(sequence)
+        rounds.append(
+            [own, large / own, per_frame / own, memory, first, run_command("--help").seconds]
+        )
+    own, large, per_frame, memory, first, help = np.median(rounds, axis=0)
     ahead, in_turn = map(time_compiling, ["load_kernels(Config())", "warm_up(Config())"])
     print_rows(
         ["", "measured"],
         [
             ["`Discovery.process`, mean", f"{1000 * own:.1f} ms"],
             ["The same at 1280x720", f"{large:.2f} times that"],
-            ["`sal-ros run` per frame, with reading and writing", f"{pace:.2f} times that"],
+            ["`sal-ros run` per frame, with reading and writing", f"{per_frame:.2f} times that"],
             ["Its peak resident memory", f"{memory:.0f} MB"],
             ["From its start to the first label file", f"{first:.1f} s"],
             ["A node's kernels, with an empty cache", f"{ahead:.0f} s"],

@@ -20,6 +20,7 @@ MODES = {"default": (), "`--learned`": ("--learned",)}
 
 
 def run(recording: Path, truth: Path, *options: str) -> Scores:
+    """Return the scores of `sal-ros run`, and its time divided by the recording's length."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "sal_ros", "run", str(recording), "--out", folder]
         start = time.perf_counter()
@@ -51,6 +52,7 @@ def clips(data: Path, *options: str) -> Scores:
 
 
 def main(data: Path) -> None:
+    """Print the tables for the first-person clips, the kitchen and the red kitchen."""
     scores = {mode: clips(data, *options) for mode, options in MODES.items()}
     print_scores("first-person clips", scores, tuple(scores["default"]))
     kitchen = data / "washington/kitchen_small/kitchen_small_1"

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.halves DATA`: real sequences that are cut in two, with the map between."""
+"""Resuming a saved map halfway through real sequences: `python -m benchmarks.halves DATA`."""
 
 import shutil
 import sys
@@ -22,6 +22,7 @@ NO_OBJECT = (0, 254, 255)
 
 
 def run(frames: list[Frame], out: Path, earlier: Path | None = None) -> None:
+    """Process the frames into the result folder `out`, resuming the map in `earlier` if given."""
     discovery = Discovery(map=load_map(earlier) if earlier else None)
     folder = ResultFolder(out, Config(), {}, origin=discovery.origin)
     for frame in frames:
@@ -30,7 +31,10 @@ def run(frames: list[Frame], out: Path, earlier: Path | None = None) -> None:
 
 
 def in_two_runs(frames: list[Frame], truth: Path, gap: int = 0) -> Scores:
-    """Both runs' label images, scored with the second one's candidates."""
+    """Process the frames in two runs with `gap` frames left out between them, and score both.
+
+    The label images of both runs are scored with the second run's candidates.
+    """
     with tempfile.TemporaryDirectory() as path:
         first, second, middle = Path(path, "first"), Path(path, "second"), len(frames) // 2
         run(frames[: middle - gap // 2], first)
@@ -52,7 +56,7 @@ def in_two_runs(frames: list[Frame], truth: Path, gap: int = 0) -> Scores:
 
 
 def _main_candidates(result: Path, truth: Path, owners: dict[int, int]) -> dict[int, int]:
-    """For each true object, the candidate that most often covers it."""
+    """Return the id of the candidate that most often covers each true object."""
     votes: Counter[tuple[int, int]] = Counter()
     for line in read_frame_lines(result):
         if not (file := truth / "labels" / f"{line['frame']}.png").exists():
@@ -67,6 +71,7 @@ def _main_candidates(result: Path, truth: Path, owners: dict[int, int]) -> dict[
 
 
 def main(data: Datasets) -> None:
+    """Print the tables for the kitchen and the red kitchen."""
     kitchen = in_two_runs(data.kitchen, data.kitchen_truth, GAP)
     shared = ("found_in_both", "with_one_id", "moved", "gone")
     print_scores(

@@ -20,6 +20,7 @@ PERIOD_NS = 10**8
 
 
 def write_laps(sequence: Path, bag: Path, laps: int) -> None:
+    """Write an MCAP bag that plays the sequence `laps` times, forwards and backwards in turn."""
     frames, writer = list(open_source(sequence).frames()), BagWriter(bag, "mcap")
     there_and_back = frames + frames[::-1]
     for number in range(laps * len(frames)):
@@ -29,12 +30,14 @@ def write_laps(sequence: Path, bag: Path, laps: int) -> None:
 
 
 def measure(sequence: Path, laps: int) -> Usage:
+    """Return the time and memory of `sal-ros run` on a bag of `laps` times the sequence."""
     with tempfile.TemporaryDirectory() as folder:
         in_own_process(write_laps, sequence, Path(folder, "bag"), laps)
         return run_command("run", f"{folder}/bag", "--out", folder)
 
 
 def main(sequence: Path) -> None:
+    """Print the time and peak memory for the short bag and the long one."""
     measure(sequence, 1)  # fills the kernel cache
     short, long = measure(sequence, 1), measure(sequence, 10)
     print_rows(

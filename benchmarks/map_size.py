@@ -26,7 +26,7 @@ SPACING, ROW = 20.0, 20  # metres between two copies of the room, and copies in 
 
 
 def copies_of(room: SavedMap, count: int) -> SavedMap:
-    """The room itself, and copies of it around. All but the first 200 candidates are stored."""
+    """Return a map of `count` candidates: those of `room`, and copies of them on a grid."""
     originals = room.objects.candidate_ids
     objects = room.objects.subset(originals)
     for number in range(count - len(originals)):
@@ -40,6 +40,7 @@ def copies_of(room: SavedMap, count: int) -> SavedMap:
 
 
 def write(saved: SavedMap, path: Path) -> None:
+    """Save the map as a result folder, with all candidates past `max_candidates` as stored ones."""
     folder, objects = ResultFolder(path, Config(), {}), saved.objects
     stored = objects.candidate_ids[Config().tracking.max_candidates :]
     folder.retire(objects.candidates(stored))
@@ -49,7 +50,7 @@ def write(saved: SavedMap, path: Path) -> None:
 
 
 def load_cost(folder: Path) -> tuple[float, float]:
-    """Seconds and megabytes, in a process of its own."""
+    """Return the seconds and megabytes that loading the map takes. Call it in a fresh process."""
     warm_up(Config())
     megabytes, start = resident_megabytes(), time.perf_counter()
     discovery = Discovery(map=load_map(folder))
@@ -59,6 +60,7 @@ def load_cost(folder: Path) -> tuple[float, float]:
 
 
 def main(sequence: Path) -> None:
+    """Print the loading time, memory, disk space and time per frame for each size of map."""
     configure_libraries()
     frames, first = list(itertools.islice(open_source(sequence).frames(), FRAMES)), Discovery()
     for frame in frames:

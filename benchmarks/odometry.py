@@ -12,6 +12,7 @@ from sal_ros.io.sources import open_source
 
 
 def main(sequence: Path) -> None:
+    """Print the odometry's errors in position and rotation against the sequence's poses."""
     frames, discovery = list(open_source(sequence).frames()), Discovery()
     results = [discovery.process(dataclasses.replace(frame, pose=None)) for frame in frames]
     truth = np.array([frame.pose for frame in frames])

@@ -1,4 +1,4 @@
-"""The picture of the comparison."""
+"""Draws the picture of the comparison with the peers."""
 
 from pathlib import Path
 
@@ -12,7 +12,10 @@ CAMERA_PERIOD = 1000 / 30  # ms
 def plot_comparison(
     masks: dict[str, tuple[float, float]], boxes: dict[str, np.ndarray], path: Path
 ) -> None:
-    """`masks` has each method's milliseconds and recall; `boxes` its recall by count of boxes."""
+    """Write to `path` a plot of mask recall against time, and of box recall against proposals.
+
+    `masks` has each method's milliseconds and recall, and `boxes` its recall by number of boxes.
+    """
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     left, right = figure.subplots(1, 2)
     colors = {name: f"C{number}" for number, name in enumerate(masks | boxes)}

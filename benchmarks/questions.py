@@ -20,7 +20,7 @@ from sal_ros.io.results.listing import owners_of, read_listing
 from sal_ros.semantics.recogniser import Recogniser
 from sal_ros.semantics.result_embeddings import embed_candidates
 
-# The recording and its true labels.
+# Each scene's recording and true labels.
 SCENES = {
     "kitchen": ("washington/kitchen_small/kitchen_small_1", "washington-masks/kitchen_small_1"),
     "red kitchen": ("redkitchen", "model-labelled/redkitchen"),
@@ -60,6 +60,7 @@ QUESTIONS = {
         "computer mouse": {24, 25},
     },
 }
+# Things that are in neither scene, so that any answer is wrong.
 ABSENT = (
     *("watering can", "violin", "tennis racket", "cat", "pineapple"),
     *("hair dryer", "screwdriver", "suitcase", "frying pan", "wristwatch"),
@@ -67,7 +68,7 @@ ABSENT = (
 
 
 class Scene:
-    """Its result, as `sal-ros run` makes it."""
+    """A scene's result from `sal-ros run`, which can be asked for objects by text."""
 
     def __init__(self, data: Path, name: str, is_timed: bool = False) -> None:
         recording, truth = (data / each for each in SCENES[name])
@@ -80,14 +81,16 @@ class Scene:
             self._covered = _covered(folder, owners_of(entries), Truth(truth))
 
     def ask(self, text: str) -> list[int]:
+        """Return the ids of the candidates that match `text`, best first."""
         return [*self._recogniser.find(text, self._embeddings, {})]
 
     def is_right(self, text: str, labels: set[int]) -> bool:
+        """Return whether the best match for `text` covers one of the true `labels`."""
         return any(self._covered[id] & labels for id in self.ask(text)[:1])
 
 
 def _covered(folder: Path, owners: dict[int, int], truth: Truth) -> dict[int, set[int]]:
-    """For each candidate, the true objects that it covers in some frame."""
+    """Return for each candidate the true objects that it covers in some frame."""
     covered = defaultdict(set)
     for line in read_frame_lines(folder):
         if isinstance(true := truth.of(line["source"]), Masks):
@@ -99,6 +102,7 @@ def _covered(folder: Path, owners: dict[int, int], truth: Truth) -> dict[int, se
 
 
 def main(data: Path) -> None:
+    """Ask every question about both scenes, and print the wrong answers and the totals."""
     rows = []
     for name, questions in QUESTIONS.items():
         scene, kinds = Scene(data, name, is_timed=True), KINDS if name == "kitchen" else {}

@@ -27,7 +27,7 @@ from sal_ros.saliency import METHODS, compute
 from sal_ros.saliency.maps import as_bytes, resized
 
 OTHER_PRIORS = ("vocus2-fast", "random-walk", "multilevel", "sparse", "spectral")
-EVERY = 5  # of the photos, for comparing the two forms of VOCUS2
+EVERY = 5  # One photo in so many is used to compare the two forms of VOCUS2.
 TILE = (150, 200)  # pixels
 CAPTION_HEIGHT = 26
 
@@ -35,6 +35,7 @@ Task = Callable[[np.ndarray], np.ndarray]
 
 
 def main(image_set: Path) -> None:
+    """Print the tables for a folder that holds `images/` and `masks/`."""
     files = images_in(image_set / "images")
     photos = [read_color(file) for file in files]
     masks = [read_mask(image_set / "masks" / f"{file.stem}.png") for file in files]
@@ -43,6 +44,7 @@ def main(image_set: Path) -> None:
 
 
 def in_room(data: Path) -> None:
+    """Print the methods' scores on the red kitchen's labelled frames."""
     truth, frames = (
         Truth(data / "model-labelled/redkitchen"),
         open_source(data / "redkitchen").frames(),
@@ -53,12 +55,13 @@ def in_room(data: Path) -> None:
 
 
 def middle_blob(photo: np.ndarray) -> np.ndarray:
-    """A baseline that never looks at the photo."""
+    """Return a Gaussian blob in the middle, as a baseline that ignores the photo's content."""
     down, across = (np.exp(-2 * np.linspace(-1, 1, side) ** 2) for side in photo.shape[:2])
     return np.outer(down, across).astype(np.float32)
 
 
 def compare_methods(photos: list[np.ndarray], masks: list[np.ndarray]) -> None:
+    """Print each method's scores against the masks, and its time beside that of SLIC."""
     tasks: dict[str, Task] = {f"`{name}`": partial(compute, method=name) for name in METHODS}
     tasks = {"a blob in the middle": middle_blob, **tasks}
     for prior in OTHER_PRIORS:
@@ -76,6 +79,7 @@ def compare_methods(photos: list[np.ndarray], masks: list[np.ndarray]) -> None:
 
 
 def compare_vocus2_forms(photos: list[np.ndarray]) -> None:
+    """Print for each preset how well `vocus2-fast` agrees with `vocus2`, and its speed-up."""
     print("\n| preset | correlation | at 640x480 | times faster there |\n|---|---|---|---|")
     for preset, config in VOCUS2_PRESETS.items():
         tasks: dict[str, Task] = {
@@ -93,7 +97,7 @@ def compare_vocus2_forms(photos: list[np.ndarray]) -> None:
 def run_in_turns(
     tasks: dict[str, Task], photos: list[np.ndarray]
 ) -> tuple[dict[str, list[np.ndarray]], dict[str, float]]:
-    """Each task's maps and mean time. Taking turns, all meet the same load on the machine."""
+    """Return each task's maps and mean seconds. Tasks take turns, so all meet the same load."""
     for task in tasks.values():
         task(photos[0])
     maps, seconds = defaultdict(list), dict.fromkeys(tasks, 0.0)
@@ -107,6 +111,7 @@ def run_in_turns(
 
 
 def draw_picture(file: Path) -> None:
+    """Write a picture of every method's maps for three of scikit-image's sample photos."""
     photos = [skimage.data.astronaut()[:384], skimage.data.coffee(), skimage.data.rocket()]
     columns = {"photo": photos}
     for name in METHODS:

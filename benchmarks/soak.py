@@ -39,16 +39,18 @@ from sal_ros.simulation.shots import film, orbit, table_top
 RATE = 30.0  # Hz
 OVERLOAD_RATE = 60.0
 LEAST_PROCESSED, LEAST_OF_LARGE = 0.99, 0.95
-MOST_MEMORY, MOST_GROWTH = 450, 0.10  # MB, and a share
+MOST_MEMORY, MOST_GROWTH = 450, 0.10  # MB at the peak, and the share by which it may grow
 MOST_LATENCY = 300  # ms
 MOST_EXIT_TIME = 2.0  # seconds
 SIMULATED_FRAMES = 120
 TOPICS = {"color/camera_info": CameraInfo, "color/image_raw": Image, "depth/image_raw": Image}
-STAMP_BYTES = slice(4, 12)  # of a serialised message that begins with a header
+STAMP_BYTES = slice(4, 12)  # the stamp in a serialised message that begins with a header
 
 
 @dataclass
 class Phase:
+    """The measurements from a stretch of time at one input rate."""
+
     seconds: float
     sent: int = 0
     latencies: list[float] = field(default_factory=list)  # ms
@@ -56,10 +58,13 @@ class Phase:
 
     @property
     def output_rate(self) -> float:
+        """The results received per second."""
         return len(self.latencies) / self.seconds
 
 
 class Soak:
+    """A `discovery_node` on a core of its own, with a camera that feeds it and subscribers."""
+
     def __init__(self, graph: Graph, frames: Iterable[Frame], core: int) -> None:
         self._graph, self._phase, ours = graph, Phase(0), os.sched_getaffinity(0)
         graph.use_default_transport()  # As on a robot, only the camera has our profile.
@@ -77,6 +82,7 @@ class Soak:
         graph.wait_until(lambda: all(each.get_subscription_count() for each in self._publishers))
 
     def feed(self, rate: float, seconds: float) -> Phase:
+        """Publish frames at `rate` Hz for so many seconds, and return the measurements."""
         self._phase = phase = Phase(seconds)
         camera = threading.Thread(target=self._film, args=(rate, phase), daemon=True)
         camera.start()
@@ -104,7 +110,7 @@ class Soak:
 
 
 def _serialised(frame: Frame) -> list[bytearray]:
-    """Once and for all, so that the camera leaves the cores to the node."""
+    """Serialise a frame's messages in advance, so that publishing takes little CPU time."""
     if frame.depth is None or frame.camera is None:
         sys.exit("The soak needs a sequence with depth.")
     header = build(header_fields(0, "camera"))
@@ -119,7 +125,7 @@ def _serialised(frame: Frame) -> list[bytearray]:
 def _rows(
     steady: Phase, overload: Phase, exit_time: float, least_share: float
 ) -> Iterator[tuple[str, str, str, bool]]:
-    """What, its value, its target, and whether that is met."""
+    """Yield each measurement's name, value and target, and whether the target is met."""
     share = len(steady.latencies) / steady.sent
     yield (
         f"Frames processed, of {steady.sent:,} at {RATE:g} Hz",
@@ -155,6 +161,7 @@ def _rows(
 
 
 def main() -> None:
+    """Run the steady phase and the overload, print the table, and exit with 1 on a miss."""
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--overload-seconds", type=float, default=20)

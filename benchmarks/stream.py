@@ -21,12 +21,14 @@ from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
 CONFIG = Config(fps=30)
-PEER_EVERY = 50  # frames; it takes its turns in between, and so meets the same load
+PEER_EVERY = 50  # LCCP runs on one frame in so many, in between ours, to meet the same load.
 STILL_PLACES, STILL_FRAMES = slice(100, None, 400), 600
-NOISY_COPIES, COLOR_NOISE = 16, 3.0  # the last in RGB levels
+NOISY_COPIES = 16
+COLOR_NOISE = 3.0  # RGB levels
 
 
 def with_peer(frames: list[Frame], seconds: list[float]) -> Iterator[Frame]:
+    """Yield the frames, and meanwhile run LCCP on some and append its times to `seconds`."""
     for number, frame in enumerate(frames):
         if number % PEER_EVERY == 0:
             seconds.append(lccp(frame).seconds)
@@ -34,9 +36,9 @@ def with_peer(frames: list[Frame], seconds: list[float]) -> Iterator[Frame]:
 
 
 def still_cost(frame: Frame) -> tuple[float, int]:
-    """CPU seconds and searches for a camera that stands there, with fresh noise in each frame."""
+    """Return the CPU seconds and the number of detected frames for noisy copies of one frame."""
     assert frame.depth is not None
-    rng, discovery, searches = np.random.default_rng(0), Discovery(CONFIG), 0
+    rng, discovery, detected = np.random.default_rng(0), Discovery(CONFIG), 0
     copies = [
         dataclasses.replace(
             frame,
@@ -48,39 +50,40 @@ def still_cost(frame: Frame) -> tuple[float, int]:
     ]
     start = time.process_time()
     for number in range(STILL_FRAMES):
-        searches += "propagation" not in discovery.process(copies[number % NOISY_COPIES]).timings
-    return time.process_time() - start, searches
+        detected += "propagation" not in discovery.process(copies[number % NOISY_COPIES]).timings
+    return time.process_time() - start, detected
 
 
 def main(truth: Path, stream: Path) -> None:
+    """Print the cost and accuracy on the stream, for a still camera, and for LCCP."""
     warm_up(CONFIG)
     frames, peer = list(open_source(stream, CONFIG).frames()), list[float]()
     runs = {
         "as it is": (frames, CONFIG),
         "without poses": ([*map(without_pose, frames)], CONFIG),
-        "every frame searched": (frames, CONFIG.updated({"detect_period": 0})),
+        "every frame detected": (frames, CONFIG.updated({"detect_period": 0})),
     }
     rows: list[tuple[Any, ...]] = []
     for name, (given, config) in runs.items():
         scores = measure(with_peer(given, peer), truth, config)
-        costs = [scores[key] / len(frames) for key in ("searches", "cpu_seconds")]
+        costs = [scores[key] / len(frames) for key in ("detected_frames", "cpu_seconds")]
         rows.append(
             (name, *costs, scores["inventory_recall"], scores["inventory_strict_precision"])
         )
-    seconds, searches = np.mean([*map(still_cost, frames[STILL_PLACES])], axis=0) / STILL_FRAMES
-    rows.append(("a still camera", searches, seconds, "", ""))
-    pace = float(np.mean(peer))
+    seconds, detected = np.mean([*map(still_cost, frames[STILL_PLACES])], axis=0) / STILL_FRAMES
+    rows.append(("a still camera", detected, seconds, "", ""))
+    lccp_seconds = float(np.mean(peer))
     print_rows(
         [
-            *("red kitchen at 30 Hz", "frames searched, %", "mean CPU ms", "times LCCP's speed"),
+            *("red kitchen at 30 Hz", "frames detected, %", "mean CPU ms", "times LCCP's speed"),
             *("inventory recall", "strict precision"),
         ],
         [
             *(
-                [name, 100 * share, 1000 * cpu, pace / cpu, *rest]
+                [name, 100 * share, 1000 * cpu, lccp_seconds / cpu, *rest]
                 for name, share, cpu, *rest in rows
             ),
-            ["PCL LCCP", 100.0, 1000 * pace, 1.0, "", ""],
+            ["PCL LCCP", 100.0, 1000 * lccp_seconds, 1.0, "", ""],
         ],
     )
 

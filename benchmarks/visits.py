@@ -1,4 +1,4 @@
-"""`python -m benchmarks.visits [COUNT]`: how well changes are told on simulated second visits."""
+"""Change detection on simulated second visits: `python -m benchmarks.visits [COUNT]`."""
 
 import sys
 import tempfile
@@ -19,13 +19,14 @@ from training.workers import for_each
 FIRST_SEED = 6_000_000  # No threshold was chosen on these, and no model fitted.
 SIDE_TABLE = np.array([-1.15, -1.0, 0.0])
 SHORTEST_MOVE = 0.12  # metres
-POSE_ERROR = 0.015  # metres, by which a localiser's second day differs from its first
+POSE_ERROR = 0.015  # metres by which the given poses of the second visit are offset from the first
 
-Verdicts = dict[int, Change | None]  # by thing; a candidate that is none has a negative number
+# The change of each thing, by its number. A candidate that matches no thing is under minus its id.
+Changes = dict[int, Change | None]
 
 
 def furnished(seed: int) -> World:
-    """Seven things or so on the table, and one on a side table."""
+    """Return a world with about seven things on the table, and one on a side table."""
     world = World(seed)
     wood = Material(materials.grained(world.rng, materials.random_color(world.rng, 0.3), 0.08))
     world.visitors = [each.moved(SIDE_TABLE) for each in rooms.table(0.3, 0.4, wood)]
@@ -37,6 +38,7 @@ def furnished(seed: int) -> World:
 
 
 def tour(world: World, passes_side_table: bool) -> Frames:
+    """Move the camera around the table and perhaps pan to the side table, yielding per frame."""
     yield from wait(CALM)
     yield from the_camera_walks(world)
     yield from wait(CALM)
@@ -48,10 +50,13 @@ def tour(world: World, passes_side_table: bool) -> Frames:
         yield from wait(CALM)
 
 
-def rearrange(world: World, passes_side_table: bool) -> Verdicts:
-    """One thing goes, one moves and one comes. The camera starts elsewhere, in other light."""
+def rearrange(world: World, passes_side_table: bool) -> Changes:
+    """Remove one thing, move one and add one, and return the true changes.
+
+    The camera then starts elsewhere, in other light.
+    """
     rng, (*on_table, aside) = world.rng, world.things
-    truth: Verdicts = dict.fromkeys(on_table, Change.UNCHANGED)
+    truth: Changes = dict.fromkeys(on_table, Change.UNCHANGED)
     truth[aside] = Change.UNCHANGED if passes_side_table else Change.NOT_SEEN
     taken, moved = rng.choice(on_table, 2, replace=False).tolist()
     del world.things[taken]
@@ -73,7 +78,7 @@ def rearrange(world: World, passes_side_table: bool) -> Verdicts:
 
 
 def visit(world: World, discovery: Discovery, frames: Frames) -> dict[int, int]:
-    """Returns the thing that each candidate is: the one whose mask it has most often had."""
+    """Process a visit, and return for each candidate the thing whose mask it most often had."""
     sightings: list[tuple[int, int]] = []
     for _ in frames:
         moment = world.shoot()
@@ -83,8 +88,8 @@ def visit(world: World, discovery: Discovery, frames: Frames) -> dict[int, int]:
     return dict(pair for pair, _ in reversed(votes.most_common()))
 
 
-def two_visits(seed: int) -> tuple[Verdicts, Verdicts, bool]:
-    """The truth, what was said, and whether there were poses."""
+def two_visits(seed: int) -> tuple[Changes, Changes, bool]:
+    """Return one seed's true changes, the reported ones, and whether the frames had poses."""
     world, config = furnished(seed), Config(threads=1)
     before = visit(world, first := Discovery(config), tour(world, True))
     passes_side_table = bool(world.rng.random() < 0.3)
@@ -93,28 +98,29 @@ def two_visits(seed: int) -> tuple[Verdicts, Verdicts, bool]:
         save_map(first, folder)
         second = Discovery(config, map=load_map(folder))
     after = visit(world, second, tour(world, passes_side_table))
-    said: Verdicts = {}
+    reported: Changes = {}
     for candidate in sorted(second.candidates(), key=lambda each: each.id):
         thing = before.get(candidate.id) or after.get(candidate.id) or -candidate.id
         is_misplaced = candidate.change is Change.MOVED and after.get(candidate.id) != thing
-        said[-candidate.id if thing in said or is_misplaced else thing] = candidate.change
-    return truth, said, world.has_poses
+        reported[-candidate.id if thing in reported or is_misplaced else thing] = candidate.change
+    return truth, reported, world.has_poses
 
 
 def main(count: int = 50, first_seed: int = FIRST_SEED) -> None:
+    """Print every wrong report, then the precision and recall for each kind of change."""
     seeds = range(first_seed, first_seed + count)
     true, claimed, right = (
         Counter[Change | None](),
         Counter[Change | None](),
         Counter[Change | None](),
     )
-    for seed, (truth, said, has_poses) in zip(seeds, for_each(two_visits, seeds), strict=True):
+    for seed, (truth, reported, has_poses) in zip(seeds, for_each(two_visits, seeds), strict=True):
         true.update(truth.values())
-        claimed.update(said.values())
-        right.update(kind for thing, kind in truth.items() if said.get(thing) is kind)
-        for thing in sorted({*truth, *said}):
-            if truth.get(thing) is not said.get(thing):
-                print(seed, "with poses" * has_poses, thing, truth.get(thing), said.get(thing))
+        claimed.update(reported.values())
+        right.update(kind for thing, kind in truth.items() if reported.get(thing) is kind)
+        for thing in sorted({*truth, *reported}):
+            if truth.get(thing) is not reported.get(thing):
+                print(seed, "with poses" * has_poses, thing, truth.get(thing), reported.get(thing))
     print_rows(
         ["change", "true", "precision", "recall"],
         (

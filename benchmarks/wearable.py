@@ -24,11 +24,12 @@ from sal_ros.simulation.warm_up import warm_up
 
 FPS = 30
 ROOM_TIME = 15  # seconds
-FIRST_SEED = 1_000_000  # far from those that the models were fitted on
+FIRST_SEED = 1_000_000  # No model was fitted on the stills of these seeds.
 REPORTS = 6
 
 
 def gaze() -> Iterator[Frame]:
+    """Yield colour frames without end, which pan, turn and zoom over one still after another."""
     for seed in itertools.count(FIRST_SEED):
         room = random_still(seed).frame.color
         for seconds in np.arange(ROOM_TIME * FPS) / FPS:
@@ -39,10 +40,12 @@ def gaze() -> Iterator[Frame]:
 
 
 def resident_megabytes() -> float:
+    """Return this process's resident memory in MB. This works only on Linux."""
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def main(minutes: float) -> None:
+    """Record so many minutes of video, and print the rate, the memory and the files' sizes."""
     warm_up(Config())
     discovery = Discovery(Config(fps=FPS))
     frames = gaze()

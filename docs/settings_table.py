@@ -11,6 +11,7 @@ DOCS = Path(__file__).parent
 
 
 def table() -> str:
+    """Return the Markdown table of all settings."""
     rows = ["| setting | default | range | unit | meaning |", "|---|---|---|---|---|"]
     for name, value, help, unit, limits in Config().settings():
         span = f"{limits[0]} to {limits[1]}" if limits else ""

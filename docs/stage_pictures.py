@@ -36,7 +36,7 @@ WHITE, YELLOW = (255, 255, 255), (255, 230, 0)
 
 
 def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
-    """Runs the stages as `Discovery` does, and draws those of the last frame."""
+    """Run the stages as `Discovery` does, and yield each one's name and last frame's picture."""
     clock, localizer, detector = Clock(), Localizer(itertools.count(1)), Detector()
     tracker, objects, gravity, grids = (
         Tracker(itertools.count(1)),
@@ -75,10 +75,12 @@ def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def dimmed(frame: Frame) -> np.ndarray:
+    """Return the frame's colour image at half its brightness, as a background to draw on."""
     return frame.color // 2
 
 
 def optical_flow(frame: Frame, before: Grid, after: Grid) -> np.ndarray:
+    """Draw how the tracked corners moved between two frames."""
     image = dimmed(frame)
     greys = (np.ascontiguousarray(grid.lab[..., 0]) for grid in (before, after))
     for start, end in zip(*follow_corners(*greys, ~before.ignored), strict=True):
@@ -89,6 +91,7 @@ def optical_flow(frame: Frame, before: Grid, after: Grid) -> np.ndarray:
 
 
 def predicted_samples(frame: Frame, grid: Grid, predicted: PredictedMasks) -> np.ndarray:
+    """Draw the cells at which each tracked object is predicted, in a colour per object."""
     image = dimmed(frame)
     for row, cells in enumerate(predicted.cells):
         for cell in cells[cells >= 0].tolist():
@@ -98,6 +101,7 @@ def predicted_samples(frame: Frame, grid: Grid, predicted: PredictedMasks) -> np
 
 
 def outlined(frame: Frame, cells: np.ndarray) -> np.ndarray:
+    """Draw the borders between the regions of a label image that has the grid's size."""
     labels = cv2.resize(
         cells.astype(np.uint16), frame.color.shape[1::-1], interpolation=cv2.INTER_NEAREST
     )
@@ -106,7 +110,7 @@ def outlined(frame: Frame, cells: np.ndarray) -> np.ndarray:
 
 
 def votes(segmentation: Segmentation) -> np.ndarray:
-    """The hue stands for the centre that a patch votes for, and the brightness for objectness."""
+    """Draw each patch with a hue for the centre it votes for, and its objectness as brightness."""
     shapes = describe(segmentation.graph.regions)
     hues = (shapes["vote_u"] + 0.6 * shapes["vote_v"]) % 180
     colors = np.column_stack([hues, np.full(len(hues), 200), 40 + 215 * shapes["objectness"]])
@@ -114,7 +118,7 @@ def votes(segmentation: Segmentation) -> np.ndarray:
 
 
 def proposal_outlines(found: FrameDetections, ids: list[int]) -> np.ndarray:
-    """From red for a score of 0 to green for 1."""
+    """Draw the proposals' outlines, from red for a score of 0 to green for 1."""
     image = dimmed(found.frame)
     for proposal in reversed(found.proposals(ids)):
         contours, _ = cv2.findContours(
@@ -126,6 +130,7 @@ def proposal_outlines(found: FrameDetections, ids: list[int]) -> np.ndarray:
 
 
 def tracks(found: FrameDetections, ids: list[int]) -> np.ndarray:
+    """Draw each detection's mask and id."""
     image = dimmed(found.frame)
     for id, detection in zip(ids, found.detections, strict=True):
         roi, inside = detection.mask
@@ -136,7 +141,10 @@ def tracks(found: FrameDetections, ids: list[int]) -> np.ndarray:
 
 
 def clouds(candidates: list[Candidate], first: Shot) -> np.ndarray:
-    """From where the camera has never been. The map's origin is the first camera."""
+    """Draw the candidates' clouds and boxes from a viewpoint that the camera never had.
+
+    `first` is the first shot, whose camera is the map's origin.
+    """
     image, camera = np.full_like(first.frame.color, 45), first.frame.camera
     to_camera = np.linalg.inv(look_at((0.15, -0.45, 0.65), (0, 0.02, 0.07))) @ first.pose
 
@@ -154,7 +162,7 @@ def clouds(candidates: list[Candidate], first: Shot) -> np.ndarray:
 
 
 def views(candidates: list[Candidate]) -> np.ndarray:
-    """A column for each candidate, with its best view at the top."""
+    """Draw a column of views for each of the first four candidates, with the best at the top."""
     side = SIZE[0] // 4
     sheet = np.full((SIZE[1], SIZE[0], 3), 45, np.uint8)
     for column, candidate in enumerate(candidates[:4]):
@@ -168,6 +176,7 @@ def views(candidates: list[Candidate]) -> np.ndarray:
 
 
 def write_pictures(shots: list[Shot], folder: Path) -> None:
+    """Write a small JPEG picture of each stage into `folder`."""
     folder.mkdir(exist_ok=True)
     for name, rgb in pictures(shots):
         small = cv2.resize(rgb, SIZE, interpolation=cv2.INTER_AREA)

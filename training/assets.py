@@ -22,6 +22,7 @@ PHOTO_SIZE = (320, 240)
 
 @functools.cache
 def load_assets(ycb: Path, coco: Path) -> Assets:
+    """Load the YCB scans and the freely licensed COCO photographs, once per process."""
     scans = [_scan(path) for path in sorted(ycb.rglob("textured.obj"))]
     return Assets(
         tuple(scan for scan in scans if np.ptp(scan.bounds, axis=0).max() > SMALLEST_SCAN),
@@ -30,7 +31,7 @@ def load_assets(ycb: Path, coco: Path) -> Assets:
 
 
 def free_photos(coco: Path) -> list[Path]:
-    """Those under `coco` whose licence allows any use."""
+    """Return the paths of the photographs under `coco` whose licence allows any use."""
     licences = {
         image["file_name"]: image["license"]
         for path in coco.rglob("instances_*.json")
@@ -41,7 +42,7 @@ def free_photos(coco: Path) -> list[Path]:
 
 
 def _scan(path: Path) -> Body:
-    """Simplified by vertex clustering, since a room holds dozens."""
+    """Read a scan, and simplify it by vertex clustering, since a room holds dozens."""
     scan = trimesh.load_mesh(path, process=False)
     cells = np.rint(scan.vertices * LATTICE / scan.extents.max()).astype(int)
     cells = np.column_stack([cells, scan.vertex_normals[:, 2] > 0])  # keeps thin things two-sided

@@ -1,4 +1,4 @@
-"""Fitting with CatBoost, and writing its trees in the package's own JSON."""
+"""Fits boosted trees with CatBoost, and writes them in the package's own JSON format."""
 
 import json
 import re
@@ -18,6 +18,8 @@ SEED = 0
 
 
 class Samples(NamedTuple):
+    """Rows of training data, each with its features, its target and its weight."""
+
     features: np.ndarray  # float32 records
     targets: np.ndarray  # probabilities
     weights: np.ndarray
@@ -32,10 +34,11 @@ def fit(
     slopes: dict[str, int] | None = None,
     rate: float | None = None,
 ) -> Trees:
-    """Fit a model and store it.
+    """Fit boosted trees, write them to `path` and return them.
 
-    It does not use the features that match the pattern `without`, and only rises with those that
-    have 1 in `slopes`, and falls with those that have -1.
+    Features whose names match the regular expression `without` are not used. The prediction never
+    falls with a feature that has 1 in `slopes`, and never rises with one that has -1. `rate` is the
+    learning rate.
     """
     features, targets, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
     booster = CatBoostClassifier(
@@ -74,7 +77,7 @@ def fit(
 def calibrate(
     path: Path, predictions: np.ndarray, is_right: np.ndarray, weights: np.ndarray | None = None
 ) -> None:
-    """Store with a model the logistic curve from its predictions to how often they are right."""
+    """Add to the model at `path` a logistic curve from prediction to chance of being right."""
     log_odds = logit(predictions.astype(float))
 
     def loss(curve: np.ndarray) -> float:
@@ -96,7 +99,7 @@ def _trees(booster: CatBoostClassifier) -> dict[str, list]:
         exported = json.loads(Path(folder, "model.json").read_text(encoding="utf-8"))
     assert booster.get_scale_and_bias() == (1, 0)
     trees = exported["oblivious_trees"]
-    for tree in trees:  # CatBoost leaves out levels that ask nothing; our kernel wants them all.
+    for tree in trees:  # CatBoost leaves out levels without a split; our kernel needs them all.
         missing = DEPTH - len(tree["splits"])
         tree["splits"] += [{"float_feature_index": 0, "border": 0}] * missing
         tree["leaf_values"] *= 2**missing

@@ -1,7 +1,7 @@
-"""Real frames made more varied: mirrored, rescaled, and with other frames' objects pasted in.
+"""Augments real frames: mirrored, rescaled, and with other frames' objects pasted in.
 
-The real learning set has a few objects to a frame. Collages give their textures and depth noise
-the clutter and the occlusions that it lacks.
+The real learning set has only a few objects per frame. Collages add the clutter and the occlusions
+that it lacks, and keep its textures and depth noise.
 """
 
 import dataclasses
@@ -12,15 +12,18 @@ import numpy as np
 
 from sal_ros import Frame
 
-UNLABELLED = 255  # in OSD's label images
+UNLABELLED = 255  # the value of a pixel without a label in OSD's label images
 
 
 class Labelled(NamedTuple):
+    """A frame with its HxW true labels, which are positive on objects."""
+
     frame: Frame
     labels: np.ndarray
 
 
 def varied(still: Labelled, zoom: float, mirror: bool) -> Labelled:
+    """Return the RGB-D still resized by `zoom`, and flipped left to right if `mirror`."""
     frame, labels = still
     assert frame.depth is not None and frame.camera is not None
 
@@ -36,7 +39,7 @@ def varied(still: Labelled, zoom: float, mirror: bool) -> Labelled:
 
 
 def collage(stills: list[Labelled], rng: np.random.Generator) -> Labelled:
-    """One still with the objects of a few others, shifted and set down on its table."""
+    """Return a random still with the objects of a few others, shifted and put on its table."""
     chosen = rng.choice(len(stills), rng.integers(2, 6), replace=False)
     (base, labels), *others = (varied(stills[index], 1, rng.random() < 0.5) for index in chosen)
     assert base.depth is not None
@@ -63,7 +66,7 @@ def collage(stills: list[Labelled], rng: np.random.Generator) -> Labelled:
 
 
 def _table_depth(frame: Frame, labels: np.ndarray) -> np.ndarray:
-    """The background's plane across the whole image. Its inverse depth is linear in the pixels."""
+    """Return the HxW depth of a plane fitted to the background, linear in inverse depth."""
     assert frame.depth is not None
     y, x = (axis[::50] for axis in np.nonzero((labels == 0) & np.isfinite(frame.depth)))
     a, b, c = np.linalg.lstsq(

@@ -1,4 +1,7 @@
-"""The networks that see no depth: the head of `--learned`, which then teaches the default's."""
+"""Fits the networks that use no depth: the head of `--learned`, then the default colour U-Net.
+
+The head labels the real pictures on which the U-Net is fitted.
+"""
 
 from functools import partial
 
@@ -20,17 +23,17 @@ from training.pictures import Picture, first_person_pictures, random_crop, room_
 from training.sources import ROOM_SEEDS, WEARER_SEEDS, Sources
 from training.workers import for_each
 
-UNSEEN_EVERY = 4  # of the real pictures, which are left for the trees
+UNSEEN_EVERY = 4  # One real picture in so many is kept from the U-Net, for fitting the trees.
 
 
 def refit_color_networks(sources: Sources) -> list[Picture]:
-    """Returns the real pictures that the default's network has not seen."""
+    """Fit the head and the colour U-Net, and return the real pictures that the U-Net never saw."""
     rng, (features, masks) = np.random.default_rng(SEED), model_folders(Config())
-    worn = for_each(partial(first_person_pictures, sources), WEARER_SEEDS)
+    first_person = for_each(partial(first_person_pictures, sources), WEARER_SEEDS)
     rooms = for_each(partial(room_pictures, sources), ROOM_SEEDS)
     coco, osd = coco_pictures(sources.coco), osd_pictures(sources, rng)
 
-    pictures = [each for scene in worn for each in scene[:4:2]]
+    pictures = [each for scene in first_person for each in scene[:4:2]]
     pictures += [each for scene in rooms for each in scene[:12:3]]
     pictures += [random_crop(each, rng) for each in 3 * coco + osd]
     fit_head(lessons_of(pictures, Dinov2Model.from_pretrained(features)), MODELS / HEAD_FILE)
@@ -42,7 +45,7 @@ def refit_color_networks(sources: Sources) -> list[Picture]:
         split(x, UNSEEN_EVERY) for x in (photos, walk + osd)
     )
 
-    simulated = [each for scene in worn + rooms for each in scene]
+    simulated = [each for scene in first_person + rooms for each in scene]
     crops = [random_crop(each, rng) for each in simulated[::2] + 16 * photos + 8 * others]
     paths = network_path("", has_depth=True), network_path("", has_depth=False)
     fit_color_network(color_inputs(simulated + crops), *paths)

@@ -1,4 +1,4 @@
-"""Fitting the model that judges whole tracks, on walks that the rest of the method has run on."""
+"""Fits the confirmation model, which scores whole tracks, by running discovery on walks."""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -21,18 +21,22 @@ from training.sources import (
 from training.workers import for_each
 
 TREES = 200
+# The seeds for fitting and for calibrating, by whether the frames have depth.
 SEEDS = {
     True: (WALK_SEEDS, HELD_OUT_WALK_SEEDS),
     False: (COLOR_WALK_SEEDS, HELD_OUT_COLOR_WALK_SEEDS),
 }
-RIGHT_SHARE = 0.5  # of its sightings, in which a right track fits one and the same object
-# The simulator must not teach that a better track is ever a worse sign.
+RIGHT_SHARE = 0.5  # A track is right if this share of its sightings fits one true object.
+# The score may only rise or only fall with these features, whatever the simulator suggests.
 RISING = ("time_seen", "quality", "peak_quality", "found", "side_quality", "best_side_quality")
 FALLING = ("covered", "split")
 
 
-def write_first_guess(has_depth: bool) -> None:
-    """Confirmation steers tracking, so the walks need some model: the mean quality will do."""
+def write_provisional_confirmation(has_depth: bool) -> None:
+    """Write a provisional confirmation model that scores by mean quality and share found.
+
+    Confirmation steers tracking, so the walks need some model before the real one is fitted.
+    """
     features = np.zeros(20_000, TRACK_FEATURES)
     features["quality"], features["found"] = np.random.default_rng(0).random((2, len(features)))
     guess = features["quality"] * np.sqrt(features["found"])
@@ -41,6 +45,7 @@ def write_first_guess(has_depth: bool) -> None:
 
 
 def fit_confirmation(sources: Sources, has_depth: bool) -> None:
+    """Run discovery on the simulated walks, and fit the confirmation model on their tracks."""
     fitted, held_out = (
         for_each(partial(track_samples, sources, has_depth), seeds) for seeds in SEEDS[has_depth]
     )
@@ -48,6 +53,7 @@ def fit_confirmation(sources: Sources, has_depth: bool) -> None:
 
 
 def fit_tracks(fitted: list[Samples], held_out: list[Samples], has_depth: bool) -> None:
+    """Fit and write the confirmation model on `fitted`, and calibrate it on `held_out`."""
     path = model_path(MODELS, CONFIRMATION_MODEL, has_depth)
     slopes = dict.fromkeys(RISING, 1) | dict.fromkeys(FALLING, -1)
     model = fit(path, fitted, TREES, slopes=slopes, rate=0.05)
@@ -56,7 +62,7 @@ def fit_tracks(fitted: list[Samples], held_out: list[Samples], has_depth: bool) 
 
 
 def track_samples(sources: Sources, has_depth: bool, seed: int) -> Samples:
-    """Each track's evidence after each sighting, and whether the track turned out right."""
+    """Return each track's features after each sighting in one walk, and whether it was right."""
     discovery = Discovery(Config(use_depth=has_depth, threads=1))
     evidence: dict[int, list[np.void]] = defaultdict(list)
     fits: dict[int, Counter[int]] = defaultdict(Counter)  # sightings, by the true object
@@ -69,15 +75,15 @@ def track_samples(sources: Sources, has_depth: bool, seed: int) -> Samples:
     rows, targets, weights = [], [], []
     for id, history in evidence.items():
         best = max((count for label, count in fits[id].items() if label), default=0)
-        ripe = history[CONFIRMATION.fewest_sightings - 2 :]
-        rows += ripe
-        targets += [best >= RIGHT_SHARE * len(history)] * len(ripe)
-        weights += [len(ripe) ** -0.5 for _ in ripe]  # or the few long tracks would decide
+        usable = history[CONFIRMATION.fewest_sightings - 2 :]
+        rows += usable
+        targets += [best >= RIGHT_SHARE * len(history)] * len(usable)
+        weights += [len(usable) ** -0.5 for _ in usable]  # so that long tracks do not dominate
     return Samples(np.array(rows, TRACK_FEATURES), np.array(targets, float), np.array(weights))
 
 
 def _true_object(mask: np.ndarray, truth: np.ndarray) -> int:
-    """The one that the mask fits, or 0."""
+    """Return the label of the true object that the mask fits, or 0 if there is none."""
     counts = np.bincount(truth[mask].clip(0), minlength=2)
     label = int(counts[1:].argmax()) + 1
     union = counts.sum() + np.count_nonzero(truth == label) - counts[label]

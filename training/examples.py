@@ -19,14 +19,16 @@ from training.pictures import FIRST_PERSON, UNKNOWN, Picture, first_person_pictu
 from training.sources import Sources
 
 PLAIN_VARIANTS = [(zoom, mirror) for zoom in (1.0, 0.8, 1.25) for mirror in (False, True)]
-ROOM_VIEWS, CLOSE_VIEWS, PILED_VIEWS = 6, 3, 2  # to a seed
-ROOM_EVERY = 3  # of the seeds without depth; the others are seen by a wearer
-STILL_EVERY = 4  # of their pictures, which lose their motion
+ROOM_VIEWS, CLOSE_VIEWS, PILED_VIEWS = 6, 3, 2  # stills per seed
+ROOM_EVERY = 3  # Without depth, one seed in so many gives a room; the others a first-person clip.
+STILL_EVERY = 4  # Without depth, one picture in so many is used without its optical flow.
 
 _network = functools.cache(load_network)
 
 
 class Example(NamedTuple):
+    """A segmented frame with the true regions that each of its patches overlaps."""
+
     segmentation: Segmentation  # without its images
     blobs: np.ndarray  # float16, to save memory
     overlaps: np.ndarray  # patches x true regions, in cells; unlabelled cells count for none
@@ -35,6 +37,7 @@ class Example(NamedTuple):
 
 
 def simulated_stills(sources: Sources, seed: int) -> list[Labelled]:
+    """Return one seed's labelled RGB-D stills: of a room, of clutter and of piles."""
     shots = list(room_stills(seed, ROOM_VIEWS, sources.assets))
     shots += [random_still(CLOSE_VIEWS * seed + n, sources.assets) for n in range(CLOSE_VIEWS)]
     shots += [piled_still(PILED_VIEWS * seed + n, sources.assets) for n in range(PILED_VIEWS)]
@@ -42,11 +45,12 @@ def simulated_stills(sources: Sources, seed: int) -> list[Labelled]:
 
 
 def simulated_examples(sources: Sources, seed: int) -> list[Example]:
+    """Return an example for each of one seed's simulated RGB-D stills."""
     return [_example(still, is_real=False) for still in simulated_stills(sources, seed)]
 
 
 def real_example(sources: Sources, held_out: bool, seed: int) -> Example:
-    """The first seeds give each frame's plain variants, and the later ones collages."""
+    """Return an example from OSD. Low seeds give its stills' plain variants, high ones collages."""
     stills = sources.real_stills(held_out)
     variant, index = divmod(seed, len(stills))
     if variant < len(PLAIN_VARIANTS):
@@ -55,6 +59,7 @@ def real_example(sources: Sources, held_out: bool, seed: int) -> Example:
 
 
 def color_examples(sources: Sources, seed: int) -> list[Example]:
+    """Return examples without depth from one seed's simulated room or first-person clips."""
     make = room_pictures if seed % ROOM_EVERY == 0 else first_person_pictures
     pictures = make(sources, seed)
     pictures[::STILL_EVERY] = [each._replace(neighbour=None) for each in pictures[::STILL_EVERY]]
@@ -62,6 +67,7 @@ def color_examples(sources: Sources, seed: int) -> list[Example]:
 
 
 def color_example(picture: Picture, is_real: bool) -> Example:
+    """Return the example for a picture without depth. People count as part of the room."""
     is_person = (picture.labels >= FIRST_PERSON) & (picture.labels != UNKNOWN)
     labels = np.where(is_person, -picture.labels.astype(int), picture.labels)
     return _example(Labelled(Frame(picture.color), labels), is_real, picture.flow)
@@ -83,5 +89,5 @@ def _example(still: Labelled, is_real: bool, flow: Flow | None = None) -> Exampl
     values, truth = np.unique(cells[known], return_inverse=True)
     overlaps = np.zeros((len(segmentation.graph.regions), len(values)), np.float32)
     np.add.at(overlaps, (patches[known], truth), 1)
-    light = segmentation._replace(grid=None, patches=None)  # type: ignore[arg-type]
-    return Example(light, blobs.astype(np.float16), overlaps, values > 0, is_real)
+    without_images = segmentation._replace(grid=None, patches=None)  # type: ignore[arg-type]
+    return Example(without_images, blobs.astype(np.float16), overlaps, values > 0, is_real)

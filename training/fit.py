@@ -1,6 +1,6 @@
 """Refit all models: `python -m training.fit OSD_LEARN YCB COCO HOLOLENS`. See docs/contributing.md.
 
-Each is fitted on what the earlier ones make of the data.
+Each model is fitted on the output of the earlier ones.
 """
 
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sal_ros.networks.unet import network_path
-from training.confirmation import fit_confirmation, write_first_guess
+from training.confirmation import fit_confirmation, write_provisional_confirmation
 from training.network_data import Inputs, inputs_with_depth
 from training.proposals import Examples, Recipe, fit_proposals, gather_color_only, gather_with_depth
 from training.sources import NETWORK_SEEDS, Sources
@@ -18,6 +18,7 @@ from training.workers import for_each
 
 
 def refit_depth_network(sources: Sources) -> None:
+    """Fit and write the U-Net for frames with depth."""
     from training.network import fit_network  # The workers load this module, and need no PyTorch.
 
     rooms = for_each(partial(inputs_with_depth, sources), NETWORK_SEEDS)
@@ -25,13 +26,15 @@ def refit_depth_network(sources: Sources) -> None:
 
 
 def refit_proposals(examples: Examples, has_depth: bool) -> None:
+    """Fit the merging and ranking trees, and write a provisional confirmation model."""
     recipe = Recipe(has_depth)
     fit_proposals(examples, recipe)
     fit_proposals(Examples(examples.fitted[1::4], examples.held_out), recipe.without_tree())
-    write_first_guess(has_depth)
+    write_provisional_confirmation(has_depth)
 
 
 def refit(sources: Sources) -> None:
+    """Fit all models in order, and write them into `sal_ros/models`."""
     from training.color_networks import refit_color_networks
 
     refit_depth_network(sources)

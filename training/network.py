@@ -1,4 +1,4 @@
-"""Fitting the network with PyTorch, and writing it as ONNX."""
+"""Fits the U-Nets with PyTorch, and writes them as ONNX."""
 
 from pathlib import Path
 
@@ -14,20 +14,25 @@ from training.optimizer import Optimizer
 from training.unet import UNet, color_net_from
 
 STEPS, COLOR_STEPS, BATCH = 15_000, 7000, 12
-COLOR_RATE_SHARE = 0.7
-STILL_SHARE = 0.25  # of the filmed pictures, which lose their motion
-COLOR_ONLY_SHARE = 0.1  # of the pictures, which lose their depth
-HOLED_SHARE = 0.14
-TYPICAL_AREA = 150  # pixels; those of smaller objects weigh more, so that each object counts
+COLOR_RATE_SHARE = 0.7  # the colour network's learning rate, relative to the depth network's
+STILL_SHARE = 0.25  # the share of colour pictures whose optical flow is erased
+COLOR_ONLY_SHARE = 0.1  # the share of RGB-D pictures whose depth is erased
+HOLED_SHARE = 0.14  # the share of RGB-D pictures that lose a part of their depth
+TYPICAL_AREA = 150  # pixels; smaller objects weigh more per pixel, so that each object counts
 
 
 def fit_network(inputs: Inputs, path: Path, steps: int = STEPS) -> None:
+    """Fit the U-Net for frames with depth from scratch, and write it to `path`."""
     torch.manual_seed(SEED)
     _fit(UNet(len(INPUTS)), inputs, path, steps, 1.0)
 
 
 def fit_color_network(inputs: Inputs, start: Path, path: Path, steps: int = COLOR_STEPS) -> None:
-    """It sets out from the network for depth at `start`, which has learned from colours too."""
+    """Fit the colour U-Net and write it to `path`.
+
+    Its weights start from those of the depth network at `start`, which has learned from colours
+    too.
+    """
     torch.manual_seed(SEED)
     sample, _ = _batch(inputs, np.random.default_rng(SEED), 8 * BATCH)
     _fit(color_net_from(start, sample), inputs, path, steps, COLOR_RATE_SHARE)
@@ -67,19 +72,22 @@ def _batch(
 
 
 def _kept_depth(log_depth: np.ndarray, rng: np.random.Generator) -> np.ndarray | bool:
-    """Some pictures lose all depth, the far part or patches, so that holes mean no object."""
-    fate = rng.random()
-    if fate < COLOR_ONLY_SHARE:
+    """Return where a picture keeps its depth: nowhere, in the near part, in patches or everywhere.
+
+    Erasing depth at random keeps the network from taking holes for a sign of objects.
+    """
+    draw = rng.random()
+    if draw < COLOR_ONLY_SHARE:
         return False
-    if fate < COLOR_ONLY_SHARE + HOLED_SHARE / 2:
+    if draw < COLOR_ONLY_SHARE + HOLED_SHARE / 2:
         return log_depth < np.quantile(log_depth, rng.uniform(0.55, 0.95))
-    if fate < COLOR_ONLY_SHARE + HOLED_SHARE:
+    if draw < COLOR_ONLY_SHARE + HOLED_SHARE:
         return smooth_noise(rng, log_depth.shape, (6, 8)) < rng.uniform(0.6, 1.6)
     return True
 
 
 def _recolored(colors: torch.Tensor) -> torch.Tensor:
-    """Other saturation, white balance and black level, and uneven light. The range is -2 to 2."""
+    """Vary the saturation, white balance, black level and lighting of colours from -2 to 2."""
 
     def uniform(low: float, high: float, channels: int = 1) -> torch.Tensor:
         return torch.empty(len(colors), channels, 1, 1).uniform_(low, high)
@@ -93,15 +101,15 @@ def _recolored(colors: torch.Tensor) -> torch.Tensor:
 
 
 def _loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    """Both are N x planes x pixels."""
+    """Return the training loss for outputs and targets that are both N x planes x pixels."""
     classes, offsets, log_spreads = outputs.split([3, 2, 2], dim=1)
     true_classes, true_offsets, true_spreads, area, known = targets.split([3, 2, 2, 1, 1], dim=1)
     is_thing = true_classes[:, :2].sum(1, keepdim=True)
     emphasis = (TYPICAL_AREA / area).sqrt().clamp(0.3, 2.5) * is_thing
     weights = torch.cat([emphasis.clamp(min=1), torch.ones_like(area), 2 + 0 * area], 1)
     entropy = functional.binary_cross_entropy_with_logits(classes, true_classes, weights * known)
-    misses = (offsets * log_spreads.clamp(max=5).exp() - true_offsets).abs() / true_spreads
-    errors = misses.log1p() + (log_spreads - true_spreads.log()).abs()
+    offset_errors = (offsets * log_spreads.clamp(max=5).exp() - true_offsets).abs() / true_spreads
+    errors = offset_errors.log1p() + (log_spreads - true_spreads.log()).abs()
     return 4 * (entropy + (errors * emphasis).mean())
 
 

@@ -1,4 +1,4 @@
-"""Pictures as the networks take them, and what those should say of each pixel."""
+"""The U-Nets' input planes, and the targets for each of their pixels."""
 
 from typing import NamedTuple
 
@@ -8,37 +8,44 @@ from sal_ros.networks.unet import STRIDE, color_input, network_input
 from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.runtime.kernel import kernel
 from sal_ros.simulation.shots import piled_still, random_still, room_stills
-from training.pictures import FIRST_PERSON, UNKNOWN, ZOOM, Picture, numbered
+from training.pictures import FIRST_PERSON, UNKNOWN, ZOOM, Picture, picture_labels
 from training.sources import Sources
 
-ROOM_VIEWS, CLOSE_VIEWS = 14, 4  # to a seed, and as many of piles
+ROOM_VIEWS, CLOSE_VIEWS = 14, 4  # stills per seed; clutter and piles get CLOSE_VIEWS each
 TARGETS = ("object", "person", "edge", "to_x", "to_y", "spread_x", "spread_y", "area", "known")
 
 
 class Inputs(NamedTuple):
+    """The input planes and true labels of N pictures."""
+
     planes: np.ndarray  # N x planes x h x w, int8
-    labels: np.ndarray  # N x h x w, as in `Picture`
+    labels: np.ndarray  # N x h x w, numbered like `Picture.labels`
 
 
 def inputs_with_depth(sources: Sources, seed: int) -> Inputs:
+    """Return the depth network's inputs for one seed's simulated stills."""
     assets = sources.assets
     shots = list(room_stills(seed, ROOM_VIEWS, assets, ZOOM))
     shots += [random_still(CLOSE_VIEWS * seed + n, assets, ZOOM) for n in range(CLOSE_VIEWS)]
     shots += [piled_still(CLOSE_VIEWS * seed + n, assets, ZOOM) for n in range(CLOSE_VIEWS)]
     planes = [network_input(make_grid(shot.frame)) for shot in shots]
     return Inputs(
-        np.array(planes), np.array([numbered(shot)[::STRIDE, ::STRIDE] for shot in shots])
+        np.array(planes), np.array([picture_labels(shot)[::STRIDE, ::STRIDE] for shot in shots])
     )
 
 
 def color_inputs(pictures: list[Picture]) -> Inputs:
+    """Return the colour network's inputs for the pictures."""
     planes = [color_input(each.color, each.flow) for each in pictures]
     return Inputs(np.array(planes), np.array([p.labels[::STRIDE, ::STRIDE] for p in pictures]))
 
 
 @kernel
 def pixel_targets(labels: np.ndarray) -> np.ndarray:
-    """From N x h x w labels to N x `TARGETS` x pixels, in the order of the network's output."""
+    """Turn N x h x w labels into N x `TARGETS` x pixels, in the order of the network's output.
+
+    Offsets, spreads and areas are in pixels of the labels.
+    """
     count, height, width = labels.shape
     targets = np.zeros((count, len(TARGETS), 2, 2, height // 2, width // 2), np.float32)
     for index in range(count):

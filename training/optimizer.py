@@ -1,4 +1,4 @@
-"""How the networks' weights are updated."""
+"""The optimiser and the learning-rate schedule for the networks."""
 
 import torch
 from torch import nn
@@ -6,14 +6,14 @@ from torch import nn
 MUON_RATE, ADAM_RATE = 0.012, 0.004
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.02
 WARM_UP_STEPS = 50
-DECAY_SHARE = 0.6  # of the steps, over which the rates fall to nothing
+DECAY_SHARE = 0.6  # the last share of the steps, over which the learning rates fall to zero
 REPORT_EVERY = 250  # steps
 
 
 class Optimizer:
     """Muon for the inner convolutions, which it fits in far fewer steps, and Adam for the rest.
 
-    PyTorch's own Muon works in bfloat16, which on many processors takes longer than all else.
+    PyTorch's own Muon works in bfloat16, which on many processors takes longer than the rest.
     """
 
     def __init__(self, net: nn.Module, steps: int, rate_share: float = 1.0) -> None:
@@ -24,6 +24,7 @@ class Optimizer:
         self._adam = torch.optim.Adam([p for p in net.parameters() if p not in self._momenta])
 
     def step(self, loss: torch.Tensor) -> None:
+        """Backpropagate `loss` and update the weights, printing the mean loss now and then."""
         loss.backward()
         left = (1 - self._done / self._steps) / DECAY_SHARE
         share = self._rate_share * min((self._done + 1) / WARM_UP_STEPS, 1, left)
@@ -49,7 +50,7 @@ class Optimizer:
 
 
 def _orthogonalized(matrix: torch.Tensor) -> torch.Tensor:
-    """Roughly, by the Newton-Schulz iteration with the coefficients of Jordan et al. (2024)."""
+    """Orthogonalise roughly by Newton-Schulz, with the coefficients of Jordan et al. (2024)."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalized(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-7)

@@ -1,4 +1,4 @@
-"""Real pictures with the labels that their makers gave them."""
+"""Real pictures from COCO and OSD, with those datasets' own labels."""
 
 import contextlib
 import io
@@ -13,13 +13,16 @@ from training.collages import collage
 from training.pictures import FIRST_PERSON, NO_PERSON, UNKNOWN, Picture
 from training.sources import Sources
 
-# COCO's classes that are part of a room, and its groups that never are in one.
+# COCO's categories that count as part of a room, and its supercategories that are never indoors.
 FIXTURES = {"dining table", "couch", "bed", "toilet", "sink", "refrigerator", "oven", "bench"}
 OUTDOORS = {"vehicle", "outdoor", "animal"}
 
 
 def coco_pictures(folder: Path) -> list[Picture]:
-    """COCO labels all people but only some objects, so the rest is merely `NO_PERSON`."""
+    """Return the freely licensed COCO photographs with their labels.
+
+    COCO labels all people but only some objects, so unlabelled pixels become `NO_PERSON`.
+    """
     paths, pictures = {path.name: path for path in free_photos(folder)}, []
     for file in sorted(folder.rglob("instances_*.json")):
         with contextlib.redirect_stdout(io.StringIO()):
@@ -46,7 +49,7 @@ def _labels(coco: COCO, image_id: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def osd_pictures(sources: Sources, rng: np.random.Generator) -> list[Picture]:
-    """Its stills, and twice as many collages of them."""
+    """Return OSD's stills for fitting and twice as many collages of them, without depth."""
     stills = sources.real_stills(held_out=False)
     stills += [collage(stills, rng) for _ in range(2 * len(stills))]
     return [Picture(frame.color, labels.astype(np.uint8)) for frame, labels in stills]

@@ -12,25 +12,29 @@ from sal_ros.simulation.wearer import first_person_clips
 from training.sources import Sources
 
 ZOOM, SIZE = 0.5, (320, 240)
-CLIPS, ROOM_VIEWS = 3, 8  # to a seed
-# Labels below the first of these are objects, but for 0, which is the room.
+CLIPS, ROOM_VIEWS = 3, 8  # clips and stills per seed
+# A picture's labels are 0 for the room, from 1 for objects, and from FIRST_PERSON for people.
+# NO_PERSON is either the room or an object, and UNKNOWN may be anything.
 FIRST_PERSON, NO_PERSON, UNKNOWN = 240, 254, 255
 
 
 class Picture(NamedTuple):
+    """A colour image with its true labels, and a neighbouring frame if it is from a video."""
+
     color: np.ndarray
     labels: np.ndarray  # uint8
-    neighbour: np.ndarray | None = None  # the colours of the frame before or after, if filmed
+    neighbour: np.ndarray | None = None  # the colour image of the frame before or after
 
     @property
     def flow(self) -> Flow | None:
+        """The optical flow between the neighbouring frame and this one, or None for a still."""
         if self.neighbour is None:
             return None
         return Flow(FlowImage.of(self.neighbour), FlowImage.of(self.color))
 
 
-def numbered(shot: Shot) -> np.ndarray:
-    """Its labels as a `Picture` has them."""
+def picture_labels(shot: Shot) -> np.ndarray:
+    """Return the shot's labels as uint8, renumbered in the way of `Picture.labels`."""
     values, indices = np.unique(shot.labels, return_inverse=True)
     numbers = np.minimum(np.cumsum(values > 0), FIRST_PERSON - 1)
     is_person = np.isin(values, shot.people)
@@ -38,28 +42,32 @@ def numbered(shot: Shot) -> np.ndarray:
     return numbers.astype(np.uint8)[indices].reshape(shot.labels.shape)
 
 
-def _filmed(shots: list[Shot]) -> list[Picture]:
+def _with_neighbours(shots: list[Shot]) -> list[Picture]:
+    """Return a picture for each shot, whose neighbour is the next shot, or else the previous."""
     pairs = [*pairwise(shots), shots[:-3:-1]] if len(shots) > 1 else []
-    return [Picture(shot.frame.color, numbered(shot), other.frame.color) for shot, other in pairs]
+    return [
+        Picture(shot.frame.color, picture_labels(shot), other.frame.color) for shot, other in pairs
+    ]
 
 
 def first_person_pictures(sources: Sources, seed: int) -> list[Picture]:
+    """Return the pictures of a few two-frame clips from one seed's workplace."""
     clips = first_person_clips(seed, CLIPS, 2, sources.assets, ZOOM)
-    return [picture for clip in clips for picture in _filmed(clip)]
+    return [picture for clip in clips for picture in _with_neighbours(clip)]
 
 
 def room_pictures(sources: Sources, seed: int) -> list[Picture]:
-    """Of whole rooms and close looks at clutter, some of them filmed."""
+    """Return one seed's pictures of a room and of clutter. Odd seeds add a short walk."""
     assets = sources.assets
     stills = list(room_stills(seed, ROOM_VIEWS, assets, ZOOM))
     for number in range(4):
         stills += close_walk(4 * seed + number, 1, assets, ZOOM, is_piled=number == 0)
-    pictures = [Picture(shot.frame.color, numbered(shot)) for shot in stills]
-    return pictures + (_filmed(list(room_walk(seed, 4, assets, ZOOM))) if seed % 2 else [])
+    pictures = [Picture(shot.frame.color, picture_labels(shot)) for shot in stills]
+    return pictures + (_with_neighbours(list(room_walk(seed, 4, assets, ZOOM))) if seed % 2 else [])
 
 
 def random_crop(picture: Picture, rng: np.random.Generator, least_share: float = 0.6) -> Picture:
-    """A part of a picture of any size, at `SIZE` and mirrored half the time."""
+    """Return a random part of a picture of any size, at `SIZE` and mirrored half the time."""
     height, width = picture.labels.shape
     scale = min(width / SIZE[0], height / SIZE[1]) * rng.uniform(least_share, 1)
     columns, rows = (int(scale * side) for side in SIZE)
@@ -75,5 +83,5 @@ def random_crop(picture: Picture, rng: np.random.Generator, least_share: float =
 
 
 def split(pictures: list[Picture], every: int) -> tuple[list[Picture], list[Picture]]:
-    """Most of them, and one in so many."""
+    """Split the pictures into the majority and a held-out part of one in `every`."""
     return [each for n, each in enumerate(pictures) if n % every], pictures[::every]

@@ -1,4 +1,4 @@
-"""Fitting the trees that merge patches and rank proposals."""
+"""Fits the boosted trees that merge patches and rank proposals."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -37,40 +37,50 @@ from training.targets import border_samples, bridge_samples, ranking_samples, re
 from training.workers import for_each
 
 REAL_STILLS, HELD_OUT_REAL_STILLS = 800, 80
-REAL_CROPS = 8  # of each real picture, without depth
-BORDER_TREES = (150, 300, 300, 300, 300)  # The first round judges by far the most borders.
+REAL_CROPS = 8  # crops of each real picture, for the models without depth
+BORDER_TREES = (150, 300, 300, 300, 300)  # The first round scores by far the most borders.
 BRIDGE_TREES = 250
 RANKING_TREES = 700
+# A regular expression for the features that come from the U-Net.
 NETWORK_FEATURES = "objectness|person|vote|(^|_)edge"
 
 
 class Examples(NamedTuple):
+    """The examples for fitting the trees, and others for calibrating their scores."""
+
     fitted: list[Example]
-    held_out: list[Example]  # on which the scores are calibrated
+    held_out: list[Example]
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The options for fitting one set of merging and ranking trees."""
+
     has_depth: bool = True
     folder: Path = MODELS
     proposals: ProposalsConfig = field(default_factory=ProposalsConfig)
     without: str = ""  # a pattern for the features that no model may use
-    tree_share: float = 1.0  # for quicker, smaller models
+    tree_share: float = 1.0  # a factor on the number of trees, for quicker, smaller models
     seed: int = 0
 
     def path(self, name: str) -> Path:
+        """Return the file to which the model `name` is written."""
         return model_path(self.folder, name, self.has_depth)
 
     def fit(self, name: str, samples: list[Samples], tree_count: int) -> Trees:
+        """Fit and write the model `name`, with `tree_share` times `tree_count` trees."""
         count = round(self.tree_share * tree_count)
         return fit(self.path(name), samples, count, self.without, self.seed)
 
     def without_tree(self) -> "Recipe":
+        """Return the recipe for the ranking model that uses neither merge tree nor network."""
         proposals = replace(self.proposals, network=False, merge_tree=False, suggested=False)
         return replace(self, proposals=proposals, without=NETWORK_FEATURES, tree_share=0.5)
 
 
 def gather_with_depth(sources: Sources, every: int = 1) -> Examples:
+    """Return simulated and real RGB-D examples, from one seed in `every`."""
+
     def examples(seeds: range, real_count: int, held_out: bool) -> list[Example]:
         rooms = for_each(partial(simulated_examples, sources), seeds[::every])
         real = for_each(partial(real_example, sources, held_out), range(0, real_count, every))
@@ -83,7 +93,10 @@ def gather_with_depth(sources: Sources, every: int = 1) -> Examples:
 
 
 def gather_color_only(sources: Sources, real: list[Picture], every: int = 1) -> Examples:
-    """`real` are pictures that the network was not fitted on."""
+    """Return examples without depth, from one seed and one real picture in `every`.
+
+    `real` must be pictures that the network was not fitted on.
+    """
 
     def examples(seeds: range, pictures: list[Picture]) -> list[Example]:
         rng = np.random.default_rng(seeds.start)
@@ -97,6 +110,7 @@ def gather_color_only(sources: Sources, real: list[Picture], every: int = 1) -> 
 
 
 def fit_proposals(examples: Examples, recipe: Recipe) -> None:
+    """Fit the models of each merging round in turn, then fit and calibrate the ranking model."""
     rng, count, config = np.random.default_rng(recipe.seed), len(examples.fitted), recipe.proposals
     grown = [
         (example, MergeTree.of_patches(example.segmentation.graph))

@@ -1,4 +1,4 @@
-"""The data that the models are fitted on, and which of the simulator's seeds serve what."""
+"""The data that the models are fitted on, and the simulator's seeds for each model."""
 
 import functools
 from pathlib import Path
@@ -17,23 +17,25 @@ STILL_SEEDS = range(2_000_000, 2_000_400)
 HELD_OUT_STILL_SEEDS = range(2_100_000, 2_100_040)
 WALK_SEEDS = range(3_000_000, 3_000_240)
 HELD_OUT_WALK_SEEDS = range(3_100_000, 3_100_060)
-WEARER_SEEDS = range(7_000_000, 7_000_640)  # These two are for the head and the colour network.
-ROOM_SEEDS = range(1_100_000, 1_100_170)
+WEARER_SEEDS = range(7_000_000, 7_000_640)  # for the head and the colour network
+ROOM_SEEDS = range(1_100_000, 1_100_170)  # for the head and the colour network
 COLOR_SEEDS = range(7_100_000, 7_100_210)
 HELD_OUT_COLOR_SEEDS = range(7_200_000, 7_200_030)
 COLOR_WALK_SEEDS = range(7_300_000, 7_300_120)
 HELD_OUT_COLOR_WALK_SEEDS = range(7_400_000, 7_400_030)
-HELD_OUT_EVERY = 6  # of the real stills
+HELD_OUT_EVERY = 6  # One real still in so many is held out for calibration.
 
 
 class Sources(NamedTuple):
+    """The folders of the four datasets that the models are fitted on."""
+
     osd_learn: Path
     ycb: Path
     coco: Path
     hololens: Path
 
     def checked(self) -> "Sources":
-        """Fitting takes hours, so a wrong folder had better show at once."""
+        """Return these sources, or exit at once if a folder lacks its data: fitting takes hours."""
         for folder, found, what in [
             (self.ycb, self.assets.scans, "YCB's textured.obj files"),
             (self.coco, self.assets.photos, "COCO's photos and instances_*.json"),
@@ -46,9 +48,11 @@ class Sources(NamedTuple):
 
     @property
     def assets(self) -> Assets:
+        """The scans and photographs for the simulator."""
         return load_assets(self.ycb, self.coco)
 
     def real_stills(self, held_out: bool) -> list[Labelled]:
+        """Return OSD's labelled stills: either the held-out ones or those for fitting."""
         stills = enumerate(_read_stills(self.osd_learn))
         return [still for number, still in stills if (number % HELD_OUT_EVERY == 0) == held_out]
 

@@ -1,4 +1,4 @@
-"""What the models should have said about an example's borders and proposals."""
+"""The training targets for an example's borders, bridges and proposals."""
 
 import numpy as np
 
@@ -14,16 +14,16 @@ from sal_ros.runtime.group_sums import add_up
 from training.boosting import Samples
 from training.examples import Example
 
-REAL_WEIGHT = 1.5
+REAL_WEIGHT = 1.5  # the weight of a real example, relative to a simulated one
 MIN_LABELLED = 0.5  # the share of a region that must have a label
 # A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
 IOU_RAMP = (0.4, 0.95)
-POOR_SHARE = 0.3  # of the proposals far below that, which are most of the data
+POOR_SHARE = 0.3  # the share kept of proposals with a very low IoU, which are most of the data
 OBJECT_QUALITY = 0.25  # about what the default `min_score` comes to
 
 
 def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) -> Samples:
-    """The target is whether a border's regions belong mostly to the same true region."""
+    """Return samples of the tree's borders, with target 1 if both sides are one true region."""
     regions, (first, second) = tree.graph.regions, tree.graph.ends.T
     owners, labelled = _owners(example, tree)
     same = owners[first] == owners[second]
@@ -33,15 +33,16 @@ def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) 
     # The inside of walls and tables is most of the data and teaches little, so thin it.
     share = np.where(in_room, 0.06, 0.3) if not tree.nodes else np.ones(len(same))
     kept = usable & (rng.random(len(same)) < share)
-    at_stake = np.minimum(regions["area"][first], regions["area"][second])
+    smaller_area = np.minimum(regions["area"][first], regions["area"][second])
     weights = (
-        np.minimum(at_stake, 1500) ** 0.5 / share * np.where(in_room, 0.4, 1) * _weight(example)
+        np.minimum(smaller_area, 1500) ** 0.5 / share * np.where(in_room, 0.4, 1) * _weight(example)
     )
     features = tree.features(example.segmentation.graph)
     return Samples(features[kept], same[kept].astype(float), weights[kept])
 
 
 def bridge_samples(example: Example, tree: MergeTree) -> Samples:
+    """Return samples of the tree's possible bridges, with target 1 if both ends are one object."""
     ends, features = bridge_features(tree.graph, tree.shapes)
     owners, labelled = _owners(example, tree)
     first, second = owners[ends].T
@@ -54,7 +55,8 @@ def bridge_samples(example: Example, tree: MergeTree) -> Samples:
 def ranking_samples(
     example: Example, tree: MergeTree, config: ProposalsConfig, rng: np.random.Generator
 ) -> Samples:
-    _, measures, ious = _judged_proposals(example, tree, config)
+    """Return samples of the example's proposals, whose target rises with their best IoU."""
+    _, measures, ious = _proposals_with_ious(example, tree, config)
     share = np.where(ious < IOU_RAMP[0] / 2, POOR_SHARE, 1)
     kept = ~np.isnan(ious) & (rng.random(len(ious)) < share)
     targets = np.interp(ious[kept], IOU_RAMP, (0, 1))
@@ -64,8 +66,8 @@ def ranking_samples(
 def reported_proposals(
     example: Example, tree: MergeTree, config: ProposalsConfig, model: Trees
 ) -> np.ndarray:
-    """Rows of (quality, 1 if it is right) for the proposals that a user would get to see."""
-    members, measures, ious = _judged_proposals(example, tree, config)
+    """Return rows of (quality, 1 if right) for the proposals that a user would get to see."""
+    members, measures, ious = _proposals_with_ious(example, tree, config)
     areas = example.segmentation.graph.regions["area"].astype(np.int32)
     qualities = model.predict(measures) * tree.bridges.wholeness(members, areas)
     objects, _ = choose_objects(members, qualities, areas, OBJECT_QUALITY)
@@ -74,10 +76,10 @@ def reported_proposals(
     return np.column_stack([qualities[rows], ious[rows] >= RIGHT_IOU])
 
 
-def _judged_proposals(
+def _proposals_with_ious(
     example: Example, tree: MergeTree, config: ProposalsConfig
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Their members, measures and best IoUs with an object; NaN if they are mostly unlabelled."""
+    """Return the proposals' members, measures and best IoUs, NaN for mostly unlabelled ones."""
     pool = pool_proposals(example.segmentation, example.blobs.astype(np.float32), tree, config)
     graph = example.segmentation.graph
     measures = measure(pool, describe_pool(pool, graph), graph, tree)
@@ -93,7 +95,7 @@ def _judged_proposals(
 
 
 def _owners(example: Example, tree: MergeTree) -> tuple[np.ndarray, np.ndarray]:
-    """The true region that most of each region lies in, and whether it is labelled well enough."""
+    """Return each region's main true region, and whether enough of the region is labelled."""
     regions = tree.graph.regions
     overlaps = add_up(example.overlaps, tree.regions, len(regions))
     return overlaps.argmax(axis=1), overlaps.sum(axis=1) > MIN_LABELLED * regions["area"]

@@ -1,4 +1,4 @@
-"""The network's layers. `sal_ros/networks/unet.py` says what goes in and what comes out."""
+"""The U-Net's layers. `sal_ros/networks/unet.py` describes its inputs and outputs."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class _Residual(nn.Module):
 
 
 class UNet(nn.Module):
-    """Only of operations that OpenCV 4.5 runs, at any image size."""
+    """A small U-Net, made only of operations that OpenCV 4.5 runs at any image size."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -46,6 +46,7 @@ class UNet(nn.Module):
         self.head = nn.Conv2d(WIDTHS[0], 4 * len(OUTPUTS), 1)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Map N x inputs x H x W planes to `OUTPUTS` for each pixel of each 2x2 block."""
         skips = []
         for level in self.encoder:
             features = level(features)
@@ -59,9 +60,10 @@ class UNet(nn.Module):
 
 @torch.no_grad()
 def color_net_from(path: Path, sample: torch.Tensor) -> UNet:
-    """One that answers as the ONNX file's would without depth.
+    """Return a colour U-Net that predicts what the ONNX file's network does without depth.
 
-    The file has its normalisations folded in, so each is set up anew to leave `sample` as it is.
+    The file has its batch normalisations folded into the convolutions, so each is set up anew to
+    leave the activations for the batch `sample` unchanged.
     """
     graph, net = onnx.load(path).graph, UNet(sample.shape[1])
     arrays = {

@@ -1,4 +1,4 @@
-"""Simulated sequences for fitting what judges whole tracks."""
+"""Simulated sequences for fitting the confirmation model."""
 
 import dataclasses
 
@@ -10,15 +10,15 @@ from sal_ros.simulation.shots import Shot, close_walk, room_walk
 from sal_ros.simulation.wearer import STEP, first_person_clips
 from training.sources import Sources
 
-ZOOM = 0.5  # straight at the grid's size
+ZOOM = 0.5  # renders directly at the size of the detector's grid
 ROOM_FRAMES, CLOSE_FRAMES, WEARER_FRAMES = 50, 20, 26
-CLOSE_EVERY = 3  # of the walks
+CLOSE_EVERY = 3  # One walk in so many is about clutter; the others are through a room.
 FRAME_NS, STEP_NS = 200_000_000, round(STEP * 1e9)
 POSE_ERROR = 0.004  # metres and radians
 
 
 def simulated_walk(sources: Sources, seed: int) -> list[Shot]:
-    """Its frames have stamps, and poses that are slightly off."""
+    """Return an RGB-D walk whose frames have stamps, and poses with a little noise."""
     if seed % CLOSE_EVERY == 0:
         shots = close_walk(seed, CLOSE_FRAMES, sources.assets, ZOOM)
     else:
@@ -34,7 +34,7 @@ def simulated_walk(sources: Sources, seed: int) -> list[Shot]:
 
 
 def color_walk(sources: Sources, seed: int) -> list[Shot]:
-    """Every other is a wearer's. Its frames have stamps, and no poses."""
+    """Return a walk with stamps but no depth or poses. Even seeds give a first-person clip."""
     if seed % 2:
         shots, step = simulated_walk(sources, seed), FRAME_NS
     else:

@@ -1,1 +1,1 @@
-"""Simulated missions, in which the ordinary troubles of a robot's life come in random order."""
+"""Simulated missions, in which everyday disturbances happen to a robot in random order."""

@@ -1,4 +1,4 @@
-"""Plays a mission to `Discovery`, and tells what went wrong on the way and in the end."""
+"""Plays a mission to `Discovery`, and lists what went wrong on the way and in the end."""
 
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -14,14 +14,14 @@ from sal_ros.data.result import Result
 from sal_ros.geometry.box import Box
 from sal_ros.simulation.scene import Body
 
-SETTLING = 4  # frames in 0.3 s, both ends included
+SETTLING = 4  # frames (0.3 s) for which a thing must be seen at rest before its box is checked
 MARGIN = 0.025  # metres by which a box may stick out of its thing's bounds; a pixel is 4 mm
 RIGHT_IOU = 0.5
 LEAST_TILT_COSINE = 0.99
 
 
-class NetworkPrediction(NamedTuple):
-    """Each entry is one fault, in words."""
+class MissionFaults(NamedTuple):
+    """The faults during a mission and in its final inventory, each as a sentence."""
 
     broken_invariants: list[str]
     inventory_faults: list[str]
@@ -30,17 +30,18 @@ class NetworkPrediction(NamedTuple):
 class _Log:
     def __init__(self) -> None:
         self.frames: list[list[int]] = []
-        self.first_ids: dict[int, int] = {}  # the candidate that each thing first was
+        self.first_ids: dict[int, int] = {}  # the id of each thing's first candidate
 
 
-def play(seed: int) -> tuple[list[str], NetworkPrediction]:
-    """A random mission, with the names of its events."""
+def play(seed: int) -> tuple[list[str], MissionFaults]:
+    """Play one seed's random mission, and return the names of its events and its faults."""
     world = World(seed)
     events = random_events(world)
     return [each.__name__ for each in events], judge(film(world, events), Config(threads=1))
 
 
-def judge(moments: Iterable[Moment], config: Config | None = None) -> NetworkPrediction:
+def judge(moments: Iterable[Moment], config: Config | None = None) -> MissionFaults:
+    """Run discovery on a mission's frames, and return its faults against their ground truth."""
     discovery, log, broken = Discovery(config), _Log(), []
     recent: deque[dict[int, Body]] = deque(maxlen=SETTLING)
     for number, moment in enumerate(moments):
@@ -57,13 +58,13 @@ def judge(moments: Iterable[Moment], config: Config | None = None) -> NetworkPre
             if is_settled and (fault := _box_fault(candidates[id], moment, result, thing)):
                 broken.append(f"Frame {number}: {fault}")
     final = discovery.candidates()
-    return NetworkPrediction(
+    return MissionFaults(
         broken + _identity_faults(log, final), _inventory_faults(log, final, moment, result)
     )
 
 
 def mask_matches(moment: Moment, result: Result) -> dict[int, int]:
-    """The id of each thing's mask."""
+    """Return for each thing that a mask fits the id of that mask."""
     matches = {}
     for thing in moment.things:
         truth = moment.labels == thing
@@ -75,7 +76,7 @@ def mask_matches(moment: Moment, result: Result) -> dict[int, int]:
 
 
 def _true_box(candidate: Candidate, moment: Moment, result: Result) -> Box | None:
-    """Its box in the simulator's world, by where it is said to be from the camera."""
+    """Return the candidate's box in the simulator's world, by its place relative to the camera."""
     if not (
         candidate.box and result.pose is not None and candidate.box.frame_id == result.world_frame
     ):
@@ -84,20 +85,20 @@ def _true_box(candidate: Candidate, moment: Moment, result: Result) -> Box | Non
 
 
 def _fits(box: Box, thing: Body) -> bool:
-    """Along its own axes, the box lies within the thing's bounds."""
+    """Return whether the box lies within the thing's extent along the box's own axes."""
     along = (thing.mesh.corners.reshape(-1, 3) - box.center) @ box.rotation
     return bool((np.minimum(along.max(axis=0), -along.min(axis=0)) > box.size / 2 - MARGIN).all())
 
 
 def _covers(box: Box, thing: Body) -> bool:
-    """As far as one side shows it."""
+    """Return whether the box is about as large as the thing along the box's own axes."""
     along = (thing.mesh.corners.reshape(-1, 3) - box.center) @ box.rotation
     return bool((np.ptp(along, axis=0) < box.size + 2 * MARGIN).all())
 
 
 def _box_fault(candidate: Candidate, moment: Moment, result: Result, thing: int) -> str | None:
     if not (box := _true_box(candidate, moment, result)):
-        return None  # It says that it doesn't know.
+        return None  # A candidate without a box in this world claims no place.
     if not _fits(box, moment.things[thing]):
         return f"the box of {candidate.id} is not where thing {thing} is."
     return f"{candidate.id} is not upright." if box.rotation[2, 2] < LEAST_TILT_COSINE else None
@@ -115,7 +116,7 @@ def _identity_faults(log: _Log, candidates: list[Candidate]) -> list[str]:
 def _inventory_faults(
     log: _Log, final: list[Candidate], moment: Moment, result: Result
 ) -> list[str]:
-    """Each thing once, in its place and under the id that it first had; and nothing else."""
+    """Check that just the true things are listed: once each, in place and under the first id."""
     faults = []
     present = {each.id: each for each in final if each.state is not State.GONE}
     owners = {id: each.id for each in final for id in (each.id, *each.merged)}

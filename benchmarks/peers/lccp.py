@@ -19,6 +19,7 @@ BUILD = 'c++ -O3 -DNDEBUG -shared -fPIC "$0" -o "$1" $(pkg-config --cflags --lib
 
 
 def lccp(frame: Frame) -> Labelling:
+    """Label a frame with LCCP, and drop the segments that lie mostly in the dominant plane."""
     cloud = FrameCloud(frame)
     segments = np.zeros(len(cloud.points), np.uint32)
     seconds = _driver()(cloud.points, len(segments), segments)
@@ -28,6 +29,7 @@ def lccp(frame: Frame) -> Labelling:
 
 @functools.cache
 def _driver() -> Callable[[np.ndarray, int, np.ndarray], float]:
+    """Compile `lccp.cpp`, and return its function `segment`."""
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/lccp.so"
         if subprocess.run(["sh", "-c", BUILD, SOURCE, library]).returncode:

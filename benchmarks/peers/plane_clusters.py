@@ -18,6 +18,7 @@ CLUSTER_POINTS = 5
 
 
 def plane_clusters(frame: Frame) -> Labelling:
+    """Label a frame with the clusters that remain when the dominant plane is removed."""
     cloud = FrameCloud(frame)
     points = _as_open3d(cloud.points)
     start = time.perf_counter()
@@ -33,6 +34,7 @@ def plane_clusters(frame: Frame) -> Labelling:
 
 
 def in_dominant_plane(points: np.ndarray) -> np.ndarray:
+    """Return which of the Nx3 points lie in the plane that RANSAC finds."""
     plane, _ = _fit_plane(_as_open3d(points).voxel_down_sample(VOXEL))
     return np.abs(points @ plane[:3] + plane[3]) < PLANE_THICKNESS
 

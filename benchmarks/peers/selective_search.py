@@ -10,7 +10,7 @@ from sal_ros import Frame
 
 
 def selective_search(frame: Frame) -> tuple[np.ndarray, float]:
-    """Nx4 boxes (x, y, width, height), best first, and the seconds that they took."""
+    """Return Nx4 boxes (x, y, width, height), best first, and the seconds that they took."""
     contrib = getattr(cv2, "ximgproc", None)
     if contrib is None:
         sys.exit("Selective Search needs opencv-contrib-python-headless. Run 'make benchmark'.")
