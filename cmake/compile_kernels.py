@@ -13,15 +13,19 @@ from sal_ros.runtime.installation import KERNELS
 
 
 def compile_kernels() -> None:
+    """Compile the nodes' default kernels, logging the progress to stdout."""
     configure_libraries()
-    logging.basicConfig(stream=sys.stdout, format="%(message)s")  # colcon takes stderr for trouble.
+    # colcon reports output on stderr as a problem.
+    logging.basicConfig(stream=sys.stdout, format="%(message)s")
     from sal_ros.nodes.kernels import load_default_kernels
 
     load_default_kernels()
 
 
 def install_kernels() -> None:
-    shutil.rmtree(KERNELS, ignore_errors=True)  # Or they would be loaded, and miss the cache.
+    """Compile the default kernels and copy their cache files into the installed package."""
+    # An old installed copy would be loaded first, and the user's cache would stay empty.
+    shutil.rmtree(KERNELS, ignore_errors=True)
     compile_kernels()
     from sal_ros.runtime.kernel_cache import cache_folders
 

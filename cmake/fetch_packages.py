@@ -21,7 +21,7 @@ PIP_OPTIONS = [
     "--disable-pip-version-check",
     "--no-input",
     "--no-user",
-    "--no-warn-conflicts",  # They are with programs that never see these folders.
+    "--no-warn-conflicts",  # The conflicts are with programs that never see these folders.
     "--no-warn-script-location",
     "--only-binary=:all:",  # An older wheel is better than compiling LLVM on a robot.
     "--progress-bar=off",
@@ -29,6 +29,7 @@ PIP_OPTIONS = [
 
 
 def fetch_packages(extras: list[str]) -> None:
+    """Install the library's and the command's requirements and `extras`, or exit with a remedy."""
     for module in ("numpy", "pip"):
         if not importlib.util.find_spec(module):
             sys.exit(
@@ -48,13 +49,14 @@ def fetch_packages(extras: list[str]) -> None:
 
 
 def install(packages: PrivatePackages, base: list[str], requirements: list[str]) -> None:
+    """Run pip in the private venv of `packages`, which also sees the package folders in `base`."""
     venv.create(packages.venv, symlinks=True)
     # Unlike --system-site-packages, this also shows pip a venv that the build runs in.
     packages.base_listing.write_text("\n".join(base))
     programs = packages.venv / "bin"
     command = [f"{programs}/python", "-I", "-m", "pip", "install", *PIP_OPTIONS, *requirements]
     pip = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    shutil.rmtree(programs)  # They would tie the next build to this interpreter.
+    shutil.rmtree(programs)  # The venv's executables would tie the next build to this interpreter.
     if pip.returncode:
         sys.exit(
             f"{pip.stdout}\nerror: pip could not fetch the packages that sal_ros needs. "

@@ -1,4 +1,7 @@
-"""Writes `kernel_list.json`. The cache must be full, or inner kernels are listed too."""
+"""Writes `kernel_list.json`.
+
+Run it with a full kernel cache. Otherwise it also lists kernels that only other kernels call.
+"""
 
 import json
 import sys
@@ -9,6 +12,7 @@ from sal_ros.runtime.kernel_list import KERNEL_LIST, describe
 
 
 def loaded_kernels() -> dict[str, list[Any]]:
+    """Load the default kernels, and return the argument types of each by its qualified name."""
     load_default_kernels()
     modules = [
         module for name, module in sorted(sys.modules.items()) if name.startswith("sal_ros.")

@@ -3,7 +3,7 @@
 
 python3 planning_scene.py --ros-args -p discovery:=/discovery
 
-What is held is left to you, to attach to the gripper.
+Held candidates are left out of the scene, so that you can attach them to the gripper yourself.
 """
 
 import math
@@ -20,7 +20,9 @@ from sal_ros.msg import AnnotationArray, Box3D, Candidate, CandidateArray
 from shape_msgs.msg import SolidPrimitive
 
 PERIOD = 0.2  # seconds
-NOTICEABLE = 0.003  # metres, or of a quaternion; each update makes MoveIt check its plans again
+# The smallest change that is sent, in metres or quaternion components. Each update makes MoveIt
+# check its plans again.
+NOTICEABLE = 0.003
 THINNEST = 0.002  # metres
 REFRESH = 5.0  # seconds; MoveIt drops a box for as long as it does not know the box's frame
 MOVEIT_QUEUE = 10  # messages; a busy MoveIt keeps only the last so many
@@ -28,6 +30,7 @@ REMOVAL_REPEATS = 5
 
 
 def numbers(box: Box3D) -> list[float]:
+    """Return a box's position, orientation quaternion and size as ten numbers."""
     place, turn, size = box.center.position, box.center.orientation, box.size
     return [place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w, size.x, size.y, size.z]
 
@@ -102,6 +105,7 @@ class SceneUpdater(Node):
 
 
 def main() -> None:
+    """Run the node until SIGINT or SIGTERM arrives."""
     # Started in the background, `rclpy.spin` can sleep through the shutdown that a signal begins.
     signals = []
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -18,10 +18,11 @@ from sal_ros.srv import SetLabel
 HUES = {"red": 0, "yellow": 27, "green": 65, "cyan": 93, "blue": 112, "purple": 145}  # of 180
 PALEST_COLOR = 60  # saturation, of 255
 PATIENCE = 10.0  # seconds
-BACKLOG = 100  # The first look at a table brings many views at once.
+BACKLOG = 100  # A new scene brings many views at once.
 
 
 def recognise(rgb: np.ndarray, mask: np.ndarray) -> str:
+    """Return the name of the commonest colour in an HxWx3 RGB image, within an HxW mask."""
     hue, saturation, _ = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[mask > 0].astype(int).T
     if np.median(saturation) < PALEST_COLOR:
         return "grey"
@@ -30,6 +31,8 @@ def recognise(rgb: np.ndarray, mask: np.ndarray) -> str:
 
 
 class Recogniser(Node):
+    """A node that names each view that it receives and sends the name back with `set_label`."""
+
     def __init__(self) -> None:
         super().__init__("color_recogniser")
         self._bridge = CvBridge()
@@ -48,6 +51,7 @@ class Recogniser(Node):
 
 
 def main() -> None:
+    """Run the node until SIGINT or SIGTERM arrives."""
     # Started in the background, `rclpy.spin` can sleep through the shutdown that a signal begins.
     signals = []
     for number in (signal.SIGINT, signal.SIGTERM):

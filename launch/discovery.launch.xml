@@ -3,7 +3,7 @@
   <group>
     <arg name="camera" default="generic" description="A preset in config/cameras"/>
     <arg name="config" default="" description="A parameter file, read after the preset"/>
-    <arg name="namespace" default="" description="Of the node and of the preset's topics"/>
+    <arg name="namespace" default="" description="The namespace of the node and of the preset's topics"/>
     <arg name="name" default="discovery" description="The node's name"/>
     <arg name="recogniser" default="false" description="Start the node that names and finds things too"/>
     <arg name="rviz" default="false" description="Start RViz too"/>
@@ -21,11 +21,11 @@
     <arg name="world_frame" default="" description="The fixed TF frame for boxes"/>
     <arg name="optical_frame" default="" description="The camera's optical frame, if its images name another"/>
     <arg name="output_dir" default="" description="Where each run gets a result folder"/>
-    <arg name="map" default="" description="A result folder to go on from, or latest"/>
+    <arg name="map" default="" description="A result folder whose map is continued, or latest"/>
     <arg name="learned" default="false" description="Use the pretrained networks too"/>
     <arg name="vocabulary" default="" description="A file with your own names for the recogniser"/>
-    <arg name="cameras" default="" description="Several cameras' names, with commas"/>
-    <arg name="queue_size" default="1" description="Frames that may wait; raise it for ros2 bag play"/>
+    <arg name="cameras" default="" description="The names of several cameras, separated by commas"/>
+    <arg name="queue_size" default="1" description="How many frames may wait; raise it for ros2 bag play"/>
     <arg name="use_sim_time" default="false" description="Follow /clock"/>
     <arg name="autostart" default="true" description="If false, a lifecycle manager activates the node"/>
   </group>

@@ -3,7 +3,7 @@
   <group>
     <arg name="camera" default="generic" description="A preset in config/cameras"/>
     <arg name="config" default="" description="A parameter file, read after the preset"/>
-    <arg name="namespace" default="" description="Of the node and of the preset's topics"/>
+    <arg name="namespace" default="" description="The namespace of the node and of the preset's topics"/>
     <arg name="name" default="saliency" description="The node's name"/>
 
     <let name="sal_ros_launch" value="saliency"/>

@@ -1,4 +1,7 @@
-"""Starts the nodes of the XML file that includes it. XML cannot check values or fail a launch."""
+"""Starts the nodes for the XML launch file that includes this one.
+
+This part is in Python because XML can neither check values nor make a launch fail.
+"""
 
 import functools
 import signal
@@ -15,10 +18,13 @@ from launch import LaunchDescription
 from sal_ros.errors import InputError
 from sal_ros.nodes.launching.plan import Plan, PlannedNode, plan_launch
 
-SAVE_TIME = "30"  # seconds after Ctrl-C; with launch's own 5, a long run's report is cut short
+# The seconds that a node has to exit after Ctrl-C. Launch's default of 5 would cut the report of a
+# long run short.
+SAVE_TIME = "30"
 
 
 def generate_launch_description() -> LaunchDescription:
+    """Return a launch description that plans its nodes once the arguments are known."""
     return LaunchDescription([OpaqueFunction(function=_start)])
 
 
@@ -58,7 +64,7 @@ def _on_exit(plan: Plan, node: PlannedNode, event: Any, context: Any) -> list[An
 
 
 def _fail(context: Any, message: str, shuts_down: bool) -> list[Any]:
-    """Gives `ros2 launch` the status 1. So would an exception, but it orphans started nodes."""
+    """Make `ros2 launch` exit with status 1, without an exception, which would orphan the nodes."""
     context.asyncio_loop.call_exception_handler({"message": f"error: {message}"})
     is_due = shuts_down and not context.is_shutdown
     return [EmitEvent(event=Shutdown(reason=message))] if is_due else []

@@ -1,4 +1,4 @@
-# What other nodes have said of a candidate.
+# The label and the held state that other nodes have given to a candidate.
 
 uint32 id
 

@@ -1,6 +1,6 @@
 # The candidates that have a label or are held. Each message replaces the last.
 
-# As a CandidateArray's.
+# The same header as in CandidateArray: the latest frame's stamp, and the boxes' frame.
 std_msgs/Header header
 string run_id
 

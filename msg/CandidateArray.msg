@@ -4,8 +4,9 @@
 # otherwise the camera's optical frame at that stamp.
 std_msgs/Header header
 
-# A run lasts as long as the node's process. Ids are unique within it, and those it goes on from.
+# Identifies the run, which lasts as long as the node's process. Candidate ids are unique within a
+# run and the earlier runs whose map it continues.
 string run_id
 
-# Best first.
+# Sorted with the best candidate first.
 Candidate[] candidates

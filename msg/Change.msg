@@ -3,13 +3,13 @@
 uint8 ADDED=0
 uint8 MOVED=1
 uint8 GONE=2
-uint8 NOT_SEEN=3  # Neither it nor its empty place was seen. This is said when the node ends.
+uint8 NOT_SEEN=3  # Neither the object nor its empty place was seen. Sent when the node ends.
 
 uint8 kind
 
-# As it is now.
+# The candidate's current state.
 Candidate candidate
 string label
 
-# Where it was. Not valid for one that was added.
+# The candidate's box in the earlier map. It is not valid for an added candidate.
 Box3D before

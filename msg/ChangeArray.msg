@@ -1,6 +1,6 @@
-# News: each change is in one message only.
+# The changes since the last message. Each change is published only once.
 
-# As a CandidateArray's.
+# The same header as in CandidateArray: the latest frame's stamp, and the boxes' frame.
 std_msgs/Header header
 string run_id
 

@@ -8,7 +8,8 @@ std_msgs/Header header
 string run_id
 uint32 candidate_id
 
-# From 0 to 1: large, sharp, and neither cut off nor hidden.
+# The view's quality from 0 to 1. It is high if the object is large, sharp, and neither cut off nor
+# occluded.
 float32 quality
 
 # rgb8: an unmasked crop at full resolution, with a margin.
@@ -20,5 +21,5 @@ sensor_msgs/Image mask
 # Where the crop lies in the colour image.
 sensor_msgs/RegionOfInterest roi
 
-# Around the part that is visible.
+# The box around the visible part of the object.
 Box3D box

@@ -3,13 +3,13 @@
 # The object's lasting id, as in the label image; 0 unless it is one of the frame's objects.
 uint32 id
 
-# How likely it is to be one whole object, from 0 to 1.
+# The probability that the mask is one whole object, from 0 to 1.
 float32 score
 
-# Its mean saliency, from 0 to 1.
+# The mean saliency within the mask, from 0 to 1.
 float32 saliency
 
-# The share of pairs of its surface points that lie convexly; 0 without depth.
+# The share of pairs of the mask's surface points that form a convex shape; 0 without depth.
 float32 convexity
 
 # The mask's bounding box, in the colour image's pixels.
@@ -19,5 +19,5 @@ sensor_msgs/RegionOfInterest roi
 # outside, and so on. The first may be 0, and they add up to the roi's area.
 uint32[] mask
 
-# Around the part that is visible.
+# The box around the visible part of the object.
 Box3D box

@@ -10,5 +10,6 @@ string run_id
 uint32 width
 uint32 height
 
-# Best first. They overlap, but those with an id don't overlap each other.
+# Sorted with the best proposal first. Proposals may overlap, but those with an id do not overlap
+# each other.
 Proposal[] proposals

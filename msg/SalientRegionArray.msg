@@ -7,8 +7,8 @@ std_msgs/Header header
 uint32 width
 uint32 height
 
-# The saliency method that found them.
+# The saliency method that found the regions.
 string method
 
-# The most salient first.
+# Sorted with the most salient region first.
 SalientRegion[] regions

@@ -1,4 +1,4 @@
-"""The commands and their options. Each hands over to a module of its own."""
+"""Defines the commands and their options. Each command calls into a module of its own."""
 
 import os
 from pathlib import Path
@@ -67,7 +67,7 @@ def run(
     ],
     map: Annotated[
         Path | None,
-        typer.Option(metavar="EARLIER", help="Go on from this result's map, which stays as it is."),
+        typer.Option(metavar="EARLIER", help="Continue this result's map, without changing it."),
     ] = None,
     stills: Annotated[
         bool, typer.Option("--stills", help="The frames are unrelated: track nothing.")
@@ -89,7 +89,7 @@ def run(
         Path | None,
         typer.Option(
             metavar="IMAGE",
-            help="A mask, white where nothing is to be found; for several cameras, a folder.",
+            help="A mask, white on the pixels to ignore; for several cameras, a folder of masks.",
         ),
     ] = None,
     scheduler: Annotated[
@@ -173,7 +173,7 @@ def name(
     config_file: shared.ConfigFile = None,
     assignments: shared.Assignments = None,
 ) -> None:
-    """Label the candidates that are surely known. Needs the extra 'learned'."""
+    """Label the candidates that are recognised with confidence. Needs the extra 'learned'."""
     from sal_ros.cli.name import name_candidates
 
     name_candidates(result, vocabulary, shared.config_of(context), as_json)
@@ -183,7 +183,10 @@ def name(
 def export(
     result: shared.Result,
     format: Annotated[
-        str, typer.Option(metavar="coco|yolo|csv|mcap|rerun", show_default=False, help="What for.")
+        str,
+        typer.Option(
+            metavar="coco|yolo|csv|mcap|rerun", show_default=False, help="The format to write."
+        ),
     ],
     out: Annotated[
         Path,
@@ -207,11 +210,11 @@ def export(
 def diff(
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help="A result folder.")],
     after: Annotated[
-        Path, typer.Argument(metavar="AFTER", help="One that was run with --map BEFORE.")
+        Path, typer.Argument(metavar="AFTER", help="A result that was made with --map BEFORE.")
     ],
     as_json: shared.AsJson = False,
 ) -> None:
-    """Show what was added, moved, is gone or was not looked at since an earlier visit."""
+    """Show which objects were added, moved, gone or not seen since an earlier visit."""
     from sal_ros.cli.diff import print_changes
 
     print_changes(before, after, as_json)

@@ -1,4 +1,4 @@
-"""`sal-ros run` with several inputs, on this machine or on a Dask cluster."""
+"""Implements `sal-ros run` with several inputs, on this machine or on a Dask cluster."""
 
 import contextlib
 import dataclasses
@@ -25,11 +25,16 @@ from sal_ros.runtime.missing_packages import how_to_add
 CONNECT_TIME = 10  # seconds
 BY_SEVERITY = [terminal.DONE, terminal.INCOMPLETE, terminal.REFUSED, terminal.INTERRUPTED]
 
-Ending = tuple[Outcome, list[str]]  # with the lines that the job could not print itself
+# A job's outcome, and the lines that the job could not print itself.
+Ending = tuple[Outcome, list[str]]
 
 
 def run_batch(template: Job, inputs: list[Path], workers: int, scheduler: str) -> int:
-    """Returns the worst exit status."""
+    """Run a copy of `template` for each input, write the index and return the worst exit status.
+
+    The jobs run on the Dask cluster at `scheduler` if one is given, and otherwise in `workers`
+    local processes at a time.
+    """
     out, jobs = template.out.resolve(), _jobs(template, inputs)
     with locked(out):
         index = BatchIndex(out)
@@ -87,7 +92,7 @@ def _failure(job: Job, error: BaseException) -> Outcome:
 
 
 def _attempt_in_own_process(job: Job) -> Ending:
-    """So that a crash in a decoder takes no other job with it."""
+    """Run a job in a new process, so that a crash in a decoder ends no other job."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
         return pool.submit(_attempt, job, say).result(), []
 
@@ -98,7 +103,7 @@ def _attempt_on_cluster(job: Job) -> Ending:
 
 
 def _end_with_parent() -> None:
-    """A job that outlived a killed batch would keep its folder locked."""
+    """Exit when the parent does, or the job of a killed batch would keep its folder locked."""
 
     def watch() -> None:
         parent = multiprocessing.parent_process()
@@ -110,7 +115,7 @@ def _end_with_parent() -> None:
 
 
 def _attempt(job: Job, tell: Callable[[str], None]) -> Outcome:
-    """Do a job unless it is done. It is done again if it was cut short or its input has changed."""
+    """Run a job unless it has finished earlier and its input has not changed since."""
     prepare_process()
     try:
         with job.holding_folder():
@@ -122,7 +127,7 @@ def _attempt(job: Job, tell: Callable[[str], None]) -> Outcome:
             return process(
                 job, lambda line: tell(f"{job.out.name}: {line}"), frames_to_beat=frames_to_beat
             )
-    except InputError as error:  # Dask cannot carry an error whose text is not UTF-8.
+    except InputError as error:  # Dask cannot transfer an exception whose text is not UTF-8.
         return _failure(job, error)
 
 
@@ -137,7 +142,7 @@ def _stop(futures: list[Future]) -> None:
     for future in futures:
         future.cancel()
     for child in multiprocessing.active_children():
-        child.terminate()  # It saves what it has.
+        child.terminate()  # On SIGTERM a job saves what it has processed.
 
 
 @contextlib.contextmanager
@@ -159,7 +164,7 @@ def _cluster(address: str) -> Iterator[Executor]:
 
 
 def _folder_names(paths: list[Path]) -> list[str]:
-    """Each input's own name, with as much more of its path as tells it from the others."""
+    """Name each result folder after its input, adding parent folders until the names differ."""
     names = [path.stem if path.is_file() else path.name for path in paths]
     for depth in range(1, max(len(path.parts) for path in paths)):
         counts = Counter(name.lower() for name in [*names, INDEX])

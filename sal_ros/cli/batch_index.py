@@ -1,4 +1,4 @@
-"""A batch folder's `index.html`: every result in it, and every input that has failed."""
+"""Writes a batch folder's `index.html`, which lists every result and every failed input."""
 
 import dataclasses
 import json
@@ -10,18 +10,19 @@ from sal_ros.io.results.files import INDEX, read_lines
 from sal_ros.io.results.ownership import STATE, OwnedFiles, replace_atomically, writing_to
 from sal_ros.report.page import render_index
 
-_FAILURES = f"{STATE}/failures.jsonl"  # A failed job leaves no folder that could tell of it.
+# Failures are kept in this file because a failed job leaves no result folder.
+_FAILURES = f"{STATE}/failures.jsonl"
 
 
 class BatchIndex:
-    """Hold the folder's lock."""
+    """The index page of a batch folder. The caller must hold the folder's lock."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._files = folder, OwnedFiles(folder, "index", unrecorded.index_files)
         self._files.check(INDEX)
 
     def write(self, outcomes: dict[Path, Outcome]) -> Path:
-        """`outcomes` are this batch's, by input."""
+        """Write the index and return its path. `outcomes` holds this batch's jobs by input."""
         failures = {entry["input"]: entry for entry in read_lines(self._folder / _FAILURES)}
         for input, outcome in outcomes.items():
             if outcome.state == "failed":

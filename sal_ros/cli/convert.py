@@ -1,4 +1,4 @@
-"""`sal-ros convert`."""
+"""Implements `sal-ros convert`, which writes any recording as a ROS 2 bag."""
 
 import contextlib
 import logging
@@ -33,6 +33,7 @@ logger = logging.getLogger(__name__)
 def convert_to_bag(
     path: Path, bag: Path, storage: str, config: Config, options: ReadOptions
 ) -> int:
+    """Write the recording at `path` as a new ROS 2 bag, and return the exit status."""
     check_apart(bag, path)
     written = skipped = 0
     with stop_requests() as stop, _new_bag(bag, storage, path) as writer:
@@ -56,7 +57,7 @@ def convert_to_bag(
 
 @contextlib.contextmanager
 def _new_bag(bag: Path, storage: str, input: Path) -> Iterator[BagWriter]:
-    """The bag is written out of sight, so that a conversion which fails leaves no part of one."""
+    """Yield a writer to a hidden staging folder, so that a failure leaves no partial bag."""
     taken = InputError(f"{bag} exists already. Choose a new name for the bag.")
     if os.path.lexists(bag) and not bag.is_dir():
         raise taken
@@ -64,7 +65,7 @@ def _new_bag(bag: Path, storage: str, input: Path) -> Iterator[BagWriter]:
         if any(entry.name != STATE for entry in bag.iterdir()):
             raise taken
         staged = bag / STATE / "staged"
-        shutil.rmtree(staged, ignore_errors=True)  # that of a killed conversion
+        shutil.rmtree(staged, ignore_errors=True)  # A killed conversion may have left this folder.
         staged.mkdir()
         # `metadata.yaml` lists the bag's file as text, and sqlite3 takes its name for a URI.
         name = "".join(c if c.isprintable() and c not in "?#%" else "_" for c in bag.resolve().name)
@@ -82,6 +83,6 @@ def _new_bag(bag: Path, storage: str, input: Path) -> Iterator[BagWriter]:
 
 
 def _with_utf8_name(reading: Reading) -> Reading:
-    """A message's text has to be."""
+    """Escape the bytes of a reading's source name that are not UTF-8, as ROS strings require."""
     name = reading.source_name or reading.frame.name or ""
     return reading._replace(source_name=name.encode(errors="backslashreplace").decode())

@@ -1,4 +1,4 @@
-"""`sal-ros demo`: the real pipeline on a simulated recording."""
+"""Implements `sal-ros demo`, which runs the real pipeline on a simulated recording."""
 
 import dataclasses
 import tempfile
@@ -17,6 +17,7 @@ FRAMES = 40
 
 
 def run_demo(out: Path, overwrite: bool) -> int:
+    """Render the demo scene below `out`, discover its objects and return the exit status."""
     job = Job(out / "demo_scene", out, overwrite=overwrite)
     with job.holding_folder():
         # The demo always gives the same result, so replacing its own loses nothing.
@@ -31,7 +32,7 @@ def run_demo(out: Path, overwrite: bool) -> int:
 
 
 def _is_of_a_demo(run: dict, job: Job) -> bool:
-    """Wherever its folder has been moved since."""
+    """Return whether `run.json` describes an earlier demo, even one whose folder was moved."""
     input = Path(run["input"])
     return input.name == job.input.name and job.is_same_as(run | {"input": job.about["input"]})
 
@@ -41,7 +42,7 @@ def _render_into(scene: Path) -> None:
         fresh = Path(scratch).resolve()
         write_frame_set(with_progress(film(table_top(), orbit(FRAMES)), "Rendering", FRAMES), fresh)
         names = [str(file.relative_to(fresh)) for file in files_below([fresh])]
-        # Version 0.1.0 kept no record, and knew its scene by this file.
+        # Version 0.1.0 kept no list of its files, and recognised its scene by the true poses' file.
         files = OwnedFiles(scene, "scene", lambda _: names if (scene / TRUE_POSES).exists() else [])
         if scene.is_symlink() or (not files.present() and any(scene.glob("[!.]*"))):
             raise InputError(f"{scene} is not the demo's. Choose another folder with --out.")

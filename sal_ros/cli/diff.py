@@ -1,4 +1,4 @@
-"""`sal-ros diff`."""
+"""Implements `sal-ros diff`, which lists the changes between two visits."""
 
 import json
 import math
@@ -11,6 +11,7 @@ from sal_ros.io.results.change_list import Entry, compare_results
 
 
 def print_changes(before: Path, after: Path, as_json: bool) -> None:
+    """Print the changes from the result `before` to the result `after`, as a table or JSON."""
     changes, is_lost = compare_results(before, after)
     if as_json:
         say(json.dumps({kind: [each["id"] for each in found] for kind, found in changes.items()}))

@@ -1,4 +1,4 @@
-"""`sal-ros evaluate`."""
+"""Implements `sal-ros evaluate`, which scores a result or saliency maps against ground truth."""
 
 import json
 import os
@@ -19,6 +19,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def print_scores(result: Path, truth: Path, plot: Path | None) -> None:
+    """Print the scores of a result folder or of saliency maps as JSON, and plot the curves."""
     if plot and (os.path.lexists(plot) or plot.suffix.lower() not in PLOT_SUFFIXES):
         raise InputError(
             f"Cannot draw to {plot}. Give a new file that ends in {' or '.join(PLOT_SUFFIXES)}."
@@ -46,7 +47,7 @@ def print_scores(result: Path, truth: Path, plot: Path | None) -> None:
 
 
 def _evaluate_with_own_plot(result: Path, truth: Path) -> tuple[dict[str, float], Path | None]:
-    """The measures are worth having even where the result folder cannot take the plot."""
+    """Return the scores and the plot's path in the result folder, or None if it is unwritable."""
     files = files_of_result(result)
     with tempfile.NamedTemporaryFile(suffix=".png") as drawn:
         scores = evaluate(result, truth, Path(drawn.name))

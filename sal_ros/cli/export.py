@@ -1,4 +1,4 @@
-"""`sal-ros export`."""
+"""Implements `sal-ros export`, which writes a result in another program's format."""
 
 import contextlib
 import importlib.util
@@ -27,6 +27,10 @@ FORMATS = (*SETS, "csv", "mcap", "rerun")
 
 
 def export_result(result: Path, format: str, out: Path, input: Path | None, every: int) -> None:
+    """Write every `every`-th frame and the candidates of a result to `out`, which must be new.
+
+    `input` replaces the path of the recording that the result names.
+    """
     if format not in FORMATS:
         raise unknown_name("format", format, FORMATS)
     with reading_result(result):
@@ -80,7 +84,7 @@ def _input_of(run: dict[str, Any], is_needed: bool) -> Path | None:
 
 @contextlib.contextmanager
 def _new_output(out: Path, is_folder: bool) -> Iterator[Path]:
-    """Written out of sight, so that an export which fails leaves no part of one."""
+    """Yield a hidden path that becomes `out` on success, so that a failure leaves nothing."""
 
     def check() -> None:
         if os.path.lexists(out) and not (is_folder and out.is_dir() and not any(out.iterdir())):

@@ -18,18 +18,22 @@ MOST_SKIPS_SHOWN = 10
 
 
 class FrameLoop:
-    """While a frame is processed, spare threads write the last one and read the next."""
+    """The main loop of `sal-ros run`.
+
+    While one frame is processed, spare threads write the previous result and read the next frame.
+    """
 
     def __init__(
         self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None
     ) -> None:
         self._discovery, self._recorder, self._video = discovery, recorder, video
-        self.warnings: set[str] = set()  # about faults of the camera that any frame has shown
+        self.warnings: set[str] = set()  # Camera faults that any frame has shown.
         self._checkpoints = CheckpointTimer(discovery)
-        self._filmed_camera: str | None = None  # The video is of the first one.
+        self._filmed_camera: str | None = None  # The video shows only the first camera.
         self._unwritten: tuple[Result, str | None] | None = None
 
     def run(self, readings: Iterator[Reading | Skipped], stop: Event) -> None:
+        """Process and record the readings until they end or `stop` is set."""
         reading = next(readings, None)
         try:
             while reading:
@@ -46,14 +50,15 @@ class FrameLoop:
     def _step(
         self, reading: Reading, readings: Iterator[Reading | Skipped]
     ) -> Reading | Skipped | None:
-        """Returns the next reading."""
+        """Process one reading and return the next, or None at the end."""
         if reading.restarts or self._checkpoints.is_due:
             self._write()
             self._recorder.folder.save(self._checkpoints.take())
         if reading.restarts:
             name, camera_name = reading.frame.name, reading.frame.camera_name
             logger.warning("Time jumps back at frame %s, so tracking starts anew.", name)
-            if camera_name or self._discovery.origin:  # Others have built the map too.
+            # Keep a map to which other cameras or earlier visits have contributed.
+            if camera_name or self._discovery.origin:
                 self._discovery.restart(camera_name)
             else:
                 self._discovery.reset()

@@ -1,4 +1,4 @@
-"""`sal-ros info`."""
+"""Implements `sal-ros info`, which describes a recording."""
 
 import itertools
 from pathlib import Path
@@ -16,7 +16,7 @@ OFFSET_FRAMES = 30
 
 
 def show_info(path: Path, config: Config, options: ReadOptions) -> None:
-    """Reads the first frames too, so that it refuses whatever `run` would."""
+    """Print what a recording holds, reading its first frames to refuse whatever `run` would."""
     try:
         source = open_source(path, config, options)
     except SeveralSequencesError as listing:

@@ -1,4 +1,4 @@
-"""One recording, from its input to its result folder."""
+"""Runs one recording through discovery, from its input to its result folder."""
 
 import contextlib
 import dataclasses
@@ -33,6 +33,8 @@ Readings = Iterator[Reading | Skipped]
 
 @dataclass(frozen=True)
 class Job:
+    """One recording to process, with its result folder and the options of `sal-ros run`."""
+
     input: Path
     out: Path
     config: Config = dataclasses.field(default_factory=Config)
@@ -42,7 +44,7 @@ class Job:
     video: bool = False
     overwrite: bool = False
     ignore: Path | None = None
-    other_inputs: tuple[Path, ...] = ()  # what else the command reads, and so must not harm
+    other_inputs: tuple[Path, ...] = ()  # Further files that the command reads and must not harm.
     map: Path | None = None
     in_batch: bool = False
 
@@ -55,7 +57,7 @@ class Job:
 
     @property
     def about(self) -> dict[str, Any]:
-        """With the settings and the content of `inputs`, all that decides the result."""
+        """The entries for `run.json` that, with the settings and inputs, decide the result."""
         given = {
             name: value
             for name, value in vars(self.options).items()
@@ -76,13 +78,17 @@ class Job:
 
     @property
     def inputs(self) -> list[Path]:
+        """The paths of all files and folders whose content affects the result."""
         models = self.config.proposals.models
         named = [self.input, self.ignore, self.map, models and Path(models)]
         named += vars(self.options).values()
         return [path for path in named if isinstance(path, Path)]
 
     def is_same_as(self, run: dict[str, Any]) -> bool:
-        """Whether a `run.json` is of this job. A setting that it lacks was added since."""
+        """Return whether the content of a `run.json` describes this job.
+
+        A setting that the file lacks was added in a later version, and counts as its default.
+        """
         settings = Config().by_name() | run.get("settings", {})
         return all(run.get(key) == value for key, value in self.about.items()) and all(
             settings[name] == value for name, value in self.config.by_name().items()
@@ -90,6 +96,7 @@ class Job:
 
     @contextlib.contextmanager
     def holding_folder(self) -> Iterator[None]:
+        """Check that the result folder endangers no input or map, and lock it for the block."""
         for path in (self.input, *self.other_inputs):
             input_files.check_apart(self.out, path)
         check_apart_from_map(self.out, self.map)
@@ -97,13 +104,14 @@ class Job:
             yield
 
     def check_output(self) -> None:
+        """Raise InputError if writing the result would overwrite files that must be kept."""
         wanted = [name for name, on in ((VIDEO, self.video), (PROPOSALS, self.proposals)) if on]
         read = input_files.files_below([*self.inputs, *self.other_inputs])
         claim.check_output(self.out, self.overwrite, wanted, read)
 
 
 def run_in_terminal(job: Job) -> int:
-    """Hold the folder. Returns the exit status."""
+    """Run a job, print its outcome and return the exit status. Hold the folder's lock first."""
     outcome = process(job, on_open=say, show_progress=True)
     for warning in outcome.warnings:
         warn(warning)
@@ -115,9 +123,10 @@ def run_in_terminal(job: Job) -> int:
 def process(
     job: Job, on_open: Callable[[str], None], show_progress: bool = False, frames_to_beat: int = 0
 ) -> Outcome:
-    """Hold the folder. `on_open` is told how the input is read.
+    """Run a job and return its outcome. The caller must hold the result folder's lock.
 
-    An incomplete result with fewer frames than `frames_to_beat` does not replace the earlier one.
+    `on_open` receives a line that says how the input is read. An incomplete result with fewer
+    frames than `frames_to_beat` does not replace the earlier one.
     """
     job.check_output()
     earlier = load_map(job.map) if job.map else None
@@ -158,13 +167,14 @@ def process(
 
 
 def compile_kernels(show_progress: bool, with_simulator: bool = False) -> None:
+    """Compile the kernels that are not in the cache yet."""
     if missing := missing_kernels(with_simulator):
         done = compiled(missing)
         list(with_progress(done, "Compiling", len(missing)) if show_progress else done)
 
 
 def with_first_frame_read(readings: Readings) -> Readings:
-    """So that input which is refused is refused before anything is written."""
+    """Read up to the first usable frame now, so that bad input fails before anything is written."""
     ahead = [next(readings)]
     while isinstance(ahead[-1], Skipped):
         ahead.append(next(readings))
@@ -173,7 +183,7 @@ def with_first_frame_read(readings: Readings) -> Readings:
 
 @contextlib.contextmanager
 def _saved_on_error(recorder: Recorder, discovery: Discovery, source: Source) -> Iterator[None]:
-    """What has been processed is kept. If that is nothing, nothing stays behind."""
+    """Save the processed frames if the block raises, or remove the result if there are none."""
     try:
         yield
     except BaseException as error:
@@ -194,7 +204,8 @@ def _masked(source: Source, ignore: Path | None) -> Readings:
     for reading in source.readings():
         if isinstance(reading, Reading) and reading.frame.camera_name in masks:
             mask, own = masks[reading.frame.camera_name], reading.frame.ignore
-            if own is not None and own.shape == mask.shape:  # The frame refuses another shape.
+            # `Frame` itself refuses a mask of the wrong shape.
+            if own is not None and own.shape == mask.shape:
                 mask = mask | own
             reading = reading._replace(frame=dataclasses.replace(reading.frame, ignore=mask))
         yield reading

@@ -1,4 +1,4 @@
-"""The entry point: turns whatever a user can put right into a message and an exit status."""
+"""The command's entry point, which turns errors that a user can fix into a message and a status."""
 
 import contextlib
 import signal
@@ -12,6 +12,7 @@ from sal_ros.runtime.missing_packages import missing_package
 
 
 def main() -> None:
+    """Run the `sal-ros` command with the arguments in `sys.argv`."""
     prepare_process()
     try:
         from sal_ros.cli.app import app

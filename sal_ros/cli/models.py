@@ -1,4 +1,4 @@
-"""`sal-ros models`."""
+"""Implements `sal-ros models`, which turns the candidates' point clouds into meshes."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from sal_ros.runtime.missing_packages import how_to_add
 
 
 def write_models(result: Path, show: bool) -> None:
+    """Write a mesh beside each candidate's cloud in a result, and with `show` open a viewer."""
     with reading_result(result):
         if not earlier_run(result):
             raise InputError(f"{result} is no result folder. Give the --out folder of 'run'.")
@@ -36,7 +37,7 @@ def write_models(result: Path, show: bool) -> None:
                     files.write(name, meshes.encode_mesh(mesh))
                 made[id] = mesh
     say(f"Meshed {len(made)} of {len(placed)} clouds, as {result / 'candidates/ID' / MESH}.")
-    if show:  # Boxes in different frames cannot share a window.
+    if show:  # Boxes in different coordinate frames cannot share a window.
         frame_id = placed[0]["box"]["frame_id"]
         meshes.show(
             [made[e["id"]] for e in placed if e["id"] in made and e["box"]["frame_id"] == frame_id]

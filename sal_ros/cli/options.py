@@ -54,10 +54,10 @@ Fps = Annotated[
 ]
 Intrinsics = Annotated[
     str,
-    _reading(metavar="FX,FY,CX,CY|FILE", help="The colour camera's; or a calibration file."),
+    _reading(metavar="FX,FY,CX,CY|FILE", help="The colour intrinsics, or a calibration file."),
 ]
 ColorTopic = Annotated[
-    str, _reading(metavar="TOPIC", help="A bag's colour images; of several cameras, with commas.")
+    str, _reading(metavar="TOPIC", help="A bag's colour topic, or several separated by commas.")
 ]
 DepthTopic = Annotated[str, _reading(metavar="TOPIC", help="A bag's depth images.")]
 InfoTopic = Annotated[
@@ -77,7 +77,7 @@ NEVER = float("inf")
 
 
 def config_of(context: typer.Context) -> "Config":
-    """From whichever of the settings options the running command has."""
+    """Build the settings from whichever settings options the running command has."""
     from sal_ros.io.settings import load_config
 
     given = context.params
@@ -91,6 +91,7 @@ def config_of(context: typer.Context) -> "Config":
 
 
 def read_options_of(context: typer.Context) -> "ReadOptions":
+    """Build the options for reading a recording from the running command's options."""
     from sal_ros.io.geometry.calibration_files import parse_intrinsics
     from sal_ros.io.source import ReadOptions
 

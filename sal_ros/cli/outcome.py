@@ -11,6 +11,8 @@ from sal_ros.report.wording import counted
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a job ended: its state, its counts, and any problem or warnings."""
+
     folder: Path
     state: str  # finished, finished earlier, unfinished, interrupted or failed
     frames: int = 0
@@ -21,7 +23,7 @@ class Outcome:
 
     @classmethod
     def of_run(cls, folder: Path, run: dict[str, Any], candidates: int) -> "Outcome":
-        """From `run.json`, so that a result tells the same whenever it is asked."""
+        """Build an outcome from `run.json`, so that a result reads the same now and later."""
         problems = [*run.get("losses", [])]
         if run["frames_skipped"]:
             problems.append(f"{run['frames_skipped']} frame(s) skipped; see run.json.")
@@ -32,10 +34,11 @@ class Outcome:
 
     @classmethod
     def on_disk(cls, folder: Path) -> "Outcome | None":
-        """None if the folder holds no readable result."""
+        """Read a result folder's outcome, or return None if it holds no readable result."""
         try:
             run = earlier_run(folder)
-            if run and run.get("stills"):  # Version 0.1.0 listed their objects only there.
+            # Version 0.1.0 listed the objects of stills only in `frames.jsonl`.
+            if run and run.get("stills"):
                 lines = read_frame_lines(folder)
                 return cls.of_run(folder, run, sum(len(line["objects"]) for line in lines))
             return cls.of_run(folder, run, len(read_candidates(folder))) if run else None
@@ -44,10 +47,12 @@ class Outcome:
 
     @property
     def has_report(self) -> bool:
+        """True if the job did not fail and its folder holds a report page."""
         return self.state != "failed" and (self.folder / REPORT).exists()
 
     @property
     def status(self) -> int:
+        """The command's exit status for this outcome."""
         statuses = {"failed": REFUSED, "interrupted": INTERRUPTED}
         return statuses.get(self.state, INCOMPLETE if self.problem else DONE)
 

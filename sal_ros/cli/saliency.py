@@ -1,4 +1,4 @@
-"""`sal-ros saliency`."""
+"""Implements `sal-ros saliency`, which writes a saliency map for each image."""
 
 import logging
 from pathlib import Path
@@ -16,12 +16,13 @@ from sal_ros.report.heat_map import draw_heat_map
 from sal_ros.saliency.maps import as_bytes
 from sal_ros.saliency.methods import check_names, compute
 
-OVERLAYS = "overlays"  # a folder of their own, so that DIR holds nothing but maps
+OVERLAYS = "overlays"  # Overlays get a subfolder, so that the output folder holds only maps.
 
 logger = logging.getLogger(__name__)
 
 
 def write_maps(images: Path, out: Path, config: Config, overwrite: bool, overlay: bool) -> int:
+    """Write the saliency maps of an image or a folder of images, and return the exit status."""
     check_names(config.saliency)
     photos = _photos_by_map_name(images)
     photo_folder = images if images.is_dir() else images.parent

@@ -1,4 +1,4 @@
-"""All that the commands print, their signals and their exit statuses."""
+"""The commands' terminal output, signal handling and exit statuses."""
 
 import contextlib
 import gc
@@ -19,14 +19,16 @@ DONE = 0
 REFUSED = 1
 INCOMPLETE = 3  # There is a result, but part of the input is not in it.
 INTERRUPTED = 130
-YOUNG_OBJECTS = 50_000  # between two collections of garbage; the default slows the imports
-LOG_INTERVAL = 5.0  # seconds between lines where no bar can be drawn
+# Allocations between two garbage collections. Python's default slows the imports.
+YOUNG_OBJECTS = 50_000
+LOG_INTERVAL = 5.0  # seconds between progress lines where no bar can be drawn
 # Control characters, marks that reorder text, and bytes of a name that is not UTF-8. A line break
 # passes only where an indented list item follows.
 _UNPRINTABLE = re.compile("(?!\n  )[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def prepare_process() -> None:
+    """Configure the libraries and the garbage collector, and send the package's log to stderr."""
     configure_libraries()
     gc.set_threshold(YOUNG_OBJECTS)
     logger = logging.getLogger("sal_ros")
@@ -34,18 +36,20 @@ def prepare_process() -> None:
 
 
 def say(*parts: object) -> None:
+    """Print the parts as one line on stdout, with control characters escaped."""
     _write_line(sys.stdout, " ".join(map(str, parts)))
 
 
 def warn(text: str) -> None:
+    """Print a line on stderr, with control characters escaped."""
     _write_line(sys.stderr, text)  # Looked up each time: a progress bar redirects the stream.
 
 
 def _write_line(stream: TextIO, text: str) -> None:
-    """Users' names stay text, and cannot command the terminal."""
+    """Write a line with control characters escaped, so that no name can control the terminal."""
     shown = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
     encoding = stream.encoding or "utf-8"
-    # In one piece, since the jobs of a batch share the stream.
+    # The line is written in one call, since the jobs of a batch share the stream.
     stream.write(shown.encode(encoding, "backslashreplace").decode(encoding) + "\n")
     stream.flush()
 
@@ -56,7 +60,8 @@ class _Warner(logging.Handler):
 
 
 def with_progress(items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
-    from rich import progress  # Here, so that `main` can tell the user if it is missing.
+    """Yield the items while showing progress on stderr, as a bar or as occasional lines."""
+    from rich import progress  # Imported late, so that `main` can report if it is missing.
     from rich.console import Console
 
     console = Console(stderr=True)

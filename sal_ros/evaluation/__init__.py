@@ -1,1 +1,1 @@
-"""Results measured against ground truth."""
+"""Measures results against ground truth."""

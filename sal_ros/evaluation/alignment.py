@@ -1,15 +1,17 @@
-"""Tells truth of other frames from a poor result, by whether any outlines coincide."""
+"""Detects ground truth that belongs to other frames, by whether its outlines meet the result's."""
 
 import cv2
 import numpy as np
 
 from sal_ros.evaluation.truth import Masks, outlines
 
-REACH, DISPLACEMENT = 0.003, 0.03  # of the image's diagonal
-# Times the outline pixels that meet by chance. On real data the labels of other frames reach 1.2,
-# and the right ones 1.9 even with the poorest presets.
+# How near two outlines must be to meet, and how far they are displaced to measure chance, as shares
+# of the image's diagonal.
+REACH, DISPLACEMENT = 0.003, 0.03
+# Outlines must meet this many times as often as by chance. On real data the labels of other frames
+# reach 1.2, and the right labels reach 1.9 even with the poorest presets.
 LEAST_GAIN = 1.4
-FEWEST_PIXELS = 200  # of true outlines, below which nothing can be told
+FEWEST_PIXELS = 200  # With fewer true outline pixels, the test is inconclusive.
 
 
 class AlignmentTally:

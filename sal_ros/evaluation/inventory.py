@@ -1,4 +1,4 @@
-"""How well the candidates list the true objects: each once and whole, and nothing else."""
+"""Measures how well the candidates list the true objects: each once and whole, and nothing else."""
 
 from collections import Counter, defaultdict
 
@@ -9,21 +9,27 @@ from sal_ros.evaluation.overlaps import label_ious, shared_pixels
 from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.evaluation.truth import Masks
 
-PERSON = 254  # as a true label
+PERSON = 254  # The value that marks people in true label images.
 FAULTS = ("duplicates", "parts", "on_structure", "on_people")
 
 
 class InventoryTally:
-    """Of two candidates that cover one object, the earlier in `ranked_ids` counts as its own."""
+    """Counts which true objects each candidate covers, and what the wrong candidates lie on.
+
+    If two candidates cover one object, the earlier in `ranked_ids` is right and the other is a
+    duplicate.
+    """
 
     def __init__(self, ranked_ids: list[int]) -> None:
         self._ranked_ids = ranked_ids
         self._objects: set[object] = set()
-        self._covered: dict[int, set[object]] = defaultdict(set)  # by candidate
-        self._ground: dict[int, Counter[str]] = defaultdict(Counter)  # its pixels, by what is there
+        # The true objects that each candidate covers.
+        self._covered: dict[int, set[object]] = defaultdict(set)
+        # Each candidate's pixel counts, by what the truth shows at those pixels.
+        self._ground: dict[int, Counter[str]] = defaultdict(Counter)
 
     def add(self, truth: Masks, labels: np.ndarray, ids: np.ndarray) -> None:
-        """`labels` holds places in the candidates' `ids`, whose first entry is 0."""
+        """Count one frame. The HxW `labels` are indices into the candidates' `ids`, 0 first."""
         self._objects |= {*truth.names} - {PERSON}
         for row, column in np.argwhere(label_ious(truth, labels) > RIGHT_IOU):
             if truth.names[row] != PERSON:
@@ -36,10 +42,12 @@ class InventoryTally:
                 self._ground[id][kind] += count
 
     def scores(self) -> dict[str, float]:
+        """Return recall, precision and F in per cent, and the counts of objects and faults."""
         ids, names = [id for id in self._ranked_ids if id in self._covered], list(self._objects)
         covers = np.array([[name in self._covered[id] for name in names] for id in ids], bool)
         covers = covers.reshape(len(ids), len(names))
-        # Any weights above zero match as many objects, since they belong to the rows alone.
+        # The weights only prefer better ranks. They depend on the row alone, so the number of
+        # matched objects stays maximal.
         weights = np.arange(len(ids), 0, -1)[:, None]
         rows, columns = linear_sum_assignment(covers * weights, maximize=True)
         right = {ids[row] for row in rows[covers[rows, columns]]}

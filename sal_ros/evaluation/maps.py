@@ -20,13 +20,14 @@ Pair = tuple[np.ndarray, np.ndarray]  # an HxW uint8 map, and its HxW bool mask
 
 
 class Curve(NamedTuple):
-    """Means over the images, for each threshold from the highest down."""
+    """A precision-recall curve: the means over all images, from the highest threshold down."""
 
     precision: np.ndarray
     recall: np.ndarray
 
     @property
     def f_measure(self) -> np.ndarray:
+        """The F-measure at each threshold, weighted by `BETA_SQUARED`."""
         weighted = np.maximum(BETA_SQUARED * self.precision + self.recall, np.finfo(float).tiny)
         return (1 + BETA_SQUARED) * self.precision * self.recall / weighted
 
@@ -42,7 +43,7 @@ def score_maps(maps: Path, truth: Path, plot: Path | None = None) -> dict[str, f
 
 
 def score_pairs(pairs: Iterable[Pair]) -> tuple[dict[str, float], Curve]:
-    """The best F of the mean curve, the mean absolute error and the mean area under the ROC."""
+    """Return the best F, mean absolute error and mean ROC area by name, and the mean curve."""
     curves, errors, areas = [], [], []
     for saliency, mask in pairs:
         levels = cv2.normalize(saliency, np.empty_like(saliency), 0, LEVELS - 1, cv2.NORM_MINMAX)

@@ -1,4 +1,4 @@
-"""A frame's objects against true masks, by the measures of unseen-object segmentation."""
+"""Scores a frame's objects against true masks, by the measures of unseen-object segmentation."""
 
 from typing import NamedTuple
 
@@ -15,15 +15,15 @@ GOOD_F = 0.75
 
 
 class ObjectScores(NamedTuple):
-    """Each from 0 to 1."""
+    """One frame's segmentation scores, each from 0 to 1."""
 
     overlap_f: float
     boundary_f: float
-    percent_75: float  # true objects whose F is above `GOOD_F`
+    percent_75: float  # The share of true objects whose F is above `GOOD_F`.
 
 
 def score_objects(truth: Masks, labels: np.ndarray) -> ObjectScores:
-    """True and found objects are matched one to one, for the best total F."""
+    """Score an HxW label image, matching true and found objects one to one for the best total F."""
     shared = shared_pixels(truth, labels)
     found = np.flatnonzero(shared.sum(axis=0)[1:]) + 1
     if not truth.names or not found.size:
@@ -45,20 +45,20 @@ def score_objects(truth: Masks, labels: np.ndarray) -> ObjectScores:
 
 
 def judge_objects(truth: Masks, labels: np.ndarray) -> list[bool]:
-    """Whether each found object is right. One that is mostly unlabelled is left out."""
+    """Return whether each found object matches a true one, leaving out mostly unlabelled ones."""
     flat = labels.ravel()
     is_judged = np.bincount(flat, truth.known.ravel())[1:] > np.bincount(flat)[1:] / 2
     return (label_ious(truth, labels).max(axis=0, initial=0) >= RIGHT_IOU)[is_judged].tolist()
 
 
 def _edge(mask: np.ndarray) -> np.ndarray:
-    """The pixels whose 2x2 block, down and to the right, lies on both sides."""
+    """Mark the pixels whose 2x2 block, down and to the right, crosses the mask's boundary."""
     block = np.ones((2, 2), np.uint8)
     return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, block, anchor=(0, 0))
 
 
 def _share_near(edges: list[np.ndarray], matched: np.ndarray, partners: list[np.ndarray]) -> float:
-    """The share of all edge pixels that lie near the edge of their own object's partner."""
+    """Return the share of all edge pixels that lie near the edge of their object's match."""
     reach = int(np.ceil(BOUNDARY_TOLERANCE * np.hypot(*edges[0].shape)))
     disc = (np.hypot(*np.indices((2 * reach + 1,) * 2) - reach) <= reach).astype(np.uint8)
     near = [

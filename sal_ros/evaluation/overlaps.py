@@ -1,4 +1,4 @@
-"""How well what was found covers each true object."""
+"""Computes the overlaps between true objects and found masks."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from sal_ros.io.results.rle import mask_of_coco_rle
 
 
 def shared_pixels(truth: Masks, labels: np.ndarray) -> np.ndarray:
-    """Counts of labelled pixels by true and found label; row and column 0 are the backgrounds."""
+    """Count the labelled pixels by true label (row) and found label (column); 0 is background."""
     shape = (len(truth.names) + 1, labels.max() + 1)
     pairs = np.ravel_multi_index((truth.labels[truth.known], labels[truth.known]), shape)
     return np.bincount(pairs, minlength=np.prod(shape)).reshape(shape)
@@ -19,7 +19,10 @@ def shared_pixels(truth: Masks, labels: np.ndarray) -> np.ndarray:
 def label_ious(
     truth: Masks | Boxes, labels: np.ndarray, with_unlabelled: bool = False
 ) -> np.ndarray:
-    """True objects x labels from 1 up. Unlabelled pixels count against a label only on request."""
+    """Return the IoU of each true object (row) with each found label from 1 up (column).
+
+    A found label's pixels in unlabelled areas count against it only if `with_unlabelled` is set.
+    """
     if isinstance(truth, Boxes):
         windows = [window or np.s_[0:0, 0:0] for window in scipy.ndimage.find_objects(labels)]
         return _box_ious(
@@ -31,7 +34,7 @@ def label_ious(
 
 
 def proposal_ious(truth: Masks | Boxes, proposals: list[dict[str, Any]]) -> np.ndarray:
-    """True objects x the entries of a line of `proposals.jsonl`."""
+    """Return the IoU of each true object (row) with each entry of a `proposals.jsonl` line."""
     if isinstance(truth, Boxes):
         boxes = np.reshape([proposal["bbox"] for proposal in proposals], (-1, 4))
         return _box_ious(truth.corners, np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]))

@@ -9,17 +9,18 @@ REPORTED_COUNTS = (10, 20, 50)
 
 
 class RecallCurves:
-    """Entry n of each curve is for a frame's n + 1 best proposals."""
+    """Recall and precision curves, whose entry n holds for each frame's n + 1 best proposals."""
 
     def __init__(self, length: int) -> None:
         self._length = length
-        # The best IoU so far, for each true object in each frame.
+        # For each true object in each frame, the curve of its best IoU among the first proposals.
         self._sightings: list[np.ndarray] = []
-        self._objects: dict[object, np.ndarray] = {}  # likewise, over all of an object's frames
+        # The best IoU curve of each true object, over all of its frames.
+        self._objects: dict[object, np.ndarray] = {}
         self._proposed = np.zeros(length)
 
     def add(self, names: list[object], ious: np.ndarray) -> None:
-        """`ious` is true objects x proposals, best first."""
+        """Count one frame. `ious` has a row per true object and a column per ranked proposal."""
         self._proposed += np.minimum(np.arange(1, self._length + 1), ious.shape[1])
         best = np.maximum.accumulate(
             np.pad(ious, ((0, 0), (0, self._length - ious.shape[1]))), axis=1
@@ -29,7 +30,7 @@ class RecallCurves:
             self._objects[name] = np.maximum(curve, self._objects.get(name, 0))
 
     def curves(self) -> dict[str, np.ndarray]:
-        """In per cent. An object makes one proposal right, however many cover it."""
+        """Return the curves by name, in per cent. Only one proposal per object counts as right."""
         hits = np.array(self._sightings) >= RIGHT_IOU
         return {
             "recall": 100 * hits.mean(axis=0),
@@ -39,6 +40,7 @@ class RecallCurves:
         }
 
     def scores(self) -> dict[str, float]:
+        """Return the curves' values at the reported counts, and the mean best IoU, in per cent."""
         counts = sorted(
             {count for count in (*REPORTED_COUNTS, self._length) if count <= self._length}
         )
@@ -53,6 +55,7 @@ class RecallCurves:
         }
 
     def plot(self, path: Path) -> None:
+        """Draw the curves into an image file."""
         from matplotlib.figure import Figure
 
         figure = Figure(figsize=(6.4, 4), layout="constrained")

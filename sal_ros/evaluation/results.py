@@ -1,4 +1,4 @@
-"""A whole result folder against its ground truth."""
+"""Scores a whole result folder against its ground truth."""
 
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,15 @@ from sal_ros.evaluation.truth import Boxes, Masks, Truth
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import earlier_run, read_candidates, read_frame_lines, read_lines
 
-CHANCE_RECALL = 50  # per cent; with more, truth is the result's however rough the outlines are
+# Above this recall, in per cent, the truth belongs to the result however rough the outlines are.
+CHANCE_RECALL = 50
 
 
 def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[str, float]:
-    """Measures by name, with shares in per cent. `plot` needs a result with proposals."""
+    """Return a result's measures by name, with shares in per cent.
+
+    The recall curves are drawn to `plot` if it is given and the result has proposals.
+    """
     run, truth = earlier_run(result), Truth(truth_path)
     if run is None:
         raise InputError(f"{result} is no result folder. Give the --out folder of 'sal-ros run'.")

@@ -16,22 +16,28 @@ SMALLEST_OBJECT = 200  # pixels; a smaller sliver is an object leaving the view
 # Outlines are 1 to 3% of the pixels of real label images, half of a depth image's, and nearly
 # all of a photo's.
 MOST_OUTLINES = 0.25
-MOST_OUTLINES_OFF_BACKGROUND, FEWEST_SHADES = 0.75, 32  # for a photo before a plain background
+# Limits that detect a photo with a plain background: the outline pixels per foreground pixel, and
+# the number of distinct values.
+MOST_OUTLINES_OFF_BACKGROUND, FEWEST_SHADES = 0.75, 32
 
 
 class Masks(NamedTuple):
-    names: list[object]  # of the objects; equal names are one object throughout a sequence
-    labels: np.ndarray  # HxW: each pixel's place in `names`, from 1; 0 for none
+    """The true objects of one frame, as a label image."""
+
+    names: list[object]  # One per object; equal names mean one object throughout a sequence.
+    labels: np.ndarray  # HxW: each pixel's index into `names`, counted from 1; 0 for no object
     known: np.ndarray  # HxW: false where nobody has labelled
 
 
 class Boxes(NamedTuple):
+    """The true objects of one frame, as bounding boxes in pixels."""
+
     names: list[object]
     corners: np.ndarray  # Nx4: left, top, right, bottom, the last two exclusive
 
 
 class Truth:
-    """Frames are found by name, or failing that by the numbers in their names."""
+    """The ground truth of a recording, from a folder of label images or a Washington .mat file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -53,6 +59,7 @@ class Truth:
         return len(self._frames)
 
     def of(self, frame_name: str) -> Masks | Boxes | None:
+        """Return a frame's truth, found by its name or else by the numbers in it, or None."""
         name = (
             frame_name
             if frame_name in self._frames
@@ -80,7 +87,10 @@ def refuse_photo(values: np.ndarray, path: Path) -> None:
 
 
 def _read_masks(path: Path) -> Masks:
-    """Each value or colour is an object; 0 is none, and the type's largest is unlabelled."""
+    """Read a label image in which each value or colour is one object.
+
+    Zero is the background. In a grey image, the largest value of the data type means unlabelled.
+    """
     values = read_image(path)
     with PIL.Image.open(path) as image:
         if image.mode == "P":  # OpenCV would give the palette's colours.

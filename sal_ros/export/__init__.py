@@ -1,1 +1,1 @@
-"""A result in the formats of other programs."""
+"""Writes a result in the formats of other programs."""

@@ -18,13 +18,21 @@ logger = logging.getLogger(__name__)
 
 
 class Placed(NamedTuple):
+    """A candidate that has a place in the world, with its box and its coloured point cloud."""
+
     id: int
     box: Box
-    points: np.ndarray  # Nx3, in the box's frame
-    colors: np.ndarray
+    points: np.ndarray  # Nx3 metres, in the coordinate frame `box.frame_id`
+    colors: np.ndarray  # Nx3 RGB
 
 
 class Inventory:
+    """A result's candidates with their captions and classes.
+
+    Each label is a class, whatever its letter case. `class_of` maps a candidate's id to its index
+    in `classes`.
+    """
+
     def __init__(self, folder: Path, entries: list[Entry], are_stills: bool) -> None:
         self.folder, self.entries, self.are_stills = folder, entries, are_stills
         self.captions = {e["id"]: f"{e['id']} {e['label'] or ''}".strip() for e in entries}
@@ -35,7 +43,7 @@ class Inventory:
         self.class_of = {id: numbers[name.casefold()] for id, name in names.items()}
 
     def placed(self) -> Iterator[Placed]:
-        """Those that are in the world now. Stills share none."""
+        """Yield the candidates that have a box and are not gone; stills have no common world."""
         for entry in () if self.are_stills else self.entries:
             if entry["state"] != "gone" and (box := box_of(entry["box"])):
                 yield Placed(entry["id"], box, *self._cloud(entry))

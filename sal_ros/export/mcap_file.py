@@ -1,4 +1,4 @@
-"""One MCAP file of standard ROS 2 messages, for Foxglove and `ros2 bag play`."""
+"""Writes a result as one MCAP file of standard ROS 2 messages, for Foxglove and `ros2 bag play`."""
 
 import itertools
 from collections import defaultdict
@@ -19,14 +19,15 @@ from sal_ros.report.overlay import color_of
 
 TEXT_HEIGHT, THINNEST = 0.04, 0.001  # metres
 CUBE, TEXT_VIEW_FACING = 1, 9  # kinds of marker
-# Transient local, so that RViz gets the map whenever it joins. Humble reads only numbers here.
+# The QoS is transient local, so that RViz gets the map whenever it joins. Humble reads only numbers
+# here.
 _LATCHED = (
     "- {history: 1, depth: 10, reliability: 1, durability: 1, liveliness: 1, "
     "deadline: {sec: 0, nsec: 0}, lifespan: {sec: 0, nsec: 0}, "
     "liveliness_lease_duration: {sec: 0, nsec: 0}, avoid_ros_namespace_conventions: false}"
 )
 _NO_BYTES = np.empty(0, np.uint8)
-# A marker's other fields; `rosbags` has no defaults.
+# The marker fields that we do not use. They must be given, since `rosbags` has no defaults.
 _UNUSED: dict[str, Any] = {
     **dict.fromkeys(["action", "frame_locked", "mesh_use_embedded_materials"], 0),
     **{name: [] for name in ("points", "colors", "uv_coordinates")},
@@ -45,6 +46,7 @@ class _Topics:
         self.writer.start(profile="ros2")
 
     def write(self, topic: str, stamp_ns: int, fields: Fields, qos: str = "") -> None:
+        """Write one message, registering its topic and schema on first use."""
         if topic not in self._channels:
             definition, _ = ros2_types().generate_msgdef(fields.type, ros_version=2)
             schema = self.writer.register_schema(fields.type, "ros2msg", definition.encode())
@@ -55,6 +57,7 @@ class _Topics:
 
 
 def write_mcap(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], _: int) -> None:
+    """Write the candidates' markers and clouds, then each frame's pose, image and labels."""
     frames = iter(frames)
     first = [*itertools.islice(frames, 1)]
     shift = 0 if first and first[0].stamp_ns > 0 else ZERO_STAMP_SHIFT

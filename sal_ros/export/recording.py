@@ -1,4 +1,4 @@
-"""A result's frames, with their images from the recording that it was made of."""
+"""Reads a result's frames, with their images from the recording that the result was made of."""
 
 import dataclasses
 import functools
@@ -31,22 +31,26 @@ _READING = ("use_depth", "depth_scale", "depth_registered", "pair_tolerance", "f
 
 
 class ExportedFrame(NamedTuple):
+    """One frame of a result with everything that the exports write."""
+
     name: str
     stamp_ns: int
     camera_name: str
     camera: Camera | None
     pose: np.ndarray | None
     world_frame: str | None
-    color: np.ndarray | None  # blanked as in the run; None without the recording
-    labels: np.ndarray | None  # the candidates' own ids, and 0 for all else
+    color: np.ndarray | None  # HxWx3 RGB, blanked as in the run; None without the recording
+    labels: np.ndarray | None  # HxW candidate ids, with merged ids resolved; 0 for all else
 
     @property
     def jpeg(self) -> bytes:
+        """The colour image encoded as JPEG."""
         assert self.color is not None
         bgr = cv2.cvtColor(self.color, cv2.COLOR_RGB2BGR)
         return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
     def masks(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield the id and the HxW uint8 mask of each candidate in this frame."""
         assert self.labels is not None
         ids = np.unique(self.labels[self.labels > 0]).tolist()
         return ((id, (self.labels == id).view(np.uint8)) for id in ids)
@@ -60,7 +64,8 @@ class Recording:
     ) -> None:
         self._folder, self._run, self._input = folder, run, input
         self._owners = defaultdict(int, owners_of(entries))
-        self._is_live = "node" in run and "losses" not in run  # Its frames' names are its own.
+        # A live node numbers its frames itself, so they are matched by stamp and not by name.
+        self._is_live = "node" in run and "losses" not in run
         # The lines' objects are most of the file, and no export needs them.
         self._lines = [
             line | {"objects": None, "number": number}
@@ -98,7 +103,7 @@ class Recording:
             )
 
     def _blanked(self, frame: Frame, line: Line, labels: np.ndarray | None) -> np.ndarray:
-        """The stored mask is in coarse blocks, which must not cover the candidates."""
+        """Blank the pixels that the run hid, except where the coarse stored mask covers objects."""
         if "hidden" not in line:
             mask = self._earlier_masks.get(frame.camera_name)
             return blanked(frame.color, dataclasses.replace(frame, ignore=mask).ignore)
@@ -110,7 +115,7 @@ class Recording:
 
     @functools.cached_property
     def _earlier_masks(self) -> dict[str, np.ndarray]:
-        """Earlier releases recorded only the path that `--ignore` named."""
+        """The ignore masks by camera, for older results that store only the path of `--ignore`."""
         if not (path := self._run.get("ignore")):
             return {}
         if not Path(path).exists():
@@ -122,7 +127,10 @@ class Recording:
         return read_ignore_masks(Path(path), sorted(cameras))
 
     def _verified(self, lines: list[Line]) -> Iterator[tuple[Line, Frame]]:
-        """Masks on other pictures would spoil a training set unnoticed."""
+        """Yield each line with its frame from the recording, checking that it is the same image.
+
+        Masks on the wrong images would spoil a training set unnoticed.
+        """
         readings, exported = self._readings(), {line["number"] for line in lines}
         for line in self._lines:
             if line["number"] in exported or self._check.also_needs(line):

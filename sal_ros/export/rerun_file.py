@@ -1,4 +1,4 @@
-"""A recording for Rerun's viewer."""
+"""Writes a result as a recording for Rerun's viewer."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,11 +12,11 @@ from sal_ros.export.recording import ExportedFrame
 from sal_ros.geometry.poses import fits_float32
 from sal_ros.report.overlay import color_of
 
-UNPLACED = "no_pose"  # in place of a world frame
+UNPLACED = "no_pose"  # The entity name for frames that have no world frame.
 
 
 class _Origins:
-    """Rerun holds float32, so a world as large as UTM's is shown from a nearer origin."""
+    """Shifts each world to a nearby origin, since Rerun's float32 cannot hold UTM coordinates."""
 
     def __init__(self, stream: rr.RecordingStream) -> None:
         self._stream, self._origins = stream, dict[str, np.ndarray]()
@@ -34,7 +34,7 @@ class _Origins:
 
 
 def write_rerun(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], _: int) -> None:
-    """Each world frame is an entity, with the cameras and the objects in it below."""
+    """Write a Rerun file with an entity for each world frame, holding its cameras and objects."""
     with rr.RecordingStream("sal_ros") as stream:
         stream.save(out)
         legend = [(id, text, color_of(id)) for id, text in inventory.captions.items() if id < 2**16]

@@ -1,4 +1,4 @@
-"""The inventory as CSV."""
+"""Writes the inventory as CSV."""
 
 import csv
 import re
@@ -13,12 +13,14 @@ COLUMNS = (
     *("length_m", "width_m", "height_m", "first_seen_s", "last_seen_s", "sightings"),
     *("rests_on", "handled", "change", "merged", "image"),
 )
-# Also after a separator, at which a spreadsheet in another country may split the cell.
+# Matches where a spreadsheet would see a formula: at the start of a cell, and after any separator
+# at which another locale may split the cell.
 _BEFORE_FORMULA = re.compile(r'((?:^|[,;\t\r\n])[\s"]*)(?=[=+\-@])')
 
 
 def write_csv(out: Path, inventory: Inventory) -> None:
-    # By the byte order mark, Excel knows it for UTF-8.
+    """Write one row for each candidate, with text escaped so that it cannot become a formula."""
+    # The byte order mark tells Excel that the file is UTF-8.
     with out.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)

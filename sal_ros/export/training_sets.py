@@ -1,4 +1,4 @@
-"""The candidates' masks as COCO and YOLO segmentation sets."""
+"""Writes the candidates' masks as COCO and YOLO segmentation sets."""
 
 import json
 from collections.abc import Iterable
@@ -14,7 +14,9 @@ from sal_ros.export.inventory import Inventory
 from sal_ros.export.recording import ExportedFrame
 from sal_ros.io.results.rle import run_lengths
 
-VALIDATION_SHARE = 0.2  # the last frames; neighbours on both sides of a split would flatter it
+# The last frames form the validation set. A random split would put near-identical neighbours on
+# both sides and inflate the scores.
+VALIDATION_SHARE = 0.2
 
 
 def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], _: int) -> None:
@@ -55,6 +57,7 @@ def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame],
 def write_yolo(
     out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], frame_count: int
 ) -> None:
+    """Write a YOLO segmentation set, with the last frames as its validation split."""
     training_count = frame_count - int(VALIDATION_SHARE * frame_count)
     for number, frame in enumerate(frames):
         rows = [
@@ -78,12 +81,15 @@ def write_yolo(
 
 
 def _stem(frame: ExportedFrame) -> str:
-    """A set's files are named in UTF-8 text."""
+    """Return the frame's name as a file stem that is valid UTF-8."""
     return frame.name.encode(errors="backslashreplace").decode().replace("\\", "_")
 
 
 def _polygon(mask: np.ndarray) -> np.ndarray:
-    """YOLO has one for each object, so parts and holes are joined by lines without width."""
+    """Return a mask's outline as one Nx2 polygon, in pixels.
+
+    YOLO allows one polygon for each object, so parts and holes are joined by lines without width.
+    """
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     polygon, *others = sorted((each[:, 0] for each in contours), key=len, reverse=True)
     for ring in others:

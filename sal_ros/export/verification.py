@@ -20,7 +20,7 @@ from sal_ros.io.results.listing import Entry
 from sal_ros.io.results.map_loading import refusing_damage
 from sal_ros.report.page import snapshots_in
 
-Line = dict[str, Any]  # of frames.jsonl, with its `number` in that file
+Line = dict[str, Any]  # A line of `frames.jsonl`, with its `number` in that file.
 
 
 class Tolerances(NamedTuple):
@@ -33,7 +33,8 @@ class Tolerances(NamedTuple):
 
 
 TOLERANCE = Tolerances()
-NEARBY_FRAMES = 30  # on either side, none of which may fit an image much better than its own line
+# An image is refused if it fits one of this many frames on either side much better than its own.
+NEARBY_FRAMES = 30
 
 
 class FingerprintCheck:

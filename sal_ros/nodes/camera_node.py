@@ -1,4 +1,4 @@
-"""A node that works on each of its cameras' newest frame."""
+"""The base class of the nodes that process camera frames."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -18,6 +18,8 @@ Own = TypeVar("Own", bound=CameraParameters)
 
 
 class CameraNode(ManagedNode[Own]):
+    """A node that subscribes to one or more cameras and processes their frames on a worker."""
+
     def __init__(self, name: str, defaults: Own) -> None:
         super().__init__(name, defaults)
         self.worker = Worker(self.problems)
@@ -27,52 +29,61 @@ class CameraNode(ManagedNode[Own]):
 
     @property
     def feed_config(self) -> Config:
+        """The settings with which the cameras' messages are assembled into frames."""
         return self.parameters.config
 
     @property
     def is_wanted(self) -> bool:
-        """Whether a frame is worth decoding."""
+        """True if incoming frames are needed; otherwise they are dropped undecoded."""
         return True
 
     @property
     def patience(self) -> float:
-        """Seconds for which a frame may wait, though newer ones have come."""
+        """The seconds for which a frame may stay queued although newer ones have arrived."""
         return 0.0
 
     def release(self, camera_name: str) -> None:
-        """On the worker's thread, before that camera's next frame is decoded."""
+        """Free a camera's last frame. The worker calls this before it decodes the next one."""
 
     def process(self, frame: Frame, restarts: bool) -> Any:
-        """On the worker's thread. `restarts`: time has jumped back."""
+        """Process a frame on the worker's thread. `restarts` means that time has jumped back."""
         raise NotImplementedError
 
     def prepare(self) -> None:
+        """Read each camera's options, and check that TF is available if it is needed."""
         for camera in self.cameras.values():
             camera.options = read_options(camera.parameters)
         if self.parameters.own.world_frame and not TFMessage:
             raise InputError(f"world_frame needs TF. {install_hint('tf2_msgs')}")
 
     def resume(self) -> None:
+        """Subscribe to the topics of all cameras."""
         for camera in self.cameras.values():
             self.open_feed(camera)
 
     def pause(self) -> None:
+        """Unsubscribe from all cameras and drop their queued frames."""
         for camera in self.cameras.values():
             camera.close()
 
     def open_feed(self, camera: CameraInput) -> None:
+        """Subscribe to one camera's topics, replacing any earlier subscriptions."""
         camera.open(self.feed_config)
 
     def check(self) -> None:
+        """Report the problems of each camera's topics and queue."""
         for camera in self.cameras.values():
             camera.check()
 
     def camera_figures(self, camera: CameraInput) -> dict[str, Any]:
+        """Return one camera's diagnostic values by name."""
         return camera.figures()
 
     def figures(self) -> dict[str, Any]:
+        """Return the diagnostic values of the unnamed camera, if the node has one."""
         return self.camera_figures(self.cameras[""]) if "" in self.cameras else {}
 
     def parts(self) -> dict[str, tuple[Problems, dict[str, Any]]]:
+        """Return the problems and the diagnostic values of each named camera."""
         named = [camera for camera in self.cameras.values() if camera.name]
         return {each.name: (each.problems, self.camera_figures(each)) for each in named}

@@ -1,4 +1,4 @@
-"""Colour, depth and camera info in; proposals, candidates and views out."""
+"""The discovery node, which turns colour and depth into proposals, candidates and views."""
 
 import functools
 import posixpath
@@ -31,6 +31,8 @@ _FIXED = {each.name for each in DiscoveryParameters().settings()}
 
 
 class DiscoveryNode(CameraNode[DiscoveryParameters]):
+    """Discovers objects in the frames of subscribed cameras or of `ProcessFrame` requests."""
+
     def __init__(self) -> None:
         super().__init__(DEFAULT_NAME, DiscoveryParameters())
         own = self.parameters.own
@@ -42,7 +44,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self._has_map = False
         self._refresh_timer = self.every(REFRESH_PERIOD, self._refresh)
         self._refresh_timer.cancel()
-        # A camera's run is whole whenever it ends; a recording's only if the player says so.
+        # A live run is complete whenever it ends, but a replay only if the player says so.
         self._is_finished = own.subscribe
         self._notes: dict[str, Any] = {}
         serve_run(self, self._run)
@@ -55,17 +57,20 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
 
     @property
     def patience(self) -> float:
-        """The frames that come during a search are carried, and so soon caught up with."""
+        """One detection period: frames that queue during a detection are quickly propagated."""
         return self.parameters.config.detect_period
 
     def can_change(self, name: str) -> bool:
+        """Return whether a parameter may be set after start-up: most settings and the workspace."""
         is_fixed = name in _FIXED or name.startswith(("output.", "learned", "networks."))
         return name.startswith("workspace.") or not is_fixed
 
     def apply_parameters(self) -> None:
+        """Pass changed parameters to the run, and resubscribe where the pairing has changed."""
         config = self.parameters.config
         self.worker.start(self._run.configure, config, self.parameters.own)
-        self.worker.call(lambda: None)  # Or a frame from after the answer could overtake it.
+        # Wait, so that frames sent after the parameter service has answered get the new settings.
+        self.worker.call(lambda: None)
         for camera in self.cameras.values():
             if feed := camera.feed:
                 before, feed.assembler.config = feed.assembler.config, config
@@ -74,6 +79,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                     self.open_feed(camera)
 
     def prepare(self) -> None:
+        """Load the ignore masks, the earlier map and the kernels, and prepare saving."""
         super().prepare()
         own = self.parameters.own
         if own.candidate_frames and not TFMessage:
@@ -91,10 +97,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             self._run.save_under(Path(own.output_dir), ", ".join(each.image for each in streams))
         if self._run.archive and self._run.discovery.origin:
             self.worker.call(self._run.archive.note_change)
-            self.worker.call(self._run.archive.checkpoint)  # It reserves the ids to come.
+            self.worker.call(self._run.archive.checkpoint)  # This reserves the next ids on disk.
         load_kernels(self.parameters.config)
 
     def resume(self) -> None:
+        """Start taking frames and publishing the candidates."""
         if self.parameters.own.subscribe:
             super().resume()
         else:
@@ -102,24 +109,29 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self._refresh_timer.reset()
 
     def pause(self) -> None:
+        """Stop taking frames, publish the candidates once more and write a checkpoint."""
         super().pause()
         self._refresh_timer.cancel()
         for name in self.cameras if self.parameters.own.subscribe else ():
             self.worker.start(self._run.pause, name)
         self.worker.start(self._run.refresh, True)
-        if self._run.archive:  # No timer will, from now on.
+        if self._run.archive:  # The timer that writes checkpoints has just been cancelled.
             self.worker.start(self._run.archive.checkpoint)
 
     def forget(self) -> None:
-        if not self.parameters.own.map:  # A map that is meant to last outlives the lifecycle.
+        """Save the result and clear the map, which is kept if the `map` parameter is set."""
+        # A map that is meant to last survives the lifecycle's cleanup.
+        if not self.parameters.own.map:
             save_and_forget(self._run, self.worker)
         elif self._run.archive:
             self.worker.call(self._run.archive.save, False).result()
 
     def finish(self) -> None:
+        """Publish the last changes and save the final result."""
         self.worker.call(self._run.end, self._is_finished, self._notes)
 
     def open_feed(self, camera: CameraInput) -> None:
+        """Subscribe to one camera's topics and to its ignore masks."""
         feed, masks = camera.open(self.feed_config), self._masks[camera.name]
         pairer = feed.assembler.pairer
         for topic in self._mask_topics(camera.name):
@@ -127,6 +139,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         feed.assembler.is_incomplete = masks.is_awaited
 
     def check(self) -> None:
+        """Report the cameras' problems, and ignore masks that are sent to the wrong topic."""
         super().check()
         has_masks = any(masks.has_received for masks in self._masks.values())
         if self.parameters.own.subscribe and not has_masks and self._is_shared_mask_unheard():
@@ -139,9 +152,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             )
 
     def release(self, camera_name: str) -> None:
+        """Let go of a camera's latest result, so that its next frame can reuse the memory."""
         self._run.release(camera_name)
 
     def process(self, frame: Frame, restarts: bool, source_name: str | None = None) -> Result:
+        """Apply the ignore masks, run discovery on a frame, and report its warnings."""
         problems, masks = self.cameras[frame.camera_name].problems, self._masks[frame.camera_name]
         if self.parameters.config.use_depth and frame.camera and frame.depth is None:
             problems.warn(
@@ -158,9 +173,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         return result
 
     def camera_figures(self, camera: CameraInput) -> dict[str, Any]:
+        """Return one camera's diagnostic values, with the source of its poses."""
         return {**camera.figures(), "pose_source": self._run.pose_sources[camera.name]}
 
     def figures(self) -> dict[str, Any]:
+        """Return the diagnostic values, with the map corrections and the result folder."""
         archive = self._run.archive
         return {
             **super().figures(),
@@ -182,7 +199,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             self.get_logger().info(f"{own.output_dir} has no map yet, so a new one begins.")
 
     def _mask_topics(self, camera_name: str) -> set[str]:
-        """A node with another name has another camera, which the first one's mask does not fit."""
+        """Return the topics on which a camera's ignore masks arrive.
+
+        Only the node with the default name reads the shared topic, unless it is remapped. A node
+        with another name has another camera, which those masks do not fit.
+        """
         if camera_name:
             return {self.resolve_topic_name(f"~/{camera_name}/{SHARED_MASK}")}
         hears_shared = self.get_name() == DEFAULT_NAME or remapped(self, SHARED_MASK)

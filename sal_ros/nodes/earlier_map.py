@@ -1,4 +1,4 @@
-"""The map that a node's `map` parameter names."""
+"""Finds and loads the map that a node's `map` parameter names."""
 
 import dataclasses
 from pathlib import Path
@@ -14,7 +14,11 @@ LATEST = "latest"
 
 
 def earlier_map(map: str, output_dir: str, node: str) -> SavedMap | None:
-    """A damaged one is refused: an older one would hand out its ids again."""
+    """Load the map in the folder `map`, or for "latest" this node's newest in `output_dir`.
+
+    Returns None if there is no map yet. A damaged map is refused, because falling back to an older
+    one would give out the damaged map's ids again.
+    """
     if map.lower() != LATEST:
         return load_map(map)
     if not output_dir:
@@ -25,7 +29,7 @@ def earlier_map(map: str, output_dir: str, node: str) -> SavedMap | None:
             continue  # Nodes may share the folder.
         try:
             saved = load_map(folder)
-        except NoMapError:  # It was killed at once, but may have given out ids.
+        except NoMapError:  # That run was killed before it saved a map, but may have given out ids.
             next_id = max(next_id, run.get("first_id", 0) + RESERVED_IDS)
         else:
             return dataclasses.replace(saved, next_id=max(saved.next_id, next_id))

@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def load_kernels(config: Config) -> None:
+    """Compile or load all kernels that these settings need, by calling them on small inputs."""
     missing = missing_kernels(with_simulator=True)
     for count, _ in enumerate(compiled(missing), 1):
         if count % PROGRESS_STEP == 0:
@@ -41,7 +42,7 @@ def load_kernels(config: Config) -> None:
 
 
 def load_default_kernels() -> None:
-    """Those of the discovery node and of the saliency node, for the build."""
+    """Load the kernels of the discovery and saliency nodes' default settings, for the build."""
     load_kernels(Config())
     noise = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
     most_salient_regions(saliency.compute(noise), 1)

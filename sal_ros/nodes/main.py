@@ -19,7 +19,10 @@ M_ARENA_MAX = -8  # as in malloc.h
 
 
 def main(module: str, node_class: str) -> None:
-    """The node's module is imported here, so that a missing dependency gets a one-line remedy."""
+    """Run the class `node_class` of `module` as this process's node, until it ends.
+
+    The module is imported here, so that a missing dependency gets a one-line remedy.
+    """
     configure_libraries()
     _share_one_heap()
     try:
@@ -35,13 +38,13 @@ def main(module: str, node_class: str) -> None:
 
 
 def _share_one_heap() -> None:
-    """glibc would give each thread its own, and each would keep several images' worth."""
+    """Limit glibc to one heap, since each thread's own would retain several images' memory."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 class _StopRequest:
-    """A signal ends the start-up at once. Later it only asks, so that none cuts a save short."""
+    """Handles stop signals: at once during start-up, and later by a flag, so that saving ends."""
 
     def __init__(self) -> None:
         self.signal: signal.Signals | None = None
@@ -51,7 +54,8 @@ class _StopRequest:
 
     def _make(self, number: int, _: Any) -> None:
         self.signal = self.signal or signal.Signals(number)
-        if self.is_starting:  # Nothing is at stake yet, and the compiler mangles exceptions.
+        # There is nothing to save yet, and Numba's compiler would mangle an exception.
+        if self.is_starting:
             os._exit(0 if number == signal.SIGINT else 128 + number)
 
 
@@ -61,7 +65,7 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
 
     from sal_ros.nodes.runtime.spinning import Spinner
 
-    # rclpy's own handlers would shut ROS down beneath the last messages.
+    # rclpy's own handlers would shut ROS down before the last messages are sent.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()

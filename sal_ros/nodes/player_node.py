@@ -25,6 +25,8 @@ LONGEST_CATCH_UP = 0.5  # seconds; a player that is further behind carries on fr
 
 
 class PlayerNode(ManagedNode[PlayerParameters]):
+    """Plays a recording on camera topics, and sends its frames to `consumer` if one is named."""
+
     def __init__(self) -> None:
         super().__init__("player", PlayerParameters())
         self._topics = CameraTopics(self)
@@ -39,35 +41,41 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         self._warnings_given = 0
 
     def can_change(self, name: str) -> bool:
+        """Return True only for `rate` and `loop`, which may be set while playing."""
         return name in ("rate", "loop")
 
     def prepare(self) -> None:
+        """Open the recording, and end the consumer's replay if that fails at start-up."""
         try:
             self._source = self._source or self._open()
         except InputError as error:
-            if self._consumer and self.parameters.own.autostart:  # It would wait for ever.
+            # The consumer would otherwise wait for ever.
+            if self._consumer and self.parameters.own.autostart:
                 self._consumer.abandon(self.parameters.own.input, str(error))
             raise
 
     def resume(self) -> None:
+        """Start the playing thread on the first activation."""
         if not self._thread:
             self._thread = threading.Thread(target=self._play, args=[self._source], daemon=True)
             self._thread.start()
 
     def stop(self, cause: signal.Signals) -> None:
-        """The thread has the last word, since a consumer has to be told."""
+        """Ask the playing thread to stop. It ends the node once it has told the consumer."""
         self._stopped_by = cause
         self._stop.set()
         if not (self._thread and self._thread.is_alive()):
             self.is_done = True
 
     def finish(self) -> None:
+        """Wait for the playing thread to end and for the last messages to arrive."""
         self._stop.set()
         if self._thread:
             self._thread.join()
         await_delivery(self._topics.publishers)
 
     def figures(self) -> dict[str, Any]:
+        """Return the playing rate and the counts of played, dropped and skipped frames."""
         return {
             "played_hz": f"{self._played.rate:.1f}",
             "played": self._played.total,
@@ -105,8 +113,9 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         if self._consumer:
             self._consumer.end(str(source.path.resolve()), [*self._skipped.values()], losses)
         if self._stopped_by == signal.SIGINT and self.parameters.own.loop:
-            failure = None  # That is how a loop ends.
-        # When a publisher goes, DDS discards what a slow subscriber has not taken from it yet.
+            failure = None  # Ctrl-C is the normal end of a loop.
+        # Without a consumer the node stays alive, because DDS discards what a slow subscriber has
+        # not yet taken when the publisher goes.
         self.failure, self.is_done = failure, bool(failure or self._consumer)
 
     def _await_audience(self) -> None:
@@ -140,7 +149,7 @@ class PlayerNode(ManagedNode[PlayerParameters]):
             self._consumer.check_that_frames_were_taken()
 
     def _laps(self, source: Source) -> Iterator[tuple[Reading, str]]:
-        """Each reading with a name that no earlier lap has used."""
+        """Yield the readings, again and again if looping, each with a name unique across laps."""
         lap = 1
         while lap == 1 or self.parameters.own.loop:
             restarts = lap > 1
@@ -155,11 +164,11 @@ class PlayerNode(ManagedNode[PlayerParameters]):
             lap += 1
 
     def _paced(self, frames: Iterator[tuple[Reading, str]]) -> Iterator[tuple[Reading, str]]:
-        """Each when it is due and the node is active, until the node is stopped."""
+        """Yield each frame when it is due and the node is active, until the node is stopped."""
         last_stamp, gap, due = None, 0.0, 0.0
         for reading, name in frames:
             stamp, rate = reading.frame.stamp_ns or 0, self.parameters.own.rate
-            if last_stamp is not None:  # Across a jump back, the last gap is as good as any.
+            if last_stamp is not None:  # If time jumps back, the previous gap is used again.
                 usual = gap or 1 / self.parameters.config.fps
                 gap = (stamp - last_stamp) / 1e9 if stamp > last_stamp else usual
             last_stamp, due = stamp, due + (gap / rate if rate else 0)

@@ -1,4 +1,4 @@
-"""One run of discovery with all that it publishes and saves. Use it from one thread."""
+"""One run of discovery in a node, with all that it publishes and saves."""
 
 import contextlib
 import json
@@ -28,6 +28,8 @@ NOTABLE_CORRECTION = 0.05  # metres
 
 
 class Run:
+    """A node's `Discovery` with its publishers and its archive. Use it from one thread."""
+
     def __init__(self, node: Any, config: Config, parameters: DiscoveryParameters) -> None:
         self.id, self._world = str(uuid.uuid4()), frame_name(parameters.world_frame)
         self.discovery = discovery = Discovery(
@@ -35,14 +37,16 @@ class Run:
             workspace=parameters.workspace,
             workspace_frame=self._world,
             live=parameters.subscribe,
-            keep_stored_views=False,  # The archive has them.
+            keep_stored_views=False,  # Stored views are read back from the archive.
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None
         self.corrections = 0
         self.pose_sources = dict.fromkeys(node.cameras, "none")
-        self._latest: dict[str, Result | None] = {}  # of each camera that has not stopped
-        self._worlds: dict[str, str | None] = {}  # of each one's last frame, however long ago
+        # The latest result of each camera that has not stopped.
+        self._latest: dict[str, Result | None] = {}
+        # The world frame of each camera's last result, however old that is.
+        self._worlds: dict[str, str | None] = {}
         self._node, self._parameters, self._logger = node, parameters, node.get_logger()
         if not vision_msgs:
             self._logger.warning(f"No detections are published. {install_hint('vision_msgs')}")
@@ -54,12 +58,14 @@ class Run:
         self._candidate_outputs = CandidateOutputs(node, self.id, discovery, parameters)
 
     def go_on_from(self, saved: SavedMap) -> None:
+        """Replace the map with one that an earlier run has saved."""
         self.discovery.reset(saved)
         if self._world:
             self.anchor = Anchor(0, self._world, self._world)
         self._candidate_outputs.mark_stale()
 
     def save_under(self, root: Path, input: str) -> None:
+        """Start saving into a new folder in `root`. `input` names the source in `run.json`."""
         about: dict[str, Any] = {
             "input": input,
             "run_id": self.id,
@@ -71,19 +77,21 @@ class Run:
         )
 
     def configure(self, config: Config, parameters: DiscoveryParameters) -> None:
+        """Apply changed settings and a changed workspace."""
         self.discovery.configure(_as_saved(config, parameters))
         if parameters.workspace != self.discovery.workspace:
-            self._checkpoint()  # What was found in the old one stays on record.
+            self._checkpoint()  # What was found in the old workspace stays on record.
             self.discovery.workspace = parameters.workspace
             self._views.skip_all()
             self._candidate_outputs.mark_stale()
 
     def release(self, camera_name: str) -> None:
-        """Its next frame is at hand, and can use the memory of the last one's images."""
+        """Let go of a camera's latest result, so that its next frame can reuse the memory."""
         if camera_name in self._latest:
             self._latest[camera_name] = None
 
     def process(self, frame: Frame, restarts: bool, hurry: bool, source_name: str | None) -> Result:
+        """Run discovery on a frame, publish its per-frame outputs and views, and archive it."""
         name = frame.camera_name
         if restarts:
             self._restart(name)
@@ -109,13 +117,14 @@ class Run:
         return result
 
     def pause(self, camera_name: str) -> None:
-        """Its frames have stopped, so it sees nothing."""
+        """Note that a camera's frames have stopped, so that it no longer sees any candidate."""
         if camera_name in self._latest:
             del self._latest[camera_name]
             self.discovery.pause(camera_name)
             self._candidate_outputs.mark_stale()
 
     def refresh(self, is_last: bool = False) -> None:
+        """Publish missed views and changed candidates, and write a checkpoint if one is due."""
         self._views.welcome()
         self._views.catch_up()
         self._candidate_outputs.refresh(self.anchor, is_last)
@@ -123,21 +132,25 @@ class Run:
             self.archive.checkpoint_if_due()
 
     def label(self, id: int, text: str, score: float) -> None:
+        """Set a candidate's label, or remove it if `text` is empty."""
         id = self.discovery.candidate(id).id
         self.discovery.label(id, text, score)
         self._views.skip([id] if text else [])
         self._note_edit()
 
     def suggest_label(self, id: int, text: str, score: float) -> None:
+        """Suggest a label for a candidate, or raise InputError if it has been given one."""
         if not self.discovery.suggest_label(self.discovery.candidate(id).id, text, score):
             raise InputError(f"The candidate {id} has been given a label. Use set_label.")
         self._note_edit()
 
     def hold(self, id: int, is_held: bool) -> None:
+        """Mark a candidate as held or as released."""
         self.discovery.hold(self.discovery.candidate(id).id, is_held)
         self._note_edit()
 
     def forget(self, id: int) -> None:
+        """Remove a candidate from the map and from the result folder."""
         id = self.discovery.forget(self.discovery.candidate(id).id)
         self._views.skip([id])
         if self.archive:
@@ -145,7 +158,7 @@ class Run:
         self._note_edit()
 
     def views_of(self, candidate: Candidate) -> tuple[View, ...]:
-        """A stored one's are read from a result folder. Any thread may ask."""
+        """Return a candidate's views, from a result folder if it is stored, on any thread."""
         origin, id = self.discovery.origin, candidate.id
         stored = (self.archive and self.archive.entry_of(id)) or (
             origin and id in origin.entries and (origin.folder, origin.entries[id])
@@ -157,7 +170,7 @@ class Run:
         return candidate.views
 
     def sighting_of(self, id: int) -> tuple[Candidate, Result, int]:
-        """The frame, of the cameras' latest, that shows most of it; and its id there."""
+        """Return a visible candidate, the latest result that shows most of it, and its id there."""
         candidate = self.discovery.candidate(id)
         sightings = [
             (int(found.roi_mask.sum()), result, found.id)
@@ -170,11 +183,13 @@ class Run:
         return candidate, *max(sightings, key=lambda each: each[0])[1:]
 
     def reset(self) -> None:
+        """Write a checkpoint, clear the map and publish the empty list of candidates."""
         self._checkpoint()
         self._forget_all()
         self.refresh(is_last=True)
 
     def end(self, finished: bool, notes: dict[str, Any]) -> None:
+        """Publish the last changes, save the result, and wait for the messages to arrive."""
         self._candidate_outputs.end(self.anchor)
         if self.archive:
             with contextlib.closing(self.archive):
@@ -210,5 +225,5 @@ class Run:
 
 
 def _as_saved(config: Config, parameters: DiscoveryParameters) -> Config:
-    """A label image for each of a camera's frames would soon fill a robot's disk."""
+    """Turn label images off unless `save_labels` is set, as they would fill a robot's disk."""
     return config if parameters.save_labels else config.updated({"output.labels_every": 0})

@@ -1,4 +1,4 @@
-"""Colour in; a saliency map and its most salient regions out."""
+"""The saliency node, which turns colour images into saliency maps and salient regions."""
 
 from typing import Any
 
@@ -20,32 +20,40 @@ _FIXED = {"autostart", "color.topic", "color.transport", "reliability", "queue_s
 
 
 class SaliencyNode(CameraNode[SaliencyParameters]):
+    """Publishes a saliency map and the most salient regions for each colour image."""
+
     def __init__(self) -> None:
         super().__init__("saliency", SaliencyParameters())
         self._map = self.create_publisher(Image, "~/saliency", BACKLOG)
         self._regions = self.create_publisher(SalientRegionArray, "~/regions", BACKLOG)
 
     def has_use_for(self, name: str) -> bool:
+        """Return True only for the saliency settings and the parameters of the colour input."""
         return name in _FIXED or self.can_change(name)
 
     def can_change(self, name: str) -> bool:
+        """Return True only for the saliency settings and `max_regions`."""
         return name.startswith("saliency.") or name == "max_regions"
 
     @property
     def feed_config(self) -> Config:
+        """Settings that subscribe to colour alone."""
         return Config(use_depth=False)
 
     @property
     def is_wanted(self) -> bool:
+        """True if either output has a subscriber."""
         return any(each.get_subscription_count() for each in (self._map, self._regions))
 
     def prepare(self) -> None:
+        """Load the kernels by processing a noise image, so that the first frame is not delayed."""
         super().prepare()
         noise = np.random.default_rng(0).integers(0, 256, WARM_UP_SHAPE, np.uint8)
         values = saliency.compute(noise, config=self.parameters.config.saliency)
         self._regions_message(header_of(Frame(noise)), values, "")
 
     def process(self, frame: Frame, restarts: bool) -> None:
+        """Compute a frame's saliency and publish the outputs that have subscribers."""
         settings, header = self.parameters.config.saliency, header_of(frame)
         values = saliency.compute(frame.color, config=settings)
         if self._map.get_subscription_count():

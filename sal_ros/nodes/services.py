@@ -26,7 +26,11 @@ from sal_ros.nodes.runtime.worker import Worker
 
 
 def serve(node: Any, service_class: Any, name: str, fill: Callable[[Any, Any], None]) -> None:
-    """`fill` takes the request and the response. A caller gets an answer whatever it raises."""
+    """Create the service `~/name`, whose `fill(request, response)` runs on the service thread.
+
+    The caller gets an answer whatever `fill` raises. The response's `success` and `message`, if it
+    has them, report the error.
+    """
 
     def answer(request: Any, response: Any) -> Any:
         success, message = False, "It failed. See the node's log."
@@ -44,6 +48,7 @@ def serve(node: Any, service_class: Any, name: str, fill: Callable[[Any, Any], N
 
 
 def serve_run(node: Any, run: Run) -> None:
+    """Create the services that query, edit, save and reset a run's candidates."""
     for service_class, name, fill in [
         (ListCandidates, "list_candidates", _list_candidates),
         (GetCandidate, "get_candidate", _get_candidate),
@@ -60,7 +65,7 @@ def serve_run(node: Any, run: Run) -> None:
 
 
 def save_and_forget(run: Run, worker: Worker) -> None:
-    """If the candidates cannot be saved, they are kept."""
+    """Save the result if there is an archive, then clear the map. A failed save clears nothing."""
     if run.archive:
         worker.call(run.archive.save, False).result()
     worker.call(run.reset)
@@ -116,7 +121,8 @@ def _get_close_up(run: Run, worker: Worker, request: Any, response: Any) -> None
 
 
 def _set_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
-    worker.call(run.label, request.id, request.label, round(request.score, 6))  # It is a float32.
+    # The score is rounded because it arrives as a float32.
+    worker.call(run.label, request.id, request.label, round(request.score, 6))
 
 
 def _suggest_label(run: Run, worker: Worker, request: Any, response: Any) -> None:

@@ -1,4 +1,4 @@
-"""Who was seen when, and from where: read back from `frames.jsonl` in bounded memory."""
+"""Reads from `frames.jsonl`, in bounded memory, when each candidate was seen and from where."""
 
 import contextlib
 import itertools
@@ -13,10 +13,12 @@ import numpy as np
 
 from sal_ros.data.stamps import LONGEST_STEP_BACK
 
-TIMELINE_STEPS = 300  # Gaps that are narrower than one are not drawn.
+TIMELINE_STEPS = 300  # Gaps narrower than one step of the timeline are not drawn.
 PATH_STEPS = 400
-MOST_LINES = 4000  # that are parsed, so that a node can still end quickly after hours
-SHORTEST_PAUSE, PAUSE_PERIODS = 1.0, 5  # seconds, and usual gaps between two frames
+# About this many lines are parsed, so that a node still ends quickly after hours.
+MOST_LINES = 4000
+# A gap between two frames is a pause if it exceeds both these seconds and this many usual gaps.
+SHORTEST_PAUSE, PAUSE_PERIODS = 1.0, 5
 
 Span = tuple[float, float]  # seconds since the first frame
 
@@ -28,13 +30,18 @@ class _Line(NamedTuple):
 
 
 class History:
-    """`owners` has the candidate for each id in the frames; `timed` are some frames' numbers."""
+    """The timeline of a result: when each candidate was seen, the pauses and the camera's path.
+
+    `owners` maps each id in the frames to its candidate. `timed` holds the numbers of the frames
+    whose times are wanted. Times are seconds since the first frame.
+    """
 
     def __init__(
         self, folder: Path, owners: dict[int, int], frame_count: int, timed: set[int]
     ) -> None:
-        self.times: dict[int, float] = {}  # of the frames in `timed`
-        self.path: dict[str, list[np.ndarray]] = defaultdict(list)  # of the first camera, by frame
+        self.times: dict[int, float] = {}  # The time of each frame in `timed`, by its number.
+        # The first camera's positions, by world frame.
+        self.path: dict[str, list[np.ndarray]] = defaultdict(list)
         self.start_ns, self._boxes = 0, set[bool]()
         self._seen: dict[int, list[Span]] = defaultdict(list)
         by_camera = defaultdict(list)
@@ -47,24 +54,28 @@ class History:
 
     @property
     def lacks_depth(self) -> bool:
+        """True if objects were found but none of them has a 3D box."""
         return self._boxes == {False}
 
     def spans(self, id: int) -> list[Span]:
+        """Return the time spans in which a candidate was seen, joining gaps too narrow to draw."""
         return _joined(self._seen[id], self.duration / TIMELINE_STEPS)
 
     def seconds_seen(self, id: int) -> float:
+        """Return the total time for which a candidate was seen, in seconds."""
         return sum(end - start for start, end in _joined(self._seen[id]))
 
     def _read(
         self, folder: Path, owners: dict[int, int], frame_count: int, timed: set[int]
     ) -> Iterator[_Line]:
         time, latest, first_camera, drawn = 0.0, None, None, -1
-        # Odd, or of two cameras that take turns one would never be met.
+        # The spacing is odd, or one of two alternating cameras would never be sampled.
         for number, line in _sampled_lines(folder, frame_count // MOST_LINES | 1, timed):
             stamp, camera = line["stamp_ns"], line.get("camera")
             if latest is None:
                 self.start_ns, latest, first_camera = stamp, stamp, camera
-            if not 0 <= latest - stamp <= LONGEST_STEP_BACK * bool(camera):  # Another may lag.
+            # A small step back is one camera lagging behind another, and does not move the time.
+            if not 0 <= latest - stamp <= LONGEST_STEP_BACK * bool(camera):
                 time, latest = time + max(stamp - latest, 0) / 1e9, stamp
             if number in timed:
                 self.times[number] = time
@@ -77,7 +88,7 @@ class History:
             yield _Line(time, camera, ids)
 
     def _cover(self, lines: list[_Line]) -> Iterator[Span]:
-        """The time that each of a camera's frames stands for, which a pause is no part of."""
+        """Yield the time span of each of a camera's frames, without pauses, and note its ids."""
         gaps = [after.time - before.time for before, after in itertools.pairwise(lines)]
         usual = statistics.median_low(gaps or [0])
         for line, gap in zip(lines, [*gaps, usual], strict=True):

@@ -1,4 +1,4 @@
-"""Candidates' clouds as meshes, through Open3D. Nothing imports this per frame."""
+"""Turns candidates' point clouds into meshes with Open3D, which no per-frame code imports."""
 
 import tempfile
 from pathlib import Path
@@ -13,11 +13,12 @@ from sal_ros.io.native_paths import utf8_alias
 FEWEST_POINTS = 50
 NEIGHBOURS = 16
 POISSON_DEPTH = 6  # 64 cells a side, about the clouds' own resolution
-SUPPORTED_SPACINGS = 3.0  # A surface farther than this from every point was never seen.
+# Mesh vertices farther than this many point spacings from the cloud were never seen.
+SUPPORTED_SPACINGS = 3.0
 
 
 def mesh_cloud(source: Path) -> Any:
-    """None if the cloud is too thin for one."""
+    """Return an Open3D mesh of the cloud in a PLY file, or None if the cloud is too sparse."""
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
         with utf8_alias(source) as name:
             cloud = open3d.io.read_point_cloud(name)
@@ -41,6 +42,7 @@ def mesh_cloud(source: Path) -> Any:
 
 
 def encode_mesh(mesh: Any) -> bytes:
+    """Return an Open3D mesh as the bytes of a PLY file."""
     with tempfile.NamedTemporaryFile(suffix=".ply") as file:
         if not open3d.io.write_triangle_mesh(file.name, mesh):
             raise InputError(f"Cannot write {file.name}. Set TMPDIR to a disk with free space.")
@@ -48,6 +50,7 @@ def encode_mesh(mesh: Any) -> bytes:
 
 
 def show(meshes: list[Any]) -> None:
+    """Show the meshes in a window until the user closes it."""
     viewer = open3d.visualization.Visualizer()
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
         if not viewer.create_window("sal_ros"):

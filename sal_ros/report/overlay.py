@@ -1,4 +1,4 @@
-"""A frame with its objects drawn over it."""
+"""Draws a frame with its objects over it."""
 
 import colorsys
 
@@ -10,10 +10,11 @@ from sal_ros.data.result import Result
 
 TINT = 0.35
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-GOLDEN_TURN = 0.381966  # of the hue circle, which keeps neighbouring ids apart
+GOLDEN_TURN = 0.381966  # The step in hue from one id to the next, which keeps their colours apart.
 
 
 def color_of(id: int) -> tuple[int, int, int]:
+    """Return the RGB colour, from 0 to 255, in which an id is drawn everywhere."""
     red, green, blue = colorsys.hsv_to_rgb(id * GOLDEN_TURN % 1, 0.75, 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 

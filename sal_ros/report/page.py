@@ -1,4 +1,4 @@
-"""`report.html`, and the index of several results. Each is one page that needs no network."""
+"""Renders `report.html` and the index of several results, each one page that needs no network."""
 
 import contextlib
 import json
@@ -26,10 +26,11 @@ from sal_ros.report.top_view import top_view
 
 # With the frame strip's limits these keep a report under 20 MB.
 MOST_CARDS = 400
-MOST_VIEWS, MOST_PICTURES = 3, 450  # of one card, and of all
+MOST_VIEWS, MOST_PICTURES = 3, 450  # The most views on one card, and on all cards.
 PICTURE_BYTES = 4_000_000  # for all cards
 VIEW_SIDE, LARGEST_VIEW = 480, 40_000  # pixels and bytes
-MOST_CHANGES, CHANGE_BYTES = 30, 7_000  # of each kind, and for one picture
+# The most changes shown of each kind, and the bytes for one of their pictures.
+MOST_CHANGES, CHANGE_BYTES = 30, 7_000
 MOST_SKIPPED, MOST_PAUSES = 20, 100
 
 _templates = jinja2.Environment(
@@ -47,9 +48,11 @@ _templates.filters |= {
 
 
 def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> bytes:
+    """Render the report page of a result folder, with `snapshots` as the frames of its player."""
     run, candidates = earlier_run(folder), [LATER_FIELDS | each for each in read_candidates(folder)]
     assert run
-    snapshots = [each for each in snapshots if each.number < run["frames_read"]]  # A node goes on.
+    # A node may have processed further frames since the folder was saved.
+    snapshots = [each for each in snapshots if each.number < run["frames_read"]]
     shown, owners = candidates[:MOST_CARDS], owners_of(candidates)
     history = History(folder, owners, run["frames_read"], {each.number for each in snapshots})
     source, frame_count = run.get("source", {}), max(run["frames_read"], 1)
@@ -83,7 +86,7 @@ def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> by
 
 
 def snapshots_in(report: Path) -> list[Snapshot]:
-    """Of a page of ours. The result keeps these frames nowhere else."""
+    """Read the snapshots back from a report page, the only place where a result keeps them."""
     found = re.search(rb'id="stills">(.*?)</script>', report.read_bytes())
     frames = json.loads(found[1]) if found else []
     return [
@@ -92,16 +95,17 @@ def snapshots_in(report: Path) -> list[Snapshot]:
 
 
 def render_index(outcomes: list[Any]) -> bytes:
+    """Render a batch's index page, with a row for each job's outcome."""
     return _render("index.html", title="Recordings", outcomes=outcomes)
 
 
 def _render(template: str, **values: Any) -> bytes:
-    """A file's name may hold bytes that are not UTF-8."""
+    """Render a template as UTF-8, escaping the bytes of file names that are not UTF-8."""
     return _templates.get_template(template).render(values).encode(errors="backslashreplace")
 
 
 def _pictures(folder: Path, entries: list[Entry]) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """For each candidate, its views with the names of their frames."""
+    """Yield each candidate's id with its views, as pairs of frame name and data URI."""
     count = min(MOST_VIEWS, MOST_PICTURES // max(len(entries), 1))
     most_bytes = min(PICTURE_BYTES // max(count * len(entries), 1), LARGEST_VIEW)
     for entry in entries:
@@ -116,7 +120,7 @@ def _pictures(folder: Path, entries: list[Entry]) -> Iterator[tuple[int, list[tu
 
 
 def _changes(folder: Path, candidates: list[Entry]) -> dict[str, Any]:
-    """For each kind, its count and the first few with pictures from before and after."""
+    """Return for each kind of change its count, and the first few entries with their pictures."""
 
     def picture(view: dict[str, Any] | None) -> str | None:
         with contextlib.suppress(DamagedFrameError):

@@ -16,12 +16,13 @@ MOST_FRAMES = 128
 FRAME_SIDE = 640  # pixels
 FRAME_BYTES = 50_000
 MOST_OUTLINES, OUTLINE_BYTES = 80, 6_000  # in one frame
-FADE = 0.3  # of a view's surroundings, towards a grey against which black shows as well as white
+# A view's surroundings fade by this share towards a grey on which both black and white show.
+FADE = 0.3
 GREY = 215
 
 
 def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
-    """A JPEG that is shrunk until it fits, which is what bounds the page's size."""
+    """Return an RGB image as a JPEG data URI, shrunk until the JPEG has at most `most_bytes`."""
     zoom = min(longest_side / max(rgb.shape), 1)
     while True:
         size = max(round(rgb.shape[1] * zoom), 1), max(round(rgb.shape[0] * zoom), 1)
@@ -33,23 +34,26 @@ def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
 
 
 def highlighted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """A view with its surroundings faded. `mask` is uint8."""
+    """Return an RGB view with everything outside the uint8 `mask` faded."""
     return cv2.copyTo(rgb, mask, cv2.convertScaleAbs(rgb, alpha=1 - FADE, beta=FADE * GREY))
 
 
 class Snapshot(NamedTuple):
     """A frame of the report's player. In a page of version 0.1.0, outlines are in the image."""
 
-    number: int  # among the frames processed
+    number: int  # The frame's index among the processed frames.
     name: str
-    image: str
+    image: str  # A JPEG data URI.
     size: Sequence[int] = (1, 1)  # the width and height that the outlines are for
     outlines: Sequence[tuple[int, int, str]] = ()  # each with its id, its area and an SVG path
-    is_blanked: bool = False  # Some of its pixels are private.
+    is_blanked: bool = False  # True if private pixels were blanked in the image.
 
 
 class FrameStrip:
-    """Evenly spaced, blanked frames, if `config` allows any. When full, every second one goes."""
+    """Collects evenly spaced, blanked frames for the report, if `config` allows whole frames.
+
+    When the strip is full, every second snapshot is dropped and the spacing doubles.
+    """
 
     def __init__(self, config: OutputConfig, expected_frames: int | None = None) -> None:
         self._keeps_frames = config.whole_frames
@@ -58,6 +62,7 @@ class FrameStrip:
         self._spacing = math.ceil((expected_frames or 1) / MOST_FRAMES)
 
     def add(self, result: Result) -> None:
+        """Count a frame, and keep a snapshot of it if one is due."""
         if self._keeps_frames and self._count % self._spacing == 0:
             frame = result.frame
             image = data_uri(result.blanked_color(), FRAME_SIDE, FRAME_BYTES)
@@ -73,7 +78,7 @@ class FrameStrip:
 
 
 def _outlines(objects: list[Proposal], tolerance: float) -> list[tuple[int, int, str]]:
-    """Of the best, and coarser until they fit."""
+    """Return the best objects' ids, areas and SVG paths, simplified until they fit the limit."""
     objects = objects[:MOST_OUTLINES]
     paths = [_path(found, tolerance) for found in objects]
     if sum(map(len, paths)) > OUTLINE_BYTES:

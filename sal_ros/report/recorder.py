@@ -12,6 +12,8 @@ from sal_ros.state.saved_map import Origin
 
 
 class Recorder:
+    """Writes a run's frames to its result folder, and keeps snapshots of them for the report."""
+
     def __init__(
         self,
         path: Path,
@@ -25,13 +27,15 @@ class Recorder:
         self._strip = strip or FrameStrip(config.output)
 
     def add(self, result: Result, source_name: str | None = None) -> None:
+        """Write a frame's result to the folder and offer it to the report's frame strip."""
         self.folder.add(result, source_name)
         self._strip.add(result)
 
     def save(self, checkpoint: Checkpoint, finished: bool, **notes: Any) -> None:
+        """Save a checkpoint and the report, with `notes` in `run.json`."""
         self.folder.save(checkpoint, False, **notes)
         self.folder.write_report(
             render_report(self.folder.path, [*self._strip.snapshots], finished)
         )
-        if finished:  # Only now is the result whole.
+        if finished:  # The result is marked as finished only once the report is written.
             self.folder.describe(True, **notes)

@@ -14,26 +14,33 @@ MARGIN = 30
 
 
 class Outline(NamedTuple):
+    """The outline of a candidate's box, seen from above."""
+
     id: int
-    points: str  # as SVG wants them
+    points: str  # The value of an SVG `points` attribute.
 
 
 class TopView(NamedTuple):
+    """A drawing of the boxes and the camera's path from above, in the drawing's own units."""
+
     frame_id: str
     width: int
     height: int
     outlines: list[Outline]
-    path: str
-    start: tuple[float, float] | None
-    scale_length: float
+    path: str  # The camera's path, as the value of an SVG `points` attribute.
+    start: tuple[float, float] | None  # Where the camera's path begins.
+    scale_length: float  # The length of the scale bar that `scale_text` labels.
     scale_text: str
-    elsewhere: int  # candidates whose boxes are in other frames
+    elsewhere: int  # The number of candidates whose boxes are in other coordinate frames.
 
 
 def top_view(
     candidates: list[dict[str, Any]], paths: dict[str, list[np.ndarray]]
 ) -> TopView | None:
-    """Of the frame that holds the most boxes."""
+    """Lay out the coordinate frame that holds the most boxes, or return None without boxes.
+
+    `paths` holds the camera's positions by coordinate frame. Candidates that are gone are left out.
+    """
     boxes = {
         entry["id"]: box
         for entry in candidates
@@ -77,7 +84,11 @@ def top_view(
 
 
 def _level_axes(boxes: list[Box], points: np.ndarray) -> np.ndarray:
-    """3x2: right and down on the page. Up is where most boxes point; the scene lies lengthwise."""
+    """Return the page's right and down directions in the world, as the columns of a 3x2 matrix.
+
+    The up direction is the one that most boxes share, and the scene's longest extent runs across
+    the page.
+    """
     ups = np.array([box.rotation[:, 2] for box in boxes])
     up = ups[(ups @ ups.T > 0.98).sum(axis=1).argmax()]
     level = np.linalg.svd(up[None])[2][1:].T

@@ -1,4 +1,4 @@
-"""The overlay as a video file."""
+"""Writes the overlay as a video file."""
 
 import contextlib
 
@@ -16,18 +16,19 @@ FPS = 30
 
 
 class OverlayVideo:
-    """Plays at the recording's pace: frames are repeated or left out to keep to their stamps."""
+    """An overlay video that keeps the recording's pace by repeating or leaving out frames."""
 
     def __init__(self, files: OwnedFiles) -> None:
         self._files, self._cleanup = files, contextlib.ExitStack()
-        # It cannot be played until it is closed, and only then does it join the result.
+        # The file cannot be played until it is closed, so only then is it moved into the result.
         self._path = self._cleanup.enter_context(files.partial_file(".mp4"))
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
         self._last_stamp: int | None = None
-        self._due = 1.0  # video frames
+        self._due = 1.0  # The number of video frames that are due to be written.
 
     def add(self, result: Result) -> None:
+        """Write a frame's overlay as many times as the time since the last frame calls for."""
         stamp = result.frame.stamp_ns or 0
         if self._last_stamp is not None:
             self._due += FPS * min(max((stamp - self._last_stamp) / 1e9, 0), LONGEST_HOLD)
@@ -47,6 +48,7 @@ class OverlayVideo:
             self._due -= repeats
 
     def close(self) -> None:
+        """Finish the video and move it into the result folder."""
         with self._cleanup:
             if self._writer and self._writer.isOpened():
                 self._writer.release()

@@ -1,11 +1,13 @@
-"""Numbers as people read them."""
+"""Formats numbers for people to read."""
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun in the singular or plural, such as "2 frames"."""
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def seconds(time: float) -> str:
+    """Format a duration given in seconds, using minutes and hours for a long one."""
     if time < 100:
         return f"{time:.1f} s"
     minutes = int(time // 60)
@@ -17,5 +19,5 @@ def seconds(time: float) -> str:
 
 
 def centimetres(metres: float) -> str:
-    """Without the unit."""
+    """Format a length given in metres as whole centimetres, without the unit."""
     return f"{100 * metres:.0f}" if metres >= 0.01 else "<1"

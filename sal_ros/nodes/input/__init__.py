@@ -1,1 +1,1 @@
-"""From a camera's topics to frames."""
+"""Turns a camera's topics into frames."""

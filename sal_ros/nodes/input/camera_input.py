@@ -1,4 +1,4 @@
-"""One camera of a node: its feed, its queue of frames, and how both are doing."""
+"""One camera of a node: its subscriptions, its queue of frames and their diagnostics."""
 
 import contextlib
 import itertools
@@ -18,12 +18,15 @@ from sal_ros.nodes.runtime.health import Meter, Problems
 from sal_ros.nodes.runtime.worker import WorkQueue
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
-MOST_WAITING = 10  # frames of a fast camera, unless queue_size is more
-MOST_WAITING_BYTES = 14_000_000  # likewise; three frames of 1280x720
+MOST_WAITING = 10  # The most frames of a fast camera that may queue, unless queue_size is larger.
+MOST_WAITING_BYTES = 14_000_000  # The memory limit for those queued frames: three of 1280x720.
 
 
 class CameraInput:
-    """`node` is a `CameraNode`. A node's only camera has no name, and shares its problems."""
+    """Receives one camera's captures, queues them, and decodes them for its `CameraNode`.
+
+    A node's only camera has an empty name, and reports its problems as the node's.
+    """
 
     def __init__(self, node: Any, name: str, parameters: CameraParameters) -> None:
         self.name, self.parameters = name, parameters
@@ -42,11 +45,16 @@ class CameraInput:
 
     @property
     def is_behind(self) -> bool:
-        """A longer queue is asked for by those who would rather wait."""
+        """True if frames of a fast camera are waiting, so that processing should hurry.
+
+        A `queue_size` that holds all frames of the node's `max_queue_time` turns this off, because
+        a user who asks for a long queue would rather wait.
+        """
         is_fast = self._frames_in(self._node.patience) > self.parameters.queue_size
         return is_fast and self._queue.waiting > 0
 
     def open(self, config: Config) -> Feed:
+        """Subscribe to the camera's topics, closing any earlier feed, and return the new feed."""
         if self.feed:
             self.feed.close()
         self.feed = feed = Feed(
@@ -65,12 +73,14 @@ class CameraInput:
         return feed
 
     def close(self) -> None:
+        """Unsubscribe, drop the queued frames, and wait for the frame that is being processed."""
         if self.feed:
             self.feed.close()
         self.feed = None
         self._queue.clear()
 
     def check(self) -> None:
+        """Report silent topics, a full queue and a missing simulated clock as problems."""
         if not self.feed:
             return
         check_feed(self.feed, self.problems)
@@ -85,6 +95,7 @@ class CameraInput:
             )
 
     def figures(self) -> dict[str, Any]:
+        """Return the camera's rates, counts and times by name, for the diagnostics."""
         return {
             **(feed_figures(self.feed) if self.feed else {}),
             "processed_hz": f"{self._processed.rate:.1f}",
@@ -98,6 +109,7 @@ class CameraInput:
 
     @contextlib.contextmanager
     def counting_frame(self) -> Iterator[None]:
+        """Count the block as a processed frame with its duration, or as refused if it raises."""
         start = time.perf_counter()
         try:
             yield
@@ -107,10 +119,10 @@ class CameraInput:
         self._processed.add(time.perf_counter() - start)
 
     def _add(self, capture: Capture) -> None:
-        # Counted here, because the capture that begins a new sequence may itself be dropped.
+        # Sequences are counted before queueing, because the capture that begins one may be dropped.
         stamp = capture.color.stamp_ns
         self._sequence += capture.restarts or (self._last_stamp or 0) - stamp > LONGEST_STEP_BACK
-        self._last_stamp = stamp  # A feed that was opened anew knows no earlier one.
+        self._last_stamp = stamp  # Kept here because a reopened feed knows no earlier stamp.
         if self._node.is_wanted:
             room = MOST_WAITING_BYTES // max(capture.image_bytes, 1)
             backlog = min(self._frames_in(self._node.patience), room)

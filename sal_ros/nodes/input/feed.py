@@ -1,4 +1,4 @@
-"""A camera's topics and TF, put together into captures."""
+"""Subscribes to a camera's topics and TF, and assembles their messages into captures."""
 
 import functools
 import posixpath
@@ -23,14 +23,18 @@ from sal_ros.nodes.runtime.health import Meter, Problems
 from sal_ros.nodes.runtime.optional_messages import TFMessage
 
 TICK_PERIOD = 0.2  # seconds
-LULL = 0.5  # seconds without an image, beyond tf_wait, after which no frame is held back
+# After this many seconds without an image, beyond tf_wait, incomplete frames are delivered.
+LULL = 0.5
 SHORTEST_HISTORY = 3  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
 _CANDIDATE_FRAME = re.compile(r"/object_\d+$")
 
 
 class Feed:
-    """It subscribes when it is made. Use it from the main thread only."""
+    """One camera's subscriptions, which pass each assembled capture to `deliver`.
+
+    A feed subscribes when it is constructed. Use it from the main thread only.
+    """
 
     def __init__(
         self,
@@ -63,16 +67,19 @@ class Feed:
             self.depth = self.subscribe(depth.image_class, depth.image, self._add_depth)
             if not options.calibration:
                 self.info = self.subscribe(CameraInfo, color.info, assembler.color_infos.add)
-            if depth.info != color.info:  # A shared one is no evidence of registration.
+            # A CameraInfo topic that both images share is no evidence of registration.
+            if depth.info != color.info:
                 self.subscribe(CameraInfo, depth.info, assembler.depth_infos.add)
         if TFMessage and (config.use_depth or options.world_frame):
             self._listen_to_tf("/tf_static", DurabilityPolicy.TRANSIENT_LOCAL)
-        if TFMessage and options.world_frame:  # A robot's /tf is too busy to read for nothing.
+        # A robot's /tf is busy, so it is read only when poses are needed.
+        if TFMessage and options.world_frame:
             self._listen_to_tf("/tf", DurabilityPolicy.VOLATILE)
         self._timer = node.every(TICK_PERIOD, self._tick)
 
     @property
     def origins(self) -> dict[str, str]:
+        """Where the depth, the intrinsics and the poses come from, in words for the log."""
         world, estimate = self.options.world_frame, "estimated from the images"
         return {
             "depth": self.depth.topic if self.depth else "",
@@ -82,13 +89,14 @@ class Feed:
 
     @property
     def has_stopped(self) -> bool:
+        """True if no frame has been assembled for a long time, given the camera's frame rate."""
         period = (self.assembler.pairer.color.period or 0) / 1e9
         return has_stopped(time.monotonic() - self._last_frame_at, period)
 
     def subscribe(
         self, message_class: Any, topic: str, take: Callable[[Any], None]
     ) -> FollowingSubscription:
-        """Any message may be the last that a frame is waiting for."""
+        """Pass a topic's messages to `take`, and deliver any captures that they complete."""
 
         def receive(message: Any) -> None:
             with self._problems.caught():
@@ -103,6 +111,7 @@ class Feed:
         return subscription
 
     def close(self) -> None:
+        """Destroy the feed's timer and all of its subscriptions."""
         self._node.destroy_timer(self._timer)
         for subscription in self._subscriptions:
             subscription.close()
@@ -118,7 +127,7 @@ class Feed:
 
     def _add_tf(self, is_static: bool, message: Any) -> None:
         if message.transforms and _CANDIDATE_FRAME.search(message.transforms[0].child_frame_id):
-            return  # Our own, of which there is no end.
+            return  # These are the candidates' own frames, whose number grows without limit.
         self.assembler.poses.add_message(message, is_static)
         if self.assembler.is_waiting:
             self._hand_over()

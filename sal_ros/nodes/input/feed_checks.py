@@ -1,4 +1,4 @@
-"""Why a feed gives no frames, or poor ones, in words that say what to do."""
+"""Explains why a feed gives no frames, or poor ones, and what to do about it."""
 
 import time
 from typing import Any
@@ -7,10 +7,12 @@ from sal_ros.errors import unknown_name
 from sal_ros.nodes.input.feed import Feed
 from sal_ros.nodes.runtime.health import WINDOW, Problems
 
-HEAVY_LOSS = 0.5  # of the images, judged by the CameraInfos that do arrive
+# The share of lost images that gets a warning, measured against the CameraInfo rate.
+HEAVY_LOSS = 0.5
 
 
 def check_feed(feed: Feed, problems: Problems) -> None:
+    """Report silent topics, images that do not pair or are lost, and missing poses."""
     if time.monotonic() - feed.opened_at < WINDOW:
         return
     if not feed.color.received.recent:
@@ -35,6 +37,7 @@ def check_feed(feed: Feed, problems: Problems) -> None:
 
 
 def feed_figures(feed: Feed) -> dict[str, Any]:
+    """Return a feed's message rates, unpaired count and reliability, for the diagnostics."""
     inputs = {"color": feed.color, "depth": feed.depth, "camera_info": feed.info}
     return {
         **{f"{name}_hz": f"{each.received.rate:.1f}" for name, each in inputs.items() if each},
@@ -45,7 +48,7 @@ def feed_figures(feed: Feed) -> dict[str, Any]:
 
 
 def _fails_to_pair(feed: Feed) -> bool:
-    """Images that have only just begun to come get a moment."""
+    """Return whether images have been arriving for a while without giving any frame."""
     images = [each.received for each in (feed.color, feed.depth) if each]
     return not feed.paired.recent and all(each.has_lasted for each in images)
 

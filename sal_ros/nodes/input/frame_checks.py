@@ -12,7 +12,7 @@ from sal_ros.nodes.runtime.health import Problems
 
 
 class InputChecks:
-    """Use it from the worker's thread."""
+    """Logs how a camera's frames are read and checks their geometry, on the worker's thread."""
 
     def __init__(self, logger: Any, problems: Problems) -> None:
         self._logger, self._problems = logger, problems

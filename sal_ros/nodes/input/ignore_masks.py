@@ -1,4 +1,4 @@
-"""Where nothing is to be found: a fixed mask from a file, and a robot's self-filter."""
+"""The masks of pixels to ignore: a fixed mask from a file, and those of a robot's self-filter."""
 
 import dataclasses
 import math
@@ -17,20 +17,24 @@ from sal_ros.io.images import read_image
 from sal_ros.io.messages.decoding import decode_color, encoding_of, stamp_ns
 
 SHORTEST_HISTORY = 60  # masks, beyond those of the frames in the queue
-# So many masks, at most so far apart, come from a self-filter. Fewer hold until they are replaced.
+# Masks come from a self-filter if this many arrive at most this far apart. Otherwise a mask holds
+# until it is replaced.
 STREAM_LENGTH, STREAM_GAP = 3, 5e9  # masks, ns
-# A self-filter's mask holds for so many of its periods, and at least for so long.
+# A self-filter's mask expires after this many of its periods, but not before the shortest lifetime.
 LIFETIME_PERIODS, SHORTEST_LIFETIME = 3, 1e9  # periods, ns
 
 
 class _Mask(NamedTuple):
     pixels: np.ndarray
     stamp: int
-    time: int  # by the camera's clock: its stamp, or its arrival if that is zero or far off
+    # The time on the camera's clock, in ns: the stamp, or the arrival if the stamp is 0 or far off.
+    time: int
     lifetime: float  # ns
 
 
 class IgnoreMasks:
+    """One camera's ignore masks, from a file and from a topic, matched to frames by time."""
+
     def __init__(self, queue_size: int, longest_wait: float, warn: Callable[[str], None]) -> None:
         self._fixed: np.ndarray | None = None
         self._received: deque[_Mask] = deque(maxlen=queue_size + SHORTEST_HISTORY)
@@ -40,13 +44,15 @@ class IgnoreMasks:
 
     @property
     def has_received(self) -> bool:
+        """True if any mask has arrived on a topic."""
         return bool(self._received)
 
     def load(self, path: Path) -> None:
+        """Read the fixed mask from an image file, in which all but black is ignored."""
         self._fixed = read_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).max(axis=2) > 0
 
     def add(self, image: Any, camera_time: int | None) -> None:
-        """`camera_time` is the stamp of the newest colour image."""
+        """Keep a mask message. `camera_time` is the newest colour image's stamp, in ns."""
         if encoding_of(image) not in ("mono8", "8uc1"):
             raise InputError(f"The ignore mask is {image.encoding!r}. Publish it as mono8.")
         pixels, stamp = decode_color(image)[..., 0] > 0, stamp_ns(image)
@@ -57,10 +63,15 @@ class IgnoreMasks:
         self._received.append(_Mask(pixels, stamp, time, self._lifetime()))
 
     def is_awaited(self, stamp: int) -> bool:
-        """A self-filter's mask comes after its image. One that was sent once is not waited for."""
+        """Return whether the frame with this stamp should wait for its mask.
+
+        A self-filter's mask arrives after its image, so a frame waits if the last mask is recent. A
+        mask that was sent once, long ago, delays nothing.
+        """
         return self.has_received and 0 < stamp - self._received[-1].stamp <= self._longest_wait_ns
 
     def applied_to(self, frame: Frame) -> Frame:
+        """Return the frame, ignoring the fixed mask and the received mask nearest in time."""
         masks = [] if self._fixed is None else [self._fixed]
         if received := self._received_for(frame.stamp_ns or 0):
             masks.append(received.pixels)

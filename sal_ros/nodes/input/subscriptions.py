@@ -17,8 +17,10 @@ _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 
 
 class FollowingSubscription:
-    """A reliable subscriber gets nothing from a best-effort camera, and a best-effort one loses
-    most large images from a reliable camera. So `follow` subscribes anew whenever they change.
+    """A subscription whose reliability and durability follow those of the topic's publishers.
+
+    A reliable subscriber gets nothing from a best-effort camera, and a best-effort subscriber loses
+    most large images from a reliable camera.
     """
 
     def __init__(
@@ -40,9 +42,11 @@ class FollowingSubscription:
 
     @property
     def is_reliable(self) -> bool:
+        """True if the subscription currently asks for reliable delivery."""
         return bool(self._policies[0] == ReliabilityPolicy.RELIABLE)
 
     def follow(self) -> None:
+        """Subscribe again if the publishers' QoS now calls for other policies."""
         offers = self._offers()
         if offers and (policies := self._policies_for(offers)) != self._policies:
             self.close()
@@ -50,9 +54,11 @@ class FollowingSubscription:
             self._subscription = self._subscribe()
 
     def close(self) -> None:
+        """Destroy the underlying ROS subscription."""
         self._node.destroy_subscription(self._subscription)
 
     def explain_silence(self) -> str:
+        """Return a message that says why nothing arrives, and what to do."""
         publishers, offers = self._node.get_publishers_info_by_topic(self.topic), self._offers()
         if not publishers:
             similar = self._similar_topics()

@@ -1,4 +1,4 @@
-"""Which topics a camera's messages come from."""
+"""Works out which topics a camera's messages come from."""
 
 from typing import Any, NamedTuple
 
@@ -11,15 +11,18 @@ TRANSPORTS = ("compressed", "compressedDepth")
 
 
 class Stream(NamedTuple):
+    """An image topic with its message class and its CameraInfo topic."""
+
     image: str
     image_class: Any
     info: str
 
 
 def find_stream(node: Any, kind: str, topics: ColorTopics | DepthTopics) -> Stream:
-    """`kind` is color or depth, under the camera's name if it has one.
+    """Resolve the topics of a colour or depth stream.
 
-    Remapping a default name wins over the parameters.
+    `kind` is "color" or "depth", prefixed with the camera's name if it has one. A remapping of the
+    default topic name wins over the parameters.
     """
     image = remapped(node, f"{kind}/image_raw") or _resolved(node, topics.topic)
     base, _, transport = image.rpartition("/")
@@ -33,6 +36,7 @@ def find_stream(node: Any, kind: str, topics: ColorTopics | DepthTopics) -> Stre
 
 
 def remapped(node: Any, name: str) -> str | None:
+    """Return the topic that `name` is remapped to, or None if it is not remapped."""
     topic: str = node.resolve_topic_name(name)
     return None if topic == node.resolve_topic_name(name, only_expand=True) else topic
 

@@ -1,1 +1,1 @@
-"""What the launch files do. It runs inside `ros2 launch`, which lacks Numba and OpenCV."""
+"""The launch files' logic, which runs inside `ros2 launch` and so without Numba and OpenCV."""

@@ -1,4 +1,4 @@
-"""A ROS parameter file, read so that nothing in it is lost without a word."""
+"""Reads a ROS parameter file, and reports values in it that would silently have no effect."""
 
 import difflib
 import re
@@ -14,27 +14,33 @@ from sal_ros.io.node_parameters import NODE_PARAMETERS
 from sal_ros.io.settings import ROS_WRAPPER
 from sal_ros.io.text_files import read_yaml
 
-MISSPELT = 0.8  # difflib's ratio: `min_scor` is that near to `min_score`, `max_speed` to nothing
+# The difflib ratio from which a name counts as a misspelling. `min_scor` is that near to
+# `min_score`, and `max_speed` is that near to none of our names.
+MISSPELT = 0.8
 _OURS = NODE_PARAMETERS | Config().by_name().keys()
 _LAYOUT = f"Begin it with '/**:', put '{ROS_WRAPPER}:' under that, and the values under that."
 
 
 class Section(NamedTuple):
+    """The values that a parameter file gives to the nodes that match one name pattern."""
+
     pattern: str  # a node's full name, in which * stands for one part and ** for any number
     values: dict[str, Any]
 
     def applies_to(self, node: str) -> bool:
+        """Return whether the pattern matches a node's full name."""
         parts = {"*": r"/\w+", "**": r"(/\w+)*"}
         regex = "".join(parts.get(p, f"/{re.escape(p)}") for p in self.pattern.split("/")[1:])
         return re.fullmatch(regex, node) is not None
 
     @property
     def is_shared(self) -> bool:
+        """True if the pattern ends in a wildcard, so that nodes of any name may read it."""
         return self.pattern.endswith("*")
 
 
 class ParameterFile:
-    """Nodes go by their full names."""
+    """A parsed ROS parameter file. Its methods take fully qualified node names."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -44,14 +50,15 @@ class ParameterFile:
         self._sections = [*self._sections_in(content, "")]
 
     def values_for(self, node: str) -> dict[str, Any]:
-        """A later section wins, as in ROS."""
+        """Return a node's values by dotted name. A later section wins, as in ROS."""
         sections = (each for each in self._sections if each.applies_to(node))
         return migrated({name: value for each in sections for name, value in each.values.items()})
 
     def check(self, nodes: Sequence[str], arguments: Mapping[str, str]) -> list[str]:
-        """Refuse what was meant for these nodes and would not reach them; return doubts.
+        """Raise InputError for values that were meant for these nodes but would not reach them.
 
-        `arguments` has the parameter that each launch argument sets, since the two get mixed up.
+        Returns warnings for the uncertain cases. `arguments` maps each launch argument to the
+        parameter that it sets, since users mix the two up.
         """
         used = [each for each in self._sections if any(map(each.applies_to, nodes))]
         unused = [each for each in self._sections if each not in used]
@@ -63,7 +70,7 @@ class ParameterFile:
                 f"but the node is {wanted}. Write that name there, or /** for any node."
             )
         for section in used:
-            # Only in a file that other nodes read too can an unknown name be theirs.
+            # An unknown name may belong to another node only if other nodes read this file too.
             self._check_names(section, arguments, bool(unused) and section.is_shared)
         if not all(each.is_shared for each in used):
             return []
@@ -75,7 +82,7 @@ class ParameterFile:
 
     def _check_names(self, section: Section, arguments: Mapping[str, str], lenient: bool) -> None:
         for name, value in section.values.items():
-            if name.startswith("qos_overrides."):  # ROS's own
+            if name.startswith("qos_overrides."):  # ROS itself reads these.
                 continue
             if name in _OURS or is_node_parameter(name):
                 if value is None or (isinstance(value, list) and name != "cameras"):
@@ -86,7 +93,7 @@ class ParameterFile:
                 raise InputError(f"{self.path}: {unknown_name('parameter', name, _OURS)}")
 
     def _sections_in(self, content: dict, pattern: str) -> Iterator[Section]:
-        """A namespace may be a level of its own."""
+        """Yield the sections below `pattern`, where a namespace may be a YAML level of its own."""
         for key, value in content.items():
             if key == ROS_WRAPPER and pattern and isinstance(value, dict | None):
                 yield Section(pattern, dict(_flattened(value or {})))
@@ -99,7 +106,11 @@ class ParameterFile:
 
 
 def _misnames(section: Section, node: str) -> bool:
-    """`discovry` and the executable's `discovery_node` do; `discovery2` is another camera's."""
+    """Return whether a section's name is a mistake for the node's name.
+
+    `discovry` and the executable's name `discovery_node` are mistakes, but `discovery2` is taken
+    for another camera's node.
+    """
     written, real = section.pattern.rpartition("/")[2], node.rpartition("/")[2]
     is_near = difflib.SequenceMatcher(None, written.lower(), real).ratio() >= MISSPELT
     is_typo = is_near and real in ("discovery", "saliency", "player") and real not in written

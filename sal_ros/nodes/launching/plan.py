@@ -1,7 +1,7 @@
-"""Which nodes a launch file starts, and with which parameters.
+"""Plans which nodes a launch file starts, and with which parameters.
 
-Later wins: a node's defaults, the preset, the `config` file, the arguments that were given. ROS
-cannot be left to merge these, since it orders values by their section's name and not by their file.
+Later sources win: a node's defaults, the preset, the `config` file, the given arguments. ROS cannot
+be left to merge these, since it orders values by their section's name and not by their file.
 """
 
 import json
@@ -58,6 +58,8 @@ _RVIZ_TOPICS = ("debug_image", "saliency", "markers", "cloud")
 
 
 class PlannedNode(NamedTuple):
+    """A node to start, with its merged parameters."""
+
     package: str
     executable: str
     name: str
@@ -67,7 +69,10 @@ class PlannedNode(NamedTuple):
     remappings: tuple[tuple[str, str], ...] = ()
 
     def write_parameters(self, folder: Path) -> Path:
-        """As JSON, which is YAML with every text quoted: a folder called 08 stays a name."""
+        """Write the parameters to a new file in `folder` and return its path.
+
+        The file is JSON, which is YAML with every string quoted, so a folder called 08 stays text.
+        """
         content = {_full_name(self.namespace, self.name): {"ros__parameters": self.parameters}}
         text = json.dumps(content, indent=2, ensure_ascii=False, default=str)
         handle, path = tempfile.mkstemp(".yaml", f"{self.name}_", folder)
@@ -77,13 +82,20 @@ class PlannedNode(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """The nodes that a launch file starts, and the warnings that it prints first."""
+
     nodes: list[PlannedNode]
     warnings: list[str]
-    fails_together: bool  # Otherwise a robot's other nodes carry on when one of ours fails.
+    # If true, a failing node ends the launch. Otherwise a robot's other nodes carry on.
+    fails_together: bool
 
 
 def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
-    """`kind` names the launch file. `given` has no defaults of arguments that set parameters."""
+    """Plan the launch file `kind`, which is "discovery", "saliency" or "replay".
+
+    `given` holds the launch arguments. An argument that sets a parameter is in it only if the user
+    gave it, so that its default does not override the `config` file.
+    """
     namespace = _namespace(given)
     chosen = {
         parameter: _typed(argument, given[argument], _DEFAULTS[parameter])
@@ -111,7 +123,7 @@ def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
 def _read_config(
     path: str, nodes: list[str], arguments: Mapping[str, str]
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """Each node's values, and warnings."""
+    """Return each node's values from the `config` file, and the warnings about that file."""
     if not (path := _typed("config", path, "")):
         return [{} for _ in nodes], []
     file = ParameterFile(Path(path).expanduser())
@@ -125,7 +137,8 @@ def _over_preset(camera: str, values: dict[str, Any]) -> dict[str, Any]:
         raise unknown_name("camera", camera, presets)
     preset = ParameterFile(presets[camera]).values_for("/any")
     if preset.get("color.info_topic") == f"{preset['color.topic']}/camera_info":
-        # It follows the image, or a second camera would get the first one's lens.
+        # The CameraInfo topic follows the image topic, or a second camera would get the first one's
+        # intrinsics.
         image = str(values.get("color.topic", preset["color.topic"]))
         preset["color.info_topic"] = f"{image.removesuffix('/compressed')}/camera_info"
     return preset | values
@@ -134,7 +147,7 @@ def _over_preset(camera: str, values: dict[str, Any]) -> dict[str, Any]:
 def _replay(
     namespace: str, discovery: dict[str, Any], player: dict[str, Any], chosen: dict[str, Any]
 ) -> list[PlannedNode]:
-    """It is the player that reads the images, so it needs discovery's `depth_scale` and such."""
+    """Plan a replay. The player reads the images, so it gets discovery's settings too."""
     player = _REPLAY_DEFAULTS | discovery | player | chosen | {"consumer": "discovery"}
     discovery = _REPLAY_DEFAULTS | discovery | chosen | {"subscribe": False}
     if not player.get("input"):
@@ -156,7 +169,7 @@ def _recogniser(
 def _rviz(shown: PlannedNode, frame: str, is_replay: bool) -> PlannedNode:
     try:
         get_package_share_directory("rviz2")
-    except PackageNotFoundError:  # It is no dependency, since most robots have no screen.
+    except PackageNotFoundError:  # RViz is no dependency of ours, since most robots have no screen.
         raise InputError(
             "RViz is not installed. Run 'sudo apt install ros-$ROS_DISTRO-rviz2', "
             "or leave out rviz:=true."
@@ -173,14 +186,17 @@ def _rviz(shown: PlannedNode, frame: str, is_replay: bool) -> PlannedNode:
 
 
 def _typed(argument: str, text: str, default: Any) -> Any:
-    """`ros2 launch` refuses `name:=`, so a pair of quotes stands for nothing."""
+    """Parse a launch argument as the type of `default`.
+
+    `ros2 launch` refuses `name:=`, so a pair of quotes stands for the empty string.
+    """
     if re.search("[\ud800-\udfff]", text):
         raise InputError(f"{argument} is not UTF-8, which ROS needs. Rename it, or link to it.")
     if isinstance(default, str):
         return "" if text in ("''", '""') else text
     value = parse_yaml(text, f"The argument {argument}")
     if isinstance(default, bool):
-        if value not in (True, False):  # 1 and 0 are, as in launch's own conditions.
+        if value not in (True, False):  # 1 and 0 pass too, as in launch's own conditions.
             raise InputError(f"{argument} must be true or false, not {text!r}.")
         return bool(value)
     if not isinstance(value, int | float):
@@ -189,7 +205,7 @@ def _typed(argument: str, text: str, default: Any) -> Any:
 
 
 def _namespace(given: Mapping[str, str]) -> str:
-    """Within the one that an including file has pushed, unless it is absolute."""
+    """Return the absolute namespace; a relative one lies within the including file's."""
     own = _typed("namespace", given["namespace"], "")
     whole = own if own.startswith("/") else f"{given.get('ros_namespace') or ''}/{own}"
     return "/" + "/".join(_checked_name("namespace", part) for part in whole.split("/") if part)

@@ -1,4 +1,4 @@
-"""The frame in which candidates are reported."""
+"""Chooses the coordinate frame in which candidates are published."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -12,33 +12,43 @@ from sal_ros.geometry.box import Box, transform
 
 @dataclass(frozen=True)
 class Anchor:
-    """An estimated trajectory is no map of the robot's, so its boxes go into the camera's frame."""
+    """The coordinate frame and stamp of the published candidates, and the transform into it.
+
+    Given poses put the candidates in the robot's world frame. An estimated trajectory has no frame
+    in the robot's TF, so its candidates are published in the camera's frame.
+    """
 
     stamp_ns: int = 0
     frame_id: str = ""
-    tracked_in: str | None = None  # What is tracked in any other frame has no known place.
-    motion: np.ndarray = field(default_factory=lambda: np.eye(4))  # from there to `frame_id`
+    # The map's coordinate frame. A box in any other has no known place in `frame_id`.
+    tracked_in: str | None = None
+    # The 4x4 transform from `tracked_in` to `frame_id`.
+    motion: np.ndarray = field(default_factory=lambda: np.eye(4))
 
     def after(self, result: Result) -> "Anchor":
+        """Return the anchor that holds once `result` has been processed."""
         frame, stamp = result.frame, result.frame.stamp_ns or 0
         if result.world_frame == frame.world_frame:
             return Anchor(stamp, frame.world_frame, frame.world_frame)
-        if self.frame_id == self.tracked_in:  # A gap in TF moves nothing in the world.
+        # During a gap in TF, the candidates stay in the world frame.
+        if self.frame_id == self.tracked_in:
             return dataclasses.replace(self, stamp_ns=stamp)
         if result.pose is None:
             return Anchor(stamp, frame.frame_id)
         return Anchor(stamp, frame.frame_id, result.world_frame, np.linalg.inv(result.pose))
 
     def box_of(self, candidate: Candidate) -> Box | None:
+        """Return a candidate's box in the published frame, or None if its place is not known."""
         return self.placed(candidate.box)
 
     def placed(self, box: Box | None) -> Box | None:
+        """Transform a box into the published frame, or return None if its place is not known."""
         if box and box.frame_id == self.tracked_in:
             return box.transformed(self.motion, self.frame_id)
         return None
 
     def points_of(self, candidate: Candidate) -> tuple[np.ndarray, np.ndarray]:
-        """Nx3 metres and Nx3 RGB."""
+        """Return a candidate's Nx3 points in the published frame, in metres, and Nx3 RGB."""
         cloud = candidate.cloud
         if cloud and cloud.frame_id == self.tracked_in:
             return transform(self.motion, cloud.points), cloud.colors

@@ -23,20 +23,22 @@ if TYPE_CHECKING:
     from sal_ros.report.recorder import Recorder
 
 BACKLOG = 45  # frames that may wait for the disk, with their label images
-SHORT_RUN = 500  # frames; the report would else compress each of a camera's first ones
+# The frame count assumed for a live run. Without it, the report's strip would compress every one of
+# the first frames.
+SHORT_RUN = 500
 
 
 def runs_in(root: Path) -> dict[int, Path]:
-    """By their numbers."""
+    """Return the `run_NNNN` folders in `root` by their numbers."""
     numbers = {path: path.name.removeprefix("run_") for path in root.glob("run_*")}
     return {int(number): path for path, number in numbers.items() if number.isdecimal()}
 
 
 class Archive:
-    """Each run takes a folder that did not exist before, so none can replace another's result.
+    """Saves a node's run into a new `run_NNNN` folder, so that it never replaces another result.
 
-    Call it between two frames. With `is_live`, a frame that finds the backlog full is left out of
-    the folder; otherwise it waits.
+    Call its methods between two frames. With `is_live`, a frame that finds the backlog full is left
+    out of the folder; otherwise the frame waits.
     """
 
     def __init__(
@@ -66,7 +68,7 @@ class Archive:
         self._writer = ThreadPoolExecutor(1, "archive")
         self._room = threading.Semaphore(BACKLOG)
         self._checkpoints, self._left_out = CheckpointTimer(discovery), 0
-        self._has_changed = False  # The map has, since the last checkpoint.
+        self._has_changed = False  # True if the map has changed since the last checkpoint.
         self._has_begun = False
         self._lock = contextlib.ExitStack()
         try:
@@ -78,18 +80,20 @@ class Archive:
 
     @property
     def path(self) -> Path | None:
-        """None until the first frame or edit, so that an idle node leaves nothing behind."""
+        """The result folder; None before the first frame or edit, so an idle node leaves none."""
         return self._recorder.folder.path if self._recorder else None
 
     def entry_of(self, id: int) -> tuple[Path, str] | None:
-        """The folder, and the JSON that lists the candidate there. Any thread may ask."""
+        """Return the result folder and a candidate's JSON entry in it, or None, on any thread."""
         folder = self._recorder and self._recorder.folder
         return (folder.path, text) if folder and (text := folder.store.text_of(id)) else None
 
     def note_change(self) -> None:
+        """Record that the map has changed, so that the next checkpoint writes it."""
         self._has_changed = self._has_begun = True
 
     def add(self, result: Result, source_name: str | None) -> None:
+        """Queue a frame's result for writing, and a checkpoint if one is due."""
         self.note_change()
         if not self._room.acquire(blocking=not self._is_live):
             self._left_out += 1
@@ -97,7 +101,7 @@ class Archive:
                 "Saving does not keep up, so frames are missing from the result folder. "
                 "Use a faster disk, or save fewer labels."
             )
-            if result.retired or result.withdrawn:  # No later frame tells of these.
+            if result.retired or result.withdrawn:  # No later frame reports these again.
                 self._start(self._retire, result.retired, result.withdrawn)
         else:
             self._strip.add(result)
@@ -105,30 +109,36 @@ class Archive:
         self.checkpoint_if_due()
 
     def unlist(self, id: int) -> None:
+        """Queue the removal of a candidate from the result folder."""
         self._start(self._retire, [], [id])
 
     def skip(self, name: str, reason: str) -> None:
+        """Queue a note that the frame `name` was skipped, and why."""
         self._start(self._write_skip, name, reason)
 
     def checkpoint_if_due(self) -> None:
+        """Queue a checkpoint if the checkpoint timer says that it is time."""
         if self._checkpoints.is_due:
             self.checkpoint()
 
     def checkpoint(self) -> None:
-        """The candidates and the map alone."""
+        """Queue writing the candidates and the map, without the report, if they have changed."""
         if self._has_changed:
             self._has_changed = False
             self._start(self._write_checkpoint, self._checkpoints.take(), self._notes())
 
     def save(self, finished: bool, is_last: bool = False, **notes: Any) -> "Future[Path | None]":
-        """With the report. The future has the folder, if there is one yet, or the error."""
+        """Queue writing the candidates, the map and the report, with `notes` in `run.json`.
+
+        The future gives the folder, or None if there is none yet, and raises any error of writing.
+        """
         checkpoint = self._checkpoints.take(is_last) if self._has_begun else None
         if checkpoint and not (checkpoint.candidates or self._has_changed):
             checkpoint = Checkpoint([])  # A lifecycle's cleanup must not empty the saved map.
         return self._writer.submit(self._write_all, checkpoint, finished, self._notes() | notes)
 
     def close(self) -> None:
-        """Leave the folder to others."""
+        """Wait for all queued writing, and release the folder's lock."""
         self._writer.shutdown()
         self._lock.close()
 
@@ -137,7 +147,7 @@ class Archive:
 
     def _start(self, job: Callable[..., Any], *arguments: Any) -> None:
         def guarded() -> None:
-            with self._problems.caught():  # A full disk must not blind the robot.
+            with self._problems.caught():  # A full disk must not stop discovery.
                 job(*arguments)
 
         self._writer.submit(guarded)

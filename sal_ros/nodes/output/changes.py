@@ -1,4 +1,4 @@
-"""Each change since the earlier visit is published once, when it has settled."""
+"""Publishes each change since the earlier visit once, when it has settled."""
 
 import time
 from typing import Any
@@ -11,28 +11,36 @@ from sal_ros.data.candidate import Candidate, Change
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.messages import box_message, candidate_message, header_of
 
-SETTLING = 2.0  # seconds, in which what seems gone and what seems new may turn out to be one
+# The seconds for which a change must last. Meanwhile an object that seems gone and one that seems
+# new may turn out to be the same.
+SETTLING = 2.0
 HISTORY = 1000  # messages that a late subscriber still gets
 
 
 class ChangeOutput:
+    """The publisher of `~/changes`, which remembers what it has published."""
+
     def __init__(self, node: Any, run_id: str) -> None:
         qos = QoSProfile(depth=HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.publisher = node.create_publisher(ChangeArray, "~/changes", qos)
         self._run_id = run_id
         self._told: dict[int, Change] = {}
-        self._pending: dict[tuple[int, Change], float] = {}  # since when
+        # The monotonic time at which each unpublished change was first noticed.
+        self._pending: dict[tuple[int, Change], float] = {}
 
     @property
     def is_due(self) -> bool:
+        """True if an unpublished change has lasted long enough to be published."""
         return any(time.monotonic() - since > SETTLING for since in self._pending.values())
 
     def update(self, candidates: list[Candidate], anchor: Anchor, is_end: bool = False) -> None:
+        """Publish the changes that have settled, or with `is_end` all that remain."""
         now, pending, news = time.monotonic(), {}, []
         self._told = {each.id: self._told[each.id] for each in candidates if each.id in self._told}
         for candidate in candidates:
             told = self._told.get(candidate.id)
-            change = candidate.change or (told and Change.GONE)  # It has come and gone meanwhile.
+            # A candidate that was published as added, and has no change now, has gone again.
+            change = candidate.change or (told and Change.GONE)
             is_silent = change is Change.UNCHANGED or (change is Change.NOT_SEEN and not is_end)
             if not change or is_silent or change is told:
                 continue

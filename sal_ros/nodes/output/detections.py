@@ -16,12 +16,13 @@ CLASS_ID = "object"  # Discovery knows no classes.
 
 
 class Detections:
-    """With a `world_frame`, the 3D ones are in that."""
+    """Builds `vision_msgs` detections, with the 3D ones in `world_frame` if that is not empty."""
 
     def __init__(self, label_of: Callable[[int], Label | None], world_frame: str) -> None:
         self._label_of, self._world_frame = label_of, world_frame
 
     def flat(self, header: Any, result: Result) -> Any:
+        """Return a frame's objects as a `Detection2DArray`."""
         detections = []
         for found in result.objects:
             detection = self._detection(vision_msgs.Detection2D, header, found, found.box)
@@ -32,7 +33,7 @@ class Detections:
         return vision_msgs.Detection2DArray(header=header, detections=detections)
 
     def solid(self, header: Any, result: Result) -> Any:
-        """None for a frame whose place in the world is not known."""
+        """Return a `Detection3DArray`, or None if the frame lacks a pose in the world frame."""
         boxes = {found: found.box for found in result.objects if found.box}
         if world := self._world_frame:
             if result.pose is None or result.world_frame != world:

@@ -18,16 +18,17 @@ THINNEST = 0.001  # metres; RViz refuses a scale of zero
 
 
 class Markers:
-    """Remembers what it has drawn, so as to delete it."""
+    """Builds marker arrays, and remembers what it has drawn so that it can delete it later."""
 
     def __init__(self) -> None:
         self._drawn: set[int] | None = None
 
     def message(self, candidates: list[Candidate], anchor: Anchor) -> Any:
+        """Return a `MarkerArray` that draws these candidates and deletes all others."""
         header = header_of(anchor)
         boxes = {each: box for each in candidates if (box := anchor.box_of(each))}
         ids = {candidate.id for candidate in boxes}
-        if self._drawn is None:  # An earlier run may have left its own.
+        if self._drawn is None:  # An earlier run may have left markers in RViz.
             markers = [Marker(header=header, action=Marker.DELETEALL)]
         else:
             markers = [

@@ -1,4 +1,4 @@
-"""Results as ROS messages."""
+"""Builds ROS messages from results and candidates."""
 
 import array
 import functools
@@ -38,7 +38,7 @@ from sal_ros.nodes.output.anchor import Anchor
 
 
 def build(value: Any) -> Any:
-    """The message that some `Fields` describe."""
+    """Build the ROS message that a `Fields` describes, converting nested values too."""
     if isinstance(value, Fields):
         fields = {field: build(entry) for field, entry in value.values.items()}
         return _message_class(value.type)(**fields)
@@ -55,25 +55,29 @@ def _message_class(message_type: str) -> Any:
 
 
 def header_of(source: Frame | Anchor | View) -> Any:
+    """Return a `Header` with the stamp and the coordinate frame of `source`."""
     return build(header_fields(source.stamp_ns or 0, source.frame_id))
 
 
 def image_message(header: Any, image: np.ndarray) -> Any:
+    """Return an array as an `Image`, whose encoding follows from its shape and type."""
     return build(image_fields(header, image))
 
 
 def saliency_message(header: Any, saliency: np.ndarray) -> Any:
+    """Return an HxW saliency map with values from 0 to 1 as a mono8 `Image`."""
     return image_message(header, np.rint(255 * saliency).astype(np.uint8))
 
 
 def mask_fields(roi: tuple[int, int, int, int], mask: np.ndarray) -> dict[str, Any]:
-    """The `roi` and `mask` of a proposal or a salient region."""
+    """Return the `roi` and run-length `mask` fields of a proposal or a salient region."""
     x, y, width, height = map(int, roi)
     region = RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
     return {"roi": region, "mask": build(run_lengths(mask))}
 
 
 def proposals_message(header: Any, run_id: str, result: Result) -> Any:
+    """Return a frame's proposals as a `ProposalArray`."""
     height, width = result.labels.shape
     proposals = [
         Proposal(
@@ -92,6 +96,7 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
 
 
 def candidate_message(candidate: MapCandidate, anchor: Anchor) -> Any:
+    """Return a `Candidate` message with its box in the anchor's coordinate frame."""
     return Candidate(
         id=candidate.id,
         merged=list(candidate.merged),
@@ -105,13 +110,14 @@ def candidate_message(candidate: MapCandidate, anchor: Anchor) -> Any:
 
 
 class CandidateLists:
-    """Builds only the entries that have changed since its last message."""
+    """Builds `CandidateArray` messages, reusing the entries that have not changed."""
 
     def __init__(self, run_id: str) -> None:
         self._run_id = run_id
         self._entries: dict[int, tuple[tuple[object, ...], Any]] = {}
 
     def message(self, candidates: list[MapCandidate], anchor: Anchor) -> Any:
+        """Return a `CandidateArray` with the boxes in the anchor's coordinate frame."""
         known, self._entries = self._entries, {}
         place = anchor.frame_id, anchor.tracked_in, anchor.motion.tobytes()
         for candidate in candidates:
@@ -124,6 +130,7 @@ class CandidateLists:
 
 
 def annotations_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
+    """Return an `AnnotationArray` of the candidates that have a label or are held."""
     annotations = [
         Annotation(
             id=each.id,
@@ -138,6 +145,7 @@ def annotations_message(run_id: str, candidates: list[MapCandidate], anchor: Anc
 
 
 def stacking_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
+    """Return a `Stacking` message of the candidates that rest on another."""
     pairs = {each.id: each.rests_on for each in candidates if each.rests_on}
     return Stacking(
         header=header_of(anchor), run_id=run_id, ids=[*pairs], rests_on=[*pairs.values()]
@@ -145,11 +153,13 @@ def stacking_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor
 
 
 def handled_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
+    """Return a `Handled` message of the candidates that were seen to move in a hand."""
     ids = [each.id for each in candidates if each.was_handled]
     return Handled(header=header_of(anchor), run_id=run_id, ids=ids)
 
 
 def cloud_message(candidates: list[MapCandidate], anchor: Anchor) -> Any:
+    """Return the candidates' clouds as one `PointCloud2`, with each point labelled by its id."""
     parts = [anchor.points_of(candidate) for candidate in candidates]
     points = np.vstack([np.empty((0, 3)), *(points for points, _ in parts)])
     colors = np.vstack([np.empty((0, 3), np.uint8), *(colors for _, colors in parts)])
@@ -158,6 +168,7 @@ def cloud_message(candidates: list[MapCandidate], anchor: Anchor) -> Any:
 
 
 def view_message(run_id: str, view: View) -> Any:
+    """Return a candidate's view as an `ObjectView`."""
     header = header_of(view)
     return ObjectView(
         header=header,
@@ -172,6 +183,7 @@ def view_message(run_id: str, view: View) -> Any:
 
 
 def box_message(box: Box | None) -> Any:
+    """Return a box as a `Box3D`, which is marked as not valid if `box` is None."""
     message = Box3D(valid=box is not None)
     if box:
         place, turn, size = message.center.position, message.center.orientation, message.size

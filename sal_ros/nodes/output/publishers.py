@@ -1,4 +1,4 @@
-"""What `discovery_node` publishes. An output that nobody listens to is not even built."""
+"""The publishers of `discovery_node`, which build most messages only if someone subscribes."""
 
 import time
 from collections.abc import Callable
@@ -22,14 +22,15 @@ from sal_ros.nodes.output.transforms import transforms_message
 from sal_ros.nodes.runtime.optional_messages import TFMessage, vision_msgs
 from sal_ros.report.overlay import draw_overlay
 
-BACKLOG, LARGE_BACKLOG = 30, 5  # of small messages, and of images and clouds
-UNHEARD_PERIOD = 1.0  # seconds between the candidates that are latched for a later subscriber
-BUSY_SHARE = 0.1  # of the worker's time, which the outputs of a large map may take
+BACKLOG, LARGE_BACKLOG = 30, 5  # The queue depths for small messages and for images.
+# The seconds between two updates of the latched topics while they have no subscriber.
+UNHEARD_PERIOD = 1.0
+BUSY_SHARE = 0.1  # The share of the worker's time that publishing a large map may take.
 LARGE_MAP = 300  # candidates
 
 
 class FrameOutputs:
-    """Those that belong to one frame of one camera, and carry its header."""
+    """One camera's per-frame publishers, whose messages have the frame's header."""
 
     def __init__(self, node: Any, run_id: str, camera_name: str, detections: Detections) -> None:
         table: list[tuple[Any, str, Callable[[Any, Result], Any]]] = [
@@ -51,6 +52,7 @@ class FrameOutputs:
         self.publishers = [*self._builders]
 
     def publish(self, result: Result) -> None:
+        """Publish a frame's result on each topic that has a subscriber."""
         header = messages.header_of(result.frame)
         for publisher, build in self._builders.items():
             if publisher.get_subscription_count() and (message := build(header, result)):
@@ -58,7 +60,7 @@ class FrameOutputs:
 
 
 class CandidateOutputs:
-    """Those that show all candidates. Their cost grows with the mission, so a timer paces them."""
+    """The publishers of the whole map, which a timer drives since their cost grows with the map."""
 
     def __init__(
         self, node: Any, run_id: str, discovery: Discovery, parameters: DiscoveryParameters
@@ -91,6 +93,7 @@ class CandidateOutputs:
         self._frames_stamp = 0
 
     def mark_stale(self) -> None:
+        """Note that the candidates have changed, so that the next refresh publishes them."""
         self._stale.update(self._builders)
 
     def refresh(self, anchor: Anchor, is_last: bool = False) -> None:
@@ -109,7 +112,8 @@ class CandidateOutputs:
         if frames:
             self._frames_stamp = anchor.stamp_ns  # TF takes each stamp once.
             frames.publish(transforms_message(self._name, _present(candidates), anchor))
-        if not self._discovery.is_lost:  # Or all that it sees would be news.
+        # While the camera is not located in the map, everything in view would count as a change.
+        if not self._discovery.is_lost:
             self._changes.update(candidates, anchor)
         if self._stale.isdisjoint(self._latched):
             self._listed_at = start
@@ -117,6 +121,7 @@ class CandidateOutputs:
             self._rest_until = start + (time.monotonic() - start) / BUSY_SHARE
 
     def end(self, anchor: Anchor) -> None:
+        """Publish the changes that remain at the end of the run, including unseen candidates."""
         if not self._discovery.is_lost:
             self._changes.update(self._discovery.candidates(), anchor, is_end=True)
 

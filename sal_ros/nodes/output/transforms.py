@@ -1,4 +1,4 @@
-"""A TF frame for each candidate: its box's centre and axes."""
+"""Builds a TF frame for each candidate from its box's centre and axes."""
 
 from typing import Any
 
@@ -10,10 +10,12 @@ from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.messages import build
 from sal_ros.nodes.runtime.optional_messages import TFMessage
 
-MOST_FRAMES = 200  # of those last seen, since every node of the robot has to read them
+# Only the most recently seen candidates get a frame, since every node of the robot reads /tf.
+MOST_FRAMES = 200
 
 
 def transforms_message(node_name: str, candidates: list[Candidate], anchor: Anchor) -> Any:
+    """Return a `TFMessage` with a frame NODE/object_ID for each recently seen candidate."""
     assert TFMessage
     transforms = []
     for candidate in sorted(candidates, key=lambda each: -each.last_seen_ns)[:MOST_FRAMES]:

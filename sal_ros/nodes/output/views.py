@@ -1,4 +1,4 @@
-"""Views for recognisers: new ones as they come, and for a new subscriber those that it lacks."""
+"""Publishes views for recognisers: new ones as they come, and earlier ones for a new subscriber."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +8,14 @@ from sal_ros.msg import ObjectView
 from sal_ros.data.candidate import Candidate, View
 from sal_ros.nodes.output.messages import view_message
 
-BACKLOG = 100  # A first look at a full table confirms dozens of candidates at once.
-FIRST_BURST = BACKLOG // 2  # of the old ones; the rest follow singly, so as to overrun no queue
+BACKLOG = 100  # A new scene confirms dozens of candidates at once.
+# The number of earlier views that a new subscriber gets at once. The rest follow one by one, so
+# that no queue overflows.
+FIRST_BURST = BACKLOG // 2
 
 
 class ViewOutput:
-    """`views_of` finds those of a stored candidate too."""
+    """The publisher of `~/views`. `views_of` must also find the views of stored candidates."""
 
     def __init__(
         self,
@@ -28,12 +30,16 @@ class ViewOutput:
         self._listeners = 0
 
     def publish(self, views: list[View]) -> None:
+        """Publish the views if there is a subscriber."""
         for view in views if self._listeners else []:
             self._lacking.pop(view.candidate_id, None)
             self.publisher.publish(view_message(self._run_id, view))
 
     def welcome(self) -> None:
-        """Notice a new subscriber. What has been given a label needs no recogniser."""
+        """Start resending the views of unlabelled candidates if a subscriber has joined.
+
+        A candidate whose label is only suggested counts as unlabelled.
+        """
         known, self._listeners = self._listeners, self.publisher.get_subscription_count()
         if self._listeners > known:
             self._lacking = {
@@ -44,13 +50,16 @@ class ViewOutput:
             self.catch_up(FIRST_BURST)
 
     def catch_up(self, count: int = 1) -> None:
+        """Resend the best view of up to `count` candidates that a new subscriber has missed."""
         for _ in range(min(count, len(self._lacking))):
             if candidate := self._lacking.pop(next(iter(self._lacking)), None):
                 self.publish([*self._views_of(candidate)[:1]])
 
     def skip(self, ids: list[int]) -> None:
+        """Cancel resending the views of these candidates."""
         for id in ids:
             self._lacking.pop(id, None)
 
     def skip_all(self) -> None:
+        """Cancel resending all earlier views."""
         self._lacking = {}

@@ -1,1 +1,1 @@
-"""Handing on the frames of a recording: as a camera would, or whole, in requests."""
+"""Sends a recording's frames on: on topics as a camera would, or whole in service requests."""

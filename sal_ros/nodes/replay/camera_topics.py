@@ -1,4 +1,4 @@
-"""Frames published as a camera's driver would."""
+"""Publishes frames as a camera's driver would."""
 
 from typing import Any
 
@@ -16,6 +16,8 @@ BACKLOG = 30  # messages kept for a slow subscriber
 
 
 class CameraTopics:
+    """The player's publishers of colour, depth, camera info, TF and the clock."""
+
     def __init__(self, node: Any) -> None:
         self.color = node.create_publisher(Image, "color/image_raw", BACKLOG)
         self._depth = node.create_publisher(Image, "depth/image_raw", BACKLOG)
@@ -26,6 +28,7 @@ class CameraTopics:
         self._has_depth = False
 
     def publish(self, frame: Frame, stamp: int) -> None:
+        """Publish a frame with the stamp `stamp`, in ns. Images are sent only to subscribers."""
         header = build(header_fields(stamp, frame.frame_id))
         self._clock.publish(Clock(clock=build(time_fields(stamp))))
         if self._tf and frame.pose is not None:

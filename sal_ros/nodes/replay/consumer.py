@@ -1,4 +1,4 @@
-"""The player's line to a discovery node, which gets whole frames and answers for each."""
+"""The player's connection to a discovery node, which gets whole frames and answers for each."""
 
 import threading
 import time
@@ -16,12 +16,16 @@ from sal_ros.nodes.replay.frame_requests import printable, request_of
 POLL_PERIOD = 0.005  # seconds
 GREETING_PERIOD = 0.25  # seconds
 START_TIME = 60.0  # seconds for the node to appear
-ANSWER_TIME = 900.0  # seconds for it to be active, or to answer; a small board compiles slowly
-PARTING_TIME = 2.0  # seconds for it to hear of an end that it does not confirm
+# The seconds for the node to become active or to answer. A small board compiles slowly.
+ANSWER_TIME = 900.0
+PARTING_TIME = 2.0  # seconds for the node to receive an end request that it does not confirm
 
 
 class Consumer:
-    """Topics may lose or reorder a frame's parts, so they cannot make a replay reproducible."""
+    """The player's client of a discovery node, which sends one frame at a time as a request.
+
+    Topics may lose or reorder a frame's parts, so they cannot make a replay reproducible.
+    """
 
     def __init__(
         self, node: Any, name: str, stop: threading.Event, skip: Callable[[Skipped], None]
@@ -39,6 +43,7 @@ class Consumer:
 
     @property
     def is_busy(self) -> bool:
+        """True while the node is still expected to answer for the last frame."""
         return (
             self._pending is not None
             and not self._pending[1].done()
@@ -67,12 +72,16 @@ class Consumer:
             self._wait(lambda: _says_active(answers[-1]), GREETING_PERIOD)
 
     def send(self, reading: Reading, name: str) -> None:
-        """Return once the last frame is answered and this one is on its way."""
+        """Wait until the previous frame is answered, then send this one without waiting."""
         request = request_of(reading, name)
         self.settle()
         self._pending, self._sent_at = (name, self._process.call_async(request)), time.monotonic()
 
     def settle(self) -> None:
+        """Wait for the last frame's answer, and report the frame as skipped if it was refused.
+
+        Raises InputError if the node has gone or does not answer in time.
+        """
         self._wait(lambda: not self.is_busy, ANSWER_TIME)
         if not self._pending or self._stop.is_set():
             return
@@ -86,11 +95,12 @@ class Consumer:
             self._skip(Skipped(name, self._last_refusal))
 
     def check_that_frames_were_taken(self) -> None:
+        """Raise InputError if the node has refused every frame."""
         if self._last_refusal and not self._has_taken_one:
             raise InputError(f"The node {self._name!r} took no frame. {self._last_refusal}")
 
     def end(self, input: str, skipped: list[Skipped], losses: list[str]) -> None:
-        """Also after a stop, or the node would wait for frames for ever."""
+        """Tell the node that the replay is over, even after a stop, or it would wait for ever."""
         if not self._is_there():
             return
         answer = self._end.call_async(_end_request(input, skipped, losses))

@@ -1,4 +1,4 @@
-"""A frame as a `ProcessFrame` request and back, without changing a pixel."""
+"""Converts a frame to a `ProcessFrame` request and back, without changing a pixel."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ LONGEST_NAME = 240  # bytes, which leaves room for a suffix in a file name
 
 
 def request_of(reading: Reading, name: str) -> Any:
+    """Return a reading as a `ProcessFrame` request for a frame called `name`."""
     frame, header = reading.frame, header_of(reading.frame)
     request = ProcessFrame.Request(
         color=image_message(header, frame.color),
@@ -38,7 +39,10 @@ def request_of(reading: Reading, name: str) -> Any:
 
 
 def unit_of_request(request: Any, depth_scale: float) -> DepthUnit | None:
-    """Floats are metres: the player, which shares `depth_scale` with us, has applied it."""
+    """Return the unit of a request's depth image, or None if the request has no depth.
+
+    Float depth is always in metres, because the player has already applied `depth_scale`.
+    """
     if not len(request.depth.data):
         return None
     usual = unit_of(request.depth, 0)
@@ -46,6 +50,7 @@ def unit_of_request(request: Any, depth_scale: float) -> DepthUnit | None:
 
 
 def frame_of(request: Any, number: int, unit: DepthUnit | None) -> Frame:
+    """Decode a `ProcessFrame` request. A frame without a name is named after `number`."""
     name = request.name or f"{number:06d}"
     if "/" in name or "\\" in name or len(name.encode()) > LONGEST_NAME:
         raise InputError(f"The frame's name {name!r} is no file name. Give a short, plain one.")
@@ -69,5 +74,5 @@ def frame_of(request: Any, number: int, unit: DepthUnit | None) -> Frame:
 
 
 def printable(text: str) -> str:
-    """A file's name need not be UTF-8, but a message's string must."""
+    """Escape the bytes of a file name that are not UTF-8, as ROS strings require."""
     return text.encode(errors="backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""What every node has: a lifecycle that starts itself, checked parameters, and diagnostics."""
+"""The base of all nodes: a lifecycle that starts itself, checked parameters, and diagnostics."""
 
 import signal
 import time
@@ -20,66 +20,73 @@ SUMMARY_PERIOD = 60.0  # seconds between two log lines with the figures
 
 
 class ManagedNode(LifecycleNode, Generic[Own]):
-    """A subclass fills in the steps `prepare` to `finish`. Each may raise `InputError`."""
+    """A lifecycle node with checked parameters and diagnostics.
+
+    A subclass overrides the steps from `prepare` to `finish`, each of which may raise InputError.
+    """
 
     def __init__(self, name: str, defaults: Own) -> None:
         super().__init__(name)
         self.is_active = self.is_done = False
-        self.failure: InputError | None = None  # what the process exits with
+        self.failure: InputError | None = None  # The error with which the process exits, if any.
         self.problems = Problems(self.get_logger())
         self.parameters = Parameters(self, defaults, self.apply_parameters)
         self.service_thread = ServiceThread(self)
         self._is_starting = False
         self._summarised_at = time.monotonic()
-        # Simulated time may stand still, and then it matters most that a node speaks up.
+        # Timers use the steady clock, so that a node still reports when simulated time stands
+        # still.
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.every(DIAGNOSTICS_PERIOD, self._diagnose)
 
     def has_use_for(self, name: str) -> bool:
-        """Whether to declare this parameter."""
+        """Return whether the node declares this parameter."""
         return True
 
     def can_change(self, name: str) -> bool:
-        """Whether this parameter may be set after start-up."""
+        """Return whether this parameter may be set after start-up."""
         return False
 
     def apply_parameters(self) -> None:
         """Follow a change of `self.parameters`."""
 
     def prepare(self) -> None:
-        """Do all that is slow or may be refused."""
+        """Do all set-up that is slow or may be refused, on the transition `configure`."""
 
     def resume(self) -> None:
-        """Begin to work."""
+        """Start working, on the transition `activate`."""
 
     def pause(self) -> None:
-        """Stop working."""
+        """Stop working, on the transition `deactivate` and before the process exits."""
 
     def forget(self) -> None:
-        """Let go of what has been found."""
+        """Discard what has been found, on the transition `cleanup`."""
 
     def stop(self, cause: signal.Signals) -> None:
-        """A signal has come. This is called again and again, until `is_done` is set."""
+        """React to a stop signal. The main loop repeats this call until `is_done` is set."""
         self.is_done = True
 
     def finish(self) -> None:
-        """The process is about to exit. The node may never have been prepared."""
+        """Do the last work before the process exits, even if the node was never prepared."""
 
     def check(self) -> None:
         """Tell `self.problems` what is wrong with the active node."""
 
     def figures(self) -> dict[str, Any]:
+        """Return the values by name that the node's diagnostic status shows."""
         return {}
 
     def parts(self) -> dict[str, tuple[Problems, dict[str, Any]]]:
-        """Those that get a status of their own, with their problems and figures."""
+        """Return the problems and values of each part that has a diagnostic status of its own."""
         return {}
 
     def every(self, seconds: float, callback: Callable[[], Any]) -> Any:
+        """Create and return a timer that runs on the steady clock, whatever `use_sim_time` is."""
         return self.create_timer(seconds, callback, clock=self._steady_clock)
 
     def autostart(self) -> None:
+        """Configure and activate the node, unless the parameter `autostart` is false."""
         if not self.parameters.own.autostart:
             self.get_logger().info("Waiting to be configured and activated: autostart is false.")
             return
@@ -91,6 +98,7 @@ class ManagedNode(LifecycleNode, Generic[Own]):
         self._is_starting = False
 
     def close(self) -> None:
+        """Deactivate, finish and destroy the node, then raise `failure` if it is set."""
         try:
             self.service_thread.close()
             self._set_active(False)
@@ -101,18 +109,23 @@ class ManagedNode(LifecycleNode, Generic[Own]):
             raise self.failure
 
     def on_configure(self, state: Any) -> Any:
+        """Run `prepare` as the lifecycle's transition."""
         return self._attempt(self.prepare)
 
     def on_activate(self, state: Any) -> Any:
+        """Run `resume` as the lifecycle's transition."""
         return self._attempt(lambda: self._set_active(True))
 
     def on_deactivate(self, state: Any) -> Any:
+        """Run `pause` as the lifecycle's transition."""
         return self._attempt(lambda: self._set_active(False))
 
     def on_cleanup(self, state: Any) -> Any:
+        """Run `forget` as the lifecycle's transition."""
         return self._attempt(self.forget)
 
     def on_shutdown(self, state: Any) -> Any:
+        """End the main loop, so that the process exits."""
         self.is_done = True
         return TransitionCallbackReturn.SUCCESS
 
@@ -122,7 +135,7 @@ class ManagedNode(LifecycleNode, Generic[Own]):
             self.is_active = is_active
 
     def _attempt(self, step: Callable[[], None]) -> Any:
-        """rclpy would swallow an exception without a word."""
+        """Run a transition's step and report its failure, which rclpy would swallow silently."""
         refusal = "The transition failed, for the reason above."
         with self.problems.caught():
             try:

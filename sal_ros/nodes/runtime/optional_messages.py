@@ -12,6 +12,7 @@ def _import(module: str) -> Any:
 
 
 def install_hint(package: str) -> str:
+    """Return a sentence that tells the user how to install a missing ROS package."""
     return f"Run 'rosdep install --from-paths src -i' in your workspace to get {package}."
 
 

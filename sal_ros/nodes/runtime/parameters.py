@@ -26,6 +26,7 @@ _SETTINGS = {setting.name for setting in Config().settings()}
 
 
 def read_options(parameters: NodeParameters, **topics: Any) -> ReadOptions:
+    """Build the options for reading frames from a node's parameters and any topic names."""
     return ReadOptions(
         parse_intrinsics(parameters.intrinsics) if parameters.intrinsics else None,
         world_frame=frame_name(parameters.world_frame),
@@ -35,7 +36,11 @@ def read_options(parameters: NodeParameters, **topics: Any) -> ReadOptions:
 
 
 class Parameters(Generic[Own]):
-    """`config` and `own` always hold values that have passed their checks."""
+    """Declares a node's ROS parameters and follows their changes.
+
+    `config` holds the library's settings and `own` the node's own parameters. Both only ever hold
+    values that have passed their checks.
+    """
 
     def __init__(self, node: Any, defaults: Own, on_change: Callable[[], None]) -> None:
         """The node's `has_use_for` and `can_change` choose among the parameters by name."""
@@ -74,7 +79,7 @@ class Parameters(Generic[Own]):
         return [*self.config.settings(), *self.own.settings()]
 
     def _update(self, values: dict[str, Any]) -> None:
-        """All or nothing."""
+        """Apply all of the values, or raise InputError and apply none."""
         ours = values.keys() & self._names
         config = self.config.updated({name: values[name] for name in ours & _SETTINGS})
         own = self.own.updated({name: values[name] for name in ours - _SETTINGS})

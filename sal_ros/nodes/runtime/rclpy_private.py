@@ -7,13 +7,18 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 
 
 class Ready(NamedTuple):
+    """The subscriptions and services of a node that have something to take."""
+
     subscriptions: list[Any]
     services: list[Any]
-    has_other_work: bool  # a timer, a client or a service
+    has_other_work: bool  # True if a timer, a client or a service is ready.
 
 
 def given_parameters(node: Any) -> dict[str, Any]:
-    """From files and the command line. rclpy shows only declared ones, so no misspelt name."""
+    """Return the parameters given in files and on the command line, even undeclared ones.
+
+    rclpy's public API shows only declared parameters, which would hide a misspelt name.
+    """
     return {name: entry.value for name, entry in node._parameter_overrides.items()}
 
 
@@ -25,6 +30,7 @@ def wait_for_work(
     clients: Sequence[Any] = (),
     services: Sequence[Any] = (),
 ) -> Ready:
+    """Wait up to `timeout` seconds until one of the entities is ready, and return which are."""
     counts = len(subscriptions), 0, len(timers), len(clients), len(services), 0
     wait_set = rclpy_implementation.WaitSet(*counts, node.context.handle)
     for add, entities in [
@@ -45,10 +51,11 @@ def wait_for_work(
 
 
 def take_message(subscription: Any) -> Any | None:
+    """Take a subscription's next message, or return None if there is none."""
     taken = subscription.handle.take_message(subscription.msg_type, False)
     return taken[0] if taken else None
 
 
 def take_request(service: Any) -> tuple[Any, Any]:
-    """The request, and the header that its response needs; both None if there is none."""
+    """Take a service's next request and the header for its response, or return two Nones."""
     return service.handle.service_take_request(service.srv_type.Request)

@@ -27,6 +27,7 @@ class Spinner:
         self._executor.add_node(node)
 
     def spin_once(self) -> None:
+        """Wait briefly, deliver one message per ready subscription, and run one other callback."""
         node = self._node
         services = [each for each in node.services if each not in node.service_thread.services]
         ready = wait_for_work(
@@ -42,6 +43,7 @@ class Spinner:
 
 class _NotForTheExecutor(ReentrantCallbackGroup):
     def can_execute(self, entity: Any) -> bool:
+        """Return False, so that rclpy's executor leaves these services to `ServiceThread`."""
         return False
 
 
@@ -57,15 +59,17 @@ class ServiceThread:
         self._thread = threading.Thread(target=self._serve, name="services")
 
     def create_service(self, service_class: Any, name: str, answer: Callable[..., Any]) -> None:
+        """Create a service whose requests this thread answers."""
         service = self._node.create_service(service_class, name, answer, callback_group=self._group)
         self.services.append(service)
 
     def start(self) -> None:
+        """Start the thread if the node has any such service."""
         if self.services:
             self._thread.start()
 
     def close(self) -> None:
-        """The request in hand still gets its answer."""
+        """Stop the thread once it has answered the current request."""
         self._stop.set()
         if self._thread.is_alive():
             self._thread.join()

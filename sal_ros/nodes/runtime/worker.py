@@ -13,13 +13,14 @@ Value = TypeVar("Value")
 
 
 class Worker:
-    """Jobs run one after the other, so what they share needs no lock."""
+    """A thread that runs jobs one after the other, so that what they share needs no lock."""
 
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
         self._thread = ThreadPoolExecutor(1, "worker")
 
     def start(self, job: Callable[..., Any], *arguments: Any) -> None:
+        """Queue a job without waiting. An exception of the job is reported as a problem."""
         self._thread.submit(self._guarded, job, *arguments)
 
     def call(self, job: Callable[..., Value], *arguments: Any) -> Value:
@@ -32,10 +33,11 @@ class Worker:
 
 
 class WorkQueue(Generic[Item]):
-    """When more items wait than `add` allows, the oldest are dropped, which bounds the lag.
+    """A queue of items for a worker that drops the oldest when it is full, which bounds the lag.
 
-    It hands the worker one item at a time, so other jobs and other queues get their turns.
-    `work` gets a function that gives the item away, so that it can let go of a large one early.
+    The worker gets one item at a time, so other jobs and other queues get their turns. `work`
+    receives a function that returns the item and keeps no reference, so a large item can be freed
+    early.
     """
 
     def __init__(self, worker: Worker, work: Callable[[Callable[[], Item]], None]) -> None:
@@ -47,9 +49,11 @@ class WorkQueue(Generic[Item]):
 
     @property
     def waiting(self) -> int:
+        """The number of items in the queue, without the one that is being worked on."""
         return len(self._waiting)
 
     def add(self, item: Item, backlog: int) -> None:
+        """Queue an item, dropping the oldest so that at most `backlog` wait."""
         with self._lock:
             while len(self._waiting) >= backlog:
                 self._waiting.popleft()
@@ -60,7 +64,7 @@ class WorkQueue(Generic[Item]):
                 self._worker.start(self._take_one)
 
     def clear(self) -> None:
-        """Drop what waits, and let the item in hand be finished."""
+        """Drop the waiting items, and wait until the current one is finished."""
         with self._lock:
             while self._waiting:
                 self._waiting.pop()

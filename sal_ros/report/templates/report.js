@@ -80,7 +80,7 @@ function showDetails(id, isInFrames) {
   $("details").replaceChildren(views, text);
 }
 
-// The frame is the one nearest to `time`, or else the one in which it is largest.
+// Choose an object, and show its frame nearest to `time`, or else the frame in which it is largest.
 function choose(id, { keepsFrame = false, time = null } = {}) {
   chosen = id;
   const showing = snapshots.filter((snapshot) => areaIn(snapshot, id));

@@ -1,6 +1,6 @@
-// Numbers on a drawing: equally large on every screen, and never one over another.
+// Draws id tags on an SVG, at the same size on every screen and without overlaps.
 const TAG_HEIGHT = 17; // pixels
-const TAG_RINGS = 4; // around its shape, in which a tag looks for room
+const TAG_RINGS = 4; // A tag looks for room in this many rings around its shape.
 
 function svgElement(name, attributes, parent) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);
