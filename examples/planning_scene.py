@@ -45,7 +45,7 @@ class SceneUpdater(Node):
         self.create_subscription(CandidateArray, f"{discovery}/candidates", self._list, latched)
         self.create_subscription(AnnotationArray, f"{discovery}/annotations", self._note, latched)
         self._publisher = self.create_publisher(PlanningScene, "planning_scene", MOVEIT_QUEUE)
-        self._listing, self._held, self._listeners = CandidateArray(), set[int](), 0
+        self._listing, self._held, self._subscriber_count = CandidateArray(), set[int](), 0
         self._in_scene: dict[int, Box3D] = {}
         self._removed: dict[int, int] = {}  # For each id, how many diffs have followed its removal.
         self._sent_at = -math.inf
@@ -58,7 +58,8 @@ class SceneUpdater(Node):
         self._held = {each.id for each in message.annotations if each.is_held}
 
     def _update(self) -> None:
-        known, self._listeners = self._listeners, self._publisher.get_subscription_count()
+        known = self._subscriber_count
+        self._subscriber_count = self._publisher.get_subscription_count()
         boxes = {
             each.id: each.box
             for each in self._listing.candidates
@@ -68,7 +69,7 @@ class SceneUpdater(Node):
             math.dist(numbers(box), numbers(self._in_scene[id])) > NOTICEABLE
             for id, box in boxes.items()
         )
-        is_due = self._listeners > known or time.monotonic() > self._sent_at + REFRESH
+        is_due = self._subscriber_count > known or time.monotonic() > self._sent_at + REFRESH
         if has_changed or is_due:
             self._send(boxes)
 

@@ -17,7 +17,7 @@ from sal_ros.srv import SetLabel
 
 HUES = {"red": 0, "yellow": 27, "green": 65, "cyan": 93, "blue": 112, "purple": 145}  # of 180
 PALEST_COLOR = 60  # saturation, of 255
-PATIENCE = 10.0  # seconds
+SERVICE_TIMEOUT = 10.0  # seconds
 BACKLOG = 100  # A new scene brings many views at once.
 
 
@@ -45,7 +45,7 @@ class Recogniser(Node):
         mask = self._bridge.imgmsg_to_cv2(view.mask, "mono8")
         label = recognise(rgb, mask)
         self.get_logger().info(f"Candidate {view.candidate_id} is {label}.")
-        if self._labels.wait_for_service(timeout_sec=PATIENCE):
+        if self._labels.wait_for_service(timeout_sec=SERVICE_TIMEOUT):
             request = SetLabel.Request(id=view.candidate_id, label=label, score=view.quality)
             self._labels.call_async(request)
 

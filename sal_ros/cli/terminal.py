@@ -32,7 +32,7 @@ def prepare_process() -> None:
     configure_libraries()
     gc.set_threshold(YOUNG_OBJECTS)
     logger = logging.getLogger("sal_ros")
-    logger.handlers, logger.propagate = [_Warner()], False
+    logger.handlers, logger.propagate = [_StderrHandler()], False
 
 
 def say(*parts: object) -> None:
@@ -54,7 +54,7 @@ def _write_line(stream: TextIO, text: str) -> None:
     stream.flush()
 
 
-class _Warner(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         warn(record.getMessage())
 

@@ -26,7 +26,7 @@ class InventoryTally:
         # The true objects that each candidate covers.
         self._covered: dict[int, set[object]] = defaultdict(set)
         # Each candidate's pixel counts, by what the truth shows at those pixels.
-        self._ground: dict[int, Counter[str]] = defaultdict(Counter)
+        self._pixels_by_kind: dict[int, Counter[str]] = defaultdict(Counter)
 
     def add(self, truth: Masks, labels: np.ndarray, ids: np.ndarray) -> None:
         """Count one frame. The HxW `labels` are indices into the candidates' `ids`, 0 first."""
@@ -37,9 +37,9 @@ class InventoryTally:
         kinds = ["on_structure", *("on_people" if n == PERSON else "parts" for n in truth.names)]
         shared, areas = shared_pixels(truth, labels), np.bincount(labels.ravel())
         for id, pixels, area in zip(ids[1:], shared.T[1:], areas[1:], strict=False):
-            self._ground[id]["unlabelled"] += area - pixels.sum()
+            self._pixels_by_kind[id]["unlabelled"] += area - pixels.sum()
             for kind, count in zip(kinds, pixels, strict=True):
-                self._ground[id][kind] += count
+                self._pixels_by_kind[id][kind] += count
 
     def scores(self) -> dict[str, float]:
         """Return recall, precision and F in per cent, and the counts of objects and faults."""
@@ -52,9 +52,9 @@ class InventoryTally:
         rows, columns = linear_sum_assignment(covers * weights, maximize=True)
         right = {ids[row] for row in rows[covers[rows, columns]]}
         faults = Counter(
-            "duplicates" if id in self._covered else max(FAULTS[1:], key=ground.__getitem__)
-            for id, ground in self._ground.items()
-            if id not in right and ground["unlabelled"] < ground.total() / 2
+            "duplicates" if id in self._covered else max(FAULTS[1:], key=by_kind.__getitem__)
+            for id, by_kind in self._pixels_by_kind.items()
+            if id not in right and by_kind["unlabelled"] < by_kind.total() / 2
         )
         recall = 100 * len(right) / max(len(names), 1)
         precision = 100 * len(right) / max(len(right) + faults.total(), 1)

@@ -44,11 +44,11 @@ def score_objects(truth: Masks, labels: np.ndarray) -> ObjectScores:
     )
 
 
-def judge_objects(truth: Masks, labels: np.ndarray) -> list[bool]:
+def objects_are_right(truth: Masks, labels: np.ndarray) -> list[bool]:
     """Return whether each found object matches a true one, leaving out mostly unlabelled ones."""
     flat = labels.ravel()
-    is_judged = np.bincount(flat, truth.known.ravel())[1:] > np.bincount(flat)[1:] / 2
-    return (label_ious(truth, labels).max(axis=0, initial=0) >= RIGHT_IOU)[is_judged].tolist()
+    is_labelled = np.bincount(flat, truth.known.ravel())[1:] > np.bincount(flat)[1:] / 2
+    return (label_ious(truth, labels).max(axis=0, initial=0) >= RIGHT_IOU)[is_labelled].tolist()
 
 
 def _edge(mask: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from sal_ros.errors import InputError
 from sal_ros.evaluation.alignment import AlignmentTally
 from sal_ros.evaluation.identity import IdentityTally
-from sal_ros.evaluation.objects import ObjectScores, judge_objects, score_objects
+from sal_ros.evaluation.objects import ObjectScores, objects_are_right, score_objects
 from sal_ros.evaluation.overlaps import proposal_ious
 from sal_ros.evaluation.recall import RecallCurves
 from sal_ros.evaluation.truth import Boxes, Masks, Truth
@@ -31,7 +31,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
     curves = RecallCurves(run["proposals"]) if run.get("proposals") else None
     alignment = AlignmentTally()
     proposal_lines = read_lines(result / "proposals.jsonl")
-    object_scores, true_counts, found_counts, verdicts = [], [], [], []
+    object_scores, true_counts, found_counts, are_right = [], [], [], []
 
     for line in read_frame_lines(result):
         proposals: list[dict[str, Any]] = next(proposal_lines, {"proposals": []})["proposals"]
@@ -52,7 +52,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
         if isinstance(frame_truth, Masks):
             object_scores.append(score_objects(frame_truth, labels))
             alignment.add(frame_truth, labels)
-            verdicts += judge_objects(frame_truth, labels)
+            are_right += objects_are_right(frame_truth, labels)
         if curves:
             # In stills, equal labels in two frames are not one object.
             names = [
@@ -75,7 +75,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
     }
     if object_scores:
         scores |= dict(zip(ObjectScores._fields, 100 * np.mean(object_scores, axis=0), strict=True))
-        scores["precision"] = 100 * np.mean(verdicts or 0)
+        scores["precision"] = 100 * np.mean(are_right or 0)
     if not run.get("stills"):
         scores |= tally.scores()
     if curves:

@@ -24,7 +24,7 @@ def write_csv(out: Path, inventory: Inventory) -> None:
     with out.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
-        writer.writerows(map(_inert, _row(entry)) for entry in inventory.entries)
+        writer.writerows(map(_escape_formulas, _row(entry)) for entry in inventory.entries)
 
 
 def _row(entry: Entry) -> list[Any]:
@@ -39,5 +39,5 @@ def _row(entry: Entry) -> list[Any]:
     ]
 
 
-def _inert(cell: Any) -> Any:
+def _escape_formulas(cell: Any) -> Any:
     return _BEFORE_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell

@@ -38,7 +38,7 @@ class CameraNode(ManagedNode[Own]):
         return True
 
     @property
-    def patience(self) -> float:
+    def max_queue_time(self) -> float:
         """The seconds for which a frame may stay queued although newer ones have arrived."""
         return 0.0
 

@@ -56,7 +56,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 serve(self, service_class, name, functools.partial(self.worker.call, fill))
 
     @property
-    def patience(self) -> float:
+    def max_queue_time(self) -> float:
         """One detection period: frames that queue during a detection are quickly propagated."""
         return self.parameters.config.detect_period
 
@@ -142,7 +142,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         """Report the cameras' problems, and ignore masks that are sent to the wrong topic."""
         super().check()
         has_masks = any(masks.has_received for masks in self._masks.values())
-        if self.parameters.own.subscribe and not has_masks and self._is_shared_mask_unheard():
+        if self.parameters.own.subscribe and not has_masks and self._is_shared_mask_unread():
             topics = " and ".join(
                 topic for name in self.cameras for topic in self._mask_topics(name)
             )
@@ -192,7 +192,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             True,
         )
         if saved and saved.origin:
-            self.worker.call(self._run.go_on_from, saved)
+            self.worker.call(self._run.continue_from, saved)
             count = len(saved.objects.details)
             self.get_logger().info(f"Going on from {saved.origin.folder}, with {count} candidates.")
         else:
@@ -206,11 +206,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         """
         if camera_name:
             return {self.resolve_topic_name(f"~/{camera_name}/{SHARED_MASK}")}
-        hears_shared = self.get_name() == DEFAULT_NAME or remapped(self, SHARED_MASK)
-        names = [OWN_MASK, SHARED_MASK] if hears_shared else [OWN_MASK]
+        reads_shared = self.get_name() == DEFAULT_NAME or remapped(self, SHARED_MASK)
+        names = [OWN_MASK, SHARED_MASK] if reads_shared else [OWN_MASK]
         return {self.resolve_topic_name(name) for name in names}
 
-    def _is_shared_mask_unheard(self) -> bool:
+    def _is_shared_mask_unread(self) -> bool:
         topic = self.resolve_topic_name(SHARED_MASK)
         return bool(self.count_publishers(topic)) and not self.count_subscribers(topic)
 

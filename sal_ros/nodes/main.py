@@ -50,9 +50,9 @@ class _StopRequest:
         self.signal: signal.Signals | None = None
         self.is_starting = True
         for number in STOP_SIGNALS:
-            signal.signal(number, self._make)
+            signal.signal(number, self._on_signal)
 
-    def _make(self, number: int, _: Any) -> None:
+    def _on_signal(self, number: int, _: Any) -> None:
         self.signal = self.signal or signal.Signals(number)
         # There is nothing to save yet, and Numba's compiler would mangle an exception.
         if self.is_starting:

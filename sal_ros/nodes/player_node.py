@@ -101,7 +101,7 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         failure: InputError | None = InputError("Playing failed, for the reason above.")
         with self.problems.caught():
             try:
-                self._await_audience()
+                self._await_receiver()
                 self._play_frames(source)
                 failure = None
             except InputError as error:
@@ -118,7 +118,7 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         # not yet taken when the publisher goes.
         self.failure, self.is_done = failure, bool(failure or self._consumer)
 
-    def _await_audience(self) -> None:
+    def _await_receiver(self) -> None:
         if self._consumer:
             self._consumer.connect()
             return
@@ -143,9 +143,9 @@ class PlayerNode(ManagedNode[PlayerParameters]):
                 self._consumer.send(reading._replace(restarts=restarts), name)
                 restarts = False
                 if self._played.total == 1:  # The clock starts when the consumer has compiled.
-                    self._consumer.settle()
+                    self._consumer.await_answer()
         if self._consumer:
-            self._consumer.settle()
+            self._consumer.await_answer()
             self._consumer.check_that_frames_were_taken()
 
     def _laps(self, source: Source) -> Iterator[tuple[Reading, str]]:

@@ -57,7 +57,7 @@ class Run:
         self._views = ViewOutput(node, self.id, discovery.candidates, self.views_of)
         self._candidate_outputs = CandidateOutputs(node, self.id, discovery, parameters)
 
-    def go_on_from(self, saved: SavedMap) -> None:
+    def continue_from(self, saved: SavedMap) -> None:
         """Replace the map with one that an earlier run has saved."""
         self.discovery.reset(saved)
         if self._world:
@@ -95,7 +95,7 @@ class Run:
         name = frame.camera_name
         if restarts:
             self._restart(name)
-        self._views.welcome()
+        self._views.serve_new_subscribers()
         result = self.discovery.process(frame, hurry)
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (
@@ -125,7 +125,7 @@ class Run:
 
     def refresh(self, is_last: bool = False) -> None:
         """Publish missed views and changed candidates, and write a checkpoint if one is due."""
-        self._views.welcome()
+        self._views.serve_new_subscribers()
         self._views.catch_up()
         self._candidate_outputs.refresh(self.anchor, is_last)
         if self.archive:

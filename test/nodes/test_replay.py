@@ -175,7 +175,7 @@ def test_the_player_gives_up_on_a_node_that_is_there_but_never_answers(
         if state != State.PRIMARY_STATE_ACTIVE:
             line.connect()
         line.send(Reading(shots[0].frame, None, False), "first")
-        line.settle()
+        line.await_answer()
 
     with ThreadPoolExecutor() as pool:
         outcome = pool.submit(replay)

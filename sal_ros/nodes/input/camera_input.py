@@ -50,7 +50,7 @@ class CameraInput:
         A `queue_size` that holds all frames of the node's `max_queue_time` turns this off, because
         a user who asks for a long queue would rather wait.
         """
-        is_fast = self._frames_in(self._node.patience) > self.parameters.queue_size
+        is_fast = self._frames_in(self._node.max_queue_time) > self.parameters.queue_size
         return is_fast and self._queue.waiting > 0
 
     def open(self, config: Config) -> Feed:
@@ -125,7 +125,7 @@ class CameraInput:
         self._last_stamp = stamp  # Kept here because a reopened feed knows no earlier stamp.
         if self._node.is_wanted:
             room = MOST_WAITING_BYTES // max(capture.image_bytes, 1)
-            backlog = min(self._frames_in(self._node.patience), room)
+            backlog = min(self._frames_in(self._node.max_queue_time), room)
             self._queue.add((self._sequence, capture), max(self.parameters.queue_size, backlog))
 
     def _frames_in(self, seconds: float) -> int:

@@ -24,7 +24,7 @@ from sal_ros.nodes.runtime.optional_messages import TFMessage
 
 TICK_PERIOD = 0.2  # seconds
 # After this many seconds without an image, beyond tf_wait, incomplete frames are delivered.
-LULL = 0.5
+FLUSH_DELAY = 0.5
 SHORTEST_HISTORY = 3  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
 _CANDIDATE_FRAME = re.compile(r"/object_\d+$")
@@ -145,7 +145,7 @@ class Feed:
     def _tick(self) -> None:
         for subscription in self._subscriptions:
             subscription.follow()
-        if time.monotonic() - self._last_image_at > LULL + self._parameters.tf_wait:
+        if time.monotonic() - self._last_image_at > FLUSH_DELAY + self._parameters.tf_wait:
             self._hand_over(final=True)
 
     def _hand_over(self, final: bool = False) -> None:

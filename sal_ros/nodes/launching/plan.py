@@ -107,14 +107,14 @@ def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
     if has_recogniser:
         names.append("recogniser" if names[0] == "discovery" else f"{names[0]}_recogniser")
     full_names = [_full_name(namespace, name) for name in names]
-    filed, warnings = _read_config(given["config"], full_names, ARGUMENTS[kind])
+    from_file, warnings = _read_config(given["config"], full_names, ARGUMENTS[kind])
     if kind == "replay":
-        nodes = _replay(namespace, filed[0], filed[1], chosen)
+        nodes = _replay(namespace, from_file[0], from_file[1], chosen)
     else:
-        values = _over_preset(given["camera"], filed[0] | chosen)
+        values = _over_preset(given["camera"], from_file[0] | chosen)
         nodes = [PlannedNode("sal_ros", f"{kind}_node", names[0], namespace, values)]
     if has_recogniser:
-        nodes.append(_recogniser(nodes[0], names[-1], filed[-1] | chosen, kind == "replay"))
+        nodes.append(_recogniser(nodes[0], names[-1], from_file[-1] | chosen, kind == "replay"))
     if kind != "saliency" and _typed("rviz", given["rviz"], False):
         nodes.append(_rviz(nodes[0], given["rviz_frame"], kind == "replay"))
     return Plan(nodes, warnings, fails_together=kind == "replay")

@@ -13,7 +13,7 @@ from sal_ros.nodes.output.messages import box_message, candidate_message, header
 
 # The seconds for which a change must last. Meanwhile an object that seems gone and one that seems
 # new may turn out to be the same.
-SETTLING = 2.0
+SETTLE_TIME = 2.0
 HISTORY = 1000  # messages that a late subscriber still gets
 
 
@@ -24,35 +24,37 @@ class ChangeOutput:
         qos = QoSProfile(depth=HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.publisher = node.create_publisher(ChangeArray, "~/changes", qos)
         self._run_id = run_id
-        self._told: dict[int, Change] = {}
+        self._published: dict[int, Change] = {}
         # The monotonic time at which each unpublished change was first noticed.
         self._pending: dict[tuple[int, Change], float] = {}
 
     @property
     def is_due(self) -> bool:
         """True if an unpublished change has lasted long enough to be published."""
-        return any(time.monotonic() - since > SETTLING for since in self._pending.values())
+        return any(time.monotonic() - since > SETTLE_TIME for since in self._pending.values())
 
     def update(self, candidates: list[Candidate], anchor: Anchor, is_end: bool = False) -> None:
         """Publish the changes that have settled, or with `is_end` all that remain."""
-        now, pending, news = time.monotonic(), {}, []
-        self._told = {each.id: self._told[each.id] for each in candidates if each.id in self._told}
+        now, pending, changes = time.monotonic(), {}, []
+        self._published = {
+            each.id: self._published[each.id] for each in candidates if each.id in self._published
+        }
         for candidate in candidates:
-            told = self._told.get(candidate.id)
+            published = self._published.get(candidate.id)
             # A candidate that was published as added, and has no change now, has gone again.
-            change = candidate.change or (told and Change.GONE)
+            change = candidate.change or (published and Change.GONE)
             is_silent = change is Change.UNCHANGED or (change is Change.NOT_SEEN and not is_end)
-            if not change or is_silent or change is told:
+            if not change or is_silent or change is published:
                 continue
             since = self._pending.get((candidate.id, change), now)
-            if is_end or now - since > SETTLING:
-                self._told[candidate.id] = change
-                news.append(_message(change, candidate, anchor))
+            if is_end or now - since > SETTLE_TIME:
+                self._published[candidate.id] = change
+                changes.append(_message(change, candidate, anchor))
             else:
                 pending[candidate.id, change] = since
         self._pending = pending
-        if news:
-            message = ChangeArray(header=header_of(anchor), run_id=self._run_id, changes=news)
+        if changes:
+            message = ChangeArray(header=header_of(anchor), run_id=self._run_id, changes=changes)
             self.publisher.publish(message)
 
 

@@ -21,7 +21,7 @@ class Detections:
     def __init__(self, label_of: Callable[[int], Label | None], world_frame: str) -> None:
         self._label_of, self._world_frame = label_of, world_frame
 
-    def flat(self, header: Any, result: Result) -> Any:
+    def message_2d(self, header: Any, result: Result) -> Any:
         """Return a frame's objects as a `Detection2DArray`."""
         detections = []
         for found in result.objects:
@@ -32,7 +32,7 @@ class Detections:
             detections.append(detection)
         return vision_msgs.Detection2DArray(header=header, detections=detections)
 
-    def solid(self, header: Any, result: Result) -> Any:
+    def message_3d(self, header: Any, result: Result) -> Any:
         """Return a `Detection3DArray`, or None if the frame lacks a pose in the world frame."""
         boxes = {found: found.box for found in result.objects if found.box}
         if world := self._world_frame:
@@ -49,11 +49,11 @@ class Detections:
         return vision_msgs.Detection3DArray(header=header, detections=detections)
 
     def _detection(self, message_class: Any, header: Any, found: Proposal, box: Box | None) -> Any:
-        guesses = []
+        hypotheses = []
         for text, score, _ in filter(
             None, [self._label_of(found.id), Label(CLASS_ID, found.score)]
         ):
-            guesses.append(guess := vision_msgs.ObjectHypothesisWithPose())
-            guess.hypothesis.class_id, guess.hypothesis.score = text, score
-            guess.pose.pose = box_message(box).center
-        return message_class(header=header, id=str(found.id), results=guesses)
+            hypotheses.append(entry := vision_msgs.ObjectHypothesisWithPose())
+            entry.hypothesis.class_id, entry.hypothesis.score = text, score
+            entry.pose.pose = box_message(box).center
+        return message_class(header=header, id=str(found.id), results=hypotheses)

@@ -24,7 +24,7 @@ from sal_ros.report.overlay import draw_overlay
 
 BACKLOG, LARGE_BACKLOG = 30, 5  # The queue depths for small messages and for images.
 # The seconds between two updates of the latched topics while they have no subscriber.
-UNHEARD_PERIOD = 1.0
+UNSUBSCRIBED_PERIOD = 1.0
 BUSY_SHARE = 0.1  # The share of the worker's time that publishing a large map may take.
 LARGE_MAP = 300  # candidates
 
@@ -41,8 +41,8 @@ class FrameOutputs:
         ]
         if vision_msgs:
             table += [
-                (vision_msgs.Detection2DArray, "detections_2d", detections.flat),
-                (vision_msgs.Detection3DArray, "detections_3d", detections.solid),
+                (vision_msgs.Detection2DArray, "detections_2d", detections.message_2d),
+                (vision_msgs.Detection3DArray, "detections_3d", detections.message_3d),
             ]
         self._builders = {}
         for kind, name, build in table:
@@ -88,7 +88,7 @@ class CandidateOutputs:
         self.publishers = [*self._builders, self._changes.publisher]
         self._discovery, self._name, self._latched = discovery, name, (annotations, listing)
         self._stale: set[Any] = set()
-        self._listeners = dict.fromkeys(self._builders, 0)
+        self._subscriber_counts = dict.fromkeys(self._builders, 0)
         self._listed_at = self._rest_until = 0.0
         self._frames_stamp = 0
 
@@ -101,7 +101,7 @@ class CandidateOutputs:
         start = time.monotonic()
         if start < self._rest_until and not is_last:
             return
-        due = self._due(anchor, is_last or start - self._listed_at > UNHEARD_PERIOD)
+        due = self._due(anchor, is_last or start - self._listed_at > UNSUBSCRIBED_PERIOD)
         frames = self._frames if anchor.stamp_ns != self._frames_stamp else None
         if not (due or frames or self._changes.is_due):
             return
@@ -127,8 +127,8 @@ class CandidateOutputs:
 
     def _due(self, anchor: Anchor, must_latch: bool) -> list[Any]:
         due = []
-        for publisher, known in self._listeners.items():
-            self._listeners[publisher] = count = publisher.get_subscription_count()
+        for publisher, known in self._subscriber_counts.items():
+            self._subscriber_counts[publisher] = count = publisher.get_subscription_count()
             is_latched = publisher in self._latched
             is_missed = count > known and not is_latched and anchor.frame_id
             if is_missed or ((count or (is_latched and must_latch)) and publisher in self._stale):

@@ -26,23 +26,24 @@ class ViewOutput:
     ) -> None:
         self.publisher = node.create_publisher(ObjectView, "~/views", BACKLOG)
         self._run_id, self._candidates, self._views_of = run_id, candidates, views_of
-        self._lacking: dict[int, Candidate] = {}
-        self._listeners = 0
+        self._to_resend: dict[int, Candidate] = {}
+        self._subscriber_count = 0
 
     def publish(self, views: list[View]) -> None:
         """Publish the views if there is a subscriber."""
-        for view in views if self._listeners else []:
-            self._lacking.pop(view.candidate_id, None)
+        for view in views if self._subscriber_count else []:
+            self._to_resend.pop(view.candidate_id, None)
             self.publisher.publish(view_message(self._run_id, view))
 
-    def welcome(self) -> None:
+    def serve_new_subscribers(self) -> None:
         """Start resending the views of unlabelled candidates if a subscriber has joined.
 
         A candidate whose label is only suggested counts as unlabelled.
         """
-        known, self._listeners = self._listeners, self.publisher.get_subscription_count()
-        if self._listeners > known:
-            self._lacking = {
+        known = self._subscriber_count
+        self._subscriber_count = self.publisher.get_subscription_count()
+        if self._subscriber_count > known:
+            self._to_resend = {
                 each.id: each
                 for each in self._candidates()
                 if not each.label or each.is_label_suggested
@@ -51,15 +52,15 @@ class ViewOutput:
 
     def catch_up(self, count: int = 1) -> None:
         """Resend the best view of up to `count` candidates that a new subscriber has missed."""
-        for _ in range(min(count, len(self._lacking))):
-            if candidate := self._lacking.pop(next(iter(self._lacking)), None):
+        for _ in range(min(count, len(self._to_resend))):
+            if candidate := self._to_resend.pop(next(iter(self._to_resend)), None):
                 self.publish([*self._views_of(candidate)[:1]])
 
     def skip(self, ids: list[int]) -> None:
         """Cancel resending the views of these candidates."""
         for id in ids:
-            self._lacking.pop(id, None)
+            self._to_resend.pop(id, None)
 
     def skip_all(self) -> None:
         """Cancel resending all earlier views."""
-        self._lacking = {}
+        self._to_resend = {}

@@ -14,11 +14,11 @@ from sal_ros.io.source import Reading, Skipped
 from sal_ros.nodes.replay.frame_requests import printable, request_of
 
 POLL_PERIOD = 0.005  # seconds
-GREETING_PERIOD = 0.25  # seconds
+STATE_POLL_PERIOD = 0.25  # seconds
 START_TIME = 60.0  # seconds for the node to appear
 # The seconds for the node to become active or to answer. A small board compiles slowly.
 ANSWER_TIME = 900.0
-PARTING_TIME = 2.0  # seconds for the node to receive an end request that it does not confirm
+END_TIME = 2.0  # seconds for the node to receive an end request that it does not confirm
 
 
 class Consumer:
@@ -69,15 +69,15 @@ class Consumer:
             if not self._is_there() or time.monotonic() > deadline:
                 raise self._give_up("become active")
             answers.append(self._state.call_async(GetState.Request()))
-            self._wait(lambda: _says_active(answers[-1]), GREETING_PERIOD)
+            self._wait(lambda: _says_active(answers[-1]), STATE_POLL_PERIOD)
 
     def send(self, reading: Reading, name: str) -> None:
         """Wait until the previous frame is answered, then send this one without waiting."""
         request = request_of(reading, name)
-        self.settle()
+        self.await_answer()
         self._pending, self._sent_at = (name, self._process.call_async(request)), time.monotonic()
 
-    def settle(self) -> None:
+    def await_answer(self) -> None:
         """Wait for the last frame's answer, and report the frame as skipped if it was refused.
 
         Raises InputError if the node has gone or does not answer in time.
@@ -104,10 +104,10 @@ class Consumer:
         if not self._is_there():
             return
         answer = self._end.call_async(_end_request(input, skipped, losses))
-        parting = time.monotonic() + PARTING_TIME
+        deadline = time.monotonic() + END_TIME
         if not self._is_silent:
             self._wait(lambda: answer.done() or not self._is_there(), ANSWER_TIME)
-        while not answer.done() and self._is_there() and time.monotonic() < parting:
+        while not answer.done() and self._is_there() and time.monotonic() < deadline:
             time.sleep(POLL_PERIOD)
 
     def abandon(self, input: str, reason: str) -> None:

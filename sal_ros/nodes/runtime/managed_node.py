@@ -155,8 +155,8 @@ class ManagedNode(LifecycleNode, Generic[Own]):
         if self.is_active:
             self.check()
         name, parts = self.get_fully_qualified_name(), self.parts()
-        if ailing := [part for part, (problems, _) in parts.items() if problems.current()]:
-            self.problems.warn(f"There is trouble with {' and '.join(ailing)}; see its own status.")
+        if faulty := [part for part, (problems, _) in parts.items() if problems.current()]:
+            self.problems.warn(f"There is trouble with {' and '.join(faulty)}; see its own status.")
         reports = {name: (self.problems, self.figures())}
         reports |= {f"{name}: {part}": report for part, report in parts.items()}
         message = DiagnosticArray(
