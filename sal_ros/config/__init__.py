@@ -1,4 +1,4 @@
-"""Every setting, defined once. The CLI, ROS parameters and the docs derive from these classes."""
+"""Defines every setting once. The command line, ROS parameters and docs derive from these."""
 
 from sal_ros.config.discovery import (
     Config,

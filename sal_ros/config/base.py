@@ -1,4 +1,4 @@
-"""How a setting is declared, checked and changed."""
+"""Declares, validates and updates settings."""
 
 import dataclasses
 import numbers
@@ -14,7 +14,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 class Setting(NamedTuple):
-    """A setting under its dotted name, with the value that it has in one `Config`."""
+    """One setting, with its dotted name, its current value and its documentation."""
 
     name: str
     value: Any
@@ -26,11 +26,12 @@ class Setting(NamedTuple):
 def setting(
     default: Any, help: str, limits: tuple[float, float] | None = None, unit: str = ""
 ) -> Any:
+    """Declare a dataclass field as a setting, with its help text, inclusive limits and unit."""
     return field(default=default, metadata={"help": help, "unit": unit, "limits": limits})
 
 
 def _plain(value: Any) -> Any:
-    """A path or a NumPy scalar as Python's own type."""
+    """Convert a path or a NumPy scalar to the built-in Python type."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.item() if getattr(value, "shape", None) == () else value
@@ -38,7 +39,7 @@ def _plain(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """A group of settings that checks itself."""
+    """An immutable group of settings, whose types and ranges are checked when it is created."""
 
     _prefix = ""
 
@@ -61,6 +62,7 @@ class Settings:
         return value
 
     def settings(self) -> Iterator[Setting]:
+        """Yield every setting of this group and of its nested groups."""
         for entry in dataclasses.fields(self):
             value = getattr(self, entry.name)
             if isinstance(value, Settings):
@@ -69,10 +71,11 @@ class Settings:
                 yield Setting(self._prefix + entry.name, value, **entry.metadata)
 
     def by_name(self) -> dict[str, Any]:
+        """Return the values of all settings by their dotted names."""
         return {each.name: each.value for each in self.settings()}
 
     def updated(self: Group, values: Mapping[str, Any]) -> Group:
-        """A copy with some settings, given by their dotted names, changed."""
+        """Return a copy in which the settings with these dotted names have new values."""
         known = self.by_name()
         for name in values:
             if name not in known:

@@ -1,4 +1,4 @@
-"""The box in the world outside which nothing is reported."""
+"""Defines the workspace: the box in the world outside which nothing is reported."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ _ANYWHERE = (-FARTHEST, FARTHEST)
 
 @dataclass(frozen=True)
 class Workspace(Settings):
+    """An axis-aligned box in the world frame, in metres. Objects outside it are not reported."""
+
     _prefix = "workspace."
 
     min_x: float = setting(-FARTHEST, "The workspace's lowest x in world_frame", _ANYWHERE, "m")
@@ -31,9 +33,11 @@ class Workspace(Settings):
 
     @property
     def is_bounded(self) -> bool:
+        """True if any limit differs from its default."""
         return any(span != _ANYWHERE for span in self.spans)
 
     def contains(self, point: Iterable[float]) -> bool:
+        """Return whether a point (x, y, z) lies inside the workspace or on its boundary."""
         return all(low <= x <= high for x, (low, high) in zip(point, self.spans, strict=True))
 
     def joined(self, other: "Workspace") -> "Workspace":

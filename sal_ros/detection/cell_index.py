@@ -1,4 +1,4 @@
-"""From a set of patches back to its cells and its 3D points."""
+"""Looks up the grid cells and 3D points of a set of patches."""
 
 from typing import NamedTuple
 
@@ -7,17 +7,20 @@ import numpy as np
 from sal_ros.geometry.grid import Grid
 from sal_ros.runtime.kernel import kernel
 
-MOST_CELLS = 600  # a larger region is thinned evenly
+MOST_CELLS = 600  # A larger region is subsampled evenly.
 MARGIN = 3  # cells around a window, for edges that move at full resolution
-DEPTH_REACH = 0.8  # of the region's diagonal; points farther from its median depth are outliers
+DEPTH_REACH = 0.8  # times the region's diagonal; points farther from its median depth are outliers
 
 
 class RegionSample(NamedTuple):
+    """A region's size and window on the grid, with an even sample of its cells and points."""
+
     area: int  # cells
-    window: tuple[int, int, int, int]  # top, left, bottom, right of cells, the last two exclusive
-    cells: np.ndarray  # Nx2 (x, y), spread evenly over it
-    points: np.ndarray  # Mx3 in the camera's frame: those of `cells` with trustworthy depth
-    colors: np.ndarray  # Mx3 RGB
+    # Top, left, bottom, right in cells; bottom and right are exclusive.
+    window: tuple[int, int, int, int]
+    cells: np.ndarray  # Nx2 (x, y), spread evenly over the region
+    points: np.ndarray  # Mx3 metres in the camera's frame, for the `cells` with reliable depth
+    colors: np.ndarray  # Mx3 RGB colours of `points`
 
 
 class CellIndex:
@@ -29,7 +32,7 @@ class CellIndex:
         self._cells, self._bounds = _index(patches, self._starts)
 
     def sample(self, patches: np.ndarray) -> RegionSample:
-        """`patches` is a mask."""
+        """Sample the region that a boolean mask over the patches selects."""
         grid, shape = self.grid, self.patches.shape
         area, window, cells = _cells(patches, self._starts, self._cells, self._bounds, *shape)
         points, colors = _points(cells, grid.measured, grid.points, grid.color)
@@ -38,7 +41,7 @@ class CellIndex:
 
 @kernel
 def _index(patches: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All cells (x, y) in the order of their patches, and each patch's left and right column."""
+    """Return all cells (x, y) sorted by patch, and each patch's first and last column."""
     cells = np.empty((patches.size, 2), np.int32)
     bounds = np.empty((len(starts) - 1, 2), np.int32)
     bounds[:, 0], bounds[:, 1] = patches.shape[1], 0
@@ -61,6 +64,7 @@ def _cells(
     height: int,
     width: int,
 ) -> tuple[int, tuple[int, int, int, int], np.ndarray]:
+    """Return the `area`, `window` and `cells` of a `RegionSample` for a mask over the patches."""
     patches = np.flatnonzero(members)
     area, top, left, bottom, right = 0, height, width, 0, 0
     for patch in patches:
@@ -86,7 +90,7 @@ def _cells(
 def _points(
     cells: np.ndarray, measured: np.ndarray, all_points: np.ndarray, all_colors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Leaves out the background's depth, which a mask's edge tends to catch."""
+    """Return the Mx3 points and colours of Nx2 cells, without the background at a mask's edge."""
     points, colors = np.empty((len(cells), 3)), np.empty((len(cells), 3), np.uint8)
     count = 0
     left, right, top, bottom = np.inf, -np.inf, np.inf, -np.inf

@@ -1,4 +1,4 @@
-"""What moves as one in somebody's hand is one object, however unlike its parts look."""
+"""Joins the parts of a hand-held object that move together, however different they look."""
 
 import dataclasses
 from itertools import combinations
@@ -14,19 +14,25 @@ from sal_ros.geometry.optical_flow import Flow
 
 
 class FateRules(NamedTuple):
-    surroundings: float = 2.0  # times an object's radius, where the background's motion is taken
-    least_motion: float = 2.0  # cells since the last detection
-    most_difference: float = 0.5  # of the larger of two motions
-    least_contact: float = (
-        0.1  # as in `Detection`, of either; without it, parallax may be the cause
-    )
+    """Thresholds for joining objects that move together."""
+
+    surroundings: float = 2.0  # the distance at which the background is sampled, in object radii
+    # Cells by which an object must have moved since the last detected frame.
+    least_motion: float = 2.0
+    # The difference in flow that is allowed, over the larger object's speed.
+    most_difference: float = 0.5
+    # A person must touch this share of one object's outline, or the motion may be just parallax.
+    least_contact: float = 0.1
 
 
 FATE = FateRules()
 
 
 def own_motions(members: np.ndarray, index: CellIndex, flow: Flow) -> np.ndarray:
-    """Nx2 cells, against each set's surroundings. Medians, as a hand smears its flow about."""
+    """Return the motion of each of N sets of patches against its surroundings, as Nx2 cells.
+
+    Medians are used because a hand's flow spills over onto what is next to it.
+    """
     if not len(members):
         return np.empty((0, 2))
     size, cells = np.array(flow.own_motion.shape[1::-1]), (index.sample(m).cells for m in members)
@@ -41,12 +47,13 @@ def own_motions(members: np.ndarray, index: CellIndex, flow: Flow) -> np.ndarray
 
 
 def with_own_motions(detections: list[Detection], motions: np.ndarray) -> list[Detection]:
+    """Return the detections with `own_motion` set to the lengths of their Nx2 motions."""
     pairs = zip(detections, np.linalg.norm(motions, axis=1).tolist(), strict=True)
     return [dataclasses.replace(each, own_motion=motion) for each, motion in pairs]
 
 
 def joined(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> Selection:
-    """Of two touching objects that move alike, the larger takes in the other."""
+    """Merge adjacent objects that move alike while a person touches one. The larger one stays."""
     is_touched = selection.ranking.measures["outer_person"][selection.chosen] > FATE.least_contact
     if not is_touched.any():
         return selection

@@ -1,4 +1,4 @@
-"""From a frame's chosen sets of patches to detections."""
+"""Turns a frame's selected sets of patches into detections."""
 
 from typing import NamedTuple
 
@@ -14,15 +14,16 @@ from sal_ros.runtime.threads import Task
 
 
 class ClarityRules(NamedTuple):
-    """How fit a detection is for a recogniser: a product of factors from 0 to 1."""
+    """Parameters of clarity: how well a view suits a recogniser, as a product of factors."""
 
-    ample_share: float = 0.05  # of the image; more area than this adds nothing
+    ample_share: float = 0.05  # the share of the image above which more area adds no clarity
     area_power: float = 0.3  # low, since a small whole view beats a large partial one
-    truncation_decay: float = 1.5  # per unit of `shape.SHAPE`'s `cut_off`
-    occlusion_power: int = 2  # of the share of its outline that has nothing in front of it
+    truncation_decay: float = 1.5  # exponential decay per unit of `cut_off` in `shape.SHAPE`
+    occlusion_power: int = 2  # the exponent of the unoccluded share of the outline
     sharpness_power: float = 0.5
     truncated: float = 0.2  # the `cut_off` from which an object counts as leaving the image
-    occluded: float = 0.15  # the share of its outline with something in front, likewise
+    # The share of the outline with something in front, for an occluded object.
+    occluded: float = 0.15
 
 
 CLARITY = ClarityRules()
@@ -31,9 +32,10 @@ CLARITY = ClarityRules()
 def describe_objects(
     selection: Selection, qualities: np.ndarray, index: CellIndex, pixels: Task[np.ndarray]
 ) -> list[Detection]:
-    """`qualities` holds the whole ranking's, from before predictions had a say.
+    """Return a `Detection` for each selected object.
 
-    `pixels` gives `selection.cells` at the input's resolution.
+    `qualities` has a value for each proposal of the ranking, before the boost from predicted masks.
+    The task `pixels` returns `selection.cells` at the input's resolution.
     """
     grid = index.grid
     measures = selection.ranking.measures[selection.chosen]
@@ -68,7 +70,7 @@ def describe_objects(
 
 
 def _clarities(measures: np.ndarray, cell_count: int) -> np.ndarray:
-    """But for sharpness."""
+    """Return each view's quality from its size, truncation and occlusion."""
     size = np.minimum(measures["area"] / (CLARITY.ample_share * cell_count), 1)
     in_image = np.exp(-CLARITY.truncation_decay * measures["cut_off"])
     unoccluded = (1 - measures["outer_behind"]) ** CLARITY.occlusion_power
@@ -78,7 +80,7 @@ def _clarities(measures: np.ndarray, cell_count: int) -> np.ndarray:
 def _mask_of(number: int, labels: np.ndarray, region: RegionSample, stride: int) -> Mask:
     top, left, bottom, right = region.window
     x, y = left * stride, top * stride
-    # One cell more, for the pixels that are left over at the image's rim.
+    # The window takes one more cell, for the pixels that are left over at the image border.
     return Mask.cropped(labels[y : (bottom + 1) * stride, x : (right + 1) * stride] == number, x, y)
 
 
@@ -86,7 +88,7 @@ def _mask_of(number: int, labels: np.ndarray, region: RegionSample, stride: int)
 def _appearance(
     cells: np.ndarray, lab: np.ndarray
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
-    """The samples, sharpness, histogram and thumbnail of Nx2 cells, in one call."""
+    """Return the samples, sharpness, histogram and thumbnail of Nx2 cells (x, y)."""
     samples = np.empty((SAMPLES, 2), np.int32)
     for sample in range(SAMPLES):
         for axis in range(2):

@@ -40,23 +40,23 @@ from sal_ros.runtime.threads import Task, Tasks
 
 
 class Cues(NamedTuple):
-    """What is known of a frame beyond its own images."""
+    """Optional information about a frame that does not come from its own images."""
 
-    quarter_turns: int = 0  # anticlockwise, that would set the frame upright
-    flow: Flow | None = None  # from the last detected frame
-    prediction: NetworkPrediction | None = None
+    quarter_turns: int = 0  # anticlockwise quarter turns that would set the frame upright
+    flow: Flow | None = None  # the optical flow from the last detected frame
+    prediction: NetworkPrediction | None = None  # the pretrained networks' prediction
 
 
 NO_CUES = Cues()
 
 
 class Analysis(NamedTuple):
-    """A frame between `Detector.analyze` and `Detector.detect`. Other stages only pass it on."""
+    """The intermediate results that `Detector.analyze` hands to `Detector.detect`."""
 
     frame: Frame
     cues: Cues
     segmentation: Segmentation
-    saliency: np.ndarray  # on the grid
+    saliency: np.ndarray  # the fused saliency map on the grid, from 0 to 1
     people: People
     blobs: Task[np.ndarray]
     cell_index: Task[CellIndex]
@@ -82,7 +82,7 @@ class Detector:
         network = tasks.start(self._run_network, grid, config.proposals, cues, may_have_depth)
         contrast = tasks.start(find_contrast, grid.color, config.saliency)
         patches = find_patches(grid)
-        if cues.prediction and not may_have_depth:  # With depth our own outlines are the better.
+        if cues.prediction and not may_have_depth:  # With depth, the patches have better outlines.
             patches = with_whole_patches(patches, cues.prediction.labels * ~grid.ignored)
         graph = patch_graph(grid, patches, tasks)
         ranks = tasks.start(rank_patches, graph, patches)

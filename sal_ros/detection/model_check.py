@@ -1,4 +1,4 @@
-"""Checking a folder of fitted models before any frame needs them."""
+"""Checks a folder of fitted models before any frame needs them."""
 
 from sal_ros.config import ProposalsConfig
 from sal_ros.detection.proposals.border_features import BORDER_FEATURES
@@ -11,7 +11,10 @@ from sal_ros.networks.unet import load_network
 
 
 def check_models(config: ProposalsConfig) -> None:
-    """Both sets are needed, since any frame may come with too little depth."""
+    """Load the models that the settings need, and raise `InputError` if one is unusable.
+
+    The models for colour alone are always checked too, since any frame may have too little depth.
+    """
     features = {}
     if config.merge_tree:
         features = dict.fromkeys(BORDER_MODELS, BORDER_FEATURES) | {BRIDGE_MODEL: BRIDGE_FEATURES}

@@ -1,4 +1,4 @@
-"""What the networks' verdict on a keyframe makes of this frame's proposals."""
+"""Rescores a frame's proposals with the pretrained networks' prediction."""
 
 import dataclasses
 from typing import NamedTuple
@@ -11,41 +11,50 @@ from sal_ros.detection.ranking.scoring import Ranking
 
 
 class SupportRules(NamedTuple):
-    # From the quality of the networks' mask to the chance that it is one whole object.
+    """Parameters that say how strongly a predicted mask supports a proposal."""
+
+    # `qualities` and `chances` map a predicted mask's quality to the probability that it is one
+    # whole object, by linear interpolation.
     qualities: tuple[float, ...] = (0.2, 0.35, 0.5, 0.65)
     chances: tuple[float, ...] = (0.25, 0.55, 0.85, 0.97)
-    iou_ramp: tuple[float, float] = (0.3, 0.65)  # with such a mask, from no support to all
-    least_known: float = 0.6  # of a proposal's cells, for the verdict to apply
+    # IoUs with a predicted mask for no and full support.
+    iou_ramp: tuple[float, float] = (0.3, 0.65)
+    least_known: float = 0.6  # the share of a proposal's cells that the prediction must cover
 
 
 class WeightRules(NamedTuple):
-    """Pairs are without depth and with it, when our own proposals are far better."""
+    """Weights of the prediction, as pairs: without depth, and with depth.
 
-    gain: tuple[float, float] = (1.0, 0.4)  # of what its quality lacks, for full support
-    unsupported: tuple[float, float] = (0.9, 1.0)  # times its quality, if it is on some object
-    on_room: tuple[float, float] = (0.3, 1.0)  # likewise, if not
+    The prediction counts for less with depth, because the detector's own proposals are far better.
+    """
+
+    gain: tuple[float, float] = (1.0, 0.4)  # the share of 1 - quality that full support adds
+    unsupported: tuple[float, float] = (0.9, 1.0)  # the factor on quality where objectness is high
+    on_room: tuple[float, float] = (0.3, 1.0)  # the factor on quality where objectness is low
 
 
 SUPPORT, WEIGHTS = SupportRules(), WeightRules()
 
 
 def with_whole_patches(patches: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    """Each of the labelled `objects` becomes one patch, and the other patches give way."""
+    """Return patch labels in which each labelled object is one patch, cut out of the others."""
     joined = np.where(objects > 0, objects + patches.max().astype(np.int32), patches)
     numbers = np.cumsum(np.bincount(joined.ravel()) > 0, dtype=np.int32) - 1
     return numbers.take(joined)
 
 
 class Support(NamedTuple):
-    """A row for each proposal."""
+    """The support that the pretrained networks give to proposals, with one entry for each."""
 
-    chances: np.ndarray  # that it is one whole object; NaN where the verdict says nothing
-    objectness: np.ndarray  # its mean
-    person: np.ndarray
-    embeddings: list[np.ndarray | None]
+    chances: np.ndarray  # the probability of being one whole object; NaN without a prediction
+    objectness: np.ndarray  # the mean predicted objectness
+    person: np.ndarray  # the share that is predicted to be a person
+    embeddings: list[np.ndarray | None]  # the embedding of the best-fitting predicted mask
 
 
 class PatchPrediction:
+    """The pretrained networks' prediction, summed over the patches of one frame."""
+
     def __init__(
         self, prediction: NetworkPrediction, patches: np.ndarray, areas: np.ndarray
     ) -> None:
@@ -61,15 +70,17 @@ class PatchPrediction:
         self._shared = pairs.reshape(-1, count)[:, 1:].astype(np.float32)  # patches x objects
 
     def with_own_objects(self, propagated: np.ndarray, has_depth: bool) -> np.ndarray:
-        """The networks' objects, as sets of patches, beside those of the last frame.
+        """Append the predicted objects to the propagated ones, as an objects x patches mask.
 
-        Without depth they replace those that hold them, which would only gather more and more rim.
+        Without depth, a propagated object that overlaps a predicted one is dropped. It would
+        otherwise collect more background at its edge in every frame.
         """
         own = self._areas / 2 < self._shared.T
         is_replaced = (propagated & own.any(axis=0)).any(axis=1) & (not has_depth)
         return np.vstack([propagated[~is_replaced], own])
 
     def support(self, members: np.ndarray) -> Support:
+        """Return the support for each proposal of a proposals x patches mask."""
         sets = members.astype(np.float32)
         areas, shared = sets @ self._areas, sets @ self._shared
         ious = shared / (areas[:, None] + self._shared.sum(axis=0) - shared)
@@ -85,6 +96,7 @@ class PatchPrediction:
 
 
 def supported(ranking: Ranking, support: Support, has_depth: bool) -> Ranking:
+    """Return the ranking with its qualities raised by support, and lowered on room and people."""
     gain, unsupported, on_room = (pair[has_depth] for pair in WEIGHTS)
     own = ranking.qualities * np.interp(support.objectness, (0.2, 0.7), (on_room, unsupported))
     judged = own + gain * support.chances * (1 - own)
@@ -93,6 +105,7 @@ def supported(ranking: Ranking, support: Support, has_depth: bool) -> Ranking:
 
 
 def with_support(detections: list[Detection], support: Support) -> list[Detection]:
+    """Return the detections with the networks' score, person share and embedding, where known."""
     return [
         each
         if np.isnan(chance)

@@ -1,4 +1,4 @@
-"""Manifold ranking (Yang et al. 2013) on the patch graph: what is unlike the image's rim."""
+"""Finds patches that differ from the image border, by manifold ranking (Yang et al. 2013)."""
 
 import numpy as np
 
@@ -7,13 +7,13 @@ from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.maps import normalized
 
 ALPHA = 0.99  # how far a query's rank spreads
-SHARPNESS = 10.0  # of the fall in an edge's weight with the colour distance
+SHARPNESS = 10.0  # how fast an edge's weight falls with the colour distance
 WEAKEST_LINK = 1e-3  # keeps the system well conditioned
-TOLERANCE = 1e-2  # of the solver's relative residual
+TOLERANCE = 1e-2  # the relative residual at which the solver stops
 
 
 def rank_patches(graph: Graph, patches: np.ndarray) -> np.ndarray:
-    """Each patch's saliency, from 0 to 1."""
+    """Return each patch's saliency, from 0 to 1."""
     weights, sides = _link_weights(graph), _rim_queries(patches, len(graph.regions))
     background = rank(graph.ends, weights, sides, TOLERANCE)
     unlike_rim = np.prod([1 - normalized(ranks) for ranks in background.T], axis=0)
@@ -24,6 +24,7 @@ def rank_patches(graph: Graph, patches: np.ndarray) -> np.ndarray:
 
 @kernel
 def _link_weights(graph: Graph) -> np.ndarray:
+    """Return a weight for each of the graph's E borders, which is high between similar colours."""
     weights, farthest = np.empty(len(graph.ends)), 1.0
     for edge in range(len(weights)):
         a, b = graph.regions[graph.ends[edge, 0]], graph.regions[graph.ends[edge, 1]]
@@ -34,14 +35,14 @@ def _link_weights(graph: Graph) -> np.ndarray:
         farthest = max(farthest, weights[edge])
     for edge in range(len(weights)):
         similarity = np.exp(-SHARPNESS * weights[edge] / farthest) + WEAKEST_LINK
-        # Patches differ in size as superpixels don't, so long borders count for more.
+        # Unlike superpixels, patches differ in size, so long borders count for more.
         weights[edge] = similarity * np.sqrt(graph.borders[edge].length)
     return weights
 
 
 @kernel
 def _rim_queries(patches: np.ndarray, count: int) -> np.ndarray:
-    """Patches x 4: the root of each one's length along the top, bottom, left and right rim."""
+    """Return patches x 4 roots of the lengths along the top, bottom, left and right image edge."""
     lengths = np.zeros((count, 4))
     for x in range(patches.shape[1]):
         lengths[patches[0, x], 0] += 1
@@ -54,7 +55,7 @@ def _rim_queries(patches: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def _degrees(ends: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Each node's total weight; 1 for one without links."""
+    """Return the sum of each node's edge weights, or 1 for a node without edges."""
     degrees = np.zeros(count)
     for edge, weight in enumerate(weights):
         degrees[ends[edge, 0]] += weight

@@ -1,4 +1,4 @@
-"""Proposals that are kept as sets of patches, and get pixels and a box only when asked for."""
+"""Keeps proposals as sets of patches, and computes their masks and boxes on demand."""
 
 import functools
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from sal_ros.preprocessing.outline_tracing import cell_outlines, extents_of, tra
 
 @dataclass(frozen=True, eq=False)
 class PatchSets:
-    """The detector's implementation of `OtherProposals`."""
+    """Implements `OtherProposals` with sets of patches."""
 
     members: np.ndarray  # proposals x patches mask
     frame: Frame
@@ -29,8 +29,11 @@ class PatchSets:
         return [_PatchSet(each, self.frame, self.index, supports) for each in self.members]
 
     def warped(self, flow: Flow, frame: Frame, grid: Grid) -> list[Callable[[], Mask] | None]:
-        """Return a function for each one's mask in a later frame, or None if it is out of view."""
-        count = self.members.shape[1]  # One more patch holds all that is new.
+        """Return for each proposal a function that gives its mask in a later frame.
+
+        A proposal that the flow takes out of view gets None.
+        """
+        count = self.members.shape[1]  # An extra patch takes the cells that are new in view.
         patches = flow.warp(self.index.patches, count)
         patches[grid.ignored] = count
         top, bottom, *_ = extents = extents_of(patches, count)[:, :count]

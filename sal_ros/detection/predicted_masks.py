@@ -1,4 +1,4 @@
-"""What predicted masks add to a frame: proposals of their own, and support for those they fit."""
+"""Uses the tracker's predicted masks as proposals, and boosts the proposals that fit them."""
 
 from typing import NamedTuple
 
@@ -11,20 +11,19 @@ from sal_ros.runtime.kernel import kernel
 
 
 class BoostRules(NamedTuple):
-    """Hysteresis, which settles the flicker between an object and its parts."""
+    """Parameters of the boost, which stops the flicker between an object and its parts."""
 
-    share: float = 0.8  # of what a proposal's quality lacks, which a sure candidate makes up
-    iou_ramp: tuple[float, float] = (0.45, 0.8)  # from no boost to the full one
-    most_gain: float = (
-        2.0  # times its own quality, so that history cannot make an object of nothing
-    )
+    share: float = 0.8  # the share of 1 - quality that a candidate with a score of 1 adds
+    iou_ramp: tuple[float, float] = (0.45, 0.8)  # the IoUs for no boost and for the full boost
+    # The gain is at most this times the quality, so that history alone cannot make an object.
+    most_gain: float = 2.0
 
 
 BOOST = BoostRules()
 
 
 def propagated_proposals(predicted: PredictedMasks, segmentation: Segmentation) -> np.ndarray:
-    """The last frame's objects as an objects x patches mask, in case this one would miss them."""
+    """Return the last frame's objects as an objects x patches mask, to serve as proposals."""
     areas = segmentation.graph.regions["area"]
     if predicted.propagated is None:
         return np.empty((0, len(areas)), bool)
@@ -42,6 +41,7 @@ def boosted(ranking: Ranking, predicted: PredictedMasks, patches: np.ndarray) ->
 
 @kernel
 def _covered_cells(objects: np.ndarray, patches: np.ndarray, patch_count: int) -> np.ndarray:
+    """Count the cells that each label of `objects` shares with each patch, as labels x patches."""
     counts = np.zeros((objects.max() + 1, patch_count), np.int32)
     for y in range(patches.shape[0]):
         for x in range(patches.shape[1]):

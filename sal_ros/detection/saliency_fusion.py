@@ -1,4 +1,4 @@
-"""The whole saliency stage: contrast and graph saliency, fused, and the blobs that they hold."""
+"""Fuses contrast saliency with graph saliency, and finds the salient blobs."""
 
 import dataclasses
 from typing import NamedTuple
@@ -20,12 +20,12 @@ CELLS_PER_PIXEL = 0.5  # The sigmas are set for 640x480, and the grid is about h
 class Contrast(NamedTuple):
     """Saliency from the colour image alone."""
 
-    map: np.ndarray  # on the grid, from 0 to 1
-    octaves: list[np.ndarray]
+    map: np.ndarray  # the saliency on the grid, from 0 to 1
+    octaves: list[np.ndarray]  # VOCUS2's contrast for each octave, the finest first
 
 
 def find_contrast(rgb: np.ndarray, config: SaliencyConfig) -> Contrast:
-    """`rgb` is the grid's."""
+    """Compute the saliency of the grid's RGB image with the configured method."""
     center, surround = (CELLS_PER_PIXEL * s for s in (config.center_sigma, config.surround_sigma))
     octaves = octave_contrasts(rgb, center, surround)
     method = find_method(config.method)
@@ -38,7 +38,10 @@ def find_contrast(rgb: np.ndarray, config: SaliencyConfig) -> Contrast:
 def fuse_saliency(
     contrast: Contrast, ranks: np.ndarray, segmentation: Segmentation
 ) -> tuple[np.ndarray, Segmentation]:
-    """Contrast plus the patches' ranks on the grid, from 0 to 1; and the patches with both."""
+    """Return contrast plus the patches' ranks as a map from 0 to 1, and the segmentation.
+
+    The regions of the returned segmentation hold the sums of both kinds of saliency.
+    """
     patches, graph = segmentation.patches, segmentation.graph
     fused, totals = _add_ranks(contrast.map.ravel(), ranks, patches.ravel())
     graph = graph.with_sums(contrast_saliency=totals, graph_saliency=ranks * graph.regions["area"])
@@ -48,7 +51,7 @@ def fuse_saliency(
 def find_blobs(
     saliency: np.ndarray, contrast: Contrast, segmentation: Segmentation, config: ProposalsConfig
 ) -> np.ndarray:
-    """Blobs of the fused map and of each fine octave, as the covered share of each patch."""
+    """Grow blobs in the fused map and the fine octaves. Return blobs x patches covered shares."""
     maps = contrast.octaves[: config.blob_octaves]
     if config.fused_blobs:
         # Shrinking and blurring turns the patches' plateaus into hills with one maximum each.
@@ -64,7 +67,7 @@ def find_blobs(
 def _add_ranks(
     contrast: np.ndarray, ranks: np.ndarray, patches: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's contrast plus its patch's rank, and each patch's total contrast."""
+    """Return each cell's contrast plus its patch's rank, and each patch's total contrast."""
     fused, totals = np.empty_like(contrast), np.zeros(len(ranks))
     for cell in range(len(patches)):
         patch = np.uint32(patches[cell])

@@ -1,4 +1,4 @@
-"""Choosing among overlapping proposals."""
+"""Selects a frame's objects from its overlapping proposals."""
 
 from typing import NamedTuple
 
@@ -11,19 +11,20 @@ from sal_ros.runtime.kernel import kernel
 
 MAX_TAKEN = 0.2  # the share of an object that better ones may have claimed already
 DUPLICATE_IOU = 0.6
-SURVEY_SCORE = 0.05  # low, because the models doubt whatever is larger than the things they know
+SURVEY_SCORE = 0.05  # low, because the models give low scores to unusually large objects
 
 
 class Selection(NamedTuple):
     """A frame's objects before they have ids, best first."""
 
     ranking: Ranking
-    chosen: np.ndarray  # their rows in the ranking
+    chosen: np.ndarray  # each object's row in the ranking
     members: np.ndarray  # objects x patches mask, with no patch in two
     cells: np.ndarray  # each cell's object, counted from 1; 0 for none
 
 
 def select_objects(ranking: Ranking, segmentation: Segmentation, min_score: float) -> Selection:
+    """Select the best proposals that reach `min_score` and hardly overlap each other."""
     areas = segmentation.graph.regions["area"].astype(np.int32)
     priorities = np.where(ranking.scores >= min_score, ranking.priorities, -1)
     chosen, owners = choose_objects(ranking.members, priorities, areas, 0.0)
@@ -33,9 +34,9 @@ def select_objects(ranking: Ranking, segmentation: Segmentation, min_score: floa
 
 
 def reported(selection: Selection, areas: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the members of the best proposals that are no objects, and `ratings` for all.
+    """Return the best proposals that are not objects, as a mask over patches, and all ratings.
 
-    The ratings are Nx3 score, saliency and convexity: of the objects first, then of those others.
+    The ratings are Nx3 score, saliency and convexity, for the objects and then for the others.
     """
     members, measures, *_ = ranking = selection.ranking
     rows = choose_proposals(members, ranking.scores, areas.astype(np.int32), selection.chosen, most)
@@ -45,7 +46,7 @@ def reported(selection: Selection, areas: np.ndarray, most: int) -> tuple[np.nda
 
 
 def survey_scene(unlimited: Ranking, patch_shapes: np.ndarray) -> dict[str, Sample]:
-    """`unlimited` is a ranking under no limits of depth or size."""
+    """Sample the scene's depths and sizes from a ranking made without depth or size limits."""
     scores, areas = unlimited.scores, patch_shapes["area"].astype(np.int32)
     rows, _ = choose_objects(unlimited.members, scores, areas, SURVEY_SCORE)
     return survey(unlimited.measures[rows], scores[rows], patch_shapes)
@@ -53,7 +54,7 @@ def survey_scene(unlimited: Ranking, patch_shapes: np.ndarray) -> dict[str, Samp
 
 @kernel
 def _look_up(table: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """`table[image]`, which takes NumPy several times as long with 32-bit indices."""
+    """Return `table[image]`, which takes NumPy several times as long with 32-bit indices."""
     indices, values = image.ravel(), np.empty(image.size, table.dtype)
     for cell in range(len(indices)):
         values[cell] = table[np.uint32(indices[cell])]
@@ -63,7 +64,10 @@ def _look_up(table: np.ndarray, image: np.ndarray) -> np.ndarray:
 def choose_objects(
     members: np.ndarray, scores: np.ndarray, areas: np.ndarray, min_score: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best proposals that don't overlap, best first; and each patch's, from 1 (0 for none)."""
+    """Return the rows of the best proposals that hardly overlap, and each patch's owner.
+
+    The rows come best first. Owners count those rows from 1, and 0 means none.
+    """
     order = np.argsort(-scores, kind="stable")
     return _first_apart(members, order[scores[order] >= min_score], areas)
 
@@ -71,7 +75,7 @@ def choose_objects(
 def choose_proposals(
     members: np.ndarray, scores: np.ndarray, areas: np.ndarray, objects: np.ndarray, most: int
 ) -> np.ndarray:
-    """The `objects`, then the best others that repeat no chosen one, up to `most` in all."""
+    """Return the rows `objects`, then the best that are no duplicates, up to `most` in all."""
     order = np.concatenate([objects, np.argsort(-scores, kind="stable")])
     return _first_distinct(members, order, areas, len(objects), most)
 
@@ -80,6 +84,7 @@ def choose_proposals(
 def _first_apart(
     members: np.ndarray, order: np.ndarray, areas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Take the proposals in `order` that hardly overlap earlier ones, for `choose_objects`."""
     owners = np.zeros(len(areas), np.int32)
     chosen = np.empty(len(members), np.int64)
     count = 0
@@ -101,7 +106,7 @@ def _first_apart(
 def _first_distinct(
     members: np.ndarray, order: np.ndarray, areas: np.ndarray, count: int, most: int
 ) -> np.ndarray:
-    """The first `count` are taken as they are."""
+    """Keep the first `count` rows of `order`, and add later ones that duplicate no kept row."""
     chosen = order.copy()
     for index in order[count:]:
         if count >= most:

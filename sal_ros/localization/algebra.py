@@ -1,4 +1,4 @@
-"""Small matrices inside kernels, where LAPACK would take longer to compile than all the rest."""
+"""Provides small matrix operations for kernels, where LAPACK would take too long to compile."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ Vector = tuple[float, float, float]
 
 @kernel
 def rotated(motion: np.ndarray, vector: Vector) -> Vector:
+    """Apply only the rotation of a 4x4 motion to a vector."""
     x, y, z = vector
     return (
         motion[0, 0] * x + motion[0, 1] * y + motion[0, 2] * z,
@@ -19,7 +20,7 @@ def rotated(motion: np.ndarray, vector: Vector) -> Vector:
 
 @kernel
 def apply_twist(motion: np.ndarray, twist: np.ndarray) -> np.ndarray:
-    """A 4x4 motion followed by a twist: a rotation vector and a translation."""
+    """Return a 4x4 motion followed by a twist, which is a rotation vector and a translation."""
     angle = max(np.sqrt(twist[0] ** 2 + twist[1] ** 2 + twist[2] ** 2), 1e-12)
     axis = twist[0] / angle, twist[1] / angle, twist[2] / angle
     cosine, sine, result = np.cos(angle), np.sin(angle), motion.copy()
@@ -54,7 +55,7 @@ def solve(system: np.ndarray) -> np.ndarray:
 
 @kernel
 def gram(rows: np.ndarray, count: int) -> np.ndarray:
-    """Each row's product with each, over their first `count` entries."""
+    """Return the dot products of all pairs of rows, over their first `count` entries."""
     products = np.empty((len(rows), len(rows)))
     for i in range(len(rows)):
         for j in range(i + 1):

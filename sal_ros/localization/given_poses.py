@@ -1,4 +1,4 @@
-"""Given poses beside our own odometry: they may jump, stall, come slowly or lag."""
+"""Compares given poses with the odometry, because they may jump, stall or arrive late."""
 
 import math
 from collections import deque
@@ -14,26 +14,32 @@ from sal_ros.localization.odometry import Estimate
 
 
 class DisagreementRules(NamedTuple):
-    """When the images refute a given pose. Lengths are metres."""
+    """Thresholds for deciding that the images contradict a given pose."""
 
-    floor: float = 0.03
-    motion_share: float = 0.25  # of the way from the keyframe, for a rough calibration or clock
-    merit_ratio: float = 1.15  # by which our own pose must fit better
-    least_correction: float = 0.005  # of our own path; a smaller one is not worth its time
+    floor: float = 0.03  # metres of disagreement that are always tolerated
+    # The share of the distance from the keyframe that is also tolerated, for a rough calibration or
+    # clock.
+    motion_share: float = 0.25
+    merit_ratio: float = 1.15  # the factor by which the odometry's pose must score better
+    least_correction: float = 0.005  # metres; a smaller correction is not worth its time
 
 
 class JumpRules(NamedTuple):
-    """A jump undoes the drift since the last one of its kind."""
+    """Parameters for spreading a pose jump over the path since the previous similar jump."""
 
-    similar_size: float = 0.5  # Smaller ones were the localiser's routine, and left the drift.
-    fastest_drift: float = 0.1  # metres a metre; what was seen on a shorter stretch moves along
-    same_jump: float = 1.5  # seconds between the steps of one, as TF interpolates it
-    remembered: int = 100
+    # An earlier jump below this share of the new one's size is taken to have left the drift in
+    # place.
+    similar_size: float = 0.5
+    # Metres per metre of path; a jump is spread over at least the path that this rate needs.
+    fastest_drift: float = 0.1
+    same_jump: float = 1.5  # seconds within which jumps count as one, since TF interpolates a jump
+    remembered: int = 100  # the number of jumps that are kept
 
 
 DISAGREEMENT, JUMPS = DisagreementRules(), JumpRules()
 LONGEST_LAG = 10 * 10**9  # ns by which a pose may be late
-LONGEST_STEP = 300_000_000  # ns between two frames, across which a late pose finds its place
+# The longest gap between two frames, in ns, in which a late pose is interpolated.
+LONGEST_STEP = 300_000_000
 
 
 class _Step(NamedTuple):
@@ -50,7 +56,10 @@ class _Jump(NamedTuple):
 
 
 def refutes(estimate: Estimate, image: RgbdImage, given: Pose) -> bool:
-    """Whether the image was clearly not taken from the given pose, if its reference was."""
+    """Return whether the image was clearly not taken from the given pose.
+
+    The pose of the estimate's reference keyframe is assumed to be right.
+    """
     reference, rules = estimate.reference, DISAGREEMENT
     tolerance = rules.floor + rules.motion_share * reference.pose.distance_to(estimate.pose)
     if estimate.pose.distance_to(given) < tolerance or estimate.alignment.is_blind:
@@ -61,44 +70,49 @@ def refutes(estimate: Estimate, image: RgbdImage, given: Pose) -> bool:
 
 
 class GivenPoses:
-    """Turns their differences from our own path into corrections."""
+    """Turns differences between given poses and the odometry's path into map corrections."""
 
     def __init__(self) -> None:
         self._last: np.ndarray | None = None
         self._has_moved = self._repeats = False
         self._last_late_ns: int | None = None
-        self._unaided: deque[_Step] = deque()  # our own path, from the last given pose on
+        self._unaided: deque[_Step] = deque()  # the odometry's path since the last given pose
         self._jumps: deque[_Jump] = deque(maxlen=JUMPS.remembered)
-        self._offset: MapCorrection | None = None  # the drift that we noticed before they did
+        # A drift that a loop closure found before the given poses corrected it.
+        self._offset: MapCorrection | None = None
 
     @property
     def may_be_stale(self) -> bool:
-        """They repeat themselves. If they always have, the camera is fixed."""
+        """True if the given pose repeats after having moved. A fixed camera's never moves."""
         return self._repeats and self._has_moved
 
     @property
     def repeats(self) -> bool:
+        """True if the latest given pose equals the one before it."""
         return self._repeats
 
     def note(self, matrix: np.ndarray) -> None:
+        """Take the next given 4x4 pose, and update `repeats` and `may_be_stale`."""
         self._repeats = self._last is not None and np.allclose(matrix, self._last, 0, 1e-9)
         self._has_moved |= self._last is not None and not self._repeats
         self._last = matrix
 
     @property
     def were_missing(self) -> bool:
+        """True if the odometry has located frames without a given pose since the last one."""
         return len(self._unaided) > 1
 
     def record(self, stamp_ns: int, pose: Pose, odometer: float, is_given: bool) -> None:
+        """Append a frame's pose to the path. A given pose restarts the path."""
         path = self._unaided
         if is_given or (path and stamp_ns < path[-1].stamp_ns):
             path.clear()
         path.append(_Step(stamp_ns, pose, odometer))
         while len(path) > 2 and stamp_ns - path[1].stamp_ns > LONGEST_LAG:
-            del path[1]  # The first says where the stall began.
+            del path[1]  # The first step stays, to mark where the given poses stopped.
 
     def late_correction(self, stamp_ns: int, given: Pose, time: float) -> MapCorrection | None:
-        """From the pose of an earlier moment, which has only now come."""
+        """Return the correction, if any, from a given pose that arrived late for `stamp_ns`."""
         path = self._unaided
         index = next((n for n, step in enumerate(path) if step.stamp_ns >= stamp_ns), None)
         if index is None or stamp_ns == self._last_late_ns:
@@ -116,7 +130,7 @@ class GivenPoses:
     def correction(
         self, own: Pose, given: Pose, odometer: float, time: float
     ) -> MapCorrection | None:
-        """From our own pose to the given one of the same moment."""
+        """Return the correction, if any, from the odometry's pose to the given one of that time."""
         whole = MapCorrection.of_pose(own, given)
         if own.world != given.world:
             return whole if own.world.is_estimated else None
@@ -129,6 +143,7 @@ class GivenPoses:
         return self._jump(whole, odometer, time)
 
     def correct(self, correction: MapCorrection) -> None:
+        """Apply a map correction to the recorded path and jumps."""
         highest = correction.highest_reading
         for index, (stamp_ns, pose, odometer) in enumerate(list(self._unaided)):
             pose = correction.applied_to(pose, odometer)

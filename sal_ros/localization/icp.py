@@ -1,4 +1,4 @@
-"""Point-to-plane ICP between two RGB-D images, with projective association and lightness."""
+"""Aligns two RGB-D images by point-to-plane ICP, with projective association and lightness."""
 
 from typing import NamedTuple
 
@@ -14,43 +14,46 @@ from sal_ros.runtime.kernel import Number, kernel
 STRIDE = 4  # cells between the points of a surface
 GATES = (0.1, 0.06, 0.04, 0.025, 0.015, 0.015)  # metres off the plane, for each iteration
 MIN_COSINE = 0.7
-# Walls and tables leave some motions free; along those this holds the first guess in place.
+# Walls and tables leave some motions unconstrained. Damping keeps the initial guess along those.
 DAMPING = 3.0
+# An alignment is unconstrained above this degeneracy and below this detail.
 BLIND_DEGENERACY, BLIND_DETAIL = 0.6, 0.4
-SLOPE_NOISE = 1.0  # squared Lab levels a point, as vignetting and noise give them
-AMPLE_SPREAD = 0.06  # of the normals along each direction, as a share
+SLOPE_NOISE = 1.0  # squared Lab levels per point that vignetting and noise add to the gradients
+# The share of the normals' energy in their weakest direction that gives zero degeneracy.
+AMPLE_SPREAD = 0.06
 MIN_OVERLAP = 0.15
 MIN_AGREEMENT = 0.5
 MIN_CORRELATION = 0.5
-CHANGE_DOUBT = 0.4  # added to both of these, if all has changed
+CHANGE_DOUBT = 0.4  # raises the least agreement and correlation, times the changed share
 MOST_LOST_DETAIL = 0.62
-DARK = 12.0  # Lab levels; an image that is darker on average says nothing
-CHANGE_GAP, CHANGE_SHARE = 0.08, 0.06  # metres, and of the depth, beyond which two things are two
-FARTHEST_WEIGHT = 3.0  # metres
+DARK = 12.0  # Lab levels; the lightness of an image that is darker on average is not used
+# A point has changed if its depth differs by these metres plus this share of the depth.
+CHANGE_GAP, CHANGE_SHARE = 0.08, 0.06
+FARTHEST_WEIGHT = 3.0  # metres; a farther point adds no more than this to `Alignment.extent`
 # Lightness steers only where depth leaves the motion free, so it counts for little.
-SHADE_WEIGHT = 0.0005  # metres a Lab level
+SHADE_WEIGHT = 0.0005  # metres per Lab level
 SHADE_SCALE = 8.0  # Lab levels of difference, from which a shadow or a highlight is likelier
-SHADE_NOISE = 25.0  # squared Lab levels; with no more variation than this, anything is alike
+SHADE_NOISE = 25.0  # squared Lab levels; images with less variance than this always correlate
 
 
 Fit = tuple[float, float, float, float, float, float, float]  # an `Alignment` without its motion
 
 
 class Surface(NamedTuple):
-    """A thinned depth image, in its camera's frame."""
+    """A subsampled RGB-D image for ICP, in its camera's frame."""
 
-    points: np.ndarray
-    normals: np.ndarray  # zero where there is no point
-    shades: np.ndarray  # lightness
-    slopes: np.ndarray  # of that, along x and y
-    intrinsics: tuple[float, float, float, float]
-    noise: np.float32  # as in `Grid`
-    degeneracy: (
-        float  # 1 if its shape leaves a shift unnoticed, as a floor and a wall do; 0 if firm
-    )
+    points: np.ndarray  # hxwx3, in metres
+    normals: np.ndarray  # hxwx3; zero where there is no usable point
+    shades: np.ndarray  # hxw lightness
+    slopes: np.ndarray  # hxwx2 gradients of the lightness along x and y
+    intrinsics: tuple[float, float, float, float]  # fx, fy, cx, cy at this resolution
+    noise: np.float32  # the sensor's noise, in metres at a depth of one metre
+    # 1 if the geometry leaves a translation unconstrained, as a floor and a wall do; 0 if none.
+    degeneracy: float
 
     @classmethod
     def of_grid(cls, grid: Grid, grey: np.ndarray, camera: Camera) -> "Surface":
+        """Subsample a grid and its lightness image. `camera` has the grid's intrinsics."""
         shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
         points, normals = _thinned(grid)
         spreads = np.linalg.eigvalsh(normals.reshape(-1, 3).T @ normals.reshape(-1, 3))
@@ -67,12 +70,16 @@ class Surface(NamedTuple):
         noise: np.float32,
         degeneracy: float,
     ) -> "Surface":
+        """Build a surface from subsampled images. `camera` has the grid's intrinsics."""
         fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
         slopes = np.dstack(cv2.spatialGradient(shades)).astype(np.float32) / 8
         return cls(points, normals, shades, slopes, (fx, fy, cx, cy), noise, degeneracy)
 
     def without(self, dynamic_pixels: "DynamicPixels") -> "Surface":
-        """What they hide stays known as free space, so that they are newcomers while they last."""
+        """Return the surface with its dynamic pixels unusable for ICP and moved to the background.
+
+        The space that they occupy stays known as free, so they are found again in later frames.
+        """
         depths = self.points[..., 2:]
         stretch = 1 + (dynamic_pixels.gaps * dynamic_pixels.mask)[..., None] / np.maximum(
             depths, 1e-3
@@ -84,29 +91,34 @@ class Surface(NamedTuple):
 class DynamicPixels(NamedTuple):
     """The points of one surface that lie where another had free space."""
 
-    mask: np.ndarray  # with a rim
-    gaps: np.ndarray  # metres from each to that other surface; 0 for the rest
+    mask: np.ndarray  # dilated, so that it includes a margin
+    gaps: np.ndarray  # metres from each point to the other surface behind it; 0 for the rest
 
 
 class Alignment(NamedTuple):
+    """A motion between two surfaces, with measures of how well they fit under it."""
+
     motion: np.ndarray  # 4x4, from the moving surface's frame to the fixed one's
     overlap: float  # the share of the moving points that land on the fixed image
-    changed: float  # the share of those that are far off its surface: something came or went
-    agreement: float  # the share of the others that lie on it
-    correlation: float  # of their lightness; any table fits any other by depth alone
+    changed: float  # the share of the landed points that are far off the fixed surface
+    agreement: float  # the share of the unchanged points that lie on the fixed surface
+    correlation: float  # the correlation of lightness; by depth alone, any table fits any other
     extent: float  # the sum of the agreeing points' depths, so that the room outweighs a passer-by
-    detail: float  # the correlation of their lightness's slopes; 0 if there are none
-    most_detail: float  # what that would be if they matched
-    degeneracy: float  # the fixed surface's
+    detail: float  # the correlation of the lightness gradients; 0 if there are none
+    most_detail: float  # the value of `detail` if the gradients matched perfectly
+    degeneracy: float  # the degeneracy of the fixed surface
 
     @property
     def is_blind(self) -> bool:
-        """Neither shape nor texture bears it out: on a bare floor, any guess holds."""
+        """True if neither geometry nor texture constrains the motion, as on a bare floor."""
         return self.degeneracy > BLIND_DEGENERACY and self.detail < BLIND_DETAIL
 
     @property
     def holds(self) -> bool:
-        """The more has changed, the better the rest has to fit. A shadow spares the detail."""
+        """True if the surfaces fit well enough. The more has changed, the better the rest must.
+
+        Matching gradients can make up for a poor correlation, because a shadow leaves them intact.
+        """
         doubt = CHANGE_DOUBT * self.changed
         return (
             self.overlap * (1 - self.changed) > MIN_OVERLAP
@@ -117,31 +129,33 @@ class Alignment(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """Compares two motions between the same images."""
+        """A measure of fit for comparing motions between the same two images. Higher is better."""
         return self.extent * max(self.correlation + self.detail, 0)
 
 
 def align(moving: Surface, fixed: Surface, guess: np.ndarray) -> Alignment:
+    """Refine a 4x4 guess of the motion from `moving` to `fixed` by ICP."""
     motion, fit = _iterate(moving, fixed, np.ascontiguousarray(guess))
     return Alignment(motion, *fit, fixed.degeneracy)
 
 
 def judge(moving: Surface, fixed: Surface, motion: np.ndarray) -> Alignment:
-    """How well a motion fits as it is."""
+    """Measure how well two surfaces fit under a 4x4 motion, without refining it."""
     _, fit, _ = _normal_equations(moving, fixed, np.ascontiguousarray(motion), GATES[-1], 1, 0.0)
     return Alignment(motion, *fit, fixed.degeneracy)
 
 
 def find_dynamic_pixels(moving: Surface, fixed: Surface, motion: np.ndarray) -> DynamicPixels:
+    """Find the points of `moving` that a 4x4 motion puts into free space in front of `fixed`."""
     gaps = _free_gaps(moving, fixed, np.ascontiguousarray(motion))
-    # Opened, since every outline is off by a point or so; and then widened by a rim.
+    # The erosion removes outlines, which are off by a point or so. The dilation adds a margin.
     core = cv2.erode((gaps > 0).view(np.uint8), np.ones((3, 3)))
     return DynamicPixels(cv2.dilate(core, np.ones((5, 5))) > 0, gaps)
 
 
 @kernel
 def _thinned(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """A surface's points and normals."""
+    """Return the points and normals of every `STRIDE`-th cell. Unusable cells get no normal."""
     height, width = grid.measured[::STRIDE, ::STRIDE].shape
     points, normals = np.empty((2, height, width, 3), np.float32)
     for y in range(height):
@@ -156,6 +170,7 @@ def _thinned(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _iterate(moving: Surface, fixed: Surface, motion: np.ndarray) -> tuple[np.ndarray, Fit]:
+    """Run one damped ICP step for each of `GATES`, and return the 4x4 motion and its fit."""
     moved, fit, gain = np.zeros(6), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
     for number, gate in enumerate(GATES):
         skip = 2 if number < len(GATES) - 2 else 1
@@ -174,14 +189,15 @@ def _iterate(moving: Surface, fixed: Surface, motion: np.ndarray) -> tuple[np.nd
 def _normal_equations(
     moving: Surface, fixed: Surface, motion: np.ndarray, gate: float, skip: int, gain: float
 ) -> tuple[np.ndarray, Fit, float]:
-    """The 7x7 products of (turn, shift, residual) over every `skip`-th point, and the fit.
+    """Return the 7x7 normal equations over every `skip`-th point, the fit, and a new gain.
 
-    `gain` leads from the moving lightness to the fixed one, or is 0; a better one is returned.
+    The seven columns are rotation, translation and residual. The gain is the factor from the moving
+    lightness to the fixed one, or 0 if it is unknown.
     """
     rows = np.empty((7, 2 * moving.shades.size))
     total = landed = unchanged = agreeing = count = 0
     a = b = aa = ab = bb = extent = 0.0  # sums of the two lightnesses and their products
-    ours = shared = theirs = 0.0  # likewise, of their slopes
+    ours = shared = theirs = 0.0  # sums of the squares and products of the two gradients
     for y in range(0, len(moving.shades), skip):
         for x in range(0, moving.shades.shape[1], skip):
             if moving.normals[y, x, 2] == 0:
@@ -234,7 +250,10 @@ def _normal_equations(
 def _add_row(
     rows: np.ndarray, count: int, point: Vector, slope: Vector, residual: float, weight: float
 ) -> int:
-    """For a quantity that grows by `slope` with the point's position. Returns the new count."""
+    """Write the weighted Jacobian and residual into column `count`, and return `count` + 1.
+
+    `slope` is the gradient of the measured quantity with respect to the point's position.
+    """
     (px, py, pz), (nx, ny, nz) = point, slope
     row = py * nz - pz * ny, pz * nx - px * nz, px * ny - py * nx, nx, ny, nz, residual
     for term in range(7):
@@ -244,7 +263,7 @@ def _add_row(
 
 @kernel
 def _shade_near(point: Vector, surface: Surface, v: Number, u: Number) -> tuple[Vector, float]:
-    """How the lightness changes with a point that lands near (u, v), and what it is there."""
+    """Return the 3D gradient and the value of the lightness for a point that lands near (u, v)."""
     (fx, fy, cx, cy), (x, y, z) = surface.intrinsics, point
     across, down = np.float64(surface.slopes[v, u, 0]), np.float64(surface.slopes[v, u, 1])
     shade = surface.shades[v, u] + across * (fx * x / z + cx - u) + down * (fy * y / z + cy - v)
@@ -254,6 +273,7 @@ def _shade_near(point: Vector, surface: Surface, v: Number, u: Number) -> tuple[
 
 @kernel
 def _free_gaps(moving: Surface, fixed: Surface, motion: np.ndarray) -> np.ndarray:
+    """Return the `gaps` of `DynamicPixels`: hxw metres by which points lie in front of `fixed`."""
     height, width = moving.shades.shape
     gaps = np.zeros((height, width), np.float32)
     for y in range(height):
@@ -276,7 +296,7 @@ def _moved(motion: np.ndarray, point: Vector) -> Vector:
 def _landing(
     point: Vector, intrinsics: tuple[float, float, float, float], vectors: np.ndarray
 ) -> tuple[bool, Number, Number]:
-    """Whether a point falls on an entry of an image of vectors, and its row and column."""
+    """Project a point. Return whether it hits a nonzero entry of `vectors`, its row and column."""
     (fx, fy, cx, cy), (x, y, z) = intrinsics, point
     column, row = fx * x / z + cx + 0.5, fy * y / z + cy + 0.5
     if not (z > 0 and 0 <= row < vectors.shape[0] and 0 <= column < vectors.shape[1]):

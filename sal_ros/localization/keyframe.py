@@ -1,4 +1,4 @@
-"""Keyframes, and relocalisation: recognising one's place with no guess to start from."""
+"""Defines keyframes, and relocalises an image against one without an initial guess."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +14,17 @@ from sal_ros.geometry.poses import Pose
 from sal_ros.localization.icp import STRIDE, Alignment, Surface, align
 
 THUMBNAIL_SIZE = (8, 6)
-USUAL_GREY = 110  # to which an image is brought, so that the same corners count in any light
+USUAL_GREY = 110  # Images are scaled to this mean, so that the same corners are found in any light.
 
 
 class RelocalizationRules(NamedTuple):
+    """Thresholds for relocalising an image against a keyframe."""
+
     features: int = 300  # ORB features per image
-    most_differing_bits: int = 60  # of a descriptor's 256, for a match
+    most_differing_bits: int = 60  # the most bits of a descriptor's 256 that may differ in a match
     fewest_matches: int = 15  # With fewer, RANSAC finds a pose by chance.
-    agreement: float = 0.7  # ICP's share; stricter than between frames, as a merge is for good
+    # The least ICP agreement; stricter than between frames, since a merge cannot be undone.
+    agreement: float = 0.7
 
 
 RELOCALIZATION = RelocalizationRules()
@@ -29,20 +32,22 @@ RELOCALIZATION = RelocalizationRules()
 
 @dataclass(frozen=True, eq=False)
 class RgbdImage:
+    """A frame reduced to what odometry needs: a surface for ICP, and a grey image for features."""
+
     surface: Surface
     grey: np.ndarray
-    camera: Camera  # for `grey`
+    camera: Camera  # the intrinsics of `grey`
 
     @cached_property
     def thumbnail(self) -> np.ndarray:
-        """A global descriptor of unit length, whose products tell which images look alike."""
+        """A global descriptor of unit length. The dot product of two measures their similarity."""
         tiny = cv2.resize(self.grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
         centered = tiny.ravel() - tiny.mean()
         return centered / (np.linalg.norm(centered) + 1e-9)
 
     @cached_property
     def features(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """ORB features' cells and descriptors. Only relocalisation needs them."""
+        """The Nx2 cells and the descriptors of the ORB features, computed on first use."""
         orb = cv2.ORB.create(
             RELOCALIZATION.features, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=8
         )
@@ -62,7 +67,7 @@ class RgbdImage:
             return self
         # The mean leaves the thumbnail and the exposure much as they were.
         mean = np.uint8(0 if cells.all() else self.grey[~cells].mean())
-        # Shades, normals and filled holes take in the cells around a point.
+        # Lightness, normals and filled holes depend on the cells around a point.
         samples, surface = _dilated(cells, STRIDE)[::STRIDE, ::STRIDE], self.surface
         points, normals = (np.where(samples[..., None], np.float32(0), x) for x in surface[:2])
         shades = np.where(samples, mean, surface.shades)
@@ -74,20 +79,25 @@ class RgbdImage:
 
 @dataclass(eq=False)
 class Keyframe:
+    """An image with its pose, against which later frames are aligned."""
+
     image: RgbdImage
     pose: Pose
-    odometer: float  # as in `MapCorrection`
-    hidden: float = 0.0  # the share that newcomers took up
-    tries: int = 0  # at relocalising against it, since the last success
-    is_earlier: bool = False  # It is of an earlier visit, whose map this one's path does not bend.
+    odometer: float  # the camera's path length at the time, as `MapCorrection` defines it
+    hidden: float = 0.0  # the share of the image that dynamic pixels took up
+    tries: int = 0  # attempts to relocalise against this keyframe since the last success
+    # True for a keyframe of an earlier visit, which drift corrections of this visit do not move.
+    is_earlier: bool = False
     storable: RgbdImage | None = None  # the image without its private pixels, once they are known
 
     def of_earlier_visit(self) -> "Keyframe":
+        """Return a copy that is marked as belonging to an earlier visit."""
         return Keyframe(
             self.image, self.pose, 0.0, self.hidden, is_earlier=True, storable=self.storable
         )
 
     def correct(self, correction: MapCorrection) -> None:
+        """Move the keyframe's pose and odometer reading by a map correction."""
         if self.is_earlier and correction.world == correction.target:
             return
         self.pose = correction.applied_to(self.pose, self.odometer)
@@ -99,12 +109,13 @@ def _dilated(mask: np.ndarray, reach: int) -> np.ndarray:
 
 
 def shows_same_place(alignment: Alignment) -> bool:
+    """Return whether an alignment is good enough to close a loop or merge coordinate frames."""
     agreement = alignment.agreement * (1 - alignment.changed)
     return alignment.holds and not alignment.is_blind and agreement > RELOCALIZATION.agreement
 
 
 def relocalize(image: RgbdImage, known: RgbdImage) -> np.ndarray | None:
-    """The motion from the image's camera to the known one's, if both show the same place."""
+    """Return the 4x4 motion from `image` to `known`, or None unless both show the same place."""
     (cells, descriptors), (known_cells, known_descriptors) = image.features, known.features
     if descriptors is None or known_descriptors is None:
         return None

@@ -1,4 +1,4 @@
-"""The keyframes of one camera, and the searches among them."""
+"""Stores one camera's keyframes, and searches them for odometry and place recognition."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,15 +11,18 @@ from sal_ros.localization.keyframe import Keyframe, RgbdImage, relocalize
 
 
 class KeyframeRules(NamedTuple):
-    most: int = 120  # bounds the memory
-    most_earlier: int = 240  # likewise, of earlier visits
-    look_ahead: float = 1.0  # metres; two views are alike if they start and end near each other
-    spoilt: float = 0.15  # the share of an image that newcomers take up
-    loop: float = 1.0  # metres on the odometer, from which coming back to one closes a loop
+    """Limits and thresholds for storing and searching keyframes."""
+
+    most: int = 120  # the most keyframes of this visit, which bounds the memory
+    most_earlier: int = 240  # the most keyframes of earlier visits
+    # Metres; views are compared by their positions and by the points this far ahead.
+    look_ahead: float = 1.0
+    spoilt: float = 0.15  # the share of dynamic pixels from which another keyframe is tried first
+    loop: float = 1.0  # metres on the odometer after which returning to a keyframe closes a loop
     similarity_power: int = 4  # how strongly relocalisation prefers keyframes that look alike
-    # Farther off than this, a place that looks the same is taken for another one.
-    drift_share: float = 0.1  # of the loop
-    drift_floor: float = 0.5  # metres
+    # A place that looks the same but is farther off than the possible drift is another place.
+    drift_share: float = 0.1  # the possible drift, as a share of the loop's length
+    drift_floor: float = 0.5  # metres of drift that are possible on any loop
     reach: float = 1.0  # metres beyond the drift, within which a view may show the same things
 
 
@@ -27,11 +30,12 @@ KEYFRAMES = KeyframeRules()
 
 
 class KeyframeStore:
-    """`earlier` holds those of earlier visits, which all cameras share."""
+    """One camera's keyframes, and those of `earlier` visits, which all cameras share."""
 
     def __init__(self, earlier: Sequence[Keyframe] = ()) -> None:
         self.own: list[Keyframe] = []  # the least recently used first
-        self.given_world: CoordinateFrame | None = None  # There the poses say where the camera is.
+        # Earlier visits' keyframes are not used in the world of the given poses.
+        self.given_world: CoordinateFrame | None = None
         self._earlier = earlier
 
     def __contains__(self, keyframe: Keyframe) -> bool:
@@ -42,45 +46,53 @@ class KeyframeStore:
         return [each for each in self._earlier if each.pose.world != self.given_world] + self.own
 
     def add(self, keyframe: Keyframe) -> None:
+        """Add a keyframe, and drop the most redundant one if there are too many."""
         self.own.append(keyframe)
         if len(self.own) > KEYFRAMES.most:
             self.own.remove(self._most_redundant())
 
     def forget(self, world: CoordinateFrame) -> None:
+        """Drop this visit's keyframes in one coordinate frame."""
         self.own = [each for each in self.own if each.pose.world != world]
 
     def correct(self, correction: MapCorrection) -> None:
+        """Apply a map correction to all keyframes."""
         for keyframe in (*self._earlier, *self.own):
             keyframe.correct(correction)
 
     def nearest(self, pose: Pose, odometer: float) -> list[Keyframe]:
-        """The nearest; and if that one would close a loop, the nearest recent one too."""
+        """Return the nearest keyframe and, if it would close a loop, the nearest recent one."""
         ranked = self._ranked(pose)
         recent = next((each for each in ranked if not is_old(each, odometer)), None)
         return [each for each in dict.fromkeys([*ranked[:1], recent]) if each]
 
     def clear_one(self, nearest: Keyframe, odometer: float) -> Keyframe | None:
-        """To stand in for one that a passer-by and its shadow have spoilt."""
+        """Return a recent keyframe with few dynamic pixels if `nearest` has many, or else None."""
         if nearest.hidden < KEYFRAMES.spoilt:
             return None
         others = self.recent(nearest.pose, odometer)
         return next((each for each in others if each.hidden < KEYFRAMES.spoilt), None)
 
     def recent(self, pose: Pose, odometer: float) -> list[Keyframe]:
-        """The nearest first."""
+        """Return the keyframes that would not close a loop, the nearest to `pose` first."""
         return [each for each in self._ranked(pose) if not is_old(each, odometer)]
 
     def touch(self, keyframe: Keyframe) -> None:
+        """Mark a keyframe as the most recently used."""
         if not keyframe.is_earlier:
             self.own.remove(keyframe)
             self.own.append(keyframe)
 
     def is_lost(self, world: CoordinateFrame) -> bool:
-        """Whether an earlier visit's places are known, and none of them in this world."""
+        """Return whether earlier visits left keyframes, but none in this coordinate frame."""
         return bool(self._earlier) and all(each.pose.world != world for each in self._earlier)
 
     def recognize(self, latest: Keyframe) -> MapCorrection | None:
-        """Tries one of another world, or from before a loop: likely ones first, in time all."""
+        """Relocalise `latest` against one keyframe, and return the correction on success.
+
+        The keyframe is from another coordinate frame or from before a loop. Similar ones are tried
+        first, and repeated calls reach all of them.
+        """
         others = [each for each in self._all if _may_show(each, latest)]
         if not others:
             return None
@@ -103,6 +115,7 @@ class KeyframeStore:
         return closure if closure.length < _most_drift(keyframe, latest) else None
 
     def shows_other_world(self, image: RgbdImage, world: CoordinateFrame) -> bool:
+        """Return whether the image relocalises against the likeliest keyframe outside `world`."""
         others = [each.image for each in self._all if each.pose.world != world]
         likeliest = max(others, key=lambda each: each.thumbnail @ image.thumbnail, default=None)
         return bool(likeliest and relocalize(image, likeliest) is not None)
@@ -112,7 +125,10 @@ class KeyframeStore:
         return [own[index] for index in np.argsort(_view_distances(own, pose), kind="stable")]
 
     def _most_redundant(self) -> Keyframe:
-        """Of a world that is long lost, or else where they lie densest: long loops still close."""
+        """Return the keyframe to drop: one of a long-lost world, or else one where they are dense.
+
+        Dropping by density, not by age, keeps those that close long loops.
+        """
         older = self.own[: KEYFRAMES.most // 2]
         if older[0].pose.world != self.own[-1].pose.world and older[0].pose.world.is_estimated:
             return older[0]
@@ -120,13 +136,13 @@ class KeyframeStore:
 
 
 def closing(latest: Keyframe, known: Pose, old: Keyframe) -> MapCorrection:
-    """The latest image has the pose `known` by an old one."""
+    """Return the loop closure for `latest`, whose pose by the keyframe `old` is `known`."""
     moves_past = not (known.world.is_estimated or old.is_earlier)
     return MapCorrection.closing(latest.pose, known, old.odometer, latest.odometer, moves_past)
 
 
 def thinned(keyframes: list[Keyframe]) -> list[Keyframe]:
-    """Of the two that are most alike the older goes, until few enough are left."""
+    """Limit earlier visits' keyframes, by repeatedly dropping the older of the two nearest."""
     if len(keyframes) <= KEYFRAMES.most_earlier:
         return keyframes
     worlds = np.array([each.pose.world.name for each in keyframes])
@@ -140,6 +156,7 @@ def thinned(keyframes: list[Keyframe]) -> list[Keyframe]:
 
 
 def is_old(keyframe: Keyframe, odometer: float) -> bool:
+    """Return whether the camera has travelled so far since a keyframe that it closes a loop."""
     return odometer - keyframe.odometer > KEYFRAMES.loop
 
 

@@ -1,4 +1,4 @@
-"""The stage that locates the camera: by the frame's own pose, or else from the images."""
+"""Locates the camera, by the frame's given pose or else from the images."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -26,22 +26,23 @@ from sal_ros.localization.keyframe_store import closing
 from sal_ros.localization.odometry import Estimate, RgbdOdometry
 from sal_ros.localization.place_recognition import PlaceRecognizer
 
-UNKNOWN_MOTION = 60.0  # cells of path that a frame counts for if its motion is not known
-TRUSTED_DRIFT = 0.1  # metres; with less after a loop, given poses are likelier right than we are
+UNKNOWN_MOTION = 60.0  # cells of image path that are counted for a frame whose motion is unknown
+TRUSTED_DRIFT = 0.1  # metres; a loop closure that disagrees less with given poses moves nothing
 
 
 class _Flow(NamedTuple):
-    """What the images alone tell."""
+    """A frame's grey image, and its motion from the last frame by tracked corners."""
 
     grey: np.ndarray
     image_motion: np.ndarray | None = None
-    corners: tuple[np.ndarray, np.ndarray] | None = None  # the last frame's points, and cells now
+    corners: tuple[np.ndarray, np.ndarray] | None = None  # 3D points before, and their cells now
 
 
 class Localizer:
-    """Follows one camera. `world_numbers` numbers the coordinate frames that it estimates.
+    """Locates the frames of one camera. `world_numbers` numbers its new coordinate frames.
 
-    With depth the odometry always runs: it tells when given poses jump, and bridges their gaps.
+    The odometry runs on every frame with depth. It detects jumps in given poses and fills their
+    gaps.
     """
 
     def __init__(
@@ -50,16 +51,17 @@ class Localizer:
         self._odometry, self._given = RgbdOdometry(world_numbers, earlier), GivenPoses()
         self._camera_number, self._scenes = camera_number, PlaceRecognizer()
         self._last: tuple[Grid, np.ndarray] | None = None
-        self._knows_last = False  # The last frame is the odometry's latest.
+        self._knows_last = False  # True if the last frame is also the odometry's latest.
         self._accumulated = AccumulatedMotion()
-        self._corrections: list[MapCorrection] = []  # that the map has yet to follow
+        self._corrections: list[MapCorrection] = []  # corrections not yet handed to the map
 
     @property
     def keyframes(self) -> list[Keyframe]:
+        """The odometry's keyframes from this visit."""
         return self._odometry.keyframes.own
 
     def correct(self, correction: MapCorrection | None) -> None:
-        """The next located frame passes it on."""
+        """Apply a map correction, and hand it on with the next located frame."""
         if not correction:
             return
         if correction.moves_past and correction.length < TRUSTED_DRIFT:
@@ -68,6 +70,7 @@ class Localizer:
         self._corrections.append(correction)
 
     def follow(self, correction: MapCorrection) -> None:
+        """Apply a map correction to the odometry and the given poses, without handing it on."""
         self._odometry.correct(correction)
         self._given.correct(correction)
 

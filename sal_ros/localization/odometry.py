@@ -1,4 +1,4 @@
-"""RGB-D odometry against keyframes, by the part of the scene that stands still."""
+"""Estimates camera poses by RGB-D odometry against keyframes, using the static scene."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -14,56 +14,67 @@ from sal_ros.localization.keyframe_store import KeyframeStore, is_old
 
 
 class OdometryRules(NamedTuple):
+    """Thresholds for RGB-D odometry."""
+
     # An image becomes a keyframe unless the nearest one passes both of these shares.
     overlap: float = 0.65
     agreement: float = 0.75
-    most_patience: float = 0.3  # by which both are lowered while much has changed
+    most_patience: float = 0.3  # the largest share by which change lowers `overlap` and `agreement`
+    # The recent keyframes that are tried when the last image does not align.
     recovery_keyframes: int = 2
-    calm: float = 0.1  # the share that may have changed, without other guesses being tried
-    detail_share: float = 0.5  # of that with the last image, which a keyframe must keep
-    sure_detail: float = 0.6  # with which a keyframe overrules the path since
-    blind_step: float = 5.0  # metres on the odometer, for the drift that a guess may bring
-    blocked_share: float = 0.5  # of the view, which newcomers fill
+    calm: float = 0.1  # the changed share above which other initial guesses are tried
+    # The share of the detail with the last image that a keyframe must reach.
+    detail_share: float = 0.5
+    sure_detail: float = 0.6  # the detail from which a replacement keyframe is accepted at once
+    # Metres added to the odometer for the drift that a guessed step may bring.
+    blind_step: float = 5.0
+    blocked_share: float = 0.5  # the share of dynamic or missing pixels that makes a view blocked
     longest_block: float = 2.0  # seconds, after which the camera may be anywhere
-    shortest_run: int = 3  # frames; a world that is lost sooner was a few bad frames, not a place
-    # After losing track or guessing, a known place is looked for in each of so many frames.
+    # A coordinate frame that is lost within fewer frames than this is discarded.
+    shortest_run: int = 3
+    # After losing track or guessing a step, place recognition runs in each of this many frames.
     eager_frames: int = 30
-    eager_tries: int = 4  # keyframes a frame meanwhile, if an earlier visit's map is to be found
-    search_every: int = 5  # frames, from then on
+    # Keyframes tried in each eager frame while an earlier visit's map is not yet found.
+    eager_tries: int = 4
+    search_every: int = 5  # frames between attempts at place recognition after the eager frames
 
 
 ODOMETRY = OdometryRules()
 
 
 class Estimate(NamedTuple):
-    """Where an image was taken, by an earlier one."""
+    """An image's pose, estimated by aligning it with a reference keyframe."""
 
     pose: Pose
     reference: Keyframe
-    alignment: Alignment  # of the image with the reference
-    closes_loop: bool = False  # The reference is old, and `pose` is still by the path since then.
+    alignment: Alignment  # the alignment of the image with the reference
+    # True if the reference is old. `pose` then still includes the drift since.
+    closes_loop: bool = False
 
 
 class RgbdOdometry:
-    """Each frame takes `estimate`, and then `accept` or `lose_track`.
+    """Tracks one camera. Call `estimate` for each frame, and then `accept` or `lose_track`.
 
-    Losing track starts a new coordinate frame, whose origin is that camera. It is merged with an
-    older one when a known place comes back.
+    Losing track starts a new coordinate frame, whose origin is the camera at that moment. It is
+    merged with an older one when a known place is recognised.
     """
 
     def __init__(self, world_numbers: Iterator[int], earlier: Sequence[Keyframe] = ()) -> None:
         self.latest: Keyframe | None = None
-        self.dynamic_pixels: np.ndarray | None = None  # a mask of the latest surface
+        self.dynamic_pixels: np.ndarray | None = None  # a mask over the latest surface
         self._world_numbers = world_numbers
         self.keyframes = KeyframeStore(earlier)
         self._velocity = np.eye(4)
         self._run_length = 0  # frames since track was last lost
         self._eager_frames, self._latest_time = 0, 0.0
         self._has_flow = False
-        self._was_blind = False  # since the last keyframe: a step was only a guess
+        self._was_blind = False  # True if a step since the last keyframe was only a guess.
 
     def estimate(self, image: RgbdImage, step: np.ndarray | None) -> Estimate | None:
-        """`step` is the 4x4 motion from this image to the last, if optical flow tells."""
+        """Return the image's estimated pose, or None if it aligns with nothing known.
+
+        `step` is the 4x4 motion from this image to the last by optical flow, or None if unknown.
+        """
         if not (last := self.latest):
             return None
         self._has_flow = step is not None
@@ -90,7 +101,7 @@ class RgbdOdometry:
         return Estimate(guess, last, followed)
 
     def is_blocked(self, image: RgbdImage, time: float) -> bool:
-        """For an image without an estimate: whether something has come before the last view."""
+        """Return whether an image has no estimate because something briefly blocks the view."""
         if not self.latest or time - self._latest_time > ODOMETRY.longest_block:
             return False
         before = [*self.keyframes.recent(self.latest.pose, self.latest.odometer), self.latest][0]
@@ -100,7 +111,7 @@ class RgbdOdometry:
         return is_filled and not self.keyframes.shows_other_world(image, self.latest.pose.world)
 
     def accept(self, image: RgbdImage, pose: Pose, estimate: Estimate | None, time: float) -> None:
-        """`pose` is the estimate's, or a given one."""
+        """Make the image the latest, at an estimated or given pose, and a keyframe if it is new."""
         last, odometer, is_new = self.latest, self.latest.odometer if self.latest else 0.0, True
         self.dynamic_pixels, self._velocity = None, np.eye(4)
         if last and estimate and pose.world == last.pose.world:
@@ -129,6 +140,7 @@ class RgbdOdometry:
             self.keyframes.touch(estimate.reference)
 
     def lose_track(self, image: RgbdImage, time: float) -> None:
+        """Start a new coordinate frame whose origin is this image's camera."""
         lost = self.latest and self.latest.pose.world
         if lost and lost.is_estimated and self._run_length < ODOMETRY.shortest_run:
             self.keyframes.forget(lost)
@@ -137,6 +149,7 @@ class RgbdOdometry:
         self.accept(image, Pose(np.eye(4), world), None, time)
 
     def recognize_place(self) -> MapCorrection | None:
+        """Run place recognition if it is due, and return the correction for a known place."""
         assert self.latest
         self._eager_frames = max(self._eager_frames - 1, 0)
         is_due = self._eager_frames or self._run_length % ODOMETRY.search_every == 0
@@ -147,6 +160,7 @@ class RgbdOdometry:
         return next(filter(None, closures), None)
 
     def correct(self, correction: MapCorrection) -> None:
+        """Apply a map correction to the keyframes and the latest pose."""
         self.keyframes.correct(correction)
         if self.latest:
             self.latest.correct(correction)
@@ -156,7 +170,7 @@ class RgbdOdometry:
     def _follow(
         self, image: RgbdImage, last: RgbdImage, step: np.ndarray | None
     ) -> Alignment | None:
-        """Where things move, each guess may fit something: the largest part of the scene wins."""
+        """Align with the last image from several guesses. The largest part of the scene wins."""
         holding: list[Alignment] = []
         for guess in [*([] if step is None else [step]), self._velocity, np.eye(4)]:
             alignment = align(image.surface, last.surface, guess)
@@ -168,7 +182,8 @@ class RgbdOdometry:
             return max(holding, key=lambda each: each.merit)
         if step is not None:
             unaided = judge(image.surface, last.surface, step)
-            if unaided.overlap < MIN_OVERLAP:  # too little depth to bear it out or to refute it
+            # The depth is too scarce to confirm or refute the flow.
+            if unaided.overlap < MIN_OVERLAP:
                 return unaided
         return None
 
@@ -176,7 +191,7 @@ class RgbdOdometry:
         return last.pose.matrix @ self._velocity, last.pose.matrix
 
     def _recover(self, image: RgbdImage, last: Keyframe) -> Estimate | None:
-        """The last image may have shown little but a passer-by, or the camera may have leapt."""
+        """Align with recent keyframes, in case the last view was blocked or the camera leapt."""
         recent = self.keyframes.recent(last.pose, last.odometer)[: ODOMETRY.recovery_keyframes]
         guesses = self._guesses(last)
         tries = [_by_keyframe(image, keyframe, guess) for keyframe in recent for guess in guesses]
@@ -194,7 +209,7 @@ def _by_keyframe(image: RgbdImage, keyframe: Keyframe, guess: np.ndarray) -> Est
 
 
 def _shows_more(alignment: Alignment) -> bool:
-    """While something passes, a keyframe with its hole had better wait."""
+    """Return whether an image should become a keyframe, which is rarer while something passes."""
     patience = 1 - min(alignment.changed, ODOMETRY.most_patience)
     return (
         alignment.overlap < ODOMETRY.overlap * patience

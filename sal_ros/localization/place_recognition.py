@@ -1,4 +1,4 @@
-"""Place recognition without depth: ORB features tell when a scene comes into view again."""
+"""Recognises places without depth, by matching ORB features with earlier scenes."""
 
 from collections import deque
 from typing import NamedTuple
@@ -10,23 +10,27 @@ from sal_ros.data.located_frame import AccumulatedMotion, Revisit
 
 
 class SceneRules(NamedTuple):
-    """Lengths are shares of the image's longer side."""
+    """Parameters for remembering scenes. Lengths are shares of the image's longer side."""
 
-    spacing: float = 0.12  # of the image's path, between two scenes
-    recent: float = 0.6  # of that path, within which the tracks themselves still know the way
-    most: int = 200  # The oldest is forgotten.
-    shortlist: int = 3
-    features: int = 400
+    spacing: float = 0.12  # the length of the image's path between two remembered scenes
+    # Scenes within this length of path are skipped, since tracking still covers them.
+    recent: float = 0.6
+    most: int = 200  # the most scenes that are kept; the oldest is dropped first
+    shortlist: int = 3  # the number of similar scenes that are matched in full
+    features: int = 400  # ORB features per scene
 
 
 class MatchRules(NamedTuple):
-    most_distance: int = 60  # bits
-    outlier_distance: float = 0.025  # as above; generous, as there is parallax
-    fewest: int = 18
+    """Thresholds for matching the features of two scenes."""
+
+    most_distance: int = 60  # differing bits between two descriptors
+    # A share of the image's longer side; generous because of parallax.
+    outlier_distance: float = 0.025
+    fewest: int = 18  # the fewest features, matches and inliers
 
 
 SCENES, MATCHING = SceneRules(), MatchRules()
-WORDS = 16  # to a descriptor, of 16 bits each
+WORDS = 16  # A descriptor is cut into this many words of 16 bits.
 
 
 class _Scene(NamedTuple):
@@ -34,10 +38,12 @@ class _Scene(NamedTuple):
     path_length: float
     cells: np.ndarray  # Nx2
     descriptors: np.ndarray  # Nx32 bytes
-    words: np.ndarray  # those in pieces, by which similar scenes are found
+    words: np.ndarray  # the descriptors' distinct words, by which similar scenes are found
 
 
 class PlaceRecognizer:
+    """Remembers scenes along a camera's path, and notices when one comes into view again."""
+
     def __init__(self) -> None:
         self._scenes: deque[_Scene] = deque(maxlen=SCENES.most)
         self._next_number, self._due_at = 1, 0.0
@@ -45,7 +51,7 @@ class PlaceRecognizer:
     def recognize(
         self, grey: np.ndarray, usable: np.ndarray, motion: AccumulatedMotion
     ) -> tuple[int, tuple[Revisit, ...]]:
-        """The number under which this frame is remembered, or 0; and earlier scenes in it."""
+        """Return this frame's scene number, or 0 if it is not kept, and the scenes it revisits."""
         side, path_length = max(grey.shape), motion.path_length
         if path_length < self._due_at:
             return 0, ()

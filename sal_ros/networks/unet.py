@@ -1,8 +1,8 @@
-"""A small U-Net of our own, run by OpenCV, that looks at the whole frame at once.
+"""Runs the project's own small U-Net on a whole frame, with OpenCV.
 
-The other models see a region and its neighbours. It takes more to tell a chair's back from a
-cupboard door, a sleeve from a bag, or which slats and legs belong together.
-There is one for frames with depth, and one that has the image's motion in its place.
+The boosted trees see only a region and its neighbours. That is too little to tell a chair's back
+from a cupboard door or a sleeve from a bag, or to find which slats and legs belong together. One
+U-Net takes colour and depth. Another, for frames without depth, takes colour and optical flow.
 """
 
 from pathlib import Path
@@ -14,22 +14,23 @@ from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.optical_flow import Flow
 from sal_ros.models.boosted_trees import MODELS, model_path, unusable_model
 
-STRIDE = 2  # cells along the side of one of its pixels
-SIZE_STEP = 16  # The sides of its input are multiples of this.
+STRIDE = 2  # cells along the side of one network pixel
+SIZE_STEP = 16  # The input's width and height are padded to multiples of this.
 INPUTS = ("red", "green", "blue", "normal_x", "normal_y", "log_depth", "relief", "measured")
 COLOR_INPUTS = ("red", "green", "blue", "motion_x", "motion_y")
-VECTOR = 3  # In both, this plane and the next are the parts of a vector.
-# The first three are log-odds. The others describe the mask that the pixel belongs to: the way to
-# its centroid in standard deviations of the mask, and the logarithms of those in pixels.
+VECTOR = 3  # In both kinds of input, this plane and the next hold the x and y of a vector.
+# The first three outputs are log-odds. The others describe the mask that the pixel belongs to: the
+# offset to its centroid, in standard deviations of the mask, and the logarithms of those standard
+# deviations in network pixels.
 OUTPUTS = ("object", "person", "edge", "to_x", "to_y", "log_spread_x", "log_spread_y")
-LEVELS = 64  # of the integer input, to a unit
+LEVELS = 64  # The int8 input is divided by this before the network sees it.
 RELIEF_WINDOW = (7, 7)
 RELIEF_GAIN = 30.0  # A pixel that stands out by a thirtieth of its depth nearly saturates.
-HALF_MOTION = 1.5  # cells of `Flow.own_motion` that fill half the range
+HALF_MOTION = 1.5  # the length of `Flow.own_motion`, in cells, that maps to half the input range
 
 
 def color_input(color: np.ndarray, flow: Flow | None) -> np.ndarray:
-    """`COLOR_INPUTS` as int8 planes, from the grid's colours. A still has no motion."""
+    """Return the `COLOR_INPUTS` as int8 planes. The motion is zero if there is no flow."""
     height, width = (side // STRIDE for side in color.shape[:2])
     whole = color[: STRIDE * height, : STRIDE * width]
     small = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
@@ -42,7 +43,7 @@ def color_input(color: np.ndarray, flow: Flow | None) -> np.ndarray:
 
 
 def network_input(grid: Grid) -> np.ndarray:
-    """`INPUTS` as int8 planes. All but the colours are zero where there is no depth."""
+    """Return the `INPUTS` as int8 planes. All but the colours are zero where depth is missing."""
     height, width = (side // STRIDE for side in grid.measured.shape)
     whole = np.s_[: STRIDE * height, : STRIDE * width]
     normals = cv2.resize(grid.normals[whole], (width, height), interpolation=cv2.INTER_AREA)
@@ -61,15 +62,16 @@ def network_input(grid: Grid) -> np.ndarray:
 
 
 class Network:
-    """Use it from one thread at a time."""
+    """A U-Net loaded from an ONNX file. Only one thread may use it at a time."""
 
     def __init__(self, path: Path) -> None:
         self._net = cv2.dnn.readNetFromONNX(np.frombuffer(path.read_bytes(), np.uint8))
 
     def run(self, planes: np.ndarray, quarter_turns: int = 0) -> np.ndarray:
-        """From its input to `OUTPUTS` as float32 planes of at least that size.
+        """Return the `OUTPUTS` as float32 planes, which may be padded beyond the input's size.
 
-        It knows upright rooms only, so it is shown the input after so many turns anticlockwise.
+        The network was trained on upright scenes only. The input is therefore rotated by
+        `quarter_turns` anticlockwise, and the output is rotated back.
         """
         if not quarter_turns:
             return self._run_upright(planes)
@@ -87,30 +89,31 @@ class Network:
         padded = np.zeros((1, len(planes), *size), np.float32)
         padded[0, :, :height, :width] = planes
         self._net.setInput(padded / LEVELS)
-        # It works at half that size, and gives four pixels at a time.
+        # The network works at half the input's size, and outputs blocks of 2x2 pixels.
         blocks = self._net.forward().reshape(len(OUTPUTS), 2, 2, size[0] // 2, size[1] // 2)
         return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
 
 
 def person_plane(answer: np.ndarray | None, grid_shape: tuple[int, ...]) -> np.ndarray | None:
-    """Return the log-odds of a person from the answer of `Network.run`, without its padding."""
+    """Return the log-odds of a person from the outputs of `Network.run`, without the padding."""
     height, width = (side // STRIDE for side in grid_shape)
     return None if answer is None else answer[OUTPUTS.index("person"), :height, :width].copy()
 
 
 def _turned(planes: np.ndarray, x: int) -> np.ndarray:
-    """By a quarter turn anticlockwise, with the vectors whose parts are planes `x` and `x` + 1."""
+    """Rotate planes a quarter turn anticlockwise, and the vector in planes `x` and `x` + 1 too."""
     turned = np.rot90(planes, axes=(1, 2)).copy()
     turned[x], turned[x + 1] = turned[x + 1].copy(), -turned[x]
     return turned
 
 
 def network_path(folder: str | Path, has_depth: bool) -> Path:
-    """In `folder`, or if that is empty, the packaged one."""
+    """Return the U-Net's file in `folder`, or the packaged file if `folder` is an empty string."""
     return model_path(Path(folder or MODELS), "network", has_depth).with_suffix(".onnx")
 
 
 def load_network(folder: str, has_depth: bool) -> Network:
+    """Load the U-Net for frames with or without depth. Raise `InputError` if it is unusable."""
     path = network_path(folder, has_depth)
     try:
         return Network(path)

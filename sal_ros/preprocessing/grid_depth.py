@@ -1,4 +1,4 @@
-"""Depth on the grid: reduced, and with its gaps closed. Zero stands for none."""
+"""Reduces depth to the grid, and fills its gaps. Zero means no depth."""
 
 import numpy as np
 
@@ -7,12 +7,13 @@ from sal_ros.runtime.kernel import Number, kernel
 
 WIDEST_GAP = 3  # cells between two samples of a sparse depth image
 FILL_REACH = 4  # cells; wide enough for a projector's shadow, too narrow to invent a surface
-FILL_COST_PER_CELL = 6  # Lab levels; how much more alike a farther source of depth must look
+# Lab levels by which a source of depth must be more similar for each cell of distance.
+FILL_COST_PER_CELL = 6
 
 
 @kernel
 def reduce_depth(depth: np.ndarray, stride: int, noise: np.float32) -> np.ndarray:
-    """Average each cell's depths, but never across a step."""
+    """Return the grid's depth in metres, as each cell's mean, but never averaged across a step."""
     height, width = depth.shape[0] // stride, depth.shape[1] // stride
     cells = np.empty((height, width), np.float32)
     line, first, total, count = np.empty((4, width), np.float32)
@@ -20,7 +21,7 @@ def reduce_depth(depth: np.ndarray, stride: int, noise: np.float32) -> np.ndarra
         first[:] = total[:] = count[:] = 0
         for y in range(row * stride, (row + 1) * stride):
             for offset in range(stride):
-                for column in range(width):  # Copied out so that the next loop becomes vector code.
+                for column in range(width):  # This copy lets the next loop be vectorised.
                     line[column] = depth[y, np.uint32(column * stride + offset)]
                 for column in range(width):
                     z = line[column] if line[column] > 0 else np.float32(0)
@@ -59,7 +60,7 @@ def _interpolate_rows(image: np.ndarray, noise: np.float32) -> None:
 
 @kernel
 def fill_holes(depth: np.ndarray, lab: np.ndarray) -> np.ndarray:
-    """Give a cell without depth that of the nearby cell which looks most like it."""
+    """Return depth in which a hole takes the value of the nearby cell of most similar colour."""
     height, width = depth.shape
     filled = depth.copy()
     for y in range(height):

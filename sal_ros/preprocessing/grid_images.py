@@ -31,7 +31,11 @@ def _reduce_colors(frame: Frame) -> _Colors:
 
 
 def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0) -> Grid:
-    """Without the sensor's `noise`, this frame's own is taken."""
+    """Reduce a frame to the grid, with points and normals if it has depth.
+
+    `noise` is the sensor's error in metres at one metre. If it is 0, it is estimated from the
+    frame.
+    """
     colors, stride = tasks.start(_reduce_colors, frame), grid_stride(frame)
     height, width = (side // stride for side in frame.color.shape[:2])
     ignored = _ignored_cells(frame, height, width)
@@ -52,7 +56,7 @@ def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0) -> Gr
 
 
 def color_grid(frame: Frame) -> Grid:
-    """Quickly, for a frame that is not searched: without depth and without Lab."""
+    """Return a grid without depth and Lab colours, which is all that a propagated frame needs."""
     color = reduced(frame.color, stride := grid_stride(frame))
     height, width, _ = color.shape
     vectors, mask = _nothing(height, width)
@@ -68,16 +72,18 @@ def _nothing(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 def _ignored_cells(frame: Frame, height: int, width: int) -> np.ndarray:
     if frame.ignore is None:
         return np.zeros((height, width), bool)
-    # One ignored pixel is enough, or its colour would get into the cell's and into a cloud.
+    # One ignored pixel hides its cell, or its colour would leak into the cell and into a cloud.
     return reduced(frame.ignore * np.uint8(255), grid_stride(frame)) > 0
 
 
 def grid_stride(frame: Frame) -> int:
+    """Return the pixels along a cell's side that give a grid of about `CELLS` cells."""
     height, width = frame.color.shape[:2]
     return min(max(round((height * width / CELLS) ** 0.5), 1), min(height, width) // 8)
 
 
 def reduced(image: np.ndarray, stride: int) -> np.ndarray:
+    """Shrink an image by averaging blocks of `stride` x `stride` pixels."""
     height, width = image.shape[0] // stride, image.shape[1] // stride
     if stride > 2 and image.ndim == 3:  # There OpenCV is several times slower.
         return _mean_colors(image.reshape(len(image), -1), stride, height, width)
@@ -87,10 +93,11 @@ def reduced(image: np.ndarray, stride: int) -> np.ndarray:
 
 @kernel
 def _mean_colors(rows: np.ndarray, stride: int, height: int, width: int) -> np.ndarray:
-    """Of each cell, from an RGB image whose rows are flat."""
+    """Return each cell's mean colour as hxwx3 uint8, from an RGB image with flattened rows."""
     cells, share = np.empty((height, width, 3), np.uint8), np.float32(1 / stride**2)
     columns = np.empty(rows.shape[1], np.float32)
-    means = np.empty(3 * stride * (width - 1) + 3, np.float32)  # from every pixel on: vector code
+    # A mean is taken from every pixel on, which lets the loop be vectorised.
+    means = np.empty(3 * stride * (width - 1) + 3, np.float32)
     for row in range(height):
         columns[:], means[:] = 0, 0.5
         for line in rows[row * stride : (row + 1) * stride]:

@@ -1,4 +1,4 @@
-"""Surface normals from depth."""
+"""Estimates surface normals from depth."""
 
 import cv2
 import numpy as np
@@ -6,13 +6,13 @@ import numpy as np
 from sal_ros.geometry.depth_noise import is_depth_step
 from sal_ros.runtime.kernel import kernel
 
-WINDOW = (5, 5)  # cells; wider calms the noise but rounds off small objects
+WINDOW = (5, 5)  # cells; a wider window reduces noise but rounds off small objects
 
 
 def sum_slopes(measured: np.ndarray, noise: np.float32) -> np.ndarray:
-    """4xhxw: over a window, the slopes of inverse depth along x and their count, then along y.
+    """Return 4xhxw window sums: inverse depth's x slopes, their count, its y slopes, their count.
 
-    No slope spans a step.
+    Slopes across a depth step are left out.
     """
     inner, width = measured.size - 2 * measured.shape[1], measured.shape[1]
     sums = np.zeros((4, measured.size), np.float32)
@@ -29,7 +29,7 @@ def sum_slopes(measured: np.ndarray, noise: np.float32) -> np.ndarray:
 def estimate_normals(
     slopes: np.ndarray, depth: np.ndarray, rays: np.ndarray, fx: float, fy: float
 ) -> np.ndarray:
-    """Unit normals, hxwx3, that face the camera; zero where the depth around is too scarce.
+    """Return hxwx3 unit normals that face the camera, or zero where depth is too scarce.
 
     Inverse depth is linear across a plane, so its mean slope gives the normal.
     """

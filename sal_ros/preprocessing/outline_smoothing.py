@@ -1,4 +1,4 @@
-"""Takes the ragged fringe off masks that are made of patches."""
+"""Smooths the ragged outlines of masks that are made of patches."""
 
 import numpy as np
 
@@ -8,15 +8,16 @@ from sal_ros.runtime.kernel import Number, kernel
 
 REACH = 2  # cells
 HALF_VOTE_COLOR = 60  # RGB levels of difference, summed, at which a neighbour's vote halves
-STEP_VOTE = 0.05  # of a neighbour across a depth step
-_VOTES = 1 / (1 + (np.arange(3 * 255 + 1) / HALF_VOTE_COLOR) ** 2)  # by that difference
+STEP_VOTE = 0.05  # the weight of a neighbour's vote across a depth step
+# A vote's weight for each colour difference.
+_VOTES = 1 / (1 + (np.arange(3 * 255 + 1) / HALF_VOTE_COLOR) ** 2)
 
 
 @kernel
 def smooth(cells: np.ndarray, top: int, left: int, grid: Grid) -> np.ndarray:
-    """Give each cell at an edge the label that its neighbours vote for, the similar ones loudest.
+    """Return labels in which each edge cell follows its neighbours' vote, weighted by similarity.
 
-    `cells` holds small numbers, for the part of the grid whose first cell is (`top`, `left`).
+    `cells` holds small labels for the part of the grid whose first cell is (`top`, `left`).
     """
     height, width = cells.shape
     color, depth = grid.color[top:, left:], grid.points[top:, left:, 2]
@@ -39,7 +40,7 @@ def smooth(cells: np.ndarray, top: int, left: int, grid: Grid) -> np.ndarray:
                     lead += vote * ((cells[v, u] == rival) - (cells[v, u] == own))
             smoothed[y, x] = rival if lead > 0 else own
             is_all_fringe[own] &= lead > 0
-    if is_all_fringe.any():  # Something as thin as a wire is, and stays as it was.
+    if is_all_fringe.any():  # A region as thin as a wire would vanish, so it stays as it was.
         for y in range(height):
             for x in range(width):
                 if is_all_fringe[np.uint32(cells[y, x])]:
@@ -49,7 +50,7 @@ def smooth(cells: np.ndarray, top: int, left: int, grid: Grid) -> np.ndarray:
 
 @kernel
 def color_distance(rgb: tuple[Number, ...], image: np.ndarray, y: Number, x: Number) -> np.uint32:
-    """RGB levels of difference from a pixel, summed."""
+    """Return the sum of the absolute RGB differences between a colour and the pixel (x, y)."""
     total: Number = 0
     for channel in range(3):
         total += abs(np.int32(rgb[channel]) - np.int32(image[y, x, channel]))
@@ -58,7 +59,7 @@ def color_distance(rgb: tuple[Number, ...], image: np.ndarray, y: Number, x: Num
 
 @kernel
 def _find_rivals(rivals: np.ndarray, above: np.ndarray, row: np.ndarray, below: np.ndarray) -> None:
-    """For each inner cell of a row, a neighbour's label that differs, or else its own."""
+    """Fill in for each inner cell of a row a neighbour's different label, or else its own."""
     for before in range(len(row) - 2):
         x = before + 1
         own = row[x]

@@ -1,4 +1,4 @@
-"""From cells back to the input's own pixels, with edges placed by the pixels' colour and depth."""
+"""Refines masks from grid cells to the input's pixels, placing edges by colour and depth."""
 
 import numpy as np
 
@@ -19,14 +19,17 @@ _NO_EXCEPTIONS = np.empty((0, 3), np.uint32)
 def trace_outlines(
     cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
 ) -> Outlines:
-    """`cells` numbers regions from 1, on the grid or on its part from the cell (`top`, `left`)."""
+    """Smooth labelled cells, and refine their outlines to pixels.
+
+    `cells` labels regions from 1, on the grid or on its part that starts at cell (`top`, `left`).
+    """
     return exact_outlines(smooth(cells, top, left, grid), frame, grid, top, left)
 
 
 def exact_outlines(
     cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
 ) -> Outlines:
-    """Likewise, for cells that need no smoothing."""
+    """Refine the outlines of labelled cells to pixels, without smoothing them first."""
     depth = _NO_DEPTH if frame.depth is None else frame.depth
     exceptions = _find_exceptions(cells, top, left, grid, frame.color, depth)
     return cell_outlines(cells, frame, grid, top, left)._replace(exceptions=exceptions)
@@ -35,7 +38,7 @@ def exact_outlines(
 def cell_outlines(
     cells: np.ndarray, frame: Frame, grid: Grid, top: int = 0, left: int = 0
 ) -> Outlines:
-    """Likewise, along the cells' own edges."""
+    """Return outlines that follow the edges of the labelled cells, without any refinement."""
     rows = _pixels(top, cells.shape[0], grid.color.shape[0], frame.color.shape[0], grid.stride)
     columns = _pixels(left, cells.shape[1], grid.color.shape[1], frame.color.shape[1], grid.stride)
     return Outlines(
@@ -48,7 +51,7 @@ def cell_outlines(
 
 
 def number_windows(cells: np.ndarray, count: int) -> list[tuple[slice, slice] | None]:
-    """The rows and columns that each number from 1 to `count` takes up, if it occurs."""
+    """Return the row and column slices of each label from 1 to `count`, or None if it is absent."""
     return [
         (slice(top, bottom + 1), slice(left, right + 1)) if top <= bottom else None
         for top, bottom, left, right in zip(*extents_of(cells, count)[:, 1:].tolist(), strict=True)
@@ -57,7 +60,10 @@ def number_windows(cells: np.ndarray, count: int) -> list[tuple[slice, slice] | 
 
 @kernel
 def extents_of(cells: np.ndarray, count: int) -> np.ndarray:
-    """Four rows, by number: the first and the last row of cells, and column."""
+    """Return 4 x (`count` + 1) bounds: each label's first and last row, first and last column.
+
+    The first row of an absent label is greater than its last.
+    """
     extents = np.empty((4, count + 1), np.int64)
     for number in range(count + 1):
         extents[0, number] = extents[2, number] = cells.size
@@ -73,7 +79,7 @@ def extents_of(cells: np.ndarray, count: int) -> np.ndarray:
 
 
 def _pixels(first: int, count: int, all_cells: int, all_pixels: int, stride: int) -> slice:
-    """The pixels of some cells along one axis. The last cell takes those left over."""
+    """Return the pixels of some cells along one axis. The last cell takes those left over."""
     end = first + count
     return slice(first * stride, all_pixels if end == all_cells else end * stride)
 
@@ -82,7 +88,10 @@ def _pixels(first: int, count: int, all_cells: int, all_pixels: int, stride: int
 def _find_exceptions(
     cells: np.ndarray, top: int, left: int, grid: Grid, color: np.ndarray, depth: np.ndarray
 ) -> np.ndarray:
-    """Let each pixel between unlike cells follow the most similar of the four around it."""
+    """Return Nx3 (y, x, label) for the pixels whose label differs from that of their cell.
+
+    A pixel between cells with different labels follows the most similar of the four around it.
+    """
     stride, cell_colors, measured, points = grid.stride, grid.color, grid.measured, grid.points
     corners, half = _mixed_corners(cells), stride // 2
     exceptions, count = np.empty((len(corners) * stride * stride, 3), np.uint32), 0
@@ -113,7 +122,7 @@ def _find_exceptions(
 
 @kernel
 def _mixed_corners(cells: np.ndarray) -> np.ndarray:
-    """The first cell (row, column) of each block of 2x2 that has more than one number."""
+    """Return the first cell (row, column) of each 2x2 block that has more than one label."""
     corners, count = np.empty((cells.size, 2), np.int32), 0
     is_mixed = np.empty(cells.shape[1] - 1, np.bool_)
     for row in range(len(cells) - 1):

@@ -1,1 +1,1 @@
-"""Compiling and caching kernels, running work on threads, and finding installed packages."""
+"""Compiles and caches kernels, runs work on threads, and finds installed packages."""

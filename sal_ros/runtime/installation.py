@@ -1,7 +1,7 @@
-"""What a colcon build keeps beside the package: the packages that the system lacks, and kernels.
+"""Finds what a colcon build installs privately: packages that the system lacks, and kernels.
 
-A process gets private packages only when it imports the part of sal_ros that needs them. One that
-imports only our messages, like any other on the robot, keeps its path as it is.
+A process gets the private packages only when it imports the part of sal_ros that needs them. A
+process that imports only the ROS messages keeps its `sys.path`, as do all others on the robot.
 """
 
 import functools
@@ -17,40 +17,46 @@ KERNELS = _PRIVATE / "kernels"
 
 @dataclass(frozen=True)
 class PrivatePackages:
+    """A virtual environment with the packages that one part of sal_ros needs."""
+
     venv: Path
-    needed_by: str  # a pattern for the start of a module's name
+    needed_by: str  # a regular expression for the start of the names of the modules that need it
 
     @property
     def folder(self) -> Path:
+        """The environment's site-packages folder."""
         return self.venv / f"lib/python{sysconfig.get_python_version()}/site-packages"
 
     @property
     def base_listing(self) -> Path:
-        """Names the folders that these packages were fetched to complete."""
+        """The file that lists the system's package folders, which these packages supplement."""
         return self.folder / "base.pth"
 
 
 LIBRARY = PrivatePackages(_PRIVATE / "library", r"sal_ros\.(?!msg\b|srv\b|sal_ros_s__)")
-# Apart, so that Typer's Pydantic and the like replace nothing in a user's node.
+# The command's packages are separate, so that Pydantic and others replace nothing in a user's node.
 COMMAND = PrivatePackages(_PRIVATE / "command", r"sal_ros\.cli\b")
 
 
 def is_colcon_install() -> bool:
+    """Return whether sal_ros runs from a colcon install, which has the generated messages."""
     return (Path(__file__).parents[1] / "msg").is_dir()
 
 
 def provide_private_packages() -> None:
+    """Install an import hook that adds private packages to `sys.path` once they are needed."""
     if _PRIVATE.exists():
         sys.meta_path.insert(0, _ImportHook())
 
 
 def provide_extra_packages() -> None:
-    """They lie with the command's, which a node gets only when it asks for them."""
+    """Make the optional extras importable. They are installed with the command's packages."""
     _add_to_path(COMMAND)
 
 
 class _ImportHook:
     def find_spec(self, name: str, *_: object, **__: object) -> None:
+        """Add the packages that module `name` needs, and leave the import to other finders."""
         for packages in (LIBRARY, COMMAND):
             if re.match(packages.needed_by, name):
                 _add_to_path(packages)
@@ -58,7 +64,7 @@ class _ImportHook:
 
 @functools.cache
 def _add_to_path(packages: PrivatePackages) -> None:
-    """Ahead of the system's, which may be too old, and behind those that the user chose."""
+    """Insert packages before the system's, which may be too old, but after the user's own."""
     if packages.base_listing.exists():
         base = packages.base_listing.read_text().splitlines()
         places = (place for place, folder in enumerate(sys.path) if folder in base)

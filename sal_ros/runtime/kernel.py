@@ -1,4 +1,4 @@
-"""The one decorator that compiles a loop."""
+"""Provides `kernel`, the decorator that compiles a function with Numba."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 from sal_ros.runtime.kernel_cache import jit_with_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Number = Any  # in a kernel: a Python or NumPy scalar, whose width Numba infers
+Number = Any  # a Python or NumPy scalar in a kernel, whose type Numba infers
 
-# All of fast maths but the assumption that NaN and infinity never occur.
+# These are all fast-math flags except those that assume that NaN and infinity never occur.
 _FAST_MATHS = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {
     "nogil": True,

@@ -1,7 +1,7 @@
-"""Where compiled kernels are kept. This is the only module that uses Numba's private API.
+"""Caches compiled kernels on disk. This is the only module that uses Numba's private API.
 
-Its public cache compiles afresh for each install and `colcon build`, which takes a minute where
-loading takes a second, and it runs stale code after an edit to a callee in another file.
+Numba's own cache compiles afresh for each install and `colcon build`, which takes a minute where
+loading takes a second. It also runs stale code after an edit to a callee in another file.
 """
 
 import contextlib
@@ -25,30 +25,32 @@ with hidden_module("coverage"):
     from numba.core import caching
 
 logger = logging.getLogger(__name__)
-cache_folders: set[Path] = set()  # of the modules that have been imported
+cache_folders: set[Path] = set()  # the cache folders of the modules imported so far
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
 
 
 def jit_with_cache(function: Any, options: dict[str, Any]) -> Any:
+    """Return a Numba dispatcher for `function` that uses this module's cache."""
     dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = _Caches(function)
     return dispatcher
 
 
 def has_cache() -> bool:
+    """Return whether a writable cache folder exists."""
     return bool(_cache_root())
 
 
 def is_cached(dispatcher: Any) -> bool:
-    """For any arguments."""
+    """Return whether a kernel is in the cache for at least one signature."""
     return any(map(os.path.exists, dispatcher._cache.index_files))
 
 
 @contextlib.contextmanager
 def claim(name: str, waits: bool = True) -> Iterator[bool]:
-    """A lock among all processes that share the cache. Yields whether this one has it."""
+    """Take a named lock among all processes that share the cache, and yield whether it is held."""
     root = _cache_root()
     assert root
     (root / "locks").mkdir(exist_ok=True)
@@ -70,7 +72,7 @@ def _cache_root() -> Path | None:
 
 
 def _private_temporary_folder() -> Path | None:
-    """For a user without a home. What is in it gets run, so nobody else may be able to write."""
+    """Return a cache folder for a user without a home. Its code is run, so it must be private."""
     try:
         folder = Path(tempfile.gettempdir(), f"sal_ros-{os.getuid()}")
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -100,7 +102,7 @@ def _fingerprint(module: str) -> str:
 
 
 class _ByContent:
-    """Tells Numba where a kernel is cached. Its own rule goes by one file's path and age."""
+    """A Numba cache locator with a fixed folder. Numba's own goes by one file's path and age."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = str(folder)
@@ -134,7 +136,7 @@ def _cache_class(folder: Path) -> Any:
 
 
 class _Caches(caching.NullCache):
-    """Reads what the colcon build has installed, and else reads and writes the user's cache."""
+    """A kernel cache that reads the colcon build's copy first, and then uses the user's cache."""
 
     def __init__(self, function: Any) -> None:
         name = f"{function.__module__}-{_fingerprint(function.__module__)}"
@@ -153,14 +155,15 @@ class _Caches(caching.NullCache):
         return compiled
 
     def save_overload(self, *entry: Any) -> None:
-        # Two processes would give their files the same number. A full disk is no reason to stop.
+        # Without the lock, two processes could pick the same file name. A full disk is ignored.
         if has_cache():
             with contextlib.suppress(OSError), claim("saving"):
                 self._own.save_overload(*entry)
 
 
-@functools.cache  # so that it is said once
+@functools.cache  # The warning is logged only once.
 def explain_the_wait() -> None:
+    """Log a warning that kernels are being compiled, and whether the result will be cached."""
     outlook = (
         "Later runs use the cache."
         if _cache_root()

@@ -1,6 +1,6 @@
-"""The kernels that discovery calls, with their argument types, for compiling ahead of any frame.
+"""Lists the kernels that discovery calls, with their signatures, for compiling ahead of time.
 
-`make kernel-list` writes the file. A kernel that it lacks is compiled at its first call.
+`make kernel-list` writes `kernel_list.json`. An unlisted kernel is compiled at its first call.
 """
 
 import importlib
@@ -17,27 +17,28 @@ KERNEL_LIST = Path(__file__).with_suffix(".json")
 
 
 def listed_kernels() -> dict[str, list[Any]]:
-    """By each one's dotted name, its signatures as `describe` gives them."""
+    """Return each listed kernel's signatures by its dotted name, in the format of `describe`."""
     return json.loads(KERNEL_LIST.read_bytes())
 
 
 def named(dotted_name: str) -> Any:
+    """Import and return the object with this dotted name."""
     module, _, name = dotted_name.rpartition(".")
     return getattr(importlib.import_module(module), name)
 
 
 def describe(kind: Any) -> Any:
-    """A type of Numba's as JSON."""
+    """Return a description of a Numba type that can be written as JSON."""
     if isinstance(kind, numba.types.Array):
         return {"array": [describe(kind.dtype), kind.ndim, kind.layout, not kind.mutable]}
     if members := [*map(describe, getattr(kind, "types", ()))]:
-        own = getattr(kind, "instance_class", None)  # of a named tuple
+        own = getattr(kind, "instance_class", None)  # Only a named tuple has a class.
         return {f"{own.__module__}.{own.__name__}": members} if own else members
     return _name_of_record(kind) if isinstance(kind, numba.types.Record) else str(kind)
 
 
 def type_of(description: Any) -> Any:
-    """The inverse of `describe`."""
+    """Return the Numba type for a description that `describe` made."""
     match description:
         case {"array": [element, dimensions, layout, is_read_only]}:
             return numba.types.Array(type_of(element), dimensions, layout, is_read_only)

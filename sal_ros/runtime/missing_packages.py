@@ -2,14 +2,14 @@
 
 from sal_ros.runtime.installation import is_colcon_install
 
-# By the module that they provide, where the names differ.
+# These pip packages are named differently from the module that they provide.
 _PACKAGES = {
     "backports": "backports.zstd",
     "cv2": "opencv-python-headless",
     "PIL": "pillow",
     "yaml": "pyyaml",
 }
-_NEED_NUMPY_2 = ("rerun",)  # extras
+_NEED_NUMPY_2 = ("rerun",)  # the extras that do not work with NumPy 1
 
 
 def missing_package(error: ModuleNotFoundError) -> str:
@@ -42,6 +42,6 @@ def how_to_add(extra: str, package: str) -> str:
 
 
 def _has_numpy_1() -> bool:
-    import numpy  # Here, so that `missing_package` works without it.
+    import numpy  # Imported late, so that `missing_package` works without NumPy.
 
     return numpy.__version__.startswith("1.")

@@ -1,4 +1,4 @@
-"""Fills an empty cache with all cores, where first calls would compile one kernel at a time."""
+"""Compiles missing kernels in parallel processes. First calls would compile them one by one."""
 
 import contextlib
 import gc
@@ -12,18 +12,22 @@ from sal_ros.libraries import start_module, usable_cores
 from sal_ros.runtime.kernel_cache import claim, explain_the_wait, has_cache, is_cached
 from sal_ros.runtime.kernel_list import listed_kernels, named, type_of
 
-MOST_WORKERS = 4  # Each takes some 600 MB, and compiles NumPy's functions for itself.
+MOST_WORKERS = 4  # Each worker takes about 600 MB, and compiles NumPy's functions for itself.
 POLL_PERIOD = 0.2  # seconds
 SIMULATOR = "sal_ros.simulation."
 
 
 def missing_kernels(with_simulator: bool = False) -> list[str]:
+    """Return the names of the listed kernels that are not cached, or none if there is no cache."""
     names = [name for name in listed_kernels() if with_simulator or not name.startswith(SIMULATOR)]
     return [name for name in names if not is_cached(named(name))] if has_cache() else []
 
 
 def compiled(names: list[str]) -> Iterator[str]:
-    """Yields each when it is in the cache. If the workers fail, first calls still compile them."""
+    """Compile kernels in worker processes, and yield each name once it is in the cache.
+
+    If the workers fail, the kernels are still compiled at their first call.
+    """
     if not names:
         return
     explain_the_wait()
@@ -32,7 +36,7 @@ def compiled(names: list[str]) -> Iterator[str]:
     with contextlib.ExitStack() as stack:
         workers = []
         for number in range(count := min(usable_cores(), MOST_WORKERS)):
-            # Neighbours call the same functions, so each begins in a place of its own.
+            # Adjacent kernels share callees, so each worker starts elsewhere in the list.
             start = number // 2 * 2 * len(names) // count
             order = (names[start:] + names[:start])[:: -1 if number % 2 else 1]
             worker = start_module(__name__, order, variables, stderr=subprocess.DEVNULL)
@@ -48,9 +52,9 @@ def compiled(names: list[str]) -> Iterator[str]:
 
 
 def _work(names: list[str]) -> None:
-    gc.disable()  # It would take an eighth of the time.
+    gc.disable()  # Garbage collection would take an eighth of the time.
     signatures, parent = listed_kernels(), os.getppid()
-    for waits in (False, True):  # First those that no other process is at.
+    for waits in (False, True):  # The first pass skips kernels that another process is compiling.
         for name in names:
             with claim(name, waits) as is_ours:
                 if os.getppid() != parent:
@@ -62,4 +66,4 @@ def _work(names: list[str]) -> None:
 
 if __name__ == "__main__":
     _work(sys.argv[1:])
-    os._exit(0)  # Clearing up would take a second.
+    os._exit(0)  # A normal shutdown would take a second.

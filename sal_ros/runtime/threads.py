@@ -1,4 +1,4 @@
-"""Running stages side by side, and timing them."""
+"""Runs stages in parallel on spare threads, and times them."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ Next = TypeVar("Next")
 
 
 class Task(Generic[Value]):
-    """Work for a spare thread. If none has begun it when its result is due, the caller does."""
+    """Work offered to a spare thread. The caller runs it if no thread has started it in time."""
 
     def __init__(self, work: Callable[[], Value], tasks: "Tasks") -> None:
         self._work, self._tasks, self._lock = work, tasks, threading.Lock()
@@ -23,16 +23,17 @@ class Task(Generic[Value]):
         self._offer = tasks.pool.submit(self._run) if tasks.pool else None
 
     def then(self, function: Callable[[Value], Next]) -> "Task[Next]":
-        """Start `function` on this one's result."""
+        """Start a task that applies `function` to this task's result."""
         return self._tasks.start(lambda: function(self.result()))
 
     def result(self) -> Value:
+        """Return the result, after waiting for it or computing it on the calling thread."""
         if self._offer and not self._offer.cancel():
             return self._offer.result()
         return self._run()
 
     def abandon(self) -> None:
-        """Return once no thread is at it."""
+        """Cancel the task if no thread has started it, and otherwise wait until it ends."""
         if self._offer and not self._offer.cancel():
             self._offer.exception()
 
@@ -44,24 +45,26 @@ class Task(Generic[Value]):
 
 
 class SpareThreads:
-    """All that `threads` allows beside the caller's own."""
+    """A pool of the threads that the setting `threads` allows in addition to the caller's own."""
 
     def __init__(self, threads: int) -> None:
-        spare = min(threads, usable_cores()) - 1  # On one core, a second only adds its switching.
+        spare = min(threads, usable_cores()) - 1  # More threads than cores only add overhead.
         self._pool = ThreadPoolExecutor(spare, "sal_ros") if spare else None
 
     def tasks(self) -> "Tasks":
+        """Return a new context in which tasks can be started on these threads."""
         return Tasks(self._pool)
 
 
 class Tasks(contextlib.ExitStack):
-    """A `with` block that no task outlives, not on an error either."""
+    """A context manager that starts tasks, and lets none outlive its block, even on an error."""
 
     def __init__(self, pool: ThreadPoolExecutor | None) -> None:
         super().__init__()
         self.pool = pool
 
     def start(self, function: Callable[..., Value], *arguments: Any) -> Task[Value]:
+        """Offer `function(*arguments)` to a spare thread, and return its task."""
         task = Task(functools.partial(function, *arguments), self)
         if self.pool:
             self.callback(task.abandon)
@@ -76,16 +79,18 @@ class Tasks(contextlib.ExitStack):
         return task.result(), second_result
 
 
-SEQUENTIAL = Tasks(None)  # for a caller with no thread to spare
+SEQUENTIAL = Tasks(None)  # runs every task on the calling thread
 
 
 class Stopwatch:
+    """Measures the seconds spent in each named stage, and keeps them in `laps`."""
+
     def __init__(self) -> None:
         self.laps: dict[str, float] = {}
         self._last = time.perf_counter()
 
     def lap(self, stage: str) -> None:
-        """Credit the time since the last lap to `stage`."""
+        """Add the time since the last lap to `stage`."""
         now = time.perf_counter()
         self.laps[stage] = self.laps.get(stage, 0) + now - self._last
         self._last = now

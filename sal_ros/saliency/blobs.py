@@ -1,4 +1,4 @@
-"""Salient blobs, by seeded region growing from a saliency map's maxima."""
+"""Finds salient blobs by seeded region growing from a saliency map's maxima."""
 
 import cv2
 import numpy as np
@@ -7,14 +7,14 @@ from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.maps import resized
 
 FLOORS = (0.7, 0.6)  # a blob takes in what is at least this share of its seed's saliency
-WEAKEST_SEED = 0.2  # as a share of the map's peak
+WEAKEST_SEED = 0.2  # a share of the map's peak
 COARSEST_SIDE = 60  # cells; a coarser map would miss whole patches
 
 
 def blob_coverage(
     saliency: np.ndarray, patches: np.ndarray, patch_count: int, most_seeds: int
 ) -> np.ndarray:
-    """The share of each patch that each of the map's blobs covers, as blobs x patches float32."""
+    """Return the share of each patch that each blob covers, as blobs x patches float32."""
     zoom = max(COARSEST_SIDE / min(saliency.shape), 1)
     saliency = resized(saliency, tuple(round(side * zoom) for side in saliency.shape))
     sampled = resized(patches, saliency.shape, cv2.INTER_NEAREST_EXACT)
@@ -23,7 +23,7 @@ def blob_coverage(
 
 @kernel
 def _highest_peaks(saliency: np.ndarray, most: int) -> np.ndarray:
-    """The flat indices of cells that no neighbour exceeds, the highest first."""
+    """Return the flat indices of up to `most` cells that no neighbour exceeds, highest first."""
     height, width = saliency.shape
     peaks, count = np.empty(most + 1, np.int64), 0
     values, weakest = saliency.ravel(), np.float32(WEAKEST_SEED) * saliency.max()
@@ -43,11 +43,11 @@ def _highest_peaks(saliency: np.ndarray, most: int) -> np.ndarray:
 
 @kernel
 def _grow(saliency: np.ndarray, seeds: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
-    """Flood from each seed over values between a floor and the seed's own."""
+    """Return blobs x patches coverage, flooding from each seed down to each of the `FLOORS`."""
     height, width = saliency.shape
     shares = (1 / np.maximum(np.bincount(patches.ravel(), minlength=count), 1)).astype(np.float32)
     coverage = np.zeros((len(seeds) * len(FLOORS), count), np.float32)
-    # A rim below every floor spares the flood any check of its bounds.
+    # A border below every floor spares the flood fill any bounds check.
     values = np.full((height + 2, width + 2), -1, np.float32)
     owners = np.zeros(values.shape, np.uint32)
     for y in range(height):

@@ -1,4 +1,4 @@
-"""VOCUS2's colour spaces. Each gives HxWx3 float32: intensity, red-green and blue-yellow."""
+"""Converts RGB to VOCUS2's colour spaces: HxWx3 float32 intensity, red-green and blue-yellow."""
 
 import cv2
 import numpy as np
@@ -7,17 +7,19 @@ _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [-0.5, -0.5, 1]]) / 25
 
 
 def opponent(rgb: np.ndarray) -> np.ndarray:
+    """Convert 8-bit RGB to intensity from 0 to 1, and red-green and blue-yellow from -1 to 1."""
     return cv2.transform(rgb.astype(np.float32), _OPPONENTS)
 
 
 def opponent_shifted(rgb: np.ndarray) -> np.ndarray:
-    """With the colour channels squeezed into the range 0 to 1, which halves their contrast."""
+    """Convert 8-bit RGB to opponent colours from 0 to 1, which halves the colour contrast."""
     channels = opponent(rgb)
     channels[..., 1:] = (channels[..., 1:] + 1) / 2
     return channels
 
 
 def lab(rgb: np.ndarray) -> np.ndarray:
+    """Convert 8-bit RGB to Lab, with each channel from 0 to 1."""
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab) / np.float32(255)
 
 

@@ -1,10 +1,10 @@
-"""Sparse coding by feature-sign search (Lee et al. 2007), smoothed over a graph."""
+"""Computes sparse codes by feature-sign search (Lee et al. 2007), smoothed over a graph."""
 
 import numpy as np
 
 from sal_ros.runtime.kernel import kernel
 
-MOST_STEPS = 1000  # The search ends by itself, unless rounding makes it circle.
+MOST_STEPS = 1000  # The search ends by itself, unless rounding makes it cycle.
 SLACK = 1e-9  # keeps rounding from activating a coefficient, and equal atoms solvable
 
 
@@ -12,9 +12,9 @@ SLACK = 1e-9  # keeps rounding from activating a coefficient, and equal atoms so
 def graph_sparse_codes(
     samples: np.ndarray, atoms: np.ndarray, weights: np.ndarray, sparsity: float, sweeps: int
 ) -> np.ndarray:
-    """The NxK codes S of NxF samples X over KxF atoms B, given a graph's NxN weights.
+    """Return the NxK codes S of NxF samples X over KxF atoms B, given a graph's NxN weights.
 
-    They minimise |X - S B|^2 / 2 + tr(S' L S) / 2 + sparsity |S|_1, where L is the Laplacian.
+    The codes minimise |X - S B|^2 / 2 + tr(S' L S) / 2 + sparsity |S|_1, where L is the Laplacian.
     The first sweep ignores the graph. Each later one solves every code anew, given the others.
     """
     gram, matches = atoms @ atoms.T, samples @ atoms.T

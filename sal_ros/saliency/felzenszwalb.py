@@ -1,4 +1,4 @@
-"""Felzenszwalb and Huttenlocher's graph segmentation, for any graph with integer weights."""
+"""Segments any graph with integer weights by Felzenszwalb and Huttenlocher's method."""
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def felzenszwalb(
 
 @kernel
 def find_root(parents: np.ndarray, node: np.uint32) -> np.uint32:
-    """`parents` is uint32, which spares Numba the check for a negative index."""
+    """Return a node's root in a union-find forest. uint32 spares the check for negative indices."""
     root = parents[parents[node]]
     while parents[root] != root:
         root = parents[root]
@@ -68,7 +68,7 @@ def number_roots(parents: np.ndarray) -> np.ndarray:
 
 @kernel
 def _counting_sort(ends: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ends and weights of the edges that may join, lightest first."""
+    """Return the ends and weights of the edges below `NEVER`, lightest first."""
     starts = np.zeros(NEVER + 2, np.uint32)
     for weight in weights:
         starts[weight + 1] += 1

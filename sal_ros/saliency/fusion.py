@@ -1,4 +1,4 @@
-"""VOCUS2's three ways to fuse maps into one of a given shape."""
+"""Provides VOCUS2's three ways to fuse maps into one map of a given shape."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -15,22 +15,24 @@ Maps = Sequence[np.ndarray]
 
 
 def by_mean(maps: Maps, shape: tuple[int, ...]) -> np.ndarray:
+    """Resize the maps to `shape`, and return their mean."""
     return functools.reduce(np.add, _enlarged(maps, shape)) / len(maps)
 
 
 def by_max(maps: Maps, shape: tuple[int, ...]) -> np.ndarray:
+    """Resize the maps to `shape`, and return their maximum at each pixel."""
     return functools.reduce(np.maximum, _enlarged(maps, shape))
 
 
 def by_uniqueness(maps: Maps, shape: tuple[int, ...]) -> np.ndarray:
-    """The mean, weighted towards maps with few peaks."""
+    """Resize the maps to `shape`, and return their mean, weighted towards those with few peaks."""
     weights = [uniqueness(each) for each in maps]
     weighted = [each * weight for each, weight in zip(maps, weights, strict=True)]
     return functools.reduce(np.add, _enlarged(weighted, shape)) / (sum(weights) or 1)
 
 
 def uniqueness(image: np.ndarray) -> float:
-    """One over the root of the number of high local maxima. A plateau counts once."""
+    """Return one over the square root of the number of high local maxima. A plateau counts once."""
     peak = image.max()
     if peak < WEAKEST_PEAK:
         return 0.0

@@ -1,4 +1,4 @@
-"""Manifold ranking (Yang et al. 2013): background queries, then foreground queries."""
+"""Computes saliency by manifold ranking (Yang et al. 2013)."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from sal_ros.saliency.superpixels import Superpixels
 
 
 def manifold_ranking(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's saliency from 0 to 1, ranked from background and then foreground."""
     photo = Photo(rgb)
     superpixels = Superpixels(photo.lab)
     ranks = rank_from_sides(relevance(ring_graph(superpixels)), superpixels.sides)

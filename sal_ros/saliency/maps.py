@@ -1,4 +1,4 @@
-"""Small operations on saliency maps."""
+"""Provides small operations on saliency maps."""
 
 from collections.abc import Iterable
 
@@ -19,6 +19,7 @@ def normalized(values: np.ndarray) -> np.ndarray:
 
 
 def resized(image: np.ndarray, shape: tuple[int, ...], how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """Return the image resized to `shape` (height, width), or itself if it has that size."""
     if image.shape[:2] == shape[:2]:
         return image
     if image.shape[:2] == (1, 1):  # OpenCV 4.5 refuses a single pixel of colour.
@@ -27,22 +28,24 @@ def resized(image: np.ndarray, shape: tuple[int, ...], how: int = cv2.INTER_LINE
 
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Return the image after a Gaussian blur of `sigma` pixels."""
     return cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
 def shrunk(image: np.ndarray, most_pixels: int) -> np.ndarray:
-    """At most about so many pixels, in the same proportions as far as the shortest side allows."""
+    """Shrink an image to at most about `most_pixels`, but no side below `SHORTEST_SIDE`."""
     zoom = min(np.sqrt(most_pixels / (image.shape[0] * image.shape[1])), 1)
     shape = tuple(max(round(side * zoom), SHORTEST_SIDE) for side in image.shape[:2])
     return resized(image, shape, cv2.INTER_AREA)
 
 
 def as_bytes(saliency: np.ndarray) -> np.ndarray:
+    """Convert a map from 0 to 1 into uint8 from 0 to 255."""
     return np.rint(255 * saliency).astype(np.uint8)
 
 
 def otsu_level(values: np.ndarray) -> float:
-    """The level that best parts values from 0 to 1 into two classes. It is never above them all."""
+    """Return Otsu's threshold for values from 0 to 1. It never exceeds the largest value."""
     level, _ = cv2.threshold(as_bytes(values).reshape(-1, 1), 0, 255, cv2.THRESH_OTSU)
     return min((level + 0.5) / 255, float(values.max()))
 
@@ -50,7 +53,7 @@ def otsu_level(values: np.ndarray) -> float:
 def gaussian_window(
     shape: tuple[int, ...], center: Iterable[float], sigmas: Iterable[float]
 ) -> np.ndarray:
-    """HxW float32 with a peak of 1. The centre and the sigmas are in pixels, y first."""
+    """Return an HxW float32 Gaussian with a peak of 1. Centre and sigmas are pixels, y first."""
     down, across = (
         np.exp(-0.5 * ((np.arange(side) - middle) / sigma) ** 2).astype(np.float32)
         for side, middle, sigma in zip(shape, center, sigmas, strict=True)

@@ -1,4 +1,4 @@
-"""Mean-shift segmentation (Comaniciu and Meer 2002)."""
+"""Segments an image by mean shift (Comaniciu and Meer 2002)."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from sal_ros.saliency.maps import shrunk
 GRID_PIXELS = 240 * 180  # The filter's cost grows with the square of this, for one window.
 SPATIAL_RADIUS = 5  # cells
 COLOR_RADIUS = 10  # 8-bit Lab levels
-SMALLEST_SHARE = 0.002  # of the image; a smaller segment joins its most alike neighbour
+SMALLEST_SHARE = 0.002  # a share of the image; a smaller segment joins its most similar neighbour
 SAME_MODE = 3  # 8-bit Lab levels; neighbours whose modes are closer share a segment
 
 
@@ -22,7 +22,7 @@ def mean_shift_segments(rgb: np.ndarray) -> np.ndarray:
     seconds = np.concatenate([cells[:, 1:].ravel(), cells[1:].ravel()])
     colors = modes.reshape(-1, 3).astype(np.float32)
     distances = np.linalg.norm(colors[firsts] - colors[seconds], axis=1)
-    # With a scale of 0, just the links of weight 0 join, and then the small segments.
+    # With a scale of 0, only links of weight 0 join segments, until the small ones are merged.
     weights = (distances // SAME_MODE).astype(np.uint16)
     ends, sizes = np.column_stack([firsts, seconds]), np.ones(cells.size, np.int32)
     labels = felzenszwalb(ends, weights, sizes, 0.0, round(SMALLEST_SHARE * cells.size))

@@ -1,4 +1,4 @@
-"""The multi-layer ELM: one machine improves each prior, and a second integrates the results."""
+"""Integrates saliency maps with two layers of ELMs: one improves each map, and one joins them."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ FINE_SCALES = (400, 600)  # superpixels; the first layer finds the object, the s
 def melm(
     rgb: np.ndarray, priors: Sequence[np.ndarray], weights: Sequence[float] | None = None
 ) -> np.ndarray:
-    """Integrate any maps of the image, each HxW float32 from 0 to 1."""
+    """Integrate any saliency maps of the image into one. All are HxW float32 from 0 to 1."""
     photo = Photo(rgb)
     first_layer = Machine(photo)
     opinions = [first_layer.improved(photo.cropped(prior)) for prior in priors]

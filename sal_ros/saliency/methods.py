@@ -1,4 +1,4 @@
-"""The table of saliency methods."""
+"""Lists the saliency methods by name, and runs them on an image."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -50,6 +50,7 @@ METHODS: dict[str, Method] = {**PRIORS, "elm": _elm, "melm": _melm}
 
 
 def find_method(name: str) -> Method:
+    """Return the saliency method with this name, or raise `InputError`."""
     if name not in METHODS:
         raise unknown_name("saliency method", name, METHODS)
     return METHODS[name]
@@ -65,7 +66,11 @@ def check_names(config: SaliencyConfig) -> None:
 def compute(
     rgb: np.ndarray, method: str | None = None, config: SaliencyConfig | None = None
 ) -> np.ndarray:
-    """The saliency of a grey, RGB or RGBA image of 8 or 16 bits, as HxW float32 from 0 to 1."""
+    """Return the saliency of a grey, RGB or RGBA image as HxW float32 from 0 to 1.
+
+    The image has 8 or 16 bits per channel. `method` is a name in `METHODS`, and overrides the one
+    in `config`.
+    """
     config = config or SaliencyConfig()
     function, color = find_method(method or config.method), _as_rgb(np.asarray(rgb))
     saliency = function(shrunk(color, LARGEST_INPUT), config)

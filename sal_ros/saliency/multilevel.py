@@ -1,4 +1,4 @@
-"""Shu and Shu's method: ranking on a graph of three levels of blur, from a cleaned border."""
+"""Computes saliency by Shu and Shu's ranking on a graph with three levels of blur."""
 
 import cv2
 import numpy as np
@@ -21,19 +21,21 @@ BLUR_WINDOWS = (5, 55)  # pixels, for the second and the third level
 BLUR_SIGMA = 15.0
 LEVELS = 1 + len(BLUR_WINDOWS)
 TIE = 5.0  # the weight between the copies of one superpixel
-DOUBTFUL_SHARE = 0.25  # of the border: what is most like the rough foreground is no query
+# This share of the border, the most like the rough foreground, is not used as queries.
+DOUBTFUL_SHARE = 0.25
 
 
 def multilevel(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's saliency from 0 to 1, ranked from a border cleaned of foreground."""
     photo = Photo(rgb)
     superpixels = Superpixels(photo.lab)
     count = len(superpixels)
-    # Queries are put, and ranks read, on the sharp level. The others carry the spreading.
+    # Queries and ranks are on the sharp level. The blurred levels only spread the ranks.
     matrix = relevance(level_graph(photo.lab, superpixels))[:count, :count]
     rough = unlike_all(matrix @ superpixels.sides)
     trusted = accurate_background(superpixels.means(photo.rgb), superpixels.on_border, rough)
     cleaned = unlike_all(matrix @ (superpixels.sides & trusted[:, None]))
-    # A quarter goes even from a border that is all background, so the rough map keeps a say.
+    # A quarter is dropped even from a border that is all background, so the rough map counts too.
     unlike_border = np.sqrt(rough * cleaned)
     ranks = normalized(matrix @ (unlike_border > otsu_level(unlike_border)))
     painted = superpixels.painted(ranks)
@@ -41,7 +43,7 @@ def multilevel(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
 
 
 def level_graph(lab: np.ndarray, superpixels: Superpixels) -> np.ndarray:
-    """Weights between all levels' copies of the superpixels, the sharp level first."""
+    """Return the weights between all levels' copies of the superpixels, the sharp level first."""
     levels = [lab, *(cv2.GaussianBlur(lab, (side, side), BLUR_SIGMA) for side in BLUR_WINDOWS)]
     colors = np.vstack([superpixels.means(level) for level in levels])
     near = within_two_hops(superpixels.touching)
@@ -52,7 +54,7 @@ def level_graph(lab: np.ndarray, superpixels: Superpixels) -> np.ndarray:
 
 
 def accurate_background(colors: np.ndarray, on_border: np.ndarray, rough: np.ndarray) -> np.ndarray:
-    """Which superpixels are on the border and unlike the foreground of a rough map."""
+    """Return which superpixels are on the border and unlike the foreground of a rough map."""
     foreground = rough >= otsu_level(rough)
     distances = np.linalg.norm(colors - colors[foreground].mean(axis=0), axis=1)
     return on_border & (distances >= np.quantile(distances[on_border], DOUBTFUL_SHARE))

@@ -1,4 +1,4 @@
-"""What the superpixel methods work on: the image at one size, without any frame around it."""
+"""Prepares an image for the superpixel methods, by shrinking it and cropping any picture frame."""
 
 import cv2
 import numpy as np
@@ -7,12 +7,14 @@ from sal_ros.saliency.maps import normalized, resized, shrunk
 
 WORKING_PIXELS = 400 * 300  # the size of photo for which the papers chose their constants
 WIDEST_FRAME = 30  # pixels
-FRAME_EDGE_SHARE = 0.6  # of a row or column: more edge than this is taken for a frame's
+FRAME_EDGE_SHARE = 0.6  # A row or column with a larger share of edge is taken for a picture frame.
 FRAME_STEP = 25  # grey levels; a frame's edge is a strong one
 LIGHTNESS_WEIGHT = 0.5  # Shading changes the lightness within an object, but hardly its colour.
 
 
 class Photo:
+    """An image at the working size and without any picture frame, in `rgb` and `lab`."""
+
     def __init__(self, rgb: np.ndarray) -> None:
         small = shrunk(rgb, WORKING_PIXELS)
         self._shape, self._margins = rgb.shape, _frame_margins(small)
@@ -21,14 +23,14 @@ class Photo:
         self.lab = to_lab(self.rgb)
 
     def cropped(self, saliency: np.ndarray) -> np.ndarray:
-        """The part of a map of the whole image that lies over this photo."""
+        """Shrink and crop a map of the whole image so that it matches this photo."""
         top, bottom, left, right = self._margins
         height, width = self.rgb.shape[:2]
         small = resized(saliency, (top + height + bottom, left + width + right), cv2.INTER_AREA)
         return small[top : top + height, left : left + width]
 
     def restored(self, saliency: np.ndarray) -> np.ndarray:
-        """A map of this photo as one of the whole image, from 0 to 1, and 0 on the frame."""
+        """Enlarge a map of this photo to the whole image, from 0 to 1, with 0 on the frame."""
         if (self.rgb == self.rgb[0, 0]).all():  # A graph's shape alone would favour the middle.
             return np.zeros(self._shape[:2], np.float32)
         framed = cv2.copyMakeBorder(normalized(saliency), *self._margins, cv2.BORDER_CONSTANT)
@@ -36,14 +38,14 @@ class Photo:
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
-    """Float32 Lab, with the lightness weighted down."""
+    """Convert 8-bit RGB to float32 Lab, with the lightness weighted down."""
     lab = cv2.cvtColor(rgb * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
     lab[..., 0] *= LIGHTNESS_WEIGHT
     return lab
 
 
 def _frame_margins(rgb: np.ndarray) -> tuple[int, int, int, int]:
-    """Top, bottom, left and right. A frame would hide the background, which the border samples."""
+    """Return a picture frame's top, bottom, left and right width. It hides the true background."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.int16)
     reach = min(WIDEST_FRAME, min(grey.shape) // 8)
     widths = []

@@ -1,4 +1,4 @@
-"""Regularised random walks: carry a superpixel map to the pixels, along the image's edges."""
+"""Refines a superpixel map to pixels along the image's edges, by regularised random walks."""
 
 from collections.abc import Sequence
 
@@ -13,13 +13,13 @@ ONE_HOP: Hops = ((0, 1), (1, 0))
 TWO_HOPS: Hops = (*ONE_HOP, (0, 2), (2, 0), (1, 1), (1, -1))
 FIDELITY = 0.01  # the pull of each pixel towards the superpixel map
 SEED_SPACING = 5  # pixels
-TOLERANCE = 1e-4  # of the solver's residual per pixel
-FALLOFF = 0.5  # of a link's weight, per Lab level between its pixels
+TOLERANCE = 1e-4  # the residual per pixel at which the solver stops
+FALLOFF = 0.5  # the decay of a link's weight per Lab level between its pixels
 WEAKEST_LINK = 1e-5  # leaves no pixel cut off
 
 
 def walk(lab: np.ndarray, prior: np.ndarray, hops: Hops) -> np.ndarray:
-    """How likely a walk from each pixel is to end on the prior's foreground, HxW float32."""
+    """Return the HxW probability that a walk from each pixel ends on the prior's foreground."""
     on_grid = np.zeros(prior.shape, bool)
     on_grid[::SEED_SPACING, ::SEED_SPACING] = True
     foreground = on_grid & (prior >= (prior.mean() + prior.max()) / 2) & (prior > 0)
@@ -28,7 +28,7 @@ def walk(lab: np.ndarray, prior: np.ndarray, hops: Hops) -> np.ndarray:
 
 
 def pixel_laplacian(lab: np.ndarray, hops: Hops) -> scipy.sparse.dia_matrix:
-    """Of the graph that links each pixel to those a hop away, the more strongly the more alike."""
+    """Return the Laplacian of the graph that links pixels a hop apart, weighted by similarity."""
     height, width = lab.shape[:2]
     degrees = np.zeros(height * width, np.float32)
     diagonals, offsets = [degrees], [0]

@@ -1,4 +1,4 @@
-"""Regularised random walks ranking (Li et al. 2015)."""
+"""Computes saliency by regularised random walks ranking (Li et al. 2015)."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -12,11 +12,12 @@ from sal_ros.saliency.superpixels import Superpixels
 
 
 def random_walk(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's saliency from 0 to 1, by manifold ranking and random walks."""
     photo = Photo(rgb)
     superpixels = Superpixels(photo.lab)
     matrix = relevance(ring_graph(superpixels))
     ranks = rank_from_sides(matrix, superpixels.sides)
-    # The odd side is as often sky as a cut-off object, so it goes only if it looks like the object.
+    # The odd side is as often sky as a cut-off object. It is dropped only if it is like the object.
     odd = odd_side(photo.rgb, superpixels)
     if odd == _side_most_like(ranks, superpixels):
         ranks = rank_from_sides(matrix, np.delete(superpixels.sides, odd, axis=1))
@@ -24,7 +25,7 @@ def random_walk(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
 
 
 def odd_side(rgb: np.ndarray, superpixels: Superpixels) -> int:
-    """The side whose colours are least like the others'."""
+    """Return the index of the image side whose colours are least like those of the others."""
     counts = np.hstack([superpixels.histograms(rgb[..., channel], 256) for channel in range(3)])
     histograms = superpixels.sides.T @ counts / (superpixels.areas @ superpixels.sides)[:, None]
     return int(cdist(histograms, histograms).sum(axis=1).argmax())

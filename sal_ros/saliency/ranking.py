@@ -1,4 +1,4 @@
-"""Graphs over superpixels, as dense matrices, and ranking on them."""
+"""Builds graphs over superpixels as dense matrices, and ranks their nodes."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -7,14 +7,16 @@ from sal_ros.saliency.maps import normalized
 from sal_ros.saliency.superpixels import Superpixels
 
 ALPHA = 0.99  # how far a query's rank spreads
-SHARPNESS = 10.0  # of the fall in a link's weight with the colour distance
+SHARPNESS = 10.0  # how fast a link's weight falls with the colour distance
 
 
 def border_clique(superpixels: Superpixels) -> np.ndarray:
+    """Return the NxN boolean links between all superpixels on the image border."""
     return np.outer(superpixels.on_border, superpixels.on_border)
 
 
 def within_two_hops(links: np.ndarray) -> np.ndarray:
+    """Return which nodes are one or two of the NxN links apart. No node is linked to itself."""
     steps = links.astype(np.float32)  # Only floats have a fast matrix product.
     reached = links | (steps @ steps > 0)
     np.fill_diagonal(reached, False)
@@ -22,35 +24,36 @@ def within_two_hops(links: np.ndarray) -> np.ndarray:
 
 
 def link_weights(colors: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """NxN: 1 for the link between the most alike colours, falling to almost 0; 0 for no link."""
+    """Return NxN weights that fall from 1 with the colour distance, and are 0 without a link."""
     weights = np.zeros(links.shape)
     weights[links] = np.exp(-SHARPNESS * normalized(cdist(colors, colors)[links]))
     return weights
 
 
 def ring_graph(superpixels: Superpixels) -> np.ndarray:
-    """Yang et al.'s weights: the border is one ring, and links reach neighbours' neighbours."""
+    """Return Yang et al.'s NxN weights, which link the whole border and nodes within two hops."""
     links = within_two_hops(superpixels.touching | border_clique(superpixels))
     return link_weights(superpixels.colors, links)
 
 
 def laplacian(weights: np.ndarray, alpha: float = 1.0) -> np.ndarray:
+    """Return D - alpha W for the NxN weights W and their degree matrix D."""
     return np.diag(weights.sum(axis=1)) - alpha * weights
 
 
 def relevance(weights: np.ndarray) -> np.ndarray:
-    """NxN: times queries, it gives ranks. The diagonal is 0, so that no query ranks itself."""
+    """Return the NxN matrix from queries to ranks. A zero diagonal stops a query ranking itself."""
     matrix = np.linalg.inv(laplacian(weights, ALPHA))
     np.fill_diagonal(matrix, 0)
     return matrix
 
 
 def unlike_all(ranks: np.ndarray) -> np.ndarray:
-    """From 0 to 1: high for nodes that rank low in each of the NxQ columns."""
+    """Return values from 0 to 1 that are high for nodes that rank low in all NxQ columns."""
     return normalized(np.prod([1 - normalized(column) for column in ranks.T], axis=0))
 
 
 def rank_from_sides(matrix: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """With a `relevance` matrix, rank from each side, then from what is unlike them all."""
+    """Rank with a `relevance` matrix from each image side, then from what is unlike all sides."""
     rough = unlike_all(matrix @ sides)
     return normalized(matrix @ (rough >= rough.mean()))

@@ -1,4 +1,4 @@
-"""The most salient regions of a map, as VOCUS2 finds them."""
+"""Finds the most salient regions of a map, as VOCUS2 does."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,15 @@ WEAKEST_PEAK = 0.05  # lower ones are noise
 
 
 class SalientRegion(NamedTuple):
+    """A connected region around one peak of a saliency map."""
+
     peak: float
     roi: tuple[int, int, int, int]  # x, y, width, height
     mask: np.ndarray  # bool, within the roi
 
 
 def most_salient_regions(saliency: np.ndarray, count: int) -> list[SalientRegion]:
-    """Up to `count` regions of an HxW map from 0 to 1, best first. They never touch."""
+    """Return up to `count` regions of an HxW map from 0 to 1, best first. They never touch."""
     saliency = np.array(saliency, np.float32, order="C")
     if saliency.ndim != 2 or not saliency.size or not np.isfinite(saliency).all():
         raise InputError(
@@ -40,7 +42,7 @@ def most_salient_regions(saliency: np.ndarray, count: int) -> list[SalientRegion
 
 @kernel
 def _flood(saliency: np.ndarray, seeds: np.ndarray, count: int) -> tuple[np.ndarray, list[int]]:
-    """Each pixel's seed, or -1, and the first `count` seeds whose floods met no earlier one."""
+    """Return each pixel's seed, or -1, and the first `count` seeds that met no earlier region."""
     height, width = saliency.shape
     flooded_from = np.full((height, width), -1, np.int32)
     kept: list[int] = []

@@ -1,4 +1,4 @@
-"""SLIC superpixels (Achanta et al. 2012): k-means in colour and position, each mean kept local."""
+"""Computes SLIC superpixels (Achanta et al. 2012) by local k-means in colour and position."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from sal_ros.runtime.kernel import kernel
 
 ROUNDS = 5  # more of them hardly move a border
 SMALLEST_STEP = 3  # pixels between centres, so that a tiny image gets fewer superpixels
-SMALLEST_SHARE = 0.25  # of the mean area; a smaller fragment joins a neighbour
+SMALLEST_SHARE = 0.25  # a share of the mean area; a smaller fragment joins a neighbour
 
 
 def slic(lab: np.ndarray, count: int, compactness: float) -> np.ndarray:
@@ -27,7 +27,7 @@ def slic(lab: np.ndarray, count: int, compactness: float) -> np.ndarray:
 
 @kernel
 def _centers(planes: np.ndarray, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean colour, Nx3, and place, Nx2 as y and x, of each label that has pixels."""
+    """Return each label's mean colour as Nx3, and its mean position as Nx2 (y, x)."""
     colors, places, areas = np.zeros((count, 3)), np.zeros((count, 2)), np.zeros((count, 1))
     for y in range(labels.shape[0]):
         for x in range(y % 2, labels.shape[1], 2):  # Half of the pixels give the same means.

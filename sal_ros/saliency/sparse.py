@@ -1,4 +1,4 @@
-"""Graph-regularised sparse reconstruction (Huo et al. 2016): what the border cannot explain."""
+"""Computes saliency by graph-regularised sparse reconstruction (Huo et al. 2016)."""
 
 import cv2
 import numpy as np
@@ -14,22 +14,24 @@ SCALES = (50, 100, 150, 200, 250, 300)  # superpixels
 SPARSITY = 0.01  # the weight of the codes' L1 norm
 SMOOTHNESS = 0.02  # the weight of the graph term
 SIMILARITY = 0.02  # the squared feature distance at which a link has fallen to 1/e
-SWEEPS = 3  # over all codes; the map has settled by then
+SWEEPS = 3  # passes over all codes; the map has settled by then
 LAB_RANGE = 50.0  # levels that count as much as the whole range of R, G or B
 DETAIL_WEIGHT = 0.3  # Detail tells an object in focus from a background of the same colour.
 SAME_COLOR = 14.0  # Lab levels
-LEAST_BORDER_SHARE = 0.5  # of what a colour would have if it lay evenly over the image
-SPREAD = 0.25  # of the object around its centre, as a share of the image's sides
+# A background colour needs this share of the border that an even spread would give it.
+LEAST_BORDER_SHARE = 0.5
+SPREAD = 0.25  # the sigma of the fade around the object, as a share of the image's sides
 
 
 def sparse(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's saliency from 0 to 1, as the error of rebuilding it from its border."""
     photo = Photo(rgb)
     errors = [_error_map(photo, Superpixels(photo.lab, count)) for count in SCALES]
     return photo.restored(focused(np.mean(errors, axis=0), SPREAD))
 
 
 def clean_border(superpixels: Superpixels) -> np.ndarray:
-    """The numbers of the border's superpixels, less those whose colour is at home further in."""
+    """Return the indices of the border's superpixels, except those with mainly interior colours."""
     border = np.flatnonzero(superpixels.on_border)
     alike = np.exp(-((cdist(superpixels.colors[border], superpixels.colors) / SAME_COLOR) ** 2))
     shares = alike @ superpixels.on_border / alike.sum(axis=1)

@@ -1,4 +1,4 @@
-"""Chen et al. 2017: labels from the graph's spectrum, updated by manifold regularisation."""
+"""Computes saliency from spectral labels and manifold regularisation (Chen et al. 2017)."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -21,6 +21,7 @@ GAIN = 10.0  # the activation's steepness
 
 
 def spectral(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's saliency from 0 to 1, ranked from the graph's leading eigenvector."""
     photo = Photo(rgb)
     superpixels = Superpixels(photo.lab)
     links = within_two_hops(superpixels.touching | alike_on_border(superpixels))
@@ -34,11 +35,11 @@ def spectral(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
 
 
 def alike_on_border(superpixels: Superpixels) -> np.ndarray:
-    """NxN bool: the pairs of border superpixels that have similar colours."""
+    """Return an NxN mask of the pairs of border superpixels that have similar colours."""
     pairs, distances = border_clique(superpixels), cdist(superpixels.colors, superpixels.colors)
     return pairs & (distances <= ALIKE * distances[pairs].mean())
 
 
 def leading_eigenvector(weights: np.ndarray) -> np.ndarray:
-    """Of D^-1/2 W D^-1/2, at unit length. On a connected graph it has this closed form."""
+    """Return the unit leading eigenvector of D^-1/2 W D^-1/2, for a connected graph."""
     return np.sqrt(weights.sum(axis=1) / weights.sum())

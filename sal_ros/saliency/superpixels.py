@@ -1,4 +1,4 @@
-"""Superpixels with what the methods need to know about them."""
+"""Provides superpixels with their colours, positions and adjacency."""
 
 from functools import cached_property
 
@@ -13,7 +13,10 @@ COMPACTNESS = 20.0  # the Lab distance that counts as much as one superpixel's w
 
 
 class Superpixels:
-    """About `count` superpixels of an HxWx3 float32 Lab image."""
+    """A division of an HxWx3 float32 Lab image into about `count` superpixels.
+
+    `sides` is an Nx4 mask of those that touch the image's top, bottom, left and right side.
+    """
 
     def __init__(self, lab: np.ndarray, count: int = USUAL_COUNT) -> None:
         self.labels = slic(lab, count, COMPACTNESS)
@@ -27,18 +30,18 @@ class Superpixels:
         return len(self.areas)
 
     def means(self, image: np.ndarray) -> np.ndarray:
-        """The mean of an HxW or HxWxC image over each superpixel: N or NxC."""
+        """Return the mean of an HxW or HxWxC image over each superpixel, as N or NxC."""
         pixels = np.ascontiguousarray(image, np.float32).reshape(self.labels.size, -1)
         means = add_up(pixels, self.labels.ravel(), len(self)) / self.areas[:, None]
         return means.reshape(len(self), *image.shape[2:])
 
     def histograms(self, bins: np.ndarray, bin_count: int) -> np.ndarray:
-        """How many of each superpixel's pixels fall in each bin, N x `bin_count`."""
+        """Count each superpixel's pixels by their bin in the HxW `bins`, as N x `bin_count`."""
         cells = (self.labels * bin_count + bins).ravel()
         return np.bincount(cells, minlength=len(self) * bin_count).reshape(len(self), bin_count)
 
     def painted(self, values: np.ndarray) -> np.ndarray:
-        """One value per superpixel, as an HxW float32 map."""
+        """Return an HxW float32 map from one value per superpixel."""
         return values.astype(np.float32).take(self.labels)
 
     @cached_property
@@ -49,7 +52,7 @@ class Superpixels:
 
     @cached_property
     def touching(self) -> np.ndarray:
-        """NxN bool: which superpixels share a side or a corner."""
+        """An NxN mask of the superpixels that share a side or a corner."""
         return _touching(self.labels, len(self))
 
 

@@ -1,4 +1,4 @@
-"""VOCUS2 (Frintrop, Werner and Martín García 2015): centre-surround contrast on twin pyramids."""
+"""Computes VOCUS2 saliency on twin pyramids (Frintrop, Werner and Martín García 2015)."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from sal_ros.saliency.maps import blurred, gaussian_window, normalized, resized
 
 OCTAVES = 5
 SCALES = 2  # per octave
-STEP = 2 ** (1 / SCALES)  # of the blur from one scale to the next
+STEP = 2 ** (1 / SCALES)  # the factor by which the blur grows from one scale to the next
 BIAS_SIGMA = 100.0  # pixels, whatever the image's size, as the authors have it
 ANGLES = (0, 45, 90, 135)  # degrees
 GABOR_WAVELENGTH = 10.0  # pixels
@@ -22,6 +22,7 @@ Pyramid = list[np.ndarray]  # octave by octave and scale by scale, the finest fi
 
 
 def vocus2(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's centre-surround saliency, as HxW float32 from 0 to 1."""
     fuse_scales, fuse = FUSE[config.feature_fusion], FUSE[config.conspicuity_fusion]
     centers, surrounds = twin_pyramids(rgb, config)
     intensity, red_green, blue_yellow = (
@@ -41,13 +42,13 @@ def vocus2(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
 
 
 def split_maps(rgb: np.ndarray, config: SaliencyConfig) -> Pyramid:
-    """One map from 0 to 1 for each octave and scale, at that octave's size."""
+    """Return one saliency map from 0 to 1 for each octave and scale, at that octave's size."""
     levels = zip(*twin_pyramids(rgb, config), strict=True)
     return [normalized(contrast(center, surround)) for center, surround in levels]
 
 
 def twin_pyramids(rgb: np.ndarray, config: SaliencyConfig) -> tuple[Pyramid, Pyramid]:
-    """The centre and the surround images, with three channels each."""
+    """Return the centre and the surround pyramid, whose images have three channels each."""
     twin_sigma = np.sqrt(config.surround_sigma**2 - config.center_sigma**2)
     centers, surrounds = [], []
     center = blurred(CHANNELS[config.color_space](rgb), config.center_sigma)
@@ -62,17 +63,18 @@ def twin_pyramids(rgb: np.ndarray, config: SaliencyConfig) -> tuple[Pyramid, Pyr
 
 
 def contrast(center: np.ndarray, surround: np.ndarray) -> np.ndarray:
-    """On-off plus off-on contrast, summed over the channels: what fusion by the mean comes to."""
+    """Return on-off plus off-on contrast summed over the channels, which equals fusion by mean."""
     return cv2.transform(cv2.absdiff(center, surround), np.ones((1, 3)))
 
 
 def center_biased(saliency: np.ndarray) -> np.ndarray:
+    """Fade a map towards the image border with a Gaussian, and stretch it from 0 to 1."""
     middle = [side // 2 for side in saliency.shape]
     return normalized(saliency * gaussian_window(saliency.shape, middle, [BIAS_SIGMA] * 2))
 
 
 def _polarities(centers: Pyramid, surrounds: Pyramid, channel: int) -> Iterator[Pyramid]:
-    """One channel's on-off contrast, then its off-on contrast."""
+    """Yield one channel's on-off contrast, and then its off-on contrast."""
     levels = zip(centers, surrounds, strict=True)
     differences = [center[..., channel] - surround[..., channel] for center, surround in levels]
     yield [np.maximum(difference, 0) for difference in differences]
@@ -80,7 +82,7 @@ def _polarities(centers: Pyramid, surrounds: Pyramid, channel: int) -> Iterator[
 
 
 def _edges(centers: Pyramid, center_sigma: float) -> Iterator[Pyramid]:
-    """For each angle, the Gabor responses of the intensity's band-pass pyramid."""
+    """Yield for each angle the Gabor responses of the intensity's band-pass pyramid."""
     intensities = [center[..., 0].copy() for center in centers]
     pairs = zip(intensities[:-SCALES], intensities[SCALES:], strict=True)
     bands = [fine - resized(coarse, fine.shape, cv2.INTER_CUBIC) for fine, coarse in pairs]

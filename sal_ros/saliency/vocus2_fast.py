@@ -1,4 +1,4 @@
-"""VOCUS2 with each blur done on the coarsest grid that still carries it."""
+"""Approximates VOCUS2 quickly, by doing each blur on the coarsest grid that can represent it."""
 
 import cv2
 import numpy as np
@@ -8,16 +8,18 @@ from sal_ros.saliency.channels import CHANNELS
 from sal_ros.saliency.maps import blurred, normalized, resized
 from sal_ros.saliency.vocus2 import OCTAVES, SCALES, STEP, center_biased, contrast, vocus2
 
-FINEST_SIGMA = 0.7  # cells; a grid that leaves a blur less than this aliases
-SHORTEST_SIDE = 24  # cells; on a smaller grid the image's rim weighs too much
+FINEST_SIGMA = 0.7  # cells; a narrower blur than this causes aliasing
+SHORTEST_SIDE = 24  # cells; on a smaller grid the image border weighs too much
 
 
 def vocus2_fast(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return a fast approximation of `vocus2`, as HxW float32 from 0 to 1."""
     if config.orientation or {config.feature_fusion, config.conspicuity_fusion} != {"mean"}:
         return vocus2(rgb, config)  # Only a mean can be taken before enlarging.
     sigmas = config.center_sigma, config.surround_sigma
-    # The full form halves by dropping pixels, which displaces each octave. On its own grids we
-    # can do the same; on coarser ones that would displace too far, so the maps are moved.
+    # `vocus2` halves images by dropping pixels, which displaces each octave. On grids of the same
+    # size this function does so too. On coarser grids that would displace the octaves too far, so
+    # the maps are shifted instead.
     if config.center_sigma < 2 * FINEST_SIGMA:
         octaves = octave_contrasts(rgb, *sigmas, config.color_space, cv2.INTER_NEAREST)
     else:
@@ -34,7 +36,7 @@ def octave_contrasts(
     color_space: str = "opponent",
     halving: int = cv2.INTER_LINEAR,
 ) -> list[np.ndarray]:
-    """One contrast map per octave, the finest first, each on its own grid. Sigmas are in pixels."""
+    """Return one contrast map per octave, finest first, each on its own grid. Sigmas are pixels."""
     twin_ratio = np.sqrt((surround_sigma / center_sigma) ** 2 - 1)
     small, sigma = _coarsest(rgb, center_sigma, FINEST_SIGMA)
     center = blurred(CHANNELS[color_space](small), sigma)
@@ -52,7 +54,7 @@ def octave_contrasts(
 
 
 def sum_octaves(octaves: list[np.ndarray], how: int = cv2.INTER_LINEAR) -> np.ndarray:
-    """The sum on the finest grid."""
+    """Return the sum of the octaves' maps on the finest grid."""
     total = octaves[-1]
     for finer in octaves[-2::-1]:
         total = finer + resized(total, finer.shape, how)
@@ -62,7 +64,7 @@ def sum_octaves(octaves: list[np.ndarray], how: int = cv2.INTER_LINEAR) -> np.nd
 def _coarsest(
     image: np.ndarray, sigma: float, finest_sigma: float, how: int = cv2.INTER_LINEAR
 ) -> tuple[np.ndarray, float]:
-    """Halve an image while a blur of `sigma` survives it. Also gives sigma in the new cells."""
+    """Halve an image while it can represent a blur of `sigma`. Return it and sigma in its cells."""
     while sigma >= 2 * finest_sigma and min(image.shape[:2]) >= 2 * SHORTEST_SIDE:
         image = resized(image, (image.shape[0] // 2, image.shape[1] // 2), how)
         sigma /= 2
@@ -70,7 +72,7 @@ def _coarsest(
 
 
 def _moved(octave: np.ndarray, pixels: float, image_shape: tuple[int, ...]) -> np.ndarray:
-    """Down and to the right, by a distance in the image's pixels."""
+    """Shift an octave's map down and to the right, by a distance in the image's pixels."""
     cells = pixels * len(octave) / image_shape[0]
     motion = np.array([[1, 0, cells], [0, 1, cells]])
     return cv2.warpAffine(octave, motion, octave.shape[::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -1,4 +1,4 @@
-"""VOCUS2's segment-based maps: object proposals, each painted with its mean saliency."""
+"""Computes VOCUS2's segment-based maps, which paint each proposal with its mean saliency."""
 
 import dataclasses
 
@@ -13,11 +13,12 @@ from sal_ros.saliency.photo import WORKING_PIXELS
 from sal_ros.saliency.vocus2_fast import vocus2_fast
 
 MOST_SEEDS = 16
-LEAST_COVERAGE = 0.3  # of a segment by a blob, for it to join the blob's proposal
+LEAST_COVERAGE = 0.3  # the share of a segment that a blob must cover to take it into its proposal
 MOST_OVERLAP = 0.5  # intersection over union with a better proposal
 
 
 def vocus2_segments(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
+    """Return an RGB image's saliency from 0 to 1, made uniform within each proposal."""
     small = shrunk(rgb, WORKING_PIXELS)
     biased = dataclasses.replace(config, center_bias=config.segments_center_bias)
     segments = mean_shift_segments(small)
@@ -32,7 +33,7 @@ def vocus2_segments(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
 
 
 def suppress_non_maxima(proposals: np.ndarray, scores: np.ndarray, areas: np.ndarray) -> list[int]:
-    """The proposals, PxN masks over segments, that overlap no better one much; best first."""
+    """Return the indices of the PxN proposals that overlap no better one much, best first."""
     shared = proposals * areas @ proposals.T
     overlaps = shared / (np.add.outer(shared.diagonal(), shared.diagonal()) - shared)
     kept: list[int] = []

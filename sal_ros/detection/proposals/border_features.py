@@ -1,4 +1,4 @@
-"""What the border models see of a border and of the two regions that it parts."""
+"""Computes the border models' features, which describe a border and its two regions."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from sal_ros.detection.segmentation.graph import Graph
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
 
-# Signed features are the smaller region's view.
+# Signed features are taken from the side of the smaller region.
 BORDER_FEATURES = record(
     "length small_share large_share earlier_affinity",
     "light_step chroma_step sharp groove step_over_texture",
@@ -21,6 +21,7 @@ BORDER_FEATURES = record(
 
 
 def border_features(graph: Graph, shapes: np.ndarray, earlier_affinities: np.ndarray) -> np.ndarray:
+    """Return a record of `BORDER_FEATURES` for each border of the graph."""
     features = np.zeros(len(graph.ends), BORDER_FEATURES)
     features["earlier_affinity"] = earlier_affinities
     _fill(features, graph, shapes)

@@ -1,4 +1,4 @@
-"""Bridges between the parts of an object that something in front of it has cut in two."""
+"""Finds bridges, which link the parts of an object that an occluder cuts in two."""
 
 from typing import Any, NamedTuple
 
@@ -13,12 +13,13 @@ from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
 
 MIN_CELLS = 25
-MOST_SIDES = 16  # of one cover; a region with more neighbours is a backdrop
+MOST_SIDES = 16  # An occluder with more neighbours than this is taken for background.
 FLOOR = 0.12  # the affinity from which a bridge makes a proposal
-LIKELY = 0.2
-MOSTLY = 0.85
+LIKELY = 0.2  # the affinity from which a bridge lowers the quality of its single sides
+MOSTLY = 0.85  # the share of one set that must lie in another to count as contained
 
-# The cover is the region that both touch. "Covered" and "under" say how it lies over each.
+# The cover is the occluder that both regions touch. "Covered" says how much of the border has the
+# cover in front, and "under" how far the cover stands above the region.
 BRIDGE_FEATURES = record(
     "small_contact large_contact small_covered large_covered small_under large_under",
     "small_crease large_crease cover_area cover_width cover_offset",
@@ -28,19 +29,23 @@ BRIDGE_FEATURES = record(
 
 
 class Bridges(NamedTuple):
+    """The B bridges of a frame, strongest first."""
+
     ends: np.ndarray  # Bx2: a patch on each side
-    affinities: np.ndarray  # how likely the two sides are one thing
-    sets: np.ndarray  # Bx patches mask: all that a bridge and the stronger ones join
+    affinities: np.ndarray  # the probability that both sides belong to one object
+    sets: np.ndarray  # B x patches mask of what each bridge and the stronger ones join
 
     @classmethod
     def none(cls, patch_count: int) -> "Bridges":
+        """Return an empty set of bridges."""
         ends, sets = np.empty((0, 2), np.int64), np.empty((0, patch_count), bool)
         return cls(ends, np.empty(0, np.float32), sets)
 
     def wholeness(self, members: np.ndarray, areas: np.ndarray) -> np.ndarray:
-        """A factor for each set of patches: below 1 if it is one side of a likely bridge.
+        """Return a factor for each set of patches, below 1 if it is one side of a likely bridge.
 
-        Half an occluded box looks just like a whole one, so no model of the half alone can tell.
+        Half of an occluded box looks like a whole box, so a model that sees only the half cannot
+        tell them apart.
         """
         likely = self.affinities > LIKELY
         if not likely.any():
@@ -53,10 +58,10 @@ class Bridges(NamedTuple):
 
 
 def bridge_features(graph: Graph, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs of regions that don't touch but share a neighbour, and their features."""
+    """Return the Px2 pairs of regions that only share a neighbour, and their `BRIDGE_FEATURES`."""
     usable = (shapes["area"] >= MIN_CELLS) & (shapes["backdrop"] < ROOM_PLANE_SIZE)
     slots = _slots_across_covers(graph, usable)
-    # The touching pairs come first, so that they take the numbers below that of any new pair.
+    # The touching pairs come first, so that they get lower numbers than any new pair.
     pairs = np.vstack([graph.ends, graph.adjacency.neighbours[slots[:, 1:]]])
     ends, numbers = number_pairs(pairs, len(shapes))
     touching = len(graph.ends)
@@ -66,7 +71,7 @@ def bridge_features(graph: Graph, shapes: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def find_bridges(graph: Graph, shapes: np.ndarray, regions: np.ndarray, model: Trees) -> Bridges:
-    """`regions` gives each patch's region in `graph`."""
+    """Return the bridges that `model` finds. `regions` gives each patch's region in `graph`."""
     ends, features = bridge_features(graph, shapes)
     affinities = model.predict(features)
     strong = np.argsort(-affinities, kind="stable")[: np.count_nonzero(affinities > FLOOR)]
@@ -81,7 +86,7 @@ def find_bridges(graph: Graph, shapes: np.ndarray, regions: np.ndarray, model: T
 
 @kernel
 def _slots_across_covers(graph: Graph, usable: np.ndarray) -> np.ndarray:
-    """Rows of (cover, the adjacency slot of one side, that of the other)."""
+    """Return Nx3 rows: a cover, and the adjacency slots of two of its neighbours."""
     starts, neighbours, _ = graph.adjacency
     rows = np.empty((len(neighbours) * MOST_SIDES // 2, 3), np.int64)
     count = 0
@@ -100,7 +105,7 @@ def _slots_across_covers(graph: Graph, usable: np.ndarray) -> np.ndarray:
 def _fill(
     features: np.ndarray, numbers: np.ndarray, slots: np.ndarray, graph: Graph, shapes: np.ndarray
 ) -> None:
-    """Of several covers between a pair, the one with the longest contact speaks for it."""
+    """Fill in each pair's features, using the cover that has the longest contact with both."""
     _, neighbours, borders = graph.adjacency
     longest = np.zeros(len(features))
     for index, number in enumerate(numbers):

@@ -1,4 +1,4 @@
-"""Salient blobs completed into whole segments (Martín García et al. 2015)."""
+"""Completes salient blobs into whole segments (Martín García et al. 2015)."""
 
 import numpy as np
 
@@ -9,9 +9,10 @@ MIN_COVERED = 0.3  # the share of a segment that must lie in the blob
 
 @kernel
 def complete(blobs: np.ndarray, segments: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """The segments that each blob covers well enough, as a blobs x patches mask.
+    """Return the segments that each blob covers well enough, as a blobs x patches mask.
 
-    `blobs` holds the covered share of each patch; `segments` and `areas` are per patch.
+    `blobs` holds the covered share of each patch. `segments` gives each patch's segment, and
+    `areas` its number of cells.
     """
     needed = MIN_COVERED * np.bincount(segments, areas)
     members = np.empty(blobs.shape, np.bool_)

@@ -1,4 +1,4 @@
-"""Average-linkage clustering on a graph."""
+"""Clusters the regions of a graph by average linkage."""
 
 import heapq
 
@@ -15,14 +15,14 @@ def average_linkage(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Merge regions, the most alike first, while their borders' mean affinity is above `floor`.
 
-    Returns each region's group; the merges in order, as Mx2 (the region that stands for the
-    result, the one that stood for the other part); and for each border the mean at which it went,
-    or its own affinity if it stays.
+    The first result is each region's group. The second lists the M merges in order, as Mx2
+    representative regions of the kept group and the absorbed group. The third gives for each border
+    the mean affinity at which it was merged, or its own affinity if it remains.
     """
     starts, neighbours, borders = graph.adjacency
     count = len(graph.regions)
     leaders = np.arange(count, dtype=np.uint32)
-    next_member = np.arange(count)  # Each group is a ring.
+    next_member = np.arange(count)  # Each group is a circular linked list.
     slots = starts[1:] - starts[:-1]
     merges = np.empty((count, 2), np.int32)
     levels = affinities.copy()

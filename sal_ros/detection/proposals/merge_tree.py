@@ -1,7 +1,7 @@
-"""The merge tree: patches joined in the order of how surely they are parts of one thing.
+"""Builds the merge tree, which joins patches in the order of how surely they are one object.
 
-It grows in rounds. Each has its own border model and judges the regions that the last one left,
-so the hard decisions come late, when the regions are large enough to have a shape.
+The tree grows in rounds. Each round has its own border model, which scores the regions left by the
+round before. So the hard decisions come late, when regions are large enough to have a shape.
 """
 
 from typing import NamedTuple
@@ -21,35 +21,38 @@ from sal_ros.runtime.kernel import kernel
 FLOORS = (0.93, 0.8, 0.6, 0.4, 0.04)
 BORDER_MODELS = [f"border_{number}" for number in range(len(FLOORS))]
 BRIDGE_MODEL = "bridge"
-BRIDGE_ROUND = 4  # Before this round, regions are about what is visible of an object.
+# Bridges are found before this round, when regions are about the visible parts of objects.
+BRIDGE_ROUND = 4
 
 
 class MergeTree(NamedTuple):
-    """A tree after some rounds. The first round's merges are too small to be worth a node."""
+    """The merge tree after some rounds. The first round adds only its final regions as nodes."""
 
-    graph: Graph  # of the regions that are left
-    shapes: np.ndarray  # theirs
-    patch_shapes: np.ndarray
+    graph: Graph  # the graph of the current regions
+    shapes: np.ndarray  # a `SHAPE` record for each current region
+    patch_shapes: np.ndarray  # a `SHAPE` record for each patch
     regions: np.ndarray  # each patch's region
-    borders: np.ndarray  # for each border of patches, that of regions which holds it, or -1
-    affinities: np.ndarray  # for each border of patches, the first model's verdict
-    levels: np.ndarray  # for each border of patches, the affinity at which it went, or its latest
-    nodes: list[np.ndarray]  # for each later round, nodes x patches masks
+    borders: np.ndarray  # for each patch border, the region border that contains it, or -1
+    affinities: np.ndarray  # for each patch border, the affinity from the first round's model
+    levels: np.ndarray  # for each patch border, the affinity at its merge, or else the latest
+    nodes: list[np.ndarray]  # for each round, a nodes x patches mask
     bridges: Bridges
 
     @classmethod
     def of_patches(cls, graph: Graph) -> "MergeTree":
+        """Return the tree before the first round, in which every patch is a region."""
         unknown, shapes = np.zeros(len(graph.ends), np.float32), describe(graph.regions)
         patches, borders = (np.arange(len(each), dtype=np.int32) for each in (shapes, graph.ends))
         bridges = Bridges.none(len(patches))
         return cls(graph, shapes, shapes, patches, borders, unknown, unknown, [], bridges)
 
     def features(self, patch_graph: Graph) -> np.ndarray:
-        """What the next round's model sees."""
+        """Return the `BORDER_FEATURES` that the next round's model takes."""
         earlier = _mean_levels(self.levels, self.borders, patch_graph.borders, self.graph.borders)
         return border_features(self.graph, self.shapes, earlier)
 
     def grown(self, patch_graph: Graph, model: Trees, round_number: int) -> "MergeTree":
+        """Return the tree after one more round of merging with the border model `model`."""
         affinities = model.predict(self.features(patch_graph))
         groups, merges, levels = average_linkage(self.graph, affinities, FLOORS[round_number])
         graph, renumbered = contract(self.graph, groups)
@@ -70,10 +73,12 @@ class MergeTree(NamedTuple):
         )
 
     def bridged(self, model: Trees) -> "MergeTree":
+        """Return the tree with the bridges that `model` finds between its current regions."""
         return self._replace(bridges=find_bridges(self.graph, self.shapes, self.regions, model))
 
 
 def grow_tree(graph: Graph, config: ProposalsConfig) -> MergeTree:
+    """Run all rounds on a patch graph, or none if `proposals.merge_tree` is off."""
     tree = MergeTree.of_patches(graph)
     for number, name in enumerate(BORDER_MODELS if config.merge_tree else []):
         if number == BRIDGE_ROUND:
@@ -86,7 +91,7 @@ def grow_tree(graph: Graph, config: ProposalsConfig) -> MergeTree:
 def _mean_levels(
     levels: np.ndarray, holders: np.ndarray, patch_borders: np.ndarray, borders: np.ndarray
 ) -> np.ndarray:
-    """For each border of regions, the mean along the borders of patches that it holds."""
+    """Return for each region border the length-weighted mean level of its patch borders."""
     means = np.zeros(len(borders))
     for index, holder in enumerate(holders):
         if holder >= 0:
@@ -98,7 +103,7 @@ def _mean_levels(
 def _passed_down(
     holders: np.ndarray, levels: np.ndarray, renumbered: np.ndarray, new_levels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A tree's `borders` and `levels` after a round has judged and merged its regions."""
+    """Return a tree's `borders` and `levels` after a round has scored and merged its regions."""
     holders, levels = holders.copy(), levels.copy()
     for index, holder in enumerate(holders):
         if holder >= 0:
@@ -108,7 +113,7 @@ def _passed_down(
 
 @kernel
 def _merged_sets(merges: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """The patches of each merge's result, as a merges x patches mask."""
+    """Return the patches of each merge's result, as a merges x patches mask."""
     sets = np.zeros((len(merges), len(regions)), np.bool_)
     leaders = regions.copy()
     for index in range(len(merges)):

@@ -1,4 +1,4 @@
-"""What the models see of two regions that may be one thing, whether they touch or not."""
+"""Computes the features of two regions that may be one object, whether they touch or not."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from sal_ros.detection.segmentation.shape import alignment, box_iou, height_over, norm, voted_box
 from sal_ros.runtime.kernel import kernel
 
-# "Small" and "large" are the regions by area. Signed features are the small one's view.
+# "Small" and "large" name the regions by area. Signed features are taken from the small one.
 PAIR_FEATURES = (
     "light_change chroma_change hue_change saliency_change color_likeness color_inclusion",
     "depth alignment small_height large_height small_offset large_offset mutual_height distance",
@@ -104,7 +104,7 @@ def _of_votes(out: Any, small: Any, large: Any) -> None:
 
 @kernel
 def _joint_fill(a: Any, b: Any) -> float:
-    """`SHAPE`'s fill for the union of two regions."""
+    """Return the `fill` of `SHAPE` for the union of two `REGION` records."""
     area = a.area + b.area
     u, v = (a.u + b.u) / area, (a.v + b.v) / area
     uu, vv = (a.uu + b.uu) / area - u * u + 1 / 12, (a.vv + b.vv) / area - v * v + 1 / 12

@@ -1,4 +1,4 @@
-"""Late fusion: proposals from colour, from depth, from the merge tree and from votes, pooled."""
+"""Pools the proposals from colour, depth, the merge tree and the votes (late fusion)."""
 
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ SOURCES = ("from_tree", "from_bridges", "from_color", "from_surfaces", "from_vot
 
 
 class Pool(NamedTuple):
+    """A frame's distinct proposals, with the sources that proposed them."""
+
     members: np.ndarray  # proposals x patches mask
     sources: np.ndarray  # proposals x SOURCES: how often each source proposed it
 
@@ -31,7 +33,11 @@ def pool_proposals(
     config: ProposalsConfig,
     propagated: np.ndarray | None = None,
 ) -> Pool:
-    """`propagated` are sets that the last frame suggests. They count as nodes of the tree."""
+    """Collect the enabled sources' proposals, without duplicates, unfit sizes and room planes.
+
+    `propagated` is a sets x patches mask from the last frame and the pretrained networks. Its sets
+    count as nodes of the merge tree.
+    """
     regions = segmentation.graph.regions
     areas = regions["area"].copy()
     nothing = np.empty((0, len(areas)), bool)
@@ -69,7 +75,7 @@ def pool_proposals(
 def _sizes_and_fingerprints(
     members: np.ndarray, areas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each set's area, and a 64-bit hash by which its copies are found."""
+    """Return each set's area in cells, and a 64-bit hash by which duplicates are found."""
     keys = np.empty(len(areas), np.uint64)
     key = np.uint64(0x9E3779B97F4A7C15)
     for patch in range(len(areas)):  # Marsaglia's xorshift

@@ -1,4 +1,4 @@
-"""The network's answer on the patch graph. Each cell votes for the box of the whole it is part of.
+"""Adds the U-Net's votes to the patch graph. Each cell votes for the box of its whole object.
 
 Patches whose votes agree belong together, even if they do not touch or look alike.
 """
@@ -13,15 +13,15 @@ from sal_ros.networks.unet import STRIDE
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import as_matrix, as_records
 
-LEAST_WEIGHT = 1e-3  # of a vote, so that every patch has a box
-GROUP_IOUS = (0.35, 0.55)  # with the group's box, for a loose group and for a tight one
-MOST_GROUPS = 60  # of each kind
+LEAST_WEIGHT = 1e-3  # the lowest weight of a vote, so that every patch has a box
+GROUP_IOUS = (0.35, 0.55)  # the IoU with the group's box for loose and for tight groups
+MOST_GROUPS = 60  # for each of the `GROUP_IOUS`
 LIKELY = 0.4  # the objectness from which a patch joins a group
 AGREEMENT_RAMP = (0.3, 0.6)  # IoUs of two voted boxes, from surely two things to surely one
 
 
 def with_votes(segmentation: Segmentation, answer: np.ndarray | None) -> Segmentation:
-    """`answer` is that of `Network.run`."""
+    """Return the segmentation with the outputs of `Network.run` summed into its graph."""
     if answer is None:
         return segmentation
     graph = segmentation.graph
@@ -37,7 +37,7 @@ def with_votes(segmentation: Segmentation, answer: np.ndarray | None) -> Segment
 
 
 def vote_groups(patch_shapes: np.ndarray) -> np.ndarray:
-    """Sets of patches that vote for about the same box, as a groups x patches mask."""
+    """Return the sets of patches that vote for about the same box, as a groups x patches mask."""
     weights = patch_shapes["area"] * patch_shapes["objectness"]
     likely = np.flatnonzero(patch_shapes["objectness"] > LIKELY)
     heavy_first = likely[np.argsort(-weights[likely], kind="stable")]
@@ -48,9 +48,9 @@ def vote_groups(patch_shapes: np.ndarray) -> np.ndarray:
 def vote_agreement(
     members: np.ndarray, shapes: np.ndarray, patch_shapes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How each set of patches compares with all that votes as it does.
+    """Compare each set of patches with all the patches that vote for the same box as it does.
 
-    Returns their soft IoU, and the share of those voters that the set leaves out.
+    Returns for each set its soft IoU with those voters, and the share of them that it leaves out.
     """
     voters = np.array([n for n in range(len(patch_shapes)) if patch_shapes[n].objectness > 0.1])
     ious, rests, (low, high) = np.zeros(len(shapes)), np.zeros(len(shapes)), AGREEMENT_RAMP
@@ -77,7 +77,7 @@ def _add_votes(
     offsets: np.ndarray,
     log_spreads: np.ndarray,
 ) -> None:
-    """The last three are planes of the network's pixels."""
+    """Add each cell's vote to its patch. The last three arguments are in network pixels."""
     for y in range(patches.shape[0]):
         row = min(y // STRIDE, patches.shape[0] // STRIDE - 1)
         for x in range(patches.shape[1]):
@@ -100,6 +100,7 @@ def _add_votes(
 
 @kernel
 def _add_edges(graph: Graph, patches: np.ndarray, edges: np.ndarray) -> None:
+    """Add the U-Net's edge probabilities, in network pixels, to the graph's borders."""
     starts, neighbours, borders = graph.adjacency
     height, width = patches.shape
     for down in range(2):
@@ -120,7 +121,7 @@ def _add_edges(graph: Graph, patches: np.ndarray, edges: np.ndarray) -> None:
 
 @kernel
 def _groups(shapes: np.ndarray, voters: np.ndarray, least_iou: float) -> np.ndarray:
-    """Mean shift from each voter in turn that no group has yet."""
+    """Return a groups x patches mask, by one mean-shift step from each voter not yet in a group."""
     groups, count = np.zeros((MOST_GROUPS, len(shapes)), np.bool_), 0
     is_taken = np.zeros(len(shapes), np.bool_)
     for seed in voters:

@@ -1,7 +1,7 @@
-"""3D convexity of a set of patches.
+"""Measures the 3D convexity of a set of patches.
 
-A convex body lies wholly behind each of its tangent planes. So instead of building a hull for
-every proposal, this asks how far its patches stand in front of each other's planes.
+A convex body lies wholly behind each of its tangent planes. So instead of building a hull for every
+proposal, this module measures how far patches stand in front of each other's planes.
 """
 
 import numpy as np
@@ -9,14 +9,14 @@ import numpy as np
 from sal_ros.detection.segmentation.shape import height_over
 from sal_ros.runtime.kernel import kernel
 
-SAMPLES = 12  # patches, drawn by area
+SAMPLES = 12  # the number of patches that are sampled, in proportion to their area
 
 
 @kernel
 def convexity(patches: np.ndarray, shapes: np.ndarray) -> tuple[float, float]:
-    """The share of pairs of surface points that lie convexly, and the mean dent in metres.
+    """Return the share of pairs of surface points that lie convexly, and the mean dent in metres.
 
-    Both are zero without depth.
+    `patches` holds indices into `shapes`. Both results are zero without depth.
     """
     area = 0.0
     for patch in patches:

@@ -1,4 +1,4 @@
-"""The limits of depth and size: what they leave out, and a warning if that is most of a scene."""
+"""Applies the depth and size limits, and warns if they leave out most of a scene."""
 
 import logging
 from collections.abc import Callable
@@ -12,19 +12,21 @@ logger = logging.getLogger(__name__)
 
 SPREADS_PER_SIZE = 12**0.5  # A bar's length is this many standard deviations.
 NO_LIMITS = {"min_depth": 0.0, "max_depth": 100.0, "min_size": 0.0, "max_size": 100.0}
-SURVEY_EVERY = 30  # frames; a survey ranks the proposals once more, which is dear
-WARN_SHARE, CLEAR_SHARE = 0.5, 0.25  # far apart, so that a warning does not come and go
-FITTING_SHARE = 0.9  # of the scene, which a suggested limit keeps
+SURVEY_EVERY = 30  # frames; a survey is costly, because it ranks the proposals once more
+# These shares of the scene are far apart, so that a warning does not flicker.
+WARN_SHARE, CLEAR_SHARE = 0.5, 0.25
+FITTING_SHARE = 0.9  # the share of the scene that a suggested limit keeps
 FURNITURE_SLACK = 2  # times `max_size`; a sofa that fills the view is no sign of a wrong setting
 # A scene has a foreground if this weight (a tenth of the image, or an object) lies well within
 # `max_depth`. With a wrong unit, even the nearest things lie close to the limit or beyond it.
-FOREGROUND_WEIGHT, FOREGROUND_DEPTH = 0.1, 0.6  # The second is a share of `max_depth`.
-HEADROOM = 1.1
+FOREGROUND_WEIGHT = 0.1
+FOREGROUND_DEPTH = 0.6  # the share of `max_depth` that counts as well within it
+HEADROOM = 1.1  # the factor by which a suggested limit is widened
 LEAST_EVIDENCE = 0.3  # the sum of the objects' scores, below which their sizes tell nothing
 
 
 def within_limits(shapes: np.ndarray, config: Config) -> np.ndarray:
-    """For records with `z` and `length`. What has no depth is within all limits."""
+    """Return which `SHAPE` records are within the limits. A record without depth always is."""
     depth, size = shapes["z"], SPREADS_PER_SIZE * shapes["length"]
     in_range = (config.min_depth <= depth) & (depth <= config.max_depth)
     in_size = (config.min_size <= size) & (size <= config.max_size)
@@ -32,25 +34,28 @@ def within_limits(shapes: np.ndarray, config: Config) -> np.ndarray:
 
 
 class Sample(NamedTuple):
+    """A weighted sample of a scene's depths or sizes."""
+
     metres: np.ndarray
     weights: np.ndarray
 
     def share(self, is_upper: bool, limit: float) -> float:
-        """That lies beyond a limit."""
+        """Return the share of the weight that lies beyond an upper or a lower limit."""
         beyond = self.metres > limit if is_upper else self.metres < limit
         return float(self.weights[beyond].sum() / max(self.weights.sum(), 1e-9))
 
     def quantile(self, share: float) -> float:
+        """Return the value in metres below which `share` of the weight lies."""
         order = np.argsort(self.metres)
         passed = self.weights[order].cumsum()
         return float(self.metres[order][np.searchsorted(passed, share * passed[-1])])
 
 
 def survey(objects: np.ndarray, scores: np.ndarray, patches: np.ndarray) -> dict[str, Sample]:
-    """The depths and sizes of a scene, from the objects that it would have without limits.
+    """Return a scene's "depth" and "size" samples, from the objects found without limits.
 
-    An object counts by its score. The patches together count as one sure object, so that they
-    decide where all is too far away for any object to be made out.
+    An object is weighted by its score. The patches together count as one certain object, so that
+    they decide when everything is too far away for any object to be detected.
     """
     scores, objects = scores[objects["z"] > 0], objects[objects["z"] > 0]
     patches = patches[patches["z"] > 0]
@@ -68,7 +73,7 @@ def survey(objects: np.ndarray, scores: np.ndarray, patches: np.ndarray) -> dict
 
 
 class LimitWarnings:
-    """Surveys a frame now and then, and knows which limits remove most of the scene."""
+    """Surveys a frame now and then, and warns of limits that remove most of the scene."""
 
     def __init__(self) -> None:
         self._frames = 0
@@ -78,10 +83,11 @@ class LimitWarnings:
 
     @property
     def texts(self) -> tuple[str, ...]:
+        """The warnings that currently apply."""
         return tuple(self._texts.values())
 
     def update(self, config: Config, take_survey: Callable[[], dict[str, Sample]]) -> None:
-        """For each frame with depth."""
+        """Count one frame with depth, and update the warnings with `take_survey` if it is due."""
         limits = {name: getattr(config, name) for name in NO_LIMITS}
         for name, limit in limits.items():
             if limit != self._limits.get(name):

@@ -1,4 +1,4 @@
-"""What the ranking model sees of a proposal: its shape, its inside and its outline."""
+"""Computes the ranking model's features from a proposal's shape, interior and outline."""
 
 from typing import Any
 
@@ -21,14 +21,14 @@ _FROM_SHAPE = (
     "flatness cut_off contrast_saliency graph_saliency backdrop clearance "
     "objectness person vote_scatter vote_fit vote_size"
 )
-# Means along the outline, where "in front" and "above" are the proposal's view.
+# These are means along the outline. "In front" and "above" describe the proposal's side.
 _OUTER = (
     "outer_affinity outer_level outer_doubt outer_light outer_chroma outer_sharp outer_hole "
     "outer_solid outer_in_front outer_behind outer_concave outer_convex outer_smooth outer_gap "
     "outer_crease outer_groove outer_edge outer_objectness outer_person "
     "outer_above outer_backdrop outer_clearance outer_saliency outer_graph_saliency"
 )
-# Means along the borders between the proposal's own patches.
+# These are means along the borders between the proposal's own patches.
 _INNER = (
     "inner_affinity inner_level inner_doubt inner_step inner_concave inner_convex inner_sharp "
     "inner_crease inner_groove inner_edge"
@@ -48,14 +48,14 @@ _SHAPE_COLUMNS = [(SHAPE.names or ()).index(name) for name in _FROM_SHAPE.split(
 
 
 def describe_pool(pool: Pool, graph: Graph) -> np.ndarray:
-    """A `SHAPE` for each proposal."""
+    """Return a `SHAPE` record for each proposal."""
     return describe(as_records(add_up_members(as_matrix(graph.regions), pool.members), REGION))
 
 
 def measure(
     pool: Pool, shapes: np.ndarray, graph: Graph, tree: MergeTree, tasks: Tasks = SEQUENTIAL
 ) -> np.ndarray:
-    """A record of `MEASURES` for each proposal."""
+    """Return a record of `MEASURES` for each proposal."""
     half = len(pool.members) // 2
     first_half = tasks.start(_border_sums, pool.members[:half], graph, tree)
     second_half = _border_sums(pool.members[half:], graph, tree)
@@ -77,14 +77,14 @@ def measure(
 
 
 def _border_sums(members: np.ndarray, graph: Graph, tree: MergeTree) -> np.ndarray:
-    """As a matrix, since NumPy is slow to join records."""
+    """Return the border sums of `MEASURES` as a matrix, which NumPy joins faster than records."""
     measures = np.zeros(len(members), MEASURES)
     _add_up(measures, members, graph, tree.patch_shapes, tree.affinities, tree.levels)
     return as_matrix(measures)
 
 
 def _columns(measures: np.ndarray, names: str) -> np.ndarray:
-    """A view of some neighbouring fields as a matrix."""
+    """Return a view of adjacent fields as a matrix."""
     first = (MEASURES.names or ()).index(names.split()[0])
     return as_matrix(measures)[:, first : first + len(names.split())]
 
@@ -98,6 +98,7 @@ def _add_up(
     affinities: np.ndarray,
     levels: np.ndarray,
 ) -> None:
+    """Add each proposal's border sums, clearances and convexity to its record in `measures`."""
     starts, neighbours, numbers = graph.adjacency
     borders = graph.borders
     patches = np.empty(len(shapes), np.uint32)
@@ -147,7 +148,7 @@ def _add_outer(out: Any, border: Any, affinity: float, level: float, sign: int) 
 
 @kernel
 def _add_neighbour(out: Any, shape: Any, length: float) -> None:
-    out.outer_backdrop += length * min(shape.backdrop, 0.6)  # Any larger plane is just as large.
+    out.outer_backdrop += length * min(shape.backdrop, 0.6)  # Larger planes all count the same.
     out.outer_objectness += length * shape.objectness
     out.outer_person += length * shape.person
     out.outer_clearance += length * shape.clearance

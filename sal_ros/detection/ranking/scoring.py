@@ -1,4 +1,4 @@
-"""Proposals pooled, measured and scored."""
+"""Pools, measures and scores a frame's proposals."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,27 +16,28 @@ from sal_ros.runtime.threads import Tasks
 
 RANKING_MODEL = "ranking"
 TREELESS_RANKING_MODEL = "ranking_without_tree"
-WHOLE_POWER = 0.07  # of the area, so that a whole goes before parts that look about as good
-HALF_SCORE_DENT = 0.05  # of a proposal's size
+# The area's exponent in a priority, so that a whole beats parts of similar quality.
+WHOLE_POWER = 0.07
+HALF_SCORE_DENT = 0.05  # the dent, as a share of the proposal's length, at which quality is 0.5
 
 
 class Ranking(NamedTuple):
-    """Proposals as sets of patches, in no order."""
+    """Scored proposals as sets of patches, in no particular order."""
 
     members: np.ndarray  # proposals x patches mask
     measures: np.ndarray  # records of `measures.MEASURES`
     qualities: np.ndarray  # from 0 to 1: how closely each is expected to fit one whole object
-    to_scores: Callable[[np.ndarray], np.ndarray]  # keeps their order
-    size_power: float = 0.0
+    to_scores: Callable[[np.ndarray], np.ndarray]  # a monotonic map from qualities to scores
+    size_power: float = 0.0  # the exponent of the area in `priorities`
 
     @property
     def priorities(self) -> np.ndarray:
-        """The order in which they become objects."""
+        """The values by which proposals are selected as objects, highest first."""
         return self.qualities * self.measures["area"].astype(float) ** self.size_power
 
     @property
     def scores(self) -> np.ndarray:
-        """By a fitted model, how likely each is to be right at all."""
+        """The proposals' scores. A fitted model calibrates them as probabilities of being right."""
         return self.to_scores(self.qualities)
 
 
@@ -48,6 +49,7 @@ def rank_proposals(
     config: Config,
     tasks: Tasks,
 ) -> Ranking:
+    """Pool the proposals, drop those outside the depth and size limits, and score the rest."""
     graph = segmentation.graph
     pool = pool_proposals(segmentation, blobs, tree, config.proposals, propagated)
     shapes = describe_pool(pool, graph)
@@ -60,6 +62,7 @@ def rank_proposals(
 
 
 def ranking_model(config: ProposalsConfig) -> str:
+    """Return the name of the ranking model that suits these settings."""
     return RANKING_MODEL if config.merge_tree else TREELESS_RANKING_MODEL
 
 

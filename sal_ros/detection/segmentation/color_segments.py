@@ -1,4 +1,4 @@
-"""Colour segments: Felzenszwalb and Huttenlocher's method over the patches, blind to depth."""
+"""Groups patches into colour segments by Felzenszwalb and Huttenlocher's method, without depth."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The graph of regions and their borders. After this, no stage needs to visit pixels."""
+"""Defines the graph of regions and borders, which spares later stages from visiting pixels."""
 
 from typing import NamedTuple
 
@@ -9,18 +9,20 @@ from sal_ros.runtime.group_sums import add_up
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import as_matrix, as_records
 
-SCARCE_DEPTH = 0.1  # of the image; less is as good as none
+SCARCE_DEPTH = 0.1  # A frame with depth in a smaller share of the image counts as having none.
 
 
 class Adjacency(NamedTuple):
-    """Region r's neighbours, and its borders with them, fill `starts[r]` to `starts[r + 1]`."""
+    """Adjacency lists: region r has the slots from `starts[r]` up to `starts[r + 1]`."""
 
     starts: np.ndarray
-    neighbours: np.ndarray
-    borders: np.ndarray
+    neighbours: np.ndarray  # the neighbouring region in each slot
+    borders: np.ndarray  # the border with that neighbour in each slot
 
 
 class Graph(NamedTuple):
+    """A region adjacency graph with N regions and E borders, each described by sums."""
+
     regions: np.ndarray  # N records of `sums.REGION`
     colors: np.ndarray  # each region's colour histogram, in cells
     borders: np.ndarray  # E records of `sums.BORDER`
@@ -29,10 +31,11 @@ class Graph(NamedTuple):
 
     @property
     def has_depth(self) -> bool:
+        """True if enough of the image has depth for the models that use depth."""
         return bool(self.regions["solid"].sum() > SCARCE_DEPTH * self.regions["area"].sum())
 
     def with_sums(self, **sums: np.ndarray) -> "Graph":
-        """A copy with these fields of its regions filled in."""
+        """Return a copy in which these fields of the regions have new values."""
         regions = as_records(as_matrix(self.regions).copy(), REGION)
         for name, values in sums.items():
             regions[name] = values
@@ -42,16 +45,17 @@ class Graph(NamedTuple):
 def make_graph(
     regions: np.ndarray, colors: np.ndarray, borders: np.ndarray, ends: np.ndarray
 ) -> Graph:
+    """Return the graph of these regions and borders, with its adjacency lists built."""
     return Graph(regions, colors, borders, ends, Adjacency(*_adjacency(ends, len(regions))))
 
 
 def sum_regions(graph: Graph, groups: np.ndarray) -> np.ndarray:
-    """The sums of groups of regions. Their perimeters still include the inner borders."""
+    """Return a `REGION` record for each group. The perimeters still include the inner borders."""
     return as_records(add_up(as_matrix(graph.regions), groups, int(groups.max()) + 1), REGION)
 
 
 def contract(graph: Graph, groups: np.ndarray) -> tuple[Graph, np.ndarray]:
-    """Merge each group of regions into one. Also tells each border's new number, -1 if gone."""
+    """Return the graph with each group merged, and each old border's new number (-1 if gone)."""
     regions = sum_regions(graph, groups)
     pairs = groups.take(graph.ends)
     ends, renumbered = number_pairs(pairs, len(regions))
@@ -64,7 +68,10 @@ def contract(graph: Graph, groups: np.ndarray) -> tuple[Graph, np.ndarray]:
 
 @kernel
 def number_pairs(pairs: np.ndarray, region_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct unordered pairs among Px2 regions, and each pair's number (-1 for a loop)."""
+    """Return the distinct unordered pairs among Px2 regions, and each input pair's number.
+
+    A pair of a region with itself gets the number -1.
+    """
     ends = np.empty_like(pairs)
     numbers = np.full(len(pairs), -1, np.int32)
     # A linked list for each region holds its pairs with lower-numbered ones.
@@ -91,6 +98,7 @@ def number_pairs(pairs: np.ndarray, region_count: int) -> tuple[np.ndarray, np.n
 def _add_up_borders(
     rows: np.ndarray, numbers: np.ndarray, pairs: np.ndarray, count: int
 ) -> np.ndarray:
+    """Sum border rows by their new numbers, negating signed fields where the regions swap order."""
     totals, unsigned = np.zeros((count, rows.shape[1])), rows.shape[1] - SIGNED_FIELDS
     for row, number in enumerate(numbers):
         if number >= 0:
@@ -111,6 +119,7 @@ def _measure_perimeters(regions: np.ndarray, borders: np.ndarray, ends: np.ndarr
 
 @kernel
 def _adjacency(ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the fields of `Adjacency` for `count` regions and the Ex2 ends of their borders."""
     starts = np.zeros(count + 1, np.int64)
     for region in ends.ravel():
         starts[region + 1] += 1

@@ -1,4 +1,4 @@
-"""What each patch's own cells add up to."""
+"""Sums the position, colour and 3D moments of each patch's cells."""
 
 import numpy as np
 
@@ -7,11 +7,11 @@ from sal_ros.geometry.grid import Grid
 from sal_ros.runtime.kernel import kernel
 
 COLOR_BINS = 32
-GREY_CHROMA = 0.07  # over lightness
+GREY_CHROMA = 0.07  # the ratio of chroma to lightness below which a cell counts as grey
 
 
 def patch_moments(grid: Grid, patches: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each patch, a record of `sums.REGION` and a colour histogram."""
+    """Return a record of `sums.REGION` and a colour histogram for each of `count` patches."""
     regions = np.zeros(count, REGION)
     _gather(grid, patches, regions)
     return regions, _color_histograms(grid.lab, patches, count)
@@ -19,7 +19,7 @@ def patch_moments(grid: Grid, patches: np.ndarray, count: int) -> tuple[np.ndarr
 
 @kernel
 def _color_histograms(lab: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
-    """Per patch: eight greys, then eight hues in three lightnesses each."""
+    """Return patches x 32 cell counts: eight greys, then eight hues at three lightnesses each."""
     values, slots = lab.ravel(), patches.ravel().astype(np.uint32)
     for cell in range(len(slots)):  # On its own, this loop becomes vector code.
         light = np.int32(values[3 * cell])
@@ -36,6 +36,7 @@ def _color_histograms(lab: np.ndarray, patches: np.ndarray, count: int) -> np.nd
 
 @kernel
 def _gather(grid: Grid, patches: np.ndarray, regions: np.ndarray) -> None:
+    """Add every cell of the grid to its patch's record in `regions`."""
     height, width = patches.shape
     lab, points, normals = grid.lab, grid.points, grid.normals
     for v in range(height):

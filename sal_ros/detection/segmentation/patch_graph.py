@@ -1,4 +1,4 @@
-"""The patch graph: where patches meet, and what the cells on either side say of each border."""
+"""Builds the patch graph, and measures colour and depth across each border."""
 
 from typing import Any
 
@@ -16,12 +16,13 @@ NORMAL_REACH = 2  # cells back from a border, where normals are no longer blurre
 SHARP_COLOR_STEP = 14  # Lab levels
 CREASE_BEND = 0.35  # radians
 SMOOTH_BEND = 0.25  # radians
-# Caps keep one wild pair of cells from speaking for its whole border.
+# These caps keep one outlying pair of cells from dominating its whole border.
 GAP_CAP = 0.1  # metres
-LEDGE_CAP = 8.0  # depth noises
+LEDGE_CAP = 8.0  # multiples of the depth noise
 
 
 def patch_graph(grid: Grid, patches: np.ndarray, tasks: Tasks = SEQUENTIAL) -> Graph:
+    """Return the graph of the patches that label the grid, with all region and border sums."""
     count = int(patches.max()) + 1
     moments = tasks.start(patch_moments, grid, patches, count)
     places, pairs, perimeters, cut_off = _facing_cells(patches, grid.ignored, count)
@@ -39,10 +40,11 @@ def patch_graph(grid: Grid, patches: np.ndarray, tasks: Tasks = SEQUENTIAL) -> G
 def _facing_cells(
     patches: np.ndarray, ignored: np.ndarray, patch_count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Where patches meet, as rows of (y, x, 1 if downwards), and which two meet there.
+    """Find the N pairs of adjacent cells that belong to different patches.
 
-    Also each patch's cell sides towards others, and towards ignored cells, which end it as the
-    image's rim does.
+    Returns their places as Nx3 (y, x, 1 if the pair is vertical), their patches as Nx2, and two
+    counts for each patch: its cell sides towards other patches, and those towards ignored cells.
+    Ignored cells truncate a patch as the image border does.
     """
     height, width = patches.shape
     places = np.empty((2 * patches.size, 3), np.int32)
@@ -73,6 +75,7 @@ def _facing_cells(
 def _gather_borders(
     grid: Grid, places: np.ndarray, pairs: np.ndarray, numbers: np.ndarray, borders: np.ndarray
 ) -> None:
+    """Add each pair of cells from `_facing_cells` to the `BORDER` record that `numbers` gives."""
     (height, width), level = grid.measured.shape, grid.noise
     lab, points = grid.lab.reshape(-1, 3), grid.points.reshape(-1, 3)
     normals, measured = grid.normals.reshape(-1, 3), grid.measured.ravel()
@@ -135,9 +138,10 @@ def _gather_borders(
 
 @kernel
 def _astride(line: tuple[Number, ...], reach: int) -> tuple[np.uint32, np.uint32]:
-    """The flat indices of the cells that lie `reach` cells back from a border, on both sides.
+    """Return the flat indices of the two cells that lie `reach` cells back from a border.
 
-    `line` is the cell before the border, the step across it, and the cells to either rim.
+    `line` holds the cell before the border, the index step across the border, and the numbers of
+    cells from there to the image edge behind and ahead.
     """
     cell, step, behind, ahead = line
     first, last = cell - step * min(reach, behind), cell + step * min(reach + 1, ahead)

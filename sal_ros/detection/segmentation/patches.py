@@ -1,4 +1,4 @@
-"""Patches: small regions of one colour on one smooth surface, which no object's edge crosses."""
+"""Oversegments the grid into patches: small regions of one colour on one smooth surface."""
 
 import functools
 
@@ -9,7 +9,8 @@ from sal_ros.geometry.grid import Grid
 from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.felzenszwalb import NEVER, felzenszwalb
 
-# An edge's weight adds up these, per Lab level, per radian and per depth noise.
+# An edge's weight is a sum of these terms: lightness and chroma per Lab level, bend per radian, and
+# step per multiple of the depth noise.
 LIGHT_WEIGHT = np.float32(2)
 CHROMA_WEIGHT = np.float32(4)
 BEND_WEIGHT = np.float32(120)
@@ -38,7 +39,7 @@ def find_patches(grid: Grid) -> np.ndarray:
 
 @functools.lru_cache(maxsize=4)
 def _lattice(height: int, width: int) -> np.ndarray:
-    """Each cell's edge to the right, then each cell's edge down; at the rim, one to itself."""
+    """Return Ex2 edges: all to the right, then all down. At the image border they are loops."""
     cells = np.arange(height * width, dtype=np.int32).reshape(height, width)
     padded = np.pad(cells, ((0, 1), (0, 1)), mode="edge")
     pairs = [np.dstack([cells, neighbours]) for neighbours in (padded[:-1, 1:], padded[1:, :-1])]
@@ -58,7 +59,7 @@ def _weigh(
 ) -> None:
     """Weigh each cell's edge to its neighbour. Where depth is missing, colour alone decides.
 
-    The images are flat, three numbers a cell, and all is float32: that makes it vector code.
+    The images are flat, with three numbers a cell. That and float32 let the loop be vectorised.
     """
     zero, one = np.float32(0), np.float32(1)
     for cell in range(len(next_lab) // 3):
@@ -86,9 +87,9 @@ def _weigh(
 
 @kernel
 def _drop_heaviest(across: np.ndarray, down: np.ndarray, width: int) -> None:
-    """Drop the heaviest edge of each square of four cells, a third of all edges.
+    """Drop the heaviest edge of each square of four cells, which is a third of all edges.
 
-    It is in no minimum spanning tree: when its turn comes, the other three have had their say.
+    Such an edge is in no minimum spanning tree, because the other three are processed first.
     """
     count = len(across) - width
     top, left, bottom, right = across[:count], down[:count], across[width:], down[1 : count + 1]

@@ -1,7 +1,7 @@
-"""The frame's large planes: tables, shelves, walls and floors, however many there are.
+"""Finds the frame's large planes, such as tables, shelves, walls and floors.
 
-Nothing is cut away here. Each patch only learns two things that the models then weigh:
-its backdrop, the size of the largest plane that it lies in, and its clearance from such planes.
+No plane is removed. Each patch only gets two features for the models: its backdrop, which is the
+size of the largest plane that it lies in, and its clearance, the distance to the nearest large one.
 """
 
 import numpy as np
@@ -14,15 +14,15 @@ from sal_ros.runtime.kernel import kernel
 MOST_PLANES = 12
 MIN_PLANE_CELLS = 400
 MIN_FLATNESS = 0.9
-IN_PLANE_OFFSET = 3.0  # depth noises
+IN_PLANE_OFFSET = 3.0  # multiples of the depth noise
 IN_PLANE_COSINE = 0.85
-STRUCTURE_SIZE = 0.4  # metres; a plane that spans more is taken for no object's face
-ROOM_PLANE_SIZE = 0.6  # metres; beyond doubt a wall, a floor or a table
+STRUCTURE_SIZE = 0.4  # metres; a larger plane is not taken for the face of an object
+ROOM_PLANE_SIZE = 0.6  # metres; a larger plane is surely a wall, a floor or a table
 CLEARANCE_CAP = 0.3  # metres
 
 
 def find_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> tuple[Graph, Planes]:
-    """The graph with its patches' backdrop and clearance, and the large planes."""
+    """Return the graph with its patches' backdrop and clearance, and the large planes."""
     surfaces = describe(sum_regions(graph, clusters))
     flat = surfaces[(surfaces["area"] > MIN_PLANE_CELLS) & (surfaces["flatness"] > MIN_FLATNESS)]
     planes = flat[np.argsort(-flat["area"], kind="stable")[:MOST_PLANES]]
@@ -36,7 +36,7 @@ def find_planes(graph: Graph, shapes: np.ndarray, clusters: np.ndarray) -> tuple
 
 @kernel
 def _relate(planes: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """In metres: each plane's size with all its parts, and each patch's backdrop and clearance."""
+    """Return each plane's total size, and each patch's backdrop and clearance, all in metres."""
     sizes = np.zeros(len(planes))
     backdrops, clearances = np.zeros(len(shapes)), np.full(len(shapes), CLEARANCE_CAP)
     inside = np.zeros(len(shapes), np.bool_)
@@ -50,7 +50,7 @@ def _relate(planes: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndar
                 away += (shape.z - plane.z) ** 2
                 spread += shape.area * (away + shape.length**2 + shape.width**2)
                 area += shape.area
-        sizes[number] = np.sqrt(6 * spread / max(area, 1))  # the side of a square as widely spread
+        sizes[number] = np.sqrt(6 * spread / max(area, 1))  # the side of a square of equal spread
         for patch, shape in enumerate(shapes):
             if inside[patch]:
                 backdrops[patch] = max(backdrops[patch], sizes[number])

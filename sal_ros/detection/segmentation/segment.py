@@ -1,4 +1,4 @@
-"""The whole segmentation stage."""
+"""Runs the segmentation stage: patches, their graph, colour segments, surfaces and planes."""
 
 from typing import NamedTuple
 
@@ -16,21 +16,24 @@ from sal_ros.geometry.grid import Grid
 
 
 class Segmentation(NamedTuple):
+    """A frame cut into patches, with their graph and their groupings by colour and by surface."""
+
     grid: Grid
     patches: np.ndarray  # each cell's patch
-    graph: Graph  # of the patches
+    graph: Graph  # the graph of the patches
     color_segments: np.ndarray  # each patch's segment
     surface_clusters: np.ndarray  # each patch's cluster
-    planes: Planes  # in the camera's frame
+    planes: Planes  # the large planes, in the camera's frame
 
 
 def segment(grid: Grid) -> Segmentation:
-    """All steps in turn, as fitting takes them."""
+    """Run the whole segmentation of a grid on one thread, as the fitting of models does."""
     patches = find_patches(grid)
     return group_patches(grid, patches, patch_graph(grid, patches))
 
 
 def group_patches(grid: Grid, patches: np.ndarray, graph: Graph) -> Segmentation:
+    """Group the patches into colour segments and surface clusters, and find the large planes."""
     shapes = describe(graph.regions)
     clusters = surface_clusters(graph, shapes)
     graph, planes = find_planes(graph, shapes, clusters)

@@ -1,4 +1,4 @@
-"""Means, spreads and a fitted plane, worked out from a region's sums."""
+"""Derives means, spreads and a fitted plane from a region's sums."""
 
 from typing import Any
 
@@ -15,27 +15,27 @@ SHAPE = record(
     "light green_red blue_yellow light_spread chroma_spread",
     "measured",  # the share of cells with the sensor's own depth
     "fill",  # the area over that of the ellipse with the same moments
-    "slimness",  # that ellipse's short axis over its long one
+    "slimness",  # the ratio of the short to the long axis of the ellipse with the same moments
     "x y z",
     "noise",  # metres of error to expect at that depth
     "length width thickness",  # metres: standard deviations along the principal axes
     "nx ny nz",  # the fitted plane's normal, facing the camera
     "flatness",  # the length of the mean normal: 1 on a plane
-    "cut_off",  # cell sides on the image's rim, over the square root of the area
+    "cut_off",  # cell sides on the image border, over the square root of the area
     "contrast_saliency graph_saliency backdrop clearance",
     "objectness person",
     "half_width half_height",  # cells, of the upright box with the same moments
-    "vote_u vote_v vote_half_width vote_half_height",  # the box that its cells vote for
-    "vote_scatter",  # how far their votes for its centre lie apart, in its size
-    "vote_fit",  # the IoU of the two boxes
-    "vote_size",  # the voted box's area over its own box's
+    "vote_u vote_v vote_half_width vote_half_height",  # the box that the cells vote for
+    "vote_scatter",  # the spread of the votes for the box's centre, relative to the box's size
+    "vote_fit",  # the IoU of the voted box and the region's own box
+    "vote_size",  # the voted box's area over that of the region's own box
 )
 
 ImageBox = tuple[float, float, float, float]  # cells: the centre (u, v), half the width and height
 
 
 def describe(regions: np.ndarray) -> np.ndarray:
-    """A `SHAPE` for each record of `sums.REGION`."""
+    """Return a `SHAPE` record for each record of `sums.REGION`."""
     shapes = np.zeros(len(regions), SHAPE)
     _describe(regions, shapes)
     return shapes
@@ -43,35 +43,38 @@ def describe(regions: np.ndarray) -> np.ndarray:
 
 @kernel
 def height_over(plane: Any, shape: Any) -> float:
-    """Metres by which the centre of `shape` stands on the camera's side of another's plane."""
+    """Return the metres by which the centre of `shape` lies on the camera's side of `plane`."""
     dx, dy, dz = shape.x - plane.x, shape.y - plane.y, shape.z - plane.z
     return dx * plane.nx + dy * plane.ny + dz * plane.nz
 
 
 @kernel
 def alignment(a: Any, b: Any) -> float:
-    """The cosine between two shapes' normals."""
+    """Return the cosine between the normals of two `SHAPE` records."""
     return a.nx * b.nx + a.ny * b.ny + a.nz * b.nz
 
 
 @kernel
 def norm(x: float, y: float) -> float:
-    """Several times quicker than `hypot`, which guards against overflow."""
+    """Return the length of (x, y), several times faster than the overflow-safe `hypot`."""
     return np.sqrt(x * x + y * y)
 
 
 @kernel
 def own_box(shape: Any) -> ImageBox:
+    """Return the upright box that has the same moments as a `SHAPE` record's cells."""
     return shape.u, shape.v, shape.half_width, shape.half_height
 
 
 @kernel
 def voted_box(shape: Any) -> ImageBox:
+    """Return the box that a `SHAPE` record's cells vote for."""
     return shape.vote_u, shape.vote_v, shape.vote_half_width, shape.vote_half_height
 
 
 @kernel
 def box_iou(a: ImageBox, b: ImageBox) -> float:
+    """Return the intersection over union of two boxes."""
     width = max(min(a[0] + a[2], b[0] + b[2]) - max(a[0] - a[2], b[0] - b[2]), 0.0)
     height = max(min(a[1] + a[3], b[1] + b[3]) - max(a[1] - a[3], b[1] - b[3]), 0.0)
     return width * height / (4 * (a[2] * a[3] + b[2] * b[3]) - width * height + 1e-9)
@@ -157,7 +160,7 @@ def _describe_in_space(region: Any, shape: Any) -> None:
 def _principal_spreads(
     xx: float, yy: float, zz: float, xy: float, xz: float, yz: float
 ) -> tuple[float, float, float]:
-    """The square roots of a covariance's eigenvalues, largest first, in closed form."""
+    """Return the square roots of a 3x3 covariance's eigenvalues, largest first."""
     mean = (xx + yy + zz) / 3
     a, b, c = xx - mean, yy - mean, zz - mean
     radius = max(np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6), 1e-12)

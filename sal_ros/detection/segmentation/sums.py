@@ -1,4 +1,4 @@
-"""What is gathered about regions and borders: plain sums, so that merging is addition."""
+"""Defines the records of regions and borders. All fields are sums, so merging is addition."""
 
 from sal_ros.runtime.records import record
 
@@ -10,14 +10,14 @@ REGION = record(
     "measured",  # cells with the sensor's own depth
     "solid",  # cells with a point, filled in or not
     "x y z xx xy xz yy yz zz",
-    "noise",  # the sensor's at one metre, for each of those cells
+    "noise",  # the sensor's noise at one metre, for each cell with a point
     "oriented nx ny nz",  # cells with a normal
     "perimeter",  # cell sides towards other regions
-    "cut_off",  # cell sides on the image's rim or towards ignored cells
+    "cut_off",  # cell sides on the image border or towards ignored cells
     "ignored",
     "contrast_saliency graph_saliency",
     "backdrop clearance",  # see `planes.py`
-    "objectness person",  # the network's chances; see `votes.py`
+    "objectness person",  # the U-Net's probabilities; see `votes.py`
     "votes vote_u vote_v vote_uu vote_vv vote_log_width vote_log_height",
 )
 
@@ -27,7 +27,7 @@ BORDER = record(
     "light_step chroma_step",  # Lab levels
     "sharp",  # pairs whose colours clearly differ
     "groove",  # Lab levels by which the border is darker than both sides, as where things touch
-    "edge",  # the network's chance that something ends here
+    "edge",  # the U-Net's probability that an object ends here
     "hole",  # pairs with a cell that has no measured depth
     "solid",  # pairs with two points
     "step",  # pairs with a depth step
@@ -35,11 +35,11 @@ BORDER = record(
     "oriented",  # pairs with two normals and no step
     "concave convex",  # radians of bend
     "crease",  # oriented pairs that are clearly concave
-    "wide_bend wide_ledge",  # as bend and ledge, between cells twice as far from the border
+    "wide_bend wide_ledge",  # bend and ledge, measured between cells twice as far from the border
     "smooth",  # oriented pairs that continue one surface
-    "ledge",  # how far the two sides lie off each other's tangent planes, in depth noises
+    "ledge",  # the offset between the two sides' tangent planes, in multiples of the depth noise
     "in_front",  # +1 for a step with the first region in front, -1 with it behind
-    "above",  # how far the first side stands above the second, in depth noises
+    "above",  # the first side's height above the second, in multiples of the depth noise
 )
 # The last fields of a border change their sign when its regions swap places.
 SIGNED_FIELDS = 2

@@ -1,23 +1,24 @@
-"""Surface clusters: patches grown together while they keep to one normal and one plane."""
+"""Grows surface clusters from adjacent patches that share a normal and a plane."""
 
 import numpy as np
 
 from sal_ros.detection.segmentation.graph import Graph
 from sal_ros.runtime.kernel import kernel
 
-MAX_BEND = 0.4  # radians off the cluster's mean normal, at the camera
-MAX_BEND_PER_METRE = 0.1
-MAX_OFFSET = 3.5  # depth noises off the cluster's plane
+MAX_BEND = 0.4  # radians from the cluster's mean normal, at a depth of zero
+MAX_BEND_PER_METRE = 0.1  # radians that are added for each metre of depth
+MAX_OFFSET = 3.5  # the distance from the cluster's plane, in multiples of the depth noise
 
 
 def surface_clusters(graph: Graph, shapes: np.ndarray) -> np.ndarray:
-    """Label the patches 0, 1, ... by cluster, blind to colour. One without depth stays alone."""
+    """Label the patches 0, 1, ... by cluster, ignoring colour. One without depth stays alone."""
     large_and_flat_first = np.argsort(-shapes["area"] * shapes["flatness"] ** 8, kind="stable")
     return _grow(graph, shapes, large_and_flat_first)
 
 
 @kernel
 def _grow(graph: Graph, shapes: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """Return each patch's cluster, by region growing from the patches `seeds` in turn."""
     starts, neighbours, borders = graph.adjacency
     clusters = np.full(len(shapes), -1, np.int32)
     queue = np.empty(len(shapes), np.int32)

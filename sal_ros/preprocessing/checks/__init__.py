@@ -1,1 +1,1 @@
-"""Faults of a camera that show in its frames: relative depth, a freeze, a stereo pair."""
+"""Finds camera faults that show in the frames: relative depth, a freeze, or a stereo pair."""

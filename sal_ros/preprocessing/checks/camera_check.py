@@ -1,4 +1,4 @@
-"""The checks that `Discovery` makes on each camera's frames before it uses them."""
+"""Runs the checks that `Discovery` makes on each camera's frames before it uses them."""
 
 from sal_ros.config import Config
 from sal_ros.data.frame import Frame

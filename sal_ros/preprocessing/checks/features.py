@@ -1,4 +1,4 @@
-"""ORB features of a colour image, and the matches between two images."""
+"""Finds ORB features in a colour image, and matches them between two images."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 
 WORKING_WIDTH = 480  # pixels
 MOST_FEATURES = 500
-DISTINCT_RATIO = 0.75  # of the second-best distance; tiles and equal cartons match many places
+DISTINCT_RATIO = 0.75  # Lowe's ratio test, since tiles and identical cartons match in many places
 
 
 class Features(NamedTuple):

@@ -1,4 +1,4 @@
-"""Notices a camera that repeats one image while its poses go on."""
+"""Detects a camera that repeats one image while its poses keep changing."""
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from sal_ros.preprocessing.checks.reprojection import depth_agreement
 SAMPLED_ROWS = 32
 LEAST_MOVE = 0.01  # metres, turns included
 MOVES_TO_DECIDE = 3  # Fewer may be a still camera whose poses were corrected.
-LEAST_CONTRAST = 4.0  # levels; a dark or blank image is the same from anywhere
-LEAST_AGREEMENT = 0.9  # of the depth with itself, where a bare floor passes under the camera
+LEAST_CONTRAST = 4.0  # colour levels; a dark or blank image is the same from anywhere
+# Depth that agrees with itself above this share after a move may be a bare floor, and is kept.
+LEAST_AGREEMENT = 0.9
 WARNING_TIME = 1.0  # seconds; a slow camera's images are often repeated for less
 
 FROZEN = (
@@ -32,7 +33,7 @@ class _Repeats:
     """Follows one stream of images, and the poses given since its image last changed."""
 
     def __init__(self) -> None:
-        self.first: Pose | None = None  # from where the image was taken
+        self.first: Pose | None = None  # the pose from which the repeated image was taken
         self.is_repeat = False
         self.seconds = 0.0
         self._rows, self._start = b"", 0
@@ -40,6 +41,7 @@ class _Repeats:
         self._moves = 0
 
     def is_stale(self, image: np.ndarray | None, pose: Pose, stamp_ns: int) -> bool:
+        """Take the next image, and return whether it is a repeat although the camera has moved."""
         rows = b"" if image is None else sampled_rows(image)
         self.is_repeat, self._rows = bool(rows) and rows == self._rows, rows
         if not (self.is_repeat and self._latest and self._latest.world == pose.world):
@@ -60,7 +62,7 @@ class FreezeCheck:
         self._color, self._depth = _Repeats(), _Repeats()
 
     def corrected(self, frame: Frame) -> Frame:
-        """Give a repeated colour image its first pose, and drop depth that is of another moment."""
+        """Give a repeated colour image its first pose, and drop depth from another moment."""
         self.warnings = ()
         matrix = frame.late_pose[1] if frame.pose is None and frame.late_pose else frame.pose
         if matrix is None:

@@ -9,12 +9,12 @@ from sal_ros.data.depth_image import METRIC_REMEDY
 
 SAMPLES_ACROSS = 80
 RUN = 7  # samples along a row or column, which may lie on one plane
-LEAST_BEND = 0.004  # of the depth; a run that bends less in metric depth tells nothing
-RAMP_ERROR = 0.0006  # of the depth, from rounding alone
+LEAST_BEND = 0.004  # a share of the depth; a run that bends less in metric depth tells nothing
+RAMP_ERROR = 0.0006  # the share of the depth that rounding alone can cause
 FEWEST_RUNS = 20
 CLEAR_MAJORITY = 3
 FRAMES_JUDGED = 3
-MOST_FRAMES = 20  # after which depth without a fault is trusted
+MOST_FRAMES = 20  # frames after which depth without a fault is trusted
 
 _OVERRIDE = "If it is metric after all, set check_images to false."
 INVERSE = (
@@ -29,13 +29,14 @@ RELATIVE = (
 
 
 class MetricDepthCheck:
-    """Judges a camera's first depth images, and costs nothing once they have passed."""
+    """Checks that a camera's first depth images are metric, and costs nothing once they pass."""
 
     def __init__(self) -> None:
         self.fault: str | None = None
         self.is_settled = False
         self._runs: deque[np.ndarray] = deque(maxlen=FRAMES_JUDGED)
-        self._medians: deque[float] = deque(maxlen=FRAMES_JUDGED)  # of frames in a row ending at 1
+        # These are the median depths of consecutive frames whose largest value is 1.
+        self._medians: deque[float] = deque(maxlen=FRAMES_JUDGED)
         self._passed = 0
 
     def add(self, depth: np.ndarray) -> None:

@@ -5,14 +5,14 @@ import numpy as np
 from sal_ros.data.frame import Frame
 from sal_ros.geometry.box import transform
 
-TOLERANCE = 0.03  # of the distance
+TOLERANCE = 0.03  # a share of the distance
 SAMPLES_ACROSS = 40
 
 
 def depth_agreement(before: Frame, after: Frame, motion: np.ndarray) -> tuple[int, int]:
     """Count the first frame's depth samples that a 4x4 motion brings onto the second's surface.
 
-    The second number counts all that land on a measurement.
+    Returns that count, and the count of all samples that land on a measured depth.
     """
     assert before.camera and after.camera and before.depth is not None and after.depth is not None
     height, width = before.depth.shape

@@ -9,18 +9,19 @@ SEAM_CONTRAST = 2.0  # times the steps between the columns beside it
 WIDE = 2.1  # width over height, beyond which black borders may hide the seam
 # Shares of one view's width and height, by which a point may move between the views.
 MOST_DISPARITY, MOST_RISE = 0.3, 0.04
-LEAST_MATCHED = 0.15  # of the features
+LEAST_MATCHED = 0.15  # the share of the features that must match
 FEWEST_MATCHES = 25
-LEAST_COVERED = 6  # of the 4x4 parts of a view; two equal things on a table cover fewer
+# Matches must cover this many of a view's 4x4 parts. Two identical objects cover fewer.
+LEAST_COVERED = 6
 FRAMES_TO_DECIDE = 3
 
 
 class StereoPairCheck:
-    """Judges a camera's first images, and costs nothing once they have passed."""
+    """Checks a camera's first images for a stereo pair, and costs nothing once they pass."""
 
     def __init__(self) -> None:
         self._layout = ""
-        self._pairs = self._singles = 0  # The latter are counted in a row.
+        self._pairs = self._singles = 0  # Only consecutive single views are counted.
 
     @property
     def is_settled(self) -> bool:

@@ -1,1 +1,1 @@
-"""Notices depth that lies beside its colour by their edges, and moves it back."""
+"""Detects a misalignment of depth and colour from their edges, and corrects it."""

@@ -1,4 +1,4 @@
-"""A way from the depth image's pixels to the colour image's."""
+"""Defines the warp that registers a depth image to its colour image."""
 
 import dataclasses
 from typing import NamedTuple
@@ -11,16 +11,18 @@ from sal_ros.runtime.kernel import kernel
 
 
 class DepthWarp(NamedTuple):
-    """In pixels. The zoom is about the image's middle."""
+    """A shift in pixels, a zoom about the image centre, and a parallax that register depth."""
 
     right: float = 0.0
     down: float = 0.0
     zoom: float = 1.0
-    parallax: float = 0.0  # further to the right, for each 1/m by which a point is nearer
+    parallax: float = 0.0  # extra pixels to the right for each 1/m by which a point is nearer
 
     def applied_to(self, frame: Frame) -> Frame:
-        """Depth that needs a zoom came through a lens of its own, to which the intrinsics and
-        poses may well belong. They are zoomed along, so that its points stay where they are.
+        """Return the frame with its depth warped.
+
+        Depth that needs a zoom came through its own lens, to which the intrinsics and poses may
+        well belong. The intrinsics are therefore zoomed too, so that the 3D points stay in place.
         """
         if self == NO_WARP or frame.depth is None or frame.camera is None:
             return frame
@@ -44,10 +46,11 @@ NO_WARP = DepthWarp()
 
 @kernel
 def _warped(depth: np.ndarray, left: float, top: float, zoom: float, parallax: float) -> np.ndarray:
-    """Each pixel is drawn as wide as the zoom makes it, and the nearer of two wins."""
+    """Warp HxW depth in metres. Each pixel is as wide as the zoom, and the nearer of two wins."""
     height, width = depth.shape
     warped, far = np.full_like(depth, np.nan), np.float32(np.inf)
-    line = np.empty(width + 4, np.float32)  # The two more at each end take what falls outside.
+    # Two extra entries at each end catch what falls outside.
+    line = np.empty(width + 4, np.float32)
     places, counts = np.empty((2, width), np.uint32)
     for v in range(height):
         y = round((v - top) / zoom)

@@ -1,4 +1,4 @@
-"""A frame's depth edges, and how well they fall on its colour edges under each correction."""
+"""Finds a frame's depth edges, and measures how well each warp puts them on colour edges."""
 
 from typing import NamedTuple
 
@@ -10,29 +10,32 @@ from sal_ros.preprocessing.grid_images import grid_stride, reduced
 from sal_ros.runtime.kernel import kernel
 
 REACH = 12  # cells of shift in each direction
-SIDE, ROW = 2 * REACH + 1, 32  # of the shifts; and that rounded up, which makes it vector code
-JUMP = 0.03  # of the distance, between two neighbouring cells
+# The number of shifts along an axis, and that number rounded up for vectorisation.
+SIDE, ROW = 2 * REACH + 1, 32
+JUMP = 0.03  # the share of the distance by which two adjacent cells differ at a depth edge
 WIDEST_SHADOW = 8  # cells without depth that an edge may span
 FAINT_GRADIENT = 3.0  # RGB levels; keeps noise from counting as an edge
 FEWEST_EDGES, MOST_EDGES = 150, 600  # cells
-PIVOT_DEPTH = 1.5  # metres, at which parallax is taken to be nothing
+PIVOT_DEPTH = 1.5  # the depth in metres at which the parallax is taken to be zero
 
 
 class Edges(NamedTuple):
+    """A frame's depth edges and colour gradients on the grid."""
+
     cells: np.ndarray  # Nx4 float32: x, y, the nearer side's depth, and 1 for a step along y
-    gradients: np.ndarray  # of the colour along x and along y, less their mean; padded with zeros
+    gradients: np.ndarray  # colour gradients along x and y, less their mean, padded with zeros
     stride: int
 
     def fits(self, zooms: np.ndarray, parallaxes: np.ndarray) -> np.ndarray:
-        """The mean colour gradient at the moved edges, as zooms x parallaxes x down x right.
+        """Return the mean colour gradient at the moved edges, as zooms x parallaxes x down x right.
 
-        The shifts run from -`REACH` to `REACH`, and parallax is in cells at one metre.
+        The shifts run from -`REACH` to `REACH` cells, and parallax is in cells at one metre.
         """
         return _fits(self.cells, self.gradients, zooms, parallaxes)[..., :SIDE]
 
 
 def find_edges(frame: Frame) -> Edges | None:
-    """None if the depth has too few to tell anything."""
+    """Return the frame's edges, or None if its depth has too few of them for registration."""
     if frame.depth is None:
         return None
     stride = grid_stride(frame)
@@ -46,7 +49,7 @@ def find_edges(frame: Frame) -> Edges | None:
 
 
 def _gradient(color: np.ndarray, axis: int) -> np.ndarray:
-    """Against its surroundings', so that print does not outweigh outlines."""
+    """Return the padded gradient relative to its surroundings, so that print counts for less."""
     gradient = _steepest(color, axis)
     gradient /= cv2.blur(gradient, (9, 9)) + FAINT_GRADIENT
     gradient -= gradient.mean()
@@ -57,7 +60,7 @@ def _gradient(color: np.ndarray, axis: int) -> np.ndarray:
 
 @kernel
 def _steepest(color: np.ndarray, axis: int) -> np.ndarray:
-    """The largest difference in any channel between each cell's two neighbours along the axis."""
+    """Return the largest channel difference between each cell's two neighbours along the axis."""
     height, width, _ = color.shape
     flat, gradient = color.ravel(), np.zeros(height * width, np.float32)
     offset = width if axis else 1
@@ -72,7 +75,7 @@ def _steepest(color: np.ndarray, axis: int) -> np.ndarray:
 
 @kernel
 def _depth_steps(depth: np.ndarray) -> np.ndarray:
-    """As `Edges.cells`. A projector's shadow lies on the farther surface."""
+    """Return the Nx4 `Edges.cells`. A projector's shadow is counted to the farther surface."""
     steps, count = np.empty((2 * depth.size, 4), np.float32), 0
     for axis in range(2):
         lines, length = depth.shape[axis], depth.shape[1 - axis]
@@ -83,7 +86,7 @@ def _depth_steps(depth: np.ndarray) -> np.ndarray:
                 if not z > 0:
                     continue
                 rise, nearer, span = abs(z - last_z), min(z, last_z), cell - last
-                # On a steep slope the last cells rose as much.
+                # A steep slope is no edge: there the cells before rose just as much.
                 if span <= WIDEST_SHADOW + 1 and rise > JUMP * nearer + 2 * span * last_rise:
                     along = cell - 0.5 if z < last_z else last + 0.5
                     steps[count, axis], steps[count, 1 - axis] = along, line
@@ -98,6 +101,7 @@ def _depth_steps(depth: np.ndarray) -> np.ndarray:
 def _fits(
     cells: np.ndarray, padded: np.ndarray, zooms: np.ndarray, parallaxes: np.ndarray
 ) -> np.ndarray:
+    """Compute `Edges.fits`, with the last axis padded to `ROW` entries."""
     flat, (_, rows, columns) = padded.ravel(), padded.shape
     height, width = rows - 2 * REACH, columns - ROW + 1
     cx, cy = (width - 1) / 2, (height - 1) / 2

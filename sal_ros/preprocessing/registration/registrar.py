@@ -1,4 +1,4 @@
-"""The stage that registers depth to colour, where a camera's calibration or timing has not."""
+"""Registers depth to colour where a camera's calibration or timing has failed to."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,36 +11,38 @@ from sal_ros.preprocessing.registration.edges import REACH, Edges, find_edges
 
 ZOOMS = 1 + 0.015 * np.arange(-10, 11)
 PARALLAXES = 3.5 * np.arange(-2, 3)  # cells at one metre; a Kinect's lenses make about 7
-Index = tuple[int, ...]  # into the fits: of the zoom, the parallax, and the shift down and right
+Index = tuple[int, ...]  # indices of the zoom, the parallax, the shift down and the shift right
 UNCORRECTED: Index = (len(ZOOMS) // 2, len(PARALLAXES) // 2, REACH, REACH)
 
 
 class CalibrationRules(NamedTuple):
-    """For the lasting correction, which is searched over many frames."""
+    """Parameters of the lasting warp, which is estimated by full searches over many frames."""
 
-    first_surveys: int = 8  # at every frame
-    survey_every: int = 20  # frames, from then on
+    first_surveys: int = 8  # Each of this many first frames is surveyed, that is, searched in full.
+    survey_every: int = 20  # frames between later surveys
     fewest_surveys: int = 3
-    memory: float = 0.97  # of the fits so far, at each survey
+    memory: float = 0.97  # the weight that the earlier scores keep at each survey
     # Each step of zoom or parallax must improve the fit by this share, or chance would choose.
     step_cost: float = 0.015
-    poor_fit: float = 0.65  # of the best fit; a camera that has more is left alone
-    stale_fit: float = 0.93  # of the best fit; a correction that has less is replaced
+    # Depth that reaches this share of the best fit without a warp is left alone.
+    poor_fit: float = 0.65
+    stale_fit: float = 0.93  # A warp that falls below this share of the best fit is replaced.
 
 
 class ShiftRules(NamedTuple):
-    """For a single frame's shift, on top of the lasting correction."""
+    """Thresholds for shifting a single frame, in addition to the lasting warp."""
 
-    poor_fit: float = 0.75  # of the best fit
-    clear_peak: float = 4.4  # standard deviations of the fits
-    tolerated: int = 1  # cells
+    # A frame is shifted only if it has less than this share of the best fit.
+    poor_fit: float = 0.75
+    clear_peak: float = 4.4  # standard deviations of the fits that the best one must exceed
+    tolerated: int = 1  # cells of misalignment that do no harm
 
 
 CALIBRATION, SHIFT = CalibrationRules(), ShiftRules()
 
 
 class DepthRegistrar:
-    """Follows one camera."""
+    """Estimates and corrects the misalignment between one camera's depth and colour."""
 
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
@@ -48,14 +50,15 @@ class DepthRegistrar:
 
     @property
     def calibration(self) -> DepthWarp:
-        """The lasting correction."""
+        """The lasting warp, without any single frame's shift."""
         return _correction(self._chosen, self._stride)
 
     def register(self, frame: Frame) -> Frame:
+        """Take the next frame, and return it with its depth registered to its colour."""
         return self.correction(frame).applied_to(frame)
 
     def correction(self, frame: Frame) -> DepthWarp:
-        """Take in the next frame, and tell what it needs."""
+        """Update the estimate with the next frame, and return the warp that this frame needs."""
         if frame.color.shape != self._shape:
             self._shape = frame.color.shape
             self._begin()
@@ -76,7 +79,7 @@ class DepthRegistrar:
     def _survey(self, edges: Edges) -> None:
         self._waiting.append(edges)
         if self._frames < CALIBRATION.fewest_surveys:
-            return  # A still never gets further, and is spared the search.
+            return  # A single image never gets further, and is spared the search.
         while self._waiting:
             self._merits = CALIBRATION.memory * self._merits + _merits(self._waiting.pop(0))
         merits = np.asarray(self._merits)
@@ -97,7 +100,7 @@ class DepthRegistrar:
 
 
 def needed_warp(frames: Iterable[Frame]) -> DepthWarp | None:
-    """The best for the frames together, however small; None if their edges do not tell."""
+    """Return the best warp for all the frames, however small, or None if no warp stands out."""
     found = list(filter(None, map(find_edges, frames)))
     if not found:
         return None
@@ -109,14 +112,14 @@ def needed_warp(frames: Iterable[Frame]) -> DepthWarp | None:
 
 
 def _merits(edges: Edges) -> np.ndarray:
-    """The fit of every correction, less for those that go far."""
+    """Return the fit of every warp, with a penalty for large zooms and parallaxes."""
     zooms, parallaxes = (abs(np.arange(len(each)) - len(each) // 2) for each in (ZOOMS, PARALLAXES))
     steps = np.add.outer(zooms, 2 * parallaxes)[..., None, None]
     return edges.fits(ZOOMS, PARALLAXES) * (1 - CALIBRATION.step_cost * steps).astype(np.float32)
 
 
 def _tolerant_fit(fits: np.ndarray, index: Index) -> float:
-    """The best within the shift that does no harm."""
+    """Return the best fit within the tolerated shift around `index`."""
     *others, down, right = index
     rows, columns = (
         slice(max(at - SHIFT.tolerated, 0), at + SHIFT.tolerated + 1) for at in (down, right)
@@ -125,7 +128,7 @@ def _tolerant_fit(fits: np.ndarray, index: Index) -> float:
 
 
 def _is_inside(down: int, right: int) -> bool:
-    """A best shift at the rim of the search is most likely no peak."""
+    """Return whether a shift is off the edge of the search range, where a peak is unlikely."""
     return min(down, right) > 0 and max(down, right) < 2 * REACH
 
 
