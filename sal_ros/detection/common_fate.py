@@ -52,7 +52,7 @@ def with_own_motions(detections: list[Detection], motions: np.ndarray) -> list[D
     return [dataclasses.replace(each, own_motion=motion) for each, motion in pairs]
 
 
-def joined(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> Selection:
+def joined_by_motion(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> Selection:
     """Merge adjacent objects that move alike while a person touches one. The larger one stays."""
     is_touched = selection.ranking.measures["outer_person"][selection.chosen] > FATE.least_contact
     if not is_touched.any():
@@ -60,7 +60,7 @@ def joined(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> 
     members, motions = selection.members.copy(), own_motions(selection.members, index, flow)
     speeds, areas = np.linalg.norm(motions, axis=1), members @ graph.regions["area"]
     moving = np.flatnonzero(speeds > FATE.least_motion)
-    flows = {row: _mean_flow(index.sample(members[row]).cells, flow) for row in moving}
+    flows = {row: _median_flow(index.sample(members[row]).cells, flow) for row in moving}
     for first, second in combinations(moving, 2):
         whole, part = (first, second) if areas[first] > areas[second] else (second, first)
         ours, theirs = members[whole][graph.ends], members[part][graph.ends]
@@ -74,5 +74,5 @@ def joined(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> 
     )
 
 
-def _mean_flow(cells: np.ndarray, flow: Flow) -> np.ndarray:
+def _median_flow(cells: np.ndarray, flow: Flow) -> np.ndarray:
     return np.median(flow.sources_of(cells) - cells, axis=0)

@@ -12,7 +12,7 @@ from sal_ros.data.frame_detections import FrameDetections
 from sal_ros.data.network_prediction import NetworkPrediction
 from sal_ros.data.people import People
 from sal_ros.detection.cell_index import CellIndex
-from sal_ros.detection.common_fate import joined, own_motions, with_own_motions
+from sal_ros.detection.common_fate import joined_by_motion, own_motions, with_own_motions
 from sal_ros.detection.description import describe_objects
 from sal_ros.detection.network_support import (
     PatchPrediction,
@@ -113,7 +113,7 @@ class Detector:
         favored = boosted(ranking, predicted, patches)
         selection = select_objects(favored, segmentation, config.min_score)
         if cues.flow:
-            selection = joined(selection, graph, index, cues.flow)
+            selection = joined_by_motion(selection, graph, index, cues.flow)
         outlines = tasks.start(trace_outlines, selection.cells, frame, grid)
         numbers = list(range(1, len(selection.chosen) + 1))
         pixels = outlines.then(lambda traced: traced.paint(numbers))

@@ -99,8 +99,8 @@ def supported(ranking: Ranking, support: Support, has_depth: bool) -> Ranking:
     """Return the ranking with its qualities raised by support, and lowered on room and people."""
     gain, unsupported, on_room = (pair[has_depth] for pair in WEIGHTS)
     own = ranking.qualities * np.interp(support.objectness, (0.2, 0.7), (on_room, unsupported))
-    judged = own + gain * support.chances * (1 - own)
-    qualities = np.where(np.isnan(judged), ranking.qualities, judged) * (1 - support.person)
+    raised = own + gain * support.chances * (1 - own)
+    qualities = np.where(np.isnan(raised), ranking.qualities, raised) * (1 - support.person)
     return ranking._replace(qualities=qualities.clip(1e-4, 0.999).astype(np.float32))
 
 

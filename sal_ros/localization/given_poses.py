@@ -8,7 +8,7 @@ import numpy as np
 
 from sal_ros.geometry.map_correction import MapCorrection
 from sal_ros.geometry.poses import Pose
-from sal_ros.localization.icp import judge
+from sal_ros.localization.icp import evaluate_motion
 from sal_ros.localization.keyframe import RgbdImage
 from sal_ros.localization.odometry import Estimate
 
@@ -20,7 +20,7 @@ class DisagreementRules(NamedTuple):
     # The share of the distance from the keyframe that is also tolerated, for a rough calibration or
     # clock.
     motion_share: float = 0.25
-    merit_ratio: float = 1.15  # the factor by which the odometry's pose must score better
+    score_ratio: float = 1.15  # the factor by which the odometry's pose must score better
     least_correction: float = 0.005  # metres; a smaller correction is not worth its time
 
 
@@ -62,11 +62,11 @@ def refutes(estimate: Estimate, image: RgbdImage, given: Pose) -> bool:
     """
     reference, rules = estimate.reference, DISAGREEMENT
     tolerance = rules.floor + rules.motion_share * reference.pose.distance_to(estimate.pose)
-    if estimate.pose.distance_to(given) < tolerance or estimate.alignment.is_blind:
+    if estimate.pose.distance_to(given) < tolerance or estimate.alignment.is_unconstrained:
         return False
     as_given = estimate.alignment.motion @ estimate.pose.inverse @ given.matrix
-    fit = judge(image.surface, reference.image.surface, as_given)
-    return estimate.alignment.holds and estimate.alignment.merit > rules.merit_ratio * fit.merit
+    fit = evaluate_motion(image.surface, reference.image.surface, as_given)
+    return estimate.alignment.is_valid and estimate.alignment.score > rules.score_ratio * fit.score
 
 
 class GivenPoses:
@@ -76,7 +76,7 @@ class GivenPoses:
         self._last: np.ndarray | None = None
         self._has_moved = self._repeats = False
         self._last_late_ns: int | None = None
-        self._unaided: deque[_Step] = deque()  # the odometry's path since the last given pose
+        self._own_path: deque[_Step] = deque()  # the odometry's path since the last given pose
         self._jumps: deque[_Jump] = deque(maxlen=JUMPS.remembered)
         # A drift that a loop closure found before the given poses corrected it.
         self._offset: MapCorrection | None = None
@@ -100,11 +100,11 @@ class GivenPoses:
     @property
     def were_missing(self) -> bool:
         """True if the odometry has located frames without a given pose since the last one."""
-        return len(self._unaided) > 1
+        return len(self._own_path) > 1
 
     def record(self, stamp_ns: int, pose: Pose, odometer: float, is_given: bool) -> None:
         """Append a frame's pose to the path. A given pose restarts the path."""
-        path = self._unaided
+        path = self._own_path
         if is_given or (path and stamp_ns < path[-1].stamp_ns):
             path.clear()
         path.append(_Step(stamp_ns, pose, odometer))
@@ -113,7 +113,7 @@ class GivenPoses:
 
     def late_correction(self, stamp_ns: int, given: Pose, time: float) -> MapCorrection | None:
         """Return the correction, if any, from a given pose that arrived late for `stamp_ns`."""
-        path = self._unaided
+        path = self._own_path
         index = next((n for n, step in enumerate(path) if step.stamp_ns >= stamp_ns), None)
         if index is None or stamp_ns == self._last_late_ns:
             return None
@@ -136,7 +136,7 @@ class GivenPoses:
             return whole if own.world.is_estimated else None
         if whole.length < DISAGREEMENT.least_correction:
             return None
-        start = self._unaided[0].odometer if self.were_missing else odometer
+        start = self._own_path[0].odometer if self.were_missing else odometer
         own_error = DISAGREEMENT.floor + DISAGREEMENT.motion_share * (odometer - start)
         if self.were_missing and whole.length < own_error:
             return whole._replace(start=start, end=odometer)
@@ -145,9 +145,9 @@ class GivenPoses:
     def correct(self, correction: MapCorrection) -> None:
         """Apply a map correction to the recorded path and jumps."""
         highest = correction.highest_reading
-        for index, (stamp_ns, pose, odometer) in enumerate(list(self._unaided)):
+        for index, (stamp_ns, pose, odometer) in enumerate(list(self._own_path)):
             pose = correction.applied_to(pose, odometer)
-            self._unaided[index] = _Step(stamp_ns, pose, min(odometer, highest))
+            self._own_path[index] = _Step(stamp_ns, pose, min(odometer, highest))
         for index, jump in enumerate(list(self._jumps) if correction.closes_loop else []):
             self._jumps[index] = jump._replace(
                 start=min(jump.start, highest), end=min(jump.end, highest)

@@ -17,14 +17,14 @@ MIN_COSINE = 0.7
 # Walls and tables leave some motions unconstrained. Damping keeps the initial guess along those.
 DAMPING = 3.0
 # An alignment is unconstrained above this degeneracy and below this detail.
-BLIND_DEGENERACY, BLIND_DETAIL = 0.6, 0.4
+UNCONSTRAINED_DEGENERACY, UNCONSTRAINED_DETAIL = 0.6, 0.4
 SLOPE_NOISE = 1.0  # squared Lab levels per point that vignetting and noise add to the gradients
 # The share of the normals' energy in their weakest direction that gives zero degeneracy.
 AMPLE_SPREAD = 0.06
 MIN_OVERLAP = 0.15
 MIN_AGREEMENT = 0.5
 MIN_CORRELATION = 0.5
-CHANGE_DOUBT = 0.4  # raises the least agreement and correlation, times the changed share
+CHANGE_PENALTY = 0.4  # raises the least agreement and correlation, times the changed share
 MOST_LOST_DETAIL = 0.62
 DARK = 12.0  # Lab levels; the lightness of an image that is darker on average is not used
 # A point has changed if its depth differs by these metres plus this share of the depth.
@@ -109,26 +109,26 @@ class Alignment(NamedTuple):
     degeneracy: float  # the degeneracy of the fixed surface
 
     @property
-    def is_blind(self) -> bool:
+    def is_unconstrained(self) -> bool:
         """True if neither geometry nor texture constrains the motion, as on a bare floor."""
-        return self.degeneracy > BLIND_DEGENERACY and self.detail < BLIND_DETAIL
+        return self.degeneracy > UNCONSTRAINED_DEGENERACY and self.detail < UNCONSTRAINED_DETAIL
 
     @property
-    def holds(self) -> bool:
+    def is_valid(self) -> bool:
         """True if the surfaces fit well enough. The more has changed, the better the rest must.
 
         Matching gradients can make up for a poor correlation, because a shadow leaves them intact.
         """
-        doubt = CHANGE_DOUBT * self.changed
+        penalty = CHANGE_PENALTY * self.changed
         return (
             self.overlap * (1 - self.changed) > MIN_OVERLAP
-            and self.agreement > MIN_AGREEMENT + doubt
-            and max(self.correlation, self.detail) > MIN_CORRELATION + doubt
+            and self.agreement > MIN_AGREEMENT + penalty
+            and max(self.correlation, self.detail) > MIN_CORRELATION + penalty
             and self.most_detail - self.detail < MOST_LOST_DETAIL
         )
 
     @property
-    def merit(self) -> float:
+    def score(self) -> float:
         """A measure of fit for comparing motions between the same two images. Higher is better."""
         return self.extent * max(self.correlation + self.detail, 0)
 
@@ -139,7 +139,7 @@ def align(moving: Surface, fixed: Surface, guess: np.ndarray) -> Alignment:
     return Alignment(motion, *fit, fixed.degeneracy)
 
 
-def judge(moving: Surface, fixed: Surface, motion: np.ndarray) -> Alignment:
+def evaluate_motion(moving: Surface, fixed: Surface, motion: np.ndarray) -> Alignment:
     """Measure how well two surfaces fit under a 4x4 motion, without refining it."""
     _, fit, _ = _normal_equations(moving, fixed, np.ascontiguousarray(motion), GATES[-1], 1, 0.0)
     return Alignment(motion, *fit, fixed.degeneracy)

@@ -111,7 +111,11 @@ def _dilated(mask: np.ndarray, reach: int) -> np.ndarray:
 def shows_same_place(alignment: Alignment) -> bool:
     """Return whether an alignment is good enough to close a loop or merge coordinate frames."""
     agreement = alignment.agreement * (1 - alignment.changed)
-    return alignment.holds and not alignment.is_blind and agreement > RELOCALIZATION.agreement
+    return (
+        alignment.is_valid
+        and not alignment.is_unconstrained
+        and agreement > RELOCALIZATION.agreement
+    )
 
 
 def relocalize(image: RgbdImage, known: RgbdImage) -> np.ndarray | None:

@@ -17,7 +17,9 @@ class KeyframeRules(NamedTuple):
     most_earlier: int = 240  # the most keyframes of earlier visits
     # Metres; views are compared by their positions and by the points this far ahead.
     look_ahead: float = 1.0
-    spoilt: float = 0.15  # the share of dynamic pixels from which another keyframe is tried first
+    most_dynamic: float = (
+        0.15  # the share of dynamic pixels from which another keyframe is tried first
+    )
     loop: float = 1.0  # metres on the odometer after which returning to a keyframe closes a loop
     similarity_power: int = 4  # how strongly relocalisation prefers keyframes that look alike
     # A place that looks the same but is farther off than the possible drift is another place.
@@ -66,12 +68,12 @@ class KeyframeStore:
         recent = next((each for each in ranked if not is_old(each, odometer)), None)
         return [each for each in dict.fromkeys([*ranked[:1], recent]) if each]
 
-    def clear_one(self, nearest: Keyframe, odometer: float) -> Keyframe | None:
+    def replacement_for(self, nearest: Keyframe, odometer: float) -> Keyframe | None:
         """Return a recent keyframe with few dynamic pixels if `nearest` has many, or else None."""
-        if nearest.hidden < KEYFRAMES.spoilt:
+        if nearest.hidden < KEYFRAMES.most_dynamic:
             return None
         others = self.recent(nearest.pose, odometer)
-        return next((each for each in others if each.hidden < KEYFRAMES.spoilt), None)
+        return next((each for each in others if each.hidden < KEYFRAMES.most_dynamic), None)
 
     def recent(self, pose: Pose, odometer: float) -> list[Keyframe]:
         """Return the keyframes that would not close a loop, the nearest to `pose` first."""
@@ -97,11 +99,11 @@ class KeyframeStore:
         if not others:
             return None
 
-        def promise(keyframe: Keyframe) -> float:
+        def priority(keyframe: Keyframe) -> float:
             similarity = 1 + keyframe.image.thumbnail @ latest.image.thumbnail
             return similarity**KEYFRAMES.similarity_power / (1 + keyframe.tries)
 
-        keyframe = max(others, key=promise)
+        keyframe = max(others, key=priority)
         keyframe.tries += 1
         motion = relocalize(latest.image, keyframe.image)
         if motion is None:
@@ -111,7 +113,7 @@ class KeyframeStore:
         known = Pose(keyframe.pose.matrix @ motion, keyframe.pose.world)
         if known.world != latest.pose.world:
             return MapCorrection.merging(latest.pose, known)
-        closure = closing(latest, known, keyframe)
+        closure = loop_closure(latest, known, keyframe)
         return closure if closure.length < _most_drift(keyframe, latest) else None
 
     def shows_other_world(self, image: RgbdImage, world: CoordinateFrame) -> bool:
@@ -135,7 +137,7 @@ class KeyframeStore:
         return min(older, key=lambda each: np.partition(_view_distances(self.own, each.pose), 1)[1])
 
 
-def closing(latest: Keyframe, known: Pose, old: Keyframe) -> MapCorrection:
+def loop_closure(latest: Keyframe, known: Pose, old: Keyframe) -> MapCorrection:
     """Return the loop closure for `latest`, whose pose by the keyframe `old` is `known`."""
     moves_past = not (known.world.is_estimated or old.is_earlier)
     return MapCorrection.closing(latest.pose, known, old.odometer, latest.odometer, moves_past)

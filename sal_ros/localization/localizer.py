@@ -22,7 +22,7 @@ from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.localization.given_poses import GivenPoses, refutes
 from sal_ros.localization.icp import Surface
 from sal_ros.localization.keyframe import Keyframe, RgbdImage
-from sal_ros.localization.keyframe_store import closing
+from sal_ros.localization.keyframe_store import loop_closure
 from sal_ros.localization.odometry import Estimate, RgbdOdometry
 from sal_ros.localization.place_recognition import PlaceRecognizer
 
@@ -30,7 +30,7 @@ UNKNOWN_MOTION = 60.0  # cells of image path that are counted for a frame whose 
 TRUSTED_DRIFT = 0.1  # metres; a loop closure that disagrees less with given poses moves nothing
 
 
-class _Flow(NamedTuple):
+class _SparseFlow(NamedTuple):
     """A frame's grey image, and its motion from the last frame by tracked corners."""
 
     grey: np.ndarray
@@ -94,21 +94,23 @@ class Localizer:
         odometer, number = latest.odometer if latest else 0, self._camera_number
         return located._replace(corrections=corrections, odometer=odometer, camera_number=number)
 
-    def _follow(self, grid: Grid, dense: Flow | None) -> _Flow:
+    def _follow(self, grid: Grid, dense: Flow | None) -> _SparseFlow:
         grey = np.ascontiguousarray(grid.lab[..., 0])
         last, self._last = self._last, (grid, grey)
         if not last or last[1].shape != grey.shape:
-            return _Flow(grey)
+            return _SparseFlow(grey)
         if dense and (motion := image_motion(corners_by_flow(dense, ~grid.ignored))) is not None:
-            return _Flow(grey, motion)
+            return _SparseFlow(grey, motion)
         usable, dynamic_pixels = ~last[0].ignored, self._odometry.dynamic_pixels
         if self._knows_last and dynamic_pixels is not None and dynamic_pixels.any():
             usable &= cv2.resize(dynamic_pixels.view(np.uint8), grey.shape[::-1]) == 0
         matches = follow_corners(last[1], grey, usable)
         x, y = matches.before.astype(int).T
-        return _Flow(grey, image_motion(matches), (last[0].points[y, x], matches.after))
+        return _SparseFlow(grey, image_motion(matches), (last[0].points[y, x], matches.after))
 
-    def _with_odometry(self, located: LocatedFrame, flow: _Flow, continues: bool) -> LocatedFrame:
+    def _with_odometry(
+        self, located: LocatedFrame, flow: _SparseFlow, continues: bool
+    ) -> LocatedFrame:
         odometry, given, camera, now = self._odometry, located.pose, located.camera, located.now
         if given:
             odometry.keyframes.given_world = given.world
@@ -161,7 +163,7 @@ class Localizer:
         if estimate and estimate.closes_loop:
             old = estimate.reference
             known = Pose(old.pose.matrix @ estimate.alignment.motion, old.pose.world)
-            self.correct(closing(latest, known, old))
+            self.correct(loop_closure(latest, known, old))
         else:
             self.correct(self._odometry.recognize_place())
 

@@ -8,7 +8,13 @@ import numpy as np
 
 from sal_ros.geometry.map_correction import MapCorrection
 from sal_ros.geometry.poses import CoordinateFrame, Pose, orthonormal
-from sal_ros.localization.icp import MIN_OVERLAP, Alignment, align, find_dynamic_pixels, judge
+from sal_ros.localization.icp import (
+    MIN_OVERLAP,
+    Alignment,
+    align,
+    evaluate_motion,
+    find_dynamic_pixels,
+)
 from sal_ros.localization.keyframe import Keyframe, RgbdImage, relocalize, shows_same_place
 from sal_ros.localization.keyframe_store import KeyframeStore, is_old
 
@@ -19,15 +25,15 @@ class OdometryRules(NamedTuple):
     # An image becomes a keyframe unless the nearest one passes both of these shares.
     overlap: float = 0.65
     agreement: float = 0.75
-    most_patience: float = 0.3  # the largest share by which change lowers `overlap` and `agreement`
+    most_leniency: float = 0.3  # the largest share by which change lowers `overlap` and `agreement`
     # The recent keyframes that are tried when the last image does not align.
     recovery_keyframes: int = 2
-    calm: float = 0.1  # the changed share above which other initial guesses are tried
+    most_changed: float = 0.1  # the changed share above which other initial guesses are tried
     # The share of the detail with the last image that a keyframe must reach.
     detail_share: float = 0.5
     sure_detail: float = 0.6  # the detail from which a replacement keyframe is accepted at once
     # Metres added to the odometer for the drift that a guessed step may bring.
-    blind_step: float = 5.0
+    guessed_step: float = 5.0
     blocked_share: float = 0.5  # the share of dynamic or missing pixels that makes a view blocked
     longest_block: float = 2.0  # seconds, after which the camera may be anywhere
     # A coordinate frame that is lost within fewer frames than this is discarded.
@@ -68,7 +74,7 @@ class RgbdOdometry:
         self._run_length = 0  # frames since track was last lost
         self._eager_frames, self._latest_time = 0, 0.0
         self._has_flow = False
-        self._was_blind = False  # True if a step since the last keyframe was only a guess.
+        self._has_guessed = False  # True if a step since the last keyframe was only a guess.
 
     def estimate(self, image: RgbdImage, step: np.ndarray | None) -> Estimate | None:
         """Return the image's estimated pose, or None if it aligns with nothing known.
@@ -83,18 +89,23 @@ class RgbdOdometry:
             return self._recover(image, last)
         guess = Pose(orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
         for keyframe in self.keyframes.nearest(guess, last.odometer):
-            if clear := self.keyframes.clear_one(keyframe, last.odometer):
-                tries = (_by_keyframe(image, clear, each.matrix) for each in (guess, clear.pose))
-                estimate = max(tries, key=lambda each: each.alignment.merit)
-                if estimate.alignment.holds and estimate.alignment.detail > ODOMETRY.sure_detail:
+            if other := self.keyframes.replacement_for(keyframe, last.odometer):
+                tries = (_by_keyframe(image, other, each.matrix) for each in (guess, other.pose))
+                estimate = max(tries, key=lambda each: each.alignment.score)
+                if estimate.alignment.is_valid and estimate.alignment.detail > ODOMETRY.sure_detail:
                     return estimate
             estimate = _by_keyframe(image, keyframe, guess.matrix)
-            if estimate.alignment.changed > ODOMETRY.calm:  # The flow may have followed a shadow.
+            if (
+                estimate.alignment.changed > ODOMETRY.most_changed
+            ):  # The flow may have followed a shadow.
                 others = (_by_keyframe(image, keyframe, each) for each in self._guesses(last))
-                estimate = max([estimate, *others], key=lambda each: each.alignment.merit)
+                estimate = max([estimate, *others], key=lambda each: each.alignment.score)
             if not is_old(keyframe, last.odometer):
                 alignment = estimate.alignment
-                if alignment.holds and alignment.detail >= ODOMETRY.detail_share * followed.detail:
+                if (
+                    alignment.is_valid
+                    and alignment.detail >= ODOMETRY.detail_share * followed.detail
+                ):
                     return estimate
             elif shows_same_place(estimate.alignment):
                 return estimate._replace(pose=guess, closes_loop=True)
@@ -124,10 +135,15 @@ class RgbdOdometry:
             self.dynamic_pixels = dynamic_pixels.mask
             self._velocity = last.pose.inverse @ pose.matrix
             odometer = max(odometer, reference.odometer + reference.pose.distance_to(pose))
-            is_new = reference not in self.keyframes or _shows_more(alignment)
-            self._was_blind |= (alignment.is_blind or not self._has_flow) and pose is estimate.pose
-            if is_new and self._was_blind:
-                odometer, self._eager_frames = odometer + ODOMETRY.blind_step, ODOMETRY.eager_frames
+            is_new = reference not in self.keyframes or _needs_keyframe(alignment)
+            self._has_guessed |= (
+                alignment.is_unconstrained or not self._has_flow
+            ) and pose is estimate.pose
+            if is_new and self._has_guessed:
+                odometer, self._eager_frames = (
+                    odometer + ODOMETRY.guessed_step,
+                    ODOMETRY.eager_frames,
+                )
         elif last and pose.world == last.pose.world:
             odometer += last.pose.distance_to(pose)
         hidden = 0.0 if self.dynamic_pixels is None else float(self.dynamic_pixels.mean())
@@ -135,7 +151,7 @@ class RgbdOdometry:
         self._run_length += 1
         if is_new:
             self.keyframes.add(dataclasses.replace(self.latest))
-            self._was_blind = False
+            self._has_guessed = False
         elif estimate:
             self.keyframes.touch(estimate.reference)
 
@@ -171,20 +187,22 @@ class RgbdOdometry:
         self, image: RgbdImage, last: RgbdImage, step: np.ndarray | None
     ) -> Alignment | None:
         """Align with the last image from several guesses. The largest part of the scene wins."""
-        holding: list[Alignment] = []
+        valid: list[Alignment] = []
         for guess in [*([] if step is None else [step]), self._velocity, np.eye(4)]:
             alignment = align(image.surface, last.surface, guess)
-            is_plain = alignment.changed < ODOMETRY.calm and not alignment.is_blind
-            if alignment.holds and is_plain and not holding:
+            is_reliable = (
+                alignment.changed < ODOMETRY.most_changed and not alignment.is_unconstrained
+            )
+            if alignment.is_valid and is_reliable and not valid:
                 return alignment
-            holding += [alignment] * alignment.holds
-        if holding:
-            return max(holding, key=lambda each: each.merit)
+            valid += [alignment] * alignment.is_valid
+        if valid:
+            return max(valid, key=lambda each: each.score)
         if step is not None:
-            unaided = judge(image.surface, last.surface, step)
+            by_flow = evaluate_motion(image.surface, last.surface, step)
             # The depth is too scarce to confirm or refute the flow.
-            if unaided.overlap < MIN_OVERLAP:
-                return unaided
+            if by_flow.overlap < MIN_OVERLAP:
+                return by_flow
         return None
 
     def _guesses(self, last: Keyframe) -> tuple[np.ndarray, np.ndarray]:
@@ -195,11 +213,13 @@ class RgbdOdometry:
         recent = self.keyframes.recent(last.pose, last.odometer)[: ODOMETRY.recovery_keyframes]
         guesses = self._guesses(last)
         tries = [_by_keyframe(image, keyframe, guess) for keyframe in recent for guess in guesses]
-        for keyframe in [] if any(each.alignment.holds for each in tries) else [last, *recent[:1]]:
+        for keyframe in (
+            [] if any(each.alignment.is_valid for each in tries) else [last, *recent[:1]]
+        ):
             if (motion := relocalize(image, keyframe.image)) is not None:
                 tries.append(_by_keyframe(image, keyframe, keyframe.pose.matrix @ motion))
-        holding = [each for each in tries if each.alignment.holds]
-        return max(holding, key=lambda each: each.alignment.merit, default=None)
+        valid = [each for each in tries if each.alignment.is_valid]
+        return max(valid, key=lambda each: each.alignment.score, default=None)
 
 
 def _by_keyframe(image: RgbdImage, keyframe: Keyframe, guess: np.ndarray) -> Estimate:
@@ -208,10 +228,10 @@ def _by_keyframe(image: RgbdImage, keyframe: Keyframe, guess: np.ndarray) -> Est
     return Estimate(Pose(matrix, keyframe.pose.world), keyframe, alignment)
 
 
-def _shows_more(alignment: Alignment) -> bool:
+def _needs_keyframe(alignment: Alignment) -> bool:
     """Return whether an image should become a keyframe, which is rarer while something passes."""
-    patience = 1 - min(alignment.changed, ODOMETRY.most_patience)
+    strictness = 1 - min(alignment.changed, ODOMETRY.most_leniency)
     return (
-        alignment.overlap < ODOMETRY.overlap * patience
-        or alignment.agreement < ODOMETRY.agreement * patience
+        alignment.overlap < ODOMETRY.overlap * strictness
+        or alignment.agreement < ODOMETRY.agreement * strictness
     )

@@ -77,11 +77,11 @@ class Network:
             return self._run_upright(planes)
         for _ in range(quarter_turns):
             planes = _turned(planes, VECTOR)
-        answer = self._run_upright(planes)[:, : planes.shape[1], : planes.shape[2]]
+        outputs = self._run_upright(planes)[:, : planes.shape[1], : planes.shape[2]]
         for _ in range(4 - quarter_turns):
-            answer = _turned(answer, OUTPUTS.index("to_x"))
-            answer[-2:] = answer[:-3:-1].copy()  # The two spreads change places.
-        return answer
+            outputs = _turned(outputs, OUTPUTS.index("to_x"))
+            outputs[-2:] = outputs[:-3:-1].copy()  # The two spreads change places.
+        return outputs
 
     def _run_upright(self, planes: np.ndarray) -> np.ndarray:
         _, height, width = planes.shape
@@ -94,10 +94,10 @@ class Network:
         return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
 
 
-def person_plane(answer: np.ndarray | None, grid_shape: tuple[int, ...]) -> np.ndarray | None:
+def person_plane(outputs: np.ndarray | None, grid_shape: tuple[int, ...]) -> np.ndarray | None:
     """Return the log-odds of a person from the outputs of `Network.run`, without the padding."""
     height, width = (side // STRIDE for side in grid_shape)
-    return None if answer is None else answer[OUTPUTS.index("person"), :height, :width].copy()
+    return None if outputs is None else outputs[OUTPUTS.index("person"), :height, :width].copy()
 
 
 def _turned(planes: np.ndarray, x: int) -> np.ndarray:

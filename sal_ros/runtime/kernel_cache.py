@@ -151,7 +151,7 @@ class _Caches(caching.NullCache):
     def load_overload(self, *key: Any) -> Any:
         compiled = self._installed.load_overload(*key) or self._own.load_overload(*key)
         if compiled is None:
-            explain_the_wait()
+            warn_of_compiling()
         return compiled
 
     def save_overload(self, *entry: Any) -> None:
@@ -162,7 +162,7 @@ class _Caches(caching.NullCache):
 
 
 @functools.cache  # The warning is logged only once.
-def explain_the_wait() -> None:
+def warn_of_compiling() -> None:
     """Log a warning that kernels are being compiled, and whether the result will be cached."""
     outlook = (
         "Later runs use the cache."

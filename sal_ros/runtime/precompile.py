@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from sal_ros.libraries import start_module, usable_cores
-from sal_ros.runtime.kernel_cache import claim, explain_the_wait, has_cache, is_cached
+from sal_ros.runtime.kernel_cache import claim, has_cache, is_cached, warn_of_compiling
 from sal_ros.runtime.kernel_list import listed_kernels, named, type_of
 
 MOST_WORKERS = 4  # Each worker takes about 600 MB, and compiles NumPy's functions for itself.
@@ -30,7 +30,7 @@ def compiled(names: list[str]) -> Iterator[str]:
     """
     if not names:
         return
-    explain_the_wait()
+    warn_of_compiling()
     chosen = os.environ.get("NUMBA_CACHE_DIR")  # The workers run in another folder.
     variables = {"NUMBA_CACHE_DIR": os.path.abspath(chosen)} if chosen else {}
     with contextlib.ExitStack() as stack:

@@ -17,9 +17,9 @@ def melm(
     """Integrate any saliency maps of the image into one. All are HxW float32 from 0 to 1."""
     photo = Photo(rgb)
     first_layer = Machine(photo)
-    opinions = [first_layer.improved(photo.cropped(prior)) for prior in priors]
-    consensus = np.average(opinions, axis=0, weights=weights).astype(np.float32)
-    second_opinion = Machine(photo, FINE_SCALES, cues=opinions).improved(consensus)
+    improved_maps = [first_layer.improved(photo.cropped(prior)) for prior in priors]
+    consensus = np.average(improved_maps, axis=0, weights=weights).astype(np.float32)
+    refined = Machine(photo, FINE_SCALES, cues=improved_maps).improved(consensus)
     # Squaring clears the haze that averaging leaves on the background.
-    integrated = ((consensus + second_opinion) / 2) ** 2
+    integrated = ((consensus + refined) / 2) ** 2
     return photo.restored(integrated + walk(photo.lab, integrated, ONE_HOP))

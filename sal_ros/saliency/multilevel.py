@@ -22,7 +22,7 @@ BLUR_SIGMA = 15.0
 LEVELS = 1 + len(BLUR_WINDOWS)
 TIE = 5.0  # the weight between the copies of one superpixel
 # This share of the border, the most like the rough foreground, is not used as queries.
-DOUBTFUL_SHARE = 0.25
+DROPPED_SHARE = 0.25
 
 
 def multilevel(rgb: np.ndarray, config: SaliencyConfig) -> np.ndarray:
@@ -57,4 +57,4 @@ def accurate_background(colors: np.ndarray, on_border: np.ndarray, rough: np.nda
     """Return which superpixels are on the border and unlike the foreground of a rough map."""
     foreground = rough >= otsu_level(rough)
     distances = np.linalg.norm(colors - colors[foreground].mean(axis=0), axis=1)
-    return on_border & (distances >= np.quantile(distances[on_border], DOUBTFUL_SHARE))
+    return on_border & (distances >= np.quantile(distances[on_border], DROPPED_SHARE))

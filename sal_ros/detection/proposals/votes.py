@@ -20,17 +20,17 @@ LIKELY = 0.4  # the objectness from which a patch joins a group
 AGREEMENT_RAMP = (0.3, 0.6)  # IoUs of two voted boxes, from surely two things to surely one
 
 
-def with_votes(segmentation: Segmentation, answer: np.ndarray | None) -> Segmentation:
+def with_votes(segmentation: Segmentation, outputs: np.ndarray | None) -> Segmentation:
     """Return the segmentation with the outputs of `Network.run` summed into its graph."""
-    if answer is None:
+    if outputs is None:
         return segmentation
     graph = segmentation.graph
     graph = graph._replace(
         regions=as_records(as_matrix(graph.regions).copy(), REGION),
         borders=as_records(as_matrix(graph.borders).copy(), BORDER),
     )
-    chances, log_spreads = 0.5 + np.tanh(answer[:3] / 2) / 2, answer[5:].clip(-2, 6)
-    offsets = answer[3:5] * np.exp(log_spreads)
+    chances, log_spreads = 0.5 + np.tanh(outputs[:3] / 2) / 2, outputs[5:].clip(-2, 6)
+    offsets = outputs[3:5] * np.exp(log_spreads)
     _add_votes(graph.regions, segmentation.patches, chances, offsets, log_spreads)
     _add_edges(graph, segmentation.patches, chances[2])
     return segmentation._replace(graph=graph)

@@ -16,7 +16,7 @@ SURVEY_EVERY = 30  # frames; a survey is costly, because it ranks the proposals 
 # These shares of the scene are far apart, so that a warning does not flicker.
 WARN_SHARE, CLEAR_SHARE = 0.5, 0.25
 FITTING_SHARE = 0.9  # the share of the scene that a suggested limit keeps
-FURNITURE_SLACK = 2  # times `max_size`; a sofa that fills the view is no sign of a wrong setting
+FURNITURE_FACTOR = 2  # times `max_size`; a sofa that fills the view is no sign of a wrong setting
 # A scene has a foreground if this weight (a tenth of the image, or an object) lies well within
 # `max_depth`. With a wrong unit, even the nearest things lie close to the limit or beyond it.
 FOREGROUND_WEIGHT = 0.1
@@ -98,14 +98,14 @@ class LimitWarnings:
         if self._frames % SURVEY_EVERY == 0:
             samples = take_survey()
             for name, limit in limits.items():
-                self._judge(name, limit, samples[name.partition("_")[2]])
+                self._update_warning(name, limit, samples[name.partition("_")[2]])
         self._frames += 1
 
-    def _judge(self, name: str, limit: float, sample: Sample) -> None:
+    def _update_warning(self, name: str, limit: float, sample: Sample) -> None:
         if not sample.weights.any():
             return
-        slack = FURNITURE_SLACK if name == "max_size" else 1
-        now = sample.share(name.startswith("max"), slack * limit)
+        factor = FURNITURE_FACTOR if name == "max_size" else 1
+        now = sample.share(name.startswith("max"), factor * limit)
         if name == "max_depth" and _has_foreground(sample, limit):
             now = 0.0  # To leave out the background is what the limit is for.
         share = self._shares[name] = (self._shares.get(name, now) + now) / 2

@@ -13,7 +13,7 @@ LEAST_BEND = 0.004  # a share of the depth; a run that bends less in metric dept
 RAMP_ERROR = 0.0006  # the share of the depth that rounding alone can cause
 FEWEST_RUNS = 20
 CLEAR_MAJORITY = 3
-FRAMES_JUDGED = 3
+FRAMES_CHECKED = 3
 MOST_FRAMES = 20  # frames after which depth without a fault is trusted
 
 _OVERRIDE = "If it is metric after all, set check_images to false."
@@ -34,9 +34,9 @@ class MetricDepthCheck:
     def __init__(self) -> None:
         self.fault: str | None = None
         self.is_settled = False
-        self._runs: deque[np.ndarray] = deque(maxlen=FRAMES_JUDGED)
+        self._runs: deque[np.ndarray] = deque(maxlen=FRAMES_CHECKED)
         # These are the median depths of consecutive frames whose largest value is 1.
-        self._medians: deque[float] = deque(maxlen=FRAMES_JUDGED)
+        self._medians: deque[float] = deque(maxlen=FRAMES_CHECKED)
         self._passed = 0
 
     def add(self, depth: np.ndarray) -> None:
@@ -50,13 +50,13 @@ class MetricDepthCheck:
         else:
             self._medians.clear()
         # In a view that does not change, one far corner may be clipped at a metre.
-        is_relative = len(self._medians) == FRAMES_JUDGED and (
+        is_relative = len(self._medians) == FRAMES_CHECKED and (
             self.fault == RELATIVE or np.ptp(self._medians) > 0.005
         )
         self.fault = INVERSE if _outvotes(inverse, metric) else RELATIVE if is_relative else None
         self._passed = 0 if self.fault else self._passed + 1
         is_clear = _outvotes(metric, inverse) and not self._medians
-        self.is_settled = self._passed >= (FRAMES_JUDGED if is_clear else MOST_FRAMES)
+        self.is_settled = self._passed >= (FRAMES_CHECKED if is_clear else MOST_FRAMES)
 
 
 def is_inverse(depth: np.ndarray) -> bool:

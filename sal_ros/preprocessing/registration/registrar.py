@@ -73,7 +73,7 @@ class DepthRegistrar:
 
     def _begin(self) -> None:
         self._frames, self._stride, self._chosen = 0, 1, UNCORRECTED
-        self._merits: np.ndarray | float = 0.0
+        self._scores: np.ndarray | float = 0.0
         self._waiting: list[Edges] = []
 
     def _survey(self, edges: Edges) -> None:
@@ -81,12 +81,12 @@ class DepthRegistrar:
         if self._frames < CALIBRATION.fewest_surveys:
             return  # A single image never gets further, and is spared the search.
         while self._waiting:
-            self._merits = CALIBRATION.memory * self._merits + _merits(self._waiting.pop(0))
-        merits = np.asarray(self._merits)
-        best = tuple(map(int, np.unravel_index(merits.argmax(), merits.shape)))
-        if _tolerant_fit(merits, UNCORRECTED) > CALIBRATION.poor_fit * merits[best]:
+            self._scores = CALIBRATION.memory * self._scores + _scores(self._waiting.pop(0))
+        scores = np.asarray(self._scores)
+        best = tuple(map(int, np.unravel_index(scores.argmax(), scores.shape)))
+        if _tolerant_fit(scores, UNCORRECTED) > CALIBRATION.poor_fit * scores[best]:
             self._chosen = UNCORRECTED
-        elif merits[self._chosen] < CALIBRATION.stale_fit * merits[best] and _is_inside(*best[2:]):
+        elif scores[self._chosen] < CALIBRATION.stale_fit * scores[best] and _is_inside(*best[2:]):
             self._chosen = best
 
     def _shifted(self, edges: Edges) -> Index:
@@ -104,14 +104,14 @@ def needed_warp(frames: Iterable[Frame]) -> DepthWarp | None:
     found = list(filter(None, map(find_edges, frames)))
     if not found:
         return None
-    merits = sum(_merits(edges) for edges in found if edges.stride == found[0].stride)
-    best = tuple(map(int, np.unravel_index(np.argmax(merits), np.shape(merits))))
-    shifts = np.asarray(merits)[best[:2]]
+    scores = sum(_scores(edges) for edges in found if edges.stride == found[0].stride)
+    best = tuple(map(int, np.unravel_index(np.argmax(scores), np.shape(scores))))
+    shifts = np.asarray(scores)[best[:2]]
     is_clear = shifts.max() > SHIFT.clear_peak * shifts.std() and _is_inside(*best[2:])
     return _correction(best, found[0].stride) if is_clear else None
 
 
-def _merits(edges: Edges) -> np.ndarray:
+def _scores(edges: Edges) -> np.ndarray:
     """Return the fit of every warp, with a penalty for large zooms and parallaxes."""
     zooms, parallaxes = (abs(np.arange(len(each)) - len(each) // 2) for each in (ZOOMS, PARALLAXES))
     steps = np.add.outer(zooms, 2 * parallaxes)[..., None, None]
