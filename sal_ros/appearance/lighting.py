@@ -77,7 +77,7 @@ def relit_similarity(first: ColorSamples, second: ColorSamples) -> float:
     if first.is_dark or second.is_dark:
         return LIGHT.similarity_in_the_dark
     light = np.maximum(first.light, second.light) + 1.0
-    darker, brighter = sorted([first, second], key=lambda look: int(look.light.sum()))
+    darker, brighter = sorted([first, second], key=lambda each: int(each.light.sum()))
     is_clipped = brighter.light >= LIGHT.clipped
     further = [
         1.0,

@@ -67,7 +67,7 @@ class GravityEstimator:
         self.quarter_turns = 0  # anticlockwise turns that would set the images upright
         self._directions, self._votes = np.empty((0, 3)), np.empty(0)  # in the camera's frame
         self._pose: Pose | None = None
-        self._doubt_in_z = 0.0
+        self._votes_against_z = 0.0
 
     def supports(
         self, planes: Planes, detections: Sequence[SeenObject], pose: Pose | None
@@ -76,16 +76,18 @@ class GravityEstimator:
 
         The result is None while the up direction is unknown.
         """
-        is_carried = self._follow(pose)
+        is_motion_known = self._follow(pose)
         votes = _object_votes(planes, detections)
         is_seen = self._count(planes, votes)
         z = pose.matrix[2, :3] if pose and not pose.world.is_estimated else None
-        up = self._by_votes(z, is_seen | is_carried)
+        up = self._by_votes(z, is_seen | is_motion_known)
         if pose and z is not None:
-            is_odd = (planes.normals @ z < LEVEL.overhanging) | (z[2] > LEVEL.skyward)
+            is_implausible = (planes.normals @ z < LEVEL.overhanging) | (z[2] > LEVEL.skyward)
             is_level = planes.normals @ z > LEVEL.level
-            self._doubt_in_z += votes @ is_odd - votes @ is_level
-            is_named = bool(_LEVEL_FRAME.search(pose.world.name.lower())) and self._doubt_in_z <= 0
+            self._votes_against_z += votes @ is_implausible - votes @ is_level
+            is_named = (
+                bool(_LEVEL_FRAME.search(pose.world.name.lower())) and self._votes_against_z <= 0
+            )
             if is_named or (up is not None and up @ z > LEVEL.snap):
                 up = z / np.linalg.norm(z)
         if up is None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 _ESTIMATED = "sal_ros_odometry_"
-LEVER = 1.0  # metres; a turn counts for as far as it moves a point at this distance
+METRES_PER_RADIAN = 1.0  # A turn counts for as far as it moves a point one metre away.
 FLOAT32_REACH = 2048.0  # metres from the origin, within which float32 errs by under 0.1 mm
 
 
@@ -66,10 +66,10 @@ class Pose:
         return np.linalg.inv(self.matrix)
 
     def distance_to(self, other: "Pose") -> float:
-        """Return the distance to another pose in metres, plus `LEVER` metres per radian."""
+        """Return the distance to another pose in metres, with the rotation counted in too."""
         (ours, here), (theirs, there) = self._numbers, other._numbers
         chord = math.dist(ours, theirs) / math.sqrt(8)  # the sine of half the angle
-        return math.dist(here, there) + LEVER * 2 * math.asin(min(chord, 1))
+        return math.dist(here, there) + METRES_PER_RADIAN * 2 * math.asin(min(chord, 1))
 
     @cached_property
     def _numbers(self) -> tuple[list[float], list[float]]:

@@ -9,7 +9,7 @@ from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
 from sal_ros.mapping.world_codes import NOWHERE
 
-ARM_S_REACH = 2.0  # metres from its last place, within which a held object may have been put down
+PUT_DOWN_REACH = 2.0  # metres from its last place, within which a held object may be put down
 LARGEST_REACH = 2.0  # metres from the middle of what was last seen to the far end of a box
 
 
@@ -53,7 +53,7 @@ class Edits:
         if record["is_held"] and not is_held:
             record["gone_at"] = time  # From now on its `return_time` runs.
             if record["state"] == OUT_OF_VIEW:
-                record["position_uncertainty"] = ARM_S_REACH
+                record["position_uncertainty"] = PUT_DOWN_REACH
         record["is_held"] = is_held
         record["is_pinned"] |= is_held
 

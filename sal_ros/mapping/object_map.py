@@ -154,8 +154,8 @@ class ObjectMap:
         tracked = set().union(*self._tracked.values())
         self._forget_tentative(tracked)
         retired = self._retire(tracked, config)
-        has_news = confirmed or has_new_places or LANDMARK_SIGHTINGS in sightings
-        if has_news:
+        has_new_landmarks = confirmed or has_new_places or LANDMARK_SIGHTINGS in sightings
+        if has_new_landmarks:
             self._landmarks[camera] = ids, seen.located
         return MapUpdate(ids, new_ids, views, retired, withdrawn + unlisted)
 

@@ -6,7 +6,7 @@ from sal_ros.data.candidate import Before
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 
-BREAK = 3600.0  # seconds that count as lying between two visits, whose clocks may be unrelated
+TIME_BETWEEN_VISITS = 3600.0  # seconds; assumed, since the clocks of two visits may be unrelated
 # Two visits may disagree on the length of a box's side by these metres plus this share of it.
 SIZE_ERROR, SIZE_SHARE = 0.012, 0.15
 # cells of image motion assumed between visits, so that old directions mean nothing
@@ -19,9 +19,9 @@ def resumed(saved: Objects) -> Objects:
     records = objects.table.records[: len(objects.details)]
     records["is_from_earlier_visit"], records["is_seen_in_this_visit"] = True, False
     # The new visit's clock starts at zero, and all that is known has to come before that.
-    end = max(records["last_seen"].max(initial=0), records["gone_at"].max(initial=0)) + BREAK
+    end = max(records["last_seen"].max(initial=0), records["gone_at"].max(initial=0))
     for name in ("first_seen", "last_seen", "gone_at"):
-        records[name] -= end
+        records[name] -= end + TIME_BETWEEN_VISITS
     records["path_length"] -= records["path_length"].max(initial=0) + UNKNOWN_PATH
     # A hold ends with its run. Until a camera shows otherwise, the object counts as in its place.
     records["state"][(records["state"] == VISIBLE) | records["is_held"]] = OUT_OF_VIEW

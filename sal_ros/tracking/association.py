@@ -35,7 +35,7 @@ class MatchRules(NamedTuple):
     # the fit in place and size from which a change of light is considered
     relighting_fit: float = 0.4
     relighting_gain: float = 0.05  # the gain in similarity from which a change of light is accepted
-    least_likeness: float = 0.5  # the least cosine between two embeddings of one object
+    least_embedding_similarity: float = 0.5  # the least cosine between two embeddings of one object
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
     tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
     new_track_affinity: float = 0.5  # the affinity of a new track's first detection
@@ -88,11 +88,11 @@ def affinities(
     fit *= ~_is_swap(prediction, detections, places, similarities)
     fit *= ~_is_other_thing(known, detections, fit)
     # Anything may have happened since an earlier visit, so unsure matches are left to the map.
-    is_in_doubt = known.is_from_earlier[:, None] & (
+    is_uncertain = known.is_from_earlier[:, None] & (
         is_relit | (similarities < SWAP.earlier_similarity)
     )
-    is_borne_out = (prediction.seen_through < SWAP.changed_share)[:, None]
-    fit *= ~is_in_doubt | (is_borne_out & (similarities > SWAP.earlier_similarity))
+    is_place_occupied = (prediction.seen_through < SWAP.changed_share)[:, None]
+    fit *= ~is_uncertain | (is_place_occupied & (similarities > SWAP.earlier_similarity))
     return fit * np.interp(similarities, MATCHING.color_ramp, (0, 1)), is_relit
 
 
@@ -102,8 +102,8 @@ def _similarities(
     """Return the colour similarities, and a mask of those raised by undoing a change of light."""
     plain = known.histograms @ np.array([each.histogram for each in detections]).T
     relit = plain.copy()
-    is_in_doubt = (fit > MATCHING.relighting_fit) & (plain < MATCHING.color_ramp[1])
-    for row, column in np.argwhere(is_in_doubt).tolist():
+    is_uncertain = (fit > MATCHING.relighting_fit) & (plain < MATCHING.color_ramp[1])
+    for row, column in np.argwhere(is_uncertain).tolist():
         before, now = known.color_samples.of(row), detections[column].color_samples
         if light_differs(before, now):
             relit[row, column] = relit_similarity(before, now)
@@ -119,7 +119,9 @@ def _is_other_thing(
     for row, column in np.argwhere((fit > 0) & known.was_missed[:, None]).tolist():
         before, now = known.embeddings[row], detections[column].embedding
         if before is not None and now is not None:
-            differs[row, column] = before @ now < MATCHING.least_likeness * np.linalg.norm(before)
+            differs[row, column] = (
+                before @ now < MATCHING.least_embedding_similarity * np.linalg.norm(before)
+            )
     return differs
 
 

@@ -62,10 +62,10 @@ def find_misses(
 def _is_recolored(prediction: Prediction, row: int) -> bool:
     rules, known, located = RECOLORING, prediction.known, prediction.located
     shift, cells = prediction.view_shifts[row], prediction.masks.cells[row]
-    is_bare = prediction.in_sight[row] >= rules.least_in_sight and (
+    is_uncovered = prediction.in_sight[row] >= rules.least_in_sight and (
         prediction.buried[row] - (cells < 0).mean() < rules.least_in_sight
     )
-    if not (known.is_confirmed[row] and is_bare and shift < rules.most_view_shift):
+    if not (known.is_confirmed[row] and is_uncovered and shift < rules.most_view_shift):
         return False
     size = np.sqrt(prediction.masks.areas[row] / np.pi) / located.camera.fx
     if size < rules.least_size and not prediction.is_same_view[row]:

@@ -109,6 +109,6 @@ class Tracker:
 
 def _still_tracked(prediction: Prediction, seen: Tracks, forget_time: float) -> Tracks:
     tracks, old_count = prediction.tracks.updated(seen), len(prediction.tracks.ids)
-    patience = np.full(len(tracks.ids), forget_time)
-    patience[:old_count][prediction.known.is_confirmed[:old_count]] = COAST_TIME
-    return tracks.take(prediction.located.now.time - tracks.last_seen <= patience)
+    lifetimes = np.full(len(tracks.ids), forget_time)
+    lifetimes[:old_count][prediction.known.is_confirmed[:old_count]] = COAST_TIME
+    return tracks.take(prediction.located.now.time - tracks.last_seen <= lifetimes)

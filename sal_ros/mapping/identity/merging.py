@@ -13,8 +13,8 @@ from sal_ros.mapping.identity.reidentification import (
     reidentify,
     resembles,
 )
-from sal_ros.mapping.labels import Label, surer
-from sal_ros.mapping.lifecycle.evidence import pool_evidence, withhold_evidence
+from sal_ros.mapping.labels import Label, preferred_label
+from sal_ros.mapping.lifecycle.evidence import pool_evidence, subtract_evidence
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.table import Backup
@@ -107,7 +107,7 @@ class Merger:
         if ended.bearings.box or not kept.bearings.box:
             kept.bearings = ended.bearings
         kept.add_embedding(ended.embedding)
-        kept.label = surer(kept.label, ended.label)
+        kept.label = preferred_label(kept.label, ended.label)
         if not kept.before or (kept.before.was_gone and ended.before):
             kept.before = ended.before
         kept.gallery.absorb(ended.gallery, max_views)
@@ -175,7 +175,7 @@ class Merger:
             objects.note_together([later], seen_with)
             renaming.new_ids[merge.whole_id] = later
         row, details = table.row(later), objects.details[later]
-        withhold_evidence(table, row, table.row(merge.backup))
+        subtract_evidence(table, row, table.row(merge.backup))
         table.records[[*_Start._fields]][row] = tuple(merge.later_start)
         others = {later, merge.earlier_id, *objects.details[merge.backup].merged}
         details.merged = [id for id in details.merged if id not in others]

@@ -78,11 +78,11 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
 
 def _with_network_scores(records: np.ndarray, has_depth: bool) -> np.ndarray:
     """Return the scores blended with the networks' scores, and lowered for parts of people."""
-    rules, judged, ours = NETWORK_SCORES, records["time_scored"], records["score"]
-    theirs = records["network_score_sum"] / np.maximum(judged, ROUNDING)
+    rules, time_scored, ours = NETWORK_SCORES, records["time_scored"], records["score"]
+    theirs = records["network_score_sum"] / np.maximum(time_scored, ROUNDING)
     theirs **= rules.power[has_depth]
     weights = np.where(theirs > ours, rules.gain[has_depth], rules.loss[has_depth])
-    scores = ours + weights * np.minimum(judged / rules.full_time, 1) * (theirs - ours)
+    scores = ours + weights * np.minimum(time_scored / rules.full_time, 1) * (theirs - ours)
     return scores * np.interp(records["person_sum"] / records["time_seen"], rules.person, (1, 0))
 
 
@@ -92,7 +92,7 @@ def confirm(
     """Update which rows are candidates. Return the newly confirmed ids and the withdrawn ids."""
     records = table.records[rows]
     was = records["is_confirmed"]
-    is_ripe = (records["sightings"] >= CONFIRMATION.fewest_sightings) & (
+    is_seen_enough = (records["sightings"] >= CONFIRMATION.fewest_sightings) & (
         records["time_seen"] >= config.confirm_time - ROUNDING
     )
     is_established = was & (records["time_seen"] >= CONFIRMATION.established - ROUNDING)
@@ -100,7 +100,7 @@ def confirm(
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
     is_outvoted &= records["network_score_sum"] <= NETWORK_SCORES.sure * records["time_scored"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
-    now = ((was | is_ripe) & (records["score"] >= needed)) | records["is_pinned"]
+    now = ((was | is_seen_enough) & (records["score"] >= needed)) | records["is_pinned"]
     table.records["is_confirmed"][rows] = now
     return table.ids(rows[now & ~was]), table.ids(rows[was & ~now])
 

@@ -163,7 +163,7 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     return takes_place
 
 
-def withhold_evidence(table: ObjectTable, row: int, part_row: int) -> None:
+def subtract_evidence(table: ObjectTable, row: int, part_row: int) -> None:
     """Subtract from `row` the evidence that `pool_evidence` has added from `part_row`."""
     for name in ("sightings", *EVIDENCE):
         table.records[name][row] -= table.records[name][part_row]

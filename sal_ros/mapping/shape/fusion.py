@@ -24,12 +24,12 @@ class FusionRules(NamedTuple):
     suspect_shift: float = 0.02  # Beyond this shift of its centre, the object may have moved.
     on_surface: float = 0.008  # metres beyond the sensor's noise
     most_free: float = 0.2  # share of a cloud; if depth sees through more, it is in the wrong place
-    patience: float = 0.15  # seconds for which a change must last
+    least_change_time: float = 0.15  # seconds for which a change must last
     # frames that a change must last if the camera moves, as one pose may be poor
     fewest_frames: int = 2
     same_size: float = 0.03  # share by which the radii of two masks of the same part may differ
     growth: float = 1.1  # factor on a mask's radius, from which it may have taken in a hand
-    growth_patience: float = 1.0  # seconds for which such growth must last
+    least_growth_time: float = 1.0  # seconds for which such growth must last
     # An object has moved unless the share `least_known` of a sighting lies within the shift
     # `disagreement` of the box from another camera or visit.
     least_known: float = 0.6
@@ -39,7 +39,7 @@ class FusionRules(NamedTuple):
 FUSION = FusionRules()
 
 
-class _Watch(NamedTuple):
+class _History(NamedTuple):
     """One camera's reference sightings of an object, and how long they have been contradicted."""
 
     fused: Sighting  # the latest sighting that went into the cloud
@@ -49,20 +49,20 @@ class _Watch(NamedTuple):
 
     @property
     def has_lasted(self) -> bool:
-        return self.changed_time >= FUSION.patience - ROUNDING
+        return self.changed_time >= FUSION.least_change_time - ROUNDING
 
-    def changed(self, step: float) -> "_Watch":
-        return _Watch(self.fused, self.recent, self.changed_time + step, self.changed_frames + 1)
+    def changed(self, step: float) -> "_History":
+        return _History(self.fused, self.recent, self.changed_time + step, self.changed_frames + 1)
 
 
 class CloudFusion:
     """Builds one object's cloud from the sightings of all cameras, and notices if it moves."""
 
-    __slots__ = ("_has_one_side", "_watches", "cloud")
+    __slots__ = ("_has_one_side", "_histories", "cloud")
 
     def __init__(self, cloud: Cloud | None = None) -> None:
         self.cloud, self._has_one_side = cloud, False
-        self._watches: dict[int, _Watch] = {}  # by camera
+        self._histories: dict[int, _History] = {}  # by camera
 
     def update(self, seen: Observation, index: int, is_whole: bool, is_leading: bool) -> bool:
         """Fuse the frame's placed detection `index`, and return whether the object has moved.
@@ -74,9 +74,9 @@ class CloudFusion:
             if is_whole:
                 self._begin(now, seen, index)
             return False
-        if camera not in self._watches:
+        if camera not in self._histories:
             return self._from_new_camera(now, seen, index, is_whole, is_leading)
-        fused, recent, *_ = watch = self._watches[camera]
+        fused, recent, *_ = history = self._histories[camera]
         if recent and recent.pose.distance_to(now.pose) < FUSION.still_shift * now.distance:
             return self._from_same_place(recent, now, seen, index, is_whole)
 
@@ -86,12 +86,12 @@ class CloudFusion:
         is_due = is_new_view or now.shift_from(fused) > FUSION.suspect_shift * now.distance
         earlier = [*([recent] if recent else []), *([fused] if is_due else [])]
         if any(each.differs_from(now) and each.is_refuted(seen, index) for each in earlier):
-            watch = self._watches[camera] = watch.changed(seen.located.now.step)
-            has_moved = watch.has_lasted and watch.changed_frames >= FUSION.fewest_frames
+            history = self._histories[camera] = history.changed(seen.located.now.step)
+            has_moved = history.has_lasted and history.changed_frames >= FUSION.fewest_frames
             if has_moved:
                 self._begin(now, seen, index)
             return has_moved
-        self._watches[camera] = _Watch(fused, now if is_whole else recent)
+        self._histories[camera] = _History(fused, now if is_whole else recent)
         if is_whole and is_due:
             self._has_one_side = False
             self._extend(now, seen, index, is_new_view=True)
@@ -100,26 +100,27 @@ class CloudFusion:
     def move(self, motion: np.ndarray, world: CoordinateFrame) -> None:
         """Apply a 4x4 motion to the cloud and the sightings, which then lie in `world`."""
         self.cloud = self.cloud and self.cloud.transformed(motion, world.name)
-        self._watches = {
-            camera: _Watch(fused.moved(motion, world), recent and recent.moved(motion, world))
-            for camera, (fused, recent, *_) in self._watches.items()
+        self._histories = {
+            camera: _History(fused.moved(motion, world), recent and recent.moved(motion, world))
+            for camera, (fused, recent, *_) in self._histories.items()
         }
 
     def coarsen(self) -> None:
         """Free memory by keeping only a few points of the cloud and of the sightings."""
         self.cloud = self.cloud and self.cloud.coarsened()
-        self._watches = {
-            camera: _Watch(watch.fused.thinned(), None) for camera, watch in self._watches.items()
+        self._histories = {
+            camera: _History(history.fused.thinned(), None)
+            for camera, history in self._histories.items()
         }
 
     def forget_cameras(self) -> None:
         """Drop all cameras' sightings and keep the cloud, as at the start of a visit."""
-        self._watches, self._has_one_side = {}, False
+        self._histories, self._has_one_side = {}, False
 
     def copy(self) -> "CloudFusion":
         """Return an independent copy that shares the immutable cloud."""
         twin = CloudFusion(self.cloud)
-        twin._watches, twin._has_one_side = {**self._watches}, self._has_one_side
+        twin._histories, twin._has_one_side = {**self._histories}, self._has_one_side
         return twin
 
     def _from_new_camera(
@@ -130,7 +131,7 @@ class CloudFusion:
         box, points = self.cloud.box, transform(now.pose.matrix, now.points)
         if box and box.share_of(points, FUSION.disagreement * now.distance) < FUSION.least_known:
             # Of two cameras that disagree, each would undo the other's cloud in turn.
-            if self._watches and not is_leading:
+            if self._histories and not is_leading:
                 return False
             self._begin(now, seen, index)
             return True
@@ -144,18 +145,18 @@ class CloudFusion:
     ) -> bool:
         """Handle a sighting from a still camera, whose pose is exact enough to show millimetres."""
         camera = seen.located.camera_number
-        watch = self._watches[camera]
+        history = self._histories[camera]
         if not recent.differs_from(now):
-            self._watches[camera] = _Watch(watch.fused, recent)
+            self._histories[camera] = _History(history.fused, recent)
             return False
-        watch = self._watches[camera] = watch.changed(seen.located.now.step)
-        if not watch.has_lasted:
+        history = self._histories[camera] = history.changed(seen.located.now.step)
+        if not history.has_lasted:
             return False
         detection = seen.detections[index]
         is_clear = is_whole and not (detection.is_occluded or detection.is_truncated)
         has_moved = recent.is_refuted(seen, index)
         has_grown = now.radius > FUSION.growth * recent.radius
-        if has_grown and not has_moved and watch.changed_time < FUSION.growth_patience:
+        if has_grown and not has_moved and history.changed_time < FUSION.least_growth_time:
             return False
         if has_moved or (is_clear and self._has_one_side):
             self._begin(now, seen, index)
@@ -169,15 +170,15 @@ class CloudFusion:
 
     def _begin(self, now: Sighting, seen: Observation, index: int) -> None:
         self.cloud, self._has_one_side = _cloud_of(seen.detections[index], now.pose, 1), True
-        self._watches = {seen.located.camera_number: self._watch_from(now, seen)}
+        self._histories = {seen.located.camera_number: self._history_from(now, seen)}
 
-    def _watch_from(self, now: Sighting, seen: Observation) -> _Watch:
+    def _history_from(self, now: Sighting, seen: Observation) -> _History:
         """Return the camera's state from this sighting on, keeping the duration of any change.
 
         An object that keeps moving is then followed in every frame, without a new wait.
         """
-        watch = self._watches.get(seen.located.camera_number)
-        return watch._replace(fused=now, recent=now) if watch else _Watch(now, now)
+        history = self._histories.get(seen.located.camera_number)
+        return history._replace(fused=now, recent=now) if history else _History(now, now)
 
     def _extend(self, now: Sighting, seen: Observation, index: int, is_new_view: bool) -> None:
         assert self.cloud
@@ -185,19 +186,19 @@ class CloudFusion:
         # Without a new viewpoint, no later sighting may confirm these points, so they weigh more.
         weight = 1 if is_new_view else CLOUD.most_weight // 2
         old, new = self.cloud, _cloud_of(seen.detections[index], now.pose, weight)
-        is_shared = bool(self._watches.keys() - {camera})
+        is_shared = bool(self._histories.keys() - {camera})
         if is_new_view and not is_shared:  # ICP would pull two cameras' sides onto each other.
             old = old.transformed(shift_onto(old.points, new.points), old.frame_id)
         visibility = seen.located.visibility(old.points)
         is_free = visibility.gaps > FUSION.on_surface
-        if is_shared and camera != next(iter(self._watches)):  # Only the first camera carves.
+        if is_shared and camera != next(iter(self._histories)):  # Only the first camera carves.
             self.cloud = old.extended(new)
         elif np.average(is_free, weights=old.weights) > FUSION.most_free:
             self._begin(now, seen, index)
         else:
             votes = weight * _vote(*visibility, seen.labels.ravel(), index + 1)
             self.cloud = old.extended(new, votes)
-        self._watches[camera] = self._watch_from(now, seen)
+        self._histories[camera] = self._history_from(now, seen)
 
 
 def _cloud_of(detection: Detection, pose: Pose, weight: int) -> Cloud:

@@ -63,8 +63,8 @@ def _foot_if_under(lower: Cloud, upper: Cloud) -> float | None:
     base = box.center + up * np.quantile((upper.points - box.center) @ up, STACKING.stray_share)
     foot = ((below.corners - base) @ up).min()
     is_over = (abs((base - below.center) @ below.rotation) < below.size / 2 + STACKING.gap).all()
-    has_balance = (abs((box.center - below.center) @ below.rotation) < below.size / 2)[:2].all()
-    if not (is_over and has_balance and foot < -STACKING.least_lift):
+    is_balanced = (abs((box.center - below.center) @ below.rotation) < below.size / 2)[:2].all()
+    if not (is_over and is_balanced and foot < -STACKING.least_lift):
         return None
     reach = (*box.size[:2] / 2 + STACKING.margin, STACKING.gap)
     offsets = (lower.points - base) @ box.rotation
