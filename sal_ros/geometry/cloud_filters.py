@@ -12,7 +12,7 @@ class BleedRules(NamedTuple):
     """Thresholds for removing background depth that has bled into the rim of a mask."""
 
     gap: float = 0.02  # metres of depth without points that separate two groups of points
-    # further metres at a depth of one metre, for the sensor's depth steps
+    # The gap grows by these metres times the squared depth, for the sensor's depth steps.
     gap_growth: float = 0.012
     least_group: float = 0.12  # share of the points; a smaller group is background
     on_support: float = 0.012  # metres within which a point lies on the support plane

@@ -22,7 +22,7 @@ from sal_ros.geometry.poses import Pose
 class GalleryRules(NamedTuple):
     """Thresholds for cropping views and for choosing which to keep."""
 
-    # around a crop, as a share of the mask's longer side; context helps naming
+    # The margin around a crop is this share of the mask's longer side, as context helps naming.
     margin: float = 0.15
     place_margin: float = 0.6  # the wider margin around an empty place, which has only context
     same_side_cosine: float = 0.85  # about 30 degrees

@@ -16,7 +16,7 @@ from sal_ros.mapping.world_codes import WorldCodes
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 FREE_ROW, OBJECT_ROW, BACKUP_ROW = range(3)  # what a row of the table holds
 NO_CAMERA = 0  # in place of a camera's number
-# directions from which an object is seen: a cube's faces, edges and corners, and no side
+# Viewing directions are the cells of a 3x3x3 cube. The middle cell serves frames without depth.
 SIDES = 27
 
 # Sums over the time for which an object was seen or missed, so that merging is addition.

@@ -13,7 +13,7 @@ class LegRules(NamedTuple):
     """Thresholds for telling a table leg from an object. Lengths are in metres."""
 
     thickest: float = 0.035  # the RMS distance of its points from its axis
-    # the least ratio of its standard deviation along the axis to that distance
+    # A leg's standard deviation along its axis is at least this many times its thickness.
     slimness: float = 1.5
     clearance: float = 0.1  # the least distance of its centre below the highest level plane
     table_height: float = 0.55  # What stands on a level nearer to the top is on a shelf.

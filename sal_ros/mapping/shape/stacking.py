@@ -11,7 +11,7 @@ from sal_ros.data.cloud import Cloud
 class StackingRules(NamedTuple):
     """Thresholds for deciding that one object rests on another. Lengths are in metres."""
 
-    # of the upper base over the lower; with less, both stand on one plane
+    # The upper base must lie this far over the lower, or else both stand on one plane.
     least_lift: float = 0.015
     gap: float = 0.035  # between the upper base and the lower surface, which the depth blurs
     margin: float = 0.04  # around the upper footprint, since what it covers cannot be seen
