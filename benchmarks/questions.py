@@ -15,8 +15,9 @@ from sal_ros.evaluation.overlaps import label_ious
 from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.evaluation.truth import Masks, Truth
 from sal_ros.io.images import read_image
+from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import read_frame_lines
-from sal_ros.io.results.listing import owners_of, read_listing
+from sal_ros.io.results.listing import read_listing
 from sal_ros.semantics.recogniser import Recogniser
 from sal_ros.semantics.result_embeddings import embed_candidates
 

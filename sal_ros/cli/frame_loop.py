@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from threading import Event
 
 from sal_ros.data.result import Result
-from sal_ros.discovery import Discovery
+from sal_ros.discovery import STALE_POSES, Discovery
 from sal_ros.io.results.folder import CheckpointTimer
 from sal_ros.io.source import Reading, Skipped
 from sal_ros.preprocessing.checks.freeze import FROZEN, FROZEN_DEPTH
@@ -65,7 +65,7 @@ class FrameLoop:
         with self._discovery.spare_threads.tasks() as tasks:
             writing, following = tasks.start(self._write), tasks.start(next, readings, None)
             result = self._discovery.process(reading.frame)
-            self.warnings |= {FROZEN, FROZEN_DEPTH}.intersection(result.warnings)
+            self.warnings |= {FROZEN, FROZEN_DEPTH, STALE_POSES}.intersection(result.warnings)
             writing.result()
             self._unwritten = result, reading.source_name
             return following.result()

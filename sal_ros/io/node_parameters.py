@@ -61,8 +61,10 @@ class CameraParameters(NodeParameters):
 
     color: ColorTopics = field(default_factory=ColorTopics)
     depth: DepthTopics = field(default_factory=DepthTopics)
-    reliability: str = setting("auto", "Of the subscriptions: auto, reliable or best_effort")
-    queue_size: int = setting(1, "Frames that may wait; the newest win", (1, 10_000))
+    reliability: str = setting(
+        "auto", "The subscriptions' reliability: auto, reliable or best_effort"
+    )
+    queue_size: int = setting(1, "How many frames may wait; the oldest are dropped", (1, 10_000))
     tf_wait: float = setting(0.3, "How long a frame waits for its pose or its mask", (0, 2), "s")
 
     def __post_init__(self) -> None:
@@ -126,9 +128,9 @@ class PlayerParameters(NodeParameters):
 class RecogniserParameters(NodeParameters):
     """The parameters of the node that names a discovery node's candidates."""
 
-    discovery: str = setting("discovery", "The discovery node whose candidates it looks at")
+    discovery: str = setting("discovery", "The discovery node whose candidates are named")
     vocabulary: str = setting("", "A file with your own names; by default the built-in ones")
-    ends_with_discovery: bool = setting(False, "Exit when that node has, as after a replay")
+    ends_with_discovery: bool = setting(False, "Exit when the discovery node exits")
 
     def __post_init__(self) -> None:
         super().__post_init__()

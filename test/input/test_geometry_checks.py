@@ -16,6 +16,7 @@ from sal_ros.io.geometry.checks import GeometryCheck
 from sal_ros.io.geometry.depth_unit import DepthUnit
 from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import open_source
+from sal_ros.simulation.export import write_frame_set
 from sal_ros.simulation.shots import film, table_top
 
 # The columns are the optical frame's axes: right is -y, down is -z, forward is x.
@@ -288,3 +289,11 @@ def test_a_transposed_camera_info_is_named():
 def test_real_recordings_pass_without_a_word(name, data):
     source = open_source(data / name)
     assert next(source.frames()).depth is not None and not source.warnings
+
+
+def test_the_command_says_when_poses_stall_late_in_a_recording(shots, tmp_path):
+    write_frame_set(shots, folder := tmp_path / "table")
+    poses = [shots[min(number, 10)].pose.ravel() for number in range(len(shots))]
+    np.savetxt(folder / "poses.txt", poses)
+    done = in_process("run", folder, "--out", tmp_path / "out", "--set", "check_poses=false")
+    assert "poses stand still while the camera moves" in done.stderr

@@ -137,6 +137,17 @@ def test_a_damaged_frame_does_not_shift_the_others_against_their_depth(ffmpeg, t
     assert source.losses == ["1 frame(s) of rgb.mp4 could not be decoded."]
 
 
+def test_depth_that_counts_from_one_keeps_its_frames_if_the_first_is_missing(ffmpeg, tmp_path):
+    (scan := tmp_path / "scan").mkdir()
+    numbered_video(ffmpeg, scan, "-c:v png -pix_fmt rgb24")
+    for number in reversed(NUMBERS):
+        (scan / f"depth/{number:06d}.png").rename(scan / f"depth/{number + 1:06d}.png")
+    (scan / "depth/000001.png").unlink()
+    frames = open_source(scan, options=GIVEN).frames()
+    found = [(frame.color[0, 0, 0], frame.depth[0, 0]) for frame in frames]
+    assert np.allclose(found, [(grey(n)[0, 0, 0], 1 + n / 10) for n in NUMBERS[1:]])
+
+
 def test_a_depth_track_is_not_passed_over_silently(ffmpeg, tmp_path):
     tracks = "-map 0 -map 0 -c:v:0 ffv1 -pix_fmt:v:0 gray16le -metadata:s:v:0 title=DEPTH"
     ffmpeg(f"-i still.png {tracks} kinect.mkv")

@@ -186,7 +186,8 @@ def _pair_with_video(path: Path, depths: list[Path], counts_hidden: bool) -> Lay
     with_hidden = shown != stored and (counts_hidden or len(depths) == stored)
     count = stored if with_hidden else shown
     numbers = [int(number_in(file.stem) or 0) for file in depths]
-    places = [number - (numbers[0] == 1 and not counts_hidden) for number in numbers]
+    counts_from_one = numbers[0] == 1 or (numbers[0] > 1 and numbers[-1] == count)
+    places = [number - (counts_from_one and not counts_hidden) for number in numbers]
     if len(depths) == count:
         places = list(range(count))
     if abs(max(places) + 1 - count) > MISCOUNTED_FRAMES or len({*places}) < len(depths):

@@ -141,3 +141,8 @@ def fingerprint(entries: Iterable[dict[str, Any]]) -> str:
     """Return a digest that identifies a result, even after it is copied or gets new labels."""
     facts = sorted((each["id"], each["sightings"], each["last_seen_ns"]) for each in entries)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def owners_of(entries: list[dict[str, Any]]) -> dict[int, int]:
+    """Map each id that occurs in the frames, including merged ones, to its candidate's id."""
+    return {id: entry["id"] for entry in entries for id in (*entry["merged"], entry["id"])}

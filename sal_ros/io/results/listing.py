@@ -50,11 +50,6 @@ def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
             replace_atomically(folder / CANDIDATES, content, folder)
 
 
-def owners_of(entries: list[Entry]) -> dict[int, int]:
-    """Map each id that occurs in the frames, including merged ones, to its candidate's id."""
-    return {id: entry["id"] for entry in entries for id in (*entry["merged"], entry["id"])}
-
-
 def _checked(entry: Entry) -> Entry:
     entry = LATER_FIELDS | entry
     if not all(isinstance(entry[name], int | float) for name in _NUMBERS):

@@ -9,7 +9,7 @@ from sal_ros.config import TrackingConfig
 from sal_ros.data.candidate import State
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.poses import CoordinateFrame
-from sal_ros.io.results.entries import box_of, read_own_file, read_view
+from sal_ros.io.results.entries import box_of, owners_of, read_own_file, read_view
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.ply import decode_ply
 from sal_ros.mapping.objects import Objects
@@ -26,7 +26,7 @@ def rebuild_map(origin: Origin, listed: list[dict[str, Any]]) -> SavedMap:
         is_stored = rank >= TrackingConfig().max_candidates
         reconstruct(objects, _read_candidate(origin.folder, entry, is_stored), is_stored)
 
-    owners = {id: entry["id"] for entry in listed for id in (entry["id"], *entry["merged"])}
+    owners = owners_of(listed)
     highest_id = max(owners, default=0)
     worlds = {entry["box"]["frame_id"] for entry in listed if entry["box"]}
     for line in read_frame_lines(origin.folder):
