@@ -79,7 +79,8 @@ def refuse_photo(values: np.ndarray, path: Path) -> None:
     """Raise InputError unless an HxW image consists of regions of one value each."""
     changes, sizes = np.count_nonzero(outlines(values)), np.unique(values, return_counts=True)[1]
     is_shaded = changes > MOST_OUTLINES_OFF_BACKGROUND * (values.size - sizes.max())
-    if changes > MOST_OUTLINES * values.size or (is_shaded and len(sizes) > FEWEST_SHADES):
+    is_busy = changes > MOST_OUTLINES * values.size and len(sizes) > 2  # Two values make a mask.
+    if is_busy or (is_shaded and len(sizes) > FEWEST_SHADES):
         raise InputError(
             f"{path} is a photo or a depth image: its values change from pixel to pixel. "
             "Give images in which each object is painted in one value, and the background in 0."

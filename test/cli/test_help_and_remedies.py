@@ -10,9 +10,10 @@ import pytest
 import typer.main
 
 from helpers.cli import in_process, read_json, read_lines
-from sal_ros import Discovery, InputError, errors, load_map
+from sal_ros import Discovery, InputError, load_map
 from sal_ros.cli.app import app
 from sal_ros.errors import OUT_OF_MEMORY, message_of
+from sal_ros.runtime import missing_packages
 
 # The command gets so many bytes more than it has taken by the time that it is imported.
 WITH_LITTLE_MEMORY = """
@@ -76,7 +77,7 @@ def test_other_errors_keep_their_own_message():
 
 @pytest.mark.parametrize(("numpy", "remedy"), [("1.21.5", "-m venv"), ("2.3.0", "colcon build")])
 def test_rerun_is_added_to_a_colcon_build_only_with_numpy_2(numpy, remedy, monkeypatch):
-    monkeypatch.setattr(errors, "is_colcon_install", lambda: True)
+    monkeypatch.setattr(missing_packages, "is_colcon_install", lambda: True)
     monkeypatch.setattr(np, "__version__", numpy)
-    assert remedy in errors.how_to_add("rerun", "rerun-sdk")
-    assert "colcon build" in errors.how_to_add("3d", "open3d")
+    assert remedy in missing_packages.how_to_add("rerun", "rerun-sdk")
+    assert "colcon build" in missing_packages.how_to_add("3d", "open3d")

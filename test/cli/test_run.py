@@ -18,9 +18,10 @@ from sal_ros import Config, Discovery
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import files_of_candidate
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
-from sal_ros.io.results.ply import VERTEX
 from sal_ros.io.sources import open_source
 from sal_ros.state.saved_map import SavedMap
+
+VERTEX = np.dtype([("point", "<f4", 3), ("color", "u1", 3)])  # as the PLY header says
 
 
 @pytest.fixture(scope="module")

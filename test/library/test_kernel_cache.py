@@ -56,8 +56,8 @@ def test_a_user_without_a_home_gets_a_temporary_cache_that_nobody_else_can_write
 
 def test_an_edit_to_a_callee_in_another_file_is_noticed(tmp_path):
     package = tmp_path / "sal_ros"
-    package.mkdir()
-    for name in ("__init__.py", "installation.py", "kernel.py", "kernel_cache.py", "libraries.py"):
+    shutil.copytree(Path(sal_ros.__file__).with_name("runtime"), package / "runtime")
+    for name in ("__init__.py", "libraries.py"):
         shutil.copy(Path(sal_ros.__file__).with_name(name), package)
     (package / "caller.py").write_text(CALLER)
     for number in "12":
@@ -99,7 +99,7 @@ def test_no_other_module_reaches_into_numba():
 def test_workers_fill_the_cache_with_what_a_first_call_then_finds(tmp_path):
     program = """
 from sal_ros.runtime.precompile import compiled, missing_kernels
-wanted = [name for name in missing_kernels() if ".grid.normals." in name]
+wanted = [name for name in missing_kernels() if ".preprocessing.normals." in name]
 assert sorted(compiled(wanted)) == sorted(wanted) and not {*wanted} & {*missing_kernels()}
 print(len(wanted))
 """

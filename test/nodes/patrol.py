@@ -19,11 +19,11 @@ class Patrol:
         return cls(RemoteDiscovery(graph, "/discovery", process), robot)
 
     def begin(self):
-        self.color_samples(1)
+        self.look(1)
         self.robot.film_until(lambda: self.node.figure("pose_source") == "tf")
         self.robot.drain(self.node.proposals)
         self.node.reset()
-        self.color_samples(10)
+        self.look(10)
         return self.ids()
 
     def look(self, frames):

@@ -61,11 +61,11 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
     things[1], things[5] = things[1].moved((0.06, 0.14, 0)), can((150, 60, 170), 0.3, -0.2)
     del things[3]
     patrol.world.pan = -0.25
-    patrol.color_samples(15)
+    patrol.look(15)
     now = patrol.ids()
     assert now[5] > max(highest, 5000) and now[1] == ids[1]
     robot.film_until(lambda: sum(len(message.changes) for message in news) >= 3)
-    patrol.color_samples(10)
+    patrol.look(10)
     assert node.transit("deactivate") and node.transit("cleanup") and node.process.interrupt() == 0
     graph.wait_until(lambda: news[-1].changes[-1].kind == Change.NOT_SEEN)
     changes = [change for message in news for change in message.changes]

@@ -17,7 +17,7 @@ def test_stored_candidates_are_saved_with_their_pictures_and_labels(graph, shots
     patrol = Patrol.of(graph, process, Robot(graph, shots))
     labels = dict(zip(patrol.begin().values(), LABELS, strict=True))
     patrol.world.pan = 2.5
-    patrol.color_samples(40)
+    patrol.look(40)
     for id, text in labels.items():
         assert patrol.node.call(SetLabel, "set_label", id=id, label=text, score=1.0).success
         found = patrol.node.call(FindCandidates, "find_candidates", label=text)

@@ -37,7 +37,7 @@ def test_the_map_follows_a_jump_of_tf_and_says_so(node, robot, patrol):
     node.await_fresh_status()
     corrections = node.count("map_corrections")
     robot.localisation[0, 3] = 0.3
-    patrol.color_samples(8)
+    patrol.look(8)
     assert patrol.ids() == ids
     robot.film_until(lambda: node.count("map_corrections") > corrections)
     assert "off by 0.30 m. The map follows." in node.process.output
@@ -50,8 +50,8 @@ def test_while_tf_stalls_and_the_camera_turns_away_all_things_have_their_places(
     robot.delay, world.things[5] = None, can((150, 60, 170), 0.55, 0.1)
     for _ in range(10):
         world.pan -= 0.08
-        patrol.color_samples(1)
-    patrol.color_samples(5)
+        patrol.look(1)
+    patrol.look(5)
     robot.film_until(lambda: node.says("so motion is estimated"))
     during = patrol.ids()
     assert during.items() > ids.items() and node.figure("pose_source") == "estimated"
@@ -59,7 +59,7 @@ def test_while_tf_stalls_and_the_camera_turns_away_all_things_have_their_places(
     robot.delay = 0
     for _ in range(10):
         world.pan += 0.08
-        patrol.color_samples(1)
+        patrol.look(1)
     robot.film_until(node.is_well)
     assert patrol.ids() == during
 
@@ -68,7 +68,7 @@ def test_a_clock_that_steps_back_half_a_second_loses_nothing(node, robot, patrol
     ids = patrol.begin()
     robot.drain(node.proposals)
     robot.stamps = itertools.count(next(robot.stamps) - SECOND // 2 - PERIOD // 3, PERIOD)
-    patrol.color_samples(8)
+    patrol.look(8)
     assert patrol.ids() == ids
     assert "Time has jumped back" not in node.process.output
 

@@ -62,10 +62,10 @@ class Cell:
     def begin(self):
         """Returns the things' ids."""
         self.world = four_things()
-        self.color_samples(1)
+        self.look(1)
         self.film_until(lambda: self.listing().header.frame_id == "map")
         assert self.node.call(Trigger, "reset").success
-        self.color_samples(10)
+        self.look(10)
         return {number: self.at(thing.center)[0].id for number, thing in self.world.things.items()}
 
     def look(self, frames, cameras=BEARINGS):
@@ -124,7 +124,7 @@ def test_an_object_has_one_id_in_both_cameras_and_one_that_fails_stops_no_other(
         ["front"],
     )
     assert statuses["front"].figure("pose_source") == "tf"
-    cell.color_samples(1, ["front"])
+    cell.look(1, ["front"])
     assert {each.id for each in objects_of(cell.proposals["front"][-1])} == front
 
 
@@ -139,7 +139,7 @@ def test_each_camera_has_its_own_ignore_mask(cell):
 
     publish(255)
     cell.film_until(lambda: not objects_of(cell.proposals["side"][-1]))
-    cell.color_samples(1)
+    cell.look(1)
     assert len(objects_of(cell.proposals["front"][-1])) >= 4
     publish(0)
     cell.film_until(lambda: objects_of(cell.proposals["side"][-1]))
@@ -161,7 +161,7 @@ def test_a_part_is_picked_from_the_services_alone(cell):
 
     assert node.call(HoldCandidate, "hold", id=part.id).success
     del cell.world.things[1]
-    cell.color_samples(8)
+    cell.look(8)
     states = {each.id: each.state for each in cell.listing().candidates}
     assert states[part.id] == Candidate.OUT_OF_VIEW
     assert "No camera sees" in node.call(GetCloseUp, "get_close_up", id=part.id).message
@@ -214,7 +214,7 @@ def test_the_example_keeps_a_planning_scene(cell):
     assert cell.node.call(HoldCandidate, "hold", id=ids[4]).success
     del cell.world.things[3]
     cell.world.things[1] = cell.world.things[1].moved((0.04, 0, 0))
-    cell.color_samples(8)
+    cell.look(8)
     cell.graph.wait_until(lambda: scene().keys() == {f"object_{ids[1]}", f"object_{ids[2]}"})
     cell.graph.wait_until(lambda: abs(scene()[f"object_{ids[1]}"].pose.position.x + 0.18) < 0.01)
     assert example.interrupt() == 0
