@@ -22,7 +22,7 @@ from sal_ros.mapping.labels import Label
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.models.boosted_trees import load_trees
-from sal_ros.networks.client import Networks
+from sal_ros.networks.worker import Networks
 from sal_ros.preprocessing.checks.camera_check import CameraCheck
 from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.preprocessing.registration.depth_warp import NO_WARP
@@ -43,7 +43,7 @@ LOST = (
     "The camera has not found its place in the earlier map, so known objects may be listed again. "
     "Show it a known place, with depth, or give poses in the same frame as before."
 )
-WITHOUT_NETWORKS = "Discovery goes on without them until they have restarted."
+WITHOUT_NETWORKS = "Discovery goes on without them until they work again."
 
 
 def check_config(config: Config) -> None:

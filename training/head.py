@@ -1,4 +1,4 @@
-"""Fitting the head of `--learned`. DINOv2 stays as it is, so its features are computed once."""
+"""Fits the head of `--learned`. DINOv2 stays as it is, so its features are computed once."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +9,12 @@ import torch
 from safetensors.torch import save_file
 from scipy.ndimage import find_objects
 from torch.nn import functional
-from transformers import Dinov2Model
 
-from sal_ros.networks.backbone import as_pixels, patch_features
-from sal_ros.networks.head import PATCH, STRIDE, Answer, Head, box_iou, likeness_of
+from sal_ros.networks.dinov2 import PATCH, Dinov2
+from sal_ros.networks.head import STRIDE, neighbour_similarity
+from sal_ros.networks.pixels import as_pixels
 from training.boosting import SEED
+from training.head_network import Answer, Head, box_iou
 from training.optimizer import Optimizer
 from training.pictures import FIRST_PERSON, NO_PERSON, UNKNOWN, Picture
 
@@ -24,7 +25,7 @@ DOUBTFUL_WEIGHT = 0.1  # of what is no person and may or may not be an object
 
 
 class Lessons(NamedTuple):
-    """A row for each picture."""
+    """What the head is fitted on, with a row for each picture."""
 
     features: torch.Tensor  # float16
     pixels: torch.Tensor  # likewise
@@ -32,10 +33,11 @@ class Lessons(NamedTuple):
     boxes: torch.Tensor  # by label, in cells
 
 
-@torch.inference_mode()
-def lessons_of(pictures: list[Picture], backbone: Dinov2Model) -> Lessons:
-    pixels = torch.cat([as_pixels(each.color, PATCHES, PATCH).half() for each in pictures])
-    features = [patch_features(backbone, some.float()).half() for some in pixels.split(2)]
+def lessons_of(pictures: list[Picture], backbone: Dinov2) -> Lessons:
+    """Compute the pictures' features as a run does, and their labels and boxes in cells."""
+    inputs = [as_pixels(each.color, PATCHES, PATCH).astype(np.float16) for each in pictures]
+    features = [backbone.features(each.astype(np.float32)).astype(np.float16) for each in inputs]
+    pixels = torch.from_numpy(np.concatenate(inputs))
     size = [side // STRIDE for side in pixels.shape[:1:-1]]
     labels = [cv2.resize(p.labels, size, interpolation=cv2.INTER_NEAREST_EXACT) for p in pictures]
     boxes = np.zeros((len(pictures), UNKNOWN + 1, 4), np.float32)
@@ -45,16 +47,18 @@ def lessons_of(pictures: list[Picture], backbone: Dinov2Model) -> Lessons:
                 rows, columns = window
                 boxes[row, label] = columns.start, rows.start, columns.stop, rows.stop
     boxes *= np.tile(np.divide(size, pictures[0].labels.shape[::-1]), 2)
-    return Lessons(torch.cat(features), pixels, *map(torch.from_numpy, (np.array(labels), boxes)))
+    return Lessons(_as_batch(features), pixels, *map(torch.from_numpy, (np.array(labels), boxes)))
 
 
 def fit_head(lessons: Lessons, path: Path, steps: int = STEPS) -> None:
+    """Fit a new head, and write its weights to `path`."""
     torch.manual_seed(SEED)
     head = Head().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = Optimizer(head, steps)
+    images = lessons.features.permute(0, 2, 3, 1).numpy()
     plain, mirrored = (
-        torch.cat([likeness_of(some.flip(axes).float()) for some in lessons.features.split(8)])
-        for axes in ([], [-1])
+        _as_batch([neighbour_similarity(each[:, ::step].astype(np.float32)) for each in images])
+        for step in (1, -1)
     )
     for step in range(steps):
         rows = torch.randint(len(lessons.labels), (BATCH,))
@@ -67,6 +71,10 @@ def fit_head(lessons: Lessons, path: Path, steps: int = STEPS) -> None:
         optimizer.step(_loss(head(*inputs), labels.long(), boxes))
     weights = head.state_dict().items()
     save_file({name: each.half().contiguous() for name, each in weights}, path)
+
+
+def _as_batch(images: list[np.ndarray]) -> torch.Tensor:
+    return torch.from_numpy(np.array(images)).permute(0, 3, 1, 2)
 
 
 def _loss(answer: Answer, labels: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:

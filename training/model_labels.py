@@ -14,7 +14,7 @@ WALK_EVERY = 3  # frames
 
 
 def model_labelled(segmenter: Segmenter, picture: Picture) -> Picture:
-    """What people have labelled in it stays as it is."""
+    """Label a picture with the networks. What people have labelled in it stays as it is."""
     prediction, given = segmenter.predict(picture.color, picture.labels.shape), picture.labels
     is_open = given == NO_PERSON
     labels = np.where(prediction.objectness < MOST_ROOM_OBJECTNESS, 0, UNKNOWN).astype(np.uint8)
@@ -27,7 +27,7 @@ def model_labelled(segmenter: Segmenter, picture: Picture) -> Picture:
 
 
 def walk_pictures(folder: Path) -> list[Picture]:
-    """A recording's frames, as yet without labels."""
+    """Read some of a recording's frames, as yet without labels."""
     paths = sorted(folder.glob("images/*.png"))
     pairs = [map(read_color, paths[n : n + 2]) for n in range(0, len(paths) - 1, WALK_EVERY)]
     return [

@@ -6,9 +6,9 @@ import torch
 from transformers import Sam2Model
 
 from sal_ros import Config
-from sal_ros.networks.backbone import DEVIATION, MEAN
-from sal_ros.networks.head import box_iou
-from sal_ros.networks.hub import KINDS, model_folder
+from sal_ros.networks.hub import model_folder
+from sal_ros.networks.pixels import DEVIATION, MEAN
+from sal_ros.networks.segmenter import box_iou
 
 # As in the generator of SAM 2's authors.
 SIDE, POINTS_PER_SIDE = 1024, 32
@@ -19,7 +19,7 @@ POINTS_AT_ONCE = 4  # the quickest on a CPU
 class AutomaticMasks:
     def __init__(self, config: Config) -> None:
         torch.set_num_threads(config.threads)
-        folder = model_folder(config.networks.masks, KINDS["masks"])
+        folder = model_folder(config, "masks")
         self._network = Sam2Model.from_pretrained(folder)
 
     @torch.inference_mode()
@@ -36,12 +36,12 @@ class AutomaticMasks:
             stability = (odds > 1).sum((1, 2)) / (odds > -1).sum((1, 2))
             is_good = (ious > LEAST_IOU) & (stability >= LEAST_STABILITY)
             found += zip(ious[is_good].tolist(), odds[is_good].numpy(), strict=True)
-        masks, boxes = [], torch.empty(0, 4)
+        masks, boxes = [], np.empty((0, 4))
         for _, small in sorted(found, key=lambda each: -each[0]):
             mask = cv2.resize(small, rgb.shape[1::-1]) > 0
             x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-            box = torch.tensor([x, y, x + width, y + height], dtype=torch.float32)
+            box = np.array([x, y, x + width, y + height])
             if not (box_iou(boxes, box) > SAME_BOX).any():
                 masks.append(mask)
-                boxes = torch.cat([boxes, box[None]])
+                boxes = np.vstack([boxes, box])
         return masks

@@ -1,4 +1,4 @@
-"""`sal-ros download`."""
+"""The command `sal-ros download`."""
 
 import shutil
 from pathlib import Path
@@ -6,17 +6,16 @@ from pathlib import Path
 from sal_ros.cli.terminal import say
 from sal_ros.config import Config
 from sal_ros.errors import unknown_name
-from sal_ros.networks.hub import KINDS, model_folder, require_extra
+from sal_ros.networks.hub import ROLES, model_folder
 
 
 def download_models(config: Config, roles: list[str], out: Path | None) -> None:
-    """Without `roles`, all."""
-    for role in set(roles) - KINDS.keys():
-        raise unknown_name("model", role, KINDS)
-    require_extra()
-    for role in roles or KINDS:
+    """Fetch and verify the models of the given roles, or all. Copy them to `out` if given."""
+    for role in set(roles) - ROLES.keys():
+        raise unknown_name("model", role, ROLES)
+    for role in roles or ROLES:
         name = getattr(config.networks, role)
-        folder = model_folder(name, KINDS[role])
+        folder = model_folder(config, role, verify=True)
         if out and (copy := (out / role).resolve()) != folder.resolve():
             shutil.copytree(folder, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
         say(f"networks.{role}: {(out / role).resolve() if out else name}")

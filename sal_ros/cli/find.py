@@ -1,4 +1,4 @@
-"""`sal-ros find`."""
+"""The command `sal-ros find`."""
 
 import json
 import os
@@ -22,6 +22,7 @@ _FIELDS = ("box", "label", "state", "last_seen_ns")
 
 
 def print_matches(result: Path, text: str, config: Config, as_json: bool) -> None:
+    """Print the candidates of a result that fit some words or a photo, best first."""
     question = _question(text)
     with reading_result(result):
         run, entries = read_listing(result)
@@ -45,7 +46,7 @@ def print_matches(result: Path, text: str, config: Config, as_json: bool) -> Non
 
 
 def _question(text: str) -> Question:
-    """The name of an image file stands for that photo."""
+    """Read the photo if the text names an image file, and otherwise check its words."""
     if Path(text).suffix.lower() in IMAGE_SUFFIXES or (Path(text).suffix and os.path.isfile(text)):
         return read_color(Path(text))
     check_words(text)

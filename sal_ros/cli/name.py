@@ -1,4 +1,4 @@
-"""`sal-ros name`."""
+"""The command `sal-ros name`."""
 
 import json
 from pathlib import Path
@@ -20,6 +20,7 @@ NAMES_SHOWN = 5
 
 
 def name_candidates(result: Path, vocabulary: Path | None, config: Config, as_json: bool) -> None:
+    """Suggest a label for each candidate of a result that has none from a user, and list them."""
     names = read_names(vocabulary) if vocabulary else []
     if names:
         shown = ", ".join(map(repr, names[:NAMES_SHOWN])) + ", ..." * (len(names) > NAMES_SHOWN)

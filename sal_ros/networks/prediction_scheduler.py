@@ -1,4 +1,4 @@
-"""Which of a camera's frames the networks see, and their latest verdict carried to each other."""
+"""Chooses the keyframes that the networks see, and warps their prediction to the later frames."""
 
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -10,18 +10,18 @@ from sal_ros.data.frame import Frame
 from sal_ros.data.network_prediction import NetworkPrediction
 from sal_ros.data.stamps import Moment
 from sal_ros.geometry.optical_flow import Flow, FlowImage
-from sal_ros.networks.client import Networks
+from sal_ros.networks.worker import Networks
 
 MOST_PIXELS = 640 * 480  # of a keyframe; the networks work with fewer
 
 
 class KeyframeRules(NamedTuple):
-    """A keyframe is due when enough of the image is new; the less, the longer ago the last is."""
+    """A keyframe is due when enough of the image is new. The older the last, the less is enough."""
 
     ages: tuple[float, ...] = (0.1, 0.5, 1.2, 5.0)  # seconds
     new_shares: tuple[float, ...] = (0.45, 0.25, 0.1, -0.01)
     most_saved: float = 4.0  # keyframes of the allowed rate that a quiet time may leave unused
-    oldest: float = 15.0  # seconds for which a verdict holds if no other comes
+    oldest: float = 15.0  # seconds for which a prediction holds if no other comes
 
 
 KEYFRAMES = KeyframeRules()
@@ -37,27 +37,32 @@ class _Keyframe(NamedTuple):
 
 
 class PredictionScheduler:
+    """Keeps the networks' latest prediction for one camera, and asks for the next when due."""
+
     def __init__(self) -> None:
         self._asked: _Keyframe | None = None
         self._answered: _Keyframe | None = None
         self._allowance = KEYFRAMES.most_saved
 
     def follow(self, step: Flow | None) -> None:
-        """For every frame, with the flow from the one before if there is such."""
+        """Move on to the next frame, given the optical flow from the previous one, if known."""
         self._asked = self._asked and self._asked.after(step)
         self._answered = self._answered and self._answered.after(step)
 
     def predict(
         self, networks: Networks, frame: Frame, flow_image: FlowImage, now: Moment, rate: float
     ) -> NetworkPrediction | None:
-        """Only live does it depend on timing: otherwise a keyframe waits for its own verdict."""
+        """Return the latest prediction, warped to this frame, which may become a keyframe.
+
+        Only live does the result depend on timing. Otherwise a keyframe waits for its prediction.
+        """
         self._allowance = min(self._allowance + rate * now.step, KEYFRAMES.most_saved)
-        self._collect(networks)
+        self._collect()
         if not self._asked and self._is_due(now) and (networks.is_free or not networks.is_live):
             self._allowance -= 1
             answer = networks.ask(_shrunk(frame.color), flow_image.shape)
             self._asked = _Keyframe(answer, now.time, Flow.still(flow_image, flow_image))
-            self._collect(networks)
+            self._collect()
         known = self._answered
         if not known or now.time - known.time > KEYFRAMES.oldest:
             return None
@@ -69,11 +74,10 @@ class PredictionScheduler:
         needed = np.interp(now.time - known.time, KEYFRAMES.ages, KEYFRAMES.new_shares)
         return bool(known.flow.new_share > needed)
 
-    def _collect(self, networks: Networks) -> None:
-        if self._asked and (self._asked.prediction.done() or not networks.is_live):
+    def _collect(self) -> None:
+        if self._asked and self._asked.prediction.done():
             asked, self._asked = self._asked, None
-            if not (networks.is_live and asked.prediction.exception()):
-                asked.prediction.result()
+            if not asked.prediction.exception():
                 self._answered = asked
 
 

@@ -1,34 +1,32 @@
-"""From a keyframe to a verdict: DINOv2 and our head find whole objects, and SAM 2 outlines them."""
+"""Segments a keyframe: DINOv2 and our head find whole objects, and SAM 2 outlines them."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from safetensors.torch import load_file
-from torch.nn import functional
-from transformers import Dinov2Model, Sam2Model
+from scipy.special import expit
 
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH, NetworkPrediction
-from sal_ros.networks.backbone import as_pixels, patch_features
-from sal_ros.networks.device import DEVICE, mixed_precision
-from sal_ros.networks.head import PATCH, Answer, Head, box_iou, likeness_of
-from sal_ros.networks.masks import Masks
+from sal_ros.networks.dinov2 import PATCH, Dinov2
+from sal_ros.networks.head import Cells, Head
+from sal_ros.networks.pixels import as_pixels
+from sal_ros.networks.sam import Sam
 
 PATCHES = 650  # into which a keyframe is cut, whatever its size
 
 
 class BoxRules(NamedTuple):
-    """Scores are a cell's chance to be on an object, times its box's expected IoU."""
+    """Thresholds for boxes. A cell's score is its chance to be on an object, times its fit."""
 
     least_score: float = 0.25
     same_iou: float = 0.5  # of two cells' boxes, which then vote for one
     least_votes: float = 1.5  # the sum of their scores
-    most: int = 32  # Each takes SAM its time.
+    most: int = 32  # Each box costs SAM time.
 
 
 class MaskRules(NamedTuple):
+    """Thresholds for keeping one of SAM's masks."""
+
     least_quality: float = 0.2
     least_cells: int = 30
     most_taken: float = 0.35  # the share of a mask that better ones may have claimed already
@@ -38,88 +36,87 @@ BOXES, MASKS = BoxRules(), MaskRules()
 
 
 class Segmenter:
-    """The arguments are folders with the two networks, and the head's file."""
+    """Finds the whole objects and the people in a picture."""
 
-    def __init__(self, features: Path, masks: Path, head: Path) -> None:
-        self._backbone = Dinov2Model.from_pretrained(features).to(DEVICE)
-        self._sam = Sam2Model.from_pretrained(masks).to(DEVICE)
-        self._head = Head().eval().to(DEVICE)
-        self._head.load_state_dict(load_file(head))
+    def __init__(self, backbone: Dinov2, head: Head, sam: Sam) -> None:
+        self._backbone, self._head, self._sam = backbone, head, sam
 
-    @torch.inference_mode()
-    def predict(self, color: np.ndarray, shape: tuple[int, int]) -> NetworkPrediction:
-        """Of an RGB picture, on a grid of that shape."""
-        pixels = as_pixels(color, PATCHES, PATCH).to(DEVICE)
-        with mixed_precision():
-            features = patch_features(self._backbone, pixels).float()
-        answer = Answer(*(each[0] for each in self._head(features, likeness_of(features), pixels)))
-        height, width = answer.object.shape
-        answer = answer._replace(boxes=answer.boxes / answer.boxes.new_tensor([width, height] * 2))
+    def predict(self, color: np.ndarray, shape: tuple[int, ...]) -> NetworkPrediction:
+        """Segment an RGB picture, and return the result on a grid of the given shape."""
+        pixels = as_pixels(color, PATCHES, PATCH)
+        features = self._backbone.features(pixels)
+        cells = self._head.cells(features, pixels)
         labels, qualities = np.zeros(shape, np.uint8), np.empty(0, np.float32)
-        if len(boxes := _voted_boxes(answer)):
-            odds, ious = Masks(self._sam, color).in_boxes(boxes)
-            masks = _resized(odds, shape) > 0
-            labels, qualities = _apart(masks, _agreement(masks, answer) * ious.sqrt())
-        chances = _resized(torch.stack([answer.object, answer.person]), shape).sigmoid()
-        embeddings = _embeddings(labels, len(qualities), features[0, -EMBEDDING_LENGTH:])
-        objectness, person = chances.cpu().numpy()
-        return NetworkPrediction(
-            labels, qualities, embeddings, objectness, person, np.ones(shape, bool)
+        if len(boxes := _voted_boxes(cells)):
+            odds, ious = self._sam.masks(color, boxes)
+            masks = np.array([cv2.resize(each, shape[::-1]) > 0 for each in odds])
+            agreements = np.array([_agreement(mask, cells) for mask in masks])
+            labels, qualities = _without_overlap(masks, agreements * np.sqrt(ious))
+        embeddings = _embeddings(labels, len(qualities), features[..., -EMBEDDING_LENGTH:])
+        objectness, person = (
+            expit(cv2.resize(x, shape[::-1])) for x in (cells.object, cells.person)
         )
+        is_known = np.ones(shape, bool)
+        return NetworkPrediction(labels, qualities, embeddings, objectness, person, is_known)
 
 
-def _voted_boxes(answer: Answer) -> torch.Tensor:
-    """Non-maximum suppression, in which the suppressed cells have a say in the box."""
-    scores = answer.object.sigmoid() * answer.fit.sigmoid()
-    boxes, scores = (each[scores > BOXES.least_score] for each in (answer.boxes, scores))
-    voted: list[torch.Tensor] = []
+def box_iou(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Return the IoU of one box with each of many. The last axis is left, top, right, bottom."""
+    left, top, right, bottom = np.moveaxis(boxes, -1, 0)
+    width = np.minimum(right, box[2]) - np.maximum(left, box[0])
+    height = np.minimum(bottom, box[3]) - np.maximum(top, box[1])
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    areas = (right - left) * (bottom - top) + (box[2] - box[0]) * (box[3] - box[1])
+    return shared / (areas - shared + 1e-6)
+
+
+def _voted_boxes(cells: Cells) -> np.ndarray:
+    """Suppress all but the best boxes, and let the suppressed cells have a say in their sides."""
+    scores = expit(cells.object) * expit(cells.fit)
+    boxes, scores = (each[scores > BOXES.least_score] for each in (cells.boxes, scores))
+    voted: list[np.ndarray] = []
     while len(scores) and len(voted) < BOXES.most:
         agrees = box_iou(boxes, boxes[scores.argmax()]) > BOXES.same_iou
         agrees[scores.argmax()] = True
         if scores[agrees].sum() > BOXES.least_votes:
-            weights = scores[agrees] ** 2
-            voted.append(weights @ boxes[agrees] / weights.sum())
+            voted.append(np.average(boxes[agrees], axis=0, weights=scores[agrees] ** 2))
         boxes, scores = boxes[~agrees], scores[~agrees]
-    return torch.stack(voted).clamp(0, 1) if voted else boxes[:0]
+    return np.clip(voted, 0, 1)
 
 
-def _agreement(masks: torch.Tensor, answer: Answer) -> torch.Tensor:
-    """How far the cells of each mask say that they are on an object, and on one with its box."""
-    height, width = masks.shape[1:]
-    rects = np.array([cv2.boundingRect(mask.view(np.uint8)) for mask in masks.cpu().numpy()], float)
-    rects[:, 2:] += rects[:, :2]
-    boxes = answer.boxes.new_tensor(rects / ([width, height] * 2))
-    ious = box_iou(answer.boxes.clamp(0, 1), boxes[:, None, None])
-    votes = answer.object.sigmoid() * (ious * answer.fit.sigmoid()).sqrt()
-    shares = _shares(masks, answer.object.shape)
-    return (shares * votes).sum((1, 2)) / (shares.sum((1, 2)) + 1e-6)
+def _agreement(mask: np.ndarray, cells: Cells) -> float:
+    """Rate how strongly a mask's cells say that they are on an object with the mask's box."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box = np.divide([x, y, x + width, y + height], 2 * mask.shape[::-1])
+    shares = _shares(mask, cells.object.shape)
+    inside = Cells(*(each[shares > 0] for each in cells))
+    ious = box_iou(inside.boxes.clip(0, 1), box)
+    votes = expit(inside.object) * np.sqrt(ious * expit(inside.fit))
+    return float((shares[shares > 0] * votes).sum() / (shares.sum() + 1e-6))
 
 
-def _apart(masks: torch.Tensor, qualities: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
-    """The labels and qualities of the best masks that don't overlap."""
+def _without_overlap(masks: np.ndarray, qualities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the label image and the qualities of the best masks that hardly overlap."""
     labels, kept = np.zeros(masks.shape[1:], np.uint8), []
-    for row in qualities.argsort(descending=True, stable=True).tolist():
-        mask, quality = masks[row].cpu().numpy(), float(qualities[row])
-        free = mask & (labels == 0)
-        needed = max((1 - MASKS.most_taken) * mask.sum(), MASKS.least_cells)
-        if quality > MASKS.least_quality and free.sum() >= needed:
-            kept.append(quality)
+    for row in np.argsort(-qualities, kind="stable"):
+        free = masks[row] & (labels == 0)
+        needed = max((1 - MASKS.most_taken) * masks[row].sum(), MASKS.least_cells)
+        if qualities[row] > MASKS.least_quality and free.sum() >= needed:
+            kept.append(qualities[row])
             labels[free] = len(kept)
     return labels, np.array(kept, np.float32)
 
 
-def _embeddings(labels: np.ndarray, count: int, features: torch.Tensor) -> np.ndarray:
-    """The mean of the patches that each object covers."""
-    if not count:
-        return np.empty((0, len(features)), np.float32)
-    masks = torch.from_numpy(labels == np.arange(1, count + 1)[:, None, None]).to(features.device)
-    means = _shares(masks, features.shape[1:]).square().flatten(1) @ features.flatten(1).T
-    return functional.normalize(means).cpu().numpy()
+def _embeddings(labels: np.ndarray, count: int, features: np.ndarray) -> np.ndarray:
+    """Average the features of the patches that each object covers, and scale to unit length."""
+    embeddings = np.empty((count, features.shape[2]), np.float32)
+    for row in range(count):
+        shares = _shares(labels == row + 1, features.shape[:2])
+        total = (shares[shares > 0, None] ** 2 * features[shares > 0]).sum(axis=0)
+        embeddings[row] = total / np.linalg.norm(total)
+    return embeddings
 
 
-def _shares(masks: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
-    return functional.adaptive_avg_pool2d(masks.float(), tuple(shape))
-
-
-def _resized(planes: torch.Tensor, shape: tuple[int, int]) -> torch.Tensor:
-    return functional.interpolate(planes[None], shape, mode="bilinear")[0]
+def _shares(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return how much of each cell of another grid the mask covers."""
+    return cv2.resize(mask.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)

@@ -1,6 +1,5 @@
-"""The embeddings of a discovery node's candidates, kept up to date on a thread of their own."""
+"""Keeps the embeddings of a discovery node's candidates up to date, on a thread of its own."""
 
-import os
 import threading
 import time
 from typing import Any, NamedTuple
@@ -10,15 +9,17 @@ from sal_ros.srv import GetCandidate, SetLabel
 
 from sal_ros.errors import InputError
 from sal_ros.io.messages.decoding import decode_color, stamp_ns
+from sal_ros.networks.worker import lower_thread_priority
 from sal_ros.semantics.recogniser import VIEWS, Recogniser, Views
 
-LOW_PRIORITY = 10
 GROWTH = 3  # times its sightings, after which a candidate may have better views
 POLL_PERIOD, IDLE_PERIOD = 0.01, 0.1  # seconds
 PATIENCE = 5.0  # seconds for an answer
 
 
 class Known(NamedTuple):
+    """What the catalogue knows of a candidate, from when it last looked at its views."""
+
     sightings: int
     merged: list[int]
     views: dict[tuple[int, str], np.ndarray]  # embeddings, by the stamp and the camera's frame
@@ -26,11 +27,12 @@ class Known(NamedTuple):
 
     @property
     def embeddings(self) -> Views:
+        """The embeddings of the candidate's views."""
         return [*self.views.values()]
 
 
 class Catalogue:
-    """Set `listing` to each CandidateArray. It suggests a label for all that it looks at."""
+    """Embeds and names the candidates in `listing`, which is to be set to each CandidateArray."""
 
     def __init__(self, node: Any, discovery: str, recogniser: Recogniser) -> None:
         self.listing: Any = None
@@ -43,17 +45,17 @@ class Catalogue:
         self._thread.start()
 
     def known_of(self, listing: Any) -> dict[int, Known]:
+        """Return what is known of the candidates in a listing, by id."""
         found = {each.id: self._known.get((listing.run_id, each.id)) for each in listing.candidates}
         return {id: known for id, known in found.items() if known}
 
     def close(self) -> None:
+        """Stop the thread, and wait for it."""
         self._stop.set()
         self._thread.join()
 
     def _work(self) -> None:
-        """Only this thread gives way to the frames, so that a question is answered at once."""
-        priority = max(os.getpriority(os.PRIO_PROCESS, 0), LOW_PRIORITY)
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), priority)
+        lower_thread_priority()  # Only this thread gives way, so a question is answered at once.
         while not self._stop.wait(IDLE_PERIOD):
             if listing := self.listing:
                 with self._problems.caught():

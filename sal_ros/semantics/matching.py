@@ -1,4 +1,4 @@
-"""From embeddings to names and scores, and to the verdict that nothing fits.
+"""Turns embeddings into names and scores, or decides that nothing fits.
 
 SigLIP's own chances are far too low for small crops, and a blurred one is a little like anything.
 So words count by how they compare with the best that the built-in vocabulary says of a picture.
@@ -12,11 +12,12 @@ from scipy.special import expit, logsumexp, softmax
 from sal_ros.mapping.labels import Label
 from sal_ros.semantics.vocabulary import Vocabulary
 
-SCALE, BIAS = 115.5, -12.94  # SigLIP's own, from a cosine to log-odds
 LEAST_SCORE = 0.5  # of a match or a name
 
 
 class MatchRules(NamedTuple):
+    """Thresholds and weights for matching a question with candidates."""
+
     allowance: float = 2.2  # log-odds; a synonym or a wider term falls short of the best word
     reach: float = 2.5  # log-odds below the best match, within which others are given too
     # A photo matches by the chance that it has a candidate's name, and by their likeness.
@@ -29,26 +30,26 @@ MATCHING = MatchRules()
 
 
 def odds_of_words(pictures: np.ndarray, words: np.ndarray, known: Vocabulary) -> np.ndarray:
-    """Log-odds, as pictures x words. `known` is the built-in vocabulary."""
-    rivals = logsumexp(_logits(pictures, known.embeddings), axis=1, keepdims=True)
-    return _logits(pictures, words) - rivals + MATCHING.allowance
+    """Return log-odds as pictures x words, relative to the built-in vocabulary `known`."""
+    rivals = logsumexp(_logits(pictures, known.embeddings, known.scale), axis=1, keepdims=True)
+    return _logits(pictures, words, known.scale) - rivals + MATCHING.allowance
 
 
 def odds_of_photo(pictures: np.ndarray, photo: np.ndarray, known: Vocabulary) -> np.ndarray:
-    """Log-odds for each picture. Likeness alone would match any two blurs."""
+    """Return each picture's log-odds to fit a photo. Likeness alone would match any two blurs."""
     ours, theirs = (_name_chances(each, known) for each in (pictures, photo[None]))
     agreement, rules = np.sqrt(ours @ theirs[0]), MATCHING
     return rules.same_name * agreement + rules.likeness * pictures @ photo + rules.photo_bias
 
 
 def matches(odds: np.ndarray) -> dict[int, float]:
-    """The scores of those that fit, by their index."""
+    """Turn the log-odds that are positive and near the best into scores, by their index."""
     least = max(odds.max(initial=0) - MATCHING.reach, 0)
     return {int(index): float(expit(odds[index])) for index in np.flatnonzero(odds >= least)}
 
 
 def best_name(picture: np.ndarray, known: Vocabulary, wanted: Vocabulary | None) -> Label | None:
-    """None if it is doubtful. A short `wanted` list forces none of its names on anything."""
+    """Name a picture, or return None if in doubt, however short the `wanted` list is."""
     if wanted:
         odds = odds_of_words(picture[None], wanted.embeddings, known)[0]
         chances = softmax(np.append(odds, 0))[:-1]
@@ -59,9 +60,10 @@ def best_name(picture: np.ndarray, known: Vocabulary, wanted: Vocabulary | None)
 
 
 def _name_chances(pictures: np.ndarray, known: Vocabulary) -> np.ndarray:
-    """They fall short of 1 by the background's share."""
-    return softmax(_logits(pictures, known.embeddings), axis=1)[:, : len(known.names)]
+    """Return each name's chance for each picture. The background has what they lack of 1."""
+    return softmax(_logits(pictures, known.embeddings, known.scale), axis=1)[:, : len(known.names)]
 
 
-def _logits(pictures: np.ndarray, words: np.ndarray) -> np.ndarray:
-    return SCALE * pictures @ words.T + BIAS
+def _logits(pictures: np.ndarray, words: np.ndarray, scale: float) -> np.ndarray:
+    """Return SigLIP's log-odds without its bias, which cancels in every comparison."""
+    return scale * pictures @ words.T

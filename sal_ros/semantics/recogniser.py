@@ -1,4 +1,4 @@
-"""What the commands and the node ask of the vision-language model."""
+"""Names candidates and finds them by words or a photo, for the commands and the node."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.mapping.labels import LONGEST_LABEL, Label, is_one_line
-from sal_ros.networks.hub import KINDS, model_folder, require_extra
+from sal_ros.networks.hub import loading, model_folder
 from sal_ros.semantics.matching import best_name, matches, odds_of_photo, odds_of_words
 from sal_ros.semantics.vocabulary import Vocabulary, caption, subject_of
 
@@ -20,32 +20,35 @@ VIEWS = 2  # of a candidate, the best; a third adds nothing
 SAME_MODEL = 0.99  # the cosine between two embeddings of one word
 
 Question = str | np.ndarray  # words, or an RGB photo
-Views = Sequence[np.ndarray]  # the embeddings of one candidate's
+Views = Sequence[np.ndarray]  # the embeddings of one candidate's views
 
 
 class Recogniser:
-    """It names candidates from `names`, or from the built-in vocabulary."""
+    """Finds and names candidates with SigLIP. It chooses among `names`, or the built-in ones."""
 
     def __init__(self, config: Config, names: Sequence[str] = ()) -> None:
-        self._network, self._known = load_network(config), Vocabulary.built_in()
+        self._network = load_network(config)
+        self._known = Vocabulary.built_in(scale := self._network.scale)
         probe, expected = self._embed_words(self._known.names[:1])[0], self._known.embeddings[0]
-        if probe.shape != expected.shape or probe @ expected < SAME_MODEL:
+        if probe @ expected < SAME_MODEL:
             raise InputError(
                 f"{config.networks.language} is not the model that the vocabulary was made with. "
                 f"Give {Config().networks.language}, or a copy of it."
             )
-        self._wanted = Vocabulary([*names], self._embed_words(names)) if names else None
+        self._wanted = Vocabulary([*names], self._embed_words(names), scale) if names else None
 
     def embed(self, rgb: np.ndarray) -> np.ndarray:
+        """Return the embedding of an RGB picture."""
         return self._network.of_picture(rgb)
 
     def name(self, views: Views) -> Label | None:
+        """Suggest a label from the embeddings of a candidate's views, or None if in doubt."""
         return best_name(_with_mean(views)[-1], self._known, self._wanted)
 
     def find(
         self, question: Question, embeddings: Mapping[int, Views], labels: Mapping[int, str]
     ) -> dict[int, float]:
-        """Scores by id, best first. `labels` are those that others have given, and are trusted."""
+        """Score the candidates that fit, by id and best first. Users' `labels` are trusted."""
         ids, groups = [*embeddings], [*map(_with_mean, embeddings.values())]
         pictures = np.vstack([self._known.embeddings[:0], *groups])
         if isinstance(question, str):
@@ -66,15 +69,12 @@ class Recogniser:
 
 
 def load_network(config: Config) -> "Siglip":
-    require_extra()
-    folder = model_folder(config.networks.language, KINDS["language"])
-    from sal_ros.networks.siglip import Siglip
+    """Load the SigLIP that the settings name, and download it if it is missing."""
+    folder = model_folder(config, "language")
+    with loading(folder):  # The extra's packages are imported only now.
+        from sal_ros.networks.siglip import Siglip
 
-    try:
         return Siglip(folder, config.threads)
-    except Exception as error:  # The runtime and its file formats raise many kinds.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(f"Cannot load {folder}: {cause}. Download it again.") from error
 
 
 def check_words(text: str) -> None:
@@ -87,11 +87,11 @@ def check_words(text: str) -> None:
 
 
 def _with_mean(views: Views) -> np.ndarray:
-    """Their rows, and then that of their mean."""
+    """Stack the views' embeddings, followed by their normalised mean."""
     total = (rows := np.array(views, np.float32)).sum(axis=0)
     return np.vstack([rows, total / np.linalg.norm(total)])
 
 
 def _is_called(label: str, words: str) -> bool:
-    """An "office mug" is a "mug", and a "mug rack" is not."""
+    """True if the label ends in the words: an "office mug" is a "mug", a "mug rack" is not."""
     return f" {subject_of(label)}".endswith(f" {subject_of(words)}")

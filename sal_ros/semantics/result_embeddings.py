@@ -1,4 +1,4 @@
-"""The embeddings of a result's candidates. Those of their views are kept in its folder."""
+"""Embeds the views of a result's candidates, and keeps the embeddings in its folder."""
 
 import contextlib
 import hashlib
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 def embed_candidates(
     folder: Path, entries: Iterable[Entry], recogniser: Recogniser
 ) -> dict[int, Views]:
-    """By id. One that has lost all its pictures has none."""
+    """Return the embeddings of each candidate's best views by id, if any can be read."""
     kept, embeddings = _read_kept(folder), dict[int, Views]()
     count = len(kept)
 
@@ -48,7 +48,7 @@ def embed_candidates(
 
 
 def _read_kept(folder: Path) -> dict[str, np.ndarray]:
-    """By the digest of the picture, so that none can be out of date."""
+    """Read the kept embeddings by their picture's digest, so that none can be out of date."""
     with contextlib.suppress(Exception), np.load(folder / EMBEDDINGS) as arrays:  # or compute anew
         return dict(zip(arrays["digests"].tolist(), arrays["embeddings"], strict=True))
     return {}

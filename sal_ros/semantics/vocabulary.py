@@ -17,26 +17,30 @@ _ASKING = re.compile(
 
 
 class Vocabulary(NamedTuple):
+    """Names that a picture may be given, with their embeddings."""
+
     names: list[str]
     embeddings: np.ndarray  # of the names, and then of the background's words if it has any
+    scale: float  # the model's factor from the cosine of two embeddings to log-odds
 
     @classmethod
-    def built_in(cls) -> "Vocabulary":
-        return cls(built_in_words()[0], np.load(EMBEDDINGS).astype(np.float32))
+    def built_in(cls, scale: float) -> "Vocabulary":
+        """Load the packaged vocabulary."""
+        return cls(built_in_words()[0], np.load(EMBEDDINGS).astype(np.float32), scale)
 
 
 def built_in_words() -> tuple[list[str], list[str]]:
-    """The things, and the background."""
+    """Return the built-in names of things, and the words for background."""
     words = read_yaml(WORDS)
     return [name for group in words["things"].values() for name in group], words["background"]
 
 
 def caption(words: str) -> str:
-    """What the network is given for a name or a question."""
+    """Turn a name or a question into the text that the network is given."""
     return f"a photo of a {subject_of(words)}"
 
 
 def subject_of(words: str) -> str:
-    """Of "Where is the red mug?" it is "red mug"."""
+    """Reduce a question to what it asks for: "Where is the red mug?" becomes "red mug"."""
     plain = " ".join(words.replace("_", " ").lower().split()).strip("?!. ")
     return _ASKING.sub("", plain) or plain
