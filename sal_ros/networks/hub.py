@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sal_ros.config import Config
-from sal_ros.errors import InputError, how_to_add
+from sal_ros.errors import InputError
 from sal_ros.runtime.installation import provide_extra_packages
+from sal_ros.runtime.missing_packages import how_to_add
 
 # The extra 'learned', as in pyproject.toml: each package and its oldest version.
 PACKAGES = {

@@ -3,10 +3,11 @@
 import dataclasses
 import os
 import shutil
-import signal
 import subprocess
 import sys
+import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ import pytest
 from benchmarks.first_person import clips
 from helpers.cli import read_json, read_labels, refusal, refused, sal_ros
 from helpers.masks import covering_id, iou
-from helpers.networks import servers_of
+from helpers.networks import failing_features
 from sal_ros import Config, Discovery, Frame, InputError, load_map
 from sal_ros.libraries import hidden_module
-from sal_ros.networks import client
+from sal_ros.networks import hub, worker
+from sal_ros.networks.segmenter import Segmenter
 
 LEARNED = Config(learned=True, use_depth=False)
 PATIENCE = 300  # seconds
@@ -50,7 +52,7 @@ def test_without_a_network_or_a_copy_the_remedy_is_named(frame_set, tmp_path):
 
 
 def test_without_the_extra_one_line_says_what_to_install(frame_set, tmp_path):
-    with hidden_module("transformers"):
+    with hidden_module("onnxruntime"):
         assert "pip install '.[learned]'" in refused(
             "run", frame_set, "--out", tmp_path / "out", "--learned"
         )
@@ -63,8 +65,47 @@ def test_another_kind_of_model_and_damaged_weights_are_refused(downloaded, shots
         Discovery(LEARNED.updated({"networks.features": copy / "masks"}))
     shutil.copy(copy / "features/config.json", tmp_path)
     (tmp_path / "model.safetensors").write_bytes(b"cut off")
-    with pytest.raises(InputError, match="The networks have failed"):
-        Discovery(LEARNED.updated({"networks.features": tmp_path})).process(shots[0].frame)
+    with pytest.raises(InputError, match=r"Cannot load .*sal-ros download"):
+        Discovery(LEARNED.updated({"networks.features": tmp_path}))
+    discovery = Discovery(LEARNED.updated({"networks.features": failing_features(tmp_path)}))
+    with pytest.raises(InputError, match=r"The networks have failed.*weights are damaged"):
+        discovery.process(shots[0].frame)
+
+
+def test_the_pinned_revision_is_used_and_damage_to_the_cache_is_mended(downloaded):
+    folder, environment, _ = downloaded
+    pin = hub.PINS["facebook/dinov2-small"]
+    (snapshot,) = folder.glob("cache/*dinov2-small/snapshots/*")
+    assert snapshot.name == pin.revision and not any(folder.glob("cache/*/refs/main"))
+    (snapshot / "config.json").write_text('{"cut')
+    with open(snapshot / "model.safetensors", "r+b") as weights:
+        weights.seek(10**7)
+        weights.write(bytes(100))
+    assert "Downloading" in sal_ros("download", "features", env=environment).stderr
+    for name in ("config.json", "model.safetensors"):
+        assert (snapshot / name).read_bytes() == (folder / "copy/features" / name).read_bytes()
+
+
+def test_siglip_that_another_program_cached_without_its_tokenizer_is_completed(tmp_path):
+    whole = hub.model_folder(Config(), "language")
+    partial = tmp_path / whole.relative_to(whole.parents[2])
+    partial.mkdir(parents=True)
+    for name in ("config.json", "model.safetensors"):
+        (partial / name).symlink_to(whole / name)
+    with pytest.raises(InputError, match=r"Give a folder with .*tokenizer\.json"):
+        hub.model_folder(Config().updated({"networks.language": partial}), "language")
+    done = sal_ros("download", "language", env=os.environ | {"HF_HUB_CACHE": str(tmp_path)})
+    assert "(2 MB)" in done.stderr
+    assert (partial / "tokenizer.json").read_bytes() == (whole / "tokenizer.json").read_bytes()
+
+
+def test_the_remedy_under_colcon_has_the_bounds_of_the_extra(monkeypatch):
+    monkeypatch.setattr("sal_ros.runtime.missing_packages.is_colcon_install", lambda: True)
+    with hidden_module("onnx"), pytest.raises(InputError) as raised:
+        Discovery(LEARNED)
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    extra = project.partition("\nlearned = [")[2].partition("]")[0].split('"')[1::2]
+    assert f"-DSAL_ROS_EXTRA_PACKAGES='{';'.join(extra)}'" in str(raised.value)
 
 
 def test_from_folders_it_gives_what_the_library_does_with_the_cache(
@@ -103,11 +144,17 @@ def test_from_folders_it_gives_what_the_library_does_with_the_cache(
     assert len(embeddings) == 6 and all(np.linalg.norm(each) > 0 for each in embeddings)
 
 
-def test_live_no_frame_waits_for_them_and_they_come_back_after_a_kill(shots, monkeypatch):
-    monkeypatch.setattr(client, "RESTART_PAUSE", 0.0)
-    others = servers_of(os.getpid())
+def test_live_no_frame_waits_for_them_and_they_come_back_after_a_failure(shots, monkeypatch):
+    monkeypatch.setattr(worker, "RETRY_PAUSE", 0.0)
+    may_fail, priorities = threading.Event(), []
+
+    def hang_and_fail(*_):
+        priorities.append(os.getpriority(os.PRIO_PROCESS, threading.get_native_id()))
+        may_fail.wait(PATIENCE)
+        raise MemoryError
+
+    own_priority = os.getpriority(os.PRIO_PROCESS, 0)
     discovery = Discovery(LEARNED.updated({"networks.rate": 10}), live=True)
-    (server,) = {*servers_of(os.getpid())} - {*others}
     frame = dataclasses.replace(shots[0].frame, depth=None)
 
     def process_until(condition):
@@ -117,10 +164,16 @@ def test_live_no_frame_waits_for_them_and_they_come_back_after_a_kill(shots, mon
             time.sleep(0.2)  # The networks have the lower priority.
         return result
 
-    os.kill(server, signal.SIGSTOP)
-    process_until(lambda _: len(discovery.candidates()) >= 5)
-    os.kill(server, signal.SIGKILL)
-    assert "goes on without them" in process_until(lambda result: result.warnings).warnings[0]
+    with monkeypatch.context() as patch:
+        patch.setattr(Segmenter, "predict", hang_and_fail)
+        assert not process_until(lambda _: len(discovery.candidates()) >= 5).warnings
+        patch.setattr(worker, "LONGEST_WAIT", 0.0)
+        assert "have not answered" in discovery.process(frame).warnings[0]
+        patch.setattr(worker, "LONGEST_WAIT", PATIENCE)
+        may_fail.set()
+        (warning,) = process_until(lambda result: result.warnings).warnings
+    assert "MemoryError" in warning and "goes on without them" in warning
+    assert priorities[0] >= 10 and os.getpriority(os.PRIO_PROCESS, 0) == own_priority
     process_until(lambda result: not result.warnings)
     process_until(
         lambda _: any(
@@ -129,22 +182,34 @@ def test_live_no_frame_waits_for_them_and_they_come_back_after_a_kill(shots, mon
     )
 
 
-def test_the_program_imports_no_runtime_and_leaves_no_process():
+def test_the_host_keeps_its_environment_gets_no_pytorch_and_ends_while_they_work():
     program = """
 import os, sys
-from helpers.networks import servers_of
-from sal_ros import Config, Discovery
-discovery = Discovery(Config(learned=True))
-while not (servers := servers_of(os.getpid())):
-    pass
-print(servers[0], "torch" in sys.modules)
+import numpy as np
+from sal_ros import Config
+from sal_ros.networks.worker import Networks
+
+def note_import(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime.capi.onnxruntime_pybind11_state":
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+        imports.append(arguments[0])
+
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+before, imports = dict(os.environ), []
+sys.addaudithook(note_import)
+networks = Networks(Config(threads=3), is_live=True)
+networks.ask(np.zeros((48, 64, 3), np.uint8), (48, 64))
+print(bool(imports), os.environ == before, "torch" in sys.modules)
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-c", program]
-    server, has_torch = subprocess.check_output(
-        command, text=True, env=environment, timeout=PATIENCE
-    ).split()
-    assert has_torch == "False" and not os.path.exists(f"/proc/{server}")
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        text=True,
+        env=environment,
+        capture_output=True,
+        timeout=PATIENCE,
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "True True False\n", "")
 
 
 def test_blank_and_tiny_stills_have_no_objects():

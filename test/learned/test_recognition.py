@@ -16,7 +16,7 @@ from sal_ros.networks.siglip import Siglip
 from sal_ros.report.page import snapshots_in
 from sal_ros.semantics.recogniser import load_network
 from sal_ros.semantics.vocabulary import (
-    Vocabulary,
+    EMBEDDINGS,
     built_in_words,
     caption,
     subject_of,
@@ -109,7 +109,7 @@ def test_mistakes_are_named(result, tmp_path):
     assert "Say what to find" in refused("find", result, " ? ")
     assert "Cannot read" in refused("find", result, tmp_path / "absent.png")
     assert "no result folder" in refused("name", tmp_path / "absent")
-    with hidden_module("transformers"):
+    with hidden_module("onnxruntime"):
         assert "pip install '.[learned]'" in refused("find", result, "mug")
     (result / "candidates.json").write_text('{"format": 1, "candidates": [{"id": 1}]}')
     assert "is damaged" in refused("find", result, "mug")
@@ -121,7 +121,7 @@ def test_a_question_loses_only_its_asking():
 
 
 def test_the_packaged_embeddings_are_those_of_the_words():
-    (things, background), packaged = built_in_words(), Vocabulary.built_in().embeddings
+    (things, background), packaged = built_in_words(), np.load(EMBEDDINGS)
     words = things + background
     assert len(words) == len({*words}) == len(packaged) and len(things) > 300
     fresh = load_network(Config()).of_texts([*map(caption, words[::-25])])
