@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
+from sal_ros.networks import onnx_format
 from sal_ros.networks.runtime import Session, gpu_providers
 
 Value = str  # the name of a tensor in a graph
-OPSET, IR_VERSION = 16, 8
 RUNTIME_DOMAIN = "com.microsoft"
+OPSETS = {"": 16, RUNTIME_DOMAIN: 1}
 RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "FastGelu", "FusedMatMul", "Gelu")
 # With larger weights, x86 processors without VNNI overflow in their 16-bit sums.
 LARGEST_INT8_WEIGHT = 63
@@ -52,33 +52,28 @@ class Graph:
     def __init__(self, weights: Weights, lends_weights: bool = False) -> None:
         self.weights, self.int8 = weights, False
         self._lends, self._is_on_cpu = lends_weights, not gpu_providers()
-        self._model = helper.make_model(
-            helper.make_graph([], "network", [], []),
-            ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)],
-        )
-        self._graph = self._model.graph
+        self._nodes: list[bytes] = []
+        self._constants: list[bytes] = []
+        self._inputs: list[bytes] = []
         self._lent: dict[str, np.ndarray] = {}
 
     def input(self, name: str, *shape: int | None) -> Value:
         """Declare a float32 input. A side of `None` may differ from call to call."""
-        self._graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        self._inputs.append(onnx_format.variable(name, shape))
         return name
 
     def session(self, outputs: Sequence[Value], threads: int) -> Session:
         """Load the finished graph into the runtime."""
-        for name in outputs:
-            self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
-        return Session(self._model.SerializeToString(), self._lent, threads)
+        results = [onnx_format.variable(name) for name in outputs]
+        model = onnx_format.model(self._nodes, self._constants, self._inputs, results, OPSETS)
+        return Session(model, self._lent, threads)
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> Value:
         """Add any ONNX operator. Inputs that are arrays, lists or numbers become constants."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"{kind}_{len(self._graph.node)}"
+        output = f"{kind}_{len(self._nodes)}"
         domain = RUNTIME_DOMAIN if kind in RUNTIME_OPERATORS else ""
-        self._graph.node.append(
-            helper.make_node(kind, names, [output], domain=domain, **attributes)
-        )
+        self._nodes.append(onnx_format.node(kind, domain, names, output, attributes))
         return output
 
     def add(self, first: Any, second: Any) -> Value:
@@ -146,6 +141,6 @@ class Graph:
     def _constant(self, values: Any) -> Value:
         array = np.asarray(values)
         array = array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
-        name = f"constant_{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(onnx_format.constant(name, array))
         return name

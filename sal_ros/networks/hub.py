@@ -15,13 +15,12 @@ from sal_ros.errors import InputError
 from sal_ros.runtime.installation import provide_extra_packages
 from sal_ros.runtime.missing_packages import how_to_add
 
-# The extra 'learned', as in pyproject.toml: each package and its oldest version.
+# The extra 'learned', as in pyproject.toml.
 PACKAGES = {
-    "huggingface_hub": "1.0",
-    "onnx": "1.17",
-    "onnxruntime": "1.12",
-    "safetensors": "0.4.3",
-    "tokenizers": "0.20",
+    "huggingface_hub": ">=1.0",
+    "onnxruntime": ">=1.12",
+    "safetensors": ">=0.4.3",
+    "tokenizers": ">=0.20,<1",
 }
 CONFIG, WEIGHTS = "config.json", "model.safetensors"  # Weights in other formats can hold code.
 
@@ -109,7 +108,7 @@ def _require_extra() -> None:
 
 
 def _how_to_install() -> str:
-    requirements = ";".join(f"{name}>={oldest}" for name, oldest in PACKAGES.items())
+    requirements = ";".join(name + versions for name, versions in PACKAGES.items())
     return how_to_add("learned", shlex.quote(requirements))
 
 

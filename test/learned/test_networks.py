@@ -101,7 +101,7 @@ def test_siglip_that_another_program_cached_without_its_tokenizer_is_completed(t
 
 def test_the_remedy_under_colcon_has_the_bounds_of_the_extra(monkeypatch):
     monkeypatch.setattr("sal_ros.runtime.missing_packages.is_colcon_install", lambda: True)
-    with hidden_module("onnx"), pytest.raises(InputError) as raised:
+    with hidden_module("tokenizers"), pytest.raises(InputError) as raised:
         Discovery(LEARNED)
     project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
     extra = project.partition("\nlearned = [")[2].partition("]")[0].split('"')[1::2]
