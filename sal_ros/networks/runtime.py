@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sal_ros.errors import InputError
+
 GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "ROCMExecutionProvider")
 CPU_PROVIDER = "CPUExecutionProvider"
 NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
@@ -31,7 +33,10 @@ class Session:
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         outputs = self._session.run(None, {**self._weights, **inputs})
         if not all(np.isfinite(each).all() for each in outputs):
-            raise ValueError("a network's output is not finite, so its weights are damaged")
+            raise InputError(
+                "A network's output is not finite, so its weights are damaged. "
+                "Fetch them anew with 'sal-ros download'."
+            )
         return outputs
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from sal_ros.networks.graph import Graph, Value, Weights
+from sal_ros.networks.hub import loading
 from sal_ros.networks.runtime import Session
 
 WIDTH, HEADS, LAYERS = 768, 12, 12
@@ -41,11 +42,11 @@ class Siglip:
         graph = Graph(weights, lends_weights=True)
         self._text_tower = graph.session([_text_tower(graph)], threads)
         self._image_tower: Session | None = None
-        self._threads, self._lock = threads, threading.Lock()
+        self._folder, self._threads, self._lock = folder, threads, threading.Lock()
 
     def of_picture(self, rgb: np.ndarray) -> np.ndarray:
         """Embed an RGB picture of any size. The first call loads the image tower."""
-        with self._lock:
+        with self._lock, loading(self._folder):
             if not self._image_tower:
                 graph = Graph(self._weights)
                 self._image_tower = graph.session([_image_tower(graph)], self._threads)
