@@ -15,7 +15,6 @@ from sal_ros.networks.runtime import Session
 WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE, PATCH = 224, 16  # pixels
 TEXT_LENGTH = 64  # tokens; the model was trained on texts that were all padded to this length
-EXACT_IMAGE_LAYERS = 1  # The first layer stays in float32, since int8 costs most accuracy there.
 GREY = (128, 128, 128)
 PADDING = "</s>"
 TEXTS_AT_ONCE = 8
@@ -38,7 +37,7 @@ class Siglip:
         padding = self._tokenizer.token_to_id(PADDING)
         self._tokenizer.enable_padding(pad_id=padding, length=TEXT_LENGTH)
         self._token_embeddings = weights["text_model.embeddings.token_embedding.weight"]
-        # A question is one short text, so starting soon counts for more than running fast.
+        # Both towers stay in float32: int8 moves the log-odds enough to change answers.
         graph = Graph(weights, lends_weights=True)
         self._text_tower = graph.session([_text_tower(graph)], threads)
         self._image_tower: Session | None = None
@@ -48,7 +47,7 @@ class Siglip:
         """Embed an RGB picture of any size. The first call loads the image tower."""
         with self._lock, loading(self._folder):
             if not self._image_tower:
-                graph = Graph(self._weights)
+                graph = Graph(self._weights, lends_weights=True)
                 self._image_tower = graph.session([_image_tower(graph)], self._threads)
         pixels = _letterboxed(rgb).transpose(2, 0, 1)[None].astype(np.float32) / 127.5 - 1
         return _unit_rows(self._image_tower(pixels=pixels)[0])[0]
@@ -62,7 +61,7 @@ class Siglip:
 
 
 def _text_tower(graph: Graph) -> Value:
-    x = _encoder(graph, graph.input("tokens", None, TEXT_LENGTH, WIDTH), "text_model", LAYERS)
+    x = _encoder(graph, graph.input("tokens", None, TEXT_LENGTH, WIDTH), "text_model")
     last = graph.layer_norm(graph.slice(x, 1, -1), "text_model.final_layer_norm")
     return graph.reshape(graph.linear(last, "text_model.head"), -1, WIDTH)
 
@@ -72,7 +71,7 @@ def _image_tower(graph: Graph) -> Value:
     projection = graph.weights.layer("vision_model.embeddings.patch_embedding")
     patches = graph.op("Conv", pixels, *projection, strides=[PATCH, PATCH])
     x = graph.transpose(graph.reshape(patches, 1, WIDTH, -1), 0, 2, 1)
-    x = _encoder(graph, x, "vision_model", EXACT_IMAGE_LAYERS)
+    x = _encoder(graph, x, "vision_model")
     x = graph.layer_norm(x, "vision_model.post_layernorm")
 
     # A learned probe pools the patches by attending to them.
@@ -89,17 +88,15 @@ def _image_tower(graph: Graph) -> Value:
     return graph.reshape(x, -1, WIDTH)
 
 
-def _encoder(graph: Graph, x: Value, tower: str, exact_layers: int) -> Value:
+def _encoder(graph: Graph, x: Value, tower: str) -> Value:
     x = graph.add(x, graph.weights[f"{tower}.embeddings.position_embedding.weight"])
     for index in range(LAYERS):
-        graph.int8 = index >= exact_layers
         name = f"{tower}.encoder.layers.{index}"
         normed = graph.layer_norm(x, f"{name}.layer_norm1")
         query, key, value = (graph.linear(normed, f"{name}.self_attn.{p}_proj") for p in "qkv")
         attended = graph.attention(query, key, value, HEADS, WIDTH)
         x = graph.add(x, graph.linear(attended, f"{name}.self_attn.out_proj"))
         x = graph.add(x, _perceptron(graph, graph.layer_norm(x, f"{name}.layer_norm2"), name))
-    graph.int8 = False
     return x
 
 

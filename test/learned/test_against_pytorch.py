@@ -96,7 +96,7 @@ def test_siglip_gives_the_same_embeddings_and_scale(shots):
     ours, reference = Siglip(folder, 1), transformers.SiglipModel.from_pretrained(folder)
     square = cv2.resize(shots[0].frame.color, (224, 224))
     pixels = torch.from_numpy(square).permute(2, 0, 1)[None] / 127.5 - 1
-    assert cosines(ours.of_picture(square), reference.vision_model(pixels).pooler_output) > 0.99
+    assert cosines(ours.of_picture(square), reference.vision_model(pixels).pooler_output) > 0.9999
     text = "a photo of a red mug"
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_file=str(folder / "tokenizer.json"), pad_token="</s>"
