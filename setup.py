@@ -1,4 +1,4 @@
-"""For pip: the library and `sal-ros`, without ROS. colcon uses CMakeLists.txt instead."""
+"""Lets pip install the library and `sal-ros`, without ROS. colcon uses CMakeLists.txt."""
 
 from setuptools import setup
 

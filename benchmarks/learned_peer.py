@@ -22,6 +22,7 @@ Proposer = Callable[[Frame], list[np.ndarray]]
 
 
 def ours(config: Config, sample: Frame) -> Proposer:
+    """Return a function that proposes masks with sal_ros, warmed up on the `sample`."""
     discovery = Discovery(config.updated({"max_proposals": MOST_PROPOSALS}), tracking=False)
 
     def propose(frame: Frame) -> list[np.ndarray]:
@@ -32,7 +33,7 @@ def ours(config: Config, sample: Frame) -> Proposer:
 
 
 def figures(propose: Proposer, labelled: list[tuple[Frame, Masks]]) -> list[float]:
-    """Three recalls, the masks in a frame, and its seconds."""
+    """Return three recalls, the mean number of masks, and the median seconds for a frame."""
     of_best, of_all, counts, seconds = [], [], [], []
     for frame, true in labelled:
         start = time.perf_counter()
@@ -47,6 +48,7 @@ def figures(propose: Proposer, labelled: list[tuple[Frame, Masks]]) -> list[floa
 
 
 def main(data: Path) -> None:
+    """Print the recall and time of sal_ros and of SAM's automatic masks on labelled frames."""
     truth, frames = (
         Truth(data / "model-labelled/redkitchen"),
         open_source(data / "redkitchen").frames(),

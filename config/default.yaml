@@ -102,11 +102,11 @@
     tracking.max_stored: 20000
     # DINOv2 small: a name on the hub, or a folder
     networks.features: "facebook/dinov2-small"
-    # A SAM 2 of any size, likewise
+    # A SAM 2 of any size: a name on the hub, or a folder
     networks.masks: "facebook/sam2.1-hiera-tiny"
-    # The SigLIP that names and finds things, likewise
+    # The SigLIP that names and finds things: a name on the hub, or a folder
     networks.language: "google/siglip-base-patch16-224"
-    # The most keyframes that the first two get, on average (Hz, 0.01 to 1000)
+    # The highest mean rate of the frames that DINOv2 and SAM 2 see (Hz, 0.01 to 1000)
     networks.rate: 1.0
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
     output.labels_every: 1

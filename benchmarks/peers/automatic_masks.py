@@ -17,6 +17,8 @@ POINTS_AT_ONCE = 4  # the quickest on a CPU
 
 
 class AutomaticMasks:
+    """Segments everything in a picture by prompting SAM 2 with a grid of points."""
+
     def __init__(self, config: Config) -> None:
         torch.set_num_threads(config.threads)
         folder = model_folder(config, "masks")
@@ -24,7 +26,7 @@ class AutomaticMasks:
 
     @torch.inference_mode()
     def of(self, rgb: np.ndarray) -> list[np.ndarray]:
-        """Boolean images, best first."""
+        """Return the masks of an RGB picture as boolean images, the best first."""
         square = (cv2.resize(rgb, (SIDE, SIDE)) - np.array(MEAN)) / DEVIATION
         pixels = torch.from_numpy(square.astype(np.float32)).permute(2, 0, 1)[None]
         embeddings = self._network.get_image_embeddings(pixels)

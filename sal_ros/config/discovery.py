@@ -99,12 +99,15 @@ class NetworksConfig(Settings):
     _prefix = "networks."
 
     features: str = setting("facebook/dinov2-small", "DINOv2 small: a name on the hub, or a folder")
-    masks: str = setting("facebook/sam2.1-hiera-tiny", "A SAM 2 of any size, likewise")
+    masks: str = setting(
+        "facebook/sam2.1-hiera-tiny", "A SAM 2 of any size: a name on the hub, or a folder"
+    )
     language: str = setting(
-        "google/siglip-base-patch16-224", "The SigLIP that names and finds things, likewise"
+        "google/siglip-base-patch16-224",
+        "The SigLIP that names and finds things: a name on the hub, or a folder",
     )
     rate: float = setting(
-        1.0, "The most keyframes that the first two get, on average", (0.01, 1000), "Hz"
+        1.0, "The highest mean rate of the frames that DINOv2 and SAM 2 see", (0.01, 1000), "Hz"
     )
 
 

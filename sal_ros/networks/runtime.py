@@ -31,6 +31,7 @@ class Session:
         self._weights = weights
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        """Run the network. Raise InputError if an output is not finite."""
         outputs = self._session.run(None, {**self._weights, **inputs})
         if not all(np.isfinite(each).all() for each in outputs):
             raise InputError(

@@ -22,6 +22,8 @@ LONGEST_START = 20.0  # seconds; a short replay may be over before the model has
 
 
 class RecogniserNode(ManagedNode[RecogniserParameters]):
+    """Suggests labels for a discovery node's candidates, and answers `~/find`."""
+
     def __init__(self) -> None:
         super().__init__("recogniser", RecogniserParameters())
         self._discovery = self.parameters.own.discovery.rstrip("/")
@@ -34,9 +36,11 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         serve(self, FindObjects, "find", self._find)
 
     def has_use_for(self, name: str) -> bool:
+        """Return whether the node declares this parameter."""
         return name in RECOGNISER_NAMES
 
     def prepare(self) -> None:
+        """Load the vocabulary and the vision-language model."""
         if not self._recogniser:
             file = self.parameters.own.vocabulary
             names = read_names(Path(file).expanduser()) if file else []
@@ -44,6 +48,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
             self._catalogue = Catalogue(self, self._discovery, self._recogniser)
 
     def resume(self) -> None:
+        """Subscribe to the discovery node's candidates and annotations."""
         annotations = f"{self._discovery}/annotations"
         self._inputs = [
             self.create_subscription(CandidateArray, self._topic, self._take_listing, LATCHED),
@@ -51,15 +56,18 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         ]
 
     def pause(self) -> None:
+        """Unsubscribe, and stop embedding the candidates' views."""
         while self._inputs:
             self.destroy_subscription(self._inputs.pop())
         self._take_listing(None)
 
     def finish(self) -> None:
+        """Stop the thread that embeds the views."""
         if self._catalogue:
             self._catalogue.close()
 
     def check(self) -> None:
+        """Warn if nothing publishes candidates, or exit if the node is to end with discovery."""
         if self.count_publishers(topic := self.resolve_topic_name(self._topic)):
             self._expected_until = 0
         elif self.parameters.own.ends_with_discovery and time.monotonic() > self._expected_until:
@@ -70,6 +78,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
             )
 
     def figures(self) -> dict[str, Any]:
+        """Return how many candidates have been embedded, and how many still wait."""
         if not (self._catalogue and (listing := self._catalogue.listing)):
             return {"looked_at": 0, "pending": 0}
         count = len(self._catalogue.known_of(listing))

@@ -1,4 +1,4 @@
-"""What the tracker and the map make of hand-made verdicts."""
+"""What the tracker and the map make of made-up scores of the pretrained networks."""
 
 import pytest
 
