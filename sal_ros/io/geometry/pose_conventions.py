@@ -71,7 +71,7 @@ def motion_between(poses: tuple[np.ndarray, np.ndarray], convention: str) -> np.
 
 
 class Matches(NamedTuple):
-    """The same features in two images, as Nx3 rays with z = 1."""
+    """Features that were matched between two images, as Nx3 rays with z = 1."""
 
     before: np.ndarray
     after: np.ndarray
