@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import trimesh
 
-from sal_ros.io.images import read_image
+from sal_ros.io.images import read_color
 from sal_ros.simulation.materials import TEXTURE_SIZE, Material
 from sal_ros.simulation.mesh import Mesh
 from sal_ros.simulation.scene import Assets, Body
@@ -26,7 +26,7 @@ def load_assets(ycb: Path, coco: Path) -> Assets:
     scans = [_scan(path) for path in sorted(ycb.rglob("textured.obj"))]
     return Assets(
         tuple(scan for scan in scans if np.ptp(scan.bounds, axis=0).max() > SMALLEST_SCAN),
-        tuple(cv2.resize(read_image(path), PHOTO_SIZE) for path in free_photos(coco)),
+        tuple(cv2.resize(read_color(path), PHOTO_SIZE) for path in free_photos(coco)),
     )
 
 
