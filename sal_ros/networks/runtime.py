@@ -21,12 +21,18 @@ class Session:
     `weights` are further inputs, which are the same in every call.
     """
 
-    def __init__(self, model: bytes, weights: Mapping[str, np.ndarray], threads: int) -> None:
+    def __init__(
+        self,
+        model: bytes,
+        weights: Mapping[str, np.ndarray],
+        threads: int,
+        may_use_gpu: bool = True,
+    ) -> None:
         options = _onnxruntime().SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, FATAL_ONLY
         # Threads that spin would take the processor from the frames.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        providers = [*gpu_providers(), CPU_PROVIDER]
+        providers = [*(gpu_providers() if may_use_gpu else ()), CPU_PROVIDER]
         self._session = _onnxruntime().InferenceSession(model, options, providers)
         self._weights = weights
 

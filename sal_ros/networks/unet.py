@@ -1,4 +1,4 @@
-"""Runs the project's own small U-Net on a whole frame, with OpenCV.
+"""Runs the project's own small U-Net on a whole frame.
 
 The boosted trees see only a region and its neighbours. That is too little to tell a chair's back
 from a cupboard door or a sleeve from a bag, or to find which slats and legs belong together. One
@@ -10,9 +10,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from sal_ros.errors import InputError
 from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.optical_flow import Flow
 from sal_ros.models.boosted_trees import MODELS, model_path, unusable_model
+from sal_ros.networks.runtime import Session
 
 STRIDE = 2  # cells along the side of one network pixel
 SIZE_STEP = 16  # The input's width and height are padded to multiples of this.
@@ -62,10 +64,15 @@ def network_input(grid: Grid) -> np.ndarray:
 
 
 class Network:
-    """A U-Net loaded from an ONNX file. Only one thread may use it at a time."""
+    """A U-Net loaded from an ONNX file.
+
+    The network stays on the CPU even if there is a GPU. A frame takes milliseconds, so a GPU has
+    little to gain, and its start-up, memory and different rounding would burden every run.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._net = cv2.dnn.readNetFromONNX(np.frombuffer(path.read_bytes(), np.uint8))
+        self._path = path
+        self._session = Session(path.read_bytes(), {}, threads=1, may_use_gpu=False)
 
     def run(self, planes: np.ndarray, quarter_turns: int = 0) -> np.ndarray:
         """Return the `OUTPUTS` as float32 planes, which may be padded beyond the input's size.
@@ -88,9 +95,12 @@ class Network:
         size = height + -height % SIZE_STEP, width + -width % SIZE_STEP
         padded = np.zeros((1, len(planes), *size), np.float32)
         padded[0, :, :height, :width] = planes
-        self._net.setInput(padded / LEVELS)
+        try:
+            (output,) = self._session(planes=padded / LEVELS)
+        except InputError as error:  # Its remedy is meant for the pretrained networks.
+            raise unusable_model(self._path, error) from error
         # The network works at half the input's size, and outputs blocks of 2x2 pixels.
-        blocks = self._net.forward().reshape(len(OUTPUTS), 2, 2, size[0] // 2, size[1] // 2)
+        blocks = output.reshape(len(OUTPUTS), 2, 2, size[0] // 2, size[1] // 2)
         return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
 
 
@@ -117,5 +127,7 @@ def load_network(folder: str, has_depth: bool) -> Network:
     path = network_path(folder, has_depth)
     try:
         return Network(path)
-    except (OSError, cv2.error) as error:
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # The runtime's errors share no base class.
         raise unusable_model(path, error) from error

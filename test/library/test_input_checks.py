@@ -22,6 +22,7 @@ def rewritten(path, **changes):
         shutil.rmtree,
         lambda folder: shutil.rmtree(folder / "color_only"),
         lambda folder: (folder / "with_depth/bridge.json").unlink(),
+        lambda folder: (folder / "with_depth/network.onnx").write_text("no graph"),
         lambda folder: (folder / "with_depth/border_3.json").write_text('{"features": ['),
         lambda folder: (folder / "with_depth/border_3.json").write_text("[]"),
         lambda folder: rewritten(folder / "with_depth/ranking.json", calibration=[1]),
