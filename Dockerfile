@@ -16,6 +16,14 @@ RUN apt-get update && rosdep update --rosdistro "$ROS_DISTRO" \
 COPY . src/sal_ros
 RUN source "/opt/ros/$ROS_DISTRO/setup.bash" && colcon build && rm -rf build log ~/.cache
 
+# The pretrained networks that go into the image; an empty list leaves them out.
+ARG NETWORKS="features masks"
+ENV HF_HUB_CACHE=/opt/sal_ros/networks
+# The container may run as any user, and the recogniser downloads its own network here.
+RUN source install/setup.bash && mkdir "$HF_HUB_CACHE" \
+    && if [ -n "$NETWORKS" ]; then sal-ros download $NETWORKS; fi \
+    && chmod -R a+rwX "$HF_HUB_CACHE" && rm -rf ~/.cache
+
 # Fast DDS's shared memory works only between processes of one user, and a driver's is rarely root.
 USER 1000:1000
 ENV HOME=/tmp

@@ -63,7 +63,7 @@ def score_without(cue: str, data: Datasets, examples: Examples, number: int) -> 
     features, settings = CUES[cue]
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(MODELS, folder, dirs_exist_ok=True)  # for those that are not refitted
-        config = Config().updated({**settings, "proposals.models": folder})
+        config = Config(learned=False).updated({**settings, "proposals.models": folder})
         recipe = Recipe(True, Path(folder), config.proposals, features, TREE_SHARE, seed=number)
         fit_proposals(examples._replace(fitted=examples.fitted[number::FITS]), recipe)
         return score(data, config)
@@ -82,10 +82,10 @@ def print_cues(data: Datasets, examples: Examples) -> None:
 def print_presets(data: Datasets) -> None:
     """Print the packaged models' scores with stages switched off, and for the papers' presets."""
     configs = {
-        "default": Config(),
-        "without depth": Config(use_depth=False),
-        "without saliency blobs": Config().updated(NO_BLOBS),
-        "without the merge tree and the network": Config().updated(NO_NETWORK),
+        "`--no-learned`": Config(learned=False),
+        "without depth": Config(learned=False, use_depth=False),
+        "without saliency blobs": Config(learned=False).updated(NO_BLOBS),
+        "without the merge tree and the network": Config(learned=False).updated(NO_NETWORK),
         **{
             f"`{name}`": load_config(name)
             for name in preset_names()

@@ -112,7 +112,8 @@ def backwards(frames: list[Frame]) -> list[Frame]:
 
 def main(data: Datasets) -> None:
     """Print the accuracy tables for OSD, the kitchen and the red kitchen."""
-    default, no_depth, truth = Config(), Config(use_depth=False), data.kitchen_truth
+    default, no_depth = Config(learned=False), Config(learned=False, use_depth=False)
+    truth = data.kitchen_truth
     stills = {
         "as it is": measure(data.osd, data.osd_truth, default, stills=True),
         "a third of the depth": measure(

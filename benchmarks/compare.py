@@ -107,8 +107,8 @@ def our_boxes(config: Config) -> Callable[[Frame], tuple[np.ndarray, float]]:
 def box_recalls(frames: list[Frame], truth: Truth) -> Iterator[tuple[str, np.ndarray, int, float]]:
     """Yield each method's name, recall curve, median number of boxes and median milliseconds."""
     proposers = {
-        OURS: our_boxes(Config()),
-        "sal_ros, colour only": our_boxes(Config(use_depth=False)),
+        OURS: our_boxes(Config(learned=False)),
+        "sal_ros, colour only": our_boxes(Config(learned=False, use_depth=False)),
         "OpenCV Selective Search": selective_search,
     }
     for name, propose in proposers.items():
@@ -126,7 +126,9 @@ def main(data: Datasets, plot: Path) -> None:
     """Print the comparison's tables, and write its picture to `plot`."""
     warm_up(Config())
     osd = run_in_turns(
-        {OURS: our_segmenter(Config(), False), **PEERS}, data.osd, Truth(data.osd_truth)
+        {OURS: our_segmenter(Config(learned=False), False), **PEERS},
+        data.osd,
+        Truth(data.osd_truth),
     )
     print_rows(
         ["OSD", "overlap F", "boundary F", "percent 75", "median ms"],
@@ -134,8 +136,8 @@ def main(data: Datasets, plot: Path) -> None:
     )
 
     tracked = {
-        OURS: our_segmenter(Config(), True),
-        ONE_THREAD: our_segmenter(Config(threads=1), True),
+        OURS: our_segmenter(Config(learned=False), True),
+        ONE_THREAD: our_segmenter(Config(learned=False, threads=1), True),
     }
     kitchen = run_in_turns(tracked | PEERS, data.kitchen, Truth(data.kitchen_truth))
     lccp_ms = kitchen[LCCP].milliseconds()

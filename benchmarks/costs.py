@@ -45,7 +45,7 @@ def time_process(sequence: Path) -> np.ndarray:
     """Return the mean seconds of `Discovery.process` on the original and the enlarged frames."""
     warm_up(Config())
     frames, seconds = list(open_source(sequence).frames()), np.zeros(2)
-    discoveries = Discovery(), Discovery()
+    discoveries = Discovery(Config(learned=False)), Discovery(Config(learned=False))
     for first in range(0, len(frames), BATCH):
         batch = frames[first : first + BATCH]
         for size, sized in enumerate([batch, [*map(enlarged, batch)]]):
@@ -62,7 +62,7 @@ def time_run(sequence: Path) -> tuple[float, float, float]:
     The times come from the modification times of the label files.
     """
     with tempfile.TemporaryDirectory() as folder:
-        usage = run_command("run", sequence, "--out", folder)
+        usage = run_command("run", sequence, "--out", folder, "--no-learned")
         written = sorted(file.stat().st_mtime for file in Path(folder, "labels").iterdir())
     per_frame = np.diff(written[LOADING_FRAMES:]).mean()
     return per_frame, written[0] - usage.started_at, usage.megabytes

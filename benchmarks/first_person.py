@@ -16,7 +16,7 @@ from sal_ros.evaluation.inventory import FAULTS
 from sal_ros.evaluation.results import evaluate
 from sal_ros.io.results.files import read_frame_lines
 
-MODES = {"default": (), "`--learned`": ("--learned",)}
+MODES = {"`--no-learned`": ("--no-learned",), "`--learned`": ("--learned",)}
 
 
 def run(recording: Path, truth: Path, *options: str) -> Scores:
@@ -54,7 +54,7 @@ def clips(data: Path, *options: str) -> Scores:
 def main(data: Path) -> None:
     """Print the tables for the first-person clips, the kitchen and the red kitchen."""
     scores = {mode: clips(data, *options) for mode, options in MODES.items()}
-    print_scores("first-person clips", scores, tuple(scores["default"]))
+    print_scores("first-person clips", scores, tuple(scores["`--learned`"]))
     kitchen = data / "washington/kitchen_small/kitchen_small_1"
     truth = data / "washington-masks/kitchen_small_1"
     scores = {mode: run(kitchen, truth, "--no-depth", *options) for mode, options in MODES.items()}

@@ -23,8 +23,8 @@ NO_OBJECT = (0, 254, 255)
 
 def run(frames: list[Frame], out: Path, earlier: Path | None = None) -> None:
     """Process the frames into the result folder `out`, resuming the map in `earlier` if given."""
-    discovery = Discovery(map=load_map(earlier) if earlier else None)
-    folder = ResultFolder(out, Config(), {}, origin=discovery.origin)
+    discovery = Discovery(Config(learned=False), map=load_map(earlier) if earlier else None)
+    folder = ResultFolder(out, Config(learned=False), {}, origin=discovery.origin)
     for frame in frames:
         folder.add(discovery.process(frame))
     folder.save(Checkpoint.of(discovery, is_last=True), finished=True)

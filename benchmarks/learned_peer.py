@@ -57,8 +57,8 @@ def main(data: Path) -> None:
     labelled = [(frame, true) for frame, true in pairs if isinstance(true, Masks)][FRAMES]
     sam, sample = AutomaticMasks(Config()), labelled[0][0]
     proposers: dict[str, Proposer] = {
-        "sal_ros": ours(Config(), sample),
-        "sal_ros, colour only": ours(Config(use_depth=False), sample),
+        "sal_ros": ours(Config(learned=False), sample),
+        "sal_ros, colour only": ours(Config(learned=False, use_depth=False), sample),
         "sal_ros `--learned`": ours(Config(learned=True), sample),
         "sal_ros `--learned`, colour only": ours(Config(learned=True, use_depth=False), sample),
         "SAM 2.1 tiny": lambda frame: sam.of(frame.color),

@@ -33,7 +33,7 @@ def measure(sequence: Path, laps: int) -> Usage:
     """Return the time and memory of `sal-ros run` on a bag of `laps` times the sequence."""
     with tempfile.TemporaryDirectory() as folder:
         in_own_process(write_laps, sequence, Path(folder, "bag"), laps)
-        return run_command("run", f"{folder}/bag", "--out", folder)
+        return run_command("run", f"{folder}/bag", "--out", folder, "--no-learned")
 
 
 def main(sequence: Path) -> None:

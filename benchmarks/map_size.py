@@ -41,7 +41,7 @@ def copies_of(room: SavedMap, count: int) -> SavedMap:
 
 def write(saved: SavedMap, path: Path) -> None:
     """Save the map as a result folder, with all candidates past `max_candidates` as stored ones."""
-    folder, objects = ResultFolder(path, Config(), {}), saved.objects
+    folder, objects = ResultFolder(path, Config(learned=False), {}), saved.objects
     stored = objects.candidate_ids[Config().tracking.max_candidates :]
     folder.retire(objects.candidates(stored))
     for id in stored:
@@ -53,7 +53,7 @@ def load_cost(folder: Path) -> tuple[float, float]:
     """Return the seconds and megabytes that loading the map takes. Call it in a fresh process."""
     warm_up(Config())
     megabytes, start = resident_megabytes(), time.perf_counter()
-    discovery = Discovery(map=load_map(folder))
+    discovery = Discovery(Config(learned=False), map=load_map(folder))
     seconds = time.perf_counter() - start
     assert discovery.origin
     return seconds, resident_megabytes() - megabytes
@@ -62,17 +62,18 @@ def load_cost(folder: Path) -> tuple[float, float]:
 def main(sequence: Path) -> None:
     """Print the loading time, memory, disk space and time per frame for each size of map."""
     configure_libraries()
-    frames, first = list(itertools.islice(open_source(sequence).frames(), FRAMES)), Discovery()
+    frames = list(itertools.islice(open_source(sequence).frames(), FRAMES))
+    first = Discovery(Config(learned=False))
     for frame in frames:
         first.process(frame)
     room, rows = first.snapshot(), []
-    discoveries = [Discovery(map=room)]
+    discoveries = [Discovery(Config(learned=False), map=room)]
     for size in SIZES:
         with tempfile.TemporaryDirectory() as path:
             write(copies_of(room, size), Path(path))
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 seconds, megabytes = process.submit(load_cost, Path(path)).result()
-            discoveries.append(Discovery(map=load_map(path)))
+            discoveries.append(Discovery(Config(learned=False), map=load_map(path)))
             disk = sum(file.stat().st_size for file in Path(path, "map").iterdir()) / 1e6
         rows.append([str(size), f"{seconds:.2f}", f"{megabytes:.0f}", f"{disk:.0f}"])
 

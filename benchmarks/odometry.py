@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sal_ros import Discovery
+from sal_ros import Config, Discovery
 from sal_ros.io.sources import open_source
 
 
 def main(sequence: Path) -> None:
     """Print the odometry's errors in position and rotation against the sequence's poses."""
-    frames, discovery = list(open_source(sequence).frames()), Discovery()
+    frames, discovery = list(open_source(sequence).frames()), Discovery(Config(learned=False))
     results = [discovery.process(dataclasses.replace(frame, pose=None)) for frame in frames]
     truth = np.array([frame.pose for frame in frames])
     # Only the first poses are made to agree; the paths are not fitted to each other.

@@ -74,7 +74,7 @@ class Scene:
     def __init__(self, data: Path, name: str, is_timed: bool = False) -> None:
         recording, truth = (data / each for each in SCENES[name])
         with tempfile.TemporaryDirectory() as path:
-            run_command("run", recording, "--out", folder := Path(path))
+            run_command("run", recording, "--out", folder := Path(path), "--no-learned")
             self.seconds = [run_command("find", folder, "mug").seconds for _ in range(2 * is_timed)]
             entries = read_listing(folder)[1]
             self._recogniser = Recogniser(Config())

@@ -69,7 +69,7 @@ class Soak:
         self._graph, self._phase, ours = graph, Phase(0), os.sched_getaffinity(0)
         graph.use_default_transport()  # As on a robot, only the camera has our profile.
         os.sched_setaffinity(0, {core})  # A child inherits it.
-        self.process = graph.start("discovery_node", output_dir="results")
+        self.process = graph.start("discovery_node", output_dir="results", learned=False)
         os.sched_setaffinity(0, ours)
         packed = [_serialised(frame) for frame in frames]
         self._frames = itertools.cycle(packed + packed[-2:0:-1])

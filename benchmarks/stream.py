@@ -20,7 +20,7 @@ from sal_ros.geometry.depth_noise import USUAL_NOISE
 from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
-CONFIG = Config(fps=30)
+CONFIG = Config(learned=False, fps=30)
 PEER_EVERY = 50  # LCCP runs on one frame in so many, in between ours, to meet the same load.
 STILL_PLACES, STILL_FRAMES = slice(100, None, 400), 600
 NOISY_COPIES = 16

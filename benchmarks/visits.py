@@ -90,7 +90,7 @@ def visit(world: World, discovery: Discovery, frames: Frames) -> dict[int, int]:
 
 def two_visits(seed: int) -> tuple[Changes, Changes, bool]:
     """Return one seed's true changes, the reported ones, and whether the frames had poses."""
-    world, config = furnished(seed), Config(threads=1)
+    world, config = furnished(seed), Config(learned=False, threads=1)
     before = visit(world, first := Discovery(config), tour(world, True))
     passes_side_table = bool(world.rng.random() < 0.3)
     truth = rearrange(world, passes_side_table)

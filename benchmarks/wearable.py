@@ -47,7 +47,7 @@ def resident_megabytes() -> float:
 def main(minutes: float) -> None:
     """Record so many minutes of video, and print the rate, the memory and the files' sizes."""
     warm_up(Config())
-    discovery = Discovery(Config(fps=FPS))
+    discovery = Discovery(Config(learned=False, fps=FPS))
     frames = gaze()
     count = round(minutes * 60 * FPS / REPORTS)
     print("| minute | frames a second | memory | candidates so far |\n|---|---|---|---|")

@@ -34,8 +34,8 @@
     fps: 10.0
     # The longest time between detected frames of fast, moving video; 0 detects every frame (s, 0 to 0.25)
     detect_period: 0.18
-    # Improve detection with pretrained networks; needs the extra of this name
-    learned: false
+    # Use the pretrained networks: true, false, or auto if they are on this machine
+    learned: "auto"
     # The maximum number of threads; results do not depend on it (1 to 64)
     threads: 2
     # The saliency method: vocus2-fast, vocus2, vocus2-segments, manifold-ranking, random-walk, multilevel, sparse, spectral, elm or melm

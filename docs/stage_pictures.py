@@ -31,7 +31,7 @@ from sal_ros.simulation.shots import Shot, film, orbit, table_top
 from sal_ros.tracking.tracker import Tracker
 
 SIZE = (400, 300)
-CONFIG = Config(max_proposals=40)
+CONFIG = Config(learned=False, max_proposals=40)
 WHITE, YELLOW = (255, 255, 255), (255, 230, 0)
 
 

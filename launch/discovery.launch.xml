@@ -22,7 +22,7 @@
     <arg name="optical_frame" default="" description="The camera's optical frame, if its images name another"/>
     <arg name="output_dir" default="" description="Where each run gets a result folder"/>
     <arg name="map" default="" description="A result folder whose map is continued, or latest"/>
-    <arg name="learned" default="false" description="Use the pretrained networks too"/>
+    <arg name="learned" default="auto" description="Use the pretrained networks: true, false, or auto if they are on this machine"/>
     <arg name="vocabulary" default="" description="A file with your own names for the recogniser"/>
     <arg name="cameras" default="" description="The names of several cameras, separated by commas"/>
     <arg name="queue_size" default="1" description="How many frames may wait; raise it for ros2 bag play"/>

@@ -14,7 +14,7 @@
     <arg name="input" default="" description="A bag, a dataset folder or a video"/>
     <arg name="output_dir" default="sal_ros_results" description="Where each run gets a result folder"/>
     <arg name="map" default="" description="A result folder whose map is continued, or latest"/>
-    <arg name="learned" default="false" description="Use the pretrained networks too"/>
+    <arg name="learned" default="auto" description="Use the pretrained networks: true, false, or auto if they are on this machine"/>
     <arg name="vocabulary" default="" description="A file with your own names for the recogniser"/>
     <arg name="rate" default="0.0" description="The speed, as a multiple of real time; 0 processes every frame"/>
     <arg name="loop" default="false" description="Start again at the end"/>

@@ -22,7 +22,7 @@ from sal_ros.mapping.labels import Label
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.models.boosted_trees import load_trees
-from sal_ros.networks.worker import Networks
+from sal_ros.networks.choice import choose_networks
 from sal_ros.preprocessing.checks.camera_check import CameraCheck
 from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.preprocessing.registration.depth_warp import NO_WARP
@@ -80,7 +80,10 @@ class Discovery:
             that memory.
 
     Attributes:
-        config: The current settings. Change them with `configure`.
+        config: The current settings. Change them with `configure`. Here `learned` is true or false,
+            even if it was given as "auto".
+        detector_summary: A line that says whether the pretrained networks are in use and, if
+            "auto" has left them out, how to get them.
         is_lost: True until the camera has found its place in the earlier map.
         origin: The result folder that the earlier map was loaded from, with its details, or None.
     """
@@ -108,7 +111,8 @@ class Discovery:
         self._checks: dict[str, CameraCheck] = defaultdict(CameraCheck)
         self._ids, self._world_numbers = Numbers(1), Numbers(1)
         self._is_live, self._keeps_stored_views = live and tracking, keep_stored_views
-        self._networks = Networks(self.config, self._is_live) if self.config.learned else None
+        self._choose_networks(self.config)
+        self.config = self.config.updated({"learned": bool(self._networks)})
         self.is_lost = False
         self.reset(map)
 
@@ -341,12 +345,16 @@ class Discovery:
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks and the map."""
         check_config(config)
-        if _network_settings(config) != _network_settings(self.config):
-            self._networks = Networks(config, self._is_live) if config.learned else None
+        if _network_settings(config) not in (self._chosen_for, _network_settings(self.config)):
+            self._choose_networks(config)
         if config.threads != self.config.threads:
             self.spare_threads = SpareThreads(config.threads)
-        self.config = config
+        self.config = config.updated({"learned": bool(self._networks)})
         self._cameras.interrupt()
+
+    def _choose_networks(self, config: Config) -> None:
+        self._networks, self.detector_summary = choose_networks(config, self._is_live)
+        self._chosen_for = _network_settings(config)  # "auto" is decided only when these change.
 
     def reset(self, map: SavedMap | None = None) -> None:
         """Forget all tracks, candidates and camera paths, and continue from `map` if given.

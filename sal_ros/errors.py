@@ -8,7 +8,12 @@ OUT_OF_MEMORY = (
     "The memory has run out. Use smaller images, run fewer jobs at once, or free some memory."
 )
 # OpenCV's Python class has no reliable error code, and a thread's stack needs memory too.
-_ALLOCATION_FAILURES = ("(-4:Insufficient memory)", "std::bad_alloc", "can't start new thread")
+_ALLOCATION_FAILURES = (
+    "(-4:Insufficient memory)",
+    "std::bad_alloc",
+    "Failed to allocate memory",  # ONNX Runtime's words
+    "can't start new thread",
+)
 
 
 class InputError(ValueError):

@@ -2,7 +2,8 @@ import hypothesis
 import pytest
 
 from helpers.datasets import data_folder
-from sal_ros import Discovery
+from sal_ros import Config, Discovery
+from sal_ros.networks.hub import cache_folder
 from sal_ros.simulation.export import write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
 
@@ -10,6 +11,25 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
 hypothesis.settings.load_profile("seeded")
+REAL_HUB_CACHE = cache_folder()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_hub_cache(tmp_path_factory):
+    """Tests and their processes find no pretrained networks, whatever the machine has."""
+    folder = tmp_path_factory.mktemp("hub")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_CACHE", str(folder))
+        yield
+    assert not any(folder.iterdir()), "A test has downloaded a network without `real_hub_cache`."
+
+
+@pytest.fixture(scope="module")
+def real_hub_cache():
+    """A module sees the machine's own cache. Pass `learned`, or first fetch what auto needs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_CACHE", str(REAL_HUB_CACHE))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +40,7 @@ def shots():
 
 @pytest.fixture(scope="session")
 def tracked(shots):
-    discovery = Discovery()
+    discovery = Discovery(Config(learned=False))
     return discovery, [discovery.process(shot.frame) for shot in shots]
 
 

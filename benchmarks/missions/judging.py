@@ -37,7 +37,8 @@ def play(seed: int) -> tuple[list[str], MissionFaults]:
     """Play one seed's random mission, and return the names of its events and its faults."""
     world = World(seed)
     events = random_events(world)
-    return [each.__name__ for each in events], judge(film(world, events), Config(threads=1))
+    config = Config(learned=False, threads=1)
+    return [each.__name__ for each in events], judge(film(world, events), config)
 
 
 def judge(moments: Iterable[Moment], config: Config | None = None) -> MissionFaults:

@@ -101,7 +101,7 @@ def run(
     preset: shared.Preset = None,
     config_file: shared.ConfigFile = None,
     assignments: shared.Assignments = None,
-    learned: shared.Learned = False,
+    learned: shared.Learned = None,
     no_depth: shared.NoDepth = False,
     no_poses: shared.NoPoses = False,
     depth_scale: shared.DepthScale = None,
@@ -328,7 +328,7 @@ def download(
     config_file: shared.ConfigFile = None,
     assignments: shared.Assignments = None,
 ) -> None:
-    """Fetch the pretrained networks ahead of their first use. Needs the extra 'learned'."""
+    """Fetch the pretrained networks, which runs then use. Needs the extra 'learned'."""
     from sal_ros.cli.download import download_models
 
     download_models(shared.config_of(context), roles or [], out)

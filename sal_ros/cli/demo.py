@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sal_ros.cli.job import Job, compile_kernels, run_in_terminal
 from sal_ros.cli.terminal import warn, with_progress
+from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import earlier_run
 from sal_ros.io.results.input_files import files_below
@@ -18,7 +19,7 @@ FRAMES = 40
 
 def run_demo(out: Path, overwrite: bool) -> int:
     """Render the demo scene below `out`, discover its objects and return the exit status."""
-    job = Job(out / "demo_scene", out, overwrite=overwrite)
+    job = Job(out / "demo_scene", out, Config(learned=False), overwrite=overwrite)
     with job.holding_folder():
         # The demo always gives the same result, so replacing its own loses nothing.
         if (earlier := earlier_run(out)) and _is_of_a_demo(earlier, job):

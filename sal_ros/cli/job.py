@@ -13,6 +13,7 @@ from sal_ros.cli.frame_loop import FrameLoop
 from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
 from sal_ros.config import Config
+from sal_ros.config.base import AUTO
 from sal_ros.discovery import LOST, Discovery
 from sal_ros.errors import InputError, message_of
 from sal_ros.io.ignore_masks import read_ignore_masks
@@ -88,8 +89,11 @@ class Job:
         """Return whether the content of a `run.json` describes this job.
 
         A setting that the file lacks was added in a later version, and counts as its default.
+        `learned: auto` accepts a result with or without the pretrained networks.
         """
-        settings = Config().by_name() | run.get("settings", {})
+        settings = Config(learned=False).by_name() | run.get("settings", {})
+        if self.config.learned == AUTO:
+            settings["learned"] = AUTO
         return all(run.get(key) == value for key, value in self.about.items()) and all(
             settings[name] == value for name, value in self.config.by_name().items()
         )
@@ -125,8 +129,8 @@ def process(
 ) -> Outcome:
     """Run a job and return its outcome. The caller must hold the result folder's lock.
 
-    `on_open` receives a line that says how the input is read. An incomplete result with fewer
-    frames than `frames_to_beat` does not replace the earlier one.
+    `on_open` receives a line that says how the input is read, and which detector is in use. An
+    incomplete result with fewer frames than `frames_to_beat` does not replace the earlier one.
     """
     job.check_output()
     earlier = load_map(job.map) if job.map else None
@@ -134,7 +138,7 @@ def process(
     source = open_source(job.input, job.config, job.options)
     fingerprint = input_files.fingerprint(job.inputs)
     readings = with_first_frame_read(_masked(source, job.ignore))
-    on_open(source.summary)
+    on_open(f"{source.summary} {discovery.detector_summary}")
     compile_kernels(show_progress)
     if show_progress:
         readings = with_progress(readings, "Discovering", source.expected_readings)
@@ -144,7 +148,7 @@ def process(
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
         about |= {"in_batch": True} if job.in_batch else {}
         strip = FrameStrip(job.config.output, source.expected_readings)
-        recorder = Recorder(place, job.config, about, job.proposals, strip, discovery.origin)
+        recorder = Recorder(place, discovery.config, about, job.proposals, strip, discovery.origin)
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
         with _saved_on_error(recorder, discovery, source), closing_video:

@@ -39,7 +39,11 @@ Assignments = Annotated[
 ]
 
 Learned = Annotated[
-    bool, _settings("--learned", help="Use pretrained networks too. Needs the extra 'learned'.")
+    bool | None,
+    _settings(
+        "--learned/--no-learned",
+        help="Use the pretrained networks, or not; by default if they have been downloaded.",
+    ),
 ]
 
 NoDepth = Annotated[bool, _reading("--no-depth", help="Work from colour alone.")]
@@ -84,10 +88,12 @@ def config_of(context: typer.Context) -> "Config":
     file = Path(given["config_file"]) if given.get("config_file") else None
     config = load_config(given.get("preset"), file, given.get("assignments") or ())
     shorthands = {
-        name: given[name] for name in ("depth_scale", "fps") if given.get(name) is not None
+        name: given[name]
+        for name in ("depth_scale", "fps", "learned")
+        if given.get(name) is not None
     }
     shorthands |= {f"use_{name}": False for name in ("depth", "poses") if given.get(f"no_{name}")}
-    return config.updated(shorthands | ({"learned": True} if given.get("learned") else {}))
+    return config.updated(shorthands)
 
 
 def read_options_of(context: typer.Context) -> "ReadOptions":

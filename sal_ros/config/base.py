@@ -5,12 +5,15 @@ import numbers
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Final, Literal, NamedTuple, TypeVar
 
 from sal_ros.errors import InputError, unknown_name
 
 Group = TypeVar("Group", bound="Settings")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
+AUTO: Final = "auto"
+Switch = bool | Literal["auto"]  # the type of a setting that sal_ros can decide by itself
+_SWITCH_WORDS: dict[str, Switch] = {"true": True, "false": False, AUTO: AUTO}
 
 
 class Setting(NamedTuple):
@@ -50,6 +53,11 @@ class Settings:
 
     def _checked(self, entry: dataclasses.Field) -> Any:
         name, value, kind = self._prefix + entry.name, _plain(getattr(self, entry.name)), entry.type
+        if kind == Switch:
+            # ROS and quoted YAML deliver true and false as text.
+            if (word := str(value).strip().lower()) not in _SWITCH_WORDS:
+                raise InputError(f"The setting {name} must be true, false or auto, not {value!r}.")
+            return _SWITCH_WORDS[word]
         if kind is float and isinstance(value, numbers.Real) and not isinstance(value, bool):
             value = float(value)
         if type(value) is not kind:

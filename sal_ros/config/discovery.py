@@ -1,8 +1,9 @@
 """Defines `Config` and its groups of settings for proposals, tracking, networks and output."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from sal_ros.config.base import Settings, setting
+from sal_ros.config.base import AUTO, Settings, setting
 from sal_ros.config.saliency import SaliencyConfig
 from sal_ros.errors import InputError, unknown_name
 
@@ -184,8 +185,8 @@ class Config(Settings):
         (0, 0.25),
         "s",
     )
-    learned: bool = setting(
-        False, "Improve detection with pretrained networks; needs the extra of this name"
+    learned: bool | Literal["auto"] = setting(
+        AUTO, "Use the pretrained networks: true, false, or auto if they are on this machine"
     )
     threads: int = setting(2, "The maximum number of threads; results do not depend on it", (1, 64))
     saliency: SaliencyConfig = field(default_factory=SaliencyConfig)

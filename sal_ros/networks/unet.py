@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sal_ros.errors import InputError
+from sal_ros.errors import InputError, raise_if_out_of_memory
 from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.optical_flow import Flow
 from sal_ros.models.boosted_trees import MODELS, model_path, unusable_model
@@ -127,7 +127,8 @@ def load_network(folder: str, has_depth: bool) -> Network:
     path = network_path(folder, has_depth)
     try:
         return Network(path)
-    except (ImportError, MemoryError):
+    except ImportError:
         raise
     except Exception as error:  # The runtime's errors share no base class.
+        raise_if_out_of_memory(error)
         raise unusable_model(path, error) from error

@@ -98,6 +98,8 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         if self._run.archive and self._run.discovery.origin:
             self.worker.call(self._run.archive.note_change)
             self.worker.call(self._run.archive.checkpoint)  # This reserves the next ids on disk.
+        # This comes after the checks, so that a refused start still prints only its error.
+        self.get_logger().info(self._run.discovery.detector_summary)
         load_kernels(self.parameters.config)
 
     def resume(self) -> None:

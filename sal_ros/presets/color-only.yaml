@@ -1,4 +1,5 @@
 # The paper's colour baseline: blobs completed by colour segments. Depth is not used.
+learned: false
 use_depth: false
 proposals:
   network: false

@@ -1,4 +1,5 @@
 # The paper's depth baseline: blobs completed by surface clusters.
+learned: false
 proposals:
   network: false
   merge_tree: false

@@ -1,4 +1,5 @@
 # Horbert et al. 2015: colour-only proposals from each octave, with VOCUS2's kitchen settings.
+learned: false
 use_depth: false
 saliency:
   center_sigma: 1.0

@@ -1,4 +1,5 @@
 # Late fusion, ranked by 3D convexity.
+learned: false
 proposals:
   network: false
   merge_tree: false

@@ -1,4 +1,5 @@
 # Late fusion, ranked by mean saliency times the square root of the area.
+learned: false
 proposals:
   network: false
   merge_tree: false

@@ -1,4 +1,5 @@
 # Martín García et al. 2015: blobs completed by colour and by depth, ranked by a fitted model.
+learned: false
 proposals:
   network: false
   merge_tree: false

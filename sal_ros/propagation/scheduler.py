@@ -63,7 +63,7 @@ class FrameScheduler:
             period = max(period, SCHEDULE.still_period)
         is_due = not last or now.time + now.step > last.time + period
 
-        step, needs_fine_flow = None, config.learned or frame.depth is None
+        step, needs_fine_flow = None, config.learned is True or frame.depth is None
         if previous and (needs_fine_flow or not is_due):
             measure = Flow.still if is_still else Flow if needs_fine_flow else Flow.rough
             step = measure(previous, image)

@@ -5,6 +5,8 @@ process that imports only the ROS messages keeps its `sys.path`, as do all other
 """
 
 import functools
+import importlib.machinery
+import importlib.util
 import re
 import sys
 import sysconfig
@@ -52,6 +54,14 @@ def provide_private_packages() -> None:
 def provide_extra_packages() -> None:
     """Make the optional extras importable. They are installed with the command's packages."""
     _add_to_path(COMMAND)
+
+
+def has_extra_package(name: str) -> bool:
+    """Return whether an optional package is installed, without importing it or adding a path."""
+    return bool(
+        importlib.util.find_spec(name)
+        or importlib.machinery.PathFinder.find_spec(name, [str(COMMAND.folder)])
+    )
 
 
 class _ImportHook:

@@ -10,21 +10,19 @@ _PACKAGES = {
     "yaml": "pyyaml",
 }
 _NEED_NUMPY_2 = ("rerun",)  # the extras that do not work with NumPy 1
+_BUILT_BY_DEFAULT = ("learned",)  # the extras that requirements/robot.txt includes
+_REBUILD = "In your workspace, run: rosdep install --from-paths src -i -y && colcon build"
 
 
 def missing_package(error: ModuleNotFoundError) -> str:
     """Say what to install, in the way that sal_ros itself was installed."""
     module = (error.name or "").partition(".")[0]
     package = _PACKAGES.get(module, module)
-    remedy = (
-        "In your workspace, run: rosdep install --from-paths src -i -y && colcon build"
-        if is_colcon_install()
-        else f"Run: pip install {package}"
-    )
+    remedy = _REBUILD if is_colcon_install() else f"Run: pip install {package}"
     return f"sal_ros needs the Python package {package!r}. {remedy}"
 
 
-def how_to_add(extra: str, package: str) -> str:
+def how_to_add(extra: str, package: str = "") -> str:
     """Return the remedy where an optional package is missing."""
     if is_colcon_install() and extra in _NEED_NUMPY_2 and _has_numpy_1():
         return (
@@ -33,6 +31,8 @@ def how_to_add(extra: str, package: str) -> str:
             f"run: python3 -m venv ~/sal_ros_venv && ~/sal_ros_venv/bin/pip install '.[{extra}]' "
             "and then use ~/sal_ros_venv/bin/sal-ros"
         )
+    if is_colcon_install() and extra in _BUILT_BY_DEFAULT:
+        return _REBUILD
     if is_colcon_install():
         option = f"-DSAL_ROS_EXTRA_PACKAGES={package}"
         return (

@@ -80,5 +80,5 @@ def test_the_summary_comes_first_and_late_warnings_last(command, short_set, tmp_
     whole = FileSource.readings
     monkeypatch.setattr(FileSource, "readings", readings)
     done = in_process(command[0], short_set, *command[1:], tmp_path / "out", "--end", 0.05)
-    assert done.stdout.splitlines()[0] == open_source(short_set).summary
+    assert done.stdout.startswith(open_source(short_set).summary)
     assert done.stderr.splitlines()[-1] == "Known only at the end."

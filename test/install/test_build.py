@@ -19,7 +19,9 @@ from helpers import unavailable
 
 ROOT = Path(__file__).parents[2]
 SOURCES = "CMakeLists.txt package.xml cmake config launch msg requirements sal_ros scripts srv"
-ABSENT = re.compile(r"__editable__|\w*coverage|llvmlite|numba|pydantic|rosbags|sal_ros|typer")
+ABSENT = re.compile(
+    r"__editable__|\w*coverage|llvmlite|numba|onnxruntime|pydantic|rosbags|sal_ros|typer"
+)
 TOO_OLD = ["coverage==7.4.4", "typer==0.9.0"]
 WORKSPACE_VARIABLES = ["CMAKE_PREFIX_PATH", "COLCON_PREFIX_PATH", "PYTHONPATH", "VIRTUAL_ENV"]
 COLCON = "python3 -m colcon"
@@ -117,12 +119,18 @@ def test_the_robot_s_other_programs_keep_their_packages(robot, program):
 
 
 @pytest.mark.parametrize(
-    "program", ["from sal_ros import Discovery", "import coverage, sal_ros.discovery"]
+    "program", ["from sal_ros import Discovery; Discovery()", "import coverage, sal_ros.discovery"]
 )
 def test_a_user_s_node_gets_the_library_s_packages_and_no_others(robot, program):
     after = robot.versions(program)
     assert after.items() >= robot.before.items()
-    assert after.keys() - robot.before.keys() == {"llvmlite", "numba", "rosbags", "sal_ros"}
+    assert after.keys() - robot.before.keys() == {
+        "llvmlite",
+        "numba",
+        "onnxruntime",
+        "rosbags",
+        "sal_ros",
+    }
 
 
 def test_the_programs_need_no_particular_python_on_the_path(robot):

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,7 +51,7 @@ def test_without_a_network_or_a_copy_the_remedy_is_named(frame_set, tmp_path):
 
 
 def test_without_the_extra_one_line_says_what_to_install(frame_set, tmp_path):
-    with hidden_module("onnxruntime"):
+    with hidden_module("safetensors"):
         assert "pip install '.[learned]'" in refused(
             "run", frame_set, "--out", tmp_path / "out", "--learned"
         )
@@ -99,13 +98,10 @@ def test_siglip_that_another_program_cached_without_its_tokenizer_is_completed(t
     assert (partial / "tokenizer.json").read_bytes() == (whole / "tokenizer.json").read_bytes()
 
 
-def test_the_remedy_under_colcon_has_the_bounds_of_the_extra(monkeypatch):
+def test_the_remedy_under_colcon_is_a_plain_build(monkeypatch):
     monkeypatch.setattr("sal_ros.runtime.missing_packages.is_colcon_install", lambda: True)
-    with hidden_module("tokenizers"), pytest.raises(InputError) as raised:
+    with hidden_module("tokenizers"), pytest.raises(InputError, match=r"colcon build$"):
         Discovery(LEARNED)
-    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
-    extra = project.partition("\nlearned = [")[2].partition("]")[0].split('"')[1::2]
-    assert f"-DSAL_ROS_EXTRA_PACKAGES='{';'.join(extra)}'" in str(raised.value)
 
 
 def test_from_folders_it_gives_what_the_library_does_with_the_cache(

@@ -30,7 +30,7 @@ WHITE_BOWL, BLUE_BOWL = 5, 6  # as the simulator numbers them
 def asked(frame_set, shots, tmp_path_factory):
     """A result that has had its first question, and the ids of the true objects in it."""
     out = tmp_path_factory.mktemp("asked")
-    in_process("run", frame_set, "--out", out, "--end", 0.65)
+    in_process("run", frame_set, "--out", out, "--end", 0.65, "--no-learned")
     assert find(out, "giraffe") == []
     labels = cv2.imread(str(out / "labels/000005.png"), cv2.IMREAD_UNCHANGED)
     return out, {n: int(np.median(labels[shots[5].labels == n])) for n in range(1, 7)}
@@ -89,7 +89,7 @@ def test_names_are_ours_to_change_until_somebody_sets_one(asked, result, frame_s
     assert [each["id"] for each in find(result, "heirloom")][:1] == [blue]
     assert "was changed" in refused("run", frame_set, "--out", result, "--overwrite")
 
-    later = Discovery(map=load_map(result))
+    later = Discovery(Config(learned=False), map=load_map(result))
     assert later.suggest_label(white, "dish") and not later.suggest_label(blue, "dish")
     assert [later.candidate(id).label for id in (white, blue)] == ["dish", "Grandma's heirloom"]
 
@@ -109,7 +109,7 @@ def test_mistakes_are_named(result, tmp_path):
     assert "Say what to find" in refused("find", result, " ? ")
     assert "Cannot read" in refused("find", result, tmp_path / "absent.png")
     assert "no result folder" in refused("name", tmp_path / "absent")
-    with hidden_module("onnxruntime"):
+    with hidden_module("tokenizers"):
         assert "pip install '.[learned]'" in refused("find", result, "mug")
     (result / "candidates.json").write_text('{"format": 1, "candidates": [{"id": 1}]}')
     assert "is damaged" in refused("find", result, "mug")

@@ -37,7 +37,7 @@ def test_unusable_models_are_refused_before_any_frame(tmp_path, damage):
     for use in (Discovery, discovery.configure):
         with pytest.raises(InputError, match=r"proposals\.models"):
             use(config)
-    assert discovery.config == Config()
+    assert discovery.config == Config(learned=False)
 
 
 def test_a_copy_of_the_models_gives_the_same_result(tmp_path, shots, tracked):

@@ -172,7 +172,7 @@ class NetworksThatSeeThePaint:
 
 def test_a_person_stays_blanked_between_the_pretrained_networks_keyframes(shots, monkeypatch):
     networks = NetworksThatSeeThePaint()
-    monkeypatch.setattr("sal_ros.discovery.Networks", lambda *_: networks)
+    monkeypatch.setattr("sal_ros.networks.choice.Networks", lambda *_: networks)
     discovery, texture = Discovery(Config(learned=True, fps=30)), np.random.default_rng(0)
     shades = cv2.resize(texture.integers(150, 256, (20, 10), np.uint8), (100, 200))
     for number in range(14):

@@ -52,7 +52,8 @@ def values(kind="discovery", **given):
 def test_the_file_holds_unless_the_argument_is_given_even_at_its_default(config, kind, argument):
     parameter, text = ARGUMENTS[kind][argument], DEFAULTS[kind, argument]
     default = text if isinstance(NODE_DEFAULTS[parameter], str) else yaml.safe_load(text)
-    other = not default if isinstance(default, bool) else default + type(default)(2)
+    is_switch = isinstance(default, bool) or default == "auto"
+    other = not default if is_switch else default + type(default)(2)
 
     def effective(in_file, **given):
         plan = plan_of(f"{kind}.launch.xml", config=config({"input": "bag"} | in_file), **given)
@@ -65,6 +66,14 @@ def test_the_file_holds_unless_the_argument_is_given_even_at_its_default(config,
     else:
         assert effective({}) == default
         assert effective({parameter: other}, **{argument: text}) == default
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("true", True), ("1", True), ("FALSE", False), ("Auto", "auto")]
+)
+def test_learned_takes_three_values(text, value):
+    assert values(learned=text)["learned"] == value
+    assert values("replay", input="bag", learned=text)["learned"] == value
 
 
 def test_a_recogniser_gets_its_own_node_s_name_and_only_what_concerns_it(config):

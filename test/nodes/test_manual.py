@@ -16,6 +16,7 @@ from rclpy.serialization import serialize_message
 from helpers.launching import plan_of
 from helpers.manual import blocks, commands
 from sal_ros.io import node_parameters
+from sal_ros.networks.hub import cache_folder
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs/ros.md").read_text()
@@ -41,8 +42,10 @@ def section(title):
 
 
 @pytest.fixture(scope="module")
-def nodes(shared_graph, frame_set):
+def nodes(real_hub_cache, shared_graph, frame_set):
     def start(name, executable, **parameters):
+        shared_graph.environment["HF_HUB_CACHE"] = str(cache_folder())  # for the recogniser
+        parameters |= {"learned": False} if executable == "discovery_node" else {}
         process = shared_graph.start(executable, "-r", f"__node:={name}", **parameters)
         return Remote(shared_graph, f"/{name}", process)
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from nodes.rig import LATCHED, TRUE_CENTERS, Remote, RemoteDiscovery, Robot, xyz
 from sal_ros.msg import AnnotationArray
 from sal_ros.srv import FindObjects, GetCandidate, SetLabel
@@ -6,12 +7,13 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
+pytestmark = pytest.mark.usefixtures("real_hub_cache")
 WHITE_BOWL, BLUE_BOWL = TRUE_CENTERS[4:]
 
 
 def test_a_robot_asks_where_a_thing_is(graph, shots, tmp_path):
     config = tmp_path / "robot.yaml"
-    config.write_text("/**: {ros__parameters: {tracking.max_candidates: 1}}")
+    config.write_text("/**: {ros__parameters: {tracking.max_candidates: 1, learned: false}}")
     arguments = {"world_frame": "map", "optical_frame": "optical", "output_dir": tmp_path / "runs"}
     launch = graph.launch("discovery.launch.xml", recogniser="true", config=config, **arguments)
     node = RemoteDiscovery(graph, "/discovery", launch.node("discovery"))

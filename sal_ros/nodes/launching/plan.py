@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ament_index_python import PackageNotFoundError, get_package_share_directory
 
 from sal_ros.config import Config
+from sal_ros.config.base import AUTO
 from sal_ros.errors import InputError, unknown_name
 from sal_ros.io.node_parameters import (
     RECOGNISER_NAMES,
@@ -192,12 +193,16 @@ def _typed(argument: str, text: str, default: Any) -> Any:
     """
     if re.search("[\ud800-\udfff]", text):
         raise InputError(f"{argument} is not UTF-8, which ROS needs. Rename it, or link to it.")
-    if isinstance(default, str):
+    is_switch = default == AUTO
+    if is_switch and text.lower() == AUTO:
+        return AUTO
+    if isinstance(default, str) and not is_switch:
         return "" if text in ("''", '""') else text
-    value = parse_yaml(text, f"The argument {argument}")
-    if isinstance(default, bool):
+    value = parse_yaml(text.lower(), f"The argument {argument}")
+    if isinstance(default, bool) or is_switch:
         if value not in (True, False):  # 1 and 0 pass too, as in launch's own conditions.
-            raise InputError(f"{argument} must be true or false, not {text!r}.")
+            choices = "true, false or auto" if is_switch else "true or false"
+            raise InputError(f"{argument} must be {choices}, not {text!r}.")
         return bool(value)
     if not isinstance(value, int | float):
         raise InputError(f"{argument} must be a number, not {text!r}.")
