@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.geometry.box import Box
-from sal_ros.io.results.entries import box_of, read_own_file
+from sal_ros.io.results.entries import box_of
 from sal_ros.io.results.listing import Entry
+from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ply import decode_ply
 
 UNNAMED = "object"

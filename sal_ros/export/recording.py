@@ -23,7 +23,7 @@ from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.hidden_pixels import decode_hidden
 from sal_ros.io.results.listing import Entry
-from sal_ros.io.results.map_loading import refusing_damage
+from sal_ros.io.results.reading import refusing_damage
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import decode_image
-from sal_ros.io.results.entries import read_own_image
 from sal_ros.io.results.files import REPORT
 from sal_ros.io.results.image_fingerprint import LUMA, parse_fingerprint, project
 from sal_ros.io.results.listing import Entry
-from sal_ros.io.results.map_loading import refusing_damage
+from sal_ros.io.results.own_files import read_own_image
+from sal_ros.io.results.reading import refusing_damage
 from sal_ros.report.page import snapshots_in
 
 Line = dict[str, Any]  # A line of `frames.jsonl`, with its `number` in that file.

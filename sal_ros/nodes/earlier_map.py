@@ -6,7 +6,8 @@ from pathlib import Path
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import earlier_run
 from sal_ros.io.results.folder import RESERVED_IDS
-from sal_ros.io.results.map_loading import NoMapError, load_map
+from sal_ros.io.results.map_loading import load_map
+from sal_ros.io.results.reading import NoMapError
 from sal_ros.nodes.output.archive import runs_in
 from sal_ros.state.saved_map import SavedMap
 

@@ -15,9 +15,11 @@ import jinja2
 
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.change_list import by_change
-from sal_ros.io.results.entries import LATER_FIELDS, owners_of, read_own_image
+from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import INDEX, earlier_run, read_candidates
 from sal_ros.io.results.listing import Entry
+from sal_ros.io.results.own_files import read_own_image
+from sal_ros.io.results.reading import LATER_FIELDS
 from sal_ros.report import wording
 from sal_ros.report.history import History
 from sal_ros.report.overlay import color_of

@@ -7,7 +7,6 @@ So words count by how they compare with the best that the built-in vocabulary sa
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
 
 from sal_ros.mapping.labels import Label
 from sal_ros.semantics.vocabulary import Vocabulary
@@ -31,7 +30,7 @@ MATCHING = MatchRules()
 
 def odds_of_words(pictures: np.ndarray, words: np.ndarray, known: Vocabulary) -> np.ndarray:
     """Return log-odds as pictures x words, relative to the built-in vocabulary `known`."""
-    rivals = logsumexp(_logits(pictures, known.embeddings, known.scale), axis=1, keepdims=True)
+    rivals = _log_sum(_logits(pictures, known.embeddings, known.scale))
     return _logits(pictures, words, known.scale) - rivals + MATCHING.allowance
 
 
@@ -45,14 +44,15 @@ def odds_of_photo(pictures: np.ndarray, photo: np.ndarray, known: Vocabulary) ->
 def matches(odds: np.ndarray) -> dict[int, float]:
     """Turn the log-odds that are positive and near the best into scores, by their index."""
     least = max(odds.max(initial=0) - MATCHING.reach, 0)
-    return {int(index): float(expit(odds[index])) for index in np.flatnonzero(odds >= least)}
+    near = np.flatnonzero(odds >= least)
+    return {int(index): float(1 / (1 + np.exp(-odds[index]))) for index in near}
 
 
 def best_name(picture: np.ndarray, known: Vocabulary, wanted: Vocabulary | None) -> Label | None:
     """Name a picture, or return None if in doubt, however short the `wanted` list is."""
     if wanted:
         odds = odds_of_words(picture[None], wanted.embeddings, known)[0]
-        chances = softmax(np.append(odds, 0))[:-1]
+        chances = _softmax(np.append(odds, 0))[:-1]
     else:
         chances = _name_chances(picture[None], known)[0]
     name, score = (wanted or known).names[chances.argmax()], round(float(chances.max()), 4)
@@ -61,9 +61,18 @@ def best_name(picture: np.ndarray, known: Vocabulary, wanted: Vocabulary | None)
 
 def _name_chances(pictures: np.ndarray, known: Vocabulary) -> np.ndarray:
     """Return each name's chance for each picture. The background has what they lack of 1."""
-    return softmax(_logits(pictures, known.embeddings, known.scale), axis=1)[:, : len(known.names)]
+    return _softmax(_logits(pictures, known.embeddings, known.scale))[:, : len(known.names)]
 
 
 def _logits(pictures: np.ndarray, words: np.ndarray, scale: float) -> np.ndarray:
     """Return SigLIP's log-odds without its bias, which cancels in every comparison."""
     return scale * pictures @ words.T
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    return np.exp(logits - _log_sum(logits))
+
+
+def _log_sum(logits: np.ndarray) -> np.ndarray:
+    """Return the log-sum-exp along the last axis. Importing SciPy's would delay each `find`."""
+    return np.logaddexp.reduce(logits, axis=-1, keepdims=True)

@@ -11,8 +11,8 @@ import numpy as np
 
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.claim import EMBEDDINGS
-from sal_ros.io.results.entries import read_own_file, read_own_image
 from sal_ros.io.results.listing import Entry
+from sal_ros.io.results.own_files import read_own_file, read_own_image
 from sal_ros.io.results.ownership import replace_atomically
 from sal_ros.semantics.recogniser import VIEWS, Recogniser, Views
 

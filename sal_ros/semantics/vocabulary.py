@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros import models
 from sal_ros.io.text_files import read_yaml
-from sal_ros.models.boosted_trees import MODELS
 
 WORDS = Path(__file__).with_name("words.yaml")
-EMBEDDINGS = MODELS / "learned/vocabulary.npy"
+EMBEDDINGS = Path(models.__file__).parent / "learned/vocabulary.npy"
 _ASKING = re.compile(
     r"^(?:(?:where(?:['\u2019]s| is| are)|is there|find|show me) )?(?:(?:the|my|our|an?|any) )?"
 )

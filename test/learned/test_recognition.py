@@ -1,6 +1,8 @@
 """With the real SigLIP, on the demo's table: a red and a blue box, two cans and two bowls."""
 
 import json
+import os
+import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks import questions
-from helpers.cli import in_process, read_json, refused
+from helpers.cli import in_process, read_json, refused, sal_ros
 from sal_ros import Config, Discovery, load_map
 from sal_ros.libraries import hidden_module
 from sal_ros.networks.siglip import Siglip
@@ -56,6 +58,24 @@ def test_words_find_the_thing_and_a_second_question_looks_at_no_view(asked, resu
     row = in_process("find", result, "blue", "bowl").stdout.splitlines()[1]
     assert row.startswith(f"{asked[1][BLUE_BOWL]} ") and "visible" in row and "0.6 s into" in row
     assert "Nothing fits 'a hammer'" in in_process("find", result, "a hammer").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("find RESULT bowl", {"numba", "scipy", "huggingface_hub"}),
+        ("name RESULT", set()),
+        ("run FRAMES --out OUT --end 0.05 --learned", set()),
+    ],
+)
+def test_no_command_imports_pytorch_and_find_only_what_it_needs(
+    result, frame_set, command, unwanted
+):
+    paths = {"RESULT": result, "FRAMES": frame_set, "OUT": result.parent / "out"}
+    words = [paths.get(word, word) for word in command.split()]
+    listing = sal_ros(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imported = set(re.findall(r"\| +(\w+)", listing))
+    assert "onnxruntime" in imported and not imported & {"torch", "transformers", *unwanted}
 
 
 def test_a_photo_from_another_side_finds_it_and_one_of_the_wall_nothing(asked, result, shots):

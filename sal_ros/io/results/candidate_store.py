@@ -13,10 +13,12 @@ from sal_ros.data.candidate import Candidate, Change, State, View, revision_of
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import LATER_FIELDS, box_entry, read_own_file, view_entry
+from sal_ros.io.results.entries import box_entry, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
+from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import encode_ply
+from sal_ros.io.results.reading import LATER_FIELDS
 from sal_ros.state.saved_map import Origin
 
 MOST_COPIED = 500  # inherited candidates whose files are copied; the others get hard links

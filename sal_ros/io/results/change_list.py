@@ -8,7 +8,7 @@ from sal_ros.errors import InputError
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import fingerprint
 from sal_ros.io.results.files import CANDIDATES
-from sal_ros.io.results.map_loading import read_run, read_versioned, refusing_damage
+from sal_ros.io.results.reading import read_run, read_versioned, refusing_damage
 
 Entry = dict[str, Any]
 

@@ -1,8 +1,6 @@
-"""Converts the boxes, labels and views of a `candidates.json` entry to JSON and back."""
+"""Converts the boxes and views of a `candidates.json` entry to JSON and back."""
 
 import hashlib
-import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,25 +10,13 @@ import numpy as np
 
 from sal_ros.data.candidate import View
 from sal_ros.data.detection import Roi
-from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.io.geometry.poses import pose_matrix
-from sal_ros.io.images import decode_image
-from sal_ros.io.results.files import CANDIDATES
-from sal_ros.mapping.labels import Label, checked_label
-
-_OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)
-# These defaults fill in the fields that an earlier release's entry may lack.
-LATER_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(["rests_on", "label", "label_score", "suggested_label"]),
-    **dict.fromkeys(["held", "handled", "triangulated"], False),
-}
-
-
-class BadLabelError(InputError):
-    """Somebody has typed an unusable label into a result, which is otherwise whole."""
+from sal_ros.io.results.own_files import read_own_image
+from sal_ros.io.results.reading import box_fields
 
 
 def box_entry(box: Box | None) -> dict[str, Any] | None:
@@ -49,20 +35,9 @@ def box_of(entry: dict[str, Any] | None) -> Box | None:
     """Convert the JSON form of a box back to a `Box`. None stays None."""
     if entry is None:
         return None
-    pose = pose_matrix(entry["center"], entry["orientation"])
-    size = np.array(entry["size"], float).reshape(3)
-    return Box(str(entry["frame_id"]), pose[:3, 3], pose[:3, :3], size)
-
-
-def label_of(entry: dict[str, Any]) -> Label | None:
-    """Return an entry's label. A suggested one that somebody has edited since counts as given."""
-    text, score = entry.get("label") or "", entry.get("label_score")
-    try:
-        return checked_label(
-            text, 1 if score is None else score, text == entry.get("suggested_label")
-        )
-    except InputError as error:
-        raise BadLabelError(f"Correct candidate {entry['id']} in {CANDIDATES}. {error}") from error
+    frame_id, center, orientation, size = box_fields(entry)
+    pose = pose_matrix(center, orientation)
+    return Box(frame_id, pose[:3, 3], pose[:3, :3], np.array(size))
 
 
 def view_entry(view: View, stem: str) -> dict[str, Any]:
@@ -116,25 +91,6 @@ def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
         file_stem=Path(entry["image"]).stem,
         _saved_box=box_of(entry.get("box")),
     )
-
-
-def read_own_image(folder: Path, name: str, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
-    """Read a candidate's image from a result, as RGB or, if `flags` say so, as one channel."""
-    image = decode_image(read_own_file(folder, name), folder / name, flags)
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.ndim == 3 else image
-
-
-def read_own_file(folder: Path, name: str) -> bytes:
-    """Read a candidate's file from a result, refusing links and any other path.
-
-    Somebody else's result must not be able to make us read, and pass on, an unrelated file.
-    """
-    path = f"{folder}/{name}"
-    steps = path, os.path.dirname(path), f"{folder}/candidates"
-    if not _OWN_FILE.fullmatch(name) or any(map(os.path.islink, steps)) or not os.path.isfile(path):
-        raise DamagedFrameError(f"{path} is missing, or is no file of a candidate.")
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def fingerprint(entries: Iterable[dict[str, Any]]) -> str:

@@ -6,10 +6,16 @@ from typing import Any
 
 from sal_ros.errors import InputError
 from sal_ros.io.results.claim import files_of_result
-from sal_ros.io.results.entries import LATER_FIELDS, box_of, label_of
 from sal_ros.io.results.files import CANDIDATES, FORMAT, read_frame_lines
-from sal_ros.io.results.map_loading import read_run, read_versioned, refusing_damage
 from sal_ros.io.results.ownership import replace_atomically, writing_to
+from sal_ros.io.results.reading import (
+    LATER_FIELDS,
+    box_fields,
+    label_of,
+    read_run,
+    read_versioned,
+    refusing_damage,
+)
 from sal_ros.mapping.labels import Label
 
 Entry = dict[str, Any]
@@ -54,7 +60,8 @@ def _checked(entry: Entry) -> Entry:
     entry = LATER_FIELDS | entry
     if not all(isinstance(entry[name], int | float) for name in _NUMBERS):
         raise ValueError(f"{CANDIDATES} has something else in place of a number")
-    box_of(entry["box"])
+    if entry["box"] is not None:
+        box_fields(entry["box"])
     label = label_of(entry)
     return entry | {
         "merged": [*map(int, entry["merged"])],

@@ -15,12 +15,19 @@ from sal_ros.config import Workspace
 from sal_ros.data.frame import checked_pose
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH
 from sal_ros.data.privacy import Privacy
-from sal_ros.errors import DamagedFrameError, InputError
+from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.io.results.claim import reading_result
-from sal_ros.io.results.entries import BadLabelError, box_of, fingerprint, label_of, read_view
-from sal_ros.io.results.files import CANDIDATES, FORMAT, GENERATOR, MAP, MAP_FOLDER, RUN
+from sal_ros.io.results.entries import box_of, fingerprint, read_view
+from sal_ros.io.results.files import CANDIDATES, MAP, MAP_FOLDER
 from sal_ros.io.results.map_parts import clouds_of, has_part, image_of, read_part
+from sal_ros.io.results.reading import (
+    NoMapError,
+    label_of,
+    read_run,
+    read_versioned,
+    refusing_damage,
+)
 from sal_ros.io.results.rebuilding import rebuild_map
 from sal_ros.localization.keyframe import Keyframe
 from sal_ros.mapping.gallery import Gallery, GalleryEntry
@@ -32,14 +39,6 @@ from sal_ros.mapping.shape.triangulation import Bearings
 from sal_ros.state.saved_map import Origin, SavedMap
 
 logger = logging.getLogger(__name__)
-
-
-class NoMapError(InputError):
-    """The folder has no result, or its run stopped before saving a map. Nothing is damaged."""
-
-
-class _NewerFormatError(InputError):
-    pass
 
 
 def load_map(folder: str | os.PathLike[str]) -> SavedMap:
@@ -60,46 +59,6 @@ def load_map(folder: str | os.PathLike[str]) -> SavedMap:
         id for id in objects.candidate_ids if objects.details[id].gallery.views
     )
     return saved
-
-
-@contextlib.contextmanager
-def refusing_damage(folder: Path) -> Iterator[None]:
-    """Turn any error from reading a result into an `InputError` that says what is wrong with it."""
-    try:
-        yield
-    except (NoMapError, _NewerFormatError, BadLabelError):
-        raise
-    except PermissionError as error:
-        raise InputError(f"Cannot read {error.filename}. Check its permissions.") from error
-    except Exception as error:  # JSON, zip and NumPy raise many kinds.
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(
-            f"The result in {folder} is damaged: {cause}. Restore it, or give another."
-        ) from error
-
-
-def read_run(folder: Path) -> dict[str, Any]:
-    """Return the content of a result's `run.json`, and refuse one that sal_ros did not write."""
-    if not (folder / RUN).exists():
-        raise NoMapError(f"{folder} holds no result. Give the --out folder of 'sal-ros run'.")
-    run = read_versioned(folder, RUN)
-    if run.get("generator") != GENERATOR:
-        raise ValueError(f"{RUN} was not written by sal_ros")
-    return run
-
-
-def read_versioned(folder: Path, name: str) -> dict[str, Any]:
-    """Read one of a result's JSON files, and refuse a format from a newer release."""
-    try:
-        content = json.loads((folder / name).read_bytes())
-    except (FileNotFoundError, ValueError) as error:
-        raise ValueError(f"{name} is missing or is no JSON") from error
-    if content["format"] > FORMAT:
-        raise _NewerFormatError(
-            f"{folder} is from a newer release: {name} has format {content['format']}, "
-            f"and this one reads up to {FORMAT}. Upgrade sal_ros."
-        )
-    return content
 
 
 def _read_map(origin: Origin, run: dict[str, Any], listed: list[dict[str, Any]]) -> SavedMap:

@@ -9,8 +9,9 @@ from sal_ros.config import TrackingConfig
 from sal_ros.data.candidate import State
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.poses import CoordinateFrame
-from sal_ros.io.results.entries import box_of, owners_of, read_own_file, read_view
+from sal_ros.io.results.entries import box_of, owners_of, read_view
 from sal_ros.io.results.files import read_frame_lines
+from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ply import decode_ply
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reconstruction import ListedCandidate, reconstruct
