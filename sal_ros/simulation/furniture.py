@@ -87,7 +87,7 @@ def seat(rng: Generator, assets: Assets, chair: Body, yaw: float, place: ArrayLi
     return [body.rotated("z", yaw).moved(place) for body in bodies]
 
 
-def _table(rng: Generator, width: float, depth: float, height: float) -> list[Body]:
+def table(rng: Generator, width: float, depth: float, height: float) -> list[Body]:
     """Return the top and the legs of a table that is centred on the origin."""
     thickness, leg, inset = rng.uniform((0.02, 0.03, 0.02), (0.08, 0.11, 0.12))
     x, y, top = width / 2 - leg / 2 - inset, depth / 2 - leg / 2 - inset, furniture_material(rng)
@@ -101,7 +101,7 @@ def _table(rng: Generator, width: float, depth: float, height: float) -> list[Bo
 def dining_table(rng: Generator, assets: Assets, width: float, depth: float) -> list[Body]:
     """Return a table centred on the origin, with things on it and chairs around it."""
     height, x, y = rng.uniform(0.7, 0.78), width / 2, depth / 2
-    bodies = _table(rng, width, depth, height)
+    bodies = table(rng, width, depth, height)
     if rng.random() < 0.15:
         radius = np.hypot(x, y) * 0.85
         top = cylinder(radius, 0.03).moved((0, 0, height - 0.03)) + cylinder(0.05, height - 0.03)
@@ -122,7 +122,7 @@ def dining_table(rng: Generator, assets: Assets, width: float, depth: float) -> 
 def desk(rng: Generator, assets: Assets, width: float) -> list[Body]:
     """Return a desk with a computer, a chair, and things on it and under it."""
     depth, height, x = rng.uniform(0.6, 0.85), rng.uniform(0.7, 0.76), width / 2
-    bodies = [body.moved((0, -depth / 2, 0)) for body in _table(rng, width, depth, height)]
+    bodies = [body.moved((0, -depth / 2, 0)) for body in table(rng, width, depth, height)]
     middle = rng.uniform(-0.3, 0.3) * x
     places = [(things.monitor, middle, -0.18), (things.keyboard, middle, 0.13 - depth)]
     if rng.random() < 0.35:

@@ -1,5 +1,6 @@
 """A model of a real RGB-D camera, which adds noise and artefacts to a perfect rendering."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,11 +12,12 @@ from sal_ros.simulation.materials import smooth_noise
 from sal_ros.simulation.render import Rendering
 
 MID_GREY = 125
+DEPTH_STEP = 0.025  # the relative change of depth between two pixels that counts as a step
 
 
 @dataclass(frozen=True)
 class Sensor:
-    """A structured-light camera; the defaults are close to a first-generation Kinect."""
+    """A structured-light or stereo camera. The defaults are close to a first-generation Kinect."""
 
     gain: tuple[float, ...] = (1.0, 1.0, 1.0)  # exposure and white balance, per channel
     vignetting: float = 0.2  # the loss of light in the corners
@@ -35,6 +37,10 @@ class Sensor:
     exposure: float = 1.0  # times what the automatic exposure chooses; above 1, whites blow out
     contrast: float = 1.0  # the exponent of the tone curve
     grain: float = 1.0  # a factor on the size of the noise's speckles
+    min_range: float = 0.0  # metres
+    edge_gap: float = 0.0  # pixels without depth on either side of a depth step
+    mismatch: float = 0.0  # roughly the share of the image that a stereo matcher rejects
+    blotches: float = 0.0  # grey levels of the coarse colour noise that denoising leaves
 
     @classmethod
     def random(cls, rng: Generator) -> "Sensor":
@@ -68,6 +74,35 @@ class Sensor:
             contrast=rng.uniform(0.65, 1.25),
         )
 
+    @classmethod
+    def random_stereo(cls, rng: Generator) -> "Sensor":
+        """Return a camera like a RealSense D400: wavy depth, fattened edges and many holes."""
+        return replace(
+            cls.random_imperfect(rng),
+            baseline=-rng.uniform(0.04, 0.095),
+            depth_noise=rng.uniform(0.0012, 0.005),
+            depth_quantum=0.001,
+            edge_wobble=rng.uniform(1, 3),
+            grazing=rng.uniform(0.1, 0.45),
+            bleed=rng.uniform(1, 5),
+            sparseness=1,
+            min_range=rng.uniform(0.15, 0.45),
+            edge_gap=rng.choice([0, rng.uniform(2, 9)], p=[0.3, 0.7]),
+            mismatch=rng.uniform(0, 0.55),
+        )
+
+    def dimmed(self, rng: Generator) -> "Sensor":
+        """Return this camera in poor light, which makes its colour dark, tinted and noisy."""
+        tint = np.exp(rng.normal(0.08, 0.14) * np.array([1, 0.3, -1.5]))
+        return replace(
+            self,
+            gain=tuple(self.gain * tint),
+            exposure=rng.uniform(0.35, 0.9),
+            contrast=rng.uniform(1, 1.6),
+            color_noise=rng.uniform(2, 6),
+            blotches=rng.uniform(0.5, 3),
+        )
+
     def zoomed(self, zoom: float) -> "Sensor":
         """Return a camera with the same artefacts in an image of `zoom` times the size."""
         return replace(
@@ -78,6 +113,7 @@ class Sensor:
             offset=tuple(zoom * offset for offset in self.offset),
             bleed=zoom * self.bleed,
             blind_margin=round(zoom * self.blind_margin),
+            edge_gap=zoom * self.edge_gap,
             grain=zoom * self.grain,
         )
 
@@ -91,6 +127,8 @@ class Sensor:
         color = self.exposure * MID_GREY * cv2.pow(color / MID_GREY, self.contrast)
         color = cv2.GaussianBlur(color, (0, 0), sigmaX=self.blur[0], sigmaY=self.blur[1])
         color += self.color_noise * cv2.merge([self._speckle(rng, shape, 2) for _ in range(3)])
+        if self.blotches:
+            color += self.blotches * cv2.merge([self._speckle(rng, shape, 7) for _ in range(3)])
         return np.clip(color, 0, 255).astype(np.uint8)
 
     def depth(self, rendering: Rendering, rng: Generator) -> np.ndarray:
@@ -103,6 +141,8 @@ class Sensor:
             fattened = cv2.dilate(inverse, np.ones((round(self.bleed) + 1,) * 2, np.uint8))
             inverse = cv2.GaussianBlur(fattened, (0, 0), self.bleed)
             holes = cv2.blur(holes.astype(np.float32), (5, 5)) > 0.7
+        if self.mismatch or self.edge_gap:
+            holes |= self._unmatched(rendering, rng)
         inverse = cv2.bilateralFilter(inverse, 0, 0.03, self.depth_softness)
         inverse += self.depth_noise * (
             self._speckle(rng, shape, 18 if self.bleed else 5) + 0.7 * self._speckle(rng, shape, 40)
@@ -133,8 +173,24 @@ class Sensor:
         patchy = (
             ndtr(0.9 * self._speckle(rng, shape, 24) + 0.6 * self._speckle(rng, shape, 7)) < failing
         )
-        return shadow | grazing | patchy | (depth > self.max_range)
+        return shadow | grazing | patchy | (depth > self.max_range) | (depth < self.min_range)
+
+    def _unmatched(self, rendering: Rendering, rng: Generator) -> np.ndarray:
+        """Return where stereo matching fails: along depth steps, and in blobs on poor surfaces."""
+        shape = rendering.depth.shape
+        is_step = np.abs(cv2.Laplacian(np.log(rendering.depth), cv2.CV_32F)) > DEPTH_STEP
+        to_step = cv2.distanceTransform((~is_step).view(np.uint8), cv2.DIST_L2, 3)
+        beside_step = to_step < self.edge_gap * (1 + 0.45 * self._speckle(rng, shape, 30))
+        # Black surfaces swallow the projected pattern, and screens outshine it.
+        light = cv2.blur(rendering.color.mean(axis=2), (5, 5))
+        poorness = np.interp(light, (25, 70, 200, 260), (0.9, 0, 0, 0.7)) + 0.6 - rendering.facing
+        poorness += 0.7 * np.sin(rendering.labels * 1e4 * self.mismatch)  # fixed for each body
+        poorness += 0.6 * self._speckle(rng, shape, 110) + 0.45 * self._speckle(rng, shape, 14)
+        return beside_step | (ndtr(poorness) > 1 - self.mismatch)
 
     def _speckle(self, rng: Generator, shape: tuple[int, ...], pixels: int) -> np.ndarray:
         size = self.grain * pixels
         return smooth_noise(rng, shape, (int(shape[0] / size), int(shape[1] / size)))
+
+
+SensorMaker = Callable[[Generator], Sensor]  # makes a random camera, such as `Sensor.random`

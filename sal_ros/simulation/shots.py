@@ -13,10 +13,11 @@ from sal_ros.simulation.clutter import clutter
 from sal_ros.simulation.distractions import distractions
 from sal_ros.simulation.interiors import random_interior
 from sal_ros.simulation.materials import Material
+from sal_ros.simulation.offices import random_office
 from sal_ros.simulation.piles import piles
 from sal_ros.simulation.render import Renderer
 from sal_ros.simulation.scene import NO_ASSETS, Assets, Body, Scene, look_at
-from sal_ros.simulation.sensor import Sensor
+from sal_ros.simulation.sensor import Sensor, SensorMaker
 
 HEIGHT, WIDTH = 480, 640
 FOCAL = 540.0  # pixels
@@ -64,19 +65,19 @@ def shoot(
 
 
 def room_stills(
-    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
+    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, sensors: SensorMaker = Sensor.random_imperfect
 ) -> Iterator[Shot]:
     """Yield shots of one random room from random places, each through another camera."""
     rng = np.random.default_rng(seed)
     interior = random_interior(rng, assets)
     renderer = Renderer(interior.scene)
     for _ in range(count):
-        sensor, focal = Sensor.random_imperfect(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+        sensor, focal = sensors(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
         yield shoot(renderer, interior.viewpoint(rng), sensor, focal, zoom, rng)
 
 
 def room_walk(
-    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0
+    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, sensors: SensorMaker = Sensor.random_imperfect
 ) -> Iterator[Shot]:
     """Return up to `count` shots, five a second, of a walk through a random room.
 
@@ -88,8 +89,22 @@ def room_walk(
     poses = [pose for pose in poses if interior.is_free(pose[:3, 3])]  # Somebody may be in the way.
     if rng.random() < STILL_SHARE or not poses:
         poses = [interior.viewpoint(rng)] * count
-    sensor, focal = Sensor.random_imperfect(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+    sensor, focal = sensors(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
     return film(interior.scene, poses, sensor, focal, seed, zoom)
+
+
+def desk_shots(
+    seed: int, count: int, assets: Assets, zoom: float, sensors: SensorMaker, is_walk: bool = False
+) -> Iterator[Shot]:
+    """Yield close shots of one random desk: a walk through one camera, or stills through many."""
+    rng = np.random.default_rng(seed)
+    office = random_office(rng, assets)
+    renderer = Renderer(office.scene)
+    poses = office.walk(rng, count) if is_walk else [office.viewpoint(rng) for _ in range(count)]
+    for number, pose in enumerate(poses):
+        if not (number and is_walk):
+            sensor, focal = sensors(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+        yield shoot(renderer, pose, sensor, focal, zoom, rng)
 
 
 def random_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Shot:
@@ -103,7 +118,7 @@ def piled_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Sho
 
 
 def close_walk(
-    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, is_piled: bool = False
+    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, is_piled: bool = False, sensors: SensorMaker = Sensor.random
 ) -> list[Shot]:
     """Return `count` shots of a camera that swings about random clutter, or about piles.
 
@@ -128,7 +143,7 @@ def close_walk(
     light = 2 * direction(rng.uniform(-1.2, 0.3), rng.uniform(0.5, 1.4))
     scene = Scene(room.bodies + objects, tuple(light), ambient=rng.uniform(0.35, 0.85))
     roll = rng.normal(0, rng.choice([0.08, 0.08, 0.4]))
-    sensor, focal = Sensor.random(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
+    sensor, focal = sensors(rng).zoomed(zoom), rng.triangular(*FOCAL_RANGE)
     if is_piled and rng.random() < SHORT_RANGE_SHARE:
         sensor = replace(sensor, max_range=distance * rng.uniform(1.2, 2))
     poses = []
@@ -140,7 +155,7 @@ def close_walk(
     try:
         return list(film(scene, poses, sensor, focal, seed, zoom))
     except InputError:  # The camera has ended up inside the furniture.
-        return close_walk(int(rng.integers(2**32, 2**62)), count, assets, zoom, is_piled)
+        return close_walk(int(rng.integers(2**32, 2**62)), count, assets, zoom, is_piled, sensors)
 
 
 def _polished(body: Body) -> Body:
