@@ -42,7 +42,9 @@ def garment(rng: Generator, assets: Assets) -> Body:
     heap = cushion((0, 0, 0), size, 1.0)
     folds = np.sin(heap.corners @ rng.normal(0, 7 / size[0], (3, 3)))
     cloth = materials.patterned(rng) if rng.random() < 0.5 else materials.plastic(rng)
-    return Body(Mesh(heap.corners + 0.06 * size[0] * folds, heap.normals + folds / 2, heap.uv), cloth)
+    return Body(
+        Mesh(heap.corners + 0.06 * size[0] * folds, heap.normals + folds / 2, heap.uv), cloth
+    )
 
 
 ON_DESKS: dict[Maker, float] = ON_TABLES | {
@@ -110,7 +112,7 @@ def random_office(rng: Generator, assets: Assets) -> Office:
     for _ in range(rng.integers(0, 7)):
         drift = (0, 0, -0.08) if rng.random() < 0.5 else (rng.normal(0, 0.06), -0.03, 0)
         steps = rng.normal(drift, (0.03, 0.03, 0.001), (9, 3))
-        cable = tube((rng.uniform(-x, x), y, 0.008) + steps.cumsum(axis=0), 0.003, sides=4)
+        cable = tube(steps.cumsum(axis=0), 0.003, sides=4).moved((rng.uniform(-x, x), y, 0.008))
         bodies.append(furniture.fitted(cable, materials.plastic(rng, 0)))
     light = (rng.uniform(-1, 1), rng.uniform(-1.5, 0), 2.0)
     return Office(Scene(bodies, light, rng.uniform(0.35, 0.85), beam=2.0), np.array([x, y]))

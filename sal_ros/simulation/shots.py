@@ -65,7 +65,11 @@ def shoot(
 
 
 def room_stills(
-    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, sensors: SensorMaker = Sensor.random_imperfect
+    seed: int,
+    count: int,
+    assets: Assets = NO_ASSETS,
+    zoom: float = 1.0,
+    sensors: SensorMaker = Sensor.random_imperfect,
 ) -> Iterator[Shot]:
     """Yield shots of one random room from random places, each through another camera."""
     rng = np.random.default_rng(seed)
@@ -77,7 +81,11 @@ def room_stills(
 
 
 def room_walk(
-    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, sensors: SensorMaker = Sensor.random_imperfect
+    seed: int,
+    count: int,
+    assets: Assets = NO_ASSETS,
+    zoom: float = 1.0,
+    sensors: SensorMaker = Sensor.random_imperfect,
 ) -> Iterator[Shot]:
     """Return up to `count` shots, five a second, of a walk through a random room.
 
@@ -118,7 +126,12 @@ def piled_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Sho
 
 
 def close_walk(
-    seed: int, count: int, assets: Assets = NO_ASSETS, zoom: float = 1.0, is_piled: bool = False, sensors: SensorMaker = Sensor.random
+    seed: int,
+    count: int,
+    assets: Assets = NO_ASSETS,
+    zoom: float = 1.0,
+    is_piled: bool = False,
+    sensors: SensorMaker = Sensor.random,
 ) -> list[Shot]:
     """Return `count` shots of a camera that swings about random clutter, or about piles.
 
