@@ -18,6 +18,8 @@ from training.workers import for_each
 
 TREES = 200
 RIGHT_SHARE = 0.4  # of a right track's sightings, which must fit one true object
+# Each track weighs the same. This share goes to its last state, which is the one that is listed.
+LAST_STATE_SHARE = 0.9
 # The score may only rise or only fall with these features, whatever the examples suggest.
 RISING = (
     *("time_seen", "quality", "peak_quality", "found", "side_quality", "best_side_quality"),
@@ -74,9 +76,8 @@ def _track_samples(walk: list[Labelled], config: Config) -> list[Samples]:
     right, samples = _right_tracks(fits), []
     for id, history in histories.items():
         if history and fits[id][UNKNOWN] < fits[id].total() / 2:
-            # Each track counts once. Half of that goes to its last state, which gets listed.
-            weights = np.full(len(history), 0.5 / len(history))
-            weights[-1] += 0.5
+            weights = np.full(len(history), (1 - LAST_STATE_SHARE) / len(history))
+            weights[-1] += LAST_STATE_SHARE
             targets = np.full(len(history), float(id in right))
             samples.append(Samples(np.array(history, TRACK_FEATURES), targets, weights))
     return samples

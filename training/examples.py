@@ -23,7 +23,8 @@ from training.sources import Sources
 PLAIN_VARIANTS = [(zoom, mirror) for zoom in (1.0, 0.8, 1.25) for mirror in (False, True)]
 ROOM_VIEWS, CLOSE_SCENES = 7, 6  # for each seed
 PHOTO_VIEWS = 5  # stills of each real photograph
-OSD_WEIGHT = 1.5  # the weight of one of OSD's stills, relative to any other example
+# Weights, relative to a simulated example. The photographs' masks and depth are coarse.
+OSD_WEIGHT, PHOTO_WEIGHT = 1.5, 0.4
 ROOM_EVERY = 3  # Without depth, one seed in so many gives rooms; the others a first-person clip.
 STILL_EVERY = 4  # Without depth, one picture in so many is used without its optical flow.
 
@@ -71,7 +72,7 @@ def photo_examples(sources: Sources, has_depth: bool, name: str) -> list[Example
     rng, photo = np.random.default_rng(list(name.encode())), read_photo(sources, name)
     stills = [film_photo(photo, rng, 1, ZOOM)[0] for _ in range(PHOTO_VIEWS)]
     examples = (_example(Labelled(f, without_people(labels)), has_depth) for f, labels in stills)
-    return [each._replace(has_room_parts=False) for each in examples]
+    return [each._replace(weight=PHOTO_WEIGHT, has_room_parts=False) for each in examples]
 
 
 def without_people(labels: np.ndarray) -> np.ndarray:

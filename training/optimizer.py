@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+from sal_ros.libraries import usable_cores
+
 MUON_RATE, ADAM_RATE = 0.012, 0.004
 CONTINUED_RATE_SHARE = 0.4  # for a network that is fitted already, so that it keeps what it knows
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.02
@@ -18,6 +20,7 @@ class Optimizer:
     """
 
     def __init__(self, net: nn.Module, steps: int, is_continued: bool) -> None:
+        torch.set_num_threads(usable_cores())  # The limit that the workers need has reached it too.
         rate_share = CONTINUED_RATE_SHARE if is_continued else 1
         self._net, self._steps, self._rate_share = net, steps, rate_share
         self._done, self._loss_sum = 0, 0.0

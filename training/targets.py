@@ -14,6 +14,8 @@ from training.boosting import Samples
 from training.examples import Example
 
 MIN_LABELLED = 0.5  # the share of a region that must have a label
+# A proposal needs more, or an object with unlabelled clutter beside it would count as perfect.
+MIN_LABELLED_PROPOSAL = 0.9
 # A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
 IOU_RAMP = (0.4, 0.95)
 POOR_SHARE = 0.3  # the share kept of proposals with a very low IoU, which are most of the data
@@ -83,12 +85,12 @@ def proposals_with_ious(
 def best_ious(
     members: np.ndarray, areas: np.ndarray, overlaps: np.ndarray, is_object: np.ndarray
 ) -> np.ndarray:
-    """Return each proposal's best IoU with a true object, or NaN if it is mostly unlabelled."""
+    """Return each proposal's best IoU with a true object, or NaN if too much is unlabelled."""
     shared = members @ overlaps
     labelled = shared.sum(axis=1)
     ious = shared / np.maximum(labelled[:, None] + overlaps.sum(axis=0) - shared, 1)
     best = ious[:, is_object].max(axis=1, initial=0)
-    return np.where(labelled > MIN_LABELLED * areas, best, np.nan)
+    return np.where(labelled > MIN_LABELLED_PROPOSAL * areas, best, np.nan)
 
 
 def _owners(example: Example, tree: MergeTree) -> tuple[np.ndarray, np.ndarray]:

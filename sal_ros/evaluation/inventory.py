@@ -41,8 +41,8 @@ class InventoryTally:
             for kind, count in zip(kinds, pixels, strict=True):
                 self._pixels_by_kind[id][kind] += count
 
-    def scores(self) -> dict[str, float]:
-        """Return recall, precision and F in per cent, and the counts of objects and faults."""
+    def right_ids(self) -> set[int]:
+        """Return the candidates that each stand for a true object of their own."""
         ids, names = [id for id in self._ranked_ids if id in self._covered], list(self._objects)
         covers = np.array([[name in self._covered[id] for name in names] for id in ids], bool)
         covers = covers.reshape(len(ids), len(names))
@@ -50,7 +50,11 @@ class InventoryTally:
         # matched objects stays maximal.
         weights = np.arange(len(ids), 0, -1)[:, None]
         rows, columns = linear_sum_assignment(covers * weights, maximize=True)
-        right = {ids[row] for row in rows[covers[rows, columns]]}
+        return {ids[row] for row in rows[covers[rows, columns]]}
+
+    def scores(self) -> dict[str, float]:
+        """Return recall, precision and F in per cent, and the counts of objects and faults."""
+        right, names = self.right_ids(), self._objects
         faults = Counter(
             "duplicates" if id in self._covered else max(FAULTS[1:], key=by_kind.__getitem__)
             for id, by_kind in self._pixels_by_kind.items()

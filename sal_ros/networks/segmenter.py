@@ -18,9 +18,9 @@ PATCHES = 590  # into which a keyframe is cut, whatever its size
 class BoxRules(NamedTuple):
     """Thresholds for boxes. A cell's score is its chance to be on an object, times its fit."""
 
-    least_score: float = 0.25
-    same_iou: float = 0.5  # of two cells' boxes, which then vote for one
-    least_votes: float = 1.5  # the sum of their scores
+    least_score: float = 0.15
+    same_iou: float = 0.45  # of two cells' boxes, which then vote for one
+    least_votes: float = 0.8  # the sum of their scores
     most: int = 32  # Each box costs SAM time.
 
 
