@@ -9,95 +9,82 @@ from sal_ros import Config, Discovery
 from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION, CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.models.boosted_trees import MODELS, model_path
+from training import walks
 from training.boosting import Samples, calibrate, fit
-from training.collages import Labelled
-from training.pictures import FIRST_PERSON, UNKNOWN
-from training.sources import HELD_OUT_WALK_SEEDS, WALK_SEEDS, Sources
-from training.walks import labelled_walk
+from training.sources import (
+    COLOR_WALK_SEEDS,
+    HELD_OUT_COLOR_WALK_SEEDS,
+    HELD_OUT_WALK_SEEDS,
+    WALK_SEEDS,
+    Sources,
+)
 from training.workers import for_each
 
 TREES = 200
-RIGHT_SHARE = 0.4  # of a right track's sightings, which must fit one true object
-# Each track weighs the same. This share goes to its last state, which is the one that is listed.
-LAST_STATE_SHARE = 0.9
-# The score may only rise or only fall with these features, whatever the examples suggest.
-RISING = (
-    *("time_seen", "quality", "peak_quality", "found", "side_quality", "best_side_quality"),
-    *("sides", "affinity", "network_score"),
-)
-FALLING = ("covered", "split", "person", "embedding_change", "size_spread", "wander")
+# The seeds for fitting and for calibrating, by whether the frames have depth.
+SEEDS = {
+    True: (WALK_SEEDS, HELD_OUT_WALK_SEEDS),
+    False: (COLOR_WALK_SEEDS, HELD_OUT_COLOR_WALK_SEEDS),
+}
+RIGHT_SHARE = 0.5  # A track is right if this share of its sightings fits one true object.
+# The score may only rise or only fall with these features, whatever the simulator suggests.
+RISING = ("time_seen", "quality", "peak_quality", "found", "side_quality", "best_side_quality")
+FALLING = ("covered", "split")
 
 
-def refit_confirmation(sources: Sources, has_depth: bool) -> None:
-    """Fit, calibrate and write the model for objects with or without a place.
+def write_provisional_confirmation(has_depth: bool) -> None:
+    """Write a provisional confirmation model that scores by mean quality and share found.
 
-    Confirmation steers tracking, so the walks run with the model that is being replaced.
+    Confirmation steers tracking, so the walks need some model before the real one is fitted.
     """
+    features = np.zeros(20_000, TRACK_FEATURES)
+    features["quality"], features["found"] = np.random.default_rng(0).random((2, len(features)))
+    guess = features["quality"] * np.sqrt(features["found"])
+    path = model_path(MODELS, CONFIRMATION_MODEL, has_depth)
+    fit(path, [Samples(features, guess, np.ones(len(guess)))], 30)
 
-    def tracks(seeds: range, held_out: bool) -> list[Samples]:
-        # Without depth SAM runs too, and a walk takes twice as long.
-        job = partial(_walk_samples, sources, has_depth, held_out)
-        return [each for walk in for_each(job, seeds[:: 2 - has_depth]) for each in walk]
 
-    fitted = tracks(sources.seeds(WALK_SEEDS), False)
-    held_out = tracks(sources.seeds(HELD_OUT_WALK_SEEDS), True)
+def fit_confirmation(sources: Sources, has_depth: bool) -> None:
+    """Run discovery on the simulated walks, and fit the confirmation model on their tracks."""
+    fitted, held_out = (
+        for_each(partial(track_samples, sources, has_depth), seeds) for seeds in SEEDS[has_depth]
+    )
+    fit_tracks(fitted, held_out, has_depth)
+
+
+def fit_tracks(fitted: list[Samples], held_out: list[Samples], has_depth: bool) -> None:
+    """Fit and write the confirmation model on `fitted`, and calibrate it on `held_out`."""
     path = model_path(MODELS, CONFIRMATION_MODEL, has_depth)
     slopes = dict.fromkeys(RISING, 1) | dict.fromkeys(FALLING, -1)
-    model = fit(path, fitted, TREES, slopes=slopes, rate=0.04)
+    model = fit(path, fitted, TREES, slopes=slopes, rate=0.05)
     features, is_right, weights = (np.concatenate(each) for each in zip(*held_out, strict=True))
     calibrate(path, model.predict(features), is_right, weights)
 
 
-def _walk_samples(sources: Sources, has_depth: bool, held_out: bool, seed: int) -> list[Samples]:
-    """Return the samples of one walk's tracks, without the pretrained networks and with them."""
-    walk = labelled_walk(sources, has_depth, held_out, seed)
-    configs = [Config(learned=learned, threads=1) for learned in (False, True)]
-    return [samples for config in configs for samples in _track_samples(walk, config)]
-
-
-def _track_samples(walk: list[Labelled], config: Config) -> list[Samples]:
-    """Return each track's features over time, and whether the track belongs in the inventory."""
-    discovery = Discovery(config)
-    histories: dict[int, list[np.void]] = defaultdict(list)
+def track_samples(sources: Sources, has_depth: bool, seed: int) -> Samples:
+    """Return each track's features after each sighting in one walk, and whether it was right."""
+    discovery = Discovery(Config(use_depth=has_depth, threads=1))
+    evidence: dict[int, list[np.void]] = defaultdict(list)
     fits: dict[int, Counter[int]] = defaultdict(Counter)  # sightings, by the true object
-    for frame, truth in walk:
-        result = discovery.process(frame)
-        for found in result.objects:
-            fits[found.id][_true_object(result.labels == found.id, truth)] += 1
-        for id, features in discovery.evidence().items():
-            is_new = not histories[id] or histories[id][-1] != features
-            if is_new and fits[id].total() >= CONFIRMATION.fewest_sightings:
-                histories[id].append(features)
-    for candidate in discovery.candidates():
-        for id in candidate.merged:
-            fits[candidate.id] += fits.pop(id, Counter())
-            histories.pop(id, None)
-
-    right, samples = _right_tracks(fits), []
-    for id, history in histories.items():
-        if history and fits[id][UNKNOWN] < fits[id].total() / 2:
-            weights = np.full(len(history), (1 - LAST_STATE_SHARE) / len(history))
-            weights[-1] += LAST_STATE_SHARE
-            targets = np.full(len(history), float(id in right))
-            samples.append(Samples(np.array(history, TRACK_FEATURES), targets, weights))
-    return samples
-
-
-def _right_tracks(fits: dict[int, Counter[int]]) -> set[int]:
-    """Return the track that fits each true object most often. Any other would list it twice."""
-    best: dict[int, tuple[int, int]] = {}
-    for id, counts in fits.items():
-        for label, count in counts.items():
-            if label not in (0, UNKNOWN) and count >= RIGHT_SHARE * counts.total():
-                best[label] = max(best.get(label, (0, 0)), (count, id))
-    return {id for _, id in best.values()}
+    for shot in (walks.simulated_walk if has_depth else walks.color_walk)(sources, seed):
+        result = discovery.process(shot.frame)
+        ids = [found.id for found in result.objects]
+        for id, features in zip(ids, discovery.evidence(ids), strict=True):
+            evidence[id].append(features)
+            fits[id][_true_object(result.labels == id, shot.labels)] += 1
+    rows, targets, weights = [], [], []
+    for id, history in evidence.items():
+        best = max((count for label, count in fits[id].items() if label), default=0)
+        usable = history[CONFIRMATION.fewest_sightings - 2 :]
+        rows += usable
+        targets += [best >= RIGHT_SHARE * len(history)] * len(usable)
+        weights += [len(usable) ** -0.5 for _ in usable]  # so that long tracks do not dominate
+    return Samples(np.array(rows, TRACK_FEATURES), np.array(targets, float), np.array(weights))
 
 
 def _true_object(mask: np.ndarray, truth: np.ndarray) -> int:
-    """Return the true object that the mask fits, `UNKNOWN` if it is unlabelled, or else 0."""
-    counts = np.bincount(truth[mask], minlength=UNKNOWN + 1)
-    if counts[UNKNOWN] > counts.sum() / 2:
-        return UNKNOWN
-    label = int(counts[1:FIRST_PERSON].argmax()) + 1
-    union = counts[:UNKNOWN].sum() + np.count_nonzero(truth == label) - counts[label]
+    """Return the label of the true object that the mask fits, or 0 if there is none."""
+    counts = np.bincount(truth[mask].clip(0), minlength=2)
+    label = int(counts[1:].argmax()) + 1
+    union = counts.sum() + np.count_nonzero(truth == label) - counts[label]
     return label if union and counts[label] >= RIGHT_IOU * union else 0

@@ -68,7 +68,7 @@ class Detection:
     contact: float = 0.0  # the share of the outline that lies beside a person
     # cells moved since the last detected frame, relative to the surroundings
     own_motion: float = 0.0
-    # From 0 to 1: how well it fits a good mask of the pretrained networks, if they have seen it.
+    # The probability that it is one whole object, according to the pretrained networks.
     network_score: float | None = None
     embedding: np.ndarray | None = None  # unit vector from the pretrained networks
 

@@ -37,7 +37,6 @@ EVIDENCE = (
     "person_sum",  # the share of its mask that seemed to be on a person
     "network_score_sum",
     "time_scored",  # how long the pretrained networks gave it a score
-    "embedding_change_sum",  # one minus the cosine between an embedding and the earlier ones
     "time_handled",  # how long it moved while a person touched it
 )
 

@@ -22,10 +22,6 @@ TRACK_FEATURES = record(
     "affinity clarity truncated area size_spread",
     "radius distance wander",  # `wander` is how far the centre strays, in radii.
     "sides side_quality best_side_quality",
-    "person",  # the share of its mask that seemed to be on a person
-    # The share of its time in which the pretrained networks gave it a score, that score's mean, and
-    # how far its embeddings lay from their mean.
-    "scored network_score embedding_change",
     kind=np.float32,
 )
 
@@ -43,7 +39,22 @@ class ConfirmationRules(NamedTuple):
     side_time: float = 0.2  # seconds from which a side counts in full
 
 
-CONFIRMATION = ConfirmationRules()
+class NetworkScoreRules(NamedTuple):
+    """Weights for blending the pretrained networks' score into the confirmation model's.
+
+    `gain`, `loss` and `power` each hold a value without depth and a value with it.
+    """
+
+    gain: tuple[float, float] = (0.8, 1.0)  # weight of the networks' score where it is the higher
+    loss: tuple[float, float] = (0.95, 0.0)  # weight of the networks' score where it is the lower
+    power: tuple[float, float] = (1.2, 1.0)  # on their mean score, as middling ones are too hopeful
+    full_time: float = 0.2  # seconds with a score, from which that score counts in full
+    sure: float = 0.55  # mean score from which the object is no part, whatever else was found there
+    # The score falls to zero between these shares on a person: a held thing's, and a body part's.
+    person: tuple[float, float] = (0.25, 0.55)
+
+
+CONFIRMATION, NETWORK_SCORES = ConfirmationRules(), NetworkScoreRules()
 
 
 def track_features(table: ObjectTable, rows: np.ndarray) -> np.ndarray:
@@ -62,6 +73,17 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
             table.records["score"][some] = model.calibrated(
                 model.predict(track_features(table, some))
             )
+            table.records["score"][some] = _with_network_scores(table.records[some], has_depth)
+
+
+def _with_network_scores(records: np.ndarray, has_depth: bool) -> np.ndarray:
+    """Return the scores blended with the networks' scores, and lowered for parts of people."""
+    rules, time_scored, ours = NETWORK_SCORES, records["time_scored"], records["score"]
+    theirs = records["network_score_sum"] / np.maximum(time_scored, ROUNDING)
+    theirs **= rules.power[has_depth]
+    weights = np.where(theirs > ours, rules.gain[has_depth], rules.loss[has_depth])
+    scores = ours + weights * np.minimum(time_scored / rules.full_time, 1) * (theirs - ours)
+    return scores * np.interp(records["person_sum"] / records["time_seen"], rules.person, (1, 0))
 
 
 def confirm(
@@ -76,6 +98,7 @@ def confirm(
     is_established = was & (records["time_seen"] >= CONFIRMATION.established - ROUNDING)
     needed = config.min_score * np.where(is_established, CONFIRMATION.withdrawal, 1)
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
+    is_outvoted &= records["network_score_sum"] <= NETWORK_SCORES.sure * records["time_scored"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
     now = ((was | is_seen_enough) & (records["score"] >= needed)) | records["is_pinned"]
     table.records["is_confirmed"][rows] = now
@@ -97,9 +120,6 @@ def _fill(features: np.ndarray, records: np.ndarray, rows: np.ndarray, sides: np
         out.truncated, out.area = sums.time_truncated / time, sums.log_area_sum / time
         out.size_spread, out.wander = sums.resizing_sum / time, sums.wander_sum / time
         out.radius, out.distance = sums.mean_radius, sums.distance_sum / time
-        out.person, out.scored = sums.person_sum / time, sums.time_scored / time
-        out.network_score = sums.network_score_sum / max(sums.time_scored, ROUNDING)
-        out.embedding_change = sums.embedding_change_sum / max(sums.time_scored, ROUNDING)
         for seen, missed, quality_sum in sides[row]:
             if seen > 0:
                 weight = min(seen / CONFIRMATION.side_time, 1)
