@@ -78,7 +78,7 @@ class Networks:
         except Exception as error:  # The runtime raises many kinds.
             self._failed_at = time.monotonic()
             self._failure = f"The networks have failed: {cause_of(error)}."
-            remedy = "Check the free memory and the models under networks.*, or leave out learned."
+            remedy = "Check the free memory and networks.*, or set learned to false."
             raise InputError(f"{self._failure} {remedy}") from error
         self._failure = ""
         return prediction
