@@ -56,7 +56,7 @@ def test_convert(odd, storage, short_result, tmp_path):
 def test_a_batch(odd):
     out = odd.parent / "out"
     done = sal_ros("run", odd, odd.parent / f"no {NAME}", "--out", out, "--end", 0.05, status=1)
-    assert printed(done).startswith(f"{SHOWN}: {open_source(odd).summary}\n")
+    assert printed(done).startswith(f"{SHOWN}: {open_source(odd).summary} Detector: ")
     assert 'href="./caf%E9%20%1B%5B31m%07%0D%0A%C2%9B/report' in (out / "index.html").read_text()
 
 
