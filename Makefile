@@ -11,6 +11,7 @@ BIN := $(abspath $(VENV))/bin
 YCB ?= $(SAL_ROS_DATA)/ycb
 COCO ?= $(SAL_ROS_DATA)/coco
 HOLOLENS ?= $(SAL_ROS_DATA)/hololens
+NYU ?= $(SAL_ROS_DATA)/nyu
 STREAM ?= $(SAL_ROS_DATA)/redkitchen-30hz
 # A requirement that chooses the build of PyTorch, such as a CPU one.
 TORCH ?=
@@ -70,7 +71,7 @@ benchmark: $(VENV)/.dev build/contrib
 
 models: $(VENV)/.product
 	$(PIP) -e '.[training]' $(HELD)
-	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn $(YCB) $(COCO) $(HOLOLENS)
+	$(BIN)/python -m training.fit $(SAL_ROS_DATA)/osd-learn $(YCB) $(COCO) $(HOLOLENS) $(NYU) build/models $(ARGS)
 	$(BIN)/python -m training.vocabulary
 
 # The nodes import the colcon install, not the checkout, so this runs before every test.

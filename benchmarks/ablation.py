@@ -18,11 +18,12 @@ from benchmarks.tables import print_rows, print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
 from sal_ros.models.boosted_trees import MODELS
-from training.proposals import NETWORK_FEATURES, Examples, Recipe, fit_proposals, gather_with_depth
+from training.proposals import NETWORK_FEATURES, Examples, Recipe, fit_proposals, gather
+from training.room_photos import outline_boxes
 from training.sources import Sources
 
 FITS = 3  # each on its own third of the examples
-SEED_STEP = 5  # every fifth room
+EFFORT = 0.3  # the share of the examples that `make models` uses
 TREE_SHARE = 0.3
 KITCHEN_STEP = 3  # every third frame
 NO_NETWORK = {f"proposals.{name}": False for name in ("network", "merge_tree", "suggested")}
@@ -99,9 +100,11 @@ def print_presets(data: Datasets) -> None:
 def main(folder: Path) -> None:
     """Print the table of presets, and that of cues if `folder` holds the data for fitting."""
     print_presets(data := Datasets(folder))
-    sources = Sources(*(folder / name for name in ("osd-learn", "ycb", "coco", "hololens")))
-    if all(map(Path.exists, sources)):
-        print_cues(data, gather_with_depth(sources.checked(), SEED_STEP))
+    folders = [folder / name for name in ("osd-learn", "ycb", "coco", "hololens", "nyu")]
+    if all(map(Path.exists, folders)):
+        sources = Sources._make([*folders, Path("build/models"), EFFORT]).checked()
+        outline_boxes(sources)
+        print_cues(data, gather(sources, has_depth=True))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 /**:
   ros__parameters:
     # The lowest score that makes a proposal an object (0 to 1)
-    min_score: 0.35
+    min_score: 0.25
     # Proposals nearer than this are left out (m, 0 to 100)
     min_depth: 0.0
     # Proposals farther than this are left out (m, 0 to 100)
@@ -87,7 +87,7 @@
     # A folder of refitted models; empty for the packaged ones
     proposals.models: ""
     # The score that makes a track a candidate; lower finds more, higher is more precise (0 to 1)
-    tracking.min_score: 0.55
+    tracking.min_score: 0.35
     # How long a track must be in sight to become a candidate (s, 0 to 60)
     tracking.confirm_time: 0.5
     # How long an unconfirmed track is kept after it was last seen (s, 0 to 60)
@@ -106,7 +106,7 @@
     networks.masks: "facebook/sam2.1-hiera-tiny"
     # The SigLIP that names and finds things: a name on the hub, or a folder
     networks.language: "google/siglip-base-patch16-224"
-    # The highest mean rate of the frames that DINOv2 and SAM 2 see (Hz, 0.01 to 1000)
+    # The highest mean rate of the frames that the pretrained networks see (Hz, 0.01 to 1000)
     networks.rate: 1.0
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)
     output.labels_every: 1

@@ -335,12 +335,12 @@ class Discovery:
         keyframes = self._guard.storable_keyframes() if has_keyframes else ()
         return SavedMap(self._map.snapshot(), keyframes, *numbers, self.origin, self._guard.widest)
 
-    def evidence(self, ids: list[int]) -> np.ndarray:
-        """Return the confirmation model's features for some of the latest frame's objects.
+    def evidence(self) -> dict[int, np.void]:
+        """Return a `TRACK_FEATURES` record by id for each object, whether confirmed or not.
 
-        The array has one `TRACK_FEATURES` record per id, and serves to fit that model.
+        These records serve to fit the confirmation model.
         """
-        return self._map.evidence(ids)
+        return self._map.evidence()
 
     def configure(self, config: Config) -> None:
         """Use other settings from the next frame on, and keep the tracks and the map."""

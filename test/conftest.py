@@ -32,6 +32,13 @@ def real_hub_cache():
         yield
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """The readers look for depth beside their input, where they must not find another test's."""
+    (folder := tmp_path / "own").mkdir()
+    return folder
+
+
 @pytest.fixture(scope="session")
 def shots():
     """The camera walks part way around the demo's table."""

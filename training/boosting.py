@@ -33,12 +33,13 @@ def fit(
     seed: int = SEED,
     slopes: dict[str, int] | None = None,
     rate: float | None = None,
+    depth: int = DEPTH,
 ) -> Trees:
     """Fit boosted trees, write them to `path` and return them.
 
     Features whose names match the regular expression `without` are not used. The prediction never
     falls with a feature that has 1 in `slopes`, and never rises with one that has -1. `rate` is the
-    learning rate.
+    learning rate, and `depth` the number of features that one tree can combine.
     """
     features, targets, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
     booster = CatBoostClassifier(
@@ -47,7 +48,7 @@ def fit(
         learning_rate=rate or min(45 / tree_count, 0.3),
         monotone_constraints=slopes
         and [slopes.get(name, 0) for name in features.dtype.names or ()],
-        depth=DEPTH,
+        depth=depth,
         border_count=63,
         l2_leaf_reg=20,
         leaf_estimation_iterations=1,

@@ -1,4 +1,4 @@
-"""Fits the head of `--learned`. DINOv2 stays as it is, so its features are computed once."""
+"""Fits our head on DINOv2. DINOv2 stays as it is, so its features are computed once."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from scipy.ndimage import find_objects
 from torch.nn import functional
 
@@ -19,7 +19,7 @@ from training.optimizer import Optimizer
 from training.pictures import FIRST_PERSON, NO_PERSON, UNKNOWN, Picture
 
 PATCHES = 23 * 17  # about a picture's own size
-STEPS, BATCH = 1750, 12
+BATCH = 12
 TYPICAL_AREA = 25  # cells; those of smaller objects weigh more, so that each object counts
 DOUBTFUL_WEIGHT = 0.1  # of what is no person and may or may not be an object
 
@@ -50,11 +50,13 @@ def lessons_of(pictures: list[Picture], backbone: Dinov2) -> Lessons:
     return Lessons(_as_batch(features), pixels, *map(torch.from_numpy, (np.array(labels), boxes)))
 
 
-def fit_head(lessons: Lessons, path: Path, steps: int = STEPS) -> None:
-    """Fit a new head, and write its weights to `path`."""
+def fit_head(lessons: Lessons, start: Path | None, path: Path, steps: int) -> None:
+    """Fit the head, from the weights at `start` or else from random ones, and write `path`."""
     torch.manual_seed(SEED)
     head = Head().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = Optimizer(head, steps)
+    if start:
+        head.load_state_dict(load_file(start))
+    optimizer = Optimizer(head, steps, is_continued=bool(start))
     images = lessons.features.permute(0, 2, 3, 1).numpy()
     plain, mirrored = (
         _as_batch([neighbour_similarity(each[:, ::step].astype(np.float32)) for each in images])

@@ -9,44 +9,29 @@ from torch.nn import functional
 from sal_ros.networks.unet import INPUTS, LEVELS, OUTPUTS, SIZE_STEP, VECTOR
 from sal_ros.simulation.materials import smooth_noise
 from training.boosting import SEED
-from training.network_data import Inputs, pixel_targets
+from training.network_data import Inputs
 from training.optimizer import Optimizer
-from training.unet import UNet, color_net_from
+from training.pixel_targets import pixel_targets
+from training.unet import UNet, load_weights
 
-STEPS, COLOR_STEPS, BATCH = 15_000, 7000, 12
-COLOR_RATE_SHARE = 0.7  # the colour network's learning rate, relative to the depth network's
+BATCH = 12
 STILL_SHARE = 0.25  # the share of colour pictures whose optical flow is erased
-COLOR_ONLY_SHARE = 0.1  # the share of RGB-D pictures whose depth is erased
-HOLED_SHARE = 0.14  # the share of RGB-D pictures that lose a part of their depth
+COLOR_ONLY_SHARE = 0.06  # the share of RGB-D pictures whose depth is erased
+HOLED_SHARE = 0.1  # the share of RGB-D pictures that lose a part of their depth
 TYPICAL_AREA = 150  # pixels; smaller objects weigh more per pixel, so that each object counts
 
 
-def fit_network(inputs: Inputs, path: Path, steps: int = STEPS) -> None:
-    """Fit the U-Net for frames with depth from scratch, and write it to `path`."""
+def fit_network(inputs: Inputs, start: Path | None, path: Path, steps: int) -> None:
+    """Fit a U-Net, from the weights at `start` or else from random ones, and write it to `path`."""
     torch.manual_seed(SEED)
-    _fit(UNet(len(INPUTS)), inputs, path, steps, 1.0)
-
-
-def fit_color_network(inputs: Inputs, start: Path, path: Path, steps: int = COLOR_STEPS) -> None:
-    """Fit the colour U-Net and write it to `path`.
-
-    Its weights start from those of the depth network at `start`, which has learned from colours
-    too.
-    """
-    torch.manual_seed(SEED)
-    sample, _ = _batch(inputs, np.random.default_rng(SEED), 8 * BATCH)
-    _fit(color_net_from(start, sample), inputs, path, steps, COLOR_RATE_SHARE)
-
-
-def _fit(net: UNet, inputs: Inputs, path: Path, steps: int, rate_share: float) -> None:
-    rng, net = np.random.default_rng(SEED), net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = Optimizer(net, steps, rate_share)
-    has_bfloat16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    rng, net = np.random.default_rng(SEED), UNet(inputs.planes.shape[1])
+    if start:
+        load_weights(net, start, sample=_batch(inputs, rng, 8 * BATCH)[0])
+    net = net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = Optimizer(net, steps, is_continued=bool(start))
     for _ in range(steps):
         planes, targets = _batch(inputs, rng, BATCH)
-        with torch.autocast("cpu", enabled=has_bfloat16):
-            outputs = net(planes)
-        optimizer.step(_loss(outputs.contiguous().float().view(BATCH, len(OUTPUTS), -1), targets))
+        optimizer.step(_loss(net(planes).contiguous().view(BATCH, len(OUTPUTS), -1), targets))
     _export(net, path)
 
 
@@ -96,7 +81,7 @@ def _recolored(colors: torch.Tensor) -> torch.Tensor:
     light = torch.lerp(grey, colors, uniform(0.35, 1.15)) + 2
     uneven = torch.randn(len(colors), 1, 5, 6).mul(uniform(0, 0.25)).exp()
     light *= functional.interpolate(uneven, colors.shape[2:], mode="bilinear")
-    gain = uniform(0.7, 1.25) * uniform(0.92, 1.08, 3)
+    gain = uniform(0.75, 1.25) * uniform(0.92, 1.08, 3)
     return (light * gain + uniform(-2.1, -1.6)).clamp_(-2, 2)
 
 

@@ -3,7 +3,10 @@
 import torch
 from torch import nn
 
+from sal_ros.libraries import usable_cores
+
 MUON_RATE, ADAM_RATE = 0.012, 0.004
+CONTINUED_RATE_SHARE = 0.4  # for a network that is fitted already, so that it keeps what it knows
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.02
 WARM_UP_STEPS = 50
 DECAY_SHARE = 0.6  # the last share of the steps, over which the learning rates fall to zero
@@ -16,7 +19,9 @@ class Optimizer:
     PyTorch's own Muon works in bfloat16, which on many processors takes longer than the rest.
     """
 
-    def __init__(self, net: nn.Module, steps: int, rate_share: float = 1.0) -> None:
+    def __init__(self, net: nn.Module, steps: int, is_continued: bool) -> None:
+        torch.set_num_threads(usable_cores())  # The limit that the workers need has reached it too.
+        rate_share = CONTINUED_RATE_SHARE if is_continued else 1
         self._net, self._steps, self._rate_share = net, steps, rate_share
         self._done, self._loss_sum = 0, 0.0
         *kernels, _ = [each for each in net.parameters() if each.ndim == 4]

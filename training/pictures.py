@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from sal_ros.geometry.optical_flow import Flow, FlowImage
-from sal_ros.simulation.shots import Shot, close_walk, room_stills, room_walk
+from sal_ros.simulation.shots import Shot
 from sal_ros.simulation.wearer import first_person_clips
 from training.sources import Sources
 
 ZOOM, SIZE = 0.5, (320, 240)
-CLIPS, ROOM_VIEWS = 3, 8  # clips and stills per seed
+CLIPS = 3  # for each seed
 # A picture's labels are 0 for the room, from 1 for objects, and from FIRST_PERSON for people.
 # NO_PERSON is either the room or an object, and UNKNOWN may be anything.
 FIRST_PERSON, NO_PERSON, UNKNOWN = 240, 254, 255
@@ -56,16 +56,6 @@ def first_person_pictures(sources: Sources, seed: int) -> list[Picture]:
     return [picture for clip in clips for picture in _with_neighbours(clip)]
 
 
-def room_pictures(sources: Sources, seed: int) -> list[Picture]:
-    """Return one seed's pictures of a room and of clutter. Odd seeds add a short walk."""
-    assets = sources.assets
-    stills = list(room_stills(seed, ROOM_VIEWS, assets, ZOOM))
-    for number in range(4):
-        stills += close_walk(4 * seed + number, 1, assets, ZOOM, is_piled=number == 0)
-    pictures = [Picture(shot.frame.color, picture_labels(shot)) for shot in stills]
-    return pictures + (_with_neighbours(list(room_walk(seed, 4, assets, ZOOM))) if seed % 2 else [])
-
-
 def random_crop(picture: Picture, rng: np.random.Generator, least_share: float = 0.6) -> Picture:
     """Return a random part of a picture of any size, at `SIZE` and mirrored half the time."""
     height, width = picture.labels.shape
@@ -80,8 +70,3 @@ def random_crop(picture: Picture, rng: np.random.Generator, least_share: float =
 
     neighbour = None if picture.neighbour is None else cut(picture.neighbour)
     return Picture(cut(picture.color), cut(picture.labels, cv2.INTER_NEAREST_EXACT), neighbour)
-
-
-def split(pictures: list[Picture], every: int) -> tuple[list[Picture], list[Picture]]:
-    """Split the pictures into the majority and a held-out part of one in `every`."""
-    return [each for n, each in enumerate(pictures) if n % every], pictures[::every]

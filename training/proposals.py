@@ -17,27 +17,31 @@ from sal_ros.detection.proposals.merge_tree import (
 from sal_ros.detection.ranking.scoring import ranking_model
 from sal_ros.models.boosted_trees import MODELS, Trees, model_path
 from training.boosting import Samples, calibrate, fit
-from training.examples import (
-    Example,
-    color_example,
-    color_examples,
-    real_example,
-    simulated_examples,
-)
-from training.pictures import Picture, random_crop, split
+from training.examples import Example, osd_example, photo_examples, simulated_examples
+from training.room_photos import photo_names
 from training.sources import (
     COLOR_SEEDS,
     HELD_OUT_COLOR_SEEDS,
-    HELD_OUT_EVERY,
     HELD_OUT_STILL_SEEDS,
     STILL_SEEDS,
     Sources,
 )
-from training.targets import border_samples, bridge_samples, ranking_samples, reported_proposals
+from training.targets import (
+    border_samples,
+    bridge_samples,
+    proposals_with_ious,
+    ranking_samples,
+    reported_proposals,
+)
 from training.workers import for_each
 
-REAL_STILLS, HELD_OUT_REAL_STILLS = 800, 80
-REAL_CROPS = 8  # crops of each real picture, for the models without depth
+# The seeds and the number of OSD's stills, by whether the frames have depth and are held out.
+DATA = {
+    (True, False): (STILL_SEEDS, 800),
+    (True, True): (HELD_OUT_STILL_SEEDS, 80),
+    (False, False): (COLOR_SEEDS, 100),
+    (False, True): (HELD_OUT_COLOR_SEEDS, 10),
+}
 BORDER_TREES = (150, 300, 300, 300, 300)  # The first round scores by far the most borders.
 BRIDGE_TREES = 250
 RANKING_TREES = 700
@@ -78,35 +82,30 @@ class Recipe:
         return replace(self, proposals=proposals, without=NETWORK_FEATURES, tree_share=0.5)
 
 
-def gather_with_depth(sources: Sources, every: int = 1) -> Examples:
-    """Return simulated and real RGB-D examples, from one seed in `every`."""
-
-    def examples(seeds: range, real_count: int, held_out: bool) -> list[Example]:
-        rooms = for_each(partial(simulated_examples, sources), seeds[::every])
-        real = for_each(partial(real_example, sources, held_out), range(0, real_count, every))
-        return [each for room in rooms for each in room] + real
-
-    return Examples(
-        examples(STILL_SEEDS, REAL_STILLS, False),
-        examples(HELD_OUT_STILL_SEEDS, HELD_OUT_REAL_STILLS, True),
-    )
+def refit_proposals(sources: Sources, has_depth: bool) -> None:
+    """Fit and write the merging and ranking trees for frames with or without depth."""
+    examples, recipe = gather(sources, has_depth), Recipe(has_depth)
+    fit_proposals(examples, recipe)
+    fit_proposals(Examples(examples.fitted[1::4], examples.held_out[::2]), recipe.without_tree())
 
 
-def gather_color_only(sources: Sources, real: list[Picture], every: int = 1) -> Examples:
-    """Return examples without depth, from one seed and one real picture in `every`.
+def gather(sources: Sources, has_depth: bool) -> Examples:
+    """Return simulated and real examples that the networks have not been fitted on."""
 
-    `real` must be pictures that the network was not fitted on.
-    """
+    def examples(held_out: bool) -> list[Example]:
+        seeds, osd_count = DATA[has_depth, held_out]
+        groups = for_each(partial(simulated_examples, sources, has_depth), sources.seeds(seeds))
+        if not has_depth:  # The photographs' depth is so coarse that it hides small things.
+            names = photo_names("calibration" if held_out else "trees")
+            groups += for_each(
+                partial(photo_examples, sources), names[: sources.scaled(len(names))]
+            )
+        osd = for_each(
+            partial(osd_example, sources, has_depth, held_out), range(sources.scaled(osd_count))
+        )
+        return [each for group in groups for each in group] + osd
 
-    def examples(seeds: range, pictures: list[Picture]) -> list[Example]:
-        rng = np.random.default_rng(seeds.start)
-        crops = [random_crop(each, rng) for each in pictures[::every] * REAL_CROPS]
-        scenes = for_each(partial(color_examples, sources), seeds[::every])
-        real = [color_example(each, is_real=True) for each in crops]
-        return [each for scene in scenes for each in scene] + real
-
-    fitted, held_out = split(real, HELD_OUT_EVERY)
-    return Examples(examples(COLOR_SEEDS, fitted), examples(HELD_OUT_COLOR_SEEDS, held_out))
+    return Examples(examples(False), examples(True))
 
 
 def fit_proposals(examples: Examples, recipe: Recipe) -> None:
@@ -125,7 +124,14 @@ def fit_proposals(examples: Examples, recipe: Recipe) -> None:
         model = recipe.fit(name, samples, BORDER_TREES[number])
         grown = [(e, tree.grown(e.segmentation.graph, model, number)) for e, tree in grown]
 
-    samples = [ranking_samples(*pair, config, rng) for pair in grown[:count]]
-    model = recipe.fit(ranking_model(config), samples, RANKING_TREES)
-    held_out = [reported_proposals(*pair, config, model) for pair in grown[count:]]
-    calibrate(recipe.path(ranking_model(config)), *np.vstack(held_out).T)
+    samples = [
+        ranking_samples(*proposals_with_ious(example, tree, config)[1:], example.weight, rng)
+        for example, tree in grown[:count]
+    ]
+    model, reported = recipe.fit(ranking_model(config), samples, RANKING_TREES), []
+    for example, tree in grown[count:]:
+        members, measures, ious = proposals_with_ious(example, tree, config)
+        areas = example.segmentation.graph.regions["area"].astype(np.int32)
+        qualities = model.predict(measures) * tree.bridges.wholeness(members, areas)
+        reported.append(reported_proposals(members, qualities, areas, ious))
+    calibrate(recipe.path(ranking_model(config)), *np.vstack(reported).T)

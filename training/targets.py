@@ -9,13 +9,13 @@ from sal_ros.detection.proposals.pool import pool_proposals
 from sal_ros.detection.ranking.measures import describe_pool, measure
 from sal_ros.detection.selection import choose_objects, choose_proposals
 from sal_ros.evaluation.recall import RIGHT_IOU
-from sal_ros.models.boosted_trees import Trees
 from sal_ros.runtime.group_sums import add_up
 from training.boosting import Samples
 from training.examples import Example
 
-REAL_WEIGHT = 1.5  # the weight of a real example, relative to a simulated one
 MIN_LABELLED = 0.5  # the share of a region that must have a label
+# A proposal needs more, or an object with unlabelled clutter beside it would count as perfect.
+MIN_LABELLED_PROPOSAL = 0.9
 # A proposal's target rises from 0 to 1 between these IoUs, so that tighter masks rank higher.
 IOU_RAMP = (0.4, 0.95)
 POOR_SHARE = 0.3  # the share kept of proposals with a very low IoU, which are most of the data
@@ -29,13 +29,13 @@ def border_samples(example: Example, tree: MergeTree, rng: np.random.Generator) 
     same = owners[first] == owners[second]
     in_room = ~example.is_object[owners[first]] & ~example.is_object[owners[second]]
     # Whether a wall joins the floor is of no consequence, and would only blur the model.
-    usable = labelled[first] & labelled[second] & (same | ~in_room)
+    usable = labelled[first] & labelled[second] & ((same & example.has_room_parts) | ~in_room)
     # The inside of walls and tables is most of the data and teaches little, so thin it.
     share = np.where(in_room, 0.06, 0.3) if not tree.nodes else np.ones(len(same))
     kept = usable & (rng.random(len(same)) < share)
     smaller_area = np.minimum(regions["area"][first], regions["area"][second])
     weights = (
-        np.minimum(smaller_area, 1500) ** 0.5 / share * np.where(in_room, 0.4, 1) * _weight(example)
+        np.minimum(smaller_area, 1500) ** 0.5 / share * np.where(in_room, 0.4, 1) * example.weight
     )
     features = tree.features(example.segmentation.graph)
     return Samples(features[kept], same[kept].astype(float), weights[kept])
@@ -48,50 +48,49 @@ def bridge_samples(example: Example, tree: MergeTree) -> Samples:
     first, second = owners[ends].T
     kept = labelled[ends].all(axis=1)
     same_object = (first == second) & example.is_object[first]
-    weights = np.minimum(features["small_area"], 1500) ** 0.5 * _weight(example)
+    weights = np.minimum(features["small_area"], 1500) ** 0.5 * example.weight
     return Samples(features[kept], same_object[kept].astype(float), weights[kept])
 
 
 def ranking_samples(
-    example: Example, tree: MergeTree, config: ProposalsConfig, rng: np.random.Generator
+    features: np.ndarray, ious: np.ndarray, weight: float, rng: np.random.Generator
 ) -> Samples:
-    """Return samples of the example's proposals, whose target rises with their best IoU."""
-    _, measures, ious = _proposals_with_ious(example, tree, config)
+    """Return samples of a frame's proposals, whose target rises with their best IoU."""
     share = np.where(ious < IOU_RAMP[0] / 2, POOR_SHARE, 1)
     kept = ~np.isnan(ious) & (rng.random(len(ious)) < share)
-    targets = np.interp(ious[kept], IOU_RAMP, (0, 1))
-    return Samples(measures[kept], targets, _weight(example) / share[kept])
+    return Samples(features[kept], np.interp(ious[kept], IOU_RAMP, (0, 1)), weight / share[kept])
 
 
 def reported_proposals(
-    example: Example, tree: MergeTree, config: ProposalsConfig, model: Trees
+    members: np.ndarray, qualities: np.ndarray, areas: np.ndarray, ious: np.ndarray
 ) -> np.ndarray:
     """Return rows of (quality, 1 if right) for the proposals that a user would get to see."""
-    members, measures, ious = _proposals_with_ious(example, tree, config)
-    areas = example.segmentation.graph.regions["area"].astype(np.int32)
-    qualities = model.predict(measures) * tree.bridges.wholeness(members, areas)
     objects, _ = choose_objects(members, qualities, areas, OBJECT_QUALITY)
     rows = choose_proposals(members, qualities, areas, objects, Config().max_proposals)
     rows = rows[~np.isnan(ious[rows])]
     return np.column_stack([qualities[rows], ious[rows] >= RIGHT_IOU])
 
 
-def _proposals_with_ious(
+def proposals_with_ious(
     example: Example, tree: MergeTree, config: ProposalsConfig
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the proposals' members, measures and best IoUs, NaN for mostly unlabelled ones."""
+    """Return the members, the measures and the `best_ious` of an example's proposals."""
     pool = pool_proposals(example.segmentation, example.blobs.astype(np.float32), tree, config)
     graph = example.segmentation.graph
     measures = measure(pool, describe_pool(pool, graph), graph, tree)
-    shared = pool.members @ example.overlaps
+    ious = best_ious(pool.members, measures["area"], example.overlaps, example.is_object)
+    return pool.members, measures, ious
+
+
+def best_ious(
+    members: np.ndarray, areas: np.ndarray, overlaps: np.ndarray, is_object: np.ndarray
+) -> np.ndarray:
+    """Return each proposal's best IoU with a true object, or NaN if too much is unlabelled."""
+    shared = members @ overlaps
     labelled = shared.sum(axis=1)
-    ious = shared / (labelled[:, None] + example.overlaps.sum(axis=0) - shared)
-    best = ious[:, example.is_object].max(axis=1, initial=0)
-    return (
-        pool.members,
-        measures,
-        np.where(labelled > MIN_LABELLED * measures["area"], best, np.nan),
-    )
+    ious = shared / np.maximum(labelled[:, None] + overlaps.sum(axis=0) - shared, 1)
+    best = ious[:, is_object].max(axis=1, initial=0)
+    return np.where(labelled > MIN_LABELLED_PROPOSAL * areas, best, np.nan)
 
 
 def _owners(example: Example, tree: MergeTree) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +98,3 @@ def _owners(example: Example, tree: MergeTree) -> tuple[np.ndarray, np.ndarray]:
     regions = tree.graph.regions
     overlaps = add_up(example.overlaps, tree.regions, len(regions))
     return overlaps.argmax(axis=1), overlaps.sum(axis=1) > MIN_LABELLED * regions["area"]
-
-
-def _weight(example: Example) -> float:
-    return REAL_WEIGHT if example.is_real else 1.0

@@ -28,7 +28,7 @@ class _Residual(nn.Module):
 
 
 class UNet(nn.Module):
-    """A small U-Net, made only of operations that OpenCV 4.5 runs at any image size."""
+    """A small U-Net that runs at any image size."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -59,13 +59,13 @@ class UNet(nn.Module):
 
 
 @torch.no_grad()
-def color_net_from(path: Path, sample: torch.Tensor) -> UNet:
-    """Return a colour U-Net that predicts what the ONNX file's network does without depth.
+def load_weights(net: UNet, path: Path, sample: torch.Tensor) -> None:
+    """Give the network the weights of an ONNX file.
 
     The file has its batch normalisations folded into the convolutions, so each is set up anew to
     leave the activations for the batch `sample` unchanged.
     """
-    graph, net = onnx.load(path).graph, UNet(sample.shape[1])
+    graph = onnx.load(path).graph
     arrays = {
         each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer
     }
@@ -75,8 +75,7 @@ def color_net_from(path: Path, sample: torch.Tensor) -> UNet:
     def load(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
         if isinstance(layer, nn.Conv2d):
             weight, bias = next(saved)
-            kept = 3 if layer.in_channels == net.inputs else layer.in_channels
-            layer.weight.zero_()[:, :kept] = weight[:, :kept]
+            layer.weight.copy_(weight)
             biases.append(bias if layer.bias is None else layer.bias.copy_(bias))
         elif isinstance(layer, nn.BatchNorm2d):
             layer.weight.copy_(inputs[0].std((0, 2, 3)))
@@ -86,4 +85,3 @@ def color_net_from(path: Path, sample: torch.Tensor) -> UNet:
     net(sample)
     for hook in hooks:
         hook.remove()
-    return net

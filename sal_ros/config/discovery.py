@@ -64,7 +64,7 @@ class TrackingConfig(Settings):
     _prefix = "tracking."
 
     min_score: float = setting(
-        0.55,
+        0.35,
         "The score that makes a track a candidate; lower finds more, higher is more precise",
         (0, 1),
     )
@@ -108,7 +108,10 @@ class NetworksConfig(Settings):
         "The SigLIP that names and finds things: a name on the hub, or a folder",
     )
     rate: float = setting(
-        1.0, "The highest mean rate of the frames that DINOv2 and SAM 2 see", (0.01, 1000), "Hz"
+        1.0,
+        "The highest mean rate of the frames that the pretrained networks see",
+        (0.01, 1000),
+        "Hz",
     )
 
 
@@ -137,7 +140,7 @@ class OutputConfig(Settings):
 class Config(Settings):
     """All settings of object discovery. A `Config` is immutable; `updated` makes a changed copy."""
 
-    min_score: float = setting(0.35, "The lowest score that makes a proposal an object", (0, 1))
+    min_score: float = setting(0.25, "The lowest score that makes a proposal an object", (0, 1))
     min_depth: float = setting(0.0, "Proposals nearer than this are left out", (0, 100), "m")
     max_depth: float = setting(6.0, "Proposals farther than this are left out", (0, 100), "m")
     min_size: float = setting(

@@ -68,8 +68,10 @@ class Detection:
     contact: float = 0.0  # the share of the outline that lies beside a person
     # cells moved since the last detected frame, relative to the surroundings
     own_motion: float = 0.0
-    # The probability that it is one whole object, according to the pretrained networks.
+    # From 0 to 1: how well it fits a good mask of the pretrained networks, if they have seen it.
     network_score: float | None = None
+    background: float = 0.0  # the share of the mask that those networks take for no object
+    part: float = 0.0  # from 0 to 1: how far they take it for a part of a larger object
     embedding: np.ndarray | None = None  # unit vector from the pretrained networks
 
     def box_in(self, frame_id: str) -> Box | None:
@@ -90,7 +92,7 @@ class PredictedMasks(NamedTuple):
 
     cells: np.ndarray  # N x SAMPLES: the flat index of each sample's cell; -1 if out of sight
     areas: np.ndarray  # the cells that each should cover
-    confidences: np.ndarray  # a candidate's score; 0 for what is not confirmed
+    confidences: np.ndarray  # each object's score, whether it is confirmed or not
     propagated: np.ndarray | None  # the last frame's `label_cells`, moved along with the image
 
     def overlaps(self, regions: np.ndarray, sets: np.ndarray, areas: np.ndarray) -> np.ndarray:

@@ -14,17 +14,13 @@ from sal_ros.data.people import People
 from sal_ros.detection.cell_index import CellIndex
 from sal_ros.detection.common_fate import joined_by_motion, own_motions, with_own_motions
 from sal_ros.detection.description import describe_objects
-from sal_ros.detection.network_support import (
-    PatchPrediction,
-    supported,
-    with_support,
-    with_whole_patches,
-)
+from sal_ros.detection.network_support import PatchPrediction, with_whole_patches
 from sal_ros.detection.patch_saliency import rank_patches
 from sal_ros.detection.patch_sets import PatchSets
 from sal_ros.detection.predicted_masks import boosted, propagated_proposals
 from sal_ros.detection.proposals.merge_tree import MergeTree, grow_tree
 from sal_ros.detection.proposals.votes import with_votes
+from sal_ros.detection.ranking.fusion import fused
 from sal_ros.detection.ranking.limits import NO_LIMITS, LimitWarnings, Sample
 from sal_ros.detection.ranking.scoring import Ranking, rank_proposals
 from sal_ros.detection.saliency_fusion import find_blobs, find_contrast, fuse_saliency
@@ -119,7 +115,7 @@ class Detector:
         pixels = outlines.then(lambda traced: traced.paint(numbers))
         detections = describe_objects(selection, ranking.qualities, index, pixels)
         if prediction:
-            detections = with_support(detections, prediction.support(selection.members))
+            detections = prediction.with_support(detections, selection.members)
         if cues.flow:
             motions = own_motions(selection.members, index, cues.flow)
             detections = with_own_motions(detections, motions)
@@ -152,8 +148,9 @@ class Detector:
             suggested = prediction.with_own_objects(suggested, has_depth)
         sources = segmentation, analysis.blobs.result(), tree, suggested
         ranking = rank_proposals(*sources, config, tasks)
-        if prediction:
-            ranking = supported(ranking, prediction.support(ranking.members), has_depth)
+        if prediction and config.proposals.ranking == "model":
+            support = prediction.support(ranking.members)
+            ranking = fused(ranking, support, config.proposals.models, has_depth)
 
         def survey() -> dict[str, Sample]:
             unlimited = rank_proposals(*sources, config.updated(NO_LIMITS), tasks)

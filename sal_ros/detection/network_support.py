@@ -1,4 +1,4 @@
-"""Rescores a frame's proposals with the pretrained networks' prediction."""
+"""Measures what the pretrained networks predict about a frame's proposals."""
 
 import dataclasses
 from typing import NamedTuple
@@ -7,33 +7,28 @@ import numpy as np
 
 from sal_ros.data.detection import Detection
 from sal_ros.data.network_prediction import NetworkPrediction
-from sal_ros.detection.ranking.scoring import Ranking
+from sal_ros.runtime.records import record
+
+# What the networks say of one proposal. "The mask" is the predicted mask that fits it best.
+SUPPORT = record(
+    "known",  # the share of its cells for which the prediction is valid
+    "predicted_object predicted_person",  # the mean probabilities in those cells
+    "mask_iou mask_quality mask_support",  # The last is the product of the first two.
+    "inside",  # the largest share of it in one mask, which is high for a part too
+    "covers",  # its share of that mask, which is low for a part
+    "others",  # its share in further masks, which is high for a clump
+    "inside_quality",  # the quality of the mask that it lies in
+    kind=np.float32,
+)
+LEAST_KNOWN = 0.6  # the share of a detection that the prediction must cover to count for its track
+EMBEDDING_IOU = 0.3  # from which a detection takes a predicted mask's embedding
 
 
-class SupportRules(NamedTuple):
-    """Parameters that say how strongly a predicted mask supports a proposal."""
+class Support(NamedTuple):
+    """The pretrained networks' support for some proposals."""
 
-    # `qualities` and `chances` map a predicted mask's quality to the probability that it is one
-    # whole object, by linear interpolation.
-    qualities: tuple[float, ...] = (0.2, 0.35, 0.5, 0.65)
-    chances: tuple[float, ...] = (0.25, 0.55, 0.85, 0.97)
-    # IoUs with a predicted mask for no and full support.
-    iou_ramp: tuple[float, float] = (0.3, 0.65)
-    least_known: float = 0.6  # the share of a proposal's cells that the prediction must cover
-
-
-class WeightRules(NamedTuple):
-    """Weights of the prediction, as pairs: without depth, and with depth.
-
-    The prediction counts for less with depth, because the detector's own proposals are far better.
-    """
-
-    gain: tuple[float, float] = (1.0, 0.4)  # the share of 1 - quality that full support adds
-    unsupported: tuple[float, float] = (0.9, 1.0)  # the factor on quality where objectness is high
-    on_room: tuple[float, float] = (0.3, 1.0)  # the factor on quality where objectness is low
-
-
-SUPPORT, WEIGHTS = SupportRules(), WeightRules()
+    measures: np.ndarray  # records of `SUPPORT`
+    masks: np.ndarray  # the label of each one's best-fitting mask
 
 
 def with_whole_patches(patches: np.ndarray, objects: np.ndarray) -> np.ndarray:
@@ -41,15 +36,6 @@ def with_whole_patches(patches: np.ndarray, objects: np.ndarray) -> np.ndarray:
     joined = np.where(objects > 0, objects + patches.max().astype(np.int32), patches)
     numbers = np.cumsum(np.bincount(joined.ravel()) > 0, dtype=np.int32) - 1
     return numbers.take(joined)
-
-
-class Support(NamedTuple):
-    """The support that the pretrained networks give to proposals, with one entry for each."""
-
-    chances: np.ndarray  # the probability of being one whole object; NaN without a prediction
-    objectness: np.ndarray  # the mean predicted objectness
-    person: np.ndarray  # the share that is predicted to be a person
-    embeddings: list[np.ndarray | None]  # the embedding of the best-fitting predicted mask
 
 
 class PatchPrediction:
@@ -67,7 +53,8 @@ class PatchPrediction:
         )
         self._sums = np.column_stack([np.bincount(known, each, len(areas)) for each in weights])
         pairs = np.bincount((patches * count + prediction.labels).ravel(), None, len(areas) * count)
-        self._shared = pairs.reshape(-1, count)[:, 1:].astype(np.float32)  # patches x objects
+        self._shared = pairs.reshape(-1, count).astype(np.float32)  # patches x labels
+        self._shared[:, 0] = 0  # So the label 0 is an empty mask, which fits if no other does.
 
     def with_own_objects(self, propagated: np.ndarray, has_depth: bool) -> np.ndarray:
         """Append the predicted objects to the propagated ones, as an objects x patches mask.
@@ -75,40 +62,47 @@ class PatchPrediction:
         Without depth, a propagated object that overlaps a predicted one is dropped. It would
         otherwise collect more background at its edge in every frame.
         """
-        own = self._areas / 2 < self._shared.T
+        own = self._areas / 2 < self._shared.T[1:]
         is_replaced = (propagated & own.any(axis=0)).any(axis=1) & (not has_depth)
         return np.vstack([propagated[~is_replaced], own])
 
     def support(self, members: np.ndarray) -> Support:
         """Return the support for each proposal of a proposals x patches mask."""
-        sets = members.astype(np.float32)
-        areas, shared = sets @ self._areas, sets @ self._shared
-        ious = shared / (areas[:, None] + self._shared.sum(axis=0) - shared)
-        fits = np.interp(ious, SUPPORT.iou_ramp, (0, 1)) * (0.8 + 0.2 * ious)
-        chances = fits * np.interp(self._prediction.qualities, SUPPORT.qualities, SUPPORT.chances)
+        sets, rows = members.astype(np.float32), np.arange(len(members))
+        areas, shared, mask_areas = (
+            sets @ self._areas,
+            sets @ self._shared,
+            self._shared.sum(axis=0),
+        )
+        ious = shared / (areas[:, None] + mask_areas - shared)
+        best, holder = ious.argmax(axis=1), shared.argmax(axis=1)
+        qualities = np.append(0, self._prediction.qualities)
         known, objectness, person = (sets @ self._sums).T
-        best = np.where(known > SUPPORT.least_known * areas, chances.max(axis=1, initial=0), np.nan)
-        embeddings = [
-            self._prediction.embeddings[row.argmax()] if chance > 0 else None
-            for row, chance in zip(chances, best, strict=True)
-        ]
-        return Support(best, objectness / np.maximum(known, 1), person / areas, embeddings)
 
+        out = np.empty(len(members), SUPPORT)
+        out["known"] = known / areas
+        out["predicted_object"] = objectness / np.maximum(known, 1)
+        out["predicted_person"] = person / np.maximum(known, 1)
+        out["mask_iou"], out["mask_quality"] = ious[rows, best], qualities[best]
+        out["mask_support"] = out["mask_iou"] * out["mask_quality"]
+        out["inside"], out["inside_quality"] = shared[rows, holder] / areas, qualities[holder]
+        out["covers"] = shared[rows, holder] / np.maximum(mask_areas[holder], 1)
+        out["others"] = shared.sum(axis=1) / areas - out["inside"]
+        return Support(out, best)
 
-def supported(ranking: Ranking, support: Support, has_depth: bool) -> Ranking:
-    """Return the ranking with its qualities raised by support, and lowered on room and people."""
-    gain, unsupported, on_room = (pair[has_depth] for pair in WEIGHTS)
-    own = ranking.qualities * np.interp(support.objectness, (0.2, 0.7), (on_room, unsupported))
-    raised = own + gain * support.chances * (1 - own)
-    qualities = np.where(np.isnan(raised), ranking.qualities, raised) * (1 - support.person)
-    return ranking._replace(qualities=qualities.clip(1e-4, 0.999).astype(np.float32))
-
-
-def with_support(detections: list[Detection], support: Support) -> list[Detection]:
-    """Return the detections with the networks' score, person share and embedding, where known."""
-    return [
-        each
-        if np.isnan(chance)
-        else dataclasses.replace(each, network_score=chance, person=person, embedding=embedding)
-        for each, chance, _, person, embedding in zip(detections, *support, strict=True)
-    ]
+    def with_support(self, detections: list[Detection], members: np.ndarray) -> list[Detection]:
+        """Return the detections with what the networks say of them, where that is known."""
+        supported = []
+        for detection, own, mask in zip(detections, *self.support(members), strict=True):
+            if own["known"] > LEAST_KNOWN:
+                is_same = own["mask_iou"] > EMBEDDING_IOU
+                detection = dataclasses.replace(
+                    detection,
+                    network_score=float(own["mask_support"]),
+                    background=float(1 - own["predicted_object"]),
+                    part=float(own["inside"] * (1 - own["covers"])),
+                    person=float(own["predicted_person"]),
+                    embedding=self._prediction.embeddings[mask - 1] if is_same else None,
+                )
+            supported.append(detection)
+        return supported

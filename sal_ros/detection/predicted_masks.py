@@ -13,7 +13,7 @@ from sal_ros.runtime.kernel import kernel
 class BoostRules(NamedTuple):
     """Parameters of the boost, which stops the flicker between an object and its parts."""
 
-    share: float = 0.8  # the share of 1 - quality that a candidate with a score of 1 adds
+    share: float = 0.8  # the share of 1 - quality that an object with a score of 1 adds
     iou_ramp: tuple[float, float] = (0.45, 0.8)  # the IoUs for no boost and for the full boost
     # The gain is at most this times the quality, so that history alone cannot make an object.
     most_gain: float = 2.0
@@ -31,7 +31,7 @@ def propagated_proposals(predicted: PredictedMasks, segmentation: Segmentation) 
 
 
 def boosted(ranking: Ranking, predicted: PredictedMasks, patches: np.ndarray) -> Ranking:
-    """Raise the qualities of the proposals that continue a candidate."""
+    """Raise the qualities of the proposals that continue a known object."""
     ious = predicted.overlaps(patches, ranking.members, ranking.measures["area"])
     shares = np.interp(ious, BOOST.iou_ramp, (0, BOOST.share)) * predicted.confidences[:, None]
     room = np.minimum(1 - ranking.qualities, BOOST.most_gain * ranking.qualities)

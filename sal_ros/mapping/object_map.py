@@ -115,9 +115,10 @@ class ObjectMap:
             [self._objects.details[id].embedding for id in records["id"].tolist()],
         )
 
-    def evidence(self, ids: list[int]) -> np.ndarray:
-        """Return the confirmation model's features for these objects."""
-        return track_features(self._table, self._table.rows(ids))
+    def evidence(self) -> dict[int, np.void]:
+        """Return the confirmation model's features for each object, by its id."""
+        rows = np.flatnonzero(self._table.records["kind"] == OBJECT_ROW)
+        return dict(zip(self._table.ids(rows), track_features(self._table, rows), strict=True))
 
     def update(self, seen: Observation, config: TrackingConfig, models: str = "") -> MapUpdate:
         """Add one frame's observation to the map, and return what has changed.
@@ -130,7 +131,7 @@ class ObjectMap:
         gone = record_misses(table, seen)
         self._note_empty_places(gone, seen.located)
         rows = table.rows(seen.ids + seen.misses.ids.tolist())
-        update_scores(table, rows, models)
+        update_scores(table, rows, models, seen.located.frame.depth is not None)
         confirmed, withdrawn = confirm(table, rows, config)
 
         due = [
@@ -202,10 +203,12 @@ class ObjectMap:
         for index in np.flatnonzero(is_measured).tolist():
             fusion = objects.details[seen.ids[index]].fusion
             has_moved[index] = fusion.update(seen, index, is_whole[index], is_leading[index])
-        for id, detection in zip(seen.ids, seen.detections, strict=True):
+        step = np.float32(seen.located.now.step)
+        for id, row, detection in zip(seen.ids, rows, seen.detections, strict=True):
             own = objects.details[id]
-            if detection.embedding is not None and not detection.is_truncated:
-                own.add_embedding(detection.embedding * np.float32(seen.located.now.step))
+            if (embedding := detection.embedding) is not None and not detection.is_truncated:
+                table.records["embedding_change_sum"][row] += step * own.distance_to(embedding)
+                own.add_embedding(step * embedding)
             if seen.located.frame.depth is None:
                 own.bearings = own.bearings.with_sighting(detection, seen.located)
         before = table.records[rows]

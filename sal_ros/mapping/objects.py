@@ -49,6 +49,12 @@ class Details:
         if embedding is not None:
             self.embedding = embedding if self.embedding is None else self.embedding + embedding
 
+    def distance_to(self, embedding: np.ndarray) -> float:
+        """Return the cosine distance of a unit vector from the object's embedding, or 0 if none."""
+        if self.embedding is None or not self.embedding.any():
+            return 0.0
+        return float(1 - embedding @ self.embedding / np.linalg.norm(self.embedding))
+
     def copy(self, seen_with: set[int]) -> "Details":
         """Return an independent copy with another `seen_with`."""
         gallery, fusion = self.gallery.copy(), self.fusion.copy()

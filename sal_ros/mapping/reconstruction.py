@@ -18,7 +18,7 @@ from sal_ros.mapping.lifecycle.handling import HANDLING
 from sal_ros.mapping.objects import STATES, Objects
 from sal_ros.mapping.shape.fusion import CloudFusion
 from sal_ros.mapping.shape.triangulation import Bearings
-from sal_ros.mapping.table import SIDES, ObjectTable
+from sal_ros.mapping.table import ObjectTable
 
 
 class Guesses(NamedTuple):
@@ -26,7 +26,6 @@ class Guesses(NamedTuple):
 
     period: float = 0.1  # seconds per sighting
     affinity: float = 0.8
-    clarity: float = 0.5
     measured: float = 0.5
     distance: float = 1.5  # metres
     # share of the box's surface that a camera sees; for a box it averages a quarter
@@ -83,12 +82,11 @@ def _guess_evidence(table: ObjectTable, row: int, listed: ListedCandidate) -> No
     record["last_seen"] = listed.last_seen_ns / 1e9
     record["recent_quality"] = record["peak_quality"] = quality
     record["time_seen"], record["quality_sum"] = time, time * quality
-    record["quality_squares"], record["mean_measured"] = time * quality**2, GUESSES.measured
-    record["affinity_sum"], record["clarity_sum"] = time * GUESSES.affinity, time * GUESSES.clarity
+    record["mean_measured"] = GUESSES.measured
+    record["affinity_sum"] = time * GUESSES.affinity
     cells = listed.views[0].mask.sum() / 4 if listed.views else 0
     record["log_area_sum"] = time * math.log(cells + 1)
     record["time_handled"] = HANDLING.least_time * listed.was_handled
-    table.sides[row, SIDES // 2] = time, 0, time * quality
 
 
 def _take_appearance(table: ObjectTable, row: int, views: list[View]) -> list[GalleryEntry]:

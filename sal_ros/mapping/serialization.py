@@ -47,7 +47,7 @@ def table_arrays(objects: Objects, ids: list[int]) -> Arrays:
     records["world"] = [saved_codes[code] for code in records["world"].tolist()]
     # Offsets from the centre keep their millimetres in float32, however far away the origin is.
     arrays["samples"] -= records["center"][:, None]
-    smaller = {name: arrays[name].astype(np.float32) for name in ("samples", "sides", "thumbnails")}
+    smaller = {name: arrays[name].astype(np.float32) for name in ("samples", "thumbnails")}
     return arrays | smaller | {"records": rename_fields(records, _SAVED_NAMES)}
 
 

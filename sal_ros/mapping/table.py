@@ -16,8 +16,6 @@ from sal_ros.mapping.world_codes import WorldCodes
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 FREE_ROW, OBJECT_ROW, BACKUP_ROW = range(3)  # what a row of the table holds
 NO_CAMERA = 0  # in place of a camera's number
-# Viewing directions are the cells of a 3x3x3 cube. The middle cell serves frames without depth.
-SIDES = 27
 
 # Sums over the time for which an object was seen or missed, so that merging is addition.
 EVIDENCE = (
@@ -27,16 +25,15 @@ EVIDENCE = (
     "time_split",  # the part of `time_missed` in which smaller detections lay in its place
     "time_truncated",
     "quality_sum",
-    "quality_squares",
     "affinity_sum",
-    "clarity_sum",
     "log_area_sum",
     "distance_sum",
-    "resizing_sum",  # how far the logarithm of its radius was from that of the mean
-    "wander_sum",  # how far its centre had moved, in radii
     "person_sum",  # the share of its mask that seemed to be on a person
     "network_score_sum",
+    "background_sum",
+    "part_sum",
     "time_scored",  # how long the pretrained networks gave it a score
+    "embedding_change_sum",  # one minus the cosine between an embedding and the earlier ones
     "time_handled",  # how long it moved while a person touched it
 )
 
@@ -106,7 +103,7 @@ class LightReferenceRules(NamedTuple):
 IN_VIEW, LIGHT_REFERENCES = ViewRules(), LightReferenceRules()
 
 
-ARRAYS = ("records", "samples", "sides", "colors", "histograms", "thumbnails")
+ARRAYS = ("records", "samples", "colors", "histograms", "thumbnails")
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +122,6 @@ class ObjectTable:
     def __init__(self) -> None:
         self.records = np.zeros(0, OBJECT)
         self.samples = np.zeros((0, SAMPLES, 3))  # metres, in each object's coordinate frame
-        self.sides = np.zeros((0, SIDES, 3))  # time seen, time missed and quality sum, per side
         self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # RGB at each sample
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
@@ -181,7 +177,6 @@ class ObjectTable:
         row = self._rows.pop(key)
         self._backups.pop(row, None)
         self.records[row] = np.zeros((), OBJECT)
-        self.sides[row] = 0
         self._free.append(row)
 
     def copy(self, key: Key, to: Key) -> None:

@@ -60,7 +60,7 @@ class PredictionScheduler:
         self._collect()
         if not self._asked and self._is_due(now) and (networks.is_free or not networks.is_live):
             self._allowance -= 1
-            answer = networks.ask(_shrunk(frame.color), flow_image.shape)
+            answer = networks.ask(_shrunk(frame.color), flow_image.shape, frame.depth is not None)
             self._asked = _Keyframe(answer, now.time, Flow.still(flow_image, flow_image))
             self._collect()
         known = self._answered

@@ -1,4 +1,4 @@
-"""Segments a keyframe: DINOv2 and our head find whole objects, and SAM 2 outlines them."""
+"""Segments a keyframe: DINOv2 and our head find whole objects, and SAM 2 may outline them."""
 
 from typing import NamedTuple
 
@@ -12,21 +12,23 @@ from sal_ros.networks.head import Cells, Head
 from sal_ros.networks.pixels import as_pixels
 from sal_ros.networks.sam import Sam
 
-PATCHES = 650  # into which a keyframe is cut, whatever its size
+PATCHES = 590  # into which a keyframe is cut, whatever its size
 
 
 class BoxRules(NamedTuple):
     """Thresholds for boxes. A cell's score is its chance to be on an object, times its fit."""
 
-    least_score: float = 0.25
-    same_iou: float = 0.5  # of two cells' boxes, which then vote for one
-    least_votes: float = 1.5  # the sum of their scores
+    least_score: float = 0.15
+    same_iou: float = 0.45  # of two cells' boxes, which then vote for one
+    least_votes: float = 0.8  # the sum of their scores
     most: int = 32  # Each box costs SAM time.
 
 
 class MaskRules(NamedTuple):
-    """Thresholds for keeping one of SAM's masks."""
+    """Thresholds for making masks from boxes, and for keeping them."""
 
+    voter_ious: tuple[float, float] = (0.25, 0.6)  # from a cell's vote for another box to this one
+    least_vote: float = 0.4  # from which a cell is in a mask that SAM has not outlined
     least_quality: float = 0.2
     least_cells: int = 30
     most_taken: float = 0.35  # the share of a mask that better ones may have claimed already
@@ -41,14 +43,20 @@ class Segmenter:
     def __init__(self, backbone: Dinov2, head: Head, sam: Sam) -> None:
         self._backbone, self._head, self._sam = backbone, head, sam
 
-    def predict(self, color: np.ndarray, shape: tuple[int, ...]) -> NetworkPrediction:
-        """Segment an RGB picture, and return the result on a grid of the given shape."""
+    def predict(
+        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool = False
+    ) -> NetworkPrediction:
+        """Segment an RGB picture, and return the result on a grid of the given shape.
+
+        Frames with depth have good outlines of their own, so they get the head's coarse masks and
+        save the time that SAM takes.
+        """
         pixels = as_pixels(color, PATCHES, PATCH)
         features = self._backbone.features(pixels)
         cells = self._head.cells(features, pixels)
         labels, qualities = np.zeros(shape, np.uint8), np.empty(0, np.float32)
         if len(boxes := _voted_boxes(cells)):
-            odds, ious = self._sam.masks(color, boxes)
+            odds, ious = _voters(cells, boxes) if has_depth else self._sam.masks(color, boxes)
             masks = np.array([cv2.resize(each, shape[::-1]) > 0 for each in odds])
             agreements = np.array([_agreement(mask, cells) for mask in masks])
             labels, qualities = _without_overlap(masks, agreements * np.sqrt(ious))
@@ -82,6 +90,13 @@ def _voted_boxes(cells: Cells) -> np.ndarray:
             voted.append(np.average(boxes[agrees], axis=0, weights=scores[agrees] ** 2))
         boxes, scores = boxes[~agrees], scores[~agrees]
     return np.clip(voted, 0, 1)
+
+
+def _voters(cells: Cells, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return, in the form of `Sam.masks`, images that are positive where cells vote for a box."""
+    votes, objectness = cells.boxes.clip(0, 1), expit(cells.object)
+    shares = np.array([np.interp(box_iou(votes, box), MASKS.voter_ious, (0, 1)) for box in boxes])
+    return (objectness * shares - MASKS.least_vote).astype(np.float32), np.ones(len(boxes))
 
 
 def _agreement(mask: np.ndarray, cells: Cells) -> float:

@@ -59,22 +59,26 @@ class Networks:
     def _is_busy(self) -> bool:
         return bool(self._pending and not self._pending.done())
 
-    def ask(self, color: np.ndarray, shape: tuple[int, ...]) -> "Future[NetworkPrediction]":
+    def ask(
+        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool
+    ) -> "Future[NetworkPrediction]":
         """Request a prediction on a grid of the given shape.
 
         A failure is an `InputError`: live in the returned future, and otherwise raised at once.
         """
         self._asked_at = time.monotonic()
         if self.is_live:
-            self._pending = self._thread.submit(self._predict, color, shape)
+            self._pending = self._thread.submit(self._predict, color, shape, has_depth)
             return self._pending
         finished: Future[NetworkPrediction] = Future()
-        finished.set_result(self._predict(color, shape))
+        finished.set_result(self._predict(color, shape, has_depth))
         return finished
 
-    def _predict(self, color: np.ndarray, shape: tuple[int, ...]) -> NetworkPrediction:
+    def _predict(
+        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool
+    ) -> NetworkPrediction:
         try:
-            prediction = self._segmenter.predict(color, shape)
+            prediction = self._segmenter.predict(color, shape, has_depth)
         except Exception as error:  # The runtime raises many kinds.
             self._failed_at = time.monotonic()
             self._failure = f"The networks have failed: {cause_of(error)}."

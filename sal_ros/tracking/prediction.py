@@ -68,7 +68,7 @@ def predict(
     masks = PredictedMasks(
         np.where(is_visible, cells, -1),
         areas * in_sight,
-        known.scores * known.is_confirmed,
+        known.scores,
         propagated,
     )
     return Prediction(located, known, tracks, masks, in_sight, seen_through, buried, view_shifts)

@@ -44,6 +44,7 @@ class Square:
     contact: float = 0.0
     own_motion: float = 0.0
     network_score: float | None = None
+    background: float = 0.0
     kind: int | None = None  # Embeddings are alike within a kind, and unlike otherwise.
 
     @property
@@ -54,6 +55,7 @@ class Square:
         mask = Mask(self.roi, np.ones((self.side, self.side), bool))
         cells = np.argwhere(mask.inside)[:, ::-1] + self.roi[:2]
         points = CAMERA.rays(cells) * self.depth if has_depth else np.empty((0, 3))
+        points = points if self.measured else points[:0]
         samples = cells[np.linspace(0, len(cells) - 1, SAMPLES).round().astype(int)]
         return Detection(
             mask=mask,
@@ -76,6 +78,7 @@ class Square:
             contact=self.contact,
             own_motion=self.own_motion,
             network_score=self.network_score,
+            background=self.background,
             embedding=None if self.kind is None else np.eye(EMBEDDING_LENGTH, dtype="f")[self.kind],
         )
 

@@ -1,23 +1,36 @@
 """What the tracker and the map make of made-up scores of the pretrained networks."""
 
+import numpy as np
 import pytest
 
-from helpers.detections import GREEN, Rig, Square
+from helpers.detections import Rig, Square
 
 
 @pytest.mark.parametrize("has_depth", [False, True])
-def test_the_networks_confirm_what_our_own_models_doubt(has_depth):
-    rig = Rig(has_depth)
-    doubtful = Square(x=40, quality=0.1), Square(x=120, quality=0.1, color=GREEN, network_score=0.9)
-    ids = rig.show(*doubtful, frames=10)
-    assert [*rig.ids] == ids[1:]
+def test_the_networks_add_an_entry_and_remove_one(has_depth):
+    def is_listed(quality, **prediction):
+        rig = Rig(has_depth)
+        rig.show(Square(quality=quality, **prediction), frames=20)
+        return bool(rig.ids)
+
+    qualities = np.arange(0.1, 0.9, 0.05)
+    denied, alone, supported = (
+        sum(is_listed(quality, **prediction) for quality in qualities)
+        for prediction in ({"network_score": 0.0, "background": 1.0}, {}, {"network_score": 0.7})
+    )
+    assert denied < alone < supported
 
 
-@pytest.mark.parametrize(("has_depth", "count"), [(False, 0), (True, 1)])
-def test_they_overrule_our_own_models_only_without_depth(has_depth, count):
-    rig = Rig(has_depth)
-    rig.show(Square(network_score=0.0), frames=10)
-    assert len(rig.ids) == count
+def test_what_a_depth_camera_cannot_place_is_judged_like_all_else():
+    def score(measured):
+        rig = Rig(min_score=0.0)
+        rig.show(Square(quality=0.5, is_truncated=True, measured=measured), frames=8)
+        (candidate,) = rig.map.candidates()
+        return candidate.score, candidate.box is not None
+
+    (placed, has_box), (unplaced, has_none) = score(1.0), score(0.0)
+    assert has_box and not has_none
+    assert unplaced == pytest.approx(placed, abs=0.05)
 
 
 @pytest.mark.parametrize(("kind", "shape", "count"), [(0, 5.0, 1), (1, 0.0, 2)])

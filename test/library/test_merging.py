@@ -30,7 +30,7 @@ def test_a_merge_adds_up_the_time_missed():
         rig.show(Square(x=125), frames=3)
         rig.show(undetected=[Square(x=125)], frames=misses)
         assert rig.show(Square(x=125), frames=8) == [1]
-        return rig.map.evidence([1])["found"][0]
+        return rig.map.evidence()[1]["found"]
 
     assert (found_share(1), found_share(4)) == pytest.approx((16 / 17, 16 / 20))
 

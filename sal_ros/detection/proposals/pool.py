@@ -61,6 +61,8 @@ def pool_proposals(
         in_planes &= regions["objectness"] < areas / 2
     room_sizes, _ = _sizes_and_fingerprints(members, (areas * in_planes).astype(np.int32))
     is_room = room_sizes > np.maximum(sizes / 2, ROOM_IMAGE_SHARE * areas.sum())
+    if propagated is not None and config.suggested:  # These have been taken for objects already.
+        is_room[len(proposed[0]) - len(propagated) : len(proposed[0])] = False
     sized = np.flatnonzero(
         (sizes >= MIN_CELLS) & (sizes <= MAX_IMAGE_SHARE * areas.sum()) & ~is_room
     )

@@ -9,7 +9,6 @@ from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import Misses, Observation
 from sal_ros.data.stamps import ROUNDING
 from sal_ros.mapping.identity.coincidence import coincide, holds, neighbours, overlap
-from sal_ros.mapping.lifecycle.evidence import sides_seen
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, ObjectTable
 from sal_ros.runtime.kernel import kernel
@@ -48,8 +47,7 @@ def record_misses(table: ObjectTable, seen: Observation) -> list[int]:
     rows, step = table.rows(misses.ids.tolist()), located.now.step * (not located.is_blocked)
     is_counted, is_gone = _count_absence(records, rows, misses, step, located.camera_number)
     if not is_dark(located.grid.color):
-        sides = sides_seen(records["center"][rows], located)
-        _count_misses(records, table.sides, rows, sides, misses, step * is_counted)
+        _count_misses(records, rows, misses, step * is_counted)
     if is_gone.any():
         is_recent = located.now.time - records["last_seen"][rows] < ABSENCE.watched_time
         _declare_gone(table, rows[is_gone], located)
@@ -118,15 +116,8 @@ def _count_absence(
 
 
 @kernel
-def _count_misses(
-    records: np.ndarray,
-    all_sides: np.ndarray,
-    rows: np.ndarray,
-    sides: np.ndarray,
-    misses: Misses,
-    steps: np.ndarray,
-) -> None:
-    """Add `steps` seconds to each row's time missed, in total and for the side it is seen from."""
+def _count_misses(records: np.ndarray, rows: np.ndarray, misses: Misses, steps: np.ndarray) -> None:
+    """Add `steps` seconds to each row's time missed."""
     for index, row in enumerate(rows):
         record, step = records[row], steps[index]
         is_covered, is_split = misses.covered_by[index] > 0, misses.is_split[index]
@@ -137,4 +128,3 @@ def _count_misses(
         record.time_missed += step
         record.time_covered += step * is_covered
         record.time_split += step * is_split
-        all_sides[row, sides[index], 1] += step

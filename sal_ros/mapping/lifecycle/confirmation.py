@@ -15,13 +15,15 @@ from sal_ros.runtime.records import record
 CONFIRMATION_MODEL = "confirmation"
 
 # The confirmation model's features. Means and shares are over time, so that the frame rate does not
-# matter.
+# matter. Sizes and distances are left out, as what they tell in simulation misleads in real rooms.
 TRACK_FEATURES = record(
-    "time_seen quality quality_spread peak_quality",
+    "time_seen quality peak_quality",
     "found covered split",  # shares of its time in sight; see `Misses`
-    "affinity clarity truncated area size_spread",
-    "radius distance wander",  # `wander` is how far the centre strays, in radii.
-    "sides side_quality best_side_quality",
+    "affinity truncated",
+    "person",  # the share of its mask that seemed to be on a person
+    "scored",  # the share of its time in which the pretrained networks saw it
+    "network_score background part",  # the means over that time; see `Detection`
+    "embedding_change",  # how far its embeddings lay from their mean
     kind=np.float32,
 )
 
@@ -36,54 +38,30 @@ class ConfirmationRules(NamedTuple):
     # An object that is more often inside a larger detection, or in pieces, than found needs
     # `min_score` to this power (0.9 by default). Otherwise a part would be listed beside its whole.
     outvoted_power: float = 0.15
-    side_time: float = 0.2  # seconds from which a side counts in full
 
 
-class NetworkScoreRules(NamedTuple):
-    """Weights for blending the pretrained networks' score into the confirmation model's.
-
-    `gain`, `loss` and `power` each hold a value without depth and a value with it.
-    """
-
-    gain: tuple[float, float] = (0.8, 1.0)  # weight of the networks' score where it is the higher
-    loss: tuple[float, float] = (0.95, 0.0)  # weight of the networks' score where it is the lower
-    power: tuple[float, float] = (1.2, 1.0)  # on their mean score, as middling ones are too hopeful
-    full_time: float = 0.2  # seconds with a score, from which that score counts in full
-    sure: float = 0.55  # mean score from which the object is no part, whatever else was found there
-    # The score falls to zero between these shares on a person: a held thing's, and a body part's.
-    person: tuple[float, float] = (0.25, 0.55)
-
-
-CONFIRMATION, NETWORK_SCORES = ConfirmationRules(), NetworkScoreRules()
+CONFIRMATION = ConfirmationRules()
 
 
 def track_features(table: ObjectTable, rows: np.ndarray) -> np.ndarray:
     """Return a `TRACK_FEATURES` record for each row."""
     features = np.zeros(len(rows), TRACK_FEATURES)
-    _fill(features, table.records, rows, table.sides)
+    _fill(features, table.records, rows)
     return features
 
 
-def update_scores(table: ObjectTable, rows: np.ndarray, models: str) -> None:
-    """Set each row's score to the probability that it is one whole object."""
-    is_placed = table.records["world"][rows] != NOWHERE
-    for has_depth, some in [(True, rows[is_placed]), (False, rows[~is_placed])]:
+def update_scores(table: ObjectTable, rows: np.ndarray, models: str, has_depth: bool) -> None:
+    """Set each row's score to the probability that it belongs in the inventory.
+
+    `has_depth` is of the camera. What it cannot place is judged like all else that it sees.
+    """
+    with_depth = (table.records["world"][rows] != NOWHERE) | has_depth
+    for uses_depth, some in [(True, rows[with_depth]), (False, rows[~with_depth])]:
         if len(some):
-            model = load_trees(CONFIRMATION_MODEL, models, has_depth)
+            model = load_trees(CONFIRMATION_MODEL, models, uses_depth)
             table.records["score"][some] = model.calibrated(
                 model.predict(track_features(table, some))
             )
-            table.records["score"][some] = _with_network_scores(table.records[some], has_depth)
-
-
-def _with_network_scores(records: np.ndarray, has_depth: bool) -> np.ndarray:
-    """Return the scores blended with the networks' scores, and lowered for parts of people."""
-    rules, time_scored, ours = NETWORK_SCORES, records["time_scored"], records["score"]
-    theirs = records["network_score_sum"] / np.maximum(time_scored, ROUNDING)
-    theirs **= rules.power[has_depth]
-    weights = np.where(theirs > ours, rules.gain[has_depth], rules.loss[has_depth])
-    scores = ours + weights * np.minimum(time_scored / rules.full_time, 1) * (theirs - ours)
-    return scores * np.interp(records["person_sum"] / records["time_seen"], rules.person, (1, 0))
 
 
 def confirm(
@@ -98,7 +76,6 @@ def confirm(
     is_established = was & (records["time_seen"] >= CONFIRMATION.established - ROUNDING)
     needed = config.min_score * np.where(is_established, CONFIRMATION.withdrawal, 1)
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
-    is_outvoted &= records["network_score_sum"] <= NETWORK_SCORES.sure * records["time_scored"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
     now = ((was | is_seen_enough) & (records["score"] >= needed)) | records["is_pinned"]
     table.records["is_confirmed"][rows] = now
@@ -106,30 +83,18 @@ def confirm(
 
 
 @kernel
-def _fill(features: np.ndarray, records: np.ndarray, rows: np.ndarray, sides: np.ndarray) -> None:
+def _fill(features: np.ndarray, records: np.ndarray, rows: np.ndarray) -> None:
     """Write each row's `TRACK_FEATURES` into the zeroed `features`."""
     for index, row in enumerate(rows):
         out, sums = features[index], records[row]
         time = out.time_seen = sums.time_seen
         out.quality, out.peak_quality = sums.quality_sum / time, sums.peak_quality
-        out.quality_spread = _spread(sums.quality_sum, sums.quality_squares, time)
         in_sight = time + sums.time_missed
         out.found, out.covered = time / in_sight, sums.time_covered / in_sight
         out.split = sums.time_split / in_sight
-        out.affinity, out.clarity = sums.affinity_sum / time, sums.clarity_sum / time
-        out.truncated, out.area = sums.time_truncated / time, sums.log_area_sum / time
-        out.size_spread, out.wander = sums.resizing_sum / time, sums.wander_sum / time
-        out.radius, out.distance = sums.mean_radius, sums.distance_sum / time
-        for seen, missed, quality_sum in sides[row]:
-            if seen > 0:
-                weight = min(seen / CONFIRMATION.side_time, 1)
-                quality = quality_sum / seen * np.sqrt(seen / (seen + missed))
-                out.sides += weight
-                out.side_quality += weight * quality
-                out.best_side_quality = max(out.best_side_quality, weight * quality)
-        out.side_quality /= out.sides
-
-
-@kernel
-def _spread(total: float, squares: float, weight: float) -> float:
-    return np.sqrt(max(squares / weight - (total / weight) ** 2, 0))
+        out.affinity, out.truncated = sums.affinity_sum / time, sums.time_truncated / time
+        out.person, out.scored = sums.person_sum / time, sums.time_scored / time
+        scored = max(sums.time_scored, ROUNDING)
+        out.network_score, out.part = sums.network_score_sum / scored, sums.part_sum / scored
+        out.background = sums.background_sum / scored
+        out.embedding_change = sums.embedding_change_sum / scored

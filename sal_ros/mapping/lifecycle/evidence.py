@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.appearance.lighting import is_dark
-from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import Observation, Places
 from sal_ros.data.stamps import ROUNDING, Moment
 from sal_ros.mapping.lifecycle.handling import are_handled
 from sal_ros.mapping.lifecycle.legs import find_legs
-from sal_ros.mapping.table import EVIDENCE, SIDES, VISIBLE, ObjectTable
+from sal_ros.mapping.table import EVIDENCE, VISIBLE, ObjectTable
 from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
@@ -18,8 +17,8 @@ from sal_ros.runtime.records import record
 # factor on the quality of what may be a table leg; other views can make up for it
 LEG_QUALITY = 0.3
 _SIGHTING = record(
-    "step quality affinity clarity is_truncated area radius distance shift side",
-    "person network_score is_scored is_handled",
+    "step quality affinity is_truncated area distance",
+    "person network_score background part is_scored is_handled",
 )
 
 
@@ -61,9 +60,8 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     sightings = _sightings(seen, records["center"][rows], now.step * is_lit)
     leaders = records["camera"][rows]
     is_leading = (leaders == located.camera_number) | (records["seen_by"][rows] >> leaders & 1 == 0)
-    sightings["radius"] *= is_leading  # From another side it has another size and centre.
     records["seen_by"][rows] |= 1 << located.camera_number
-    _count_sightings(records, table.sides, rows, sightings, now)
+    _count_sightings(records, rows, sightings, now)
     x, y, path_length = located.accumulated_motion
     centers = np.array([each.samples for each in detections]).mean(axis=1)
     records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
@@ -159,7 +157,6 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     kept["seen_by"] |= ended["seen_by"]
     if kept["seen_by"]:
         kept["state"] = VISIBLE
-    table.sides[kept_row] += table.sides[ended_row]
     return takes_place
 
 
@@ -167,7 +164,6 @@ def subtract_evidence(table: ObjectTable, row: int, part_row: int) -> None:
     """Subtract from `row` the evidence that `pool_evidence` has added from `part_row`."""
     for name in ("sightings", *EVIDENCE):
         table.records[name][row] -= table.records[name][part_row]
-    table.sides[row] = np.maximum(table.sides[row] - table.sides[part_row], 0)
 
 
 def _has_shrunk(
@@ -186,39 +182,25 @@ def _has_shrunk(
 
 def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -> np.ndarray:
     places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
-    for name in ("quality", "clarity", "is_truncated", "area", "person"):
+    for name in ("quality", "is_truncated", "area", "person", "background", "part"):
         sightings[name] = [getattr(each, name) for each in seen.detections]
     sightings["quality"] *= np.where(find_legs(seen), LEG_QUALITY, 1)
     sightings["network_score"] = [each.network_score or 0 for each in seen.detections]
     sightings["is_scored"] = [each.network_score is not None for each in seen.detections]
     sightings["step"], sightings["affinity"] = steps, seen.affinities
-    sightings["side"] = sides_seen(places.centers, seen.located)
+    shifts = np.zeros(len(sightings))
     if pose := seen.located.depth_pose:
-        sightings["radius"] = places.radii * places.is_placed
         sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
-        sightings["shift"] = np.linalg.norm(places.centers - last_centers, axis=1)
-    sightings["is_handled"] = are_handled(seen, sightings["shift"])
+        shifts = np.linalg.norm(places.centers - last_centers, axis=1)
+    sightings["is_handled"] = are_handled(seen, shifts)
     return sightings
-
-
-def sides_seen(centers: np.ndarray, located: LocatedFrame) -> np.ndarray:
-    """Return which of `SIDES` the camera sees of each of Nx3 places; one side without depth."""
-    if not (pose := located.depth_pose):
-        return np.full(len(centers), SIDES // 2)
-    towards = pose.position - centers
-    thirds = np.rint(towards / (np.abs(towards).max(axis=1, keepdims=True) + 1e-9))
-    return (thirds.astype(np.int64) + 1) @ (9, 3, 1)
 
 
 @kernel
 def _count_sightings(
-    records: np.ndarray,
-    sides: np.ndarray,
-    rows: np.ndarray,
-    sightings: np.ndarray,
-    now: Moment,
+    records: np.ndarray, rows: np.ndarray, sightings: np.ndarray, now: Moment
 ) -> None:
-    """Add one `_SIGHTING` record to each row's sums, in total and for the side that was seen."""
+    """Add one `_SIGHTING` record to each row's sums."""
     for index, row in enumerate(rows):
         record, sighting = records[row], sightings[index]
         quality, step = sighting.quality, max(sighting.step, ROUNDING)
@@ -232,25 +214,19 @@ def _count_sightings(
         record.sightings += 1
         record.time_seen += step
         record.quality_sum += step * quality
-        record.quality_squares += step * quality**2
         rate = min(step / AVERAGING.peak_time, AVERAGING.fastest_rate)
         record.recent_quality += rate * (quality - record.recent_quality)
         record.peak_quality = max(record.peak_quality, record.recent_quality)
         record.affinity_sum += step * sighting.affinity
-        record.clarity_sum += step * sighting.clarity
         record.time_truncated += step * sighting.is_truncated
         record.log_area_sum += step * np.log(sighting.area)
         record.person_sum += step * sighting.person
         record.network_score_sum += step * sighting.network_score
+        record.background_sum += step * sighting.background
+        record.part_sum += step * sighting.part
         record.time_scored += step * sighting.is_scored
         record.time_handled += step * sighting.is_handled
         record.distance_sum += step * sighting.distance
-        if min(record.mean_radius, sighting.radius) > 0:
-            record.resizing_sum += step * abs(np.log(sighting.radius / record.mean_radius))
-            record.wander_sum += step * min(sighting.shift / record.mean_radius, 1)
-        side = sides[row, int(sighting.side)]
-        side[0] += step
-        side[2] += step * quality
 
 
 @kernel
