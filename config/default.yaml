@@ -87,7 +87,7 @@
     # A folder of refitted models; empty for the packaged ones
     proposals.models: ""
     # The score that makes a track a candidate; lower finds more, higher is more precise (0 to 1)
-    tracking.min_score: 0.35
+    tracking.min_score: 0.45
     # How long a track must be in sight to become a candidate (s, 0 to 60)
     tracking.confirm_time: 0.5
     # How long an unconfirmed track is kept after it was last seen (s, 0 to 60)

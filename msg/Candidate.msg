@@ -9,7 +9,7 @@ uint32 id
 # Other ids that turned out to be this object.
 uint32[] merged
 
-# The probability that this is one whole object, given all observations of it.
+# The confidence, from 0 to 1, that this is one whole object, given all observations of it.
 float32 score
 
 uint8 state

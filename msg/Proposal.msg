@@ -3,7 +3,7 @@
 # The object's lasting id, as in the label image; 0 unless it is one of the frame's objects.
 uint32 id
 
-# The probability that the mask is one whole object, from 0 to 1.
+# The confidence that the mask is one whole object, from 0 to 1.
 float32 score
 
 # The mean saliency within the mask, from 0 to 1.

@@ -9,7 +9,7 @@ from sal_ros import Config, Discovery
 from sal_ros.evaluation.recall import RIGHT_IOU
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION, CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.models.boosted_trees import MODELS, model_path
-from training.boosting import Samples, calibrate, fit
+from training.boosting import SEED, Samples, calibrate, fit
 from training.collages import Labelled
 from training.pictures import FIRST_PERSON, UNKNOWN
 from training.sources import (
@@ -31,6 +31,8 @@ STATES = 6  # about so many of a track's states are used
 # An object is cut off if it has this many pixels on the image's rim, for each of its own width.
 CUT_OFF = 0.5
 GLIMPSE = 15  # sightings, below which an object that is always cut off makes no entry
+# Few tracks lie on people, too few to learn from, so wrong ones are made up with these shares.
+ON_PERSON, ON_PERSON_WEIGHT = (0.4, 1.0), 0.1
 # The score may only rise or only fall with these features, whatever the examples suggest.
 RISING = ("time_seen", "quality", "peak_quality", "found", "affinity", "network_score")
 FALLING = ("covered", "split", "truncated", "person", "background", "part", "embedding_change")
@@ -50,11 +52,19 @@ def refit_confirmation(sources: Sources, has_depth: bool) -> None:
     held_out = tracks(
         sources.seeds(HELD_OUT_WALK_SEEDS if has_depth else HELD_OUT_COLOR_WALK_SEEDS), True
     )
+    fitted.append(_on_people(fitted))
     path = model_path(MODELS, CONFIRMATION_MODEL, has_depth)
     slopes = dict.fromkeys(RISING, 1) | dict.fromkeys(FALLING, -1)
     model = fit(path, fitted, TREES, slopes=slopes, rate=RATE, depth=TREE_DEPTH)
     features, is_right, weights = (np.concatenate(each) for each in zip(*held_out, strict=True))
     calibrate(path, model.predict(features), is_right, weights)
+
+
+def _on_people(tracks: list[Samples]) -> Samples:
+    """Return copies of the tracks that lie mostly on a person, and are therefore wrong."""
+    features, targets, weights = (np.concatenate(each) for each in zip(*tracks, strict=True))
+    features["person"] = np.random.default_rng(SEED).uniform(*ON_PERSON, len(features))
+    return Samples(features, 0 * targets, ON_PERSON_WEIGHT * weights)
 
 
 def _walk_samples(sources: Sources, has_depth: bool, held_out: bool, seed: int) -> list[Samples]:

@@ -30,7 +30,8 @@ NYU_MEDIAN_DEPTH = 2.4  # metres; assumed, since this copy of the data has lost 
 LEAST_BOX_IOU = 0.5  # of a mask's box with the given one; below it, SAM has taken something else
 SCENE_RUN = 12  # NYU's consecutive photographs often show one room, so they are kept together.
 Part = Literal["networks", "trees", "calibration"]
-PARTS: list[Part] = ["networks", "networks", "trees", "networks", "networks"] * 2 + ["calibration"]
+_FIVE_RUNS: list[Part] = ["networks", "networks", "trees", "networks", "networks"]
+PARTS: list[Part] = [*_FIVE_RUNS, *_FIVE_RUNS, "calibration"]
 
 
 class Photo(NamedTuple):
@@ -98,7 +99,7 @@ def _outline(sources: Sources, name: str) -> None:
 @functools.cache
 def _boxes() -> dict[str, list[tuple[str, np.ndarray]]]:
     """Return each photograph's kinds and boxes. A row without a kind is one without objects."""
-    boxes = defaultdict(list)
+    boxes: dict[str, list[tuple[str, np.ndarray]]] = defaultdict(list)
     _, *rows = csv.reader(BOXES.read_text(encoding="utf-8").splitlines())
     for name, kind, *sides in rows:
         boxes[name] += [(kind, np.array(sides, int))] if kind else []

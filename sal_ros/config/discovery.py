@@ -64,7 +64,7 @@ class TrackingConfig(Settings):
     _prefix = "tracking."
 
     min_score: float = setting(
-        0.35,
+        0.45,
         "The score that makes a track a candidate; lower finds more, higher is more precise",
         (0, 1),
     )

@@ -120,7 +120,7 @@ class Candidate:
     Attributes:
         id: The object's id, as in `Result.labels`.
         merged: Other ids that turned out to be this object.
-        score: The probability that it is one whole object, given all its sightings.
+        score: The confidence, from 0 to 1, that it is one whole object, given all its sightings.
         state: Whether it is visible, out of view or gone.
         first_seen_ns: The time stamp of its first sighting, in nanoseconds.
         last_seen_ns: The time stamp of its latest sighting, in nanoseconds.

@@ -1,6 +1,6 @@
 """Converts the object table to the arrays of a saved map, and back.
 
-The saved form is a released format, so it does not follow changes of the table. Its field `world`
+Fields may come and go, but one that a release has saved keeps its name and meaning. `world`
 holds the number of an estimated frame, or -1 - n for the n-th name in the list of given frames.
 """
 

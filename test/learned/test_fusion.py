@@ -60,4 +60,4 @@ def test_a_prediction_lowers_what_it_takes_for_room_or_person(shots, has_depth, 
     agreeing = qualities(predicted(truth))
     *others, denied = qualities(predicted(truth * (truth < 6), is_person * (truth == 6)))
     assert min(agreeing + others) > 0.6
-    assert denied < 0.6 * agreeing[-1]
+    assert denied < (0.92 if has_depth else 0.6) * agreeing[-1]  # With depth, our own view counts.

@@ -216,5 +216,5 @@ def test_blank_and_tiny_stills_have_no_objects():
 
 def test_accuracy_on_first_person_video(data):
     scores = clips(data, "--learned")
-    assert scores["recall"] >= 66 and scores["strict_precision"] >= 48
+    assert scores["recall"] >= 66 and scores["strict_precision"] >= 62
     assert scores["on_people"] == 0

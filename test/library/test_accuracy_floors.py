@@ -53,7 +53,7 @@ def test_osd_with_its_depth_beside_the_colour(real):
     assert scores["overlap_f"] >= 92
 
 
-@pytest.mark.parametrize(("has_poses", "strict_floor"), [(True, 59), (False, 70)])
+@pytest.mark.parametrize(("has_poses", "strict_floor"), [(True, 70), (False, 70)])
 def test_a_whole_room(real, has_poses, strict_floor):
     scores = measure(
         real.room if has_poses else map(without_pose, real.room), real.room_truth, Config()
@@ -104,7 +104,7 @@ def test_kitchen_from_colour_alone(real):
 
 def test_first_person_video(data):
     scores = clips(data)
-    assert scores["strict_f"] >= 48
+    assert scores["strict_f"] >= 52
     assert scores["strict_precision"] >= 46
     assert scores["on_people"] <= 3
 

@@ -103,7 +103,7 @@ def test_a_candidate_says_which_other_it_rests_on():
     assert (base.rests_on, top.rests_on, beside.rests_on) == (None, base.id, None)
 
 
-def test_a_score_is_how_often_a_candidate_is_one_whole_object():
+def test_a_candidate_with_a_higher_score_is_more_often_one_whole_object():
     scores, is_right = [], []
     for seed in range(600_000, 600_012):
         discovery, fits = (
@@ -120,6 +120,7 @@ def test_a_score_is_how_often_a_candidate_is_one_whole_object():
             scores.append(candidate.score)
             is_right.append(np.bincount(truths)[1:].max(initial=0) >= len(truths) / 2)
     scores, is_right = np.array(scores), np.array(is_right)
-    for band in (scores < 0.8, scores >= 0.8):
-        assert band.sum() > 30
-        assert is_right[band].mean() == pytest.approx(scores[band].mean(), abs=0.12)
+    bands = np.digitize(scores, (0.3, 0.6))
+    low, middle, high = (is_right[bands == band].mean() for band in range(3))
+    assert np.bincount(bands).min() > 30
+    assert low + 0.1 < middle < high and high > 0.9

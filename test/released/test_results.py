@@ -106,11 +106,10 @@ def test_the_keyframes_of_0_2_0_locate_a_camera_without_poses(second_visit, tmp_
     assert np.abs(result.pose - second_visit[0].pose).max() < 0.01
 
 
-def test_today_s_saved_objects_have_the_form_of_0_2_0(tmp_path):
+def test_the_objects_of_0_2_0_are_saved_again_with_their_values(tmp_path):
     folders = copy_of("0.2.0", tmp_path), tmp_path / "again"
     save_map(Discovery(map=load_map(folders[0])), folders[1])
     then, now = (read_part(each, read_json(each / "map.json")["objects"][0])[0] for each in folders)
-    assert now["records"].dtype == then["records"].dtype
     for name in ("id", "world", "center", "score", "time_seen", "doubt", "verdict_sum"):
         assert np.array_equal(now["records"][name], then["records"][name])
 

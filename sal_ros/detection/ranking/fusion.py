@@ -27,4 +27,5 @@ def fused(ranking: Ranking, support: Support, models: str, has_depth: bool) -> R
     """Return the ranking with the qualities and scores of the fusion model in `models`."""
     model = load_trees(FUSION_MODEL, models, has_depth)
     qualities = model.predict(fusion_features(ranking, support))
-    return ranking._replace(qualities=qualities, to_scores=model.calibrated)
+    # The networks tell wholes from parts, so larger masks need no preference.
+    return ranking._replace(qualities=qualities, to_scores=model.calibrated, size_power=0.0)

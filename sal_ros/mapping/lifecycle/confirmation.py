@@ -36,7 +36,7 @@ class ConfirmationRules(NamedTuple):
     withdrawal: float = 0.85
     established: float = 2.0  # seconds seen, before which a candidate needs the full `min_score`
     # An object that is more often inside a larger detection, or in pieces, than found needs
-    # `min_score` to this power (0.9 by default). Otherwise a part would be listed beside its whole.
+    # `min_score` to this power (about 0.9). Otherwise a part would be listed beside its whole.
     outvoted_power: float = 0.15
 
 
@@ -51,7 +51,7 @@ def track_features(table: ObjectTable, rows: np.ndarray) -> np.ndarray:
 
 
 def update_scores(table: ObjectTable, rows: np.ndarray, models: str, has_depth: bool) -> None:
-    """Set each row's score to the probability that it belongs in the inventory.
+    """Set each row's score to the confidence that it belongs in the inventory.
 
     `has_depth` is of the camera. What it cannot place is judged like all else that it sees.
     """
