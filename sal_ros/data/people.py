@@ -60,4 +60,5 @@ class People:
 
 def _with_nearby(cells: np.ndarray, has_changed: np.ndarray) -> np.ndarray:
     near = cv2.dilate(cells.view(np.uint8), np.ones((2 * PEOPLE.reach + 1,) * 2, np.uint8))
-    return cells | (near.view(bool) & has_changed)
+    with_rim = cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8))  # The flow blurs edges.
+    return with_rim.view(bool) | (near.view(bool) & has_changed)

@@ -13,12 +13,13 @@ def test_the_networks_add_an_entry_and_remove_one(has_depth):
         rig.show(Square(quality=quality, **prediction), frames=20)
         return bool(rig.ids)
 
-    qualities = np.arange(0.1, 0.9, 0.05)
+    qualities = np.arange(0.1, 0.9, 0.02)
     denied, alone, supported = (
         sum(is_listed(quality, **prediction) for quality in qualities)
         for prediction in ({"network_score": 0.0, "background": 1.0}, {}, {"network_score": 0.7})
     )
-    assert denied < alone < supported
+    assert denied <= alone < supported
+    assert denied < alone or not has_depth  # Without depth, the ranking removes it.
 
 
 def test_what_a_depth_camera_cannot_place_is_judged_like_all_else():

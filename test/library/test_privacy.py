@@ -126,7 +126,7 @@ def test_the_context_of_a_view_and_a_cloud_hold_no_ignored_pixel(shots, tmp_path
     """The mask is too fine to fill any of the grid's cells."""
     ignore = np.zeros(shots[0].labels.shape, bool)
     ignore[::40, ::40] = True
-    discovery = Discovery()
+    discovery = Discovery(Config().updated({"tracking.min_score": 0.1}))  # All count as cut off.
     for shot in shots[:7]:
         discovery.process(dataclasses.replace(painted(shot, ignore).frame, ignore=ignore))
     save_map(discovery, tmp_path)
