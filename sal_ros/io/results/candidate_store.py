@@ -167,7 +167,8 @@ class CandidateStore:
 
     def write_listing(self) -> None:
         """Write `candidates.json` durably, with the highest scores first."""
-        best_first = sorted(self._entries.values(), key=lambda entry: -entry.score)
+        ids = sorted(self._entries, key=lambda id: (-self._entries[id].score, id))
+        best_first = [self._entries[id] for id in ids]
         lines = ",\n".join(entry.text for entry in best_first)
         listing = f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n'
         self._files.commit(CANDIDATES, listing.encode())
