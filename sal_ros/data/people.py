@@ -44,7 +44,8 @@ class People:
         if not is_person.any():
             return None
         cells = is_person[np.asarray(regions, np.intp)]
-        return _with_nearby(cells, ~self.prediction.is_known) if self.prediction else cells
+        # A warped prediction may lag behind a person even where the flow seems sound.
+        return _with_nearby(cells, np.ones_like(cells)) if self.prediction else cells
 
     def cells(self, flow: Flow | None = None) -> np.ndarray | None:
         """Return a mask on the grid, or None if nobody was detected.
@@ -60,5 +61,4 @@ class People:
 
 def _with_nearby(cells: np.ndarray, has_changed: np.ndarray) -> np.ndarray:
     near = cv2.dilate(cells.view(np.uint8), np.ones((2 * PEOPLE.reach + 1,) * 2, np.uint8))
-    with_rim = cv2.dilate(cells.view(np.uint8), np.ones((3, 3), np.uint8))  # The flow blurs edges.
-    return with_rim.view(bool) | (near.view(bool) & has_changed)
+    return cells | (near.view(bool) & has_changed)
