@@ -6,6 +6,7 @@ import numpy as np
 
 from sal_ros.data.candidate import Before, Candidate, State
 from sal_ros.data.cloud import Cloud
+from sal_ros.data.event import Event
 from sal_ros.geometry.box import Box, transform
 from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.mapping.gallery import Gallery
@@ -38,6 +39,7 @@ class Details:
     bearings: Bearings = NO_BEARINGS
     embedding: np.ndarray | None = None  # the sum of its detections' embeddings, weighted by time
     stored_views: StoredViews | None = None  # compressed views that are kept for `save_map`
+    history: tuple[Event, ...] = ()  # oldest first
 
     @property
     def box(self) -> Box | None:
@@ -59,7 +61,7 @@ class Details:
         """Return an independent copy with another `seen_with`."""
         gallery, fusion = self.gallery.copy(), self.fusion.copy()
         kept = self.label, self.before, self.bearings, self.embedding, self.stored_views
-        return Details([*self.merged], gallery, fusion, seen_with, *kept)
+        return Details([*self.merged], gallery, fusion, seen_with, *kept, history=self.history)
 
 
 class Objects:
