@@ -14,6 +14,7 @@ from benchmarks.tables import print_rows
 from benchmarks.wearable import resident_megabytes
 from sal_ros import Config, Discovery, load_map
 from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.io.results.files import MAP
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.sources import open_source
 from sal_ros.libraries import configure_libraries
@@ -74,7 +75,7 @@ def main(sequence: Path) -> None:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 seconds, megabytes = process.submit(load_cost, Path(path)).result()
             discoveries.append(Discovery(Config(learned=False), map=load_map(path)))
-            disk = sum(file.stat().st_size for file in Path(path, "map").iterdir()) / 1e6
+            disk = Path(path, MAP).stat().st_size / 1e6
         rows.append([str(size), f"{seconds:.2f}", f"{megabytes:.0f}", f"{disk:.0f}"])
 
     times = np.zeros(len(discoveries))
@@ -87,7 +88,7 @@ def main(sequence: Path) -> None:
         f"The room alone has {len(room.objects.details)} candidates, and takes {times[0]:.1f} ms."
     )
     print_rows(
-        ["candidates", "loading, s", "memory, MB", "`map/`, MB", "a frame, ms", "times the room's"],
+        ["candidates", "loading, s", "memory, MB", "file, MB", "a frame, ms", "times the room's"],
         (
             [*row, ms, f"{ms / times[0]:.2f}"]
             for row, ms in zip(rows, times[1:].tolist(), strict=True)

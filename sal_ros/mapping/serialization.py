@@ -5,7 +5,7 @@ holds the number of an estimated frame, or -1 - n for the n-th name in the list 
 """
 
 import numpy as np
-from numpy.lib.recfunctions import rename_fields, repack_fields
+from numpy.lib.recfunctions import repack_fields
 
 from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.mapping.objects import STATES, Objects
@@ -14,12 +14,6 @@ from sal_ros.mapping.world_codes import NOWHERE, WorldCodes
 
 Arrays = dict[str, np.ndarray]
 
-_SAVED_NAMES = {
-    "position_uncertainty": "doubt",
-    "absence_camera": "witness",
-    "network_score_sum": "verdict_sum",
-    "time_scored": "time_judged",
-}
 _UNSAVED = {"kind", "is_from_earlier_visit", "is_seen_in_this_visit"}  # A new visit sets these.
 _SAVED = [name for name in OBJECT.names or () if name not in _UNSAVED]
 
@@ -30,9 +24,12 @@ def given_frames(objects: Objects) -> list[str]:
     return [world.name for world in worlds if not world.is_estimated]
 
 
-def revisions(objects: Objects, ids: list[int]) -> list[object]:
-    """Return a value for each object that changes when its row needs to be saved again."""
-    return objects.table.records[objects.table.rows(ids)][["id", "state", "score"]].tolist()
+def finite(array: np.ndarray) -> np.ndarray:
+    """Return a loaded array or its records unchanged. Raise ValueError for a NaN or an infinity."""
+    fields = [array[name] for name in array.dtype.names] if array.dtype.names else [array]
+    if not all(np.isfinite(each).all() for each in fields):
+        raise ValueError("the map has numbers that are not finite")
+    return array
 
 
 def table_arrays(objects: Objects, ids: list[int]) -> Arrays:
@@ -48,13 +45,14 @@ def table_arrays(objects: Objects, ids: list[int]) -> Arrays:
     # Offsets from the centre keep their millimetres in float32, however far away the origin is.
     arrays["samples"] -= records["center"][:, None]
     smaller = {name: arrays[name].astype(np.float32) for name in ("samples", "thumbnails")}
-    return arrays | smaller | {"records": rename_fields(records, _SAVED_NAMES)}
+    return arrays | smaller | {"records": records}
 
 
 def objects_of(parts: list[Arrays], given: list[str], next_id: int) -> Objects:
     """Join saved rows into objects that have no details yet. Raise ValueError if they are unsound.
 
-    Fields are matched by name, so a map from a release with other fields still loads.
+    Fields are matched by name, so a map from a release with other fields still loads. A field or
+    an array that the map lacks is zero.
     """
     empty, count = ObjectTable(), sum(len(part["records"]) for part in parts)
     arrays = {
@@ -64,11 +62,10 @@ def objects_of(parts: list[Arrays], given: list[str], next_id: int) -> Objects:
     records, start = arrays["records"], 0
     for part in parts:
         rows = slice(start, start := start + len(part["records"]))
-        for name in _SAVED:
-            if (saved_name := _SAVED_NAMES.get(name, name)) in (part["records"].dtype.names or ()):
-                records[name][rows] = part["records"][saved_name]
-        for name in ARRAYS[1:]:
-            arrays[name][rows] = part[name]
+        for name in set(_SAVED).intersection(part["records"].dtype.names or ()):
+            records[name][rows] = finite(part["records"][name])
+        for name in part.keys() & ARRAYS[1:]:
+            arrays[name][rows] = finite(part[name])
     arrays["samples"] += records["center"][:, None]
     records["kind"] = OBJECT_ROW
 

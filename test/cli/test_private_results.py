@@ -9,7 +9,7 @@ import pytest
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
-from helpers.cli import contents, in_process, read_json, read_lines, refused
+from helpers.cli import contents, in_process, read_json, read_lines, refused, sql
 from helpers.pictures import decoded, keyframes_in, leaks, painted, pictures_in, shows, tell_tale
 from sal_ros import load_map
 from sal_ros.io.results.hidden_pixels import decode_hidden, encode_hidden
@@ -129,15 +129,15 @@ def test_one_setting_stores_no_whole_frame_and_the_map_still_serves(
 
 
 def test_a_map_loads_without_one_of_its_keyframes(earlier, caplog):
-    listed = read_json(earlier / "map.json")["keyframes"]
-    (earlier / listed[0]["image"]).unlink()
+    listed = sql(earlier, "SELECT id FROM keyframes")
+    sql(earlier, "DELETE FROM keyframe_images WHERE id = ?", *listed[0])
     saved = load_map(earlier)
     assert len(saved.keyframes) == len(listed) - 1 and {*saved.objects.details} == ids_of(earlier)
-    assert f"lacks 1 of its {len(listed)} keyframes" in caplog.text
+    assert f"lacks 1 of its {len(listed)} keyframe_images" in caplog.text
 
 
-@pytest.mark.parametrize("removed", [["map"], ["map", "map.json"], ["map", "candidates/2"]])
-def test_a_map_whose_folder_was_removed_is_rebuilt(short_set, earlier, tmp_path, removed):
+@pytest.mark.parametrize("removed", [["map.sqlite"], ["map.sqlite", "candidates/2"]])
+def test_a_map_whose_file_was_removed_is_rebuilt(short_set, earlier, tmp_path, removed):
     next_id, listing = load_map(earlier).next_id, read_json(earlier / "candidates.json")
     listing["candidates"][0]["label"] = "mine"
     (earlier / "candidates.json").write_text(json.dumps(listing))

@@ -114,13 +114,13 @@ def test_overwriting_removes_all_our_files_and_none_of_the_user_s(short_set, ear
     in_process("run", short_set, "--out", earlier, "--overwrite", *ONE_FRAME, *options)
     ours = ["run.json", "candidates.json", "frames.jsonl", "report.html", "labels/000000.png"]
     theirs = [*names, "camera_info.yaml", "settings.yaml", "labels/link.png"]
-    ours += ["map.json", read_json(earlier / "map.json")["keyframes"][0]["image"]]
+    ours += ["map.sqlite"]
     assert set(visible(earlier)) == {*ours, *theirs}
     assert all((earlier / name).read_text() == "mine" for name in names)
 
 
 @pytest.mark.parametrize(
-    "name", ["candidates.json", "frames.jsonl", "overlay.mp4", "labels/000004.png"]
+    "name", ["candidates.json", "frames.jsonl", "map.sqlite", "overlay.mp4", "labels/000004.png"]
 )
 def test_a_file_that_the_user_has_edited_is_not_replaced(short_set, earlier, name):
     (earlier / name).write_bytes((earlier / name).read_bytes() + b"\n")

@@ -130,7 +130,7 @@ def test_only_our_own_files_are_ever_replaced(result, frame_set, tmp_path):
     assert {file for file in out.rglob("*") if file.is_file()} == {
         *theirs,
         *(out / name for names in crops for name in names),
-        *(out / name for name in [*ours, "map.json", ".sal_ros/result.jsonl"]),
+        *(out / name for name in [*ours, "map.sqlite", ".sal_ros/result.jsonl"]),
     }
 
 

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from helpers import bags
-from helpers.cli import contents, in_process, read_json, read_labels, read_lines, refused
+from helpers.cli import contents, in_process, read_json, read_labels, read_lines, refused, sql
 from helpers.missions import four_things
 from helpers.stage import can
-from sal_ros.io.results import map_parts
 
 
 def film(path, world, cameras=None, frames=10):
@@ -82,8 +81,7 @@ def edit(path, change):
 
 
 def without_its_map(folder):
-    shutil.rmtree(folder / "map")
-    (folder / "map.json").unlink()
+    (folder / "map.sqlite").unlink()
 
 
 @pytest.mark.parametrize(
@@ -122,19 +120,19 @@ def test_a_second_run_keeps_the_ids_and_diff_tells_the_changes(
     assert "did not go on from" in refused("diff", out, copy)
 
 
-def cut(pattern):
-    def damage(folder):
-        file = min(folder.glob(pattern))
-        file.write_bytes(file.read_bytes()[:-20])
-
-    return damage
+def cut(name, length=-20):
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:length])
 
 
-def pickled(folder):
-    """With a name that fits its content, so that only the loader stands in the way."""
-    part = map_parts.encode_part({"records": np.array([print], object)}, {})
-    (folder / part.name).write_bytes(part.content)
-    edit(folder / "map.json", lambda index: index.update(objects=[part.name]))
+def changed(statement):
+    return lambda folder: sql(folder, statement)
+
+
+def with_a_flipped_bit(folder):
+    content = bytearray((folder / "map.sqlite").read_bytes())
+    ((cloud,),) = sql(folder, "SELECT cloud FROM objects LIMIT 1")
+    content[next(at for start in (500, 600) if (at := content.find(cloud[start:][:32])) > 0)] ^= 1
+    (folder / "map.sqlite").write_bytes(content)
 
 
 def newer(name):
@@ -144,17 +142,17 @@ def newer(name):
 @pytest.mark.parametrize(
     ("damage", "reason"),
     [
-        (cut("map.json"), "map.json is missing or is no JSON"),
+        *((cut("map.sqlite", length), "map.sqlite cannot be read") for length in (0, 50, -5000)),
         (cut("candidates.json"), "candidates.json is missing or is no JSON"),
-        (cut("map/*"), "is missing or has changed"),
-        (lambda folder: edit(folder / "map.json", lambda m: m.update(next_id=1)), "does not fit"),
-        (
-            lambda folder: edit(folder / "map.json", lambda m: m.pop("objects")),
-            "'objects' is missing",
-        ),
-        (pickled, "allow_pickle=False"),
+        (with_a_flipped_bit, "a row of objects in map.sqlite has changed"),
+        (changed("UPDATE meta SET value = 1 WHERE name = 'next_id'"), "has changed"),
+        (changed("UPDATE keyframes SET hidden = 0.5"), "has changed"),
+        (changed("DELETE FROM meta WHERE name = 'next_id'"), "'next_id' is missing"),
+        (changed("DELETE FROM objects WHERE id = 1"), "3 rows of objects in place of 4"),
+        (changed("DROP TABLE objects"), "no such table"),
+        (changed("UPDATE meta SET value = 2 WHERE name = 'format'"), "newer release"),
         (lambda folder: (folder / "run.json").unlink(), "holds no result"),
-        *((newer(name), "newer release") for name in ("run.json", "map.json", "candidates.json")),
+        *((newer(name), "newer release") for name in ("run.json", "candidates.json")),
     ],
 )
 def test_a_damaged_or_newer_map_is_refused_and_left_as_it_is(copy, rearranged, damage, reason):

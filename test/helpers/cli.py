@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from unittest import mock
@@ -78,6 +79,12 @@ def refusal(*arguments, **options):
 
 def read_json(path):
     return json.loads(path.read_text())
+
+
+def sql(result, statement, *values):
+    """Run one statement on a result's map, as another program would, and return its rows."""
+    with contextlib.closing(sqlite3.connect(result / "map.sqlite")) as connection, connection:
+        return connection.execute(statement, values).fetchall()
 
 
 def read_lines(path):

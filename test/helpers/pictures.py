@@ -7,6 +7,10 @@ import re
 import cv2
 import numpy as np
 
+from sal_ros.io.results.map_file import read_map_file
+from sal_ros.io.results.map_keyframes import IMAGES
+from sal_ros.localization.icp import STRIDE
+
 BRIGHT, DARK = (0, 255, 0), (0, 150, 0)  # far greener than anything in the simulated scene
 
 
@@ -46,8 +50,19 @@ def leaks(path):
 
 
 def keyframes_in(result):
-    parts = (dict(np.load(file)) for file in sorted(result.glob("map/*")))
-    return [part for part in parts if "grey" in part]
+    """The arrays of every picture in the map's file, whether a keyframe uses it or not."""
+
+    def arrays(row):
+        grey = np.frombuffer(row["grey"], "u1").reshape(row["height"], row["width"])
+        shape = grey[::STRIDE, ::STRIDE].shape
+        return {
+            "grey": grey,
+            "shades": np.frombuffer(row["shades"], "u1").reshape(shape),
+            "points": np.frombuffer(row["points"], "<f4").reshape(*shape, 3),
+            "normals": np.frombuffer(row["normals"], "<f2").reshape(*shape, 3),
+        }
+
+    return read_map_file(result, lambda tables: [*map(arrays, tables.rows(IMAGES))])
 
 
 def shows(keyframe, region):

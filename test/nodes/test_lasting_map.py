@@ -7,7 +7,7 @@ from nodes.rig import LATCHED, Robot, launched, xyz
 from sal_ros.msg import AnnotationArray, Change, ChangeArray, ObjectView
 from sal_ros.srv import GetCandidate, SetLabel
 
-from helpers.cli import contents, read_json
+from helpers.cli import contents, read_json, sql
 from helpers.stage import can
 from sal_ros import Config, Discovery, load_map
 from sal_ros.io.results.folder import ResultFolder
@@ -26,11 +26,8 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
 
     def is_saved():
         """Nobody asks for it, and no frame comes."""
-        has_map = listing.exists() and "soup" in listing.read_text()
-        return (
-            has_map
-            and (listing.parent / "map.json").stat().st_mtime_ns >= listing.stat().st_mtime_ns
-        )
+        has_map = (listing.parent / "map.sqlite").exists()
+        return has_map and ("soup",) in sql(listing.parent, "SELECT label FROM objects")
 
     graph.wait_until(is_saved)
     highest = max(each.id for message in patrol.node.proposals for each in message.proposals)
@@ -82,6 +79,6 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
     assert read_json(results / "run_0003/run.json")["finished"]
     assert len(Discovery(map=load_map(results / "run_0003")).candidates()) == 6
 
-    (results / "run_0003/map.json").write_text("{")
+    (results / "run_0003/map.sqlite").write_text("{")
     third = graph.start("discovery_node", output_dir=str(results), **SETTINGS)
     assert graph.wait_for_exit(third) == [1] and "run_0003 is damaged" in third.output

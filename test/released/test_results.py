@@ -8,6 +8,8 @@ Both results are of the demo's table, from our own simulator, and lack only thei
   which candidate 1 was labelled. The paths in its `run.json` were made relative.
 """
 
+import hashlib
+import io
 import json
 import shutil
 from pathlib import Path
@@ -16,10 +18,9 @@ import numpy as np
 import pytest
 
 from helpers.cli import contents, in_process, read_json
-from sal_ros import Config, Discovery, load_map, save_map
+from sal_ros import Config, Discovery, InputError, load_map, save_map
 from sal_ros.io.images import read_color, read_image
 from sal_ros.io.results.files import read_candidates, read_frame_lines
-from sal_ros.io.results.map_parts import read_part
 from sal_ros.io.settings import load_config
 from sal_ros.nodes.launching.parameter_file import ParameterFile
 from sal_ros.simulation.export import write_frame_set
@@ -107,11 +108,82 @@ def test_the_keyframes_of_0_2_0_locate_a_camera_without_poses(second_visit, tmp_
 
 
 def test_the_objects_of_0_2_0_are_saved_again_with_their_values(tmp_path):
-    folders = copy_of("0.2.0", tmp_path), tmp_path / "again"
-    save_map(Discovery(map=load_map(folders[0])), folders[1])
-    then, now = (read_part(each, read_json(each / "map.json")["objects"][0])[0] for each in folders)
-    for name in ("id", "world", "center", "score", "time_seen", "doubt", "verdict_sum"):
-        assert np.array_equal(now["records"][name], then["records"][name])
+    earlier, again = copy_of("0.2.0", tmp_path), tmp_path / "again"
+    save_map(Discovery(map=load_map(earlier)), again)
+    with np.load(earlier / read_json(earlier / "map.json")["objects"][0]) as part:
+        then = part["records"]
+    now = load_map(again).objects.table.records
+    for name in ("id", "center", "score", "time_seen"):
+        assert np.array_equal(now[name], then[name])
+    assert np.array_equal(now["position_uncertainty"], then["doubt"])
+    assert np.array_equal(now["network_score_sum"], then["verdict_sum"])
+
+
+@each_release
+def test_a_map_is_whole_after_it_is_saved_in_place_of_its_result(version, tmp_path):
+    folder = copy_of(version, tmp_path)
+    then = load_map(folder)
+    save_map(Discovery(map=then), folder, overwrite=True)
+    assert [each.name for each in folder.glob("map*")] == ["map.sqlite"]
+    now = load_map(folder)
+    assert (now.next_id, len(now.keyframes)) == (then.next_id, len(then.keyframes))
+    for old, new in zip(then.keyframes, now.keyframes, strict=True):
+        assert np.array_equal(new.image.grey, old.image.grey)
+        assert np.array_equal(new.image.surface.points, old.image.surface.points)
+        assert np.array_equal(new.pose.matrix, old.pose.matrix)
+    assert now.objects.details.keys() == then.objects.details.keys()
+    for id, old in then.objects.details.items():
+        new = now.objects.details[id]
+        assert (new.label, new.merged, new.seen_with) == (old.label, old.merged, old.seen_with)
+        assert len(new.gallery.views) == len(old.gallery.views)
+        assert new.fusion.cloud.points == pytest.approx(old.fusion.cloud.points, abs=1e-6)
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_overwriting_0_2_0_removes_its_map(frame_set, tmp_path, has_record):
+    folder = copy_of("0.2.0", tmp_path)
+    if has_record:  # Its paths were edited, which would block --overwrite.
+        (folder / "run.json").unlink()
+    else:
+        shutil.rmtree(folder / ".sal_ros")
+    in_process("run", frame_set, "--out", folder, "--overwrite", "--end", 0.05)
+    assert [each.name for each in folder.glob("map*")] == ["map.sqlite"]
+
+
+def test_0_2_0_without_its_parts_is_rebuilt(tmp_path, caplog):
+    shutil.rmtree((folder := copy_of("0.2.0", tmp_path)) / "map")
+    saved = load_map(folder)
+    assert (len(saved.objects.details), saved.next_id, saved.keyframes) == (6, 7, ())
+    assert "rebuilt from the candidates" in caplog.text and "keyframes" in caplog.text
+
+
+def pickled(folder):
+    """Return a part whose name fits its content, so that only the loader stands in the way."""
+    np.savez(file := io.BytesIO(), records=np.array([print], object))
+    name = f"map/{hashlib.sha256(file.getvalue()).hexdigest()[:32]}.npz"
+    (folder / name).write_bytes(file.getvalue())
+    return {"objects": [name]}
+
+
+def emptied(folder):
+    min(folder.glob("map/*")).write_bytes(b"")
+    return {}
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (emptied, "is missing or has changed"),
+        (pickled, "allow_pickle=False"),
+        (lambda folder: {"next_id": 1}, "does not fit"),
+        (lambda folder: {"format": 2}, "newer release"),
+    ],
+)
+def test_a_damaged_map_of_0_2_0_is_refused(tmp_path, damage, reason):
+    index = (folder := copy_of("0.2.0", tmp_path)) / "map.json"
+    index.write_text(json.dumps(read_json(index) | damage(folder)))
+    with pytest.raises(InputError, match=reason):
+        load_map(folder)
 
 
 @each_release

@@ -13,7 +13,17 @@ from pathlib import Path
 
 from sal_ros.errors import InputError
 from sal_ros.io.results import unrecorded
-from sal_ros.io.results.files import CANDIDATES, FOLDERS, FRAMES, MAP, MESH, PLOT, REPORT, RUN
+from sal_ros.io.results.files import (
+    CANDIDATES,
+    FOLDERS,
+    FRAMES,
+    MAP,
+    MAP_LOGS,
+    MESH,
+    PLOT,
+    REPORT,
+    RUN,
+)
 from sal_ros.io.results.locks import locked
 from sal_ros.io.results.ownership import (
     STATE,
@@ -90,7 +100,8 @@ def check_output(
             )
     # A changed plot or mesh can stay, since a run writes none.
     rewritten = [name for name in present if Path(name).name not in (PLOT, MESH)]
-    for name in dict.fromkeys([RUN, CANDIDATES, MAP, FRAMES, REPORT, *extra_names, *rewritten]):
+    written = [RUN, CANDIDATES, MAP, *MAP_LOGS, FRAMES, REPORT, *extra_names]
+    for name in dict.fromkeys([*written, *rewritten]):
         earlier.check(name)
 
 

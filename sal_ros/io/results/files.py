@@ -10,8 +10,9 @@ GENERATOR = "sal_ros"
 FORMAT = 1
 RUN = "run.json"
 CANDIDATES = "candidates.json"
-MAP = "map.json"
-MAP_FOLDER = "map"
+MAP = "map.sqlite"
+MAP_LOGS = (f"{MAP}-wal", f"{MAP}-shm")  # SQLite's log and its index, while the map is written
+OLD_MAP, OLD_MAP_FOLDER = "map.json", "map"  # the map of versions 0.2 and 0.3
 FRAMES = "frames.jsonl"
 PROPOSALS = "proposals.jsonl"
 REPORT = "report.html"
@@ -19,7 +20,7 @@ VIDEO = "overlay.mp4"
 PLOT = "evaluation.png"
 MESH = "mesh.ply"
 INDEX = "index.html"  # the overview page of a batch
-FOLDERS = ("labels", "candidates", MAP_FOLDER)
+FOLDERS = ("labels", "candidates")
 
 
 def earlier_run(folder: Path) -> dict[str, Any] | None:

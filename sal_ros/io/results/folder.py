@@ -156,10 +156,14 @@ class ResultFolder:
                 self._map_store.write(saved, ids, entries, next_id)
                 self._about |= {"has_map": True, "is_lost": checkpoint.is_lost, "next_id": next_id}
             self.store.remove_obsolete_files()
+        if checkpoint.is_last:
+            self.close()
         self.describe(finished, **notes)
 
     def describe(self, finished: bool, **notes: Any) -> None:
-        """Write `run.json`."""
+        """Write `run.json`, and close the map first if the run has finished."""
+        if finished:
+            self.close()
         run = {
             "format": FORMAT,
             "generator": GENERATOR,
@@ -177,6 +181,11 @@ class ResultFolder:
         with writing_to(self.path):
             self.files.seal()
             self.files.commit(RUN, json.dumps(run, indent=2).encode())
+
+    def close(self) -> None:
+        """Leave the map as one plain file, without SQLite's log. A later `save` opens it again."""
+        with writing_to(self.path):
+            self._map_store.close()
 
     def write_report(self, page: bytes) -> None:
         """Write the page `report.html`."""

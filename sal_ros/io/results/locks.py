@@ -16,6 +16,10 @@ ATTEMPTS = 10  # An attempt fails only if another holder releases the lock at th
 logger = logging.getLogger(__name__)
 
 
+class InUseError(InputError):
+    """Another run holds the folder's lock."""
+
+
 @contextlib.contextmanager
 def locked(folder: Path, shared: bool = False, untouched: bool = False) -> Iterator[None]:
     """Lock a folder, exclusively or `shared` with other readers, or raise if it is in use.
@@ -64,7 +68,7 @@ def _lock(file: BinaryIO, folder: Path, shared: bool) -> None:
     try:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError as error:
-        raise InputError(
+        raise InUseError(
             f"{folder} is in use by another run. Wait for it to end, or choose another folder."
         ) from error
     except OSError as error:  # Some clusters' file systems have no locks.

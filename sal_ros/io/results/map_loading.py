@@ -7,20 +7,23 @@ import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.config import Workspace
-from sal_ros.data.frame import checked_pose
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH
 from sal_ros.data.privacy import Privacy
 from sal_ros.errors import DamagedFrameError
-from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import box_of, fingerprint, read_view
-from sal_ros.io.results.files import CANDIDATES, MAP, MAP_FOLDER
-from sal_ros.io.results.map_parts import clouds_of, has_part, image_of, read_part
+from sal_ros.io.results.files import CANDIDATES, MAP, OLD_MAP, OLD_MAP_FOLDER
+from sal_ros.io.results.locks import InUseError
+from sal_ros.io.results.map_file import read_map_file
+from sal_ros.io.results.map_keyframes import read_keyframes
+from sal_ros.io.results.map_objects import SavedDetails, read_objects
+from sal_ros.io.results.map_tables import TableReader
+from sal_ros.io.results.old_map import read_old_keyframes, read_old_objects
 from sal_ros.io.results.reading import (
     NoMapError,
     label_of,
@@ -32,108 +35,144 @@ from sal_ros.io.results.rebuilding import rebuild_map
 from sal_ros.localization.keyframe import Keyframe
 from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.labels import checked_label
-from sal_ros.mapping.objects import Details
-from sal_ros.mapping.serialization import Arrays, objects_of
+from sal_ros.mapping.objects import Details, Objects
 from sal_ros.mapping.shape.fusion import CloudFusion
 from sal_ros.mapping.shape.triangulation import Bearings
 from sal_ros.state.saved_map import Origin, SavedMap
 
+LIVE_ATTEMPTS = 3  # how often a running result is read, if checkpoints keep overtaking the reader
+
 logger = logging.getLogger(__name__)
 
 
+class _Content(NamedTuple):
+    """What a map's file holds, in either format. The views' pictures are not part of it."""
+
+    meta: dict[str, Any]
+    objects: Objects
+    details: dict[int, SavedDetails]
+    keyframes: tuple[Keyframe, ...]
+
+
 def load_map(folder: str | os.PathLike[str]) -> SavedMap:
-    """Load a result's map for `Discovery(map=...)`, or rebuild it if the result has none."""
+    """Load a result's map for `Discovery(map=...)`, or rebuild it if the result has none.
+
+    A result that is still being written gives its last checkpoint.
+    """
     folder = Path(folder).expanduser().absolute()
-    with reading_result(folder, untouched=True), refusing_damage(folder):
-        run = read_run(folder)
-        if not (folder / MAP).exists() and "visit" in run and not run["has_map"]:
-            raise NoMapError(f"{folder} was stopped before it saved a map. Give an earlier result.")
-        listed = read_versioned(folder, CANDIDATES)["candidates"]
-        origin = Origin(folder, int(run.get("visit", 1)), fingerprint(listed), {}, set())
-        saved = _read_map(origin, run, listed) if "visit" in run else rebuild_map(origin, listed)
-        for entry in listed:  # Another program, or the user, may have named them since.
-            if "label" in entry and (details := saved.objects.details.get(entry["id"])):
-                details.label = label_of(entry)
+    try:
+        with reading_result(folder, untouched=True), refusing_damage(folder):
+            return _load_at_rest(folder)
+    except InUseError:
+        if not (folder / MAP).exists():
+            raise
+    with refusing_damage(folder):
+        return _load_live(folder)
+
+
+def _load_at_rest(folder: Path) -> SavedMap:
+    run, has_file = read_run(folder), (folder / MAP).exists()
+    if not (has_file or (folder / OLD_MAP).exists()) and "visit" in run and not run["has_map"]:
+        raise NoMapError(f"{folder} was stopped before it saved a map. Give an earlier result.")
+    listed = read_versioned(folder, CANDIDATES)["candidates"]
+    origin = Origin(folder, int(run.get("visit", 1)), fingerprint(listed), {}, set())
+    if "visit" not in run:  # Version 0.1.0 saved no map.
+        saved = rebuild_map(origin, listed)
+    elif has_file:
+        saved = _assemble(origin, read_map_file(folder, _read_tables))
+    else:
+        saved = _load_without_file(origin, run, listed)
+    for entry in listed:  # Another program, or the user, may have named them since.
+        if "label" in entry and (details := saved.objects.details.get(entry["id"])):
+            details.label = label_of(entry)
+    return _with_views_noted(origin, saved)
+
+
+def _load_live(folder: Path) -> SavedMap:
+    """Load a running result from its map alone, as its JSON files may be of another checkpoint."""
+    for _ in range(LIVE_ATTEMPTS):
+        content = read_map_file(folder, _read_tables)
+        listed = (json.loads(each.entry) for each in content.details.values() if each.entry)
+        origin = Origin(folder, int(content.meta["visit"]), fingerprint(listed), {}, set())
+        saved = _assemble(origin, content)
+        # The next checkpoint deletes the pictures that it no longer needs.
+        if read_map_file(folder, lambda tables: tables.meta) == content.meta:
+            break
+    return _with_views_noted(origin, saved)
+
+
+def _read_tables(tables: TableReader) -> _Content:
+    return _Content(tables.meta, *read_objects(tables), read_keyframes(tables))
+
+
+def _load_without_file(
+    origin: Origin, run: dict[str, Any], listed: list[dict[str, Any]]
+) -> SavedMap:
+    """Load a map of the earlier format, or rebuild a map whose files were removed."""
+    folder = origin.folder
+    index = read_versioned(folder, OLD_MAP) if (folder / OLD_MAP).exists() else None
+    keyframes = read_old_keyframes(folder, index) if index else ()
+    if index and (objects := read_old_objects(folder, index)):
+        return _assemble(origin, _Content(index, *objects, keyframes))
+    logger.warning(
+        "%s lacks %s, so its map is rebuilt from the candidates. Their ids, labels, boxes and "
+        "views are kept. The evidence about them is lost%s.",
+        folder,
+        f"files under {OLD_MAP_FOLDER}/" if index else MAP,
+        "" if index else ", and so are their histories and the keyframes",
+    )
+    saved = rebuild_map(origin, listed)
+    next_id = max(saved.next_id, int((index or run).get("next_id", 1)))
+    next_world = max(saved.next_world, int(index["next_world"]) if index else 1)
+    return dataclasses.replace(saved, keyframes=keyframes, next_id=next_id, next_world=next_world)
+
+
+def _assemble(origin: Origin, content: _Content) -> SavedMap:
+    """Give the objects their details and views, and fill in the entries of `origin`."""
+    meta, objects = content.meta, content.objects
+    known = set(objects.candidate_ids)
+    for id, saved in content.details.items():
+        objects.details[id] = _details(origin.folder, id, saved, known)
+        if saved.entry:
+            origin.entries[id] = saved.entry
+    privacy = Privacy(Workspace(**meta.get("workspace", {})), meta.get("workspace_frame", ""))
+    numbers = int(meta["next_id"]), int(meta["next_world"])
+    return SavedMap(objects, content.keyframes, *numbers, origin, privacy)
+
+
+def _details(folder: Path, id: int, saved: SavedDetails, known: set[int]) -> Details:
+    notes = saved.notes
+    details = Details(
+        merged=[*map(int, notes["merged"])],
+        gallery=Gallery([*_gallery_entries(folder, id, saved)]),
+        fusion=CloudFusion(saved.cloud),
+        seen_with=known.intersection(notes["seen_with"]),
+        label=notes["label"] and checked_label(*notes["label"]),
+        history=saved.history,
+    )
+    if box := box_of(notes.get("triangulated")):
+        details.bearings = Bearings(box.frame_id, (), box)
+    if saved.embedding is not None:
+        details.embedding = saved.embedding.reshape(EMBEDDING_LENGTH)
+    return details
+
+
+def _gallery_entries(folder: Path, id: int, saved: SavedDetails) -> Iterator[GalleryEntry]:
+    """Yield an object's views, skipping lost pictures, since the map is valid without them."""
+    if not (saved.entry and saved.notes["views"]):
+        return
+    listed = {Path(each["image"]).stem: each for each in json.loads(saved.entry)["views"]}
+    for geometry, histogram in zip(saved.notes["views"], saved.view_histograms, strict=True):
+        if geometry["stem"] in listed:
+            direction = geometry["direction"] and np.array(geometry["direction"], float).reshape(3)
+            with contextlib.suppress(DamagedFrameError):
+                view = read_view(folder, id, listed[geometry["stem"]] | geometry)
+                yield GalleryEntry(view, direction, histogram, None)
+
+
+def _with_views_noted(origin: Origin, saved: SavedMap) -> SavedMap:
     objects = saved.objects
     origin.with_views.update(
         id for id in objects.candidate_ids if objects.details[id].gallery.views
     )
     return saved
-
-
-def _read_map(origin: Origin, run: dict[str, Any], listed: list[dict[str, Any]]) -> SavedMap:
-    """Read a map, doing without files that were removed, but refusing files that have changed."""
-    folder = origin.folder
-    index = read_versioned(folder, MAP) if (folder / MAP).exists() else None
-    if index and all(has_part(folder, name) for name in index["objects"]):
-        saved = _read_objects(origin, index)
-    else:
-        logger.warning(
-            "%s lacks %s or files under %s/, so its map is rebuilt from the candidates. Their ids, "
-            "labels, boxes and views are kept. The evidence about them is lost%s.",
-            *(folder, MAP, MAP_FOLDER, "" if index else ", and so are the keyframes"),
-        )
-        saved = rebuild_map(origin, listed)
-        next_id = max(saved.next_id, int((index or run).get("next_id", 1)))
-        next_world = max(saved.next_world, int(index["next_world"]) if index else 1)
-        saved = dataclasses.replace(saved, next_id=next_id, next_world=next_world)
-    keyframes = _read_keyframes(folder, index["keyframes"] if index else [])
-    return dataclasses.replace(saved, keyframes=keyframes)
-
-
-def _read_keyframes(folder: Path, listed: list[dict[str, Any]]) -> tuple[Keyframe, ...]:
-    keyframes = []
-    for each in (each for each in listed if has_part(folder, each["image"])):
-        image = image_of(*read_part(folder, each["image"]))
-        pose = Pose(checked_pose(each["pose"]), CoordinateFrame.named(each["world_frame"]))
-        keyframes.append(Keyframe(image, pose, 0.0, float(each["hidden"]), storable=image))
-    if len(keyframes) < len(listed):
-        logger.warning(
-            "%s lacks %d of its %d keyframes. Without poses, the camera can find the places that "
-            "they showed only by three known objects.",
-            *(folder, len(listed) - len(keyframes), len(listed)),
-        )
-    return tuple(keyframes)
-
-
-def _read_objects(origin: Origin, index: dict[str, Any]) -> SavedMap:
-    parts = [read_part(origin.folder, name) for name in index["objects"]]
-    next_id = int(index["next_id"])
-    objects = objects_of([arrays for arrays, _ in parts], index["given_worlds"], next_id)
-    for arrays, notes in parts:
-        objects.details.update(_details(origin, arrays, notes))
-    privacy = Privacy(Workspace(**index.get("workspace", {})), index.get("workspace_frame", ""))
-    known = set(objects.candidate_ids)
-    for details in objects.details.values():
-        details.seen_with &= known
-    return SavedMap(objects, (), next_id, int(index["next_world"]), origin, privacy)
-
-
-def _details(origin: Origin, arrays: Arrays, notes: Any) -> Iterator[tuple[int, Details]]:
-    clouds, histograms = iter(clouds_of(arrays, notes["clouds"])), iter(arrays["view_histograms"])
-    embeddings = iter(arrays.get("embeddings", ()))
-    for id, note in zip(arrays["records"]["id"].tolist(), notes["objects"], strict=True):
-        if note["entry"]:
-            origin.entries[id] = note["entry"]
-        views = [(each, next(histograms)) for each in note["views"]]
-        gallery = Gallery([*_gallery_entries(origin, id, views)] if views and note["entry"] else ())
-        fusion = CloudFusion(next(clouds) if note["has_cloud"] else None)
-        label = note["label"] and checked_label(*note["label"])
-        own = Details([*map(int, note["merged"])], gallery, fusion, set(note["seen_with"]), label)
-        if box := box_of(note.get("triangulated")):
-            own.bearings = Bearings(box.frame_id, (), box)
-        if note.get("has_embedding"):
-            own.embedding = next(embeddings).astype(np.float32).reshape(EMBEDDING_LENGTH)
-        yield id, own
-
-
-def _gallery_entries(
-    origin: Origin, id: int, views: list[tuple[dict[str, Any], np.ndarray]]
-) -> Iterator[GalleryEntry]:
-    """Yield an object's views, skipping lost pictures, since the map is valid without them."""
-    listed = {Path(each["image"]).stem: each for each in json.loads(origin.entries[id])["views"]}
-    for geometry, histogram in (each for each in views if each[0]["stem"] in listed):
-        direction = geometry["direction"] and np.array(geometry["direction"], float).reshape(3)
-        with contextlib.suppress(DamagedFrameError):
-            view = read_view(origin.folder, id, listed[geometry["stem"]] | geometry)
-            yield GalleryEntry(view, direction, histogram, None)

@@ -19,7 +19,7 @@ from sal_ros.io.results.files import read_lines
 
 STATE = ".sal_ros"  # an output folder's sub-folder for records, the lock and unfinished files
 _PARTIAL = "partial_"
-_GROWING = "growing"  # stands in for a file's digest while lines are being appended
+_GROWING = "growing"  # stands in for a file's digest while it is appended to or changed in place
 
 
 class OwnedFiles:
@@ -139,6 +139,24 @@ class OwnedFiles:
         """Record the digests of the appended files, so that later edits are noticed."""
         for name, running in self._growing.items():
             self._note(name, running.hexdigest())
+
+    def begin_changes(self, name: str, partial: Path | None = None) -> None:
+        """Record a file that is changed in place. Any content counts as ours until `end_changes`.
+
+        A finished `partial_file` becomes its first content, in a way that survives a power cut.
+        """
+        self.check(name)
+        if _GROWING not in self._digests.get(name, ()):
+            self._note(name, _GROWING)
+            _sync(self.record)
+        if partial:
+            _sync(partial)
+            partial.replace(self.folder / name)
+            _sync(self.folder)
+
+    def end_changes(self, name: str) -> None:
+        """Record the digest of a file that was changed in place, so that edits are noticed."""
+        self._note(name, _digest_of(self.folder / name))
 
     def remove(self, name: str) -> None:
         """Delete a file if it is still ours, and any folders that this leaves empty."""

@@ -62,12 +62,17 @@ def read_versioned(folder: Path, name: str) -> dict[str, Any]:
         content = json.loads((folder / name).read_bytes())
     except (FileNotFoundError, ValueError) as error:
         raise ValueError(f"{name} is missing or is no JSON") from error
-    if content["format"] > FORMAT:
-        raise _NewerFormatError(
-            f"{folder} is from a newer release: {name} has format {content['format']}, "
-            f"and this one reads up to {FORMAT}. Upgrade sal_ros."
-        )
+    check_format(folder, name, content["format"], FORMAT)
     return content
+
+
+def check_format(folder: Path, name: str, format: int, newest: int) -> None:
+    """Refuse a result's file whose format is newer than the newest that this release reads."""
+    if format > newest:
+        raise _NewerFormatError(
+            f"{folder} is from a newer release: {name} has format {format}, "
+            f"and this one reads up to {newest}. Upgrade sal_ros."
+        )
 
 
 def label_of(entry: dict[str, Any]) -> Label | None:

@@ -23,9 +23,7 @@ def result_files(folder: Path) -> Iterator[str]:
     if _is_our_page(folder / names.REPORT):
         yield names.REPORT
     if run.get("has_map"):  # This is a later version's result, copied without its record.
-        yield names.MAP
-        parts = folder.glob(f"{names.MAP_FOLDER}/{'[0-9a-f]' * 32}.npz")
-        yield from (f"{names.MAP_FOLDER}/{part.name}" for part in parts)
+        yield from _map_files(folder)
     if run.get("video"):
         yield names.VIDEO
     if run.get("proposals"):
@@ -43,6 +41,13 @@ def result_files(folder: Path) -> Iterator[str]:
 def index_files(folder: Path) -> list[str]:
     """Return the name of a batch's index page in a list, if sal_ros wrote that page."""
     return [names.INDEX] if _is_our_page(folder / names.INDEX) else []
+
+
+def _map_files(folder: Path) -> list[str]:
+    if (folder / names.MAP).exists():
+        return [names.MAP, *names.MAP_LOGS]
+    parts = folder.glob(f"{names.OLD_MAP_FOLDER}/{'[0-9a-f]' * 32}.npz")
+    return [names.OLD_MAP, *(f"{names.OLD_MAP_FOLDER}/{part.name}" for part in parts)]
 
 
 def _is_our_page(path: Path) -> bool:

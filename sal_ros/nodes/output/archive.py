@@ -138,8 +138,11 @@ class Archive:
         return self._writer.submit(self._write_all, checkpoint, finished, self._notes() | notes)
 
     def close(self) -> None:
-        """Wait for all queued writing, and release the folder's lock."""
+        """Wait for all queued writing, close the map, and release the folder's lock."""
         self._writer.shutdown()
+        if self._recorder:
+            with self._problems.caught():
+                self._recorder.folder.close()
         self._lock.close()
 
     def _notes(self) -> dict[str, Any]:
