@@ -168,7 +168,7 @@ def test_a_cut_off_bag_leaves_a_valid_result(shots, tmp_path):
 
 def test_a_disk_that_takes_no_more_is_a_clear_error(frame_set, result, tmp_path):
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))  # An empty map fits.
 
     assert "Cannot write to" in refusal("run", frame_set, "--out", tmp_path, preexec_fn=limit_files)
     assert not read_json(tmp_path / "run.json")["finished"]

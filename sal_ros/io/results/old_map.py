@@ -41,7 +41,8 @@ def read_old_objects(
     """
     if not all(_has_part(folder, name) for name in index["objects"]):
         return None
-    parts, details = [], {}
+    parts = []
+    details: dict[int, SavedDetails] = {}
     for arrays, notes in (_read_part(folder, name) for name in index["objects"]):
         parts.append(arrays | {"records": rename_fields(arrays["records"], _RENAMED_FIELDS)})
         details.update(_details(arrays, notes))
