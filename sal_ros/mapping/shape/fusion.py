@@ -1,6 +1,5 @@
 """Fuses sightings into an object's cloud, carves it by free space, and restarts it on motion."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,28 +11,18 @@ from sal_ros.data.stamps import ROUNDING
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.cloud_filters import own_points, shift_onto
 from sal_ros.geometry.poses import CoordinateFrame, Pose
-from sal_ros.mapping.shape.motion_check import Sighting
+from sal_ros.mapping.shape.motion_check import MOTION, Sighting
 from sal_ros.runtime.kernel import kernel
 
 
 class FusionRules(NamedTuple):
-    """Thresholds for fusing sightings. Shifts are shares of the camera's distance to the object."""
+    """Thresholds for fusing sightings."""
 
-    still_shift: float = 0.012  # The camera counts as still below this shift, turns included.
-    new_view_shift: float = 0.12  # A smaller shift of the camera shows nothing new.
-    suspect_shift: float = 0.02  # Beyond this shift of its centre, the object may have moved.
-    on_surface: float = 0.008  # metres beyond the sensor's noise
-    most_free: float = 0.2  # share of a cloud; if depth sees through more, it is in the wrong place
-    least_change_time: float = 0.15  # seconds for which a change must last
-    # frames that a change must last if the camera moves, as one pose may be poor
-    fewest_frames: int = 2
-    same_size: float = 0.03  # share by which the radii of two masks of the same part may differ
-    growth: float = 1.1  # factor on a mask's radius, from which it may have taken in a hand
-    least_growth_time: float = 1.0  # seconds for which such growth must last
-    # An object has moved unless the share `least_known` of a sighting lies within the shift
-    # `disagreement` of the box from another camera or visit.
-    least_known: float = 0.6
+    # Two views of an object in one place may disagree by this share of the camera's distance.
     disagreement: float = 0.02
+    most_free: float = 0.2  # share of an aligned cloud; if depth sees through more, it starts again
+    least_change_time: float = 0.15  # seconds for which a change must last
+    least_growth_time: float = 1.0  # the same for a mask that grows, as it may have taken in a hand
 
 
 FUSION = FusionRules()
@@ -45,14 +34,13 @@ class _History(NamedTuple):
     fused: Sighting  # the latest sighting that went into the cloud
     recent: Sighting | None  # the first sighting from where the camera is now
     changed_time: float = 0.0
-    changed_frames: int = 0
 
     @property
     def has_lasted(self) -> bool:
         return self.changed_time >= FUSION.least_change_time - ROUNDING
 
     def changed(self, step: float) -> "_History":
-        return _History(self.fused, self.recent, self.changed_time + step, self.changed_frames + 1)
+        return _History(self.fused, self.recent, self.changed_time + step)
 
 
 class CloudFusion:
@@ -76,18 +64,17 @@ class CloudFusion:
             return False
         if camera not in self._histories:
             return self._from_new_camera(now, seen, index, is_whole, is_leading)
-        fused, recent, *_ = history = self._histories[camera]
-        if recent and recent.pose.distance_to(now.pose) < FUSION.still_shift * now.distance:
+        fused, recent, changed_time = history = self._histories[camera]
+        if recent and now.has_pose_of(recent):
             return self._from_same_place(recent, now, seen, index, is_whole)
 
-        is_new_view = math.dist(now.pose.position, fused.pose.position) > (
-            FUSION.new_view_shift * now.distance
-        )
-        is_due = is_new_view or now.shift_from(fused) > FUSION.suspect_shift * now.distance
+        is_displaced = now.shift_from(fused) > FUSION.disagreement * now.distance
+        is_due = is_displaced or not now.shows_side_of(fused)
         earlier = [*([recent] if recent else []), *([fused] if is_due else [])]
-        if any(each.differs_from(now) and each.is_refuted(seen, index) for each in earlier):
+        if any(each.differs_from(now) and each.is_refuted(now, seen, index) for each in earlier):
             history = self._histories[camera] = history.changed(seen.located.now.step)
-            has_moved = history.has_lasted and history.changed_frames >= FUSION.fewest_frames
+            # The frame before must have shown the change too, since a single pose may be poor.
+            has_moved = history.has_lasted and changed_time > 0
             if has_moved:
                 self._begin(now, seen, index)
             return has_moved
@@ -102,7 +89,7 @@ class CloudFusion:
         self.cloud = self.cloud and self.cloud.transformed(motion, world.name)
         self._histories = {
             camera: _History(fused.moved(motion, world), recent and recent.moved(motion, world))
-            for camera, (fused, recent, *_) in self._histories.items()
+            for camera, (fused, recent, _) in self._histories.items()
         }
 
     def coarsen(self) -> None:
@@ -129,7 +116,7 @@ class CloudFusion:
         """Handle a camera's first sighting of a cloud from another camera or an earlier visit."""
         assert self.cloud
         box, points = self.cloud.box, transform(now.pose.matrix, now.points)
-        if box and box.share_of(points, FUSION.disagreement * now.distance) < FUSION.least_known:
+        if box and 1 - box.share_of(points, FUSION.disagreement * now.distance) > MOTION.most_share:
             # Of two cameras that disagree, each would undo the other's cloud in turn.
             if self._histories and not is_leading:
                 return False
@@ -154,14 +141,14 @@ class CloudFusion:
             return False
         detection = seen.detections[index]
         is_clear = is_whole and not (detection.is_occluded or detection.is_truncated)
-        has_moved = recent.is_refuted(seen, index)
-        has_grown = now.radius > FUSION.growth * recent.radius
-        if has_grown and not has_moved and history.changed_time < FUSION.least_growth_time:
+        has_moved = recent.is_refuted(now, seen, index)
+        growth = now.radius - recent.radius
+        if growth > now.noise and not has_moved and history.changed_time < FUSION.least_growth_time:
             return False
         if has_moved or (is_clear and self._has_one_side):
             self._begin(now, seen, index)
             return True
-        if is_clear and abs(now.radius / recent.radius - 1) < FUSION.same_size:
+        if is_clear and abs(growth) <= now.noise:
             assert self.cloud  # It has slid along itself, which depth hardly refutes.
             self.cloud = self.cloud.transformed(now.shift_since(recent), self.cloud.frame_id)
         if is_whole:  # The object is in place, and only its mask has changed.
@@ -190,7 +177,7 @@ class CloudFusion:
         if is_new_view and not is_shared:  # ICP would pull two cameras' sides onto each other.
             old = old.transformed(shift_onto(old.points, new.points), old.frame_id)
         visibility = seen.located.visibility(old.points)
-        is_free = visibility.gaps > FUSION.on_surface
+        is_free = visibility.gaps > MOTION.on_surface
         if is_shared and camera != next(iter(self._histories)):  # Only the first camera carves.
             self.cloud = old.extended(new)
         elif np.average(is_free, weights=old.weights) > FUSION.most_free:
@@ -220,7 +207,7 @@ def _vote(cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int) 
     """
     votes = np.empty(len(cells), np.int64)
     for index, cell in enumerate(cells):
-        is_own, is_free = cell >= 0 and labels[cell] == number, gaps[index] > FUSION.on_surface
-        is_on_surface = (cell >= 0) & (abs(gaps[index]) <= FUSION.on_surface)
+        is_own, is_free = cell >= 0 and labels[cell] == number, gaps[index] > MOTION.on_surface
+        is_on_surface = (cell >= 0) & (abs(gaps[index]) <= MOTION.on_surface)
         votes[index] = is_on_surface * (2 * is_own - 1) - is_free
     return votes

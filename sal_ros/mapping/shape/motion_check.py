@@ -10,6 +10,7 @@ import numpy as np
 from sal_ros.data.detection import SAMPLES
 from sal_ros.data.observation import Observation
 from sal_ros.geometry.box import transform
+from sal_ros.geometry.depth_noise import depth_noise, is_depth_step
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.runtime.kernel import kernel
 
@@ -19,13 +20,12 @@ class MotionRules(NamedTuple):
 
     least_shift: float = 0.003  # share of the distance: the noise of a mask's centre and extent
     pose_error: float = 0.3  # share of the camera's motion between the two frames
-    off_surface: float = 0.004  # metres beyond the sensor's noise
-    most_off_surface: float = 0.008  # the limit of `off_surface` plus the pose error, in metres
-    covering: float = 0.04  # metres behind the surface, from which a point is covered by something
+    # A smaller shift of the camera, as a share of the distance, shows the same side of an object.
+    same_side: float = 0.12
+    # A point lies on a surface within so many metres beyond the sensor's noise, from any viewpoint.
+    on_surface: float = 0.008
     least_share: float = 0.06  # share of the points that depth must refute, with a still camera
-    most_share: float = 0.4  # the limit of that share, however far the camera has moved
-    # share of the distance that the camera may move and see the same points
-    same_side: float = 0.24
+    most_share: float = 0.4  # the largest share of the points that a pose error may explain
 
 
 MOTION = MotionRules()
@@ -45,18 +45,34 @@ class Sighting:
         return cls(seen.located.pose, seen.detections[index].points)
 
     @cached_property
-    def _moments(self) -> tuple[np.ndarray, np.ndarray, float]:
-        return _moments(self.points, self.pose.matrix)
+    def _moments(self) -> tuple[list[float], list[float], float]:
+        """The centre, covariance and radius. `math` is far quicker on lists than on arrays."""
+        center, covariance, radius = _moments(self.points, self.pose.matrix)
+        return center.tolist(), covariance.tolist(), radius
 
     @property
     def distance(self) -> float:
         """The distance from the camera to the points' centre, in metres."""
-        return math.dist(self._moments[0], self.pose.position)
+        return math.dist(self._moments[0], self.pose.position.tolist())
 
     @property
     def radius(self) -> float:
         """The RMS distance of the points from their centre, in metres."""
         return self._moments[2]
+
+    @property
+    def noise(self) -> float:
+        """The metres by which the centre and the radius vary while nothing moves."""
+        return MOTION.least_shift * self.distance
+
+    def has_pose_of(self, other: "Sighting") -> bool:
+        """Return whether the camera has moved so little that its pose errs less than a mask."""
+        return self._pose_error(other.pose) < self.noise
+
+    def shows_side_of(self, other: "Sighting") -> bool:
+        """Return whether both sightings are from so near each other that they show one side."""
+        shift = math.dist(self.pose.position.tolist(), other.pose.position.tolist())
+        return shift < MOTION.same_side * self.distance
 
     def shift_from(self, other: "Sighting") -> float:
         """Return the distance between the centres of two sightings, in metres."""
@@ -65,33 +81,30 @@ class Sighting:
     def shift_since(self, other: "Sighting") -> np.ndarray:
         """Return the 4x4 translation from the other sighting's centre to this one's."""
         motion = np.eye(4)
-        motion[:3, 3] = self._moments[0] - other._moments[0]
+        motion[:3, 3] = np.subtract(self._moments[0], other._moments[0])
         return motion
 
     def differs_from(self, other: "Sighting") -> bool:
         """Return whether place, size or orientation differ beyond noise and pose error."""
         (_, ours, radius), (_, theirs, _) = self._moments, other._moments
         reshaping = math.dist(ours, theirs) / max(radius, 1e-6)
-        allowed = MOTION.least_shift * self.distance + self._pose_error(other.pose) / 2
+        allowed = self.noise + self._pose_error(other.pose) / 2
         return max(self.shift_from(other), reshaping) > allowed
 
-    def is_refuted(self, seen: Observation, index: int) -> bool:
-        """Return whether the depth shows that the object of detection `index` has moved since."""
-        pose = seen.located.pose
-        assert pose
-        error = self._pose_error(pose)
-        gap = min(MOTION.off_surface + error, MOTION.most_off_surface)
-        visibility = seen.located.visibility(transform(self.pose.matrix, self.points))
-        free, buried, covered = _off_surface(*visibility, seen.labels.ravel(), index + 1, gap)
-        # From the same side, points buried in the object's own mask mean that it came nearer.
-        is_same_side = (
-            math.dist(pose.position, self.pose.position) < MOTION.same_side * self.distance
-        )
+    def is_refuted(self, now: "Sighting", seen: Observation, index: int) -> bool:
+        """Return whether the depth shows that the object has moved since this sighting.
+
+        `now` is the sighting of the frame's detection `index`.
+        """
+        error, level = self._pose_error(now.pose), seen.located.grid.noise
+        gap = min(depth_noise(now.distance, level) + error, MOTION.on_surface)
+        cells, gaps = seen.located.visibility(transform(self.pose.matrix, self.points))
+        refuted = np.count_nonzero(gaps > gap)
+        if now.shows_side_of(self):  # Points behind the object's own mask mean that it came nearer.
+            labels = seen.labels.ravel()
+            refuted += _count_buried(cells, gaps, labels, index + 1, gap, now.distance, level)
         needed = min(MOTION.least_share + error / max(self.radius, 1e-6), MOTION.most_share)
-        # Covered points count only if they are the majority. A few are behind fingers that the mask
-        # has taken in.
-        buried += covered * (2 * covered > len(self.points))
-        return free + buried * is_same_side > needed * len(self.points)
+        return bool(refuted > needed * len(self.points))
 
     def moved(self, motion: np.ndarray, world: CoordinateFrame) -> "Sighting":
         """Return the sighting with its pose moved by a 4x4 motion into `world`."""
@@ -124,14 +137,23 @@ def _moments(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 @kernel
-def _off_surface(
-    cells: np.ndarray, gaps: np.ndarray, labels: np.ndarray, number: int, least_gap: float
-) -> tuple[int, int, int]:
-    """Count the points that are seen through, just behind detection `number`, and far behind."""
-    free = buried = covered = 0
+def _count_buried(
+    cells: np.ndarray,
+    gaps: np.ndarray,
+    labels: np.ndarray,
+    number: int,
+    least_gap: float,
+    distance: float,
+    level: np.float32,
+) -> int:
+    """Count the points that lie more than `least_gap` metres behind detection `number`.
+
+    Points that are a whole depth step behind it count only if they are the majority, since a few
+    may be behind fingers that the mask has taken in. `level` is the sensor's noise level.
+    """
+    buried = covered = 0
     for index, cell in enumerate(cells):
-        free += gaps[index] > least_gap
         if cell >= 0 and labels[cell] == number and gaps[index] < -least_gap:
-            buried += gaps[index] > -MOTION.covering
-            covered += gaps[index] <= -MOTION.covering
-    return free, buried, covered
+            buried += 1
+            covered += is_depth_step(distance, distance - gaps[index], level)
+    return buried if 2 * covered > len(cells) else buried - covered
