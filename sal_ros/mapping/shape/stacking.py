@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.data.cloud import Cloud
+from sal_ros.geometry.box import OUTLIER_SHARE
 
 
 class StackingRules(NamedTuple):
@@ -13,10 +14,8 @@ class StackingRules(NamedTuple):
 
     # The upper base must lie this far over the lower, or else both stand on one plane.
     least_lift: float = 0.015
-    gap: float = 0.035  # between the upper base and the lower surface, which the depth blurs
-    margin: float = 0.04  # around the upper footprint, since what it covers cannot be seen
-    fewest_points: int = 4  # of the lower surface, on each of two opposite sides
-    stray_share: float = 0.02  # share of the upper object's points that may lie below its base
+    # The lower surface must show this near to the upper base, which hides what it covers.
+    gap: float = 0.04
 
 
 STACKING = StackingRules()
@@ -60,15 +59,13 @@ def _foot_if_under(lower: Cloud, upper: Cloud) -> float | None:
         return None
     # The box's own base will not do, because it is extended down to a table that is near.
     up = box.rotation[:, 2]
-    base = box.center + up * np.quantile((upper.points - box.center) @ up, STACKING.stray_share)
+    base = box.center + up * np.quantile((upper.points - box.center) @ up, OUTLIER_SHARE)
     foot = ((below.corners - base) @ up).min()
-    is_over = (abs((base - below.center) @ below.rotation) < below.size / 2 + STACKING.gap).all()
     is_balanced = (abs((box.center - below.center) @ below.rotation) < below.size / 2)[:2].all()
-    if not (is_over and is_balanced and foot < -STACKING.least_lift):
+    if not (is_balanced and foot < -STACKING.least_lift):
         return None
-    reach = (*box.size[:2] / 2 + STACKING.margin, STACKING.gap)
-    offsets = (lower.points - base) @ box.rotation
-    touching = offsets[(abs(offsets) < reach).all(axis=1), :2]
+    offsets, half = (lower.points - base) @ box.rotation, box.size[:2] / 2
+    touching = offsets[(abs(offsets) < np.append(half, 0) + STACKING.gap).all(axis=1), :2]
     # A support shows on two opposite sides, and a neighbour on only one.
-    sides = [(sign * touching > box.size[:2] / 4).sum(axis=0) for sign in (-1, 1)]
-    return float(foot) if np.min(sides, axis=0).max() >= STACKING.fewest_points else None
+    is_on_both_sides = (touching > half / 2).any(axis=0) & (touching < -half / 2).any(axis=0)
+    return float(foot) if is_on_both_sides.any() else None
