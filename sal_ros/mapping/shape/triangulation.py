@@ -8,19 +8,16 @@ import numpy as np
 
 from sal_ros.data.detection import Detection
 from sal_ros.data.located_frame import LocatedFrame
-from sal_ros.geometry.box import Box
+from sal_ros.geometry.box import Box, transform
 
 
 class TriangulationRules(NamedTuple):
     """Thresholds for triangulating an object. Angles are in radians."""
 
-    spacing: float = 0.02  # between a ray and the last one that was kept
+    pose_error: float = 0.01  # the error of a ray's direction
     most_rays: int = 24
-    fewest_rays: int = 4
+    fewest_rays: int = 4  # So many rays place an object, or show that it has left its place.
     least_parallax: float = 0.06  # the rays' deviation from their mean direction
-    pose_error: float = 0.01  # A ray may miss the centre by this angle, plus `miss_share`.
-    miss_share: float = 0.5  # share of the object's angular radius
-    least_agreeing: float = 0.7  # share of the rays; with fewer, it has moved or is several objects
 
 
 TRIANGULATION = TriangulationRules()
@@ -57,11 +54,8 @@ class Bearings:
         new = Ray(pose.position, rays[0], -pose.matrix[:3, 1], size)
         if pose.world.name != self.world:
             return Bearings(pose.world.name, (new,))
-        if self.box and not _hits([new], self.box.center)[0] and len(self.rays) == 0:
-            return Bearings(self.world, (new,))  # An earlier visit saw it elsewhere.
-        if self.rays and np.linalg.norm(new.direction - self.rays[-1].direction) < (
-            TRIANGULATION.spacing
-        ):
+        turn = np.linalg.norm(new.direction - self.rays[-1].direction) if self.rays else np.inf
+        if turn < 2 * TRIANGULATION.pose_error:  # The errors of the two rays may explain that much.
             return self
         kept = (*self.rays, new)
         if len(kept) > TRIANGULATION.most_rays:
@@ -70,29 +64,41 @@ class Bearings:
             return Bearings(self.world, kept[-1:])  # It has been moved.
         return Bearings(self.world, kept, _triangulate(kept, self.world) or self.box)
 
+    def moved(self, motion: np.ndarray, world_name: str) -> "Bearings":
+        """Return the rays and the box moved by a 4x4 motion into the world of that name."""
+        rotation = motion[:3, :3]
+        rays = tuple(
+            Ray(transform(motion, origin), rotation @ direction, rotation @ up, size)
+            for origin, direction, up, size in self.rays
+        )
+        return Bearings(world_name, rays, self.box and self.box.transformed(motion, world_name))
+
 
 NO_BEARINGS = Bearings()
 
 
 def _hits(rays: Sequence[Ray], point: np.ndarray) -> np.ndarray:
+    """Return a mask of the rays for which the point lies in the circle that fits their 2D box."""
     origins, directions, _, sizes = map(np.array, zip(*rays, strict=True))
     towards = (point - origins) / np.linalg.norm(point - origins, axis=1, keepdims=True)
-    allowed = TRIANGULATION.pose_error + TRIANGULATION.miss_share * sizes.mean(axis=1) / 2
+    allowed = np.maximum(sizes.min(axis=1) / 2, TRIANGULATION.pose_error)
     return np.linalg.norm(towards - directions, axis=1) < allowed
 
 
 def _triangulate(rays: tuple[Ray, ...], world: str) -> Box | None:
+    """Return a box where enough of the rays meet, or None if they meet nowhere."""
     rules, agrees = TRIANGULATION, np.ones(len(rays), bool)
+    if len(rays) < rules.fewest_rays:
+        return None
     origins, directions, ups, sizes = map(np.array, zip(*rays, strict=True))
     across = np.eye(3) - directions[:, :, None] * directions[:, None]
     for _ in range(2):  # The second round is without the rays that miss.
-        parallax = np.linalg.norm(directions[agrees].std(axis=0))
-        if agrees.sum() < rules.fewest_rays or parallax < rules.least_parallax:
+        if np.linalg.norm(directions[agrees].std(axis=0)) < rules.least_parallax:
             return None
         pulls = np.einsum("nij,nj->i", across[agrees], origins[agrees])
         center = np.linalg.solve(across[agrees].sum(axis=0), pulls)
         agrees = _hits(rays, center)
-        if agrees.mean() < rules.least_agreeing:
+        if agrees.sum() < rules.fewest_rays:
             return None
     distances = np.linalg.norm(center - origins, axis=1, keepdims=True)
     # A camera that turns on the spot has rays that meet in itself.
