@@ -11,20 +11,24 @@ from sal_ros.geometry.box import Planes, Supports
 from sal_ros.geometry.poses import Pose
 from sal_ros.runtime.kernel import kernel
 
-USUAL_UP = np.array([0.0, -0.8, -0.6])  # for an upright camera that looks down at about 35 degrees
 # The frames to which REP 105 gives a z axis that points up. `world` is also any dataset's name.
 _LEVEL_FRAME = re.compile(r"(?<![a-z])(map|odom|odometry|base_link|base_footprint)(?![a-z])[^/]*$")
 
 
 class VoteRules(NamedTuple):
-    """A plane gets a vote for each object that touches it and stands out from it."""
+    """A plane gets a vote for each object that touches it and stands out from it.
+
+    Each frame's votes for a direction are squared: any wall has a thing or two before it by chance,
+    but only a support has many.
+    """
 
     touching: float = 0.035  # metres between an object's foot and a plane
     flat: float = 0.02  # metres; what stands out less may as well be a picture on a wall
-    usual: float = 0.5  # votes for a plane that faces `USUAL_UP`, even with nothing on it
-    usual_cosine: float = 0.45  # the least cosine with `USUAL_UP` that earns those votes
-    usual_bonus: float = 1.0  # extra weight of votes for directions near `USUAL_UP`
-    z_bonus: float = 2.0  # extra weight of votes for the poses' z axis
+    # A plane that faces the image's top gets these votes with nothing on it, and this extra weight.
+    upright: float = 1.0
+    upright_bonus: float = 3.0
+    facing: float = 0.02  # votes for a plane that faces the camera, as a table does from above
+    z_bonus: float = 3.0  # extra weight of votes for the poses' z axis
     memory: float = 0.98  # share of the votes that is kept from frame to frame
     # Share that is kept when the camera's motion is unknown. The camera may have turned, but hardly
     # about its own axis.
@@ -108,7 +112,7 @@ class GravityEstimator:
     def _count(self, planes: Planes, votes: np.ndarray) -> np.ndarray:
         """Add the planes' votes, and return a mask of the directions that this frame shows."""
         directions, totals = list(self._directions), self._votes.tolist()
-        is_seen = [False] * len(totals)
+        is_seen, counts = [False] * len(totals), np.zeros(len(totals) + len(votes))
         for normal, count in zip(planes.normals, votes.tolist(), strict=True):
             cosines = [normal @ each for each in directions]
             if max(cosines, default=0) < LEVEL.same_direction:
@@ -117,16 +121,18 @@ class GravityEstimator:
             index = int(np.argmax(cosines))
             if not is_seen[index]:  # The largest plane comes first.
                 directions[index], is_seen[index] = normal, True
-                usual = normal @ USUAL_UP
-                totals[index] += VOTES.usual * usual * (usual > VOTES.usual_cosine)
-            totals[index] += count
+                totals[index] += VOTES.upright * _uprightness(normal) + VOTES.facing * max(
+                    -normal[2], 0
+                )
+            counts[index] += count
+        totals = (totals + counts[: len(totals)] ** 2).tolist()
         kept = np.argsort(totals)[::-1][: VOTES.most_directions]
         self._directions = np.reshape(directions, (-1, 3))[kept]
         self._votes = np.array(totals, float)[kept]
         return np.array(is_seen, bool)[kept]
 
     def _by_votes(self, z: np.ndarray | None, is_known: np.ndarray) -> np.ndarray | None:
-        weights = 1 + VOTES.usual_bonus * np.maximum(self._directions @ USUAL_UP, 0)
+        weights = 1 + VOTES.upright_bonus * _uprightness(self._directions)
         if z is not None:
             weights += VOTES.z_bonus * (self._directions @ z > LEVEL.snap)
         merits = weights * self._votes * is_known
@@ -134,6 +140,11 @@ class GravityEstimator:
             return None
         best = self._directions[merits.argmax()]
         return best / np.linalg.norm(best)
+
+
+def _uprightness(normals: np.ndarray) -> np.ndarray:
+    """Return 1 for a normal that points to the image's top, and next to 0 for one of a wall."""
+    return np.minimum(normals[..., 1], 0) ** 2
 
 
 def _object_votes(planes: Planes, detections: Sequence[SeenObject]) -> np.ndarray:
