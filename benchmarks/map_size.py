@@ -1,5 +1,6 @@
 """`python -m benchmarks.map_size SEQUENCE`: what a large map costs. The sequence needs poses."""
 
+import dataclasses
 import itertools
 import multiprocessing
 import sys
@@ -13,11 +14,11 @@ import numpy as np
 from benchmarks.tables import print_rows
 from benchmarks.wearable import resident_megabytes
 from sal_ros import Config, Discovery, load_map
-from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.io.results.files import MAP
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.sources import open_source
 from sal_ros.libraries import configure_libraries
+from sal_ros.mapping.details import Move
 from sal_ros.simulation.warm_up import warm_up
 from sal_ros.state.saved_map import SavedMap
 
@@ -30,14 +31,18 @@ def copies_of(room: SavedMap, count: int) -> SavedMap:
     """Return a map of `count` candidates: those of `room`, and copies of them on a grid."""
     originals = room.objects.candidate_ids
     objects = room.objects.subset(originals)
+    world = room.keyframes[0].pose.world
     for number in range(count - len(originals)):
         copy, index = divmod(number, len(originals))
         id, motion = room.next_id + number, np.eye(4)
         motion[:2, 3] = SPACING * (np.array(divmod(copy, ROW)) + 1)
         objects.copy(originals[index], id)
-        cloud = objects.cloud(id)
-        objects.move(id, motion, CoordinateFrame(cloud.frame_id if cloud else ""))
-    return SavedMap(objects, room.keyframes, room.next_id + count, room.next_world)
+        record = objects.table.records[objects.table.row(id)]
+        for name in ("center", "viewpoint"):
+            record[name] += motion[:3, 3]
+        objects.table.samples[objects.table.row(id)] += motion[:3, 3]
+        objects.details.move(id, Move(motion, world, world))
+    return dataclasses.replace(room, objects=objects, next_id=room.next_id + count)
 
 
 def write(saved: SavedMap, path: Path) -> None:

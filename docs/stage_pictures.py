@@ -20,6 +20,7 @@ from sal_ros.geometry.box import transform
 from sal_ros.geometry.feature_tracking import follow_corners
 from sal_ros.geometry.gravity import GravityEstimator
 from sal_ros.geometry.grid import Grid
+from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.localization.localizer import Localizer
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.preprocessing.grid_images import make_grid
@@ -37,7 +38,7 @@ WHITE, YELLOW = (255, 255, 255), (255, 230, 0)
 
 def pictures(shots: list[Shot]) -> Iterator[tuple[str, np.ndarray]]:
     """Run the stages as `Discovery` does, and yield each one's name and last frame's picture."""
-    clock, localizer, detector = Clock(), Localizer(itertools.count(1)), Detector()
+    clock, localizer, detector = Clock(), Localizer(itertools.count(1), KeyframeGraph()), Detector()
     tracker, objects, gravity, grids = (
         Tracker(itertools.count(1)),
         ObjectMap(),

@@ -4,6 +4,7 @@ uint8 ADDED=0
 uint8 MOVED=1
 uint8 GONE=2
 uint8 NOT_SEEN=3  # Neither the object nor its empty place was seen. Sent when the node ends.
+uint8 RETRACTED=4  # The last change that was sent for this id has turned out not to hold.
 
 uint8 kind
 

@@ -14,10 +14,13 @@ from sal_ros.data.frame import Frame
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.result import Result
+from sal_ros.data.surface import Surface
 from sal_ros.detection.detector import Cues, Detector
 from sal_ros.detection.model_check import check_models
 from sal_ros.errors import InputError
 from sal_ros.libraries import single_threaded_libraries
+from sal_ros.localization.keyframe_graph import KeyframeGraph
+from sal_ros.localization.pruning import drop_superseded
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
@@ -147,21 +150,24 @@ class Discovery:
             plan = camera.scheduler.plan(frame, now, camera.propagator, config, hurry)
             camera.predictions.follow(plan.step_flow)
             if camera.propagator and plan.motion:
-                result = camera.propagator.propagate(plan.motion)
+                result, located = camera.propagator.propagate(plan.motion), None
                 watch.lap("propagation")
             else:
                 camera.propagator = None  # Frees its images, whose memory this frame can reuse.
-                result = self._detect(frame, camera, plan, tasks, watch)
+                result, located = self._detect(frame, camera, plan, tasks, watch)
 
         warnings = result.warnings + self._lasting_warnings()
         warnings += self._checks[frame.camera_name].warnings
         result = dataclasses.replace(result, timings=watch.laps, warnings=warnings)
         result = self._filter.result(result, self.workspace, self._map.candidates)
-        return self._guard.after(result, config.output.blank_people)
+        result = self._guard.after(result, config.output.blank_people)
+        if located and located.new_keyframe and self._tracking:
+            located.new_keyframe.picture = self._guard.take_picture(located, result.hidden)
+        return result
 
     def _detect(
         self, original: Frame, camera: CameraState, plan: FramePlan, tasks: Tasks, watch: Stopwatch
-    ) -> Result:
+    ) -> tuple[Result, LocatedFrame]:
         """Run every stage of the method on one frame."""
         config, detector = self.config, self._detectors[original.camera_name]
 
@@ -180,7 +186,9 @@ class Discovery:
             watch.lap("networks")
 
         # Locate the camera, and meanwhile segment the frame and compute its saliency.
-        camera.localizer.correct(self._map.relocalize(camera.number))
+        camera.localizer.recognize(
+            self._map.relocalize(camera.number, camera.localizer.possible_drift)
+        )
         cues = Cues(camera.gravity.quarter_turns, flow, prediction)
         located, analysis = tasks.side_by_side(
             lambda: camera.localizer.locate(frame, grid, plan.now, flow),
@@ -188,8 +196,9 @@ class Discovery:
         )
 
         # Correct the map if a loop has closed, the poses have jumped, or a place is known again.
+        self._map.rehang(self._graph.take_successors())
         for correction in located.corrections:
-            self._map.correct(correction, camera.number)
+            self._map.correct(correction)
             self._cameras.share(correction, camera)
 
         # Predict where the known objects appear.
@@ -209,12 +218,15 @@ class Discovery:
 
         # Update the map, whose views leave out what is private.
         observation = observation._replace(located=located._replace(privacy=self._privacy))
-        update = self._map.update(observation, config.tracking, config.proposals.models)
+        self._check_if_lost(located)
+        keyframes, models = self._graph.keyframes.values(), config.proposals.models
+        update = self._map.update(observation, config.tracking, models, keyframes, self.is_lost)
+        self._map.add_surfaces(observation.located, supports if self._tracking else None)
         self._cameras.rename(update.new_ids)
         watch.lap("mapping")
 
         # Keep the frame for propagation, and report it.
-        warnings = found.warnings + self._warnings(located)
+        warnings = found.warnings + (STALE_POSES,) * located.has_stale_pose
         warp = camera.registrar.calibration if config.correct_offset else NO_WARP
         camera.propagator = Propagator(
             original, plan.image, warp, located, found, update.ids, warnings
@@ -234,12 +246,13 @@ class Discovery:
             _people=found.people.cells,
         )
         watch.lap("masks")
-        return result
+        return result, located
 
-    def _warnings(self, located: LocatedFrame) -> tuple[str, ...]:
+    def _check_if_lost(self, located: LocatedFrame) -> None:
+        """The camera has found its place once a keyframe or an object is seen again there."""
         if self.is_lost and (pose := located.depth_pose):
-            self.is_lost = not self._map.has_earlier_objects_in(pose.world)
-        return (STALE_POSES,) * located.has_stale_pose
+            is_unchecked = pose.world in self._graph.unchecked
+            self.is_lost = not self._map.has_earlier_objects_in(pose.world, is_unchecked)
 
     def _lasting_warnings(self) -> tuple[str, ...]:
         failure = self._networks.failure if self._networks else ""
@@ -251,6 +264,10 @@ class Discovery:
         Retired candidates have no views and only a coarse cloud, until they are seen again.
         """
         return self._filter.candidates(self._map.candidates(), self.workspace)
+
+    def surfaces(self) -> list[Surface]:
+        """Return the floors, tables, counters and shelves, in the order of their ids."""
+        return self._map.surfaces()
 
     def candidate(self, id: int) -> Candidate:
         """Return the candidate with that id. Raise InputError if it is outside the workspace."""
@@ -331,9 +348,12 @@ class Discovery:
     def snapshot(self) -> SavedMap:
         """Return a copy of the map as it is now, from which another `Discovery` can continue."""
         numbers = self._ids.upcoming, self._world_numbers.upcoming
-        has_keyframes = self._tracking and self.config.output.whole_frames
-        keyframes = self._guard.storable_keyframes() if has_keyframes else ()
-        return SavedMap(self._map.snapshot(), keyframes, *numbers, self.origin, self._guard.widest)
+        keyframes = tuple(each.copy() for each in self._graph.keyframes.values() if self._tracking)
+        for keyframe in () if self.config.output.whole_frames else keyframes:
+            keyframe.picture = None
+        edges, visit = tuple(self._graph.edges) * self._tracking, self._graph.visit
+        objects, privacy = self._map.snapshot(), self._guard.widest
+        return SavedMap(objects, keyframes, *numbers, self.origin, privacy, edges, visit)
 
     def evidence(self) -> dict[int, np.void]:
         """Return a `TRACK_FEATURES` record by id for each object, whether confirmed or not.
@@ -366,9 +386,12 @@ class Discovery:
             raise InputError(f"{map!r} is no map. Pass map=sal_ros.load_map(folder).")
         self._ids.upcoming = max(self._ids.upcoming, saved.next_id)
         self._world_numbers.upcoming = max(self._world_numbers.upcoming, saved.next_world)
-        self._cameras = Cameras(self._ids, self._world_numbers, saved.keyframes)
-        self._map = ObjectMap(saved.objects, self._keeps_stored_views)
+        self._graph = KeyframeGraph(saved.keyframes, saved.edges, saved.visit + 1)
+        drop_superseded(self._graph)
+        self._cameras = Cameras(self._ids, self._world_numbers, self._graph)
+        self._map = ObjectMap(saved.objects, self._graph.visit, self._keeps_stored_views)
+        self._map.rehang(self._graph.take_successors())
         self._filter = WorkspaceFilter(self._privacy.world_frame)
-        self._guard = PictureGuard(self._cameras, self._map, saved, self._privacy)
+        self._guard = PictureGuard(self._graph, self._map, saved, self._privacy)
         self.origin = saved.origin and saved.origin._replace(redactions=self._guard.redactions)
         self.is_lost = saved.objects.has_places

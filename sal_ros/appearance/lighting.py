@@ -35,8 +35,8 @@ class ColorSamples(NamedTuple):
     colors: np.ndarray  # SAMPLESx3 RGB uint8, at its samples
     light: np.ndarray  # 3 RGB uint8: the median of its surroundings
 
-    def of(self, row: int) -> "ColorSamples":
-        """Return one object's samples from those of several."""
+    def of(self, row: int | np.ndarray) -> "ColorSamples":
+        """Return the samples of one object or of some, from those of several."""
         return ColorSamples(self.colors[row], self.light[row])
 
     @property
@@ -47,7 +47,7 @@ class ColorSamples(NamedTuple):
 
 def sample_colors(cells: np.ndarray, rgb: np.ndarray) -> ColorSamples:
     """Sample an RGB image at an object's Nx2 int32 cells (x, y), and the light around them."""
-    return ColorSamples(*_colors_and_light(cells, rgb))
+    return ColorSamples(*colors_and_light(cells, rgb))
 
 
 def is_dark(rgb: np.ndarray) -> bool:
@@ -96,7 +96,7 @@ def _histogram(colors: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _colors_and_light(cells: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def colors_and_light(cells: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the Nx3 colours at Nx2 cells (x, y), and the median colour of rings around them."""
     colors, light = np.empty((len(cells), 3), np.uint8), np.zeros(3, np.uint8)
     left, top, right, bottom = rgb.shape[1], rgb.shape[0], 0, 0

@@ -15,9 +15,9 @@ import numpy as np
 
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.detection import Roi
+from sal_ros.data.event import Event
 from sal_ros.geometry.box import Box, Supports, fit_box
 from sal_ros.geometry.camera import Camera
-from sal_ros.geometry.map_correction import MapCorrection
 from sal_ros.geometry.poses import Pose
 
 
@@ -32,9 +32,10 @@ class State(enum.Enum):
 class Change(enum.Enum):
     """How a candidate differs from the earlier visit whose map was loaded."""
 
-    ADDED = "added"
-    GONE = "gone"
+    ADDED = "added"  # An earlier look saw its place without it.
+    GONE = "gone"  # A later look saw its place without it.
     MOVED = "moved"
+    FIRST_SEEN = "first_seen"  # It is new in the list, but may have been there before.
     UNCHANGED = "unchanged"
     NOT_SEEN = "not_seen"  # Neither it nor its empty place was seen.
 
@@ -105,11 +106,6 @@ class View:
         """The name of the coordinate frame that `pose` leads to, or None without a pose."""
         return self._pose.world.name if self._pose else None
 
-    def after(self, correction: MapCorrection, odometer: float) -> "View":
-        """Return the view with its pose corrected like its object, anchored at `odometer`."""
-        pose = self._pose and correction.applied_to(self._pose, odometer)
-        return dataclasses.replace(self, _pose=pose)
-
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -130,6 +126,9 @@ class Candidate:
         is_held: Whether it is marked as held; see `Discovery.hold`.
         was_handled: Whether it was seen to move in somebody's hand.
         is_label_suggested: Whether the label is only a suggestion, which any other replaces.
+        change: The change since the visit that the map was loaded from, or None if the object was
+            present at the end of neither visit.
+        history: What has happened to it in all visits, the oldest event first.
     """
 
     id: int
@@ -147,22 +146,13 @@ class Candidate:
     is_held: bool = False
     _before: Before | None = field(default=None, repr=False)
     _latest: View | None = field(default=None, repr=False)
-    _change: Change | None = field(default=None, repr=False)
-    _has_moved: Callable[[int], bool] | None = field(default=None, repr=False)
+    change: Change | None = None
     was_handled: bool = False
     _triangulated: Box | None = field(default=None, repr=False)
     is_label_suggested: bool = False
-
-    @cached_property
-    def change(self) -> Change | None:
-        """The change since the visit that the map was loaded from.
-
-        Without an earlier map, a candidate counts as added. The value is None if the object was
-        present at the end of neither visit.
-        """
-        is_seen_again = self._change is Change.UNCHANGED
-        has_moved = is_seen_again and self._has_moved and self._has_moved(self.id)
-        return Change.MOVED if has_moved else self._change
+    history: tuple[Event, ...] = field(default=(), repr=False)
+    _surface_under: Callable[[Box | None], int | None] | None = field(default=None, repr=False)
+    _earlier: View | None = field(default=None, repr=False)
 
     @cached_property
     def box_before(self) -> Box | None:
@@ -177,6 +167,12 @@ class Candidate:
         """
         return self._latest and dataclasses.replace(self._latest, candidate_id=self.id)
 
+    @property
+    def earlier_view(self) -> View | None:
+        """An added candidate's empty place, cut from an earlier visit's keyframe, or None."""
+        view = self._earlier if self.change is Change.ADDED else None
+        return view and dataclasses.replace(view, candidate_id=self.id)
+
     @cached_property
     def views(self) -> tuple[View, ...]:
         """The candidate's views, best first. A retired candidate has none until it is seen."""
@@ -190,22 +186,30 @@ class Candidate:
     @cached_property
     def box(self) -> Box | None:
         """The 3D box in the coordinate frame `box.frame_id`, or None if the place is unknown."""
-        box = self._cloud.box if self._cloud else self._triangulated
+        box = (self._cloud and self._cloud.box) or self._triangulated
         return box and box.copy()
 
     @property
     def is_triangulated(self) -> bool:
-        """True if `box` is only a rough estimate, triangulated from poses without depth."""
-        return bool(self._triangulated and not self._cloud)
+        """True if `box` is only a rough estimate, since the object has no depth of its own."""
+        return bool(self._triangulated and not (self._cloud and self._cloud.box))
 
     @cached_property
     def rests_on(self) -> int | None:
         """The id of the candidate that this one rests on, or None if there is no known one."""
         return self._support_of(self.id) if self._support_of else None
 
+    @cached_property
+    def surface(self) -> int | None:
+        """The id of the surface that it stands on; None if on a candidate or on nothing known."""
+        if not self._surface_under or self.state is State.GONE or self.rests_on is not None:
+            return None
+        return self._surface_under(self.box)
+
 
 def revision_of(candidate: Candidate) -> tuple[object, ...]:
     """Return a value that stays equal between listings unless the candidate has changed."""
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
     notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
-    return *facts, *notes, candidate.is_label_suggested, candidate._views, candidate._cloud
+    story = candidate.is_label_suggested, candidate.change, candidate.history
+    return *facts, *notes, *story, candidate._views, candidate._cloud, candidate._triangulated

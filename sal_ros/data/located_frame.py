@@ -1,10 +1,13 @@
 """A frame with its time and pose, which localisation hands to the later stages."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from sal_ros.data.frame import Frame
+from sal_ros.data.keyframe import NO_KEYFRAME, Keyframe
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.stamps import Moment
 from sal_ros.geometry.camera import Camera
@@ -41,7 +44,11 @@ class LocatedFrame(NamedTuple):
     pose: Pose | None  # given or estimated; None if neither
     image_motion: np.ndarray | None  # 2x3 similarity, from the last frame's cells to this one's
     accumulated_motion: AccumulatedMotion = AccumulatedMotion()
-    odometer: float = 0.0  # metres along the camera's path; see `MapCorrection`
+    keyframe: int = NO_KEYFRAME  # the id of the keyframe on which what it shows will hang
+    # Tells for a keyframe's id whether nothing shows that its pose and this frame's disagree. It
+    # holds only until the camera's next frame.
+    is_aligned_with: Callable[[int], bool] = lambda keyframe: True
+    new_keyframe: Keyframe | None = None  # set if this frame has become one
     corrections: tuple[MapCorrection, ...] = ()  # to apply to all that was seen before this frame
     is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
     has_stale_pose: bool = False  # The given pose stands still while the camera moves.
@@ -57,6 +64,14 @@ class LocatedFrame(NamedTuple):
         """The intrinsics in grid cells. The frame must have intrinsics, as all with depth do."""
         assert self.frame.camera
         return grid_camera(self.frame.camera, self.grid.stride)
+
+    @property
+    def turn_rate(self) -> float:
+        """The radians per second at which the image's middle moves, or 0 if that is unknown."""
+        if self.image_motion is None or not self.now.step:
+            return 0.0
+        middle = np.array([self.camera.cx, self.camera.cy, 1])
+        return math.dist(self.image_motion @ middle, middle[:2]) / self.camera.fx / self.now.step
 
     @property
     def depth_pose(self) -> Pose | None:

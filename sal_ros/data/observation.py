@@ -16,6 +16,22 @@ class Places(NamedTuple):
     samples: np.ndarray  # N x SAMPLES x 3
     centers: np.ndarray  # Nx3
     radii: np.ndarray  # radius of a disc with the area that the camera saw
+    is_guessed: np.ndarray  # N x SAMPLES: the sample has no depth of its own, and takes the mean
+
+
+class Templates(NamedTuple):
+    """What N objects looked like when each was last seen whole."""
+
+    points: np.ndarray  # N x SAMPLES x 3 metres in the world
+    colors: ColorSamples
+    is_guessed: np.ndarray  # N x SAMPLES: the point had no depth of its own
+    viewpoints: np.ndarray  # Nx3: where the camera was
+    headings: np.ndarray  # Nx3: its optical axis
+
+    def take(self, rows: np.ndarray) -> "Templates":
+        """Return the templates in some rows, which may be given as a mask."""
+        points, colors, *rest = self
+        return Templates(points[rows], colors.of(rows), *(each[rows] for each in rest))
 
 
 class KnownObjects(NamedTuple):
@@ -23,11 +39,12 @@ class KnownObjects(NamedTuple):
 
     ids: np.ndarray
     is_confirmed: np.ndarray
+    has_twin: np.ndarray  # It was seen beside another that looks the same.
     scores: np.ndarray
     histograms: np.ndarray  # N x HISTOGRAM_LENGTH
-    color_samples: ColorSamples  # from each object's latest sighting
+    thumbnails: np.ndarray  # N x THUMBNAIL_LENGTH
+    templates: Templates
     places: Places  # where each object was last seen
-    viewpoints: np.ndarray  # Nx3: where the camera then was
     was_missed: np.ndarray  # The camera's last detected frame did not show it.
     is_from_earlier: np.ndarray  # Only an earlier visit has seen it.
     mean_radii: np.ndarray  # metres, over the recent sightings
@@ -39,9 +56,7 @@ class Misses(NamedTuple):
 
     ids: np.ndarray
     in_sight: np.ndarray  # the share of each one's samples that are in the image and not occluded
-    seen_through: np.ndarray  # the share of the samples that have free space at their place
-    buried: np.ndarray  # the share of the samples that are in the image, but behind a surface
-    is_recolored: np.ndarray  # Its place has other colours, in the same light.
+    presence: np.ndarray  # the verdict of `matching.presence` on its place
     is_same_view: np.ndarray  # The camera is where it last saw it from, so the pose hardly errs.
     areas: np.ndarray  # the cells that each should have covered
     covered_by: np.ndarray  # the id of a larger detection that contains it; 0 for none
@@ -59,5 +74,5 @@ class Observation(NamedTuple):
     is_relit: np.ndarray  # The colours match the track's only after undoing a change of light.
     places: Places
     misses: Misses
-    duplicates: list[tuple[int, int]]  # pairs of ids that follow one object
+    duplicates: dict[int, int]  # for a missed object that fits another's detection, the other's id
     tracked_ids: list[int]  # the ids of all the camera's remaining tracks

@@ -52,6 +52,17 @@ class Privacy(NamedTuple):
         turned = cv2.transform(points, pose.matrix[:3, :3])
         return (cv2.inRange(turned, tuple(low), tuple(high)) == 0) | ~(points[..., 2] > 0)
 
+    def exit_depths(self, points: np.ndarray, pose: Pose | None) -> np.ndarray:
+        """Return the depth at which the ray to each of HxWx3 points leaves the workspace, or 0."""
+        if not (self.workspace.is_bounded and pose and pose.world.name == self.world_frame):
+            return np.zeros(points.shape[:2], np.float32)
+        with np.errstate(all="ignore"):
+            rays = cv2.transform(points / points[..., 2:], pose.matrix[:3, :3])
+            low, high = (each / rays for each in np.transpose(self.workspace.spans) - pose.position)
+            enters, leaves = np.minimum(low, high).max(axis=2), np.maximum(low, high).min(axis=2)
+            is_crossed = (leaves > np.maximum(enters, 0)) & np.isfinite(leaves)
+        return np.where(is_crossed, leaves, 0).astype(np.float32)
+
     def contains(self, box: Box | None) -> bool:
         """Return whether a thing is inside, which it is if its box's centre is known to be."""
         return not self.workspace.is_bounded or bool(

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.data.keyframe import NORMAL_STRIDE
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.depth_noise import depth_noise
 from sal_ros.geometry.grid import Grid
 from sal_ros.localization.algebra import Vector, apply_twist, gram, rotated, solve
 from sal_ros.runtime.kernel import Number, kernel
 
-STRIDE = 4  # cells between the points of a surface
+STRIDE = NORMAL_STRIDE  # cells between the points of a surface
 GATES = (0.1, 0.06, 0.04, 0.025, 0.015, 0.015)  # metres off the plane, for each iteration
 MIN_COSINE = 0.7
 # Walls and tables leave some motions unconstrained. Damping keeps the initial guess along those.
@@ -54,23 +55,21 @@ class Surface(NamedTuple):
     @classmethod
     def of_grid(cls, grid: Grid, grey: np.ndarray, camera: Camera) -> "Surface":
         """Subsample a grid and its lightness image. `camera` has the grid's intrinsics."""
-        shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
-        points, normals = _thinned(grid)
-        spreads = np.linalg.eigvalsh(normals.reshape(-1, 3).T @ normals.reshape(-1, 3))
-        degeneracy = max(1 - float(spreads[0] / (spreads.sum() + 1e-9)) / AMPLE_SPREAD, 0.0)
-        return cls.of(points, normals, shades, camera, grid.noise, degeneracy)
+        return cls.of(*_thinned(grid), grey, camera, grid.noise)
 
     @classmethod
     def of(
         cls,
         points: np.ndarray,
         normals: np.ndarray,
-        shades: np.ndarray,
+        grey: np.ndarray,
         camera: Camera,
         noise: np.float32,
-        degeneracy: float,
     ) -> "Surface":
-        """Build a surface from subsampled images. `camera` has the grid's intrinsics."""
+        """Build a surface from subsampled points and normals, and the grid's lightness image."""
+        shades = cv2.blur(grey, (STRIDE, STRIDE))[::STRIDE, ::STRIDE].copy()
+        spreads = np.linalg.eigvalsh(normals.reshape(-1, 3).T @ normals.reshape(-1, 3))
+        degeneracy = max(1 - float(spreads[0] / (spreads.sum() + 1e-9)) / AMPLE_SPREAD, 0.0)
         fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
         slopes = np.dstack(cv2.spatialGradient(shades)).astype(np.float32) / 8
         return cls(points, normals, shades, slopes, (fx, fy, cx, cy), noise, degeneracy)

@@ -1,6 +1,7 @@
 """Locates the camera, by the frame's given pose or else from the images."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -16,18 +17,25 @@ from sal_ros.geometry.feature_tracking import (
     image_motion,
 )
 from sal_ros.geometry.grid import Grid
-from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.geometry.map_correction import Discrepancy, MapCorrection, Recognition
 from sal_ros.geometry.optical_flow import Flow
 from sal_ros.geometry.poses import CoordinateFrame, Pose
-from sal_ros.localization.given_poses import GivenPoses, refutes
+from sal_ros.localization.corrector import Corrected, Corrector
+from sal_ros.localization.frame_check import (
+    align_with_earlier,
+    contradicts,
+    earlier_keyframes,
+    is_misaligned,
+)
+from sal_ros.localization.given_poses import Gap, GivenPoses, Jump, disagrees, is_smooth, refutes
 from sal_ros.localization.icp import Surface
-from sal_ros.localization.keyframe import Keyframe, RgbdImage
-from sal_ros.localization.keyframe_store import loop_closure
+from sal_ros.localization.keyframe_graph import KeyframeGraph
+from sal_ros.localization.keyframe_search import KEYFRAMES, KeyframeSearch
 from sal_ros.localization.odometry import Estimate, RgbdOdometry
 from sal_ros.localization.place_recognition import PlaceRecognizer
+from sal_ros.localization.rgbd_image import RgbdImage
 
 UNKNOWN_MOTION = 60.0  # cells of image path that are counted for a frame whose motion is unknown
-TRUSTED_DRIFT = 0.1  # metres; a loop closure that disagrees less with given poses moves nothing
 
 
 class _SparseFlow(NamedTuple):
@@ -46,33 +54,41 @@ class Localizer:
     """
 
     def __init__(
-        self, world_numbers: Iterator[int], camera_number: int = 1, earlier: Sequence[Keyframe] = ()
+        self, world_numbers: Iterator[int], graph: KeyframeGraph, camera_number: int = 1
     ) -> None:
-        self._odometry, self._given = RgbdOdometry(world_numbers, earlier), GivenPoses()
+        self._graph, self._keyframes = graph, KeyframeSearch(graph, camera_number)
+        self._odometry, self._given = RgbdOdometry(world_numbers, self._keyframes), GivenPoses()
+        self._corrector = Corrector(self._keyframes, world_numbers)
+        self._newest = 0  # the id of this camera's newest keyframe
+        self._aligned = 0  # the id of the keyframe that was last aligned with an earlier visit
+        self._given_world: CoordinateFrame | None = None
         self._camera_number, self._scenes = camera_number, PlaceRecognizer()
         self._last: tuple[Grid, np.ndarray] | None = None
         self._knows_last = False  # True if the last frame is also the odometry's latest.
         self._accumulated = AccumulatedMotion()
         self._corrections: list[MapCorrection] = []  # corrections not yet handed to the map
 
-    @property
-    def keyframes(self) -> list[Keyframe]:
-        """The odometry's keyframes from this visit."""
-        return self._odometry.keyframes.own
+    def possible_drift(self, keyframes: np.ndarray) -> np.ndarray:
+        """Return the metres by which each keyframe id may have drifted from the camera's."""
+        if self._keyframes.current not in self._graph.keyframes:
+            return np.zeros(len(keyframes))
+        ids = self._graph.columns.ids
+        rows = np.minimum(np.searchsorted(ids, keyframes), len(ids) - 1)
+        lengths = np.nan_to_num(self._keyframes.path_lengths[rows], posinf=0)
+        return KEYFRAMES.drift_share * lengths * (ids[rows] == keyframes)
 
-    def correct(self, correction: MapCorrection | None) -> None:
-        """Apply a map correction, and hand it on with the next located frame."""
-        if not correction:
-            return
-        if correction.moves_past and correction.length < TRUSTED_DRIFT:
-            correction = correction._replace(motion=np.eye(4))
-        self.follow(correction)
-        self._corrections.append(correction)
+    def recognize(self, recognition: Recognition | None) -> None:
+        """Correct the map by a known place. The next located frame hands the correction on."""
+        if recognition and self._odometry.latest:
+            is_given = self._odometry.latest.pose.world == self._given_world
+            corrected = self._corrector.recognize(recognition, is_given)
+            if corrected.drift:
+                self._given.note_drift(corrected.drift)
+            self._apply(corrected)
 
-    def follow(self, correction: MapCorrection) -> None:
-        """Apply a map correction to the odometry and the given poses, without handing it on."""
-        self._odometry.correct(correction)
-        self._given.correct(correction)
+    def follow(self, merge: MapCorrection) -> None:
+        """Move the camera along if another camera has merged its coordinate frame away."""
+        self._move(Discrepancy(Pose(np.eye(4), merge.world), Pose(merge.motions[0], merge.target)))
 
     def locate(
         self, frame: Frame, grid: Grid, now: Moment, dense: Flow | None = None
@@ -90,9 +106,19 @@ class Localizer:
             scene, revisits = self._scenes.recognize(flow.grey, ~grid.ignored, self._accumulated)
             located = located._replace(flow=dense, scene=scene, revisits=revisits)
         corrections, self._corrections = tuple(self._corrections), []
-        latest = self._odometry.latest
-        odometer, number = latest.odometer if latest else 0, self._camera_number
-        return located._replace(corrections=corrections, odometer=odometer, camera_number=number)
+        return located._replace(
+            corrections=corrections,
+            keyframe=self._keyframes.current,
+            is_aligned_with=functools.cache(self._is_aligned_with),
+            camera_number=self._camera_number,
+        )
+
+    def _is_aligned_with(self, id: int) -> bool:
+        """A keyframe far away on the graph may be misplaced by drift, which its picture shows."""
+        latest, keyframe = self._odometry.latest, self._graph.keyframes.get(id)
+        if not (latest and self._knows_last and keyframe and self._keyframes.is_old(keyframe)):
+            return True
+        return not any(is_misaligned(latest, each) for each in self._keyframes.posed([keyframe]))
 
     def _follow(self, grid: Grid, dense: Flow | None) -> _SparseFlow:
         grey = np.ascontiguousarray(grid.lab[..., 0])
@@ -112,8 +138,9 @@ class Localizer:
         self, located: LocatedFrame, flow: _SparseFlow, continues: bool
     ) -> LocatedFrame:
         odometry, given, camera, now = self._odometry, located.pose, located.camera, located.now
-        if given:
-            odometry.keyframes.given_world = given.world
+        name = located.frame.camera_name
+        if given or located.frame.late_pose:
+            self._given_world = CoordinateFrame(located.frame.world_frame)
         image = RgbdImage(Surface.of_grid(located.grid, flow.grey, camera), flow.grey, camera)
         step = camera_motion(*flow.corners, camera) if continues and flow.corners else None
         estimate = odometry.estimate(image, None if step is None else np.linalg.inv(step))
@@ -125,21 +152,23 @@ class Localizer:
         if not estimate and odometry.latest and odometry.is_blocked(image, now.time):
             return located._replace(pose=given or odometry.latest.pose, is_blocked=not given)
         if given:
-            self._accept_given(given, image, estimate, now)
+            estimate = self._check(given, image, estimate, now)
+            odometry.accept(image, given, estimate, now, name)
         elif estimate:
-            odometry.accept(image, estimate.pose, estimate, now.time)
+            odometry.accept(image, estimate.pose, estimate, now, name)
         else:
-            odometry.lose_track(image, now.time)
+            odometry.lose_track(image, now, name)
+        assert odometry.latest
+        if new := odometry.latest.keyframe:
+            self._newest = new.id
         self._close_loop(estimate)
         self._knows_last = True
 
-        latest = odometry.latest
-        assert latest
-        self._given.record(now.stamp_ns, latest.pose, latest.odometer, given is not None)
+        self._given.record(now.stamp_ns, odometry.latest.pose, self._newest, given is not None)
         if not given and (late := located.frame.late_pose):
             pose = Pose(late[1], CoordinateFrame(located.frame.world_frame))
-            self.correct(self._given.late_correction(late[0], pose, now.time))
-        return located._replace(pose=latest.pose)
+            self._follow_given(self._given.explain_late(late[0], pose, now.time))
+        return located._replace(pose=odometry.latest.pose, new_keyframe=new)
 
     def _is_stale(self, given: Pose, image: RgbdImage, estimate: Estimate | None) -> bool:
         if not (self._given.may_be_stale and estimate):
@@ -148,24 +177,62 @@ class Localizer:
             return self._given.were_missing
         return refutes(estimate, image, given)
 
-    def _accept_given(
+    def _check(
         self, given: Pose, image: RgbdImage, estimate: Estimate | None, now: Moment
-    ) -> None:
-        if estimate and (last := self._odometry.latest):
-            is_due = self._given.were_missing or estimate.pose.world != given.world
-            if is_due or (not self._given.repeats and refutes(estimate, image, given)):
-                self.correct(self._given.correction(estimate.pose, given, last.odometer, now.time))
-        self._odometry.accept(image, given, estimate, now.time)
+    ) -> Estimate | None:
+        """Correct the map if the given poses have jumped or resumed; return a sound estimate."""
+        odometry = self._odometry
+        if not (estimate and odometry.latest):
+            return None
+        smooth = is_smooth(
+            odometry.latest.pose, given, odometry.speed, now.time - odometry.latest_time
+        )
+        is_due = self._given.were_missing or estimate.pose.world != given.world
+        if is_due or (not self._given.repeats and refutes(estimate, image, given, smooth)):
+            self._follow_given(self._given.explain(Discrepancy(estimate.pose, given), now.time))
+        elif smooth and disagrees(estimate, given):
+            return None  # The odometry has followed a look-alike.
+        return estimate
 
     def _close_loop(self, estimate: Estimate | None) -> None:
         latest = self._odometry.latest
         assert latest
-        if estimate and estimate.closes_loop:
-            old = estimate.reference
+        old = estimate.reference.keyframe if estimate and estimate.closes_loop else None
+        if estimate and old:
             known = Pose(old.pose.matrix @ estimate.alignment.motion, old.pose.world)
-            self.correct(loop_closure(latest, known, old))
-        else:
-            self.correct(self._odometry.recognize_place())
+            self.recognize(Recognition(Discrepancy(latest.pose, known), old.id))
+        elif not self._check_frame():
+            self.recognize(self._odometry.recognize_place())
+
+    def _check_frame(self) -> bool:
+        """Align each keyframe with an earlier visit. Return whether this frame has done so."""
+        latest, current = self._odometry.latest, self._keyframes.current
+        assert latest
+        is_unchecked = latest.pose.world in self._graph.unchecked
+        is_due = latest.keyframe or is_unchecked or self._odometry.is_search_due
+        if current == self._aligned or not is_due:
+            return False
+        earlier = earlier_keyframes(self._keyframes, latest.pose)
+        if recognition := align_with_earlier(latest, earlier, is_unchecked):
+            self._aligned = current
+            self.recognize(recognition)
+        elif is_unchecked and earlier and contradicts(latest, earlier[0]):
+            self._apply(self._corrector.set_earlier_apart(latest.pose))
+        return bool(recognition)
+
+    def _follow_given(self, explanation: Gap | Jump | None) -> None:
+        if explanation:
+            self._apply(self._corrector.follow_given(explanation))
+
+    def _apply(self, corrected: Corrected) -> None:
+        if corrected.map:
+            self._corrections.append(corrected.map)
+        if corrected.camera:
+            self._move(corrected.camera)
+
+    def _move(self, discrepancy: Discrepancy) -> None:
+        self._odometry.move(discrepancy)
+        self._given.move(discrepancy)
 
 
 def _accumulate(

@@ -1,12 +1,14 @@
 """Estimates camera poses by RGB-D odometry against keyframes, using the static scene."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.data.keyframe import Keyframe
+from sal_ros.data.stamps import Moment
+from sal_ros.geometry.map_correction import Discrepancy, Recognition
 from sal_ros.geometry.poses import CoordinateFrame, Pose, orthonormal
 from sal_ros.localization.icp import (
     MIN_OVERLAP,
@@ -15,8 +17,9 @@ from sal_ros.localization.icp import (
     evaluate_motion,
     find_dynamic_pixels,
 )
-from sal_ros.localization.keyframe import Keyframe, RgbdImage, relocalize, shows_same_place
-from sal_ros.localization.keyframe_store import KeyframeStore, is_old
+from sal_ros.localization.keyframe_search import KeyframeSearch, PosedImage
+from sal_ros.localization.pruning import drop_surplus_world, drop_world
+from sal_ros.localization.rgbd_image import RgbdImage, relocalize, shows_same_place
 
 
 class OdometryRules(NamedTuple):
@@ -25,6 +28,8 @@ class OdometryRules(NamedTuple):
     # An image becomes a keyframe unless the nearest one passes both of these shares.
     overlap: float = 0.65
     agreement: float = 0.75
+    # It also becomes one this share of its depth away, as all may stay in view on the way ahead.
+    most_shift: float = 0.3
     most_leniency: float = 0.3  # the largest share by which change lowers `overlap` and `agreement`
     # The recent keyframes that are tried when the last image does not align.
     recovery_keyframes: int = 2
@@ -32,7 +37,7 @@ class OdometryRules(NamedTuple):
     # The share of the detail with the last image that a keyframe must reach.
     detail_share: float = 0.5
     sure_detail: float = 0.6  # the detail from which a replacement keyframe is accepted at once
-    # Metres added to the odometer for the drift that a guessed step may bring.
+    # Metres added to an edge for the drift that a guessed step may bring.
     guessed_step: float = 5.0
     blocked_share: float = 0.5  # the share of dynamic or missing pixels that makes a view blocked
     longest_block: float = 2.0  # seconds, after which the camera may be anywhere
@@ -52,7 +57,7 @@ class Estimate(NamedTuple):
     """An image's pose, estimated by aligning it with a reference keyframe."""
 
     pose: Pose
-    reference: Keyframe
+    reference: PosedImage
     alignment: Alignment  # the alignment of the image with the reference
     # True if the reference is old. `pose` then still includes the drift since.
     closes_loop: bool = False
@@ -65,14 +70,14 @@ class RgbdOdometry:
     merged with an older one when a known place is recognised.
     """
 
-    def __init__(self, world_numbers: Iterator[int], earlier: Sequence[Keyframe] = ()) -> None:
-        self.latest: Keyframe | None = None
+    def __init__(self, world_numbers: Iterator[int], keyframes: KeyframeSearch) -> None:
+        self.latest: PosedImage | None = None  # Its `keyframe` is set if it has become one.
         self.dynamic_pixels: np.ndarray | None = None  # a mask over the latest surface
-        self._world_numbers = world_numbers
-        self.keyframes = KeyframeStore(earlier)
+        self.keyframes, self._world_numbers = keyframes, world_numbers
+        self.speed = 0.0  # metres per second in the last step, turns included
         self._velocity = np.eye(4)
         self._run_length = 0  # frames since track was last lost
-        self._eager_frames, self._latest_time = 0, 0.0
+        self._eager_frames, self.latest_time = 0, 0.0
         self._has_flow = False
         self._has_guessed = False  # True if a step since the last keyframe was only a guess.
 
@@ -88,19 +93,18 @@ class RgbdOdometry:
         if followed is None:
             return self._recover(image, last)
         guess = Pose(orthonormal(last.pose.matrix @ followed.motion), last.pose.world)
-        for keyframe in self.keyframes.nearest(guess, last.odometer):
-            if other := self.keyframes.replacement_for(keyframe, last.odometer):
+        for keyframe in self.keyframes.nearest(guess):
+            if other := self.keyframes.replacement_for(keyframe):
                 tries = (_by_keyframe(image, other, each.matrix) for each in (guess, other.pose))
                 estimate = max(tries, key=lambda each: each.alignment.score)
                 if estimate.alignment.is_valid and estimate.alignment.detail > ODOMETRY.sure_detail:
                     return estimate
             estimate = _by_keyframe(image, keyframe, guess.matrix)
-            if (
-                estimate.alignment.changed > ODOMETRY.most_changed
-            ):  # The flow may have followed a shadow.
+            if estimate.alignment.changed > ODOMETRY.most_changed:
+                # The flow may have followed a shadow.
                 others = (_by_keyframe(image, keyframe, each) for each in self._guesses(last))
                 estimate = max([estimate, *others], key=lambda each: each.alignment.score)
-            if not is_old(keyframe, last.odometer):
+            if not self.keyframes.is_old(keyframe.keyframe):
                 alignment = estimate.alignment
                 if (
                     alignment.is_valid
@@ -109,79 +113,89 @@ class RgbdOdometry:
                     return estimate
             elif shows_same_place(estimate.alignment):
                 return estimate._replace(pose=guess, closes_loop=True)
-        return Estimate(guess, last, followed)
+        return Estimate(guess, last._replace(keyframe=None), followed)
 
     def is_blocked(self, image: RgbdImage, time: float) -> bool:
         """Return whether an image has no estimate because something briefly blocks the view."""
-        if not self.latest or time - self._latest_time > ODOMETRY.longest_block:
+        if not self.latest or time - self.latest_time > ODOMETRY.longest_block:
             return False
-        before = [*self.keyframes.recent(self.latest.pose, self.latest.odometer), self.latest][0]
+        before = [*self.keyframes.recent(self.latest.pose, 1), self.latest][0]
         motion = before.pose.inverse @ self.latest.pose.matrix
         hidden = find_dynamic_pixels(image.surface, before.image.surface, motion).mask
         is_filled = (hidden | (image.surface.points[..., 2] == 0)).mean() > ODOMETRY.blocked_share
         return is_filled and not self.keyframes.shows_other_world(image, self.latest.pose.world)
 
-    def accept(self, image: RgbdImage, pose: Pose, estimate: Estimate | None, time: float) -> None:
+    def accept(
+        self, image: RgbdImage, pose: Pose, estimate: Estimate | None, now: Moment, camera_name: str
+    ) -> None:
         """Make the image the latest, at an estimated or given pose, and a keyframe if it is new."""
-        last, odometer, is_new = self.latest, self.latest.odometer if self.latest else 0.0, True
-        self.dynamic_pixels, self._velocity = None, np.eye(4)
+        last, reference, is_new = self.latest, None, True
+        self.dynamic_pixels, self._velocity, self.speed = None, np.eye(4), 0.0
+        if last and pose.world == last.pose.world:
+            self.speed = last.pose.distance_to(pose) / max(now.time - self.latest_time, 1e-3)
         if last and estimate and pose.world == last.pose.world:
-            reference, alignment = estimate.reference, estimate.alignment
+            reference, alignment = estimate.reference.keyframe, estimate.alignment
             dynamic_pixels = find_dynamic_pixels(
-                image.surface, reference.image.surface, alignment.motion
+                image.surface, estimate.reference.image.surface, alignment.motion
             )
             if dynamic_pixels.mask.any():
                 image = dataclasses.replace(image, surface=image.surface.without(dynamic_pixels))
             self.dynamic_pixels = dynamic_pixels.mask
             self._velocity = last.pose.inverse @ pose.matrix
-            odometer = max(odometer, reference.odometer + reference.pose.distance_to(pose))
-            is_new = reference not in self.keyframes or _needs_keyframe(alignment)
-            self._has_guessed |= (
-                alignment.is_unconstrained or not self._has_flow
-            ) and pose is estimate.pose
-            if is_new and self._has_guessed:
-                odometer, self._eager_frames = (
-                    odometer + ODOMETRY.guessed_step,
-                    ODOMETRY.eager_frames,
-                )
-        elif last and pose.world == last.pose.world:
-            odometer += last.pose.distance_to(pose)
-        hidden = 0.0 if self.dynamic_pixels is None else float(self.dynamic_pixels.mean())
-        self.latest, self._latest_time = Keyframe(image, pose, odometer, hidden), time
+            is_new = not reference or _needs_keyframe(alignment, image)
+            is_guess = alignment.is_unconstrained or not self._has_flow
+            self._has_guessed |= is_guess and pose is estimate.pose
+            if reference and not estimate.closes_loop:
+                self.keyframes.current = reference.id
+        self.latest, self.latest_time = PosedImage(image, pose), now.time
         self._run_length += 1
         if is_new:
-            self.keyframes.add(dataclasses.replace(self.latest))
-            self._has_guessed = False
-        elif estimate:
-            self.keyframes.touch(estimate.reference)
+            self.latest = self.latest._replace(keyframe=self._add_keyframe(now, camera_name))
 
-    def lose_track(self, image: RgbdImage, time: float) -> None:
+    def lose_track(self, image: RgbdImage, now: Moment, camera_name: str) -> None:
         """Start a new coordinate frame whose origin is this image's camera."""
-        lost = self.latest and self.latest.pose.world
+        lost, graph = self.latest and self.latest.pose.world, self.keyframes.graph
         if lost and lost.is_estimated and self._run_length < ODOMETRY.shortest_run:
-            self.keyframes.forget(lost)
+            drop_world(graph, lost)
+        drop_surplus_world(graph, self.keyframes.path)
         self._run_length, self._eager_frames = 0, ODOMETRY.eager_frames
         world = CoordinateFrame.estimated(next(self._world_numbers))
-        self.accept(image, Pose(np.eye(4), world), None, time)
+        self.accept(image, Pose(np.eye(4), world), None, now, camera_name)
 
-    def recognize_place(self) -> MapCorrection | None:
-        """Run place recognition if it is due, and return the correction for a known place."""
+    @property
+    def is_search_due(self) -> bool:
+        """True if this frame should look for known places."""
+        return bool(self._eager_frames) or self._run_length % ODOMETRY.search_every == 0
+
+    def recognize_place(self) -> Recognition | None:
+        """Run place recognition if it is due, and return a known place that the image shows."""
         assert self.latest
         self._eager_frames = max(self._eager_frames - 1, 0)
-        is_due = self._eager_frames or self._run_length % ODOMETRY.search_every == 0
-        tries = int(is_due)
+        tries = int(self.is_search_due)
         if self.keyframes.is_lost(self.latest.pose.world):
-            tries = ODOMETRY.eager_tries if self._eager_frames else 1
-        closures = (self.keyframes.recognize(self.latest) for _ in range(tries))
-        return next(filter(None, closures), None)
+            is_eager = self._eager_frames or self._run_length < ODOMETRY.eager_frames
+            tries = ODOMETRY.eager_tries if is_eager else 1
+        found = (self.keyframes.recognize(self.latest) for _ in range(tries))
+        return next(filter(None, found), None)
 
-    def correct(self, correction: MapCorrection) -> None:
-        """Apply a map correction to the keyframes and the latest pose."""
-        self.keyframes.correct(correction)
-        if self.latest:
-            self.latest.correct(correction)
-        if correction.world != correction.target:
+    def move(self, discrepancy: Discrepancy) -> None:
+        """Correct the latest pose, if it is in the coordinate frame of the assumed one."""
+        assumed, actual = discrepancy
+        if self.latest and self.latest.pose.world == assumed.world:
+            pose = Pose(discrepancy.motion @ self.latest.pose.matrix, actual.world)
+            self.latest = self.latest._replace(pose=pose)
+        if assumed.world != actual.world:
             self._run_length += ODOMETRY.shortest_run
+
+    def _add_keyframe(self, now: Moment, camera_name: str) -> Keyframe:
+        assert self.latest
+        slack = ODOMETRY.guessed_step * self._has_guessed
+        keyframe = self.keyframes.add(self.latest, now, camera_name, slack)
+        if self.dynamic_pixels is not None:
+            keyframe.dynamic_share = float(self.dynamic_pixels.mean())
+        if self._has_guessed:
+            self._has_guessed, self._eager_frames = False, ODOMETRY.eager_frames
+        return keyframe
 
     def _follow(
         self, image: RgbdImage, last: RgbdImage, step: np.ndarray | None
@@ -205,16 +219,18 @@ class RgbdOdometry:
                 return by_flow
         return None
 
-    def _guesses(self, last: Keyframe) -> tuple[np.ndarray, np.ndarray]:
+    def _guesses(self, last: PosedImage) -> tuple[np.ndarray, np.ndarray]:
         return last.pose.matrix @ self._velocity, last.pose.matrix
 
-    def _recover(self, image: RgbdImage, last: Keyframe) -> Estimate | None:
+    def _recover(self, image: RgbdImage, last: PosedImage) -> Estimate | None:
         """Align with recent keyframes, in case the last view was blocked or the camera leapt."""
-        recent = self.keyframes.recent(last.pose, last.odometer)[: ODOMETRY.recovery_keyframes]
+        recent = self.keyframes.recent(last.pose, ODOMETRY.recovery_keyframes)
         guesses = self._guesses(last)
         tries = [_by_keyframe(image, keyframe, guess) for keyframe in recent for guess in guesses]
         for keyframe in (
-            [] if any(each.alignment.is_valid for each in tries) else [last, *recent[:1]]
+            []
+            if any(each.alignment.is_valid for each in tries)
+            else [last._replace(keyframe=None), *recent[:1]]
         ):
             if (motion := relocalize(image, keyframe.image)) is not None:
                 tries.append(_by_keyframe(image, keyframe, keyframe.pose.matrix @ motion))
@@ -222,16 +238,19 @@ class RgbdOdometry:
         return max(valid, key=lambda each: each.alignment.score, default=None)
 
 
-def _by_keyframe(image: RgbdImage, keyframe: Keyframe, guess: np.ndarray) -> Estimate:
+def _by_keyframe(image: RgbdImage, keyframe: PosedImage, guess: np.ndarray) -> Estimate:
     alignment = align(image.surface, keyframe.image.surface, keyframe.pose.inverse @ guess)
     matrix = orthonormal(keyframe.pose.matrix @ alignment.motion)
     return Estimate(Pose(matrix, keyframe.pose.world), keyframe, alignment)
 
 
-def _needs_keyframe(alignment: Alignment) -> bool:
+def _needs_keyframe(alignment: Alignment, image: RgbdImage) -> bool:
     """Return whether an image should become a keyframe, which is rarer while something passes."""
     strictness = 1 - min(alignment.changed, ODOMETRY.most_leniency)
-    return (
-        alignment.overlap < ODOMETRY.overlap * strictness
+    depths = image.surface.points[..., 2]
+    mean_depth = depths.sum() / max(np.count_nonzero(depths), 1)
+    return bool(
+        np.linalg.norm(alignment.motion[:3, 3]) > ODOMETRY.most_shift * mean_depth
+        or alignment.overlap < ODOMETRY.overlap * strictness
         or alignment.agreement < ODOMETRY.agreement * strictness
     )

@@ -1,60 +1,69 @@
-"""Applies a `MapCorrection` to the objects, each by the share at its odometer reading."""
-
-import math
+"""Applies a `MapCorrection` to the objects, each of which moves with the keyframe it hangs on."""
 
 import numpy as np
 
-from sal_ros.data.candidate import Before
-from sal_ros.geometry.box import transform
+from sal_ros.data.keyframe import NO_KEYFRAME
 from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.mapping.details import Move
+from sal_ros.mapping.identity.comparison import COMPARISON
 from sal_ros.mapping.objects import Objects
-from sal_ros.mapping.table import GONE, OUT_OF_VIEW
-
-NOTICEABLE = 0.03  # metres of relative motion, between two objects or an object and the camera
-# share of a jump, from which an object was seen so lately that it surely moves along
-SURE_SHARE = 0.9
+from sal_ros.mapping.table import FREE_ROW, GONE, OUT_OF_VIEW
+from sal_ros.mapping.world_codes import NOWHERE
 
 
-def follow_correction(objects: Objects, correction: MapCorrection, camera: int) -> list[int]:
-    """Apply a correction of a camera's path. Return the ids of candidates to check for copies."""
+def follow_correction(objects: Objects, correction: MapCorrection) -> list[int]:
+    """Move the objects, and return the ids of candidates that may now coincide with a copy."""
     table, records = objects.table, objects.table.records
-    is_merge, length = correction.world != correction.target, correction.length
-    is_anchored, saw_absence = records["camera"] == camera, records["absence_camera"] == camera
-    is_in_world = records["world"] == table.world_code(correction.world)
-    rows = np.flatnonzero(is_in_world & (is_merge | is_anchored | saw_absence))
-    is_in_part = length > NOTICEABLE and correction.end > -math.inf
-    shifted = []
-    for row in rows.tolist() if is_merge or length else []:
-        record = records[row]
-        key, anchor = table.key(row), float(record["odometer"])
-        share = correction.share_at(anchor) * (is_merge or is_anchored[row])
-        if correction.is_jump and share < SURE_SHARE:
-            reach = math.dist(transform(correction.motion, record["center"]), record["center"])
-            record["position_uncertainty"] = max(
-                record["position_uncertainty"], reach * max(share, 1 - share)
-            )
-        absence_share = correction.share_at(record["gone_odometer"])
-        is_gone = record["state"] == GONE and saw_absence[row]
-        if is_gone and abs(share - absence_share) * length > NOTICEABLE:
-            # Its absence was observed in the wrong place.
-            record["state"], record["time_absent"], record["was_taken"] = OUT_OF_VIEW, 0, False
-        if share:
-            objects.move(key, correction.motion_at(anchor), correction.target)
-            objects.details[key].gallery.correct(correction, anchor)
-            if record["is_confirmed"] and (is_merge or is_in_part):
-                shifted.append(int(record["id"]))
-    if is_merge:  # Objects that have moved on to another world may still have views in this one.
-        for key in objects.details.keys() - set(map(table.key, rows.tolist())):
-            objects.details[key].gallery.correct(correction, math.inf)
-        for details in objects.details.values():
-            details.before = details.before and _in_target(details.before, correction)
+    if not correction.motions:
+        return []
+    objects.surfaces.move(correction.motions, correction.world, correction.target)
+    is_here = records["world"] == table.world_code(correction.world)
+    is_moved = np.isin(records["keyframe"], [*correction.motions])
+    # An object that has gone on to another world may still have views in a merged one.
+    is_moved = (is_moved & (is_here | (records["world"] == NOWHERE))) | correction.is_merge
+    rows = np.flatnonzero(is_moved & (records["kind"] != FREE_ROW))
+    motions = _motions(correction, records["keyframe"][rows])
+    for row, motion in zip(rows.tolist(), motions, strict=True):
+        objects.details.move(table.key(row), Move(motion, correction.world, correction.target))
+
+    gone = np.flatnonzero(is_here & (records["state"] == GONE) & (records["absence_keyframe"] > 0))
+    places = (
+        _moved(_motions(correction, records[name][gone]), records["center"][gone])
+        for name in ("keyframe", "absence_keyframe")
+    )
+    # The absence of these was observed in the wrong place.
+    wrong = gone[np.linalg.norm(np.subtract(*places), axis=1) > COMPARISON.box_error]
+    records["state"][wrong], records["time_absent"][wrong] = OUT_OF_VIEW, 0
+    records["was_taken"][wrong], records["presence"][wrong] = False, 0
+
+    rows, motions = rows[is_here[rows]], motions[is_here[rows]]
+    before = records["center"][rows]
+    for name in ("center", "viewpoint"):
+        records[name][rows] = _moved(motions, records[name][rows])
+    records["heading"][rows] = np.einsum("nij,nj->ni", motions[:, :3, :3], records["heading"][rows])
+    turned = table.samples[rows] @ motions[:, :3, :3].transpose(0, 2, 1)
+    table.samples[rows] = turned + motions[:, None, :3, 3]
     records["world"][rows] = table.world_code(correction.target)
-    for name, is_own in [("odometer", is_anchored), ("gone_odometer", saw_absence)]:
-        records[name][is_own] = np.minimum(records[name][is_own], correction.highest_reading)
-    return shifted
+    is_shifted = np.linalg.norm(records["center"][rows] - before, axis=1) > COMPARISON.box_error
+    is_shifted |= correction.world != correction.target
+    # Of an earlier visit's object and its copy, it is enough to check the copy.
+    is_shifted &= records["is_confirmed"][rows] & records["is_seen_in_this_visit"][rows]
+    return table.ids(rows[is_shifted])
 
 
-def _in_target(before: Before, merge: MapCorrection) -> Before:
-    if not (before.box and before.box.frame_id == merge.world.name):
-        return before
-    return before._replace(box=before.box.transformed(merge.motion, merge.target.name))
+def rehang(objects: Objects, successors: dict[int, int]) -> None:
+    """Hang the objects of keyframes that were dropped on those keyframes' successors."""
+    objects.surfaces.rehang(successors)
+    for name in ("keyframe", "absence_keyframe"):
+        column = objects.table.records[name]
+        rows = np.flatnonzero(np.isin(column, [*successors]))
+        column[rows] = [successors[id] for id in column[rows].tolist()]
+
+
+def _motions(correction: MapCorrection, keyframes: np.ndarray) -> np.ndarray:
+    rest = correction.motions[NO_KEYFRAME] if correction.is_merge else np.eye(4)
+    return np.reshape([correction.motions.get(id, rest) for id in keyframes.tolist()], (-1, 4, 4))
+
+
+def _moved(motions: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return np.einsum("nij,nj->ni", motions[:, :3, :3], points) + motions[:, :3, 3]

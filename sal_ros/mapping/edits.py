@@ -9,7 +9,6 @@ from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
 from sal_ros.mapping.world_codes import NOWHERE
 
-PUT_DOWN_REACH = 2.0  # metres from its last place, within which a held object may be put down
 LARGEST_REACH = 2.0  # metres from the middle of what was last seen to the far end of a box
 
 
@@ -33,6 +32,7 @@ class Edits:
         """Set or remove a candidate's label. Once labelled, it is never withdrawn."""
         id, label = self.resolve(id), checked_label(text, score)
         self._objects.details[id].label = label
+        self._objects.note(id, "labelled", label.text if label else "")
         self._table.records["is_pinned"][self._table.row(id)] |= bool(label)
 
     def suggest_label(self, id: int, text: str, score: float) -> bool:
@@ -52,8 +52,7 @@ class Edits:
         record = self._table.records[self._table.row(self.resolve(id))]
         if record["is_held"] and not is_held:
             record["gone_at"] = time  # From now on its `return_time` runs.
-            if record["state"] == OUT_OF_VIEW:
-                record["position_uncertainty"] = PUT_DOWN_REACH
+            record["was_released"] = record["state"] == OUT_OF_VIEW
         record["is_held"] = is_held
         record["is_pinned"] |= is_held
 

@@ -15,8 +15,7 @@ from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import Observation
 from sal_ros.data.privacy import Privacy, blanked
 from sal_ros.geometry.box import transform
-from sal_ros.geometry.map_correction import MapCorrection
-from sal_ros.geometry.poses import Pose
+from sal_ros.geometry.poses import CoordinateFrame, Pose
 
 
 class GalleryRules(NamedTuple):
@@ -38,9 +37,7 @@ class AnnouncementRules(NamedTuple):
     """
 
     clearly_better: float = 2.0  # factor for a view of a side that was announced before
-    good_enough: float = 0.8  # factor for a view of another side
-    other_side_cosine: float = 0.0  # with every announced view: a quarter turn or more
-    remembered_per_view: int = 2  # announcements that outlive a merge, per view that is kept
+    good_enough: float = 0.8  # factor for a view that is a quarter turn or more from all of them
 
 
 GALLERY, ANNOUNCEMENT = GalleryRules(), AnnouncementRules()
@@ -58,11 +55,12 @@ class GalleryEntry(NamedTuple):
 class Gallery:
     """One object's best views from different sides, and a record of those already announced."""
 
-    __slots__ = ("_announced", "_is_revisited", "entries", "latest")
+    __slots__ = ("_announced", "_is_revisited", "earlier", "entries", "latest")
 
     def __init__(self, entries: Sequence[GalleryEntry] = ()) -> None:
         self.entries = [*entries]  # best first
         self.latest: View | None = None  # becomes `Candidate.latest_view`
+        self.earlier: View | None = None  # becomes `Candidate.earlier_view`
         self._announced: list[tuple[float, np.ndarray | None]] = []  # quality and direction
         self._is_revisited = False
 
@@ -70,12 +68,12 @@ class Gallery:
         """Mark the views so far as belonging to an earlier visit, and as already announced."""
         self.entries = [entry._replace(time=None) for entry in self.entries]
         self._announced = [(entry.view.quality, entry.direction) for entry in self.entries]
-        self.latest, self._is_revisited = None, True
+        self.latest, self.earlier, self._is_revisited = None, None, True
 
     def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
         """Keep a view of an earlier visit's object's empty place, at the Nx3 world `samples`."""
         if self._is_revisited:
-            self.latest = _crop_place(id, samples, located)
+            self.latest = crop_place(id, samples, located.frame, located.pose, located.privacy)
 
     @property
     def views(self) -> tuple[View, ...]:
@@ -107,8 +105,7 @@ class Gallery:
         best = max((quality for quality, _ in self._announced), default=-1.0)
         for view, direction, *_ in self.entries:
             is_other_side = direction is not None and all(
-                known is not None and known @ direction < rules.other_side_cosine
-                for _, known in self._announced
+                known is not None and known @ direction < 0 for _, known in self._announced
             )
             if view.quality > best * (rules.good_enough if is_other_side else rules.clearly_better):
                 self._announced.append((view.quality, direction))
@@ -118,7 +115,7 @@ class Gallery:
     def absorb(self, other: "Gallery", capacity: int) -> None:
         """Take over the views of a merged object, and keep the best `capacity` of both."""
         announced = sorted(self._announced + other._announced, key=lambda each: -each[0])
-        self._announced = announced[: capacity * ANNOUNCEMENT.remembered_per_view]
+        self._announced = announced[:capacity]
         fresh = [each.view for each in self.entries + other.entries if each.time is not None]
         self._is_revisited |= other._is_revisited
         if self._is_revisited:
@@ -127,27 +124,31 @@ class Gallery:
             if self._has_room(entry.view.quality, entry.direction, entry.histogram, capacity):
                 self._add(entry, capacity)
 
-    def correct(self, correction: MapCorrection, odometer: float) -> None:
-        """Apply a map correction to the views of an object that is anchored at `odometer`."""
-        turn = correction.motion_at(odometer)[:3, :3]
+    def move(self, motion: np.ndarray, world: CoordinateFrame, target: CoordinateFrame) -> None:
+        """Apply a 4x4 motion to the views in `world`, which then lie in `target`."""
 
         def turned(direction: np.ndarray | None) -> np.ndarray | None:
-            return None if direction is None else turn @ direction
+            return None if direction is None else motion[:3, :3] @ direction
+
+        def moved(view: View) -> View:
+            if not (view._pose and view._pose.world == world):
+                return view
+            return dataclasses.replace(view, _pose=Pose(motion @ view._pose.matrix, target))
 
         self._announced = [(quality, turned(direction)) for quality, direction in self._announced]
         self.entries = [
-            each._replace(
-                view=each.view.after(correction, odometer), direction=turned(each.direction)
-            )
-            if each.view.world_frame == correction.world.name
+            each._replace(direction=turned(each.direction))
+            if each.view.world_frame == world.name
             else each
             for each in self.entries
         ]
+        self.edit_views(moved)
 
     def edit_views(self, edit: Callable[[View], View]) -> None:
         """Replace each view by what `edit` makes of it."""
         self.entries = [entry._replace(view=edit(entry.view)) for entry in self.entries]
         self.latest = self.latest and edit(self.latest)
+        self.earlier = self.earlier and edit(self.earlier)
 
     def since(self, time: float) -> "Gallery":
         """Return a gallery of the views from `time` on, none of them announced."""
@@ -159,12 +160,12 @@ class Gallery:
         """Return an independent gallery that shares the immutable views."""
         twin = Gallery(self.entries)
         twin._announced, twin.latest = [*self._announced], self.latest
-        twin._is_revisited = self._is_revisited
+        twin._is_revisited, twin.earlier = self._is_revisited, self.earlier
         return twin
 
     def clear(self) -> None:
         """Drop the views, but remember what was announced."""
-        self.entries, self.latest = [], None
+        self.entries, self.latest, self.earlier = [], None, None
 
     def _has_room(
         self, quality: float, direction: np.ndarray | None, histogram: np.ndarray, capacity: int
@@ -194,8 +195,10 @@ def _crop(id: int, quality: float, detection: Detection, located: LocatedFrame) 
     return dataclasses.replace(view, _points=detection.points, _supports=detection.supports)
 
 
-def _crop_place(id: int, samples: np.ndarray, located: LocatedFrame) -> View | None:
-    frame, pose = located.frame, located.pose
+def crop_place(
+    id: int, samples: np.ndarray, frame: Frame, pose: Pose | None, privacy: Privacy | None = None
+) -> View | None:
+    """Crop the place of Nx3 world points from a frame, or return None if it is not in the frame."""
     if not (pose and frame.camera):
         return None
     points, size = transform(pose.inverse, samples), frame.color.shape[1::-1]
@@ -205,7 +208,7 @@ def _crop_place(id: int, samples: np.ndarray, located: LocatedFrame) -> View | N
         return None
     roi = Roi(*cv2.boundingRect(pixels.astype(np.int32)))
     mask = Mask(roi, np.ones((roi.height, roi.width), bool))
-    return cut_view(id, 0.0, mask, frame, pose, located.privacy, is_empty_place=True)
+    return cut_view(id, 0.0, mask, frame, pose, privacy, is_empty_place=True)
 
 
 def cut_view(

@@ -1,7 +1,7 @@
 """Relocalisation with objects as landmarks, which works from sides that no keyframe shows."""
 
 import itertools
-import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,73 +10,72 @@ from scipy.spatial.transform import Rotation
 
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.geometry.box import transform
-from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.geometry.map_correction import Discrepancy, Recognition
 from sal_ros.geometry.poses import Pose
-from sal_ros.mapping.identity.reidentification import resembles
+from sal_ros.mapping.identity.comparison import appearance_cues
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.matching.identity import SAME, resemblance
 
 
 class LandmarkRules(NamedTuple):
     """Thresholds for matching the visible objects to objects that were seen earlier."""
 
-    shortlist: int = 3  # look-alikes that are considered for each visible object
     most_pairs: int = 12  # Every triple of pairs is tried.
     tolerance: float = 0.04  # metres; the centre of an object's visible part depends on the side
-    least_spread: float = 0.04  # metres off a straight line, without which the rotation is unknown
-    fewest_inliers: int = 3
-    inlier_share: float = 0.5  # share of the visible objects that have a look-alike there
     crowd: int = 7  # up to this many visible objects count, since any three may fit by chance
-    shortest_loop: float = 2.0  # metres on the odometer
-    drift_share: float = 0.12  # share of a loop's length by which an object may seem to have moved
 
 
 LANDMARKS = LandmarkRules()
+TRIPLE = 3  # points that fix a rigid motion
 
 
 def relocalize_by_objects(
-    objects: Objects, ids: list[int], located: LocatedFrame
-) -> MapCorrection | None:
-    """Return a correction if the visible `ids` are arranged as their look-alikes once were.
+    objects: Objects,
+    ids: list[int],
+    located: LocatedFrame,
+    possible_drift: Callable[[np.ndarray], np.ndarray],
+) -> Recognition | None:
+    """Return the camera's pose if the visible `ids` are arranged as their look-alikes once were.
 
     The look-alikes are in another coordinate frame, or in this one from before a long loop.
+    `possible_drift` gives the metres by which keyframes may be misplaced.
     """
     table, pose = objects.table, located.depth_pose
     records = table.records
     if not (pose and pose.world.is_estimated):
         return None
     worlds, here = records["world"], table.world_code(pose.world)
-    loops = located.odometer - records["odometer"]
-    is_earlier = records["is_confirmed"] & (worlds != NOWHERE)
-    is_earlier &= (worlds != here) | (loops > LANDMARKS.shortest_loop)
+    most_drift = possible_drift(records["keyframe"])
+    # A drift within an object's size is for association to cope with.
+    is_earlier = (worlds != here) | (
+        most_drift > 2 * (records["mean_radius"] + LANDMARKS.tolerance)
+    )
+    earlier = np.flatnonzero(is_earlier & records["is_confirmed"] & (worlds != NOWHERE))
     visible = table.rows([id for id in ids if id in table])
     visible = visible[worlds[visible] == here]
-    if is_earlier.sum() < LANDMARKS.fewest_inliers:
+    if len(earlier) < TRIPLE:
         return None
 
-    pairs_by_world: dict[int, list[tuple[int, int]]] = {}
+    pairs_by_world: dict[int, list[tuple[float, int, int]]] = {}
     for row in visible:
-        for other in table.most_similar(row, LANDMARKS.shortlist - 1, np.flatnonzero(is_earlier)):
-            is_too_far = worlds[other] == here and (
-                math.dist(*records["center"][[row, other]]) > LANDMARKS.drift_share * loops[other]
-            )
-            if is_too_far or objects.are_distinct(*table.ids([row, other])):
-                continue
-            if resembles(table, row, other):
-                pairs_by_world.setdefault(int(worlds[other]), []).append((row, other))
+        others = table.most_similar(row, TRIPLE, earlier[earlier != row])
+        distances = np.linalg.norm(records["center"][others] - records["center"][row], axis=1)
+        others = others[(worlds[others] != here) | (distances < most_drift[others])]
+        for other in others.tolist():
+            # From another side sizes mislead, and the arrangement has the last word anyway.
+            cues = appearance_cues(objects, row, other)._replace(size=0.0)
+            if not cues.is_vetoed and (alike := float(resemblance(cues))) > SAME:
+                pairs_by_world.setdefault(int(worlds[other]), []).append((-alike, row, other))
     for there, pairs in pairs_by_world.items():
-        pairs.sort(key=lambda pair: -table.similarity(*pair))
-        ours, theirs = np.transpose(pairs[: LANDMARKS.most_pairs])
+        ours, theirs = np.transpose([pair[1:] for pair in sorted(pairs)[: LANDMARKS.most_pairs]])
         # In this world, the objects that were found in their places speak against any drift.
         voters = len(visible) if there == here else len(set(ours))
         voters = max(voters, min(len(visible), LANDMARKS.crowd))
         motion = _consensus(records["center"][ours], records["center"][theirs], voters)
         if motion is not None:
             known = Pose(motion @ pose.matrix, table.worlds.by_code()[there])
-            if there != here:
-                return MapCorrection.merging(pose, known)
-            start = float(records["odometer"][theirs].max())
-            return MapCorrection.closing(pose, known, start, located.odometer)
+            return Recognition(Discrepancy(pose, known), int(records["keyframe"][theirs[0]]))
     return None
 
 
@@ -87,11 +86,12 @@ def _consensus(here: np.ndarray, there: np.ndarray, object_count: int) -> np.nda
         sides = pdist(here[triple])
         twice_area = np.linalg.norm(np.cross(*(here[triple[1:]] - here[triple[0]])))
         is_congruent = np.abs(sides - pdist(there[triple])).max() < LANDMARKS.tolerance
-        if is_congruent and twice_area > LANDMARKS.least_spread * sides.max():
+        # Points on a straight line leave the rotation unknown.
+        if is_congruent and twice_area > LANDMARKS.tolerance * sides.max():
             moved = transform(_kabsch(here[triple], there[triple]), here)
             inliers = np.linalg.norm(moved - there, axis=1) < LANDMARKS.tolerance
             best = max(best, inliers, key=np.count_nonzero)
-    needed = max(LANDMARKS.fewest_inliers, LANDMARKS.inlier_share * object_count)
+    needed = max(TRIPLE, object_count / 2)
     return _kabsch(here[best], there[best]) if best.sum() >= needed else None
 
 

@@ -1,5 +1,6 @@
 """The views of a stored candidate, compressed without loss until a map is saved."""
 
+import copy
 import dataclasses
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 
 from sal_ros.data.candidate import View
+from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.mapping.gallery import Gallery
 
 
@@ -24,6 +26,15 @@ class StoredViews:
         gallery = self._gallery.copy()
         gallery.edit_views(_decompressed)
         return gallery
+
+    def moved(
+        self, motion: np.ndarray, world: CoordinateFrame, target: CoordinateFrame
+    ) -> "StoredViews":
+        """Return a copy whose views are moved as by `Gallery.move`."""
+        twin = copy.copy(self)
+        twin._gallery = self._gallery.copy()
+        twin._gallery.move(motion, world, target)
+        return twin
 
     def edited(self, edit: Callable[[View], View]) -> "StoredViews":
         """Return a copy in which each view is replaced by what `edit` makes of it."""

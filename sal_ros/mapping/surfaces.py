@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from sal_ros.data.cloud import Cloud
+from sal_ros.data.keyframe import NO_KEYFRAME
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.privacy import Privacy
 from sal_ros.geometry.box import Supports, transform
@@ -60,19 +61,22 @@ class Surfaces:
         self._spheres = np.concatenate([self._spheres, _spheres_of(found)])
         self._settle(range(first, len(self.patches)), gone)
 
-    def move(self, motions: dict[int, np.ndarray], world: CoordinateFrame) -> None:
-        """Apply each keyframe's 4x4 motion to its patches, which then lie in `world`.
+    def move(
+        self, motions: dict[int, np.ndarray], source: CoordinateFrame, world: CoordinateFrame
+    ) -> None:
+        """Apply each keyframe's 4x4 motion to its patches in `source`, which then lie in `world`.
 
         Surfaces that have come to coincide become one, with the oldest of their ids.
         """
         before, self.patches, self._spheres = self.patches, [*self.patches], self._spheres.copy()
-        shifted = []
+        shifted = []  # A world that moves as a whole brings no two of its surfaces together.
         for row, patch in enumerate(before):
-            if (motion := motions.get(patch.keyframe)) is not None:
+            motion = motions.get(patch.keyframe)
+            if motion is not None and patch.frame_id == source.name:
                 up, hull = motion[:3, :3] @ patch.up, transform(motion, patch.hull)
                 self.patches[row] = patch._replace(frame_id=world.name, up=up, hull=hull)
                 self._spheres[row, :3] = transform(motion, self._spheres[row, :3])
-                shift = np.abs(hull - patch.hull).max()
+                shift = np.abs(hull - patch.hull).max() * (NO_KEYFRAME not in motions)
                 if shift > SURFACES.thickness or patch.frame_id != world.name:
                     shifted.append(row)
         self._settle(shifted[::-1], [])

@@ -8,6 +8,7 @@ import numpy as np
 
 from sal_ros.appearance.lighting import ColorSamples, in_lights, light_differs, relit_similarity
 from sal_ros.data.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH
+from sal_ros.data.observation import Templates
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import CoordinateFrame, Pose
@@ -34,6 +35,7 @@ EVIDENCE = (
     "part_sum",
     "time_scored",  # how long the pretrained networks gave it a score
     "embedding_change_sum",  # one minus the cosine between an embedding and the earlier ones
+    "time_mirrored",  # how long it seemed to be an image in a mirror
     "time_handled",  # how long it moved while a person touched it
 )
 
@@ -48,7 +50,11 @@ OBJECT = np.dtype(
         ("is_stored", bool),  # It has no views and only a coarse cloud.
         ("is_pinned", bool),  # Users rely on it, so it is never withdrawn.
         ("is_held", bool),
+        ("was_released", bool),  # It was let go out of sight, so it may be anywhere.
+        ("is_attached", bool),  # It moves along with the camera.
+        ("has_twin", bool),  # It was seen beside another that looks the same.
         ("state", np.int8),
+        ("noted", np.int8),  # the standing that its history last told of
         ("seen_by", np.int32),  # a bit for each camera whose latest frame has it
         ("first_seen_ns", np.int64),
         ("last_seen_ns", np.int64),
@@ -61,18 +67,20 @@ OBJECT = np.dtype(
         ("peak_quality", float),
         ("time_absent", float),  # how long its place has now been seen without it
         ("absence_camera", np.int8),  # the camera that observed its absence
-        ("is_disturbed", bool),  # When it was last missed, its place had another surface.
+        ("presence", np.int8),  # the last verdict on its place since it was last seen
         ("is_watched", bool),  # When it was last missed, the camera had not moved since seeing it.
-        ("seen_through", float),  # `Misses.seen_through` when it was last missed
         ("gone_at", float),
-        ("gone_odometer", float),
+        ("absence_keyframe", np.int64),  # the camera's keyframe when it was found gone
+        ("has_left_place", bool),  # It was found gone at some time in this visit.
+        ("earlier_presence", np.int8),  # the verdict of earlier keyframes on the place it has now
+        ("fills_empty_place", bool),  # It stands where another object, or itself, was found gone.
         ("was_taken", bool),  # The camera observed its removal.
         ("world", np.int32),  # the `world_code` of its place's coordinate frame
         ("center", float, 3),
         ("viewpoint", float, 3),  # the camera's position when it got that place
-        ("camera", np.int8),  # the camera on whose path it is anchored
-        ("odometer", float),  # the odometer reading of that anchor; see `MapCorrection`
-        ("position_uncertainty", float),  # how far a pose jump may have misplaced it
+        ("heading", float, 3),  # its optical axis then
+        ("camera", np.int8),  # the camera that gave it that place
+        ("keyframe", np.int64),  # the id of the keyframe on which it hangs
         ("light", np.uint8, 3),  # the median RGB colour of its surroundings
         ("color_before", float, 3),  # the mean of its colours at the earlier visit
         ("radius", float),  # of a disc with the area that the camera last saw
@@ -89,21 +97,14 @@ class ViewRules(NamedTuple):
     """Limits on which objects count as being in the camera's frustum."""
 
     most: int = 128  # bounds a frame's work; tentative ones and the longest unseen are passed over
-    margin: float = 1.2  # times the image's half-size, for what reaches in from outside
-    setback: float = 0.1  # metres added to the margin at any depth, for very near objects
+    margin: float = 1.3  # times the image's half-size, for what reaches in from outside
 
 
-class LightReferenceRules(NamedTuple):
-    """Limits on the neighbours by which the change of light between two visits is estimated."""
-
-    reach: float = 1.5  # metres
-    fewest: int = 3
+IN_VIEW = ViewRules()
+FEWEST_REFERENCES = 3  # objects by which the change of light between two visits is estimated
 
 
-IN_VIEW, LIGHT_REFERENCES = ViewRules(), LightReferenceRules()
-
-
-ARRAYS = ("records", "samples", "colors", "histograms", "thumbnails")
+ARRAYS = ("records", "samples", "colors", "is_guessed", "histograms", "thumbnails")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,7 @@ class ObjectTable:
         self.records = np.zeros(0, OBJECT)
         self.samples = np.zeros((0, SAMPLES, 3))  # metres, in each object's coordinate frame
         self.colors = np.zeros((0, SAMPLES, 3), np.uint8)  # RGB at each sample
+        self.is_guessed = np.zeros((0, SAMPLES), bool)  # as in `Places`
         self.histograms = np.zeros((0, HISTOGRAM_LENGTH), np.float32)
         self.thumbnails = np.zeros((0, THUMBNAIL_LENGTH))
         self.worlds = WorldCodes()
@@ -146,7 +148,7 @@ class ObjectTable:
         arrays = {name: getattr(self, name).take(rows, axis=0) for name in ARRAYS}
         return ObjectTable.of(arrays, self.worlds.copy())
 
-    def __contains__(self, key: Key) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._rows
 
     def row(self, key: Key) -> int:
@@ -203,6 +205,13 @@ class ObjectTable:
         """Return the colour samples of the objects in one row or several."""
         return ColorSamples(self.colors[rows], self.records["light"][rows])
 
+    def templates(self, rows: np.ndarray) -> Templates:
+        """Return what the objects in some rows looked like when each was last seen whole."""
+        camera = self.records["viewpoint"][rows], self.records["heading"][rows]
+        return Templates(
+            self.samples[rows], self.color_samples(rows), self.is_guessed[rows], *camera
+        )
+
     def similarity(self, row: int, other: int) -> float:
         """Return the colour similarity of two rows from 0 to 1, allowing for a change of light."""
         plain = float(self.histograms[row] @ self.histograms[other])
@@ -213,18 +222,16 @@ class ObjectTable:
         return max(plain, relit_similarity(*pair)) if light_differs(*pair) else plain
 
     def _gains_between_visits(self, earlier: int, later: int) -> np.ndarray | None:
-        """Return the RGB gains between two visits by the neighbours seen in both, or None.
+        """Return the RGB gains between two visits by the known objects in sight, or None.
 
-        These neighbours show the change of light better than an object's surroundings do.
+        These show the change of light better than an object's surroundings do.
         """
         records = self.records
         is_seen = records["is_seen_in_this_visit"]
         if is_seen[earlier] or not is_seen[later]:
             return None
-        rows = np.flatnonzero(records["is_from_earlier_visit"] & is_seen)
-        rows = rows[(rows != later) & (records["world"][rows] == records["world"][later])]
-        distances = np.linalg.norm(records["center"][rows] - records["center"][later], axis=1)
-        if len(rows := rows[distances < LIGHT_REFERENCES.reach]) < LIGHT_REFERENCES.fewest:
+        rows = np.flatnonzero(records["is_from_earlier_visit"] & (records["seen_by"] > 0))
+        if len(rows := rows[rows != later]) < FEWEST_REFERENCES:
             return None
         now, before = self.colors[rows].mean(axis=1), records["color_before"][rows]
         return np.median((now + 1) / (before + 1), axis=0)
@@ -234,7 +241,7 @@ class ObjectTable:
         records, world = self.records, self.world_code(pose.world)
         rows = np.flatnonzero((records["world"] == world) & (records["kind"] == OBJECT_ROW))
         x, y, z = transform(pose.inverse, records["center"].take(rows, axis=0)).T
-        reach = IN_VIEW.margin * z + IN_VIEW.setback
+        reach = IN_VIEW.margin * z + records["radius"][rows]
         half_height, half_width = shape[0] / 2, shape[1] / 2
         rows = rows[
             (np.abs(x * camera.fx + z * (camera.cx - half_width)) < reach * half_width)
@@ -243,18 +250,13 @@ class ObjectTable:
         keys = records["id"][rows], -records["last_seen"][rows], ~records["is_confirmed"][rows]
         return rows[np.lexsort(keys)[: IN_VIEW.most]]
 
-    def most_similar(self, row: int, count: int, among: np.ndarray | None = None) -> np.ndarray:
-        """Return the `count` + 1 rows nearest in colour to `row`, less `row` itself.
-
-        They are chosen from the rows `among`, or by default from all candidates.
-        """
-        rows = np.flatnonzero(self.records["is_confirmed"]) if among is None else among
-        if 4 * len(rows) < len(self.records):
-            similarities = self.histograms[rows] @ self.histograms[row]
+    def most_similar(self, row: int, count: int, among: np.ndarray) -> np.ndarray:
+        """Return the `count` rows of `among` that are nearest in colour to `row`."""
+        if 4 * len(among) < len(self.records):
+            similarities = self.histograms[among] @ self.histograms[row]
         else:
-            similarities = (self.histograms @ self.histograms[row])[rows]
-        rows = rows[np.argsort(-similarities, kind="stable")[: count + 1]]
-        return rows[rows != row]
+            similarities = (self.histograms @ self.histograms[row])[among]
+        return among[np.argsort(-similarities, kind="stable")[:count]]
 
     def longest_unseen(self, among: np.ndarray, beyond: int) -> list[int]:
         """Return the ids in the row mask `among`, except for the `beyond` most recently seen."""

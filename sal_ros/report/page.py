@@ -132,8 +132,10 @@ def _changes(folder: Path, candidates: list[Entry]) -> dict[str, Any]:
 
     def pictured(entry: Entry) -> Entry:
         before, after = entry.get("before"), entry.get("after")
-        if entry["change"] == "added":
-            before, after = None, entry["views"][0] if entry["views"] else None
+        if entry["change"] in ("added", "first_seen"):
+            # The picture of what had gone before it came back would show no empty place.
+            before = before if before and "roi" in before else None
+            after = entry["views"][0] if entry["views"] else None
         is_moved = entry["change"] == "moved" and before
         way = math.dist(entry["before"]["box"]["center"], entry["box"]["center"]) if is_moved else 0
         return {**entry, "pictures": [picture(before), picture(after)], "way": way}

@@ -21,6 +21,8 @@ def warm_up(config: Config) -> None:
     scene, poses = table_top(), orbit(3, sweep=0.3)
     nudged = Scene([body.moved((0.02 * body.is_object, 0, 0)) for body in scene.bodies])
     shots = [*film(scene, poses, zoom=ZOOM), *film(nudged, [poses[-1]] * 2, zoom=ZOOM)]
+    dimmed = replace(shots[2].frame, color=shots[2].frame.color // 2)  # for a change of light
+    shots[2] = replace(shots[2], frame=dimmed)
     for shot, milliseconds in zip([*shots, shots[-1]], STAMPS, strict=True):
         frame = replace(shot.frame, stamp_ns=milliseconds * 10**6, pose=shot.pose)
         for proposal in discovery.process(frame).proposals:

@@ -8,8 +8,7 @@ from sal_ros.data.stamps import Clock, Moment, has_stopped
 from sal_ros.errors import InputError
 from sal_ros.geometry.gravity import GravityEstimator
 from sal_ros.geometry.map_correction import MapCorrection
-from sal_ros.localization.keyframe import Keyframe
-from sal_ros.localization.keyframe_store import thinned
+from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.localization.localizer import Localizer
 from sal_ros.networks.prediction_scheduler import PredictionScheduler
 from sal_ros.preprocessing.registration.registrar import DepthRegistrar
@@ -37,15 +36,15 @@ class CameraState:
 
 
 class Cameras:
-    """The states of all cameras, by name. `keyframes` are those of an earlier visit."""
+    """The states of all cameras, by name. They share one graph of keyframes."""
 
     def __init__(
-        self, ids: Iterator[int], world_numbers: Iterator[int], keyframes: tuple[Keyframe, ...]
+        self, ids: Iterator[int], world_numbers: Iterator[int], graph: KeyframeGraph
     ) -> None:
         self.states: dict[str, CameraState] = {}
         self.latest = Moment(0, 0.0, 0.0)  # the latest moment of any camera
         self._ids, self._world_numbers = ids, world_numbers
-        self._earlier = thinned([each.of_earlier_visit() for each in keyframes])
+        self._graph = graph
 
     def tick(self, name: str, stamp_ns: int, fps: float) -> tuple[CameraState, Moment]:
         """Return a camera's state, which is made if new, and the moment of its next frame.
@@ -76,13 +75,12 @@ class Cameras:
     def restart(self, name: str) -> None:
         """Reset a camera's state, so that it has to relocalise against the keyframes so far."""
         state = self.states[name]
-        self._earlier += [each.of_earlier_visit() for each in state.localizer.keyframes]
-        self._earlier[:] = thinned(self._earlier)
+        self._graph.end_path(state.number)
         self.states[name] = self._new_state(state.number)
 
     def share(self, correction: MapCorrection, source: CameraState) -> None:
         """Tell the other cameras if the correction from `source` merges two coordinate frames."""
-        if correction.world != correction.target:
+        if correction.is_merge:
             for state in self.states.values():
                 if state is not source:
                     state.localizer.follow(correction)
@@ -99,11 +97,6 @@ class Cameras:
         for state in self.states.values():
             state.propagator = None
 
-    def keyframes(self) -> list[Keyframe]:
-        """Return the keyframes of all cameras and of earlier visits, the oldest first."""
-        own = (each for state in self.states.values() for each in state.localizer.keyframes)
-        return [*self._earlier, *own]
-
     def _new_state(self, number: int) -> CameraState:
-        localizer = Localizer(self._world_numbers, number, self._earlier)
+        localizer = Localizer(self._world_numbers, self._graph, number)
         return CameraState(number, Clock(), localizer, Tracker(self._ids))

@@ -5,11 +5,12 @@ import dataclasses
 import numpy as np
 
 from sal_ros.data.frame import Frame
+from sal_ros.data.keyframe import NORMAL_STRIDE, Picture, Scene
+from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.result import Result
-from sal_ros.localization.keyframe import Keyframe
+from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.state.cameras import Cameras
 from sal_ros.state.redaction import Redaction
 from sal_ros.state.saved_map import SavedMap
 
@@ -23,9 +24,9 @@ class PictureGuard:
     """
 
     def __init__(
-        self, cameras: Cameras, objects: ObjectMap, saved: SavedMap, privacy: Privacy
+        self, graph: KeyframeGraph, objects: ObjectMap, saved: SavedMap, privacy: Privacy
     ) -> None:
-        self._cameras, self._objects = cameras, objects
+        self._graph, self._objects = graph, objects
         self._has_earlier_pictures = bool(saved.objects.details or saved.keyframes)
         self._masked_cameras: set[str] = set()
         self.redactions = [*saved.origin.redactions] if saved.origin else []
@@ -49,25 +50,28 @@ class PictureGuard:
             self._redact(Redaction(ignored={name: np.array(frame.ignore)}))
 
     def after(self, result: Result, blank_people: bool) -> Result:
-        """Blank the keyframe that this frame may have become; return the result with the rules."""
+        """Return the result with the rules for what its pictures may show."""
         people = result._people if blank_people else lambda: None
-        result = dataclasses.replace(result, _privacy=self._privacy, _people=people)
-        keyframes = self._cameras.states[result.frame.camera_name].localizer.keyframes
-        if keyframes and not (new := keyframes[-1]).storable:
-            new.storable = new.image if result.hidden is None else new.image.without(result.hidden)
-        return result
+        return dataclasses.replace(result, _privacy=self._privacy, _people=people)
 
-    def storable_keyframes(self) -> tuple[Keyframe, ...]:
-        """Return blanked copies of the keyframes of which anything is left, the oldest first."""
-        return tuple(
-            dataclasses.replace(each, image=each.storable)
-            for each in self._cameras.keyframes()
-            if each.storable and each.storable.surface.normals.any()
-        )
+    def take_picture(self, located: LocatedFrame, hidden: np.ndarray | None) -> Picture | None:
+        """Return what a keyframe may keep of a frame with those `hidden` pixels, if anything."""
+        whole = scene = Scene.of(located.grid, located.camera)
+        if hidden is not None:
+            scene = whole.without(hidden)
+            # That a ray has crossed the workspace is the evidence that nothing stood in its way.
+            exits = self._privacy.exit_depths(located.grid.points, located.pose)
+            scene = scene._replace(
+                depth=np.where(whole.depth > exits, exits, 0) * scene.hidden + scene.depth
+            )
+        normals = located.grid.normals[::NORMAL_STRIDE, ::NORMAL_STRIDE]
+        return None if scene.hidden.all() else Picture.of(scene, normals)
 
     def _redact(self, redaction: Redaction) -> None:
         self._objects.edit_views(redaction.view)
-        for keyframe in self._cameras.keyframes():
+        if redaction.privacy:
+            self._objects.crop_surfaces(redaction.privacy)
+        for keyframe in self._graph.keyframes.values():
             redaction.apply_to(keyframe)
         if self._has_earlier_pictures:
             self.redactions.append(redaction)

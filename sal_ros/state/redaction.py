@@ -7,8 +7,8 @@ import numpy as np
 
 from sal_ros.data.candidate import View
 from sal_ros.data.detection import Roi
+from sal_ros.data.keyframe import Keyframe
 from sal_ros.data.privacy import Privacy, blanked
-from sal_ros.localization.keyframe import Keyframe
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,12 @@ class Redaction:
         return dataclasses.replace(view, _image=blanked(view.image, hidden))
 
     def apply_to(self, keyframe: Keyframe) -> None:
-        """Blank the keyframe's storable image. It names no camera, so every mask applies."""
-        if not (image := keyframe.storable):
-            return
-        if self.privacy:
-            outside = self.privacy.outside(image.surface.points, keyframe.pose)
-            image = image.without(outside | ~image.surface.normals.any(axis=2), is_sampled=True)
-        for ignored in self.ignored.values():
-            image = image.without(ignored)
-        keyframe.storable = image
+        """Blank a keyframe's picture. A camera's mask applies to a keyframe that names none."""
+        if self.privacy and keyframe.picture:
+            scene = keyframe.picture.scene()
+            outside = self.privacy.outside(scene.points, keyframe.pose)
+            keyframe.picture = keyframe.picture.without(outside | scene.hidden)
+        for camera_name, ignored in self.ignored.items():
+            is_other = camera_name and keyframe.camera_name not in (camera_name, "")
+            if keyframe.picture and not is_other:
+                keyframe.picture = keyframe.picture.without(ignored)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from sal_ros.data.keyframe import Edge, Keyframe
 from sal_ros.data.privacy import Privacy
-from sal_ros.localization.keyframe import Keyframe
 from sal_ros.mapping.objects import Objects
 from sal_ros.state.redaction import Redaction
 
@@ -36,6 +36,8 @@ class SavedMap:
     next_world: int = 1  # the `CoordinateFrame.number` of the odometry's next frame
     origin: Origin | None = field(default=None, repr=False)
     privacy: Privacy = field(default=Privacy(), repr=False)  # Its pictures show no more than this.
+    edges: tuple[Edge, ...] = field(default=(), repr=False)
+    visit: int = 0  # the number of the last visit that went into it
 
 
 class Numbers:

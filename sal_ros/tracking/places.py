@@ -14,7 +14,7 @@ def place_detections(detections: list[Detection], located: LocatedFrame) -> Plac
     count, pose = len(detections), located.depth_pose
     if located.is_blocked or not (pose and detections):
         nowhere = np.zeros((count, SAMPLES, 3)), np.zeros((count, 3)), np.zeros(count)
-        return Places(np.zeros(count, bool), *nowhere)
+        return Places(np.zeros(count, bool), *nowhere, np.zeros((count, SAMPLES), bool))
     camera, cells = located.camera, np.concatenate([each.samples for each in detections])
     point_counts = np.array([len(each.points) for each in detections])
     own_depths = np.concatenate([each.points[:, 2] for each in detections])
@@ -22,7 +22,10 @@ def place_detections(detections: list[Detection], located: LocatedFrame) -> Plac
     samples, centers = _back_project(camera.rays(cells), depths, pose.matrix)
     areas = np.array([each.area for each in detections])
     radii = mean_depths * np.sqrt(areas / (np.pi * camera.fx * camera.fy))
-    return Places(point_counts >= FEWEST_POINTS, samples, centers, radii)
+    x, y = cells.T
+    is_guessed = ~located.grid.measured[y, x] | (depths != located.grid.points[y, x, 2])
+    is_placed = point_counts >= FEWEST_POINTS
+    return Places(is_placed, samples, centers, radii, is_guessed.reshape(count, SAMPLES))
 
 
 @kernel

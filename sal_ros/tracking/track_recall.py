@@ -15,6 +15,7 @@ class SceneTracks:
 
     def __init__(self) -> None:
         self._tracks: dict[int, Tracks] = {}  # by scene, the oldest first
+        self._twins: set[int] = set()
 
     def remember(self, scene: int, seen: Tracks) -> None:
         """Store a scene's tracks, and drop the oldest scene beyond `MOST_SCENES`."""
@@ -22,12 +23,19 @@ class SceneTracks:
         if len(self._tracks) > MOST_SCENES:
             del self._tracks[next(iter(self._tracks))]
 
+    def forget(self, twins: np.ndarray) -> None:
+        """Recall none of these ids. A scene that seems to show them may show their look-alikes."""
+        self._twins.update(twins.tolist())
+
     def recall(self, revisit: Revisit, time: float) -> Tracks:
         """Return a revisited scene's tracks, moved into this frame and last seen at `time`.
 
         Each track follows the features around it, since near and far things shift differently.
         """
         tracks = self._tracks.get(revisit.scene, Tracks.of([], [], 0))
+        tracks = tracks.take(
+            [n for n, id in enumerate(tracks.ids.tolist()) if id not in self._twins]
+        )
         distances = cdist(tracks.samples.mean(axis=1), revisit.before)
         weights = (distances + 10) ** -3
         parallax = revisit.after - revisit.before @ revisit.motion[:, :2].T - revisit.motion[:, 2]

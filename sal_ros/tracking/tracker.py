@@ -9,8 +9,8 @@ from sal_ros.config import TrackingConfig
 from sal_ros.data.detection import Detection, PredictedMasks, label_cells
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import KnownObjects, Observation
-from sal_ros.tracking.association import MATCHING, affinities, assign
-from sal_ros.tracking.duplicates import DuplicateFinder
+from sal_ros.matching.identity import SAME
+from sal_ros.tracking.association import affinities, assign
 from sal_ros.tracking.misses import find_misses
 from sal_ros.tracking.places import place_detections
 from sal_ros.tracking.prediction import Prediction, predict
@@ -30,7 +30,6 @@ class Tracker:
     def __init__(self, ids: Iterator[int]) -> None:
         self._new_ids = ids
         self._tracks = Tracks.of([], [], 0)
-        self._duplicates = DuplicateFinder()
         self._scenes = SceneTracks()
         self._last_labels: np.ndarray | None = None
         self._last_ids: list[int] = []
@@ -67,6 +66,7 @@ class Tracker:
         """
         known_ids = set(known.ids.tolist())
         tracks = self._tracks.take(np.array([id in known_ids for id in self.ids], bool))
+        self._scenes.forget(known.ids[known.has_twin])
         self._prediction = predict(located, known, tracks, self._propagated)
         return self._prediction.masks
 
@@ -84,10 +84,14 @@ class Tracker:
             known_ids[rows[column]] if column in rows else next(self._new_ids)
             for column in range(len(detections))
         ]
-        fits = np.full(len(detections), MATCHING.new_track_affinity)
+        fits = np.full(len(detections), SAME)
         relit, matches = np.zeros(len(detections), bool), (list(rows.values()), list(rows))
         fits[list(rows)], relit[list(rows)] = affinity[matches], is_relit[matches]
-        duplicates = self._duplicates.find(known_ids, ids, affinity)
+        duplicates = {
+            known_ids[row]: ids[affinity[row].argmax()]
+            for row in np.flatnonzero(affinity.max(axis=1, initial=0) > SAME).tolist()
+            if known_ids[row] not in ids
+        }
 
         seen = Tracks.of(detections, ids, located.now.time)
         self._tracks = _still_tracked(prediction, seen, config.forget_time)

@@ -130,10 +130,10 @@ def test_one_setting_stores_no_whole_frame_and_the_map_still_serves(
 
 def test_a_map_loads_without_one_of_its_keyframes(earlier, caplog):
     listed = sql(earlier, "SELECT id FROM keyframes")
-    sql(earlier, "DELETE FROM keyframe_images WHERE id = ?", *listed[0])
+    sql(earlier, "DELETE FROM keyframes WHERE id = ?", *listed[0])
     saved = load_map(earlier)
     assert len(saved.keyframes) == len(listed) - 1 and {*saved.objects.details} == ids_of(earlier)
-    assert f"lacks 1 of its {len(listed)} keyframe_images" in caplog.text
+    assert f"lacks 1 of its {len(listed)} keyframes" in caplog.text
 
 
 @pytest.mark.parametrize("removed", [["map.sqlite"], ["map.sqlite", "candidates/2"]])

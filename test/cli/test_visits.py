@@ -99,15 +99,18 @@ def test_a_second_run_keeps_the_ids_and_diff_tells_the_changes(
     in_process("run", bag, "--world-frame", "map", "--map", copy, "--out", out)
     new = ids_by_place(out, things)
     assert new[5] > max(each.max() for each in read_labels(copy))
+    has_keyframes = (copy / "map.sqlite").exists()  # Without them, nothing shows the empty place.
     assert json.loads(in_process("diff", copy, out, "--json").stdout) == {
-        "added": [new[5]],
+        "added": [new[5]] * has_keyframes,
+        "first_seen": [new[5]] * (not has_keyframes),
         "gone": [old[3]],
         "moved": [old[1]],
         "unchanged": sorted([old[2], old[4]]),
         "not_seen": [],
     }
     table = in_process("diff", copy, out).stdout
-    assert "by 26 cm" in table and "1 added, 1 gone, 1 moved, 2 unchanged, 0 not seen." in table
+    assert "by 26 cm" in table and "2 unchanged, 0 not seen." in table
+    assert f"{has_keyframes:d} added, 1 gone, 1 moved, {not has_keyframes:d} first seen" in table
     assert contents(copy) == before
 
     for id in (old[1], old[3]):
@@ -116,6 +119,7 @@ def test_a_second_run_keeps_the_ids_and_diff_tells_the_changes(
         assert (out / entry["after"]["image"]).exists()
     page = (out / "report.html").read_text()
     assert f'alt="Candidate {old[1]}, before"' in page and f'alt="Candidate {old[3]}, now"' in page
+    assert (f'alt="Candidate {new[5]}, before"' in page) == has_keyframes
     assert "&lt;i&gt;can" in page and "<i>" not in page
     assert "did not go on from" in refused("diff", out, copy)
 
@@ -146,7 +150,7 @@ def newer(name):
         (cut("candidates.json"), "candidates.json is missing or is no JSON"),
         (with_a_flipped_bit, "a row of objects in map.sqlite has changed"),
         (changed("UPDATE meta SET value = 1 WHERE name = 'next_id'"), "has changed"),
-        (changed("UPDATE keyframes SET hidden = 0.5"), "has changed"),
+        (changed("UPDATE keyframes SET visit = 7"), "has changed"),
         (changed("DELETE FROM meta WHERE name = 'next_id'"), "'next_id' is missing"),
         (changed("DELETE FROM objects WHERE id = 1"), "3 rows of objects in place of 4"),
         (changed("DROP TABLE objects"), "no such table"),

@@ -13,7 +13,9 @@ from sal_ros.data.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH, 
 from sal_ros.data.located_frame import AccumulatedMotion, LocatedFrame
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH
 from sal_ros.data.stamps import Clock
+from sal_ros.geometry.map_correction import Discrepancy, MapCorrection
 from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.geometry.twists import share_of
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.tracking.tracker import Tracker
@@ -98,7 +100,7 @@ class Rig:
         self.has_depth, self.config = has_depth, TrackingConfig(**settings)
         self.tracker, self.map = Tracker(itertools.count(1)), ObjectMap()
         self.pose = around() if has_depth else None
-        self.odometer = 0.0
+        self.keyframe = 1
         self.announced, self.retired, self.withdrawn = [], [], []
         self._clock, self._numbers, self._motion = Clock(), itertools.count(), AccumulatedMotion()
 
@@ -116,6 +118,17 @@ class Rig:
             self.retired += changes.retired
             self.withdrawn += changes.withdrawn
         return changes.ids
+
+    def correct(self, actual, shares=None):
+        """Move the camera to a pose, and each keyframe by its share; by default, merge worlds."""
+        found = Discrepancy(self.pose, actual)
+        motions = {
+            id: share_of(found.motion, share, self.pose.position)
+            for id, share in (shares or {0: 1}).items()
+        }
+        worlds = self.pose.world, actual.world
+        self.map.correct(MapCorrection(*worlds, motions, found.length, is_merge=not shares))
+        self.pose = actual
 
     @property
     def ids(self):
@@ -138,5 +151,5 @@ class Rig:
             self.pose,
             np.array([[1.0, 0, -pan], [0, 1, 0]]),
             self._motion,
-            self.odometer,
+            self.keyframe,
         )

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from sal_ros.io.results.map_file import read_map_file
-from sal_ros.io.results.map_keyframes import IMAGES
-from sal_ros.localization.icp import STRIDE
+from sal_ros.io.results.map_keyframes import PICTURES
 
 BRIGHT, DARK = (0, 255, 0), (0, 150, 0)  # far greener than anything in the simulated scene
 
@@ -50,27 +49,27 @@ def leaks(path):
 
 
 def keyframes_in(result):
-    """The arrays of every picture in the map's file, whether a keyframe uses it or not."""
+    """The images of every picture in the map's file, as they are stored."""
 
-    def arrays(row):
-        grey = np.frombuffer(row["grey"], "u1").reshape(row["height"], row["width"])
-        shape = grey[::STRIDE, ::STRIDE].shape
-        return {
-            "grey": grey,
-            "shades": np.frombuffer(row["shades"], "u1").reshape(shape),
-            "points": np.frombuffer(row["points"], "<f4").reshape(*shape, 3),
-            "normals": np.frombuffer(row["normals"], "<f2").reshape(*shape, 3),
-        }
+    def images(row):
+        def stored(name):
+            return cv2.imdecode(np.frombuffer(row[name], np.uint8), cv2.IMREAD_UNCHANGED)
 
-    return read_map_file(result, lambda tables: [*map(arrays, tables.rows(IMAGES))])
+        return {name: stored(name) for name in ("color", "depth", "normals", "hidden")}
+
+    return read_map_file(result, lambda tables: [*map(images, tables.rows(PICTURES))])
 
 
 def shows(keyframe, region):
-    """Whether a keyframe has any contrast or any depth in a region of the frame."""
+    """Whether a keyframe has any of the paint or any surface in a region of the frame.
+
+    A hidden cell may have a depth, which is where its ray leaves the workspace.
+    """
 
     def under(name):
         size = keyframe[name].shape[1::-1]
         return keyframe[name][cv2.resize(region.view(np.uint8), size, None, 0, 0, 0) > 0]
 
-    has_contrast = np.ptp(under("grey")) > 0 or np.ptp(under("shades")) > 0
-    return has_contrast or under("points").any() or under("normals").any()
+    # JPEG lets a little of the neighbouring cells spill into a blanked region.
+    has_contrast = under("color").std(axis=0).max() > 4 or tell_tale(under("color")).any()
+    return has_contrast or under("normals").any() or not under("hidden").all()

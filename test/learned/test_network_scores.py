@@ -27,10 +27,10 @@ def test_what_a_depth_camera_cannot_place_is_judged_like_all_else():
         rig = Rig(min_score=0.0)
         rig.show(Square(quality=0.5, is_truncated=True, measured=measured), frames=8)
         (candidate,) = rig.map.candidates()
-        return candidate.score, candidate.box is not None
+        return candidate.score, candidate.cloud is not None
 
-    (placed, has_box), (unplaced, has_none) = score(1.0), score(0.0)
-    assert has_box and not has_none
+    (placed, has_cloud), (unplaced, has_none) = score(1.0), score(0.0)
+    assert has_cloud and not has_none
     assert unplaced == pytest.approx(placed, abs=0.05)
 
 

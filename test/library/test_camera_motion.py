@@ -13,11 +13,14 @@ from helpers.missions import Mission
 from helpers.stage import can
 from sal_ros import Camera, Frame
 from sal_ros.data.candidate import State
-from sal_ros.geometry.map_correction import MapCorrection
+from sal_ros.data.stamps import Moment
 from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.geometry.twists import share_of
 from sal_ros.localization.icp import Surface
-from sal_ros.localization.keyframe import RgbdImage
+from sal_ros.localization.keyframe_graph import KeyframeGraph
+from sal_ros.localization.keyframe_search import KeyframeSearch
 from sal_ros.localization.odometry import RgbdOdometry
+from sal_ros.localization.rgbd_image import RgbdImage
 from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.simulation import materials, shapes
 from sal_ros.simulation.materials import Material
@@ -71,8 +74,11 @@ def test_a_step_of_the_flow_that_the_depth_refutes_is_not_taken(shots):
         grey = grid.lab[..., 0].copy()
         return RgbdImage(Surface.of_grid(grid, grey, camera), grey, camera)
 
-    frame, odometry = shots[0].frame, RgbdOdometry(itertools.count(1))
-    odometry.lose_track(image(frame), 0)
+    frame, odometry = (
+        shots[0].frame,
+        RgbdOdometry(itertools.count(1), KeyframeSearch(KeyframeGraph(), 1)),
+    )
+    odometry.lose_track(image(frame), Moment(0, 0.0, 0.1), "")
     elsewhere = Frame(frame.color[::-1], frame.depth[::-1], frame.camera)
     assert odometry.estimate(image(elsewhere), np.eye(4)) is None
 
@@ -120,9 +126,8 @@ def test_what_was_just_seen_moves_with_a_jump(jump, frames):
     """TF spreads a jump over the frames between two of a localiser's messages."""
     mission = Mission(has_poses=True)
     ids = mission.wait(8)
-    way = MapCorrection(*[CoordinateFrame("map")] * 2, jump, np.zeros(3), start=0, end=frames)
     for number in range(frames):
-        mission.world.localisation = way.motion_at(number + 1)
+        mission.world.localisation = share_of(jump, (number + 1) / frames, np.zeros(3))
         assert mission.wait(1) == ids
     mission.wait(3)
     mission.assert_inventory(ids)
@@ -130,13 +135,12 @@ def test_what_was_just_seen_moves_with_a_jump(jump, frames):
     assert view.pose == pytest.approx(mission.results[-1].pose, abs=0.04)
 
 
-def test_a_jump_moves_each_object_by_its_share_of_the_drift():
+def test_each_object_moves_with_its_keyframe():
     rig = Rig()
     for color in range(3):
-        rig.pose, rig.odometer = around(x=10 * color), 10 * color
+        rig.pose, rig.keyframe = around(x=10 * color), color + 1
         rig.show(Square(color=color), frames=5)
-    jump = MapCorrection.of_pose(rig.pose, around(x=20.3))
-    rig.map.correct(jump._replace(start=0, end=20, is_jump=True))
+    rig.correct(around(x=20.3), {2: 0.5, 3: 1})
     places = {candidate.id: candidate.box.center[0] for candidate in rig.map.candidates()}
     assert places == pytest.approx({1: 0, 2: 10.15, 3: 20.3}, abs=0.005)
 
@@ -144,11 +148,10 @@ def test_a_jump_moves_each_object_by_its_share_of_the_drift():
 def test_copies_that_a_correction_brings_together_merge_and_the_first_is_not_gone():
     rig = Rig()
     rig.show(Square(x=60), Square(x=30, color=1), frames=5)
-    rig.odometer = 20
+    rig.keyframe = 2
     rig.show(Square(x=105, side=29), frames=8)
     assert 2 in [each.id for each in rig.map.candidates() if each.state is State.GONE]
-    drifted, rig.pose = rig.pose, around(x=-0.3)
-    rig.map.correct(MapCorrection.of_pose(drifted, rig.pose)._replace(start=0, end=20))
+    rig.correct(around(x=-0.3), {2: 1})
     assert all(each.state is not State.GONE for each in rig.map.candidates())
     assert rig.show(Square(x=105, side=29), Square(x=75, color=1), frames=2) == [1, 2]
     assert rig.ids == {1: (3,), 2: ()}
@@ -157,12 +160,12 @@ def test_copies_that_a_correction_brings_together_merge_and_the_first_is_not_gon
 def test_three_objects_close_a_loop_that_no_keyframe_shows():
     rig, layout = Rig(), [(60, 40), (120, 50), (90, 90)]
     rig.pose = around(world=CoordinateFrame.estimated(1))
-    for odometer, shift, frames in [(0, 0, 5), (10, 45, 2)]:
-        rig.odometer = odometer
+    for keyframe, shift, frames in [(1, 0, 5), (2, 45, 2)]:
+        rig.keyframe = keyframe
         rig.show(*(Square(x - shift, y, color=n) for n, (x, y) in enumerate(layout)), frames=frames)
-    closure = rig.map.relocalize()
-    assert (closure.start, closure.end, closure.closes_loop) == (0, 10, True)
-    assert closure.motion == pytest.approx(motion(x=0.3), abs=1e-3)
+    closure = rig.map.relocalize(1, lambda keyframes: 1.0 * (keyframes == 1))
+    assert closure.keyframe == 1
+    assert closure.discrepancy.motion == pytest.approx(motion(x=0.3), abs=1e-3)
 
 
 @pytest.mark.parametrize("trouble", ["missing", "frozen", "late", "slow"])
@@ -232,9 +235,7 @@ def test_joined_maps_turn_their_views_directions():
     rig = Rig()
     rig.pose = around(world=second)
     rig.show(Square(), frames=5)
-    in_first = around(170, world=first)
-    rig.map.correct(MapCorrection.merging(rig.pose, in_first))
-    rig.pose = in_first
+    rig.correct(around(170, world=first))
     assert rig.show(Square(), frames=5) == [1]
     assert len(rig.announced) == len(rig.map.candidates()[0].views) == 1
 

@@ -9,7 +9,7 @@ from benchmarks.flat.walk import film_walk
 
 @pytest.fixture(scope="module")
 def walk():
-    return film_walk(0)
+    return film_walk(1)
 
 
 def test_the_given_poses_drift_by_2_percent_of_the_loop_and_never_jump(walk):

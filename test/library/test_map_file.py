@@ -39,10 +39,11 @@ with claim.writing_result(out):
     folder = ResultFolder(out, Config(), {})
     for number in itertools.count(1):
         for own in objects.details.values():
+            own.history = own.history[: number - 1]
             own.label = Label(str(number), 1.0)
             own.history += (Event("labelled", 1, number),)
-        images = [dataclasses.replace(first.image) for _ in range(number % 7 + 1)]
-        keyframes = tuple(dataclasses.replace(first, image=each) for each in images)
+        ids = range(10 * number, 10 * number + number % 7 + 1)
+        keyframes = tuple(dataclasses.replace(first, id=id) for id in ids)
         now = dataclasses.replace(saved, keyframes=keyframes)
         is_last = number % 5 == 0  # The file is closed and opened again too.
         folder.save(Checkpoint(objects.candidates(objects.candidate_ids), now, False, is_last))
@@ -81,8 +82,8 @@ def map_files(path):
 
 
 def noisy(keyframe, seed):
-    grey = np.random.default_rng(seed).integers(256, size=keyframe.image.grey.shape, dtype="u1")
-    return dataclasses.replace(keyframe, image=dataclasses.replace(keyframe.image, grey=grey))
+    picture = dataclasses.replace(keyframe.picture, color=np.random.default_rng(seed).bytes(20_000))
+    return dataclasses.replace(keyframe, id=seed + 1, picture=picture)
 
 
 @contextlib.contextmanager
@@ -186,8 +187,8 @@ def test_a_checkpoint_writes_only_what_has_changed(folder, saved, monkeypatch):
     written = []
     for module, name in [
         (map_objects, "_details_row"),
-        (map_keyframes, "_pose_row"),
-        (map_keyframes, "_image_row"),
+        (map_keyframes, "_keyframe_row"),
+        (map_keyframes, "_picture_row"),
     ]:
 
         def counted(*arguments, name=name, encode=getattr(module, name)):  # noqa: B008
@@ -200,11 +201,11 @@ def test_a_checkpoint_writes_only_what_has_changed(folder, saved, monkeypatch):
 
     saved.objects.table.records["time_missed"][0] += 1
     keyframes[1].pose = Pose(np.eye(4), keyframes[1].pose.world)
-    kept = keyframes[3], *keyframes[1:3]
+    kept = tuple(keyframes[1:])
     save(folder, saved, keyframes=kept)
-    assert written == ["_details_row", "_pose_row", "_pose_row", "_image_row"]
+    assert written == ["_details_row", "_keyframe_row", "_keyframe_row", "_picture_row"]
     for ours, theirs in zip(load_map(folder.path).keyframes, kept, strict=True):
-        assert np.array_equal(ours.image.grey, theirs.image.grey)
+        assert ours.picture.color == theirs.picture.color
         assert ours.pose.matrix == pytest.approx(theirs.pose.matrix)
 
 
@@ -219,7 +220,7 @@ def test_nothing_of_a_deleted_row_stays_in_the_files(folder, saved):
     stored = b"".join(each.read_bytes() for each in folder.path.glob("map*"))
     assert b"secret" not in stored
     for number, each in enumerate(keyframes):
-        is_stored = any(row[:16].tobytes() in stored for row in each.image.grey[::3])
+        is_stored = any(each.picture.color[at : at + 16] in stored for at in range(0, 20_000, 500))
         assert is_stored == (number % 2 == 0)
 
 
@@ -229,9 +230,9 @@ def test_histories_are_saved_from_any_thread_and_carried_on(folder, saved, tmp_p
     for own.history in (events[:1], events * 2, events):
         with ThreadPoolExecutor(1) as thread:
             thread.submit(save, folder, saved).result()
-    assert sql(folder.path, "SELECT object_id, number, kind FROM events") == [
-        (id, 0, "first_seen"),
-        (id, 1, "merged"),
+    assert sql(folder.path, f"SELECT number, kind FROM events WHERE object_id = {id}") == [
+        (0, "first_seen"),
+        (1, "merged"),
     ]
     save_map(Discovery(map=load_map(folder.path)), tmp_path / "next")
     assert load_map(tmp_path / "next").objects.details[id].history[:2] == events
@@ -259,13 +260,13 @@ def test_a_failed_checkpoint_leaves_the_last_one_and_the_next_makes_up_for_it(fo
     saved.objects.details[saved.objects.candidate_ids[0]].history = (Event("gone", 1, 1),)
     keyframes = (noisy(saved.keyframes[0], 0),)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(map_keyframes, "_image_row", full)
+        patch.setattr(map_keyframes, "_picture_row", full)
         with pytest.raises(InputError, match="Free some space"):
             save(folder, saved, keyframes=keyframes)
-    assert not sql(folder.path, "SELECT * FROM events")
+    assert not sql(folder.path, "SELECT * FROM events WHERE kind = 'gone'")
     save(folder, saved, keyframes=keyframes)
-    assert len(sql(folder.path, "SELECT * FROM events")) == 1
-    assert np.array_equal(load_map(folder.path).keyframes[0].image.grey, keyframes[0].image.grey)
+    assert len(sql(folder.path, "SELECT * FROM events WHERE kind = 'gone'")) == 1
+    assert load_map(folder.path).keyframes[0].picture.color == keyframes[0].picture.color
 
 
 def test_a_map_that_is_removed_during_a_run_is_written_anew(folder, saved):

@@ -4,7 +4,6 @@ import pytest
 
 from helpers.detections import Rig, Square, around
 from sal_ros.data.candidate import State
-from sal_ros.geometry.map_correction import MapCorrection
 from sal_ros.geometry.poses import CoordinateFrame
 
 
@@ -108,8 +107,7 @@ def test_two_with_different_labels_stay_two_when_a_correction_brings_them_togeth
     assert rig.show(Square(), frames=6) == [2]
     rig.map.edits.label(1, "bolt", 1.0)
     rig.map.edits.label(2, other, 1.0)
-    rig.map.correct(MapCorrection.of_pose(rig.pose, around()))
-    rig.pose = around()
+    rig.correct(around())
     rig.show(Square(), frames=40)
     assert len(rig.ids) == count
     assert {each.label for each in rig.map.candidates()} == {"bolt", other}

@@ -192,14 +192,14 @@ def test_three_known_objects_show_that_two_coordinate_frames_are_one():
         rig.pose = around(world=world)
         rig.show(frames=35, pan=30)
         rig.show(*(Square(x - shift, y, color=n) for n, (x, y) in enumerate(layout)), frames=5)
-    merge = rig.map.relocalize()
-    assert (merge.world, merge.target) == (second, first)
-    assert merge.motion == pytest.approx(around(x=0.2).matrix, abs=1e-3)
+    found = rig.map.relocalize(1, np.zeros_like).discrepancy
+    assert (found.assumed.world, found.actual.world) == (second, first)
+    assert found.motion == pytest.approx(around(x=0.2).matrix, abs=1e-3)
 
-    rig.map.correct(merge)
+    rig.correct(found.actual)
     latest = max(rig.map.candidates(), key=lambda candidate: candidate.id)
     assert latest.box.frame_id == latest.views[0].world_frame == first.name
-    assert latest.views[0].pose == pytest.approx(merge.motion)
+    assert latest.views[0].pose == pytest.approx(found.motion)
 
 
 def test_the_longest_unseen_are_stored_and_then_dropped():

@@ -52,10 +52,18 @@ def assert_only_the_workspace_is_in(folder):
     keyframes = load_map(folder).keyframes
     assert keyframes
     for keyframe in keyframes:
-        points, grey = keyframe.image.surface.points, keyframe.image.grey
-        has_depth = points[..., 2] > 0
-        assert has_depth.any() and world_x(points[has_depth], keyframe.pose.matrix).min() > EDGE
-        assert np.ptp(grey[:, :100]) == 0 < np.ptp(grey)
+        scene = keyframe.picture.scene()
+        points = scene.points[(scene.depth > 0) & ~scene.hidden]
+        assert len(points) and world_x(points, keyframe.pose.matrix).min() > EDGE
+        # All that a hidden cell may tell is where its ray leaves the workspace.
+        exits = scene.points[::2, ::2][((scene.depth > 0) & scene.hidden)[::2, ::2]]
+        assert np.abs(world_x(exits, keyframe.pose.matrix) - EDGE).max(initial=0) < 0.002
+    assert_the_left_is_blank(folder)
+
+
+def assert_the_left_is_blank(folder):
+    left = np.indices((480, 640))[1] < 200
+    assert all(not shows(each, left) and shows(each, ~left) for each in keyframes_in(folder))
 
 
 def test_a_workspace_limits_frames_views_and_keyframes_even_after_it_is_lifted(frames, tmp_path):
@@ -79,7 +87,7 @@ def test_a_workspace_limits_frames_views_and_keyframes_even_after_it_is_lifted(f
 
     discovery.workspace = Workspace()
     save_map(discovery, tmp_path / "lifted")
-    assert all(np.ptp(each["grey"][:, :100]) == 0 for each in keyframes_in(tmp_path / "lifted"))
+    assert_the_left_is_blank(tmp_path / "lifted")
 
 
 def test_a_workspace_that_is_set_later_applies_to_earlier_pictures_and_maps(frames, tmp_path):
@@ -103,7 +111,7 @@ def test_a_workspace_that_is_set_later_applies_to_earlier_pictures_and_maps(fram
 def test_with_a_workspace_a_frame_that_cannot_be_placed_shows_nothing(frames, lacking):
     discovery = Discovery(workspace=WORKSPACE)
     assert discovery.process(dataclasses.replace(frames[0], **{lacking: None})).hidden.all()
-    assert not discovery.snapshot().keyframes
+    assert not any(each.picture for each in discovery.snapshot().keyframes)
 
 
 def test_a_view_of_an_empty_place_shows_nothing_that_lies_outside_behind_it(frames):

@@ -101,7 +101,7 @@ def test_another_room_is_not_taken_for_the_known_one_and_that_is_said(first_visi
     new = mission.wait(10)[1]
     assert LOST in mission.results[-1].warnings
     changes = {id: each.change for id, each in mission.candidates.items()}
-    assert changes == {new: Change.ADDED, **dict.fromkeys(ids.values(), Change.NOT_SEEN)}
+    assert changes == {new: Change.FIRST_SEEN, **dict.fromkeys(ids.values(), Change.NOT_SEEN)}
 
 
 def test_a_jump_of_today_s_poses_does_not_move_what_yesterday_saw(first_visits):

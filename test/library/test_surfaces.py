@@ -111,14 +111,14 @@ def test_a_closed_loop_merges_the_drifted_copies_into_the_older_surfaces():
     surveyed(surfaces, first_id=10, error=drift)
     before = surfaces.copy()
     surfaces.rehang({10 + view: 20 for view in range(len(VIEWS))})
-    surfaces.move({20: np.linalg.inv(drift)}, MAP)
+    surfaces.move({20: np.linalg.inv(drift)}, MAP, MAP)
     assert [each.id for each in listed(surfaces)] == ids and len(surfaces.patches) <= count
     assert len(listed(before)) == 2 * len(ids)
 
 
 def test_surfaces_move_into_a_far_world():
     surfaces, motion = surveyed(), shifted(431250, 5411830, 250)
-    surfaces.move(dict.fromkeys(range(len(VIEWS)), motion), CoordinateFrame("utm"))
+    surfaces.move(dict.fromkeys(range(len(VIEWS)), motion), MAP, CoordinateFrame("utm"))
     table = listed(surfaces)[2]
     assert table.frame_id == "utm" and table.height_above_floor == pytest.approx(0.75, abs=0.015)
     assert table.outline.max(axis=0) == pytest.approx([431250.6, 5411830.4, 250.75], abs=0.08)

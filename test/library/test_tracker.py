@@ -5,7 +5,6 @@ import pytest
 
 from helpers.detections import BLUE, GREEN, Rig, Square, around
 from sal_ros.tracking.association import assign
-from sal_ros.tracking.duplicates import DuplicateFinder
 
 with_and_without_depth = pytest.mark.parametrize("has_depth", [True, False])
 
@@ -105,8 +104,3 @@ def test_neighbours_of_different_colours_are_never_merged():
     rig.show(WHOLE, frames=20)
     assert rig.show(*pair, frames=30) == [1, 2]
     assert rig.ids == {1: (), 2: ()}
-
-
-def test_a_track_is_the_duplicate_of_one_other_at_most():
-    finder, affinity = DuplicateFinder(), np.array([[0.9, 0], [0, 0.9], [0.6, 0.6]])
-    assert [finder.find([1, 2, 3], [1, 2], affinity) for _ in range(3)] == [[], [], [(3, 1)]]

@@ -5,7 +5,7 @@ import signal
 from nodes.patrol import Patrol
 from nodes.rig import LATCHED, Robot, launched, xyz
 from sal_ros.msg import AnnotationArray, Change, ChangeArray, ObjectView
-from sal_ros.srv import GetCandidate, SetLabel
+from sal_ros.srv import ForgetCandidate, GetCandidate, SetLabel
 
 from helpers.cli import contents, read_json, sql
 from helpers.stage import can
@@ -82,3 +82,23 @@ def test_after_sigkill_ids_and_labels_go_on_and_each_change_is_told_once(graph, 
     (results / "run_0003/map.sqlite").write_text("{")
     third = graph.start("discovery_node", output_dir=str(results), **SETTINGS)
     assert graph.wait_for_exit(third) == [1] and "run_0003 is damaged" in third.output
+
+
+def test_a_change_that_does_not_hold_is_taken_back(graph, shots):
+    robot, settings = Robot(graph, shots), {"world_frame": "map", "optical_frame": "optical"}
+    patrol = Patrol.of(graph, graph.start("discovery_node", **settings), robot)
+    ids, things = patrol.begin(), patrol.world.things
+    news = patrol.node.collect(ChangeArray, "changes")
+
+    def told():
+        return [(each.kind, each.candidate.id) for message in news for each in message.changes]
+
+    things[5] = can((150, 60, 170), 0.3, -0.2)
+    patrol.look(10)
+    new = patrol.ids()[5]
+    robot.film_until(told)
+    del things[5]
+    patrol.look(1)
+    assert patrol.node.call(ForgetCandidate, "forget", id=new).success
+    robot.film_until(lambda: (Change.RETRACTED, new) in told())
+    assert told() == [(Change.ADDED, new), (Change.RETRACTED, new)] and new not in ids.values()

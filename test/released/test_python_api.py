@@ -88,7 +88,7 @@ def test_what_0_2_0_added(shots):
     discovery.hold(id, True)
     known = discovery.candidate(id)
     assert (known.label, known.label_score, known.is_held) == ("can", 0.5, True)
-    assert (known.change.value, known.box_before, known.rests_on) == ("added", None, None)
+    assert (known.change.value, known.box_before, known.rests_on) == ("first_seen", None, None)
     assert not known.was_handled and not known.is_triangulated
     view = known.views[0]
     assert (view.camera, view.world_frame, view.pose.shape) == (shot.frame.camera, "world", (4, 4))

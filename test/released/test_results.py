@@ -22,6 +22,7 @@ from sal_ros import Config, Discovery, InputError, load_map, save_map
 from sal_ros.io.images import read_color, read_image
 from sal_ros.io.results.files import read_candidates, read_frame_lines
 from sal_ros.io.settings import load_config
+from sal_ros.localization.rgbd_image import RgbdImage
 from sal_ros.nodes.launching.parameter_file import ParameterFile
 from sal_ros.simulation.export import write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
@@ -115,8 +116,18 @@ def test_the_objects_of_0_2_0_are_saved_again_with_their_values(tmp_path):
     now = load_map(again).objects.table.records
     for name in ("id", "center", "score", "time_seen"):
         assert np.array_equal(now[name], then[name])
-    assert np.array_equal(now["position_uncertainty"], then["doubt"])
     assert np.array_equal(now["network_score_sum"], then["verdict_sum"])
+
+
+def test_a_keyframe_of_0_2_0_keeps_its_lightness_and_its_points(tmp_path):
+    folder = copy_of("0.2.0", tmp_path)
+    image = RgbdImage.of(load_map(folder).keyframes[0].picture)
+    with np.load(folder / read_json(folder / "map.json")["keyframes"][0]["image"]) as part:
+        assert np.abs(image.grey - part["grey"].astype(float)).mean() < 2
+        is_usable = part["normals"].any(axis=2)
+        assert image.surface.points[is_usable] == pytest.approx(
+            part["points"][is_usable], abs=0.002
+        )
 
 
 @each_release
@@ -128,8 +139,7 @@ def test_a_map_is_whole_after_it_is_saved_in_place_of_its_result(version, tmp_pa
     now = load_map(folder)
     assert (now.next_id, len(now.keyframes)) == (then.next_id, len(then.keyframes))
     for old, new in zip(then.keyframes, now.keyframes, strict=True):
-        assert np.array_equal(new.image.grey, old.image.grey)
-        assert np.array_equal(new.image.surface.points, old.image.surface.points)
+        assert (new.picture.color, new.picture.depth) == (old.picture.color, old.picture.depth)
         assert np.array_equal(new.pose.matrix, old.pose.matrix)
     assert now.objects.details.keys() == then.objects.details.keys()
     for id, old in then.objects.details.items():

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sal_ros.data.candidate import Candidate, Change, State, View, revision_of
+from sal_ros.data.cloud import Cloud
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import box_entry, view_entry
+from sal_ros.io.results.entries import box_entry, box_of, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
-from sal_ros.io.results.ply import encode_ply
+from sal_ros.io.results.ply import decode_ply, encode_ply
 from sal_ros.io.results.reading import LATER_FIELDS
 from sal_ros.state.saved_map import Origin
 
@@ -32,6 +33,7 @@ class _Entry(NamedTuple):
     on_disk_only: tuple[str, ...]  # the image files of views that are no longer in memory
     revision: tuple[object, ...] = ()  # shows whether a stored candidate has changed, which is rare
     rests_on: int | None = None  # the id of the candidate that this one rests on
+    surface: int | None = None
 
 
 class CandidateStore:
@@ -41,6 +43,7 @@ class CandidateStore:
         self._files, self._max_views, self._visit = files, max_views, visit
         self._entries: dict[int, _Entry] = {}
         self._obsolete: set[str] = set()  # files that the listing on disk may still name
+        self.surfaces: list[dict[str, Any]] = []  # their entries in the listing
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -74,9 +77,11 @@ class CandidateStore:
 
     def update(self, candidates: list[Candidate]) -> None:
         """Add or refresh these candidates, skipping stored ones that have not changed."""
+        surfaces = {None, *(each["id"] for each in self.surfaces)}
         for candidate in candidates:
             known = self._entries.get(candidate.id)
             is_support_valid = known and (not known.rests_on or known.rests_on in self._entries)
+            is_support_valid = is_support_valid and known and known.surface in surfaces
             if not (known and is_support_valid and known.revision == revision_of(candidate)):
                 self.add(copy.copy(candidate))  # The original must not cache the views and cloud.
 
@@ -95,20 +100,24 @@ class CandidateStore:
             entry["image"]: entry
             for entry in (self._write_view(view, folder) for view in candidate.views)
         }
-        is_inherited = self._visit > 1 and candidate.change is not Change.ADDED
+        is_inherited = self._visit > 1 and candidate.change not in (Change.ADDED, Change.FIRST_SEEN)
         if not (views or known or candidate.label or is_inherited):
             # An undone merge has left it no view, so it is listed from its next sighting on.
             return
         points = old["points"]
         if candidate.views and (cloud := candidate.cloud):  # A stored cloud is only a sample.
             self._files.write(points := f"{folder}/points.ply", encode_ply(cloud))
+        elif points and not candidate.views:
+            self._move_cloud(points, old["box"], candidate.box)
         replaced = [
             json.loads(self._entries.pop(id).text) for id in candidate.merged if id in self._entries
         ]
         best = sorted(views.values(), key=lambda view: -view["quality"])[: self._max_views]
         # Finding the support is slow in a large map, and a stored candidate has not been seen
         # again.
-        rests_on = old.get("rests_on")
+        rests_on, surface = old.get("rests_on"), old.get("surface")
+        if candidate.views or (surface and all(each["id"] != surface for each in self.surfaces)):
+            surface = candidate.surface
         if candidate.views or (rests_on and rests_on not in self._entries):
             rests_on = candidate.rests_on
         entry = {
@@ -122,6 +131,7 @@ class CandidateStore:
             "box": box_entry(candidate.box),
             "triangulated": candidate.is_triangulated,
             "rests_on": rests_on,
+            "surface": surface,
             "label": candidate.label,
             "label_score": candidate.label_score,
             "suggested_label": candidate.label if candidate.is_label_suggested else None,
@@ -141,6 +151,7 @@ class CandidateStore:
             tuple(view["image"] for view in best) if is_retiring else on_disk_only,
             () if candidate.views else revision_of(candidate),
             rests_on,
+            surface,
         )
 
     def add_still(self, view: View, box: Box | None) -> None:
@@ -170,7 +181,8 @@ class CandidateStore:
         ids = sorted(self._entries, key=lambda id: (-self._entries[id].score, id))
         best_first = [self._entries[id] for id in ids]
         lines = ",\n".join(entry.text for entry in best_first)
-        listing = f'{{"format": {FORMAT}, "candidates": [\n{lines}\n]}}\n'
+        head = f'"format": {FORMAT}, "surfaces": {json.dumps(self.surfaces)}'
+        listing = f'{{{head}, "candidates": [\n{lines}\n]}}\n'
         self._files.commit(CANDIDATES, listing.encode())
 
     def remove_obsolete_files(self) -> None:
@@ -191,12 +203,25 @@ class CandidateStore:
                 self._files.write(name, content)
         return names - contents.keys()
 
+    def _move_cloud(self, name: str, listed: dict[str, Any] | None, box: Box | None) -> None:
+        """Move a cloud that is only on the disk, if a correction of the map has moved its box."""
+        if box and listed != box_entry(box) and (before := box_of(listed)):
+            with contextlib.suppress(DamagedFrameError):
+                points, colors = decode_ply(read_own_file(self._files.folder, name))
+                points = (points - before.center) @ before.rotation @ box.rotation.T + box.center
+                cloud = Cloud(box.frame_id, points, colors, np.ones(len(points), int), None)
+                self._files.write(name, encode_ply(cloud))
+
     def _comparison(self, candidate: Candidate, old: dict[str, Any]) -> dict[str, Any]:
         change, before, after = candidate.change, old.get("before"), old.get("after")
         if change not in (Change.MOVED, Change.GONE):
             after = None
         elif view := candidate.latest_view:
             after = self._write_view(view, f"candidates/{candidate.id}")
+        if view := candidate.earlier_view:
+            before = self._write_view(view, f"candidates/{candidate.id}")
+        elif change is Change.FIRST_SEEN and not candidate.box_before:
+            before = None
         return {
             "change": change and change.value,
             "before": before and {**before, "box": box_entry(candidate.box_before)},

@@ -21,6 +21,7 @@ from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPOR
 from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.inherited_pictures import InheritedPictures
 from sal_ros.io.results.map_store import MapStore
+from sal_ros.io.results.map_surfaces import surface_entry
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.state.saved_map import Origin, SavedMap
 
@@ -144,6 +145,8 @@ class ResultFolder:
             if RUN not in self.files:  # From here on the folder is known as a result.
                 self.describe(finished, **notes)
             self._redact_inherited()
+            if checkpoint.map:
+                self.store.surfaces = [*map(surface_entry, checkpoint.map.objects.list_surfaces())]
             self.store.update(checkpoint.candidates)
             if checkpoint.map and self._inherited:
                 self._unlist_forgotten(checkpoint.map)
@@ -153,7 +156,7 @@ class ResultFolder:
                 entries, listed = self.store.texts, {each.id for each in checkpoint.candidates}
                 ids = [id for id in saved.objects.details if id in entries or id in listed]
                 next_id = saved.next_id + RESERVED_IDS * (not checkpoint.is_last)
-                self._map_store.write(saved, ids, entries, next_id)
+                self._map_store.write(saved, ids, entries, self.store.surfaces, next_id)
                 self._about |= {"has_map": True, "is_lost": checkpoint.is_lost, "next_id": next_id}
             self.store.remove_obsolete_files()
         if checkpoint.is_last:

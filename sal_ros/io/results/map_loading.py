@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sal_ros.config import Workspace
+from sal_ros.data.keyframe import Edge, Keyframe
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH
 from sal_ros.data.privacy import Privacy
 from sal_ros.errors import DamagedFrameError
@@ -20,10 +21,11 @@ from sal_ros.io.results.entries import box_of, fingerprint, read_view
 from sal_ros.io.results.files import CANDIDATES, MAP, OLD_MAP, OLD_MAP_FOLDER
 from sal_ros.io.results.locks import InUseError
 from sal_ros.io.results.map_file import read_map_file
-from sal_ros.io.results.map_keyframes import read_keyframes
+from sal_ros.io.results.map_keyframes import read_graph
 from sal_ros.io.results.map_objects import SavedDetails, read_objects
+from sal_ros.io.results.map_surfaces import read_surfaces
 from sal_ros.io.results.map_tables import TableReader
-from sal_ros.io.results.old_map import read_old_keyframes, read_old_objects
+from sal_ros.io.results.old_map import read_old_graph, read_old_objects
 from sal_ros.io.results.reading import (
     NoMapError,
     label_of,
@@ -32,10 +34,10 @@ from sal_ros.io.results.reading import (
     refusing_damage,
 )
 from sal_ros.io.results.rebuilding import rebuild_map
-from sal_ros.localization.keyframe import Keyframe
+from sal_ros.mapping.details import Details
 from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.labels import checked_label
-from sal_ros.mapping.objects import Details, Objects
+from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.shape.fusion import CloudFusion
 from sal_ros.mapping.shape.triangulation import Bearings
 from sal_ros.state.saved_map import Origin, SavedMap
@@ -52,6 +54,7 @@ class _Content(NamedTuple):
     objects: Objects
     details: dict[int, SavedDetails]
     keyframes: tuple[Keyframe, ...]
+    edges: tuple[Edge, ...]
 
 
 def load_map(folder: str | os.PathLike[str]) -> SavedMap:
@@ -85,7 +88,7 @@ def _load_at_rest(folder: Path) -> SavedMap:
     for entry in listed:  # Another program, or the user, may have named them since.
         if "label" in entry and (details := saved.objects.details.get(entry["id"])):
             details.label = label_of(entry)
-    return _with_views_noted(origin, saved)
+    return _completed(origin, saved)
 
 
 def _load_live(folder: Path) -> SavedMap:
@@ -98,11 +101,13 @@ def _load_live(folder: Path) -> SavedMap:
         # The next checkpoint deletes the pictures that it no longer needs.
         if read_map_file(folder, lambda tables: tables.meta) == content.meta:
             break
-    return _with_views_noted(origin, saved)
+    return _completed(origin, saved)
 
 
 def _read_tables(tables: TableReader) -> _Content:
-    return _Content(tables.meta, *read_objects(tables), read_keyframes(tables))
+    objects, details = read_objects(tables)
+    objects.surfaces = read_surfaces(tables)
+    return _Content(tables.meta, objects, details, *read_graph(tables))
 
 
 def _load_without_file(
@@ -111,9 +116,9 @@ def _load_without_file(
     """Load a map of the earlier format, or rebuild a map whose files were removed."""
     folder = origin.folder
     index = read_versioned(folder, OLD_MAP) if (folder / OLD_MAP).exists() else None
-    keyframes = read_old_keyframes(folder, index) if index else ()
+    keyframes, edges = read_old_graph(folder, index, origin.visit) if index else ((), ())
     if index and (objects := read_old_objects(folder, index)):
-        return _assemble(origin, _Content(index, *objects, keyframes))
+        return _assemble(origin, _Content(index, *objects, keyframes, edges))
     logger.warning(
         "%s lacks %s, so its map is rebuilt from the candidates. Their ids, labels, boxes and "
         "views are kept. The evidence about them is lost%s.",
@@ -124,7 +129,9 @@ def _load_without_file(
     saved = rebuild_map(origin, listed)
     next_id = max(saved.next_id, int((index or run).get("next_id", 1)))
     next_world = max(saved.next_world, int(index["next_world"]) if index else 1)
-    return dataclasses.replace(saved, keyframes=keyframes, next_id=next_id, next_world=next_world)
+    return dataclasses.replace(
+        saved, keyframes=keyframes, edges=edges, next_id=next_id, next_world=next_world
+    )
 
 
 def _assemble(origin: Origin, content: _Content) -> SavedMap:
@@ -137,7 +144,7 @@ def _assemble(origin: Origin, content: _Content) -> SavedMap:
             origin.entries[id] = saved.entry
     privacy = Privacy(Workspace(**meta.get("workspace", {})), meta.get("workspace_frame", ""))
     numbers = int(meta["next_id"]), int(meta["next_world"])
-    return SavedMap(objects, content.keyframes, *numbers, origin, privacy)
+    return SavedMap(objects, content.keyframes, *numbers, origin, privacy, content.edges)
 
 
 def _details(folder: Path, id: int, saved: SavedDetails, known: set[int]) -> Details:
@@ -170,9 +177,11 @@ def _gallery_entries(folder: Path, id: int, saved: SavedDetails) -> Iterator[Gal
                 yield GalleryEntry(view, direction, histogram, None)
 
 
-def _with_views_noted(origin: Origin, saved: SavedMap) -> SavedMap:
+def _completed(origin: Origin, saved: SavedMap) -> SavedMap:
+    """Note which candidates came with views, and which visit was the last."""
     objects = saved.objects
     origin.with_views.update(
         id for id in objects.candidate_ids if objects.details[id].gallery.views
     )
-    return saved
+    visit = max([origin.visit, *(each.visit for each in saved.keyframes)])
+    return dataclasses.replace(saved, visit=visit)

@@ -14,7 +14,8 @@ from sal_ros.geometry.box import Box, Supports
 from sal_ros.io.results.candidate_store import stem_of
 from sal_ros.io.results.entries import box_entry, view_geometry
 from sal_ros.io.results.map_tables import Row, Table, TableReader, TableWriter
-from sal_ros.mapping.objects import STATES, Details, Objects
+from sal_ros.mapping.details import Details
+from sal_ros.mapping.objects import STATES, Objects
 from sal_ros.mapping.serialization import finite, given_frames, objects_of, table_arrays
 
 OBJECTS = Table(

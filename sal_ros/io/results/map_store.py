@@ -1,8 +1,11 @@
 """Writes a run's map into `map.sqlite` at each checkpoint."""
 
+from typing import Any
+
 from sal_ros.io.results.map_file import MapFile
-from sal_ros.io.results.map_keyframes import KeyframeWriter
+from sal_ros.io.results.map_keyframes import write_graph
 from sal_ros.io.results.map_objects import write_objects
+from sal_ros.io.results.map_surfaces import write_surfaces
 from sal_ros.io.results.map_tables import TableWriter
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.state.saved_map import SavedMap
@@ -12,18 +15,26 @@ class MapStore:
     """Writes the rows of a map that have changed since the last checkpoint."""
 
     def __init__(self, files: OwnedFiles, visit: int) -> None:
-        self._file, self._keyframes = MapFile(files), KeyframeWriter()
+        self._file = MapFile(files)
         self._visit, self._checkpoint = visit, 0
 
-    def write(self, saved: SavedMap, ids: list[int], entries: dict[int, str], next_id: int) -> None:
+    def write(
+        self,
+        saved: SavedMap,
+        ids: list[int],
+        entries: dict[int, str],
+        surfaces: list[dict[str, Any]],
+        next_id: int,
+    ) -> None:
         """Write the objects `ids` and the keyframes in one transaction.
 
-        `entries` has the JSON of the objects that are listed in `candidates.json`.
+        `entries` and `surfaces` have the JSON of what is listed in `candidates.json`.
         """
 
         def fill(tables: TableWriter) -> None:
             write_objects(tables, saved.objects, sorted(ids), entries, self._visit)
-            self._keyframes.write(tables, saved.keyframes)
+            write_graph(tables, saved)
+            write_surfaces(tables, saved.objects.surfaces, surfaces)
             tables.meta |= {
                 "visit": self._visit,
                 "checkpoint": self._checkpoint,

@@ -2,28 +2,28 @@
 
 import hashlib
 import io
+import itertools
 import json
 import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.lib.recfunctions import rename_fields
 
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.frame import checked_pose
+from sal_ros.data.keyframe import NORMAL_STRIDE, Edge, Keyframe, Picture, Scene
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.io.results.files import OLD_MAP_FOLDER
 from sal_ros.io.results.map_objects import SavedDetails, cloud_of
-from sal_ros.localization.icp import STRIDE, Surface
-from sal_ros.localization.keyframe import Keyframe, RgbdImage
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.serialization import Arrays, finite, objects_of
 
 _RENAMED_FIELDS = {
-    "doubt": "position_uncertainty",
     "witness": "absence_camera",
     "verdict_sum": "network_score_sum",
     "time_judged": "time_scored",
@@ -49,8 +49,10 @@ def read_old_objects(
     return objects_of(parts, index["given_worlds"], int(index["next_id"])), details
 
 
-def read_old_keyframes(folder: Path, index: dict[str, Any]) -> tuple[Keyframe, ...]:
-    """Return the keyframes that `map.json` lists, less those whose files were removed."""
+def read_old_graph(
+    folder: Path, index: dict[str, Any], visit: int
+) -> tuple[tuple[Keyframe, ...], tuple[Edge, ...]]:
+    """Return the keyframes whose files are still there, chained by edges in their listed order."""
     listed = index["keyframes"]
     present = [each for each in listed if _has_part(folder, each["image"])]
     if len(present) < len(listed):
@@ -59,22 +61,31 @@ def read_old_keyframes(folder: Path, index: dict[str, Any]) -> tuple[Keyframe, .
             "they showed only by three known objects.",
             *(folder, len(listed) - len(present), len(listed)),
         )
-    return tuple(_keyframe_of(each, *_read_part(folder, each["image"])) for each in present)
-
-
-def _keyframe_of(listed: dict[str, Any], arrays: Arrays, notes: dict[str, Any]) -> Keyframe:
-    """Decode a keyframe from its entry in `map.json`, and the arrays and notes of its part."""
-    camera, grey = Camera(**notes["camera"]), arrays["grey"].astype(np.uint8, order="C")
-    height, width = grey[::STRIDE, ::STRIDE].shape
-    shades = arrays["shades"].astype(np.uint8, order="C").reshape(height, width)
-    points, normals = (
-        arrays[name].astype(np.float32, order="C").reshape(height, width, 3)
-        for name in ("points", "normals")
+    keyframes = []
+    for id, each in enumerate(present, 1):
+        pose = Pose(checked_pose(each["pose"]), CoordinateFrame.named(each["world_frame"]))
+        picture = _picture_of(*_read_part(folder, each["image"]))
+        keyframes.append(Keyframe(id, visit, 0, "", pose, picture))
+    by_world = sorted(keyframes, key=lambda each: each.pose.world.name)
+    return tuple(keyframes), tuple(
+        Edge(first.id, second.id, first.pose.distance_to(second.pose))
+        for first, second in itertools.pairwise(by_world)
+        if first.pose.world == second.pose.world
     )
-    noise, degeneracy = np.float32(notes["noise"]), float(notes["slackness"])
-    image = RgbdImage(Surface.of(points, normals, shades, camera, noise, degeneracy), grey, camera)
-    pose = Pose(checked_pose(listed["pose"]), CoordinateFrame.named(listed["world_frame"]))
-    return Keyframe(image, pose, 0.0, float(listed["hidden"]), storable=image)
+
+
+def _picture_of(arrays: Arrays, notes: dict[str, Any]) -> Picture:
+    """Convert a keyframe's lightness image and its subsampled points and normals."""
+    lightness = arrays["grey"].astype(np.uint8)
+    (height, width), neutral = lightness.shape, np.full_like(lightness, 128)
+    color = cv2.cvtColor(np.dstack([lightness, neutral, neutral]), cv2.COLOR_Lab2RGB)
+    shape = lightness[::NORMAL_STRIDE, ::NORMAL_STRIDE].shape
+    points, normals = (arrays[name].reshape(*shape, 3) for name in ("points", "normals"))
+    depth = (points[..., 2] * normals.any(axis=2)).astype(np.float32)
+    depth = depth.repeat(NORMAL_STRIDE, 0).repeat(NORMAL_STRIDE, 1)[:height, :width]
+    camera, noise = Camera(**notes["camera"]), np.float32(notes["noise"])
+    scene = Scene(camera, color, depth, np.zeros(depth.shape, bool), noise, has_color=False)
+    return Picture.of(scene, normals.astype(np.float32))
 
 
 def _details(arrays: Arrays, notes: dict[str, Any]) -> Iterator[tuple[int, SavedDetails]]:

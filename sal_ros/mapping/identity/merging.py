@@ -6,19 +6,14 @@ import numpy as np
 
 from sal_ros.config import TrackingConfig
 from sal_ros.data.candidate import Before
-from sal_ros.mapping.identity.coincidence import coincide, in_same_place
-from sal_ros.mapping.identity.reidentification import (
-    DISTANCE,
-    appearance_distance,
-    reidentify,
-    resembles,
-)
+from sal_ros.mapping.identity.comparison import Match, compare, find_match
 from sal_ros.mapping.labels import Label, preferred_label
 from sal_ros.mapping.lifecycle.evidence import pool_evidence, subtract_evidence
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.table import Backup
 from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.matching.identity import SAME, identify, resemblance
 
 MOST_MERGES = 64  # that can be undone; the oldest becomes final
 
@@ -58,42 +53,28 @@ class Merger:
         self._merges: list[_Merge] = []
 
     def settle(
-        self, duplicates: list[tuple[int, int]], changed: list[int], config: TrackingConfig
+        self, duplicates: dict[int, int], changed: list[int], config: TrackingConfig
     ) -> Renaming:
         """Merge the tracker's `duplicates`, and those of `changed` by appearance or place."""
         objects, renaming = self._objects, Renaming({}, [])
-        for first, second in duplicates:
+        for first, second in duplicates.items():
             is_open = renaming.new_ids.keys().isdisjoint([first, second])
             if is_open and not objects.are_distinct(first, second):
-                self._merge(first, second, config.max_views, renaming)
-        for id in changed:
-            if objects.is_candidate(id) and (pair := self._same_object(id, config.return_time)):
-                self._merge(*pair, config.max_views, renaming)
+                self._merge(first, Match(second, "the same detection"), config.max_views, renaming)
+        for id in filter(objects.is_candidate, changed):
+            if match := find_match(objects, id, config.return_time):
+                self._merge(id, match, config.max_views, renaming)
         if changed and not renaming.new_ids:
             self._undo_refuted(config.max_views, renaming)
         return renaming
 
-    def _same_object(self, id: int, return_time: float) -> tuple[int, int] | None:
-        objects = self._objects
-        if other := reidentify(objects, id, return_time):
-            # What stands in its own place of the earlier visit is no other that has moved there.
-            for each in (id, other):
-                home = in_same_place(objects, each)
-                if (
-                    home
-                    and objects.is_seen_in_this_visit(each)
-                    and not objects.is_seen_in_this_visit(home)
-                ):
-                    return each, home
-        other = other or in_same_place(objects, id)
-        return (id, other) if other else None
-
-    def _merge(self, first: int, second: int, max_views: int, renaming: Renaming) -> None:
+    def _merge(self, id: int, match: Match, max_views: int, renaming: Renaming) -> None:
         # A candidate's id is already known to users, so it outranks an older tentative one.
         is_candidate = self._objects.is_candidate
-        kept, ended = sorted([first, second], key=lambda id: (not is_candidate(id), id))
+        kept, ended = sorted([id, match.id], key=lambda id: (not is_candidate(id), id))
         if is_candidate(ended):
             self._remember(kept, ended)
+        self._objects.note(kept, "merged", match.reason, ended)
         self._objects.details[kept].merged += [ended, *self._objects.details[ended].merged]
         self._absorb(kept, ended, max_views)
         new_ids = renaming.new_ids
@@ -107,6 +88,7 @@ class Merger:
         if ended.bearings.box or not kept.bearings.box:
             kept.bearings = ended.bearings
         kept.add_embedding(ended.embedding)
+        kept.add_events(each for each in ended.history if each.kind == "labelled")
         kept.label = preferred_label(kept.label, ended.label)
         if not kept.before or (kept.before.was_gone and ended.before):
             kept.before = ended.before
@@ -155,16 +137,19 @@ class Merger:
             (starts > merge.later_start.first_seen) & ~records["is_from_earlier_visit"]
         )
         rows = rows[records["is_confirmed"][rows] & (starts[rows] <= records["last_seen"][whole])]
-        for id in table.ids(rows):
-            row = table.row(id)
-            if records["world"][earlier] != NOWHERE:
-                is_earlier = coincide(table, row, earlier) and resembles(table, row, earlier)
-            else:
-                ours, theirs = (appearance_distance(table, each, earlier) for each in (row, whole))
-                is_earlier = ours < min(theirs, DISTANCE.most)
-            if is_earlier and row != whole and not self._objects.are_distinct(id, merge.backup):
-                return id
-        return None
+        rows = rows[rows != whole]
+        if records["world"][earlier] != NOWHERE:
+            distances = np.linalg.norm(records["center"][rows] - records["center"][earlier], axis=1)
+            rows = rows[distances < 2 * records["mean_radius"][earlier]]
+        if not len(rows):
+            return None
+        cues = compare(self._objects, earlier, np.append(rows, whole))
+        if records["world"][earlier] != NOWHERE:
+            affinity, least = identify(cues._replace(is_disturbed=True)).by_place, SAME
+        else:
+            affinity = resemblance(cues) * ~np.asarray(cues.is_vetoed)
+            least = max(SAME, resemblance(cues)[-1])
+        return table.ids(rows)[affinity[:-1].argmax()] if affinity[:-1].max() > least else None
 
     def _undo(self, merge: _Merge, lookalike: int, max_views: int, renaming: Renaming) -> None:
         objects, table, later = self._objects, self._table, merge.later_id
@@ -198,4 +183,7 @@ class Merger:
         self._absorb(merge.earlier_id, lookalike, max_views)
         objects.note_together([later], seen_with - {lookalike} | {merge.earlier_id})
         renaming.new_ids[lookalike] = merge.earlier_id
+        details.history = ()
+        for id, other in [(later, merge.earlier_id), (merge.earlier_id, later)]:
+            objects.note(id, "split", "each was seen in its own place", other)
         self._forget(merge)

@@ -8,6 +8,7 @@ from sal_ros.config import TrackingConfig
 from sal_ros.data.stamps import ROUNDING
 from sal_ros.mapping.table import ObjectTable
 from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.matching.presence import PRESENT
 from sal_ros.models.boosted_trees import load_trees
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
@@ -38,6 +39,9 @@ class ConfirmationRules(NamedTuple):
     # An object that is more often inside a larger detection, or in pieces, than found needs
     # `min_score` to this power (about 0.9). Otherwise a part would be listed beside its whole.
     outvoted_power: float = 0.15
+    # What an earlier visit looked at and did not list needs this power (about 0.67). Otherwise each
+    # round would give every doubtful thing another chance, and the list would keep growing.
+    overlooked_power: float = 0.5
 
 
 CONFIRMATION = ConfirmationRules()
@@ -65,7 +69,7 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str, has_depth: 
 
 
 def confirm(
-    table: ObjectTable, rows: np.ndarray, config: TrackingConfig
+    table: ObjectTable, rows: np.ndarray, config: TrackingConfig, is_revisit: bool
 ) -> tuple[list[int], list[int]]:
     """Update which rows are candidates. Return the newly confirmed ids and the withdrawn ids."""
     records = table.records[rows]
@@ -74,10 +78,16 @@ def confirm(
         records["time_seen"] >= config.confirm_time - ROUNDING
     )
     is_established = was & (records["time_seen"] >= CONFIRMATION.established - ROUNDING)
-    needed = config.min_score * np.where(is_established, CONFIRMATION.withdrawal, 1)
+    was_overlooked = (records["earlier_presence"] == PRESENT) & ~records["is_from_earlier_visit"]
+    needed = config.min_score ** np.where(
+        was_overlooked & is_revisit, CONFIRMATION.overlooked_power, 1
+    )
+    needed *= np.where(is_established, CONFIRMATION.withdrawal, 1)
     is_outvoted = records["time_covered"] + records["time_split"] > records["time_seen"]
     needed = np.maximum(needed, is_outvoted * config.min_score**CONFIRMATION.outvoted_power)
-    now = ((was | is_seen_enough) & (records["score"] >= needed)) | records["is_pinned"]
+    is_illusion = records["is_attached"] | (2 * records["time_mirrored"] > records["time_seen"])
+    is_earned = (was | is_seen_enough) & (records["score"] >= needed) & ~is_illusion
+    now = is_earned | records["is_pinned"]
     table.records["is_confirmed"][rows] = now
     return table.ids(rows[now & ~was]), table.ids(rows[was & ~now])
 

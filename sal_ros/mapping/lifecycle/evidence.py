@@ -7,15 +7,13 @@ import numpy as np
 from sal_ros.appearance.lighting import is_dark
 from sal_ros.data.observation import Observation, Places
 from sal_ros.data.stamps import ROUNDING, Moment
+from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION
 from sal_ros.mapping.lifecycle.handling import are_handled
-from sal_ros.mapping.lifecycle.legs import find_legs
 from sal_ros.mapping.table import EVIDENCE, VISIBLE, ObjectTable
 from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
 
-# factor on the quality of what may be a table leg; other views can make up for it
-LEG_QUALITY = 0.3
 _SIGHTING = record(
     "step quality affinity is_truncated area distance",
     "person network_score background part is_scored is_handled",
@@ -34,7 +32,6 @@ class AveragingRules(NamedTuple):
     measured_share: float = 0.5
     slowest_rate: float = 0.02  # the least rate at which the usual share of cells with depth adapts
     shrinking: float = 0.15  # share of the mean radius lost per second while only parts are found
-    young: int = 3  # sightings, up to which even a part counts
     peak_time: float = 0.5  # seconds over which its quality is smoothed before the best is kept
 
 
@@ -74,7 +71,9 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     thumbnails = np.array([each.thumbnail for each in detections])
     renewal = np.where(seen.is_relit & (rates > 0), 1, rates)
     _average_appearance(table.histograms, table.thumbnails, rows, histograms, thumbnails, renewal)
-    _take_color_samples(table, rows, seen, (rates > 0) & (records["world"][rows] == NOWHERE))
+    is_nowhere = records["world"][rows] == NOWHERE
+    _take_color_samples(table, rows, seen, (rates > 0) & is_nowhere)
+    records["keyframe"][rows[is_nowhere]] = located.keyframe
 
     measured = np.array([each.measured for each in detections])
     usual = records["mean_measured"][rows]
@@ -99,14 +98,14 @@ def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: 
     if not (which.any() and (pose := seen.located.pose)):
         return
     records, places, moved = table.records, seen.places, rows[which]
-    records["world"][moved], records["position_uncertainty"][moved] = (
+    records["world"][moved], records["keyframe"][moved] = (
         table.world_code(pose.world),
-        0,
+        seen.located.keyframe,
     )
-    records["viewpoint"][moved], records["odometer"][moved] = pose.position, seen.located.odometer
+    records["viewpoint"][moved], records["heading"][moved] = pose.position, pose.matrix[:3, 2]
     records["center"][moved], records["radius"][moved] = places.centers[which], places.radii[which]
     records["camera"][moved] = seen.located.camera_number
-    table.samples[moved] = places.samples[which]
+    table.samples[moved], table.is_guessed[moved] = places.samples[which], places.is_guessed[which]
     _take_color_samples(table, rows, seen, which)
 
 
@@ -130,21 +129,13 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     taken = []
     if is_newer:
         taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
-        taken += ["is_disturbed", "is_watched", "gone_at", "gone_odometer", "was_taken"]
+        taken += ["presence", "is_watched", "gone_at", "absence_keyframe", "was_taken"]
         taken += ["absence_camera", "is_seen_in_this_visit"]
-        taken += ["direction", "path_length"]
+        taken += ["direction", "path_length", "was_released"]
     if takes_place:
-        taken += [
-            "world",
-            "center",
-            "radius",
-            "mean_radius",
-            "viewpoint",
-            "odometer",
-            "position_uncertainty",
-        ]
-        taken += ["light", "camera"]
-        for array in (table.samples, table.colors, table.histograms):
+        taken += ["world", "center", "radius", "mean_radius", "viewpoint", "keyframe"]
+        taken += ["heading", "light", "camera", "earlier_presence", "fills_empty_place"]
+        for array in (table.samples, table.colors, table.is_guessed, table.histograms):
             array[kept_row] = array[ended_row]
     if ended["first_seen"] < kept["first_seen"]:
         taken += ["first_seen", "first_seen_ns", "is_from_earlier_visit"]
@@ -152,7 +143,7 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
         kept[name] = ended[name]
     for name in ("sightings", *EVIDENCE):
         kept[name] += ended[name]
-    for name in ("peak_quality", "score", "is_pinned", "is_held"):
+    for name in ("peak_quality", "score", "is_pinned", "is_held", "has_twin", "has_left_place"):
         kept[name] = max(kept[name], ended[name])
     kept["seen_by"] |= ended["seen_by"]
     if kept["seen_by"]:
@@ -184,7 +175,6 @@ def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -
     places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
     for name in ("quality", "is_truncated", "area", "person", "background", "part"):
         sightings[name] = [getattr(each, name) for each in seen.detections]
-    sightings["quality"] *= np.where(find_legs(seen), LEG_QUALITY, 1)
     sightings["network_score"] = [each.network_score or 0 for each in seen.detections]
     sightings["is_scored"] = [each.network_score is not None for each in seen.detections]
     sightings["step"], sightings["affinity"] = steps, seen.affinities
@@ -210,7 +200,7 @@ def _count_sightings(
             record.last_seen_ns, record.last_seen = now.stamp_ns, now.time
         record.is_seen_in_this_visit = True
         record.state, record.is_stored, record.time_absent = VISIBLE, False, 0.0
-        record.is_disturbed = record.is_watched = record.was_taken = False
+        record.presence = record.is_watched = record.was_taken = record.was_released = False
         record.sightings += 1
         record.time_seen += step
         record.quality_sum += step * quality
@@ -245,7 +235,7 @@ def _averaging_rates(
         is_whole = (
             is_placed[index] and radii[index] >= AVERAGING.partial_radius * record.mean_radius
         )
-        is_young = record.sightings <= AVERAGING.young
+        is_young = record.sightings <= CONFIRMATION.fewest_sightings  # Even a part counts then.
         if is_whole or is_young or not may_be_part[index]:
             steady = min(step / AVERAGING.time_constant, AVERAGING.fastest_rate)
             rates[index] = max(1 / record.sightings, steady)

@@ -95,7 +95,9 @@ def _find_mirrors(seen: Observation, table: ObjectTable) -> Iterator[_Mirror]:
     nearby = None
     for wall in _walls(seen, supports.up):
         nearby = _nearby_rows(seen, table) if nearby is None else nearby
-        if len(images := _twinned(wall, seen, table, nearby)) < 2:
+        # Among many things, two may fit by chance, so most of what lies behind it has to.
+        images = _twinned(wall, seen, table, nearby)
+        if len(images) < max(2, len(_behind(wall, seen)) / 2):
             continue
         histograms = np.array([seen.detections[each].histogram for each in images])
         # Equal things in a row are symmetric about many planes, so they prove nothing.

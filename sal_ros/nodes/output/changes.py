@@ -1,4 +1,4 @@
-"""Publishes each change since the earlier visit once, when it has settled."""
+"""Publishes each change since the earlier visit once it has settled, and takes wrong ones back."""
 
 import time
 from typing import Any
@@ -24,9 +24,9 @@ class ChangeOutput:
         qos = QoSProfile(depth=HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.publisher = node.create_publisher(ChangeArray, "~/changes", qos)
         self._run_id = run_id
-        self._published: dict[int, Change] = {}
+        self._published: dict[int, tuple[Change, Candidate]] = {}  # the changes that stand
         # The monotonic time at which each unpublished change was first noticed.
-        self._pending: dict[tuple[int, Change], float] = {}
+        self._pending: dict[tuple[int, Change | None], float] = {}
 
     @property
     def is_due(self) -> bool:
@@ -36,34 +36,43 @@ class ChangeOutput:
     def update(self, candidates: list[Candidate], anchor: Anchor, is_end: bool = False) -> None:
         """Publish the changes that have settled, or with `is_end` all that remain."""
         now, pending, changes = time.monotonic(), {}, []
-        self._published = {
-            each.id: self._published[each.id] for each in candidates if each.id in self._published
-        }
-        for candidate in candidates:
-            published = self._published.get(candidate.id)
-            # A candidate that was published as added, and has no change now, has gone again.
-            change = candidate.change or (published and Change.GONE)
-            is_silent = change is Change.UNCHANGED or (change is Change.NOT_SEEN and not is_end)
-            if not change or is_silent or change is published:
+        listed = {each.id: each for each in candidates}
+        claims = {id: self._claim(each, is_end) for id, each in listed.items()}
+        # What was withdrawn, or merged into another, is not listed any more.
+        for id, change in (dict.fromkeys(self._published) | claims).items():
+            published, as_published = self._published.get(id, (None, None))
+            if change is published:
                 continue
-            since = self._pending.get((candidate.id, change), now)
-            if is_end or now - since > SETTLE_TIME:
-                self._published[candidate.id] = change
+            since = self._pending.get((id, change), now)
+            if not (is_end or now - since > SETTLE_TIME):
+                pending[id, change] = since
+            elif candidate := listed.get(id, as_published):
                 changes.append(_message(change, candidate, anchor))
-            else:
-                pending[candidate.id, change] = since
+                self._published.pop(id, None)
+                self._published |= {id: (change, candidate)} if change else {}
         self._pending = pending
         if changes:
             message = ChangeArray(header=header_of(anchor), run_id=self._run_id, changes=changes)
             self.publisher.publish(message)
 
+    def _claim(self, candidate: Candidate, is_end: bool) -> Change | None:
+        """Return what subscribers should take to have happened to a candidate, if anything."""
+        if not candidate.change:  # If it was published as added, it has gone again.
+            return Change.GONE if candidate.id in self._published else None
+        is_told = candidate.change in (Change.ADDED, Change.MOVED, Change.GONE)
+        return (
+            candidate.change
+            if is_told or (is_end and candidate.change is Change.NOT_SEEN)
+            else None
+        )
 
-def _message(change: Change, candidate: Candidate, anchor: Anchor) -> Any:
+
+def _message(change: Change | None, candidate: Candidate, anchor: Anchor) -> Any:
     before = (
         None if change is Change.ADDED else anchor.placed(candidate.box_before or candidate.box)
     )
     return ChangeMessage(
-        kind=getattr(ChangeMessage, change.name),
+        kind=getattr(ChangeMessage, change.name if change else "RETRACTED"),
         candidate=candidate_message(candidate, anchor),
         label=candidate.label or "",
         before=box_message(before),

@@ -1,0 +1,52 @@
+"""Selects the objects that a camera may see next, and hands them to its tracker."""
+
+import numpy as np
+
+from sal_ros.config import TrackingConfig
+from sal_ros.data.located_frame import LocatedFrame
+from sal_ros.data.observation import KnownObjects, Places
+from sal_ros.mapping.objects import Objects
+from sal_ros.mapping.world_codes import NOWHERE
+
+
+def known_objects(
+    objects: Objects, tracked_ids: list[int], located: LocatedFrame, config: TrackingConfig
+) -> KnownObjects:
+    """Return the objects that a camera tracks, followed by the others in its frustum."""
+    table, pose, bit = objects.table, located.depth_pose, 1 << located.camera_number
+    ids = [id for id in tracked_ids if id in table]
+    if pose:
+        in_view = table.in_view(pose, located.camera, located.grid.measured.shape)
+        ids = list(dict.fromkeys(ids + table.ids(in_view)))
+    rows = table.rows(ids)
+    is_late = located.now.time > table.records["gone_at"][rows] + config.return_time
+    rows = rows[~(table.records["was_taken"][rows] & is_late)]
+    is_placed = np.zeros(len(rows), bool)
+    if pose:
+        worlds = table.records["world"][rows]
+        is_placed = worlds == table.world_code(pose.world)
+        # An object placed in another coordinate frame can be followed only by the image's
+        # motion, so it is kept only if the last frame showed it.
+        is_known = is_placed | (worlds == NOWHERE) | (table.records["seen_by"][rows] & bit > 0)
+        rows, is_placed = rows[is_known], is_placed[is_known]
+    records, templates = table.records[rows], table.templates(rows)
+    return KnownObjects(
+        records["id"],
+        records["is_confirmed"],
+        records["has_twin"],
+        records["score"].copy(),
+        table.histograms[rows],
+        table.thumbnails[rows],
+        templates,
+        Places(
+            is_placed,
+            templates.points,
+            records["center"],
+            records["radius"],
+            templates.is_guessed,
+        ),
+        records["seen_by"] & bit == 0,
+        ~records["is_seen_in_this_visit"],
+        records["mean_radius"].copy(),  # contiguous, for the kernels
+        [objects.details[id].embedding for id in records["id"].tolist()],
+    )

@@ -1,0 +1,187 @@
+"""The one test of whether a picture shows an object in its place: a template match in 3D.
+
+It compares the object's coloured points with the depth and colours of a frame or a keyframe, and
+gives the object the benefit of every shift that an error of the pose could explain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sal_ros.appearance.lighting import LIGHT, ColorSamples, colors_and_light, is_dark
+from sal_ros.data.detection import SAMPLES
+from sal_ros.data.keyframe import Scene
+from sal_ros.data.observation import Templates
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.depth_noise import depth_noise
+from sal_ros.geometry.poses import Pose
+from sal_ros.geometry.visibility import NEAR_PLANE, NOISE_MARGIN
+from sal_ros.runtime.kernel import kernel
+
+# The verdicts. `DISTURBED` means that the place has changed, but may still hold the object.
+UNKNOWN, PRESENT, DISTURBED, ABSENT = range(4)
+_SHIFTS = (0.0, -0.5, 0.5, -1.0, 1.0)  # shares of the pose error that are tried on each axis
+
+
+class PresenceRules(NamedTuple):
+    """Thresholds for the template match. Errors and shifts are shares of the object's distance."""
+
+    still_error: float = 0.005  # of the pose, if the camera is where it saw the object from
+    pose_error: float = 0.02  # from anywhere else
+    timing_error: float = 0.03  # seconds, between an image and its pose and of its exposure
+    same_view: float = 0.03  # the shift and turn up to which the camera counts as being there
+    same_side: float = 0.5  # the cosine between two directions that show the same colours
+    occlusion_gap: float = 0.08  # metres; a surface this far before a point is another object's
+    color_error: float = 0.3  # share of a channel's level
+    telling_share: float = 0.25  # of the points; fewer say nothing
+    absent_share: float = 0.55  # of the points that the picture judges
+
+
+PRESENCE = PresenceRules()
+
+
+def are_in_same_view(templates: Templates, pose: Pose) -> np.ndarray:
+    """Return a mask of the objects that the camera last saw from about the pose that it has now."""
+    offsets = templates.viewpoints - pose.position, templates.points[:, 0] - pose.position
+    shifts, distances = (np.linalg.norm(each, axis=1) for each in offsets)
+    turns = np.linalg.norm(templates.headings - pose.matrix[:3, 2], axis=1)
+    return shifts + turns * distances < PRESENCE.same_view * distances
+
+
+def presence(templates: Templates, scene: Scene, pose: Pose, turn_rate: float = 0.0) -> np.ndarray:
+    """Return the verdict on each object of a scene that was seen from that pose.
+
+    `turn_rate` is the camera's, in radians per second.
+    """
+    centers = templates.points.mean(axis=1)
+    then, now = templates.viewpoints - centers, pose.position - centers
+    lengths = np.linalg.norm(then, axis=1) * np.linalg.norm(now, axis=1)
+    is_same_side = (then * now).sum(axis=1) > PRESENCE.same_side * lengths
+    is_same_view = are_in_same_view(templates, pose)
+    errors = np.where(is_same_view, PRESENCE.still_error, PRESENCE.pose_error)
+    errors += PRESENCE.timing_error * turn_rate
+    local = transform(pose.inverse, templates.points.reshape(-1, 3))
+    local[local[:, 2] < NEAR_PLANE, 2] = np.nan
+    projected = np.column_stack([scene.camera.project(local), local[:, 2]]).reshape(-1, SAMPLES, 3)
+    projected[templates.is_guessed, 2] = 0
+    shows_colors = scene.has_color and not is_dark(scene.color)
+    verdicts = _verdicts(
+        *(projected, templates.colors, errors, is_same_side, shows_colors, scene.camera.fx),
+        *(scene.color, scene.depth, scene.hidden, scene.noise),
+    )
+    # Of what is smaller than the error of the pose, nothing can be said.
+    radii = np.sqrt(2 * templates.points.var(axis=1).sum(axis=1))
+    return verdicts * (radii > errors * np.linalg.norm(now, axis=1))
+
+
+@kernel
+def _verdicts(
+    projected: np.ndarray,
+    known: ColorSamples,
+    errors: np.ndarray,
+    is_same_side: np.ndarray,
+    shows_colors: bool,
+    focal_length: float,
+    color: np.ndarray,
+    depth: np.ndarray,
+    hidden: np.ndarray,
+    noise: np.float32,
+) -> np.ndarray:
+    """Judge N x SAMPLES points, given as cell x, cell y and depth or 0, at their best shift."""
+    verdicts, least = np.zeros(len(errors), np.int8), PRESENCE.telling_share * SAMPLES
+    for row, error in enumerate(errors):
+        points, colors = projected[row], known.colors[row]
+        is_exact = error < PRESENCE.pose_error
+        uses_colors = is_same_side[row] and shows_colors
+        gains = _gains(points, known.light[row], color)
+        fitting, refuted, buried = -SAMPLES, SAMPLES, 0
+        for trial in range(2 * len(_SHIFTS) ** 2):
+            place, is_relit = divmod(trial, 2)
+            dx, dy = _SHIFTS[place % len(_SHIFTS)], _SHIFTS[place // len(_SHIFTS)]
+            shift = dx * error * focal_length, dy * error * focal_length
+            light = gains[is_relit] if uses_colors else gains[0, :0]
+            counts = _count(
+                points, colors, light, shift, error, is_exact, color, depth, hidden, noise
+            )
+            # A shift may also sink a flat thing into its table, so it has to explain nearly all.
+            is_allowed = place == 0 or counts[1] + counts[2] < least / 2
+            if is_allowed and counts[0] - counts[1] > fitting - refuted:
+                fitting, refuted, buried = counts
+            if refuted + buried < least:
+                break
+        if refuted >= least and refuted > PRESENCE.absent_share * (refuted + fitting):
+            verdicts[row] = ABSENT
+        elif refuted + buried >= least:
+            verdicts[row] = DISTURBED
+        elif fitting >= least:
+            verdicts[row] = PRESENT
+    return verdicts
+
+
+@kernel
+def _gains(points: np.ndarray, light: np.ndarray, color: np.ndarray) -> np.ndarray:
+    """Return two rows of RGB gains: none, and those by which the surroundings have changed."""
+    gains, cells, count = np.ones((2, 3)), np.empty((len(points), 2), np.int32), 0
+    for x, y, _ in points:
+        if 0 <= x < color.shape[1] and 0 <= y < color.shape[0]:
+            cells[count, 0], cells[count, 1], count = x, y, count + 1
+    if count:
+        now = colors_and_light(cells[:count], color)[1]
+        for channel in range(3):
+            gains[1, channel] = (now[channel] + 1) / (light[channel] + 1)
+    return gains
+
+
+@kernel
+def _count(
+    points: np.ndarray,
+    colors: np.ndarray,
+    gains: np.ndarray,
+    shift: tuple[float, float],
+    error: float,
+    is_exact: bool,
+    color: np.ndarray,
+    depth: np.ndarray,
+    hidden: np.ndarray,
+    noise: np.float32,
+) -> tuple[int, int, int]:
+    """Count the points that fit, that are refuted, and that lie just behind the surface.
+
+    Colours are compared in the channels for which there are `gains`. Unless the view `is_exact`, a
+    point may be hidden by another of its object's, and so may show any of the object's colours.
+    """
+    fitting = refuted = buried = 0
+    for index in range(len(points)):
+        x, y, z = (
+            points[index, 0] + shift[0] + 0.5,
+            points[index, 1] + shift[1] + 0.5,
+            points[index, 2],
+        )
+        if not (0 <= x < depth.shape[1] and 0 <= y < depth.shape[0]):
+            continue
+        v, u = int(y), int(x)
+        # Poses that were checked against depth err less along the ray than across it.
+        gap, tolerance = depth[v, u] - z, error * z / 2 + NOISE_MARGIN * depth_noise(z, noise)
+        has_depth = depth[v, u] > 0 and z > 0
+        if has_depth and gap > tolerance:
+            refuted += 1
+        elif not hidden[v, u] and (not has_depth or gap > -tolerance - PRESENCE.occlusion_gap):
+            is_alike = _is_alike(colors[index], gains, color[v, u])
+            for other in range(0, 0 if is_exact or is_alike else len(colors), 2):
+                is_alike = is_alike or _is_alike(colors[other], gains, color[v, u])
+            if not has_depth:  # Another colour may be that of something in front.
+                fitting += is_alike and len(gains) > 0
+            elif gap < -tolerance and (is_exact or not is_alike):
+                buried += 1
+            else:
+                fitting, refuted = fitting + is_alike, refuted + (not is_alike)
+    return fitting, refuted, buried
+
+
+@kernel
+def _is_alike(known: np.ndarray, gains: np.ndarray, seen: np.ndarray) -> bool:
+    for channel, gain in enumerate(gains):
+        ours, theirs = min(gain * known[channel], 255.0), float(seen[channel])
+        if abs(ours - theirs) > max(PRESENCE.color_error * max(ours, theirs), LIGHT.dark):
+            return False
+    return True
