@@ -10,7 +10,7 @@ from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 TIME_BETWEEN_VISITS = 3600.0  # seconds; assumed, since the clocks of two visits may be unrelated
 # cells of image motion assumed between visits, so that old directions mean nothing
 UNKNOWN_PATH = 1e4
-_OF_ONE_VISIT = ["seen_by", "time_absent", "presence", "is_watched", "was_released"]
+_OF_ONE_VISIT = ["seen_by", "presence", "is_watched", "was_released"]
 _OF_ONE_VISIT += ["absence_keyframe", "has_left_place", "earlier_presence"]
 
 
@@ -27,6 +27,7 @@ def resumed(saved: Objects) -> Objects:
     # A hold ends with its run. Until a camera shows otherwise, the object counts as in its place.
     records["state"][(records["state"] == VISIBLE) | records["is_held"]] = OUT_OF_VIEW
     records["was_taken"] &= ~records["is_held"]
+    records["time_absent"] *= records["state"] == GONE
     records["fills_empty_place"] = records["state"] == GONE
     records["is_held"] = False
     records["camera"] = records["absence_camera"] = NO_CAMERA

@@ -104,7 +104,8 @@ def _verdicts(
                 points, colors, light, shift, error, is_exact, color, depth, hidden, noise
             )
             # A shift may also sink a flat thing into its table, so it has to explain nearly all.
-            is_allowed = place == 0 or counts[1] + counts[2] < least / 2
+            is_explained = counts[1] + counts[2] < least / 2 and counts[0] > SAMPLES / 2
+            is_allowed = place == 0 or is_explained
             if is_allowed and counts[0] - counts[1] > fitting - refuted:
                 fitting, refuted, buried = counts
             if refuted + buried < least:
@@ -169,10 +170,11 @@ def _count(
             is_alike = _is_alike(colors[index], gains, color[v, u])
             for other in range(0, 0 if is_exact or is_alike else len(colors), 2):
                 is_alike = is_alike or _is_alike(colors[other], gains, color[v, u])
-            if not has_depth:  # Another colour may be that of something in front.
-                fitting += is_alike and len(gains) > 0
-            elif gap < -tolerance and (is_exact or not is_alike):
+            if gap < -tolerance and has_depth and (is_exact or not is_alike):
                 buried += 1
+            elif gap < -tolerance or not has_depth:
+                # What is in front may be anything, so only the object's own colour speaks for it.
+                fitting += is_alike and len(gains) > 0
             else:
                 fitting, refuted = fitting + is_alike, refuted + (not is_alike)
     return fitting, refuted, buried

@@ -153,8 +153,9 @@ def test_gone_is_taken_back_if_the_place_shows_the_object_again():
     rig = Rig()
     rig.show(Square(), frames=6)
     rig.show(frames=5)
+    rig.show(undetected=[Square()], frames=2)
     assert rig.map.candidates()[0].state is State.GONE
-    rig.show(undetected=[Square()])
+    rig.show(undetected=[Square()], frames=5)
     (candidate,) = rig.map.candidates()
     assert candidate.state is State.OUT_OF_VIEW
     assert [each.kind for each in candidate.history] == ["first_seen", "gone", "back"]

@@ -79,6 +79,7 @@ def _declare_gone(table: ObjectTable, rows: np.ndarray, located: LocatedFrame) -
     records = table.records
     records["state"][rows], records["gone_at"][rows] = GONE, located.now.time
     records["absence_keyframe"][rows], records["has_left_place"][rows] = located.keyframe, True
+    records["time_absent"][rows] = ABSENCE.gone_time
     records["absence_camera"][rows], records["seen_by"][rows] = located.camera_number, 0
 
 
@@ -96,8 +97,11 @@ def _count_absence(
         record, verdict = records[row], misses.presence[index]
         record.seen_by &= ~(1 << camera)
         is_in_sight = misses.in_sight[index] > 1 - PRESENCE.telling_share
-        is_back = verdict == PRESENT and is_in_sight and not misses.covered_by[index]
-        if record.seen_by or (record.state == GONE and not is_back):
+        if record.state == GONE:
+            # It is back once its place has shown it for longer than it has shown it absent.
+            is_shown = verdict == PRESENT and is_in_sight and not misses.covered_by[index]
+            record.time_absent += steps[index] * (int(verdict == ABSENT) - int(is_shown))
+        if record.seen_by or (record.state == GONE and record.time_absent >= 0):
             continue
         record.state, record.was_taken = OUT_OF_VIEW, False
         if verdict != UNKNOWN and steps[index]:
@@ -106,7 +110,7 @@ def _count_absence(
             record.time_absent, record.absence_camera = record.time_absent + steps[index], camera
         else:
             # Only the camera that saw the absence resets it; others may not see the place.
-            record.time_absent *= record.absence_camera != camera and not is_back
+            record.time_absent = max(record.time_absent, 0) * (record.absence_camera != camera)
             is_changed = verdict == DISTURBED and misses.is_same_view[index]
             is_counted[index] = is_in_sight and not is_changed
         is_newly_gone[index] = record.time_absent >= ABSENCE.gone_time - ROUNDING
