@@ -28,7 +28,7 @@ class Discrepancy(NamedTuple):
 
     @property
     def reversed(self) -> "Discrepancy":
-        """The same two poses, with the assumed one taken as right."""
+        """The discrepancy in the other direction, from the actual pose to the assumed one."""
         return Discrepancy(self.actual, self.assumed)
 
 

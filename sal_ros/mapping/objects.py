@@ -85,10 +85,6 @@ class Objects:
         """Return whether the id belongs to a confirmed object."""
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])
 
-    def is_seen_in_this_visit(self, id: int) -> bool:
-        """Tell whether this visit has seen the object, and not only an earlier one."""
-        return bool(self.table.records["is_seen_in_this_visit"][self.table.row(id)])
-
     @property
     def has_places(self) -> bool:
         """True if any object has a place in a coordinate frame."""

@@ -25,7 +25,7 @@ class IdentityRules(NamedTuple):
     color: float = 0.15  # one minus the similarity
     embedding: float = 0.7  # one minus the cosine, which is low for a thing that was turned over
     size: float = 0.24  # the logarithm of the ratio
-    proportions: float = 0.18  # as in `Cues`
+    proportions: float = 0.18  # the logarithm of the factor by which each box outgrows the other
     thumbnail: float = 0.8
 
 
