@@ -250,7 +250,7 @@ class Discovery:
 
     def _check_if_lost(self, located: LocatedFrame) -> None:
         """The camera has found its place once a keyframe or an object is seen again there."""
-        if self.is_lost and (pose := located.depth_pose):
+        if self.is_lost and (pose := located.pose):
             is_unchecked = pose.world in self._graph.unchecked
             self.is_lost = not self._map.has_earlier_objects_in(pose.world, is_unchecked)
 

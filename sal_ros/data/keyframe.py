@@ -28,6 +28,8 @@ class Scene(NamedTuple):
     hidden: np.ndarray  # true where the picture shows nothing
     noise: np.float32  # as in `Grid`
     has_color: bool = True  # Those from a `map.json` are grey.
+    # Without a depth sensor: the depth of the feature nearest to each cell, or 0 if unknown.
+    rough_depth: np.ndarray | None = None
 
     @classmethod
     def of(cls, grid: Grid, camera: Camera) -> "Scene":
@@ -61,7 +63,7 @@ class Picture:
     has_color: bool
     color: bytes  # JPEG
     depth: bytes  # PNG, in millimetres
-    normals: bytes  # PNG
+    normals: bytes  # PNG; empty if the depth is rough
     hidden: bytes  # PNG
     thumbnail: np.ndarray  # from `thumbnail_of`
 
@@ -69,20 +71,17 @@ class Picture:
     def of(cls, scene: Scene, normals: np.ndarray) -> "Picture":
         """Compress a scene and the normals of every `NORMAL_STRIDE`-th cell."""
         color = _filled(scene.color, scene.hidden)
-        metres = scene.depth[::DEPTH_STRIDE, ::DEPTH_STRIDE]
-        millimetres = np.where(metres < 65.5, np.rint(1000 * metres), 0).astype(np.uint16)
-        # A normal is computed from the cells around its own.
-        reach = np.ones((2 * NORMAL_STRIDE + 1,) * 2, np.uint8)
-        is_usable = (cv2.dilate(scene.hidden.view(np.uint8), reach) == 0) & (scene.depth > 0)
-        normals = normals * is_usable[::NORMAL_STRIDE, ::NORMAL_STRIDE, None]
+        is_rough = scene.rough_depth is not None
         _, jpeg = cv2.imencode(".jpg", color[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return cls(
             scene.camera,
             float(scene.noise),
             scene.has_color,
             jpeg.tobytes(),
-            _png(millimetres),
-            _png(np.rint(127 * normals).astype(np.int8).view(np.uint8)),
+            _depth_png(
+                scene.depth if scene.rough_depth is None else scene.rough_depth * ~scene.hidden
+            ),
+            b"" if is_rough else _normals_png(scene, normals),
             _png(scene.hidden.view(np.uint8)),
             thumbnail_of(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)),
         )
@@ -93,7 +92,23 @@ class Picture:
         color = _filled(cv2.cvtColor(_decoded(self.color), cv2.COLOR_BGR2RGB), hidden)
         depth = _decoded(self.depth).repeat(DEPTH_STRIDE, 0).repeat(DEPTH_STRIDE, 1)
         metres = depth[: hidden.shape[0], : hidden.shape[1]] * np.float32(0.001)
-        return Scene(self.camera, color, metres, hidden, np.float32(self.noise), self.has_color)
+        scene = Scene(self.camera, color, metres, hidden, np.float32(self.noise), self.has_color)
+        return scene._replace(depth=0 * metres, rough_depth=metres) if self.is_rough else scene
+
+    @property
+    def is_rough(self) -> bool:
+        """True if the picture was taken without a depth sensor."""
+        return not self.normals
+
+    def with_rough_depth(self, depth: np.ndarray, camera: Camera) -> "Picture":
+        """Return the picture with better estimates of its rough depth and its intrinsics."""
+        is_shown = _decoded(self.hidden) == 0
+        return dataclasses.replace(self, depth=_depth_png(depth * is_shown), camera=camera)
+
+    def scaled(self, factor: float) -> "Picture":
+        """Return the picture with its depth multiplied by a factor."""
+        millimetres = cv2.multiply(_decoded(self.depth), np.array([factor]))
+        return dataclasses.replace(self, depth=_png(millimetres))
 
     def unit_normals(self) -> np.ndarray:
         """Decompress the normals, which are zero where there is no usable point."""
@@ -102,7 +117,8 @@ class Picture:
     def without(self, hidden: np.ndarray) -> "Picture | None":
         """Return the picture blanked under a mask of any resolution; None if nothing is left."""
         scene = self.scene().without(hidden)
-        return None if scene.hidden.all() else Picture.of(scene, self.unit_normals())
+        normals = np.empty(0) if self.is_rough else self.unit_normals()
+        return None if scene.hidden.all() else Picture.of(scene, normals)
 
 
 @dataclass(eq=False)
@@ -146,6 +162,19 @@ def _filled(color: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     filled = color.copy()
     filled[hidden] = cv2.mean(color, (~hidden).view(np.uint8))[:3]
     return filled
+
+
+def _depth_png(depth: np.ndarray) -> bytes:
+    metres = depth[::DEPTH_STRIDE, ::DEPTH_STRIDE]
+    return _png(np.where(metres < 65.5, np.rint(1000 * metres), 0).astype(np.uint16))
+
+
+def _normals_png(scene: Scene, normals: np.ndarray) -> bytes:
+    # A normal is computed from the cells around its own.
+    reach = np.ones((2 * NORMAL_STRIDE + 1,) * 2, np.uint8)
+    is_usable = (cv2.dilate(scene.hidden.view(np.uint8), reach) == 0) & (scene.depth > 0)
+    normals = normals * is_usable[::NORMAL_STRIDE, ::NORMAL_STRIDE, None]
+    return _png(np.rint(127 * normals).astype(np.int8).view(np.uint8))
 
 
 def _png(image: np.ndarray) -> bytes:

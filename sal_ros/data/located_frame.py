@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.data.frame import Frame
-from sal_ros.data.keyframe import NO_KEYFRAME, Keyframe
+from sal_ros.data.keyframe import NO_KEYFRAME, Keyframe, Scene
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.stamps import Moment
 from sal_ros.geometry.camera import Camera
@@ -18,23 +18,6 @@ from sal_ros.geometry.poses import Pose
 from sal_ros.geometry.visibility import Visibility, check_visibility
 
 
-class AccumulatedMotion(NamedTuple):
-    """The sum of the image's shifts, in cells: roughly where a camera without depth is looking."""
-
-    x: float = 0.0
-    y: float = 0.0
-    path_length: float = 0.0  # cells; the error of x and y grows with it
-
-
-class Revisit(NamedTuple):
-    """An earlier scene that has come back into view, found by place recognition."""
-
-    scene: int  # the `LocatedFrame.scene` of the earlier frame
-    motion: np.ndarray  # 2x3 similarity, from its cells to this frame's
-    before: np.ndarray  # Nx2 cells (x, y) of the matched features in the earlier frame
-    after: np.ndarray  # Nx2 cells (x, y) of the same features in this frame
-
-
 class LocatedFrame(NamedTuple):
     """A frame with its grid, time, pose and image motion, and the map corrections it brings."""
 
@@ -43,27 +26,41 @@ class LocatedFrame(NamedTuple):
     now: Moment
     pose: Pose | None  # given or estimated; None if neither
     image_motion: np.ndarray | None  # 2x3 similarity, from the last frame's cells to this one's
-    accumulated_motion: AccumulatedMotion = AccumulatedMotion()
     keyframe: int = NO_KEYFRAME  # the id of the keyframe on which what it shows will hang
-    # Tells for a keyframe's id whether nothing shows that its pose and this frame's disagree. It
-    # holds only until the camera's next frame.
-    is_aligned_with: Callable[[int], bool] = lambda keyframe: True
+    # Tells for a keyframe's id whether its pose and this frame's agree, around a point in the world.
+    # This function and the next hold only until the camera's next frame.
+    is_aligned_with: Callable[[int, np.ndarray], bool] = lambda keyframe, point: True
+    # Gives the lengths by which keyframes may have drifted from this frame, for their ids.
+    possible_drift: Callable[[np.ndarray], np.ndarray] = lambda ids: np.zeros(len(ids))
     new_keyframe: Keyframe | None = None  # set if this frame has become one
     corrections: tuple[MapCorrection, ...] = ()  # to apply to all that was seen before this frame
     is_blocked: bool = False  # Something fills the view, so the pose is only the last known one.
     has_stale_pose: bool = False  # The given pose stands still while the camera moves.
     camera_number: int = 1
     privacy: Privacy = Privacy()  # what views of this frame may show
-    # Only frames without depth have the next three fields.
+    # Only frames without depth have the remaining fields.
     flow: Flow | None = None  # from the last frame that was located
-    scene: int = 0  # the number under which place recognition remembers this frame, or 0
-    revisits: tuple[Revisit, ...] = ()
+    estimated_camera: Camera | None = None  # the intrinsics in cells, if the frame has none
+    rough_depth: np.ndarray | None = None  # as in `Scene`
+    tells_distances: bool = True  # Without parallax, the rough depth is only a guess.
+
+    @property
+    def has_camera(self) -> bool:
+        """True if the intrinsics are given or estimated."""
+        return bool(self.frame.camera or self.estimated_camera)
 
     @property
     def camera(self) -> Camera:
-        """The intrinsics in grid cells. The frame must have intrinsics, as all with depth do."""
-        assert self.frame.camera
-        return grid_camera(self.frame.camera, self.grid.stride)
+        """The intrinsics in grid cells, if it `has_camera`."""
+        given = self.frame.camera and grid_camera(self.frame.camera, self.grid.stride)
+        camera = given or self.estimated_camera
+        assert camera
+        return camera
+
+    @property
+    def scene(self) -> Scene:
+        """What the frame shows, in the form that a keyframe keeps."""
+        return Scene.of(self.grid, self.camera)._replace(rough_depth=self.rough_depth)
 
     @property
     def turn_rate(self) -> float:

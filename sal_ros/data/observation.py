@@ -5,18 +5,30 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.appearance.lighting import ColorSamples
-from sal_ros.data.detection import Detection
+from sal_ros.data.detection import SAMPLES, Detection
 from sal_ros.data.located_frame import LocatedFrame
 
 
 class Places(NamedTuple):
     """Where things lie in the world of the camera's pose, in metres."""
 
-    is_placed: np.ndarray  # Where this is false, the rows of the other arrays mean nothing.
+    is_placed: np.ndarray  # It has depth of its own.
+    is_rough: np.ndarray  # It has none, so its distance is an estimate.
     samples: np.ndarray  # N x SAMPLES x 3
     centers: np.ndarray  # Nx3
     radii: np.ndarray  # radius of a disc with the area that the camera saw
     is_guessed: np.ndarray  # N x SAMPLES: the sample has no depth of its own, and takes the mean
+
+    @classmethod
+    def nowhere(cls, count: int) -> "Places":
+        """Return the places of so many things that have none."""
+        nothing = np.zeros((count, SAMPLES, 3)), np.zeros((count, 3)), np.zeros(count)
+        return cls(*np.zeros((2, count), bool), *nothing, np.zeros((count, SAMPLES), bool))
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """A mask of the things that have a place. Of the others, the arrays say nothing."""
+        return self.is_placed | self.is_rough
 
 
 class Templates(NamedTuple):
@@ -39,7 +51,7 @@ class KnownObjects(NamedTuple):
 
     ids: np.ndarray
     is_confirmed: np.ndarray
-    has_twin: np.ndarray  # It was seen beside another that looks the same.
+    keyframes: np.ndarray  # the id of the keyframe on which each hangs
     scores: np.ndarray
     histograms: np.ndarray  # N x HISTOGRAM_LENGTH
     thumbnails: np.ndarray  # N x THUMBNAIL_LENGTH

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.geometry.poses import scale_of
 from sal_ros.runtime.kernel import kernel
 
 FEWEST_POINTS = 12
@@ -90,8 +91,13 @@ class Box:
         return Box(self.frame_id, self.center.copy(), self.rotation.copy(), self.size.copy())
 
     def transformed(self, pose: np.ndarray, frame_id: str) -> "Box":
-        """Return the box moved by a 4x4 `pose` into the coordinate frame `frame_id`."""
-        return Box(frame_id, transform(pose, self.center), pose[:3, :3] @ self.rotation, self.size)
+        """Return the box moved by a 4x4 `pose` into the coordinate frame `frame_id`.
+
+        The pose may be a similarity, which scales the box too.
+        """
+        scale = round(scale_of(pose), 6)  # A rigid motion must leave the size as it is.
+        rotation = pose[:3, :3] @ self.rotation / scale
+        return Box(frame_id, transform(pose, self.center), rotation, scale * self.size)
 
 
 def fit_box(points: np.ndarray, frame_id: str, supports: Supports | None) -> Box | None:

@@ -14,22 +14,23 @@ class Discrepancy(NamedTuple):
 
     assumed: Pose
     actual: Pose
+    scale: float = 1.0  # by which lengths around the camera grow, if they came from colour alone
 
     @property
     def motion(self) -> np.ndarray:
-        """The 4x4 motion of the world that takes the assumed pose to the actual one."""
-        return self.actual.matrix @ self.assumed.inverse
+        """The 4x4 similarity of the world that takes the assumed pose to the actual one."""
+        return (self.actual.matrix * (*[self.scale] * 3, 1)) @ self.assumed.inverse
 
     @property
     def length(self) -> float:
         """The size of the motion in metres: the camera's shift, plus one metre per radian."""
-        turn = cv2.Rodrigues(self.motion[:3, :3])[0].ravel()
+        turn = cv2.Rodrigues(self.motion[:3, :3] / self.scale)[0].ravel()
         return math.dist(self.assumed.position, self.actual.position) + math.hypot(*turn)
 
     @property
     def reversed(self) -> "Discrepancy":
         """The discrepancy in the other direction, from the actual pose to the assumed one."""
-        return Discrepancy(self.actual, self.assumed)
+        return Discrepancy(self.actual, self.assumed, 1 / self.scale)
 
 
 class Recognition(NamedTuple):
@@ -46,4 +47,4 @@ class MapCorrection(NamedTuple):
     target: CoordinateFrame  # their frame afterwards
     motions: dict[int, np.ndarray]  # 4x4 by keyframe id; under 0, for what hangs on none
     length: float  # that of the `Discrepancy` which caused it
-    is_merge: bool = False  # All of `world` moves into `target`, by one motion.
+    is_merge: bool = False  # All of `world` moves into `target`, by one similarity.

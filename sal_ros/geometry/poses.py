@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-_ESTIMATED = "sal_ros_odometry_"
+_ESTIMATED, _UNSCALED = "sal_ros_odometry_", "sal_ros_unscaled_"
 METRES_PER_RADIAN = 1.0  # A turn counts for as far as it moves a point one metre away.
 FLOAT32_REACH = 2048.0  # metres from the origin, within which float32 errs by under 0.1 mm
 
@@ -17,6 +17,18 @@ def orthonormal(matrix: np.ndarray) -> np.ndarray:
     exact = matrix.copy()
     exact[:3, :3] = left @ right
     return exact
+
+
+def scale_of(similarity: np.ndarray) -> float:
+    """Return the factor by which a 4x4 similarity enlarges things."""
+    return math.hypot(*similarity[:3, 0])
+
+
+def moved_poses(similarity: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Return 4x4 poses moved by a 4x4 similarity of the world. They stay rigid."""
+    moved = similarity @ poses
+    moved[..., :3, :3] /= scale_of(similarity)
+    return moved
 
 
 def fits_float32(points: np.ndarray) -> bool:
@@ -32,15 +44,20 @@ class CoordinateFrame:
     number: int | None = None  # counts the odometry's frames from 1; None for given poses
 
     @classmethod
-    def estimated(cls, number: int) -> "CoordinateFrame":
+    def estimated(cls, number: int, is_metric: bool = True) -> "CoordinateFrame":
         """Make the odometry's coordinate frame with that number."""
-        return cls(f"{_ESTIMATED}{number}", number)
+        return cls(f"{_ESTIMATED if is_metric else _UNSCALED}{number}", number)
 
     @classmethod
     def named(cls, name: str) -> "CoordinateFrame":
         """Make a coordinate frame from its name alone, as it is stored in a file."""
-        number = name.removeprefix(_ESTIMATED)
+        number = name.removeprefix(_ESTIMATED).removeprefix(_UNSCALED)
         return cls(name, int(number) if number != name and number.isdecimal() else None)
+
+    @property
+    def is_metric(self) -> bool:
+        """False if the poses come from colour alone, so that the unit of length is unknown."""
+        return not (self.is_estimated and self.name.startswith(_UNSCALED))
 
     @property
     def is_estimated(self) -> bool:

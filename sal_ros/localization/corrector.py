@@ -72,9 +72,11 @@ class Corrector:
         return Corrected(self._graph.move_rigidly(Discrepancy(pose, apart), earlier))
 
     def _merge(self, discrepancy: Discrepancy) -> Corrected:
-        """A frame of given poses is kept, or else the older frame."""
-        older, younger = sorted(discrepancy, key=lambda pose: pose.world.number or 0)
-        merging = Discrepancy(younger, older)
+        """A frame of given poses is kept, or else a metric one, or else the older one."""
+        ours, theirs = (
+            (not each.world.is_metric, each.world.number or 0) for each in discrepancy[:2]
+        )
+        merging = discrepancy.reversed if ours <= theirs else discrepancy
         return Corrected(self._graph.merge_worlds(merging), merging)
 
     def _move_past(self, discrepancy: Discrepancy, known: int) -> Corrected:

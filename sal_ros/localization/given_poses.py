@@ -172,7 +172,7 @@ class GivenPoses:
     ) -> Gap | Jump | None:
         """Explain how the odometry's pose differs from the given one, by default at the latest."""
         first, step = self._own_path[0], step or self._own_path[-1]
-        gap, (own, given) = Gap(discrepancy, first.keyframe, step.keyframe), discrepancy
+        gap, (own, given, _) = Gap(discrepancy, first.keyframe, step.keyframe), discrepancy
         if own.world != given.world:
             return gap if own.world.is_estimated else None
         if discrepancy.length < DISAGREEMENT.least_correction:
@@ -185,7 +185,7 @@ class GivenPoses:
 
     def move(self, discrepancy: Discrepancy) -> None:
         """Correct the recorded path, as the camera's latest pose was."""
-        motion, (assumed, actual) = discrepancy.motion, discrepancy
+        motion, (assumed, actual, _) = discrepancy.motion, discrepancy
         self._own_path = deque(
             step._replace(pose=Pose(motion @ step.pose.matrix, actual.world))
             if step.pose.world == assumed.world

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from sal_ros.data.keyframe import ENDED_PATH, NO_KEYFRAME, Edge, Keyframe
 from sal_ros.geometry.map_correction import Discrepancy, MapCorrection
-from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.geometry.poses import CoordinateFrame, Pose, moved_poses
 from sal_ros.geometry.twists import motions_of, twist_of
 from sal_ros.localization.pose_graph import spread
 
@@ -116,6 +116,11 @@ class KeyframeGraph:
         self._invalidate()
         return self.keyframes[id]
 
+    def set_pose(self, id: int, pose: Pose) -> None:
+        """Refine the pose of a new keyframe, without moving what hangs on it."""
+        self.keyframes[id].pose = pose
+        self._invalidate()
+
     def link(self, first: int, second: int, length: float) -> None:
         """Add an edge, or shorten the one that is there."""
         if first != second:
@@ -182,7 +187,11 @@ class KeyframeGraph:
     def _move(self, discrepancy: Discrepancy, motions: dict[int, np.ndarray]) -> MapCorrection:
         world, target = discrepancy.assumed.world, discrepancy.actual.world
         for id in motions.keys() - {NO_KEYFRAME}:
-            self.keyframes[id].pose = Pose(motions[id] @ self.keyframes[id].pose.matrix, target)
+            keyframe, edges = self.keyframes[id], self._neighbours[id]
+            keyframe.pose = Pose(moved_poses(motions[id], keyframe.pose.matrix), target)
+            if discrepancy.scale != 1:
+                keyframe.picture = keyframe.picture and keyframe.picture.scaled(discrepancy.scale)
+                edges.update({other: discrepancy.scale * edges[other] for other in edges})
         self._invalidate()
         return MapCorrection(world, target, motions, discrepancy.length)
 

@@ -68,24 +68,23 @@ class KeyframeSearch:
         """The metres along the graph from the current keyframe to each row."""
         return self.graph.path_lengths(self.current)
 
-    def add(self, latest: PosedImage, now: Moment, camera_name: str, slack: float) -> Keyframe:
-        """Make an image the current keyframe. `slack` metres are added to the edge to it."""
+    def add(self, pose: Pose, now: Moment, camera_name: str, slack: float = 0.0) -> Keyframe:
+        """Add a keyframe and make it the current one. `slack` metres are added to the edge to it."""
         before = self.graph.keyframes.get(self.current)
-        keyframe = self.graph.add(now.stamp_ns, camera_name, latest.pose, self.path)
+        keyframe = self.graph.add(now.stamp_ns, camera_name, pose, self.path)
         keyframe.time, self.current = now.time, keyframe.id
-        if before and before.pose.world == latest.pose.world:
-            self.graph.link(before.id, keyframe.id, before.pose.distance_to(latest.pose) + slack)
-        self._keep(keyframe.id, latest.image)
-        drop_crowded(self.graph, keyframe, {*list(self._images)[-KEYFRAMES.witnesses :]})
+        if before and before.pose.world == pose.world:
+            self.graph.link(before.id, keyframe.id, before.pose.distance_to(pose) + slack)
+        drop_crowded(self.graph, keyframe, {*list(self._images)[1 - KEYFRAMES.witnesses :]})
         return keyframe
 
     def posed(self, keyframes: list[Keyframe]) -> list[PosedImage]:
-        """Return the images of those keyframes that have one."""
+        """Return the images of those keyframes that have one with measured depth."""
         found = []
         for each in keyframes:
-            image = self._images.get(each.id) or (each.picture and RgbdImage.of(each.picture))
+            image = self._images.get(each.id) or _unpacked(each)
             if image:
-                self._keep(each.id, image)
+                self.keep(each.id, image)
                 found.append(PosedImage(image, each.pose, each))
         return found
 
@@ -132,7 +131,7 @@ class KeyframeSearch:
         is_loop = self.path_lengths > distances + KEYFRAMES.loop
         may_show = is_loop & (distances < most_drift + KEYFRAMES.reach)
         is_here = columns.worlds == pose.world.name
-        rows = np.flatnonzero(self._is_searchable & (may_show | ~is_here))
+        rows = np.flatnonzero(self.is_searchable & (may_show | ~is_here))
         # Two frames of given poses are never merged.
         rows = rows[[is_here[row] or self._may_merge(pose, columns.keyframes[row]) for row in rows]]
         if not len(rows):
@@ -152,13 +151,14 @@ class KeyframeSearch:
     def shows_other_world(self, image: RgbdImage, world: CoordinateFrame) -> bool:
         """Return whether the image relocalises against the likeliest keyframe outside `world`."""
         columns = self.graph.columns
-        rows = np.flatnonzero(self._is_searchable & (columns.worlds != world.name))
+        rows = np.flatnonzero(self.is_searchable & (columns.worlds != world.name))
         likeliest = rows[np.argsort(-self._similarities(image, rows))[:1]]
         known = self.posed([columns.keyframes[row] for row in likeliest])
         return any(relocalize(image, each.image) is not None for each in known)
 
     @property
-    def _is_searchable(self) -> np.ndarray:
+    def is_searchable(self) -> np.ndarray:
+        """A row mask of the keyframes that no other running camera owns."""
         return self.is_own | (self.graph.columns.paths == ENDED_PATH)
 
     @staticmethod
@@ -180,7 +180,7 @@ class KeyframeSearch:
             return True
         columns = self.graph.columns
         faces_alike = columns.poses[:, :3, 2] @ latest.pose.matrix[:3, 2] > MIN_COSINE
-        among = self._is_searchable & faces_alike & (self.path_lengths > KEYFRAMES.loop)
+        among = self.is_searchable & faces_alike & (self.path_lengths > KEYFRAMES.loop)
         witnesses = self.posed(columns.nearest(latest.pose, among, KEYFRAMES.witnesses))
         fits = [fit for each in witnesses if (fit := latest.fit(each)).overlap > MIN_OVERLAP]
         return bool(fits) and not any(fit.is_valid and not fit.is_unconstrained for fit in fits)
@@ -190,8 +190,14 @@ class KeyframeSearch:
         sources = [self._images.get(each.id) or each.picture for each in keyframes]
         return np.array([each.thumbnail @ image.thumbnail if each else -1.0 for each in sources])
 
-    def _keep(self, id: int, image: RgbdImage) -> None:
+    def keep(self, id: int, image: RgbdImage) -> None:
+        """Keep a keyframe's image ready for ICP."""
         self._images[id] = image
         self._images.move_to_end(id)
         if len(self._images) > KEYFRAMES.unpacked:
             self._images.popitem(last=False)
+
+
+def _unpacked(keyframe: Keyframe) -> RgbdImage | None:
+    picture = keyframe.picture
+    return RgbdImage.of(picture) if picture and not picture.is_rough else None

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sal_ros.data.frame import Frame
-from sal_ros.data.located_frame import AccumulatedMotion, LocatedFrame
+from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.stamps import Moment
 from sal_ros.geometry.feature_tracking import (
     camera_motion,
@@ -19,7 +19,7 @@ from sal_ros.geometry.feature_tracking import (
 from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.map_correction import Discrepancy, MapCorrection, Recognition
 from sal_ros.geometry.optical_flow import Flow
-from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.geometry.poses import CoordinateFrame, Pose, moved_poses, scale_of
 from sal_ros.localization.corrector import Corrected, Corrector
 from sal_ros.localization.frame_check import (
     align_with_earlier,
@@ -31,11 +31,9 @@ from sal_ros.localization.given_poses import Gap, GivenPoses, Jump, disagrees, i
 from sal_ros.localization.icp import Surface
 from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.localization.keyframe_search import KEYFRAMES, KeyframeSearch
-from sal_ros.localization.odometry import Estimate, RgbdOdometry
-from sal_ros.localization.place_recognition import PlaceRecognizer
+from sal_ros.localization.odometry import ODOMETRY, Estimate, RgbdOdometry
 from sal_ros.localization.rgbd_image import RgbdImage
-
-UNKNOWN_MOTION = 60.0  # cells of image path that are counted for a frame whose motion is unknown
+from sal_ros.localization.visual.visual_localizer import VISUAL, VisualLocalizer
 
 
 class _SparseFlow(NamedTuple):
@@ -62,10 +60,10 @@ class Localizer:
         self._newest = 0  # the id of this camera's newest keyframe
         self._aligned = 0  # the id of the keyframe that was last aligned with an earlier visit
         self._given_world: CoordinateFrame | None = None
-        self._camera_number, self._scenes = camera_number, PlaceRecognizer()
+        self._camera_number = camera_number
+        self._visual = VisualLocalizer(world_numbers, self._keyframes, self._corrector)
         self._last: tuple[Grid, np.ndarray] | None = None
         self._knows_last = False  # True if the last frame is also the odometry's latest.
-        self._accumulated = AccumulatedMotion()
         self._corrections: list[MapCorrection] = []  # corrections not yet handed to the map
 
     def possible_drift(self, keyframes: np.ndarray) -> np.ndarray:
@@ -75,7 +73,8 @@ class Localizer:
         ids = self._graph.columns.ids
         rows = np.minimum(np.searchsorted(ids, keyframes), len(ids) - 1)
         lengths = np.nan_to_num(self._keyframes.path_lengths[rows], posinf=0)
-        return KEYFRAMES.drift_share * lengths * (ids[rows] == keyframes)
+        share = KEYFRAMES.drift_share if self._odometry.latest else VISUAL.drift_share
+        return share * lengths * (ids[rows] == keyframes)
 
     def recognize(self, recognition: Recognition | None) -> None:
         """Correct the map by a known place. The next located frame hands the correction on."""
@@ -88,28 +87,32 @@ class Localizer:
 
     def follow(self, merge: MapCorrection) -> None:
         """Move the camera along if another camera has merged its coordinate frame away."""
-        self._move(Discrepancy(Pose(np.eye(4), merge.world), Pose(merge.motions[0], merge.target)))
+        origin, motion = Pose(np.eye(4), merge.world), merge.motions[0]
+        moved = Pose(moved_poses(motion, origin.matrix), merge.target)
+        self._move(Discrepancy(origin, moved, scale_of(motion)))
 
     def locate(
         self, frame: Frame, grid: Grid, now: Moment, dense: Flow | None = None
     ) -> LocatedFrame:
         """Find the frame's pose. `dense` is the flow from the last located frame, without depth."""
         flow = self._follow(grid, dense)
-        self._accumulated = _accumulate(self._accumulated, flow.image_motion, flow.grey.shape)
         world = CoordinateFrame(frame.world_frame)
         given = None if frame.pose is None else Pose(frame.pose.copy(), world)
-        located = LocatedFrame(frame, grid, now, given, flow.image_motion, self._accumulated)
+        located = LocatedFrame(frame, grid, now, given, flow.image_motion, flow=dense)
         continues, self._knows_last = self._knows_last, False
+        odometry = self._odometry
         if frame.depth is not None:
             located = self._with_odometry(located, flow, continues)
-        else:
-            scene, revisits = self._scenes.recognize(flow.grey, ~grid.ignored, self._accumulated)
-            located = located._replace(flow=dense, scene=scene, revisits=revisits)
+            is_aligned_with = functools.cache(self._is_aligned_with)
+            located = located._replace(is_aligned_with=lambda id, _: is_aligned_with(id))
+        elif not odometry.latest or now.time > odometry.latest_time + ODOMETRY.longest_block:
+            located, correction = self._visual.locate(located)  # The depth is not just late.
+            self._apply(Corrected(correction))
         corrections, self._corrections = tuple(self._corrections), []
         return located._replace(
             corrections=corrections,
             keyframe=self._keyframes.current,
-            is_aligned_with=functools.cache(self._is_aligned_with),
+            possible_drift=self.possible_drift,
             camera_number=self._camera_number,
         )
 
@@ -233,15 +236,4 @@ class Localizer:
     def _move(self, discrepancy: Discrepancy) -> None:
         self._odometry.move(discrepancy)
         self._given.move(discrepancy)
-
-
-def _accumulate(
-    total: AccumulatedMotion, motion: np.ndarray | None, shape: tuple[int, ...]
-) -> AccumulatedMotion:
-    if motion is None:
-        return total._replace(path_length=total.path_length + UNKNOWN_MOTION)
-    middle = np.array([shape[1], shape[0]]) / 2
-    dx, dy = (middle - motion[:, :2] @ middle - motion[:, 2]).tolist()
-    return AccumulatedMotion(
-        total.x + dx, total.y + dy, total.path_length + float(np.hypot(dx, dy))
-    )
+        self._visual.move(discrepancy)

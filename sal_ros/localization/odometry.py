@@ -180,7 +180,7 @@ class RgbdOdometry:
 
     def move(self, discrepancy: Discrepancy) -> None:
         """Correct the latest pose, if it is in the coordinate frame of the assumed one."""
-        assumed, actual = discrepancy
+        assumed, actual, _ = discrepancy
         if self.latest and self.latest.pose.world == assumed.world:
             pose = Pose(discrepancy.motion @ self.latest.pose.matrix, actual.world)
             self.latest = self.latest._replace(pose=pose)
@@ -190,7 +190,8 @@ class RgbdOdometry:
     def _add_keyframe(self, now: Moment, camera_name: str) -> Keyframe:
         assert self.latest
         slack = ODOMETRY.guessed_step * self._has_guessed
-        keyframe = self.keyframes.add(self.latest, now, camera_name, slack)
+        keyframe = self.keyframes.add(self.latest.pose, now, camera_name, slack)
+        self.keyframes.keep(keyframe.id, self.latest.image)
         if self.dynamic_pixels is not None:
             keyframe.dynamic_share = float(self.dynamic_pixels.mean())
         if self._has_guessed:

@@ -40,7 +40,11 @@ def follow_correction(objects: Objects, correction: MapCorrection) -> list[int]:
     before = records["center"][rows]
     for name in ("center", "viewpoint"):
         records[name][rows] = _moved(motions, records[name][rows])
-    records["heading"][rows] = np.einsum("nij,nj->ni", motions[:, :3, :3], records["heading"][rows])
+    scales = np.linalg.norm(motions[:, :3, 0], axis=1)
+    headings = np.einsum("nij,nj->ni", motions[:, :3, :3], records["heading"][rows])
+    records["heading"][rows] = headings / scales[:, None]
+    for name in ("radius", "mean_radius", "distance_sum"):
+        records[name][rows] *= scales
     turned = table.samples[rows] @ motions[:, :3, :3].transpose(0, 2, 1)
     table.samples[rows] = turned + motions[:, None, :3, 3]
     records["world"][rows] = table.world_code(correction.target)

@@ -13,7 +13,6 @@ from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.mapping.gallery import Gallery
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.shape.fusion import CloudFusion
-from sal_ros.mapping.shape.triangulation import NO_BEARINGS, Bearings
 from sal_ros.mapping.stored_views import StoredViews
 from sal_ros.mapping.table import Key
 
@@ -39,15 +38,15 @@ class Details:
     seen_with: set[int] = field(default_factory=set)
     label: Label | None = None
     before: Before | None = None  # None unless it is known from an earlier visit
-    bearings: Bearings = NO_BEARINGS
+    rough_box: Box | None = None  # for want of depth of its own
     embedding: np.ndarray | None = None  # the sum of its detections' embeddings, weighted by time
     stored_views: StoredViews | None = None  # compressed views that are kept for `save_map`
     history: tuple[Event, ...] = ()  # the oldest first
 
     @property
     def box(self) -> Box | None:
-        """The box of the cloud, or else the triangulated box, or None."""
-        return (self.fusion.cloud and self.fusion.cloud.box) or self.bearings.box
+        """The box of the cloud, or else the rough box, or None."""
+        return (self.fusion.cloud and self.fusion.cloud.box) or self.rough_box
 
     def add_embedding(self, embedding: np.ndarray | None) -> None:
         """Add a weighted embedding to the object's sum."""
@@ -63,7 +62,7 @@ class Details:
     def copy(self, seen_with: set[int]) -> "Details":
         """Return an independent copy with another `seen_with`."""
         gallery, fusion = self.gallery.copy(), self.fusion.copy()
-        kept = self.label, self.before, self.bearings, self.embedding, self.stored_views
+        kept = self.label, self.before, self.rough_box, self.embedding, self.stored_views
         return Details([*self.merged], gallery, fusion, seen_with, *kept, self.history)
 
     def add_events(self, events: Iterable[Event]) -> None:
@@ -76,8 +75,8 @@ class Details:
         motion, world, target = move
         if self.fusion.cloud and self.fusion.cloud.frame_id == world.name:
             self.fusion.move(motion, target)
-        if self.bearings.world == world.name:
-            self.bearings = self.bearings.moved(motion, target.name)
+        if self.rough_box and self.rough_box.frame_id == world.name:
+            self.rough_box = self.rough_box.transformed(motion, target.name)
         if self.before and (box := self.before.box) and box.frame_id == world.name:
             self.before = self.before._replace(box=box.transformed(motion, target.name))
         self.gallery.move(*move)

@@ -67,7 +67,7 @@ class Edits:
         if point.shape != (3,) or not np.isfinite(point).all() or not radius >= 0:
             raise InputError("Give a place as finite x, y and z, and a radius of 0 or more.")
         is_near = np.linalg.norm(records["center"] - point, axis=1) < radius + LARGEST_REACH
-        is_near |= records["world"] == NOWHERE  # It may have a triangulated box.
+        is_near |= records["world"] == NOWHERE  # In an older map, it may have a rough box.
         is_there = records["is_confirmed"] & (records["state"] != GONE)
         distances = {
             id: box.distance_to(point)

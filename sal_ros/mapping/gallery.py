@@ -15,7 +15,7 @@ from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import Observation
 from sal_ros.data.privacy import Privacy, blanked
 from sal_ros.geometry.box import transform
-from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.geometry.poses import CoordinateFrame, Pose, moved_poses, scale_of
 
 
 class GalleryRules(NamedTuple):
@@ -73,7 +73,12 @@ class Gallery:
     def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
         """Keep a view of an earlier visit's object's empty place, at the Nx3 world `samples`."""
         if self._is_revisited:
-            self.latest = crop_place(id, samples, located.frame, located.pose, located.privacy)
+            frame = located.frame
+            if not frame.camera:
+                frame = dataclasses.replace(
+                    frame, camera=located.camera.scaled(located.grid.stride)
+                )
+            self.latest = crop_place(id, samples, frame, located.pose, located.privacy)
 
     @property
     def views(self) -> tuple[View, ...]:
@@ -85,7 +90,7 @@ class Gallery:
         detection, pose, direction = seen.detections[index], seen.located.pose, None
         # A mask that breaks with its track's history is more likely a part or a clump.
         quality = detection.clarity * detection.quality * math.sqrt(seen.affinities[index])
-        if pose and seen.places.is_placed[index]:
+        if pose and seen.places.is_known[index]:
             direction = pose.position - seen.places.centers[index]
             direction /= math.hypot(*direction)
         if self._has_room(quality, direction, detection.histogram, capacity):
@@ -128,17 +133,19 @@ class Gallery:
         """Apply a 4x4 motion to the views in `world`, which then lie in `target`."""
 
         def turned(direction: np.ndarray | None) -> np.ndarray | None:
-            return None if direction is None else motion[:3, :3] @ direction
+            return None if direction is None else motion[:3, :3] @ direction / scale_of(motion)
 
         def moved(view: View) -> View:
             if not (view._pose and view._pose.world == world):
                 return view
-            return dataclasses.replace(view, _pose=Pose(motion @ view._pose.matrix, target))
+            return dataclasses.replace(
+                view, _pose=Pose(moved_poses(motion, view._pose.matrix), target)
+            )
 
         self._announced = [(quality, turned(direction)) for quality, direction in self._announced]
         self.entries = [
             each._replace(direction=turned(each.direction))
-            if each.view.world_frame == world.name
+            if each.view._pose and each.view._pose.world == world
             else each
             for each in self.entries
         ]

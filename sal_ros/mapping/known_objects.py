@@ -6,14 +6,15 @@ from sal_ros.config import TrackingConfig
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import KnownObjects, Places
 from sal_ros.mapping.objects import Objects
-from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.mapping.table import has_measured_place
 
 
 def known_objects(
     objects: Objects, tracked_ids: list[int], located: LocatedFrame, config: TrackingConfig
 ) -> KnownObjects:
     """Return the objects that a camera tracks, followed by the others in its frustum."""
-    table, pose, bit = objects.table, located.depth_pose, 1 << located.camera_number
+    table, bit = objects.table, 1 << located.camera_number
+    pose = located.pose if located.has_camera else None
     ids = [id for id in tracked_ids if id in table]
     if pose:
         in_view = table.in_view(pose, located.camera, located.grid.measured.shape)
@@ -27,19 +28,24 @@ def known_objects(
         is_placed = worlds == table.world_code(pose.world)
         # An object placed in another coordinate frame can be followed only by the image's
         # motion, so it is kept only if the last frame showed it.
-        is_known = is_placed | (worlds == NOWHERE) | (table.records["seen_by"][rows] & bit > 0)
+        is_known = (
+            is_placed
+            | ~has_measured_place(table.records[rows])
+            | (table.records["seen_by"][rows] & bit > 0)
+        )
         rows, is_placed = rows[is_known], is_placed[is_known]
     records, templates = table.records[rows], table.templates(rows)
     return KnownObjects(
         records["id"],
         records["is_confirmed"],
-        records["has_twin"],
+        records["keyframe"],
         records["score"].copy(),
         table.histograms[rows],
         table.thumbnails[rows],
         templates,
         Places(
-            is_placed,
+            is_placed & ~records["is_rough"],
+            is_placed & records["is_rough"],
             templates.points,
             records["center"],
             records["radius"],

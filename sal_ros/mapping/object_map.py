@@ -37,7 +37,6 @@ from sal_ros.mapping.resuming import resumed
 from sal_ros.mapping.retention import forget_tentative, retire
 from sal_ros.mapping.scene.illusions import Illusions
 from sal_ros.mapping.shape.rough_box import rough_box
-from sal_ros.mapping.shape.triangulation import Bearings
 from sal_ros.mapping.table import NO_CAMERA, OBJECT_ROW, OUT_OF_VIEW
 
 MOST_CHECKS = 20  # candidates per frame that are checked for a copy after a correction
@@ -133,6 +132,7 @@ class ObjectMap:
         """
         objects, table = self._objects, self._table
         objects.now = objects.now._replace(stamp_ns=seen.located.now.stamp_ns)
+        objects.possible_drift = seen.located.possible_drift
         illusions = self._illusions[seen.located.camera_number]
         illusions.before_sightings(seen, table)
         has_new_places, moved = self._add_sightings(seen, config)
@@ -239,7 +239,8 @@ class ObjectMap:
         before = table.records[rows]
         is_doubtful = ~before["is_confirmed"] & (before["score"] < config.min_score)
         is_doubtful &= before["sightings"] > CONFIRMATION.fewest_sightings
-        is_fused = is_measured & (~is_doubtful | (before["sightings"] % COMPARISON.every == 0))
+        is_fused = is_measured & seen.places.is_placed
+        is_fused &= ~is_doubtful | (before["sightings"] % COMPARISON.every == 0)
         for index in np.flatnonzero(is_fused).tolist():
             fusion = objects.details[seen.ids[index]].fusion
             has_moved[index] = fusion.update(seen, index, is_whole[index], is_leading[index])
@@ -249,8 +250,6 @@ class ObjectMap:
             if (embedding := detection.embedding) is not None and not detection.is_truncated:
                 table.records["embedding_change_sum"][row] += step * own.distance_to(embedding)
                 own.add_embedding(step * embedding)
-            if seen.located.frame.depth is None:
-                own.bearings = own.bearings.with_sighting(detection, seen.located)
         take_places(table, rows, seen, (is_whole & is_leading) | has_moved)
         has_new_world = (table.records["world"][rows] != before["world"]) & (
             before["sightings"] > 1
@@ -267,10 +266,9 @@ class ObjectMap:
         return announced
 
     def _place_roughly(self, seen: Observation, ids: list[int]) -> None:
-        """Give the candidates that have no depth of their own a box by their surroundings."""
-        for id, detection in zip(ids, seen.detections, strict=True):
-            own = self._objects.details[id]
+        """Give the candidates that have no depth of their own a rough box."""
+        for index in np.flatnonzero(seen.places.is_rough).tolist():
+            own = self._objects.details[ids[index]]
             is_due = not (own.fusion.cloud and len(own.fusion.cloud.points) >= FEWEST_POINTS)
-            if is_due and seen.located.depth_pose and self._objects.is_candidate(id):
-                box = rough_box(detection, seen.located, own.bearings.box)
-                own.bearings = Bearings(box.frame_id, (), box) if box else own.bearings
+            if is_due and self._objects.is_candidate(ids[index]):
+                own.rough_box = rough_box(seen, index, own.rough_box)

@@ -1,5 +1,9 @@
 """The map's objects: the table of their numbers, and the details that do not fit into it."""
 
+from collections.abc import Callable
+
+import numpy as np
+
 from sal_ros.data.candidate import Candidate, State
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
@@ -26,6 +30,8 @@ class Objects:
         self.details = DetailsByKey()
         self.surfaces = Surfaces()
         self.now = Event("", 1, 0)  # has the visit and the stamp that new events get
+        # As in `LocatedFrame`, for the latest frame.
+        self.possible_drift: Callable[[np.ndarray], np.ndarray] = np.zeros_like
 
     def add(self, id: int) -> None:
         """Add a new tentative object with no evidence."""
@@ -125,7 +131,7 @@ class Objects:
                 was_handled=was_handled,
                 _views=own.gallery.views,
                 _cloud=own.fusion.cloud,
-                _triangulated=own.bearings.box,
+                _triangulated=own.rough_box,
                 _support_of=stacking.support_of,
                 _surface_under=layout.under,
                 _before=own.before,

@@ -17,7 +17,6 @@ from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.lifecycle.handling import HANDLING
 from sal_ros.mapping.objects import STATES, Objects
 from sal_ros.mapping.shape.fusion import CloudFusion
-from sal_ros.mapping.shape.triangulation import Bearings
 from sal_ros.mapping.table import ObjectTable
 
 
@@ -66,7 +65,7 @@ def reconstruct(objects: Objects, listed: ListedCandidate, is_stored: bool) -> N
     if not is_stored:
         details.gallery = Gallery(entries)
     if listed.box and listed.is_triangulated:
-        details.bearings = Bearings(listed.box.frame_id, (), listed.box)
+        details.rough_box = listed.box
     elif listed.box:
         cloud = _take_place(table, row, listed.box, listed.cloud)
         details.fusion = CloudFusion(cloud.coarsened() if is_stored else cloud)

@@ -14,7 +14,7 @@ from sal_ros.geometry.map_correction import Discrepancy, Recognition
 from sal_ros.geometry.poses import Pose
 from sal_ros.mapping.identity.comparison import appearance_cues
 from sal_ros.mapping.objects import Objects
-from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.mapping.table import has_measured_place
 from sal_ros.matching.identity import SAME, resemblance
 
 
@@ -51,9 +51,9 @@ def relocalize_by_objects(
     is_earlier = (worlds != here) | (
         most_drift > 2 * (records["mean_radius"] + LANDMARKS.tolerance)
     )
-    earlier = np.flatnonzero(is_earlier & records["is_confirmed"] & (worlds != NOWHERE))
+    earlier = np.flatnonzero(is_earlier & records["is_confirmed"] & has_measured_place(records))
     visible = table.rows([id for id in ids if id in table])
-    visible = visible[worlds[visible] == here]
+    visible = visible[(worlds[visible] == here) & ~records["is_rough"][visible]]
     if len(earlier) < TRIPLE:
         return None
 

@@ -8,8 +8,6 @@ from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 
 TIME_BETWEEN_VISITS = 3600.0  # seconds; assumed, since the clocks of two visits may be unrelated
-# cells of image motion assumed between visits, so that old directions mean nothing
-UNKNOWN_PATH = 1e4
 _OF_ONE_VISIT = ["seen_by", "presence", "is_watched", "was_released"]
 _OF_ONE_VISIT += ["absence_keyframe", "has_left_place", "earlier_presence"]
 
@@ -23,7 +21,6 @@ def resumed(saved: Objects) -> Objects:
     end = max(records["last_seen"].max(initial=0), records["gone_at"].max(initial=0))
     for name in ("first_seen", "last_seen", "gone_at"):
         records[name] -= end + TIME_BETWEEN_VISITS
-    records["path_length"] -= records["path_length"].max(initial=0) + UNKNOWN_PATH
     # A hold ends with its run. Until a camera shows otherwise, the object counts as in its place.
     records["state"][(records["state"] == VISIBLE) | records["is_held"]] = OUT_OF_VIEW
     records["was_taken"] &= ~records["is_held"]
@@ -39,8 +36,7 @@ def resumed(saved: Objects) -> Objects:
     records["is_pinned"] = [bool(label and not label.is_suggested) for label in labels]
     were_gone = (records["state"] == GONE).tolist()
     for details, was_gone in zip(objects.details.values(), were_gone, strict=True):
-        cloud = details.fusion.cloud
-        details.before = Before(cloud.box if cloud else None, was_gone)
+        details.before = Before(details.box, was_gone)
         details.gallery.begin_visit()
         details.fusion.forget_cameras()
     return objects

@@ -14,6 +14,7 @@ from sal_ros.mapping.world_codes import NOWHERE, WorldCodes
 
 Arrays = dict[str, np.ndarray]
 
+_UNSCALED = 2**30  # is added to the saved number of a coordinate frame without a unit
 _UNSAVED = {"kind", "is_from_earlier_visit", "is_seen_in_this_visit"}  # A new visit sets these.
 _SAVED = [name for name in OBJECT.names or () if name not in _UNSAVED]
 
@@ -38,7 +39,7 @@ def table_arrays(objects: Objects, ids: list[int]) -> Arrays:
     arrays = {name: getattr(table, name)[table.rows(ids)] for name in ARRAYS}
     records = repack_fields(arrays["records"][_SAVED])
     saved_codes = {NOWHERE: NOWHERE} | {
-        code: world.number or -1 - given.index(world.name)
+        code: (world.number or -1 - given.index(world.name)) + _UNSCALED * (not world.is_metric)
         for code, world in table.worlds.by_code().items()
     }
     records["world"] = [saved_codes[code] for code in records["world"].tolist()]
@@ -76,7 +77,11 @@ def objects_of(parts: list[Arrays], given: list[str], next_id: int) -> Objects:
 
     saved_codes = records["world"].tolist()
     worlds = {-1 - index: CoordinateFrame(name) for index, name in enumerate(given)}
-    worlds |= {code: CoordinateFrame.estimated(code) for code in saved_codes if code > 0}
+    worlds |= {
+        code: CoordinateFrame.estimated(code % _UNSCALED, code < _UNSCALED)
+        for code in saved_codes
+        if code > 0
+    }
     codes = {saved: code for code, saved in enumerate([NOWHERE, *worlds])}
     records["world"] = [codes[saved] for saved in saved_codes]
     return Objects(ObjectTable.of(arrays, WorldCodes(worlds.values())))

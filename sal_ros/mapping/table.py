@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sal_ros.data.observation import Templates
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import CoordinateFrame, Pose
-from sal_ros.mapping.world_codes import WorldCodes
+from sal_ros.mapping.world_codes import NOWHERE, WorldCodes
 
 VISIBLE, OUT_OF_VIEW, GONE = range(3)
 FREE_ROW, OBJECT_ROW, BACKUP_ROW = range(3)  # what a row of the table holds
@@ -76,6 +76,7 @@ OBJECT = np.dtype(
         ("fills_empty_place", bool),  # It stands where another object, or itself, was found gone.
         ("was_taken", bool),  # The camera observed its removal.
         ("world", np.int32),  # the `world_code` of its place's coordinate frame
+        ("is_rough", bool),  # It has no depth of its own, so its distance is an estimate.
         ("center", float, 3),
         ("viewpoint", float, 3),  # the camera's position when it got that place
         ("heading", float, 3),  # its optical axis then
@@ -86,11 +87,14 @@ OBJECT = np.dtype(
         ("radius", float),  # of a disc with the area that the camera last saw
         ("mean_radius", float),
         ("mean_measured", float),  # the recent mean share of its cells that have depth
-        ("direction", float, 2),  # cells: its last position in the image, plus `AccumulatedMotion`
-        ("path_length", float),  # `AccumulatedMotion.path_length` at its last sighting
     ],
     align=True,
 )
+
+
+def has_measured_place(records: Any) -> Any:
+    """Tell for one record, or for several, whether the object was placed by its own depth."""
+    return (records["world"] != NOWHERE) & ~records["is_rough"]
 
 
 class ViewRules(NamedTuple):

@@ -41,7 +41,7 @@ class Cues(NamedTuple):
     size: Cue = np.nan  # the logarithm of the ratio of their sizes
     proportions: Cue = np.nan  # the logarithm of the factor by which each box outgrows the other
     thumbnail: Cue = np.nan  # the distance between their thumbnails
-    direction: Cue = np.nan  # how far apart they lie by the image's motion, over its possible error
+    offset: Cue = np.nan  # how far apart their rough places lie, over the possible error
     is_disturbed: np.ndarray | bool = False  # The place has changed, so it no longer vouches.
     may_have_moved: np.ndarray | bool = False  # Nothing shows the earlier one to be where it was.
     is_vetoed: np.ndarray | bool = False  # They were seen side by side, or were labelled apart.
@@ -75,7 +75,7 @@ def resemblance(cues: Cues) -> np.ndarray:
         cues.size / rules.size,
         cues.proportions / rules.proportions,
         cues.thumbnail / rules.thumbnail / (1 + has_embedding),
-        cues.direction,
+        cues.offset,
     )
     alike = SAME ** np.sqrt(sum(np.fmax(np.square(each), 0) ** 2 for each in differences))
     is_sure = has_embedding & (np.asarray(cues.embedding) > rules.embedding_ramp[1])
@@ -91,7 +91,7 @@ def proximity(distances: Cue, first_radii: Cue, second_radii: Cue, error: Cue) -
 
 def reason(cues: Cues, index: int, is_by_place: bool) -> str:
     """Say in words why pair `index` of a row of pairs was taken for one object."""
-    names = ("place", "color", "embedding", "size", "proportions", "thumbnail", "direction")
+    names = ("place", "color", "embedding", "size", "proportions", "thumbnail", "offset")
     values = {name: np.broadcast_to(getattr(cues, name), np.shape(cues.color)) for name in names}
     known = [f"{name} {row[index]:.2f}" for name, row in values.items() if np.isfinite(row[index])]
     return f"the same {'place' if is_by_place else 'appearance'} ({', '.join(known)})"

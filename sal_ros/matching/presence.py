@@ -35,6 +35,8 @@ class PresenceRules(NamedTuple):
     color_error: float = 0.3  # share of a channel's level
     telling_share: float = 0.25  # of the points; fewer say nothing
     absent_share: float = 0.55  # of the points that the picture judges
+    rough_error: float = 0.15  # of a distance that was not measured
+    rough_occlusion: float = 0.6  # What is nearer than this share of a rough distance hides it.
 
 
 PRESENCE = PresenceRules()
@@ -46,6 +48,23 @@ def are_in_same_view(templates: Templates, pose: Pose) -> np.ndarray:
     shifts, distances = (np.linalg.norm(each, axis=1) for each in offsets)
     turns = np.linalg.norm(templates.headings - pose.matrix[:3, 2], axis=1)
     return shifts + turns * distances < PRESENCE.same_view * distances
+
+
+def parallax_errors(templates: Templates, pose: Pose) -> np.ndarray:
+    """Return the radians by which each object is misplaced in a view, if its distance is rough."""
+    centers = templates.points.mean(axis=1)
+    then, now = templates.viewpoints - centers, pose.position - centers
+    across = np.linalg.norm(np.cross(then, now), axis=1) / np.square(now).sum(axis=1)
+    return PRESENCE.rough_error * across
+
+
+def are_hidden(cells: np.ndarray, depths: np.ndarray, scene: Scene) -> np.ndarray:
+    """Return a mask of the points at Nx2 cells (x, y) that lie far behind a scene's rough depth."""
+    if scene.rough_depth is None:
+        return np.zeros(len(depths), bool)
+    last = np.subtract(scene.rough_depth.shape[::-1], 1)
+    x, y = np.clip(np.nan_to_num(cells), 0, last).astype(int).T
+    return scene.rough_depth[y, x] < PRESENCE.rough_occlusion * depths
 
 
 def presence(templates: Templates, scene: Scene, pose: Pose, turn_rate: float = 0.0) -> np.ndarray:

@@ -69,11 +69,11 @@ class Propagator:
             assert located.frame.pose is not None
             given = Pose(frame.pose.copy(), CoordinateFrame(frame.world_frame))
             return Motion(frame, grid, flow, given.inverse @ located.frame.pose, given, True)
-        if not located.pose or flow.is_still:
-            return Motion(frame, grid, flow, np.eye(4), located.pose, False)
+        if not (last := located.depth_pose) or flow.is_still:
+            return Motion(frame, grid, flow, np.eye(4), last, False)
         if (estimate := camera_motion_by_flow(flow, located.grid, frame)) is None:
             return None
-        pose = Pose(located.pose.matrix @ np.linalg.inv(estimate), located.pose.world)
+        pose = Pose(last.matrix @ np.linalg.inv(estimate), last.world)
         return Motion(frame, grid, flow, estimate, pose, False)
 
     def propagate(self, motion: Motion) -> Result:

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from sal_ros.data.frame import Frame
-from sal_ros.data.keyframe import NORMAL_STRIDE, Picture, Scene
+from sal_ros.data.keyframe import NORMAL_STRIDE, Picture
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.result import Result
@@ -56,7 +56,7 @@ class PictureGuard:
 
     def take_picture(self, located: LocatedFrame, hidden: np.ndarray | None) -> Picture | None:
         """Return what a keyframe may keep of a frame with those `hidden` pixels, if anything."""
-        whole = scene = Scene.of(located.grid, located.camera)
+        whole = scene = located.scene
         if hidden is not None:
             scene = whole.without(hidden)
             # That a ray has crossed the workspace is the evidence that nothing stood in its way.

@@ -26,6 +26,7 @@ class AssociationRules(NamedTuple):
 
 
 ASSOCIATION = AssociationRules()
+UN = 1.0
 
 
 def affinities(
@@ -56,9 +57,17 @@ def affinities(
         place,
         color,
         embedding=_cosines(known, detections, (place > 0) & was_missed),
-        size=np.where(was_missed & places.is_placed & (is_whole | (size > 0)), size, np.nan),
+        size=np.where(
+            was_missed
+            & places.is_placed
+            & ~known.places.is_rough[:, None]
+            & (is_whole | (size > 0)),
+            size,
+            np.nan,
+        ),
         thumbnail=np.where(was_missed & is_same_view & is_whole, thumbnails, np.nan),
-        is_disturbed=(prediction.presence >= DISTURBED)[:, None] & may_be_swapped,
+        is_disturbed=((prediction.presence >= DISTURBED)[:, None] & may_be_swapped)
+        | (prediction.errors > UN)[:, None],
     )
     return identify(cues).by_place, is_relit
 
@@ -74,22 +83,26 @@ def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:
 def _fit_in_place(
     prediction: Prediction, detections: list[Detection], labels: np.ndarray, places: Places
 ) -> np.ndarray:
-    """Combine the masks' overlap with their proximity, in space if there is depth."""
+    """Combine the masks' overlap with their proximity, in space if both have depth."""
     known, located = prediction.known, prediction.located
     areas = np.array([each.area for each in detections])
     each_alone = np.eye(len(detections), len(detections) + 1, 1, bool)
     overlaps = prediction.masks.overlaps(labels, each_alone, areas)
-    if pose := located.depth_pose:
-        errors = PRESENCE.pose_error * cdist([pose.position], places.centers)
+    centers = np.mean([each.samples for each in detections], axis=1)
+    radii = np.sqrt(prediction.whole_areas / np.pi)[:, None], np.sqrt(areas / np.pi)
+    errors = ASSOCIATION.image_error + prediction.errors[:, None] * (
+        located.has_camera and located.camera.fx
+    )
+    near = np.nan_to_num(proximity(cdist(prediction.centers, centers), *radii, errors))
+    near *= prediction.in_sight[:, None] > 0
+    both_placed = known.places.is_placed[:, None] & places.is_placed
+    if located.pose and both_placed.any():
+        errors = PRESENCE.pose_error * cdist([located.pose.position], places.centers)
         distances = cdist(known.places.centers, places.centers)
-        near = proximity(distances, known.mean_radii[:, None], places.radii, errors)
-        both_placed = known.places.is_placed[:, None] & places.is_placed
-        overlaps, near = overlaps * (~both_placed | (near > ASSOCIATION.gate)), near * both_placed
-    else:
-        tracks, centers = prediction.tracks, np.mean([each.samples for each in detections], axis=1)
-        radii = np.sqrt(tracks.areas / np.pi)[:, None], np.sqrt(areas / np.pi)
-        near = proximity(
-            cdist(tracks.samples.mean(axis=1), centers), *radii, ASSOCIATION.image_error
+        in_space = proximity(distances, known.mean_radii[:, None], places.radii, errors)
+        overlaps *= ~both_placed | (in_space > ASSOCIATION.gate)
+        near = np.where(
+            both_placed, in_space, near * ~(known.places.is_placed[:, None] | places.is_placed)
         )
     return 1 - (1 - overlaps) * (1 - ASSOCIATION.proximity_weight * near)
 

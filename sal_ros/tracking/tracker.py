@@ -14,11 +14,9 @@ from sal_ros.tracking.association import affinities, assign
 from sal_ros.tracking.misses import find_misses
 from sal_ros.tracking.places import place_detections
 from sal_ros.tracking.prediction import Prediction, predict
-from sal_ros.tracking.track_recall import SceneTracks
 from sal_ros.tracking.tracks import Tracks
 
 COAST_TIME = 3.0  # seconds for which an unseen candidate's track moves along with the image
-RECALLED_AGE = 0.3  # seconds for which a track from an earlier scene counts as unseen
 
 
 class Tracker:
@@ -30,7 +28,7 @@ class Tracker:
     def __init__(self, ids: Iterator[int]) -> None:
         self._new_ids = ids
         self._tracks = Tracks.of([], [], 0)
-        self._scenes = SceneTracks()
+        self._followed = np.empty(0, np.int64)  # the ids of the tracks that the flow has moved
         self._last_labels: np.ndarray | None = None
         self._last_ids: list[int] = []
         self._propagated: np.ndarray | None = None  # `_last_labels`, warped to the current frame
@@ -42,22 +40,18 @@ class Tracker:
         return self._tracks.ids.tolist()
 
     def advance(self, located: LocatedFrame) -> None:
-        """Move the tracks along with the image, and take up those of scenes that it shows again."""
+        """Move the tracks along with the image."""
         labels, self._propagated, motion = self._last_labels, None, located.image_motion
         if motion is not None:
             self._tracks = self._tracks.moved(motion)
-        flow = located.flow
+        flow, self._followed = located.flow, self._followed[:0]
         if labels is not None and flow and flow.is_sound:
             self._propagated = flow.warp(labels)
-            self._tracks = self._tracks.onto(self._propagated * flow.is_explained, self._last_ids)
+            explained = self._propagated * flow.is_explained
+            self._tracks, self._followed = self._tracks.onto(explained, self._last_ids)
         elif labels is not None and motion is not None:
             size = located.grid.measured.shape[::-1]
             self._propagated = cv2.warpAffine(labels, motion, size, flags=cv2.INTER_NEAREST)
-        for revisit in located.revisits:
-            # A track that was seen more recently wins over its recalled copy.
-            self._tracks = self._tracks.updated(
-                self._scenes.recall(revisit, located.now.time - RECALLED_AGE)
-            )
 
     def predict(self, located: LocatedFrame, known: KnownObjects) -> PredictedMasks:
         """Return where the known objects should appear, and drop the tracks of unknown ones.
@@ -66,8 +60,7 @@ class Tracker:
         """
         known_ids = set(known.ids.tolist())
         tracks = self._tracks.take(np.array([id in known_ids for id in self.ids], bool))
-        self._scenes.forget(known.ids[known.has_twin])
-        self._prediction = predict(located, known, tracks, self._propagated)
+        self._prediction = predict(located, known, tracks, self._followed, self._propagated)
         return self._prediction.masks
 
     def update(self, detections: list[Detection], config: TrackingConfig) -> Observation:
@@ -96,8 +89,6 @@ class Tracker:
         seen = Tracks.of(detections, ids, located.now.time)
         self._tracks = _still_tracked(prediction, seen, config.forget_time)
         self._last_labels, self._last_ids = labels, ids
-        if located.scene:
-            self._scenes.remember(located.scene, seen)
         misses = find_misses(prediction, list(rows.values()), detections, labels, ids)
         return Observation(
             located, detections, labels, ids, fits, relit, places, misses, duplicates, self.ids
@@ -108,7 +99,6 @@ class Tracker:
         if new_ids:
             self._tracks = self._tracks.renamed(new_ids)
             self._last_ids = [new_ids.get(id, id) for id in self._last_ids]
-            self._scenes.rename(new_ids)
 
 
 def _still_tracked(prediction: Prediction, seen: Tracks, forget_time: float) -> Tracks:

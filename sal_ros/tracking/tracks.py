@@ -39,23 +39,24 @@ class Tracks(NamedTuple):
             samples=samples.reshape(self.samples.shape), areas=self.areas * zoom_squared
         )
 
-    def onto(self, labels: np.ndarray, ids: list[int]) -> "Tracks":
+    def onto(self, labels: np.ndarray, ids: list[int]) -> tuple["Tracks", np.ndarray]:
         """Return the tracks moved onto their warped masks, where label n belongs to `ids[n - 1]`.
 
         A track whose mask is much smaller or larger there has been hidden or smeared, and stays
-        put.
+        put. The second result has the ids of the others.
         """
         y, x = np.nonzero(labels)
         order = np.argsort(labels[y, x], kind="stable")
         counts = np.bincount(labels[y, x], minlength=len(ids) + 1)
         starts, numbers = counts.cumsum() - counts, {id: n for n, id in enumerate(ids, 1)}
-        samples, areas = self.samples.copy(), self.areas.copy()
+        samples, areas, followed = self.samples.copy(), self.areas.copy(), []
         for row, id in enumerate(self.ids.tolist()):
             n = numbers.get(id)
             if n and 1 / MOST_RESIZING < counts[n] / areas[row] < MOST_RESIZING:
                 chosen = order[starts[n] + np.arange(SAMPLES) * counts[n] // SAMPLES]
                 samples[row], areas[row] = np.column_stack([x[chosen], y[chosen]]), counts[n]
-        return self._replace(samples=samples, areas=areas)
+                followed.append(id)
+        return self._replace(samples=samples, areas=areas), np.array(followed, np.int64)
 
     def updated(self, seen: "Tracks") -> "Tracks":
         """Return these tracks joined with `seen`, keeping the latest of each id."""

@@ -39,7 +39,6 @@ from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.labels import checked_label
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.shape.fusion import CloudFusion
-from sal_ros.mapping.shape.triangulation import Bearings
 from sal_ros.state.saved_map import Origin, SavedMap
 
 LIVE_ATTEMPTS = 3  # how often a running result is read, if checkpoints keep overtaking the reader
@@ -157,8 +156,7 @@ def _details(folder: Path, id: int, saved: SavedDetails, known: set[int]) -> Det
         label=notes["label"] and checked_label(*notes["label"]),
         history=saved.history,
     )
-    if box := box_of(notes.get("triangulated")):
-        details.bearings = Bearings(box.frame_id, (), box)
+    details.rough_box = box_of(notes.get("triangulated"))
     if saved.embedding is not None:
         details.embedding = saved.embedding.reshape(EMBEDDING_LENGTH)
     return details

@@ -126,7 +126,7 @@ def _details_row(details: Details, visit: int) -> Row:
         "merged": details.merged,
         "seen_with": sorted(details.seen_with),
         "label": details.label,
-        "triangulated": box_entry(details.bearings.box),
+        "triangulated": box_entry(details.rough_box),
         "views": views,
         "cloud": cloud and _cloud_note(cloud),
     }

@@ -9,7 +9,7 @@ from sal_ros.data.cloud import Cloud
 from sal_ros.geometry.box import Box
 from sal_ros.mapping.lifecycle.handling import HANDLING
 from sal_ros.mapping.objects import Objects
-from sal_ros.mapping.table import GONE, ObjectTable
+from sal_ros.mapping.table import GONE, ObjectTable, has_measured_place
 from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.matching.identity import IDENTITY, SAME, Cues, identify, proximity, reason, resemblance
 from sal_ros.matching.presence import DISTURBED, PRESENCE
@@ -24,12 +24,10 @@ class ComparisonRules(NamedTuple):
     search_radii: float = 4.0  # of the larger, within which the centres of a part and its whole lie
     box_error: float = 0.02  # metres
     margin: float = 0.05  # of affinity over another object that looks as much like it
-    # Without depth, the accumulated image motion locates an object to within these cells,
-    direction_error: float = 100.0
-    drift: float = 0.6  # plus this share of the way that the image has moved since.
 
 
 COMPARISON = ComparisonRules()
+RE, DE, PE = 0.3, 1.0, 0.05
 
 
 class Match(NamedTuple):
@@ -50,7 +48,11 @@ def find_match(objects: Objects, id: int, return_time: float) -> Match | None:
 
 def compare(objects: Objects, row: int, others: np.ndarray, return_time: float = 0.0) -> Cues:
     """Return the cues between the object in one row and those in the `others`."""
-    pairs = [_cues(objects, row, other, return_time) for other in others.tolist()]
+    drifts = objects.possible_drift(objects.table.records["keyframe"][np.append(others, row)])
+    pairs = [
+        _cues(objects, row, other, return_time, max(drift, drifts[-1]))
+        for other, drift in zip(others.tolist(), drifts[:-1], strict=True)
+    ]
     return Cues(*map(np.array, zip(*pairs, strict=True)))
 
 
@@ -83,7 +85,7 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
     if not len(rows):
         return None, False
     cues = compare(objects, row, rows, return_time)
-    alike = resemblance(cues._replace(direction=np.nan))
+    alike = resemblance(cues._replace(offset=np.nan))
     if (is_twin := cues.is_vetoed & (alike > 1 - COMPARISON.margin)).any():
         table.records["has_twin"][[row, *rows[is_twin]]] = True
     by_place, by_appearance = identify(cues)
@@ -97,7 +99,7 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
         each != best and objects.are_distinct(ids[best], ids[each])
         for each in np.flatnonzero(by_appearance > least).tolist()
     )
-    if table.records["world"][row] == NOWHERE and not is_by_place:
+    if not has_measured_place(table.records[row]) and not is_by_place:
         # Among many white things white says little, so the more there are, the more has to agree.
         is_in_doubt |= alike[best] ** np.sum(1 - cues.color < IDENTITY.color) < SAME
     if affinity[best] <= SAME or is_in_doubt:
@@ -133,20 +135,21 @@ def _search(records: np.ndarray, row: int) -> tuple[np.ndarray, np.ndarray]:
         has_left = earlier.state == GONE or earlier.is_held or earlier.was_released
         if other.is_confirmed and NOWHERE != own.world == other.world and squared < reach**2:
             rows[0, counts[0]], counts[0] = index, counts[0] + 1
-        may_follow = own.world == NOWHERE or (has_left and earlier.last_seen < later.first_seen)
-        if may_follow and (own.world == NOWHERE) == (other.world == NOWHERE):
+        is_rough = own.is_rough or own.world == NOWHERE
+        may_follow = is_rough or (has_left and earlier.last_seen < later.first_seen)
+        if may_follow and is_rough == (other.is_rough or other.world == NOWHERE):
             rows[1, counts[1]], counts[1] = index, counts[1] + 1
     return rows[0, : counts[0]].copy(), rows[1, : counts[1]].copy()
 
 
-def _cues(objects: Objects, row: int, other: int, return_time: float) -> Cues:
+def _cues(objects: Objects, row: int, other: int, return_time: float, drift: float) -> Cues:
     table = objects.table
     row, other = sorted([row, other], key=lambda each: table.records["last_seen"][each])
     earlier, later = table.records[row], table.records[other]
     ours, theirs = (objects.details[table.key(each)] for each in (row, other))
     cues = appearance_cues(objects, row, other)
-    if earlier["world"] == NOWHERE or later["world"] == NOWHERE:
-        return _without_places(cues, table, row, other, ours.box, theirs.box)
+    if not (has_measured_place(earlier) and has_measured_place(later)):
+        return _with_rough_places(cues, table, row, other, drift)
 
     clouds, radii = (
         (ours.fusion.cloud, theirs.fusion.cloud),
@@ -187,27 +190,24 @@ def _may_have_moved(
     return bool(earlier["state"] == GONE or earlier["was_released"])
 
 
-def _without_places(
-    cues: Cues, table: ObjectTable, row: int, other: int, ours: Box | None, theirs: Box | None
-) -> Cues:
-    """Add what rough boxes, the image's motion and the thumbnails tell where depth does not."""
+def _with_rough_places(cues: Cues, table: ObjectTable, row: int, other: int, drift: float) -> Cues:
+    """Add what rough places and the thumbnails tell where depth does not."""
     pair = table.records[[row, other]]
     is_free = not pair["is_from_earlier_visit"].all()  # What a visit has left as two stays two.
-    if ours and theirs and ours.frame_id == theirs.frame_id:
-        distance, sizes = (
-            math.dist(ours.center, theirs.center),
-            (ours.size.mean(), theirs.size.mean()),
-        )
-        is_near = distance < COMPARISON.search_radii * max(sizes)
-        is_free &= is_near or pair["time_handled"].max() >= HANDLING.least_time
-        cues = cues._replace(place=float(proximity(distance, *sizes, 0)))
-    else:
-        error = COMPARISON.direction_error + COMPARISON.drift * np.ptp(pair["path_length"])
-        if pair["has_twin"].any():  # Equal things have equal embeddings, so directions decide.
-            cues = cues._replace(embedding=np.nan)
-        cues = cues._replace(direction=math.dist(*pair["direction"]) / error)
-    return cues._replace(
+    cues = cues._replace(
         thumbnail=math.dist(*table.thumbnails[[row, other]]), may_have_moved=is_free
+    )
+    if pair["has_twin"].any():  # Equal things have equal embeddings, so places decide.
+        cues = cues._replace(embedding=np.nan)
+    if not NOWHERE != pair["world"][0] == pair["world"][1]:
+        return cues
+    distance, radii = math.dist(*pair["center"]), pair["mean_radius"]
+    reach = np.linalg.norm(pair["center"] - pair["viewpoint"], axis=1).max()
+    has_left = pair["state"][0] == GONE or pair["time_handled"].max() >= HANDLING.least_time
+    error = 2 * radii.max() + RE * reach + DE * drift
+    return cues._replace(
+        place=float(proximity(distance, *radii, PE * reach)) * (pair["state"][0] != GONE),
+        offset=np.nan if has_left else distance / error,
     )
 
 

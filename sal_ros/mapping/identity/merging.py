@@ -11,8 +11,7 @@ from sal_ros.mapping.labels import Label, preferred_label
 from sal_ros.mapping.lifecycle.evidence import pool_evidence, subtract_evidence
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.stored_views import StoredViews, joined
-from sal_ros.mapping.table import Backup
-from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.mapping.table import Backup, has_measured_place
 from sal_ros.matching.identity import SAME, identify, resemblance
 
 MOST_MERGES = 64  # that can be undone; the oldest becomes final
@@ -85,8 +84,7 @@ class Merger:
         kept, ended = self._objects.details[kept_id], self._objects.details[ended_id]
         if pool_evidence(self._table, self._table.row(kept_id), self._table.row(ended_id)):
             kept.fusion = ended.fusion
-        if ended.bearings.box or not kept.bearings.box:
-            kept.bearings = ended.bearings
+        kept.rough_box = ended.rough_box or kept.rough_box
         kept.add_embedding(ended.embedding)
         kept.add_events(each for each in ended.history if each.kind == "labelled")
         kept.label = preferred_label(kept.label, ended.label)
@@ -137,14 +135,14 @@ class Merger:
             (starts > merge.later_start.first_seen) & ~records["is_from_earlier_visit"]
         )
         rows = rows[records["is_confirmed"][rows] & (starts[rows] <= records["last_seen"][whole])]
-        rows = rows[rows != whole]
-        if records["world"][earlier] != NOWHERE:
+        rows, is_measured = rows[rows != whole], has_measured_place(records[earlier])
+        if is_measured:
             distances = np.linalg.norm(records["center"][rows] - records["center"][earlier], axis=1)
             rows = rows[distances < 2 * records["mean_radius"][earlier]]
         if not len(rows):
             return None
         cues = compare(self._objects, earlier, np.append(rows, whole))
-        if records["world"][earlier] != NOWHERE:
+        if is_measured:
             affinity, least = identify(cues._replace(is_disturbed=True)).by_place, SAME
         else:
             affinity = resemblance(cues) * ~np.asarray(cues.is_vetoed)

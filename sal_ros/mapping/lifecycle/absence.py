@@ -40,7 +40,8 @@ def record_misses(table: ObjectTable, seen: Observation, is_lost: bool) -> list[
     is_judged = (records["is_seen_in_this_visit"][rows] | (not is_lost)) & (not located.is_blocked)
     # A place counts as changed only if the scene around it is where it was.
     for index in np.flatnonzero((misses.presence >= DISTURBED) & (records["state"][rows] != GONE)):
-        is_judged[index] &= located.is_aligned_with(int(records["keyframe"][rows[index]]))
+        record = records[rows[index]]
+        is_judged[index] &= located.is_aligned_with(int(record["keyframe"]), record["center"])
     steps = located.now.step * is_judged
     is_counted, is_gone = _count_absence(records, rows, misses, steps, located.camera_number)
     if not is_dark(located.grid.color):

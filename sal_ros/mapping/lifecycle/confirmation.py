@@ -6,8 +6,7 @@ import numpy as np
 
 from sal_ros.config import TrackingConfig
 from sal_ros.data.stamps import ROUNDING
-from sal_ros.mapping.table import ObjectTable
-from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.mapping.table import ObjectTable, has_measured_place
 from sal_ros.matching.presence import PRESENT
 from sal_ros.models.boosted_trees import load_trees
 from sal_ros.runtime.kernel import kernel
@@ -59,7 +58,7 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str, has_depth: 
 
     `has_depth` is of the camera. What it cannot place is judged like all else that it sees.
     """
-    with_depth = (table.records["world"][rows] != NOWHERE) | has_depth
+    with_depth = has_measured_place(table.records[rows]) | has_depth
     for uses_depth, some in [(True, rows[with_depth]), (False, rows[~with_depth])]:
         if len(some):
             model = load_trees(CONFIRMATION_MODEL, models, uses_depth)

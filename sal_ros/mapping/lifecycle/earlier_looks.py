@@ -64,7 +64,11 @@ class EarlierLooks:
                 is_usable = (worlds == world.name) & (times < max(record["first_seen"], 0))
                 nearest = [earlier[each] for each in _best_placed(record, poses, is_usable)]
                 verdict, witness = self._verdict(table.templates(np.array([row])), nearest)
-                if witness and verdict >= DISTURBED and not located.is_aligned_with(witness.id):
+                if (
+                    witness
+                    and verdict >= DISTURBED
+                    and not located.is_aligned_with(witness.id, record["center"])
+                ):
                     continue
                 record["earlier_presence"] = verdict
                 if witness and verdict >= DISTURBED and self._visit > 1 and not gallery.earlier:

@@ -9,7 +9,7 @@ from sal_ros.data.observation import Observation, Places
 from sal_ros.data.stamps import ROUNDING, Moment
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION
 from sal_ros.mapping.lifecycle.handling import are_handled
-from sal_ros.mapping.table import EVIDENCE, VISIBLE, ObjectTable
+from sal_ros.mapping.table import EVIDENCE, VISIBLE, ObjectTable, has_measured_place
 from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
@@ -59,9 +59,6 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     is_leading = (leaders == located.camera_number) | (records["seen_by"][rows] >> leaders & 1 == 0)
     records["seen_by"][rows] |= 1 << located.camera_number
     _count_sightings(records, rows, sightings, now)
-    x, y, path_length = located.accumulated_motion
-    centers = np.array([each.samples for each in detections]).mean(axis=1)
-    records["direction"][rows], records["path_length"][rows] = np.add(centers, (x, y)), path_length
 
     is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
     may_be_part = is_cut | _has_shrunk(records, rows, places, is_leading, now.step)
@@ -81,7 +78,10 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     is_measured = places.is_placed & is_lit & (measured >= AVERAGING.measured_share * usual)
     if located.pose and located.pose.world.is_estimated:
         # A place in the frame of given poses is worth more than one from our own odometry.
-        is_measured &= ~table.worlds.are_given(records["world"][rows])
+        is_measured &= ~table.worlds.are_given(records["world"][rows]) | records["is_rough"][rows]
+    was_measured = has_measured_place(records[rows])
+    records["mean_radius"][rows[is_measured & (rates > 0) & ~was_measured]] = 0
+    is_measured |= places.is_rough & is_lit & ~was_measured
     is_whole = is_measured & (rates > 0)
     is_sized = is_whole & is_leading
     whole, radii = rows[is_sized], places.radii[is_sized]
@@ -105,6 +105,7 @@ def take_places(table: ObjectTable, rows: np.ndarray, seen: Observation, which: 
     records["viewpoint"][moved], records["heading"][moved] = pose.position, pose.matrix[:3, 2]
     records["center"][moved], records["radius"][moved] = places.centers[which], places.radii[which]
     records["camera"][moved] = seen.located.camera_number
+    records["is_rough"][moved] = places.is_rough[which]
     table.samples[moved], table.is_guessed[moved] = places.samples[which], places.is_guessed[which]
     _take_color_samples(table, rows, seen, which)
 
@@ -123,6 +124,8 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
     is_newer = ended["last_seen"] > kept["last_seen"]
     is_simultaneous = kept["seen_by"] and ended["seen_by"]
     takes_place = bool(is_newer and ended["world"] != NOWHERE and not is_simultaneous)
+    if (is_measured := has_measured_place(ended)) != has_measured_place(kept):
+        takes_place = bool(is_measured)
     if is_simultaneous:  # Each camera must still be able to match the side that it sees.
         squares = np.square(table.histograms[[kept_row, ended_row]])
         table.histograms[kept_row] = np.sqrt(squares.mean(axis=0))
@@ -131,9 +134,9 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
         taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
         taken += ["presence", "is_watched", "gone_at", "absence_keyframe", "was_taken"]
         taken += ["absence_camera", "is_seen_in_this_visit"]
-        taken += ["direction", "path_length", "was_released"]
+        taken += ["was_released"]
     if takes_place:
-        taken += ["world", "center", "radius", "mean_radius", "viewpoint", "keyframe"]
+        taken += ["world", "is_rough", "center", "radius", "mean_radius", "viewpoint", "keyframe"]
         taken += ["heading", "light", "camera", "earlier_presence", "fills_empty_place"]
         for array in (table.samples, table.colors, table.is_guessed, table.histograms):
             array[kept_row] = array[ended_row]
@@ -179,7 +182,7 @@ def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -
     sightings["is_scored"] = [each.network_score is not None for each in seen.detections]
     sightings["step"], sightings["affinity"] = steps, seen.affinities
     shifts = np.zeros(len(sightings))
-    if pose := seen.located.depth_pose:
+    if pose := seen.located.pose:
         sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
         shifts = np.linalg.norm(places.centers - last_centers, axis=1)
     sightings["is_handled"] = are_handled(seen, shifts)

@@ -1,0 +1,1 @@
+"""Locates a camera that has no depth: features, bundle adjustment and place recognition."""

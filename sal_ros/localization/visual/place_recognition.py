@@ -1,0 +1,133 @@
+"""Recognises the places of keyframes from colour alone, and finds the camera's pose there."""
+
+from collections import Counter, OrderedDict
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sal_ros.data.keyframe import Keyframe, Picture
+from sal_ros.geometry.box import transform
+from sal_ros.geometry.camera import Camera
+from sal_ros.geometry.feature_tracking import solve_pnp
+from sal_ros.geometry.poses import Pose
+from sal_ros.localization.visual.features import Features
+
+
+class PlaceRules(NamedTuple):
+    """Thresholds for recognising a keyframe's place."""
+
+    unpacked: int = 40  # keyframes whose features are kept ready
+    summarized_at_once: int = 8  # keyframes of an earlier visit, for each frame
+    inlier_error: float = 4.0  # cells; generous, since a keyframe's depths are rough
+    fewest_inliers: int = 25
+
+
+PLACES = PlaceRules()
+
+
+class Place(NamedTuple):
+    """An image's features, with their Nx3 points in the camera's frame."""
+
+    features: Features
+    points: np.ndarray
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Place":
+        """Find the features of a keyframe's picture, whether its depth is measured or rough."""
+        scene = picture.scene()
+        depth = scene.depth if scene.rough_depth is None else scene.rough_depth
+        features = Features.of(scene.color, scene.hidden)
+        x, y = features.cells.astype(int).T
+        is_known = depth[y, x] > 0
+        points = scene.camera.rays(features.cells) * depth[y, x, None]
+        return cls(Features(*(each[is_known] for each in features)), points[is_known])
+
+
+class Relocalization(NamedTuple):
+    """Where the camera is, according to a keyframe."""
+
+    keyframe: Keyframe
+    pose: Pose
+    scale: float  # the keyframe's unit of length, by which the camera's depths must be multiplied
+
+
+class PlaceRecognizer:
+    """Matches one camera's images with keyframes."""
+
+    def __init__(self) -> None:
+        # By keyframe id, the least recently used first. Each holds while the picture is the same.
+        self._places: OrderedDict[int, tuple[Picture | None, Place]] = OrderedDict()
+        self._summaries: dict[int, np.ndarray] = {}
+        self._tries: Counter[int] = Counter()  # since the last success
+
+    def remember(self, keyframe: Keyframe, place: Place) -> None:
+        """Keep a keyframe's place ready."""
+        self._places[keyframe.id] = keyframe.picture, place
+        self._places.move_to_end(keyframe.id)
+        if len(self._places) > PLACES.unpacked:
+            self._places.popitem(last=False)
+        if keyframe.id not in self._summaries:
+            self._summaries[keyframe.id] = place.features.summary()
+
+    def keep_only(self, ids: set[int]) -> None:
+        """Forget the keyframes that the graph has dropped."""
+        for id in self._summaries.keys() - ids:
+            del self._summaries[id]
+
+    def place_of(self, keyframe: Keyframe) -> Place | None:
+        """Return a keyframe's place, or None if it has no picture and is no longer kept ready."""
+        picture, place = self._places.get(keyframe.id, (None, None))
+        if keyframe.picture is not picture:
+            place = keyframe.picture and Place.of(keyframe.picture)
+        if place:
+            self.remember(keyframe, place)
+        return place
+
+    def likeliest(self, features: Features, keyframes: list[Keyframe]) -> list[Keyframe]:
+        """Return at most one keyframe to try. Repeated calls work down the order of similarity."""
+        unknown = [each for each in keyframes if each.picture and each.id not in self._summaries]
+        for each in unknown[: PLACES.summarized_at_once]:
+            self.place_of(each)
+        known = [each for each in keyframes if each.id in self._summaries]
+        if not known:
+            return []
+        summaries = np.array([self._summaries[each.id] for each in known], np.float32)
+        similarities = summaries @ features.summary().astype(np.float32)
+        ranks = np.argsort(np.argsort(-similarities))
+        best = known[int(np.argmin(ranks + [self._tries[each.id] for each in known]))]
+        self._tries = Counter({each.id: self._tries[each.id] for each in known})
+        self._tries[best.id] += 1
+        return [best]
+
+    def relocalize(self, seen: Place, camera: Camera, keyframe: Keyframe) -> Relocalization | None:
+        """Return the pose from which `camera` has `seen` a keyframe's place, or None if it has not."""
+        if not (known := self.place_of(keyframe)):
+            return None
+        ours, theirs = seen.features.matches(known.features)
+        if len(ours) < PLACES.fewest_inliers:
+            return None
+        points, rays = known.points[theirs], camera.rays(seen.features.cells[ours])
+        tolerance = PLACES.inlier_error / camera.fx
+        motion, inliers = solve_pnp(points, rays, tolerance, 100, cv2.SOLVEPNP_AP3P)
+        ratios = transform(motion, points[inliers])[:, 2] / seen.points[ours[inliers], 2]
+        if (ratios > 0).sum() < PLACES.fewest_inliers:
+            return None
+        self._tries.clear()
+        pose = Pose(keyframe.pose.matrix @ np.linalg.inv(motion), keyframe.pose.world)
+        return Relocalization(keyframe, pose, float(np.median(ratios)))
+
+
+def agreeing_outline(
+    seen: Features, camera: Camera, known: Place, motion: np.ndarray
+) -> np.ndarray:
+    """Return the convex hull of the features that lie where a known place has them, or nothing.
+
+    `motion` leads from the known place's camera to the one that has `seen` them.
+    """
+    ours, theirs = seen.matches(known.features)
+    cells, expected = seen.cells[ours], camera.project(transform(motion, known.points[theirs]))
+    cells = cells[np.linalg.norm(cells - expected, axis=1) < PLACES.inlier_error]
+    if len(cells) < PLACES.fewest_inliers:
+        return np.empty((0, 1, 2), np.float32)
+    return cv2.convexHull(cells.astype(np.float32))
