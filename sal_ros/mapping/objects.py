@@ -85,7 +85,9 @@ class Objects:
     def are_distinct(self, id: Key, other: Key) -> bool:
         """Return whether the two were ever in one frame, or were given different labels."""
         ours, theirs = self.details[id], self.details[other]
-        return other in ours.seen_with or contradict(ours.label, theirs.label)
+        cameras = (self.table.records["seen_by"][self.table.row(key)] for key in (id, other))
+        is_beside = bool(next(cameras) & next(cameras))  # A camera's latest frame shows both.
+        return is_beside or other in ours.seen_with or contradict(ours.label, theirs.label)
 
     def is_candidate(self, id: int) -> bool:
         """Return whether the id belongs to a confirmed object."""

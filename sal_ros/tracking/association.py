@@ -12,6 +12,7 @@ from sal_ros.data.observation import KnownObjects, Places
 from sal_ros.matching.identity import IDENTITY, SAME, Cues, identify, proximity
 from sal_ros.matching.presence import ABSENT, DISTURBED, PRESENCE
 from sal_ros.tracking.prediction import Prediction
+from sal_ros.xp import x
 
 
 class AssociationRules(NamedTuple):
@@ -22,11 +23,11 @@ class AssociationRules(NamedTuple):
     image_error: float = 4.0  # cells, since one image motion serves all depths
     gate: float = 2e-4  # the proximity in space below which even overlapping things are two
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
-    tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
+    tentative_weight: float = x('tw',0.75)  # so that a fresh track does not take a candidate's detections
 
 
 ASSOCIATION = AssociationRules()
-UN = 1.0
+UN = x('un',1.0)
 
 
 def affinities(
@@ -67,9 +68,12 @@ def affinities(
         ),
         thumbnail=np.where(was_missed & is_same_view & is_whole, thumbnails, np.nan),
         is_disturbed=((prediction.presence >= DISTURBED)[:, None] & may_be_swapped)
-        | (prediction.errors > UN)[:, None],
+        | (prediction.errors > UN)[:, None] & was_missed,
     )
-    return identify(cues).by_place, is_relit
+    a=identify(cues).by_place
+    if x('emb',0):
+        e=_cosines(known, detections, (place > 0)&known.places.is_rough[:,None]); a=a*np.nan_to_num(np.interp(e,(.5,x('emb',0)),(.3,1)),nan=1)
+    return a, is_relit
 
 
 def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:

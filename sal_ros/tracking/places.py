@@ -10,7 +10,8 @@ from sal_ros.geometry.box import FEWEST_POINTS
 from sal_ros.geometry.grid import Grid
 from sal_ros.runtime.kernel import kernel
 
-Q = 0.4
+from sal_ros.xp import x
+Q = x('q',0.4)
 
 
 def place_detections(detections: list[Detection], located: LocatedFrame) -> Places:

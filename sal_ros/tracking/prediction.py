@@ -18,7 +18,8 @@ from sal_ros.matching.presence import (
 )
 from sal_ros.tracking.tracks import Tracks
 
-DR = 0.1
+from sal_ros.xp import x
+DR = x('dr',0.1)
 
 
 class Prediction(NamedTuple):

@@ -13,6 +13,7 @@ from sal_ros.runtime.kernel import kernel
 
 NOISE = 1.0  # cells by which a feature's position errs
 DAMPING = 1e-4  # as in Levenberg and Marquardt's method
+FIXED = 1e12  # the weight of what must not change
 FARTHEST = 0.02  # the least inverse depth, as a share of its prior
 
 

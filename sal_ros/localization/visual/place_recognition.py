@@ -11,6 +11,7 @@ from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.feature_tracking import solve_pnp
 from sal_ros.geometry.poses import Pose
+from sal_ros.localization.visual.bundle_adjustment import FIXED, Landmarks, Observations, Priors, Solution, adjust
 from sal_ros.localization.visual.features import Features
 
 
@@ -20,7 +21,11 @@ class PlaceRules(NamedTuple):
     unpacked: int = 40  # keyframes whose features are kept ready
     summarized_at_once: int = 8  # keyframes of an earlier visit, for each frame
     inlier_error: float = 4.0  # cells; generous, since a keyframe's depths are rough
-    fewest_inliers: int = 25
+    fewest_inliers: int = 20
+    # These are as in the sliding window.
+    depth_weight: float = 100.0
+    pose_weight: float = 30.0
+    rounds: int = 6
 
 
 PLACES = PlaceRules()
@@ -100,8 +105,13 @@ class PlaceRecognizer:
         self._tries[best.id] += 1
         return [best]
 
-    def relocalize(self, seen: Place, camera: Camera, keyframe: Keyframe) -> Relocalization | None:
-        """Return the pose from which `camera` has `seen` a keyframe's place, or None if it has not."""
+    def relocalize(
+        self, seen: Place, camera: Camera, keyframe: Keyframe, assumed: Pose
+    ) -> Relocalization | None:
+        """Return the pose from which `camera` has `seen` a keyframe's place, if it has.
+
+        Where the image leaves the pose in doubt, it stays as `assumed`.
+        """
         if not (known := self.place_of(keyframe)):
             return None
         ours, theirs = seen.features.matches(known.features)
@@ -109,13 +119,37 @@ class PlaceRecognizer:
             return None
         points, rays = known.points[theirs], camera.rays(seen.features.cells[ours])
         tolerance = PLACES.inlier_error / camera.fx
-        motion, inliers = solve_pnp(points, rays, tolerance, 100, cv2.SOLVEPNP_AP3P)
-        ratios = transform(motion, points[inliers])[:, 2] / seen.points[ours[inliers], 2]
-        if (ratios > 0).sum() < PLACES.fewest_inliers:
+        motion, inliers = solve_pnp(points, rays, 2 * tolerance, 200, cv2.SOLVEPNP_AP3P)
+        if 2 * len(inliers) < PLACES.fewest_inliers:
+            return None
+        starts = [np.linalg.inv(motion)]
+        if assumed.world == keyframe.pose.world:
+            starts.insert(0, keyframe.pose.inverse @ assumed.matrix)
+        fits = [_refined(start, starts[0], points, rays, camera.fx) for start in starts]
+        best = min(fits, key=lambda fit: np.minimum(fit.errors, PLACES.inlier_error).sum())
+        points = points / (points[:, 2] * best.inverse_depths)[:, None]
+        ratios = transform(np.linalg.inv(best.poses[1]), points)[:, 2] / seen.points[ours, 2]
+        if len(ratios := ratios[best.errors < PLACES.inlier_error / 2]) < PLACES.fewest_inliers:
             return None
         self._tries.clear()
-        pose = Pose(keyframe.pose.matrix @ np.linalg.inv(motion), keyframe.pose.world)
+        pose = Pose(keyframe.pose.matrix @ best.poses[1], keyframe.pose.world)
         return Relocalization(keyframe, pose, float(np.median(ratios)))
+
+
+def _refined(
+    start: np.ndarray, prior: np.ndarray, points: np.ndarray, rays: np.ndarray, focal_length: float
+) -> Solution:
+    """Adjust a pose in a keyframe's frame, with the depths of its Nx3 points, to Nx3 rays."""
+    count, inverse_depths = len(points), 1 / points[:, 2]
+    weights, hosts = np.full(count, PLACES.depth_weight), np.zeros(count, int)
+    return adjust(
+        Solution(np.array([np.eye(4), start]), inverse_depths, 1.0),
+        Landmarks(hosts, points[:, :2] / points[:, 2:], inverse_depths, weights),
+        Observations(hosts + 1, np.arange(count), rays[:, :2].copy()),
+        Priors(np.array([np.eye(4), prior]), np.array([FIXED, PLACES.pose_weight]), 1.0, FIXED),
+        focal_length,
+        PLACES.rounds,
+    )
 
 
 def agreeing_outline(

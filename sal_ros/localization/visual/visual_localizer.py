@@ -168,7 +168,7 @@ class VisualLocalizer:
     def _recognize(self, is_given: bool) -> MapCorrection | None:
         """Correct the camera, or the map, by a keyframe that has left the window."""
         pose, camera, seen = self._pose, self._window.camera, self._place(self._view)
-        tries = (self._places.relocalize(seen, camera, each) for each in self._suspects(is_given))
+        tries = (self._places.relocalize(seen, camera, each, pose) for each in self._suspects(is_given))
         found = next((each for each in tries if each and self._is_possible(each)), None)
         if not found:
             return None

@@ -16,6 +16,7 @@ from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.feature_tracking import solve_pnp
 from sal_ros.geometry.poses import moved_poses, orthonormal, scale_of
 from sal_ros.localization.visual.bundle_adjustment import (
+    FIXED,
     Landmarks,
     Observations,
     Priors,
@@ -44,7 +45,6 @@ class WindowRules(NamedTuple):
 
 
 WINDOW = WindowRules()
-FIXED = 1e12  # the weight of what must not change
 USUAL_DEPTH = 2.0  # The first image's scene is taken to be so far away, which sets the unit.
 
 
@@ -143,7 +143,7 @@ class SlidingWindow:
             view.inverse_depths, view.priors = view.inverse_depths / scale, view.priors / scale
 
     def _new_view(self, features: Features, given: np.ndarray | None) -> View:
-        count, rays = len(features.cells), self._camera.rays(features.cells)[:, :2]
+        count, rays = len(features.cells), self._camera.rays(features.cells)[:, :2].copy()
         pose, usual = np.eye(4) if given is None else given, np.full(count, 1 / USUAL_DEPTH)
         weights = np.ones(count), np.zeros(count)
         return View(features, rays, pose, given, self._new_ids(count), usual, usual, *weights)

@@ -27,7 +27,8 @@ class ComparisonRules(NamedTuple):
 
 
 COMPARISON = ComparisonRules()
-RE, DE, PE = 0.3, 1.0, 0.05
+from sal_ros.xp import x
+RE, DE, PE = x('re',0.3), x('de',1.0), x('pe',0.05)
 
 
 class Match(NamedTuple):
