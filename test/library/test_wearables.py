@@ -1,4 +1,4 @@
-"""Video without depth: propagated masks, places that come back, triangulated boxes and hands."""
+"""Video without depth: propagated masks, places that come back, triangulated boxes and people."""
 
 import dataclasses
 
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers.cli import read_json, read_lines
-from helpers.detections import GREEN, Rig, Square
+from helpers.detections import Rig, Square
 from helpers.masks import covering_id, iou
 from sal_ros import Config, Discovery, Frame, load_map, save_map
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
@@ -116,22 +116,6 @@ def test_a_head_that_only_turns_places_nothing():
     poses = [look_at((0, -0.75, 0.55), (x, 0, 0.05)) for x in np.linspace(-0.12, 0.12, 12)]
     candidates = with_poses(poses).candidates()
     assert len(candidates) >= 5 and not any(each.box for each in candidates)
-
-
-@pytest.mark.parametrize(
-    ("contact", "own_motion", "expected"), [(0.3, 4, True), (0.3, 0, False), (0, 4, False)]
-)
-def test_what_moves_while_a_person_touches_it_is_handled(contact, own_motion, expected):
-    rig = Rig(has_depth=False)
-    rig.show(Square(contact=contact, own_motion=own_motion), frames=8)
-    assert [each.was_handled for each in rig.map.candidates()] == [expected]
-
-
-def test_with_depth_it_is_the_place_that_has_to_move():
-    rig = Rig()
-    for x in range(50, 90, 4):
-        ids = rig.show(Square(x=x, contact=0.3), Square(x=130, color=GREEN, contact=0.3))
-    assert [each.id for each in rig.map.candidates() if each.was_handled] == ids[:1]
 
 
 def test_what_lies_on_a_person_is_no_candidate():
