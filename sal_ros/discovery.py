@@ -160,7 +160,7 @@ class Discovery:
         warnings += self._checks[frame.camera_name].warnings
         result = dataclasses.replace(result, timings=watch.laps, warnings=warnings)
         result = self._filter.result(result, self.workspace, self._map.candidates)
-        result = self._guard.after(result, config.output.blank_people)
+        result = self._guard.after(result, config.output)
         if located and located.new_keyframe and self._tracking:
             located.new_keyframe.picture = self._guard.take_picture(located, result.hidden)
         return result
@@ -370,6 +370,7 @@ class Discovery:
         if config.threads != self.config.threads:
             self.spare_threads = SpareThreads(config.threads)
         self.config = config.updated({"learned": bool(self._networks)})
+        self._guard.configure(config.output)
         self._cameras.interrupt()
 
     def _choose_networks(self, config: Config) -> None:
@@ -393,5 +394,6 @@ class Discovery:
         self._map.rehang(self._graph.take_successors())
         self._filter = WorkspaceFilter(self._privacy.world_frame)
         self._guard = PictureGuard(self._graph, self._map, saved, self._privacy)
+        self._guard.configure(self.config.output)
         self.origin = saved.origin and saved.origin._replace(redactions=self._guard.redactions)
         self.is_lost = saved.objects.has_places

@@ -124,7 +124,7 @@ class Candidate:
         label: The name that a user or a recogniser has given it, or None.
         label_score: The probability that the label is right, or None without a label.
         is_held: Whether it is marked as held; see `Discovery.hold`.
-        was_handled: Whether it was seen to move in somebody's hand.
+        was_handled: Whether somebody has picked it up; `history` says when and where.
         is_label_suggested: Whether the label is only a suggestion, which any other replaces.
         change: The change since the visit that the map was loaded from, or None if the object was
             present at the end of neither visit.

@@ -2,12 +2,53 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from sal_ros.data.detection import Roi
+from sal_ros.data.event_picture import EventPicture
+
+PICKED_UP, LEFT = "picked_up", "left"
+
 
 class Event(NamedTuple):
-    """Something that happened to an object, or was decided about it."""
+    """Something that happened to an object, or was decided about it.
+
+    Only the kinds `picked_up` and `left` have the attributes from `frame_name` on.
+
+    Attributes:
+        kind: What happened, such as "moved" or "picked_up".
+        visit: The number of the run in which it happened, from 1.
+        stamp_ns: The time stamp of the frame in which it happened, in nanoseconds.
+        reason: The evidence for it, in words.
+        other_id: The other object that took part, or 0 if there is none.
+        frame_name: The name of the frame that shows it.
+        camera_name: The camera that took that frame, if several share the map.
+        roi: The object's 2D box in that frame, in pixels.
+        position: The object's (x, y, z) in `world_frame`, or None if that is unknown.
+        world_frame: The name of the coordinate frame of `position`.
+        picture: That frame with the object outlined, or None if it may not or cannot be kept.
+    """
 
     kind: str
     visit: int
     stamp_ns: int
     reason: str = ""
-    other_id: int = 0  # the other object that took part, or 0 if there is none
+    other_id: int = 0
+    frame_name: str | None = None
+    camera_name: str = ""
+    roi: Roi | None = None
+    position: tuple[float, ...] | None = None
+    world_frame: str | None = None
+    picture: EventPicture | None = None
+
+    @property
+    def is_by_hand(self) -> bool:
+        """True if the object was picked up or left."""
+        return self.kind in (PICKED_UP, LEFT)
+
+    def moved(self, motion: np.ndarray, world: str, target: str) -> "Event":
+        """Apply a 4x4 motion to a position in the frame `world`, which then lies in `target`."""
+        if self.position is None or self.world_frame != world:
+            return self
+        position = motion[:3, :3] @ self.position + motion[:3, 3]
+        return self._replace(position=tuple(position.tolist()), world_frame=target)

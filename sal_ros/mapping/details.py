@@ -80,6 +80,7 @@ class Details:
             self.bearings = self.bearings.moved(motion, target.name)
         if self.before and (box := self.before.box) and box.frame_id == world.name:
             self.before = self.before._replace(box=box.transformed(motion, target.name))
+        self.history = tuple(each.moved(motion, world.name, target.name) for each in self.history)
         self.gallery.move(*move)
         self.stored_views = self.stored_views and self.stored_views.moved(*move)
 

@@ -22,6 +22,7 @@ from sal_ros.mapping.identity.comparison import COMPARISON
 from sal_ros.mapping.identity.merging import Merger, Renaming
 from sal_ros.mapping.known_objects import known_objects
 from sal_ros.mapping.lifecycle.absence import displace_others, record_misses
+from sal_ros.mapping.lifecycle.carrying import Hands
 from sal_ros.mapping.lifecycle.confirmation import (
     CONFIRMATION,
     confirm,
@@ -69,7 +70,7 @@ class ObjectMap:
         self._illusions: dict[int, Illusions] = defaultdict(Illusions)  # by camera number
         self._looks = EarlierLooks(visit)
         self._objects.now = self._objects.now._replace(visit=visit)
-        self.edits = Edits(self._objects)
+        self.edits, self.hands = Edits(self._objects), Hands(self._objects)
 
     def candidates(self, ids: list[int] | None = None) -> list[Candidate]:
         """Return the candidates with those ids, or all of them, the highest score first."""
@@ -91,7 +92,7 @@ class ObjectMap:
 
     def snapshot(self) -> Objects:
         """Return an independent copy of the candidates, without the tentative objects."""
-        return self._objects.subset(self._objects.candidate_ids)
+        return self.hands.ended_in(self._objects.subset(self._objects.candidate_ids))
 
     def edit_views(self, edit: Callable[[View], View]) -> None:
         """Replace each view of each object by what `edit` makes of it."""
@@ -156,6 +157,7 @@ class ObjectMap:
         ids = [new_ids.get(id, id) for id in seen.ids]
         views = self._select_views(seen, ids, config.max_views)
         self._place_roughly(seen, ids)
+        self.hands.update(seen, new_ids)
 
         camera = seen.located.camera_number
         self._tracked[camera] = set(seen.tracked_ids)

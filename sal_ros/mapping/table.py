@@ -36,7 +36,7 @@ EVIDENCE = (
     "time_scored",  # how long the pretrained networks gave it a score
     "embedding_change_sum",  # one minus the cosine between an embedding and the earlier ones
     "time_mirrored",  # how long it seemed to be an image in a mirror
-    "time_handled",  # how long it moved while a person touched it
+    "time_handled",  # how long it was carried in a hand
 )
 
 # Times are seconds on the clock of `Moment.time`, and lengths are metres. A free row is all zeros.
@@ -50,6 +50,7 @@ OBJECT = np.dtype(
         ("is_stored", bool),  # It has no views and only a coarse cloud.
         ("is_pinned", bool),  # Users rely on it, so it is never withdrawn.
         ("is_held", bool),
+        ("is_carried", bool),  # A person has picked it up, and not yet left it.
         ("was_released", bool),  # It was let go out of sight, so it may be anywhere.
         ("is_attached", bool),  # It moves along with the camera.
         ("has_twin", bool),  # It was seen beside another that looks the same.

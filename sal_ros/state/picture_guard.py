@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from sal_ros.config import OutputConfig
 from sal_ros.data.frame import Frame
 from sal_ros.data.keyframe import NORMAL_STRIDE, Picture, Scene
 from sal_ros.data.located_frame import LocatedFrame
@@ -11,7 +12,7 @@ from sal_ros.data.privacy import Privacy
 from sal_ros.data.result import Result
 from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.mapping.object_map import ObjectMap
-from sal_ros.state.redaction import Redaction
+from sal_ros.state.redaction import Redaction, without_whole_frame
 from sal_ros.state.saved_map import SavedMap
 
 
@@ -41,6 +42,11 @@ class PictureGuard:
         self._privacy = privacy
         self.widest = privacy._replace(workspace=privacy.workspace.joined(self.widest.workspace))
 
+    def configure(self, output: OutputConfig) -> None:
+        """Crop the pictures of earlier events to their objects, if whole frames are not allowed."""
+        if not output.whole_frames:
+            self._objects.hands.edit_events(without_whole_frame)
+
     def before(self, frame: Frame) -> None:
         """Apply a camera's first ignore mask to the pictures of the earlier map."""
         name = frame.camera_name
@@ -49,10 +55,12 @@ class PictureGuard:
             self._masked_cameras.add(name)
             self._redact(Redaction(ignored={name: np.array(frame.ignore)}))
 
-    def after(self, result: Result, blank_people: bool) -> Result:
-        """Return the result with the rules for what its pictures may show."""
-        people = result._people if blank_people else lambda: None
-        return dataclasses.replace(result, _privacy=self._privacy, _people=people)
+    def after(self, result: Result, output: OutputConfig) -> Result:
+        """Return the result with the rules for its pictures, and take those of its events."""
+        people = result._people if output.blank_people else lambda: None
+        result = dataclasses.replace(result, _privacy=self._privacy, _people=people)
+        self._objects.hands.take_pictures(result, output.whole_frames)
+        return result
 
     def take_picture(self, located: LocatedFrame, hidden: np.ndarray | None) -> Picture | None:
         """Return what a keyframe may keep of a frame with those `hidden` pixels, if anything."""
@@ -69,6 +77,7 @@ class PictureGuard:
 
     def _redact(self, redaction: Redaction) -> None:
         self._objects.edit_views(redaction.view)
+        self._objects.hands.edit_events(redaction.event)
         if redaction.privacy:
             self._objects.crop_surfaces(redaction.privacy)
         for keyframe in self._graph.keyframes.values():

@@ -7,6 +7,7 @@ import numpy as np
 
 from sal_ros.data.candidate import View
 from sal_ros.data.detection import Roi
+from sal_ros.data.event import Event
 from sal_ros.data.keyframe import Keyframe
 from sal_ros.data.privacy import Privacy, blanked
 
@@ -39,6 +40,17 @@ class Redaction:
         hidden = self.hidden_in_view(view.frame_name, roi, view.mask & (view.quality > 0))
         return dataclasses.replace(view, _image=blanked(view.image, hidden))
 
+    def event(self, event: Event) -> Event:
+        """Return the event with its picture blanked.
+
+        The picture has no depth, so under a workspace it is dropped.
+        """
+        picture = None if self.privacy else event.picture
+        for camera_name, ignored in self.ignored.items():
+            if picture and (not camera_name or event.camera_name in (camera_name, "")):
+                picture = picture.without(ignored)
+        return event._replace(picture=picture)
+
     def apply_to(self, keyframe: Keyframe) -> None:
         """Blank a keyframe's picture. A camera's mask applies to a keyframe that names none."""
         if self.privacy and keyframe.picture:
@@ -49,3 +61,8 @@ class Redaction:
             is_other = camera_name and keyframe.camera_name not in (camera_name, "")
             if keyframe.picture and not is_other:
                 keyframe.picture = keyframe.picture.without(ignored)
+
+
+def without_whole_frame(event: Event) -> Event:
+    """Return the event with its picture cropped to its object."""
+    return event._replace(picture=event.picture and event.roi and event.picture.cropped(event.roi))

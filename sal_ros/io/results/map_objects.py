@@ -83,7 +83,7 @@ def read_objects(tables: TableReader) -> tuple[Objects, dict[int, SavedDetails]]
     """Return the objects without their details, and what is saved of those details by id."""
     histories = defaultdict(list)
     for row in tables.rows(EVENTS):
-        histories[row["object_id"]].append(Event(*(row[name] for name in Event._fields)))
+        histories[row["object_id"]].append(Event(*(row[name] for name in Event._fields[:5])))
     details, blobs = {}, {"record": bytearray(), "arrays": bytearray()}
     for row in tables.rows(OBJECTS):
         details[row["id"]] = _details_of(row, tuple(histories.get(row["id"], ())))

@@ -88,7 +88,9 @@ class Merger:
         if ended.bearings.box or not kept.bearings.box:
             kept.bearings = ended.bearings
         kept.add_embedding(ended.embedding)
-        kept.add_events(each for each in ended.history if each.kind == "labelled")
+        kept.add_events(
+            each for each in ended.history if each.kind == "labelled" or each.is_by_hand
+        )
         kept.label = preferred_label(kept.label, ended.label)
         if not kept.before or (kept.before.was_gone and ended.before):
             kept.before = ended.before
@@ -183,7 +185,10 @@ class Merger:
         self._absorb(merge.earlier_id, lookalike, max_views)
         objects.note_together([later], seen_with - {lookalike} | {merge.earlier_id})
         renaming.new_ids[lookalike] = merge.earlier_id
-        details.history = ()
+        earlier_events = {each[:3] for each in objects.details[merge.backup].history}
+        details.history = tuple(
+            each for each in details.history if each.is_by_hand and each[:3] not in earlier_events
+        )
         for id, other in [(later, merge.earlier_id), (merge.earlier_id, later)]:
             objects.note(id, "split", "each was seen in its own place", other)
         self._forget(merge)

@@ -8,7 +8,6 @@ from sal_ros.appearance.lighting import is_dark
 from sal_ros.data.observation import Observation, Places
 from sal_ros.data.stamps import ROUNDING, Moment
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION
-from sal_ros.mapping.lifecycle.handling import are_handled
 from sal_ros.mapping.table import EVIDENCE, VISIBLE, ObjectTable
 from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.runtime.kernel import kernel
@@ -16,7 +15,7 @@ from sal_ros.runtime.records import record
 
 _SIGHTING = record(
     "step quality affinity is_truncated area distance",
-    "person network_score background part is_scored is_handled",
+    "person network_score background part is_scored",
 )
 
 
@@ -54,7 +53,7 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     records, now = table.records, located.now
     # What a known object looks like with the lights off says nothing about it.
     is_lit = ~(records["is_confirmed"][rows] & is_dark(located.grid.color))
-    sightings = _sightings(seen, records["center"][rows], now.step * is_lit)
+    sightings = _sightings(seen, now.step * is_lit)
     leaders = records["camera"][rows]
     is_leading = (leaders == located.camera_number) | (records["seen_by"][rows] >> leaders & 1 == 0)
     records["seen_by"][rows] |= 1 << located.camera_number
@@ -171,18 +170,15 @@ def _has_shrunk(
     return has_shrunk
 
 
-def _sightings(seen: Observation, last_centers: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _sightings(seen: Observation, steps: np.ndarray) -> np.ndarray:
     places, sightings = seen.places, np.zeros(len(seen.ids), _SIGHTING)
     for name in ("quality", "is_truncated", "area", "person", "background", "part"):
         sightings[name] = [getattr(each, name) for each in seen.detections]
     sightings["network_score"] = [each.network_score or 0 for each in seen.detections]
     sightings["is_scored"] = [each.network_score is not None for each in seen.detections]
     sightings["step"], sightings["affinity"] = steps, seen.affinities
-    shifts = np.zeros(len(sightings))
     if pose := seen.located.depth_pose:
         sightings["distance"] = np.linalg.norm(places.centers - pose.position, axis=1)
-        shifts = np.linalg.norm(places.centers - last_centers, axis=1)
-    sightings["is_handled"] = are_handled(seen, shifts)
     return sightings
 
 
@@ -215,7 +211,6 @@ def _count_sightings(
         record.background_sum += step * sighting.background
         record.part_sum += step * sighting.part
         record.time_scored += step * sighting.is_scored
-        record.time_handled += step * sighting.is_handled
         record.distance_sum += step * sighting.distance
 
 
