@@ -44,7 +44,7 @@ STALE_POSES = (
 )
 LOST = (
     "The camera has not found its place in the earlier map, so known objects may be listed again. "
-    "Show it a known place, with depth, or give poses in the same frame as before."
+    "Show it a known place, or give poses in the same frame as before."
 )
 WITHOUT_NETWORKS = "Discovery goes on without them until they work again."
 
@@ -194,6 +194,7 @@ class Discovery:
             lambda: camera.localizer.locate(frame, grid, plan.now, flow),
             lambda: detector.analyze(frame, grid, config, tasks, cues),
         )
+        located = located._replace(people=analysis.people.cells)
 
         # Correct the map if a loop has closed, the poses have jumped, or a place is known again.
         self._map.rehang(self._graph.take_successors())
@@ -231,6 +232,8 @@ class Discovery:
         camera.propagator = Propagator(
             original, plan.image, warp, located, found, update.ids, warnings
         )
+        pose = located.pose if self._tracking else None
+        is_rough = located.rough_depth is not None and frame.pose is None
         result = Result(
             frame=frame,
             labels=found.labels(update.ids),
@@ -241,7 +244,9 @@ class Discovery:
             retired=update.retired,
             withdrawn=update.withdrawn,
             correction=max((each.length for each in located.corrections), default=0.0),
-            _pose=located.pose if self._tracking else None,
+            estimated_camera=None if frame.camera else located.camera_in_pixels,
+            _pose=None if is_rough else pose,
+            _rough_pose=pose if is_rough else None,
             _grid_saliency=found.saliency.copy,
             _people=found.people.cells,
         )

@@ -1,3 +1,7 @@
-import os,json
-X=json.loads(os.environ.get("XP","{}"))
-def x(k,d): return X.get(k,d)
+import os, json
+
+X = json.loads(os.environ.get("XP", "{}"))
+
+
+def x(k, d):
+    return X.get(k, d)

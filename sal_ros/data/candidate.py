@@ -98,13 +98,13 @@ class View:
 
     @property
     def pose(self) -> np.ndarray | None:
-        """The camera's 4x4 camera-to-world pose for this view, or None if it is unknown."""
-        return self._pose.matrix.copy() if self._pose else None
+        """The 4x4 camera-to-world pose of this view, or None if it is not known in metres."""
+        return self._pose.matrix.copy() if self._pose and self._pose.world.is_metric else None
 
     @property
     def world_frame(self) -> str | None:
         """The name of the coordinate frame that `pose` leads to, or None without a pose."""
-        return self._pose.world.name if self._pose else None
+        return self._pose.world.name if self._pose and self.pose is not None else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +157,8 @@ class Candidate:
     @cached_property
     def box_before(self) -> Box | None:
         """The 3D box that the earlier visit ended with, or None if that visit has none."""
-        return self._before.box.copy() if self._before and self._before.box else None
+        box = self._before.box if self._before else None
+        return box.copy() if box and box.is_metric else None
 
     @property
     def latest_view(self) -> View | None:
@@ -187,12 +188,18 @@ class Candidate:
     def box(self) -> Box | None:
         """The 3D box in the coordinate frame `box.frame_id`, or None if the place is unknown."""
         box = (self._cloud and self._cloud.box) or self._triangulated
-        return box and box.copy()
+        return box.copy() if box and box.is_metric else None
+
+    @cached_property
+    def unscaled_box(self) -> Box | None:
+        """The rough box from colour alone, in place of `box`. Its unit of length is unknown."""
+        box = self._triangulated
+        return box.copy() if box and not (box.is_metric or self.box) else None
 
     @property
     def is_triangulated(self) -> bool:
         """True if `box` is only a rough estimate, since the object has no depth of its own."""
-        return bool(self._triangulated and not (self._cloud and self._cloud.box))
+        return bool(self.box and not (self._cloud and self._cloud.box))
 
     @cached_property
     def rests_on(self) -> int | None:

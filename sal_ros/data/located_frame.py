@@ -42,6 +42,7 @@ class LocatedFrame(NamedTuple):
     flow: Flow | None = None  # from the last frame that was located
     estimated_camera: Camera | None = None  # the intrinsics in cells, if the frame has none
     rough_depth: np.ndarray | None = None  # as in `Scene`
+    people: Callable[[], np.ndarray | None] = lambda: None  # gives the cells that show them, if any
     tells_distances: bool = True  # Without parallax, the rough depth is only a guess.
 
     @property
@@ -58,9 +59,18 @@ class LocatedFrame(NamedTuple):
         return camera
 
     @property
+    def camera_in_pixels(self) -> Camera | None:
+        """The given or estimated intrinsics of the whole frame, or None if there are neither."""
+        estimate = self.estimated_camera
+        return self.frame.camera or (estimate and estimate.scaled(self.grid.stride))
+
+    @property
     def scene(self) -> Scene:
         """What the frame shows, in the form that a keyframe keeps."""
-        return Scene.of(self.grid, self.camera)._replace(rough_depth=self.rough_depth)
+        scene = Scene.of(self.grid, self.camera)._replace(rough_depth=self.rough_depth)
+        # Without depth, nothing else tells that a hand is in front of a thing.
+        people = None if self.rough_depth is None else self.people()
+        return scene if people is None else scene._replace(hidden=scene.hidden | people)
 
     @property
     def turn_rate(self) -> float:

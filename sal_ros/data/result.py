@@ -13,6 +13,7 @@ from sal_ros.data.frame import Frame
 from sal_ros.data.privacy import PEOPLE_MARGIN, Privacy, blanked, widened
 from sal_ros.data.proposal import Proposal
 from sal_ros.errors import InputError
+from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import Pose
 
 
@@ -31,6 +32,7 @@ class Result:
         withdrawn: The ids of former candidates that are no longer thought to be objects.
         correction: Metres by which this frame has moved the map, at a pose jump or a closed loop.
         timings: The seconds that each stage took, by the stage's name.
+        estimated_camera: The intrinsics as estimated so far, for a detected frame that has none.
     """
 
     frame: Frame
@@ -46,17 +48,32 @@ class Result:
     withdrawn: list[int] = field(default_factory=list)
     correction: float = 0.0
     timings: dict[str, float] = field(default_factory=dict)
+    estimated_camera: Camera | None = None
+    _rough_pose: Pose | None = field(default=None, repr=False)
     _privacy: Privacy = field(default=Privacy(), repr=False)
 
     @cached_property
     def pose(self) -> np.ndarray | None:
-        """The 4x4 camera-to-world pose, given or estimated. Unrelated stills have none."""
+        """The 4x4 camera-to-world pose, given or estimated from depth. Stills have none."""
         return self._pose.matrix.copy() if self._pose else None
 
     @property
     def world_frame(self) -> str | None:
         """The name of the coordinate frame that `pose` leads to."""
         return self._pose.world.name if self._pose else None
+
+    @cached_property
+    def rough_pose(self) -> np.ndarray | None:
+        """The 4x4 pose from colour alone, for a detected frame that has no `pose`.
+
+        Its unit of length is unknown if `rough_world_frame` begins with "sal_ros_unscaled_".
+        """
+        return self._rough_pose.matrix.copy() if self._rough_pose else None
+
+    @property
+    def rough_world_frame(self) -> str | None:
+        """The name of the coordinate frame that `rough_pose` leads to."""
+        return self._rough_pose.world.name if self._rough_pose else None
 
     @property
     def objects(self) -> list[Proposal]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sal_ros.geometry.poses import scale_of
+from sal_ros.geometry.poses import CoordinateFrame, scale_of
 from sal_ros.runtime.kernel import kernel
 
 FEWEST_POINTS = 12
@@ -89,6 +89,11 @@ class Box:
     def copy(self) -> "Box":
         """Return a copy that shares no array with this box."""
         return Box(self.frame_id, self.center.copy(), self.rotation.copy(), self.size.copy())
+
+    @property
+    def is_metric(self) -> bool:
+        """False if the box comes from colour alone, so that its lengths are not in metres."""
+        return CoordinateFrame.named(self.frame_id).is_metric
 
     def transformed(self, pose: np.ndarray, frame_id: str) -> "Box":
         """Return the box moved by a 4x4 `pose` into the coordinate frame `frame_id`.

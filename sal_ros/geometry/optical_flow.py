@@ -1,10 +1,13 @@
 """Dense optical flow on the grid, which warps masks from one frame to a later one."""
 
 import functools
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+from sal_ros.geometry.features import Features
+from sal_ros.xp import x
 
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
@@ -12,26 +15,37 @@ MOST_DIFFERENCE = 30  # grey levels of change, beyond which the flow does not ex
 MOST_COLOR_DIFFERENCE = 45  # levels of change in any channel, beyond which a cell's colour differs
 FAR_SHIFT = 8  # pixels of a `FlowImage`, from which the search needs a first guess
 MOST_NEW = 0.5  # share of unexplained cells, from which the flow has failed
+LARGE_STEP = x(
+    "ls", 0.15
+)  # share of unexplained cells, from which features give a better first guess
+FEWEST_INLIERS, PARALLAX = 12, 6.0  # of such a guess, and the pixels by which they may miss it
 BACKGROUND_ROUNDS = 4  # rounds of reweighting in the fit of the background's affine motion
 
 
-class FlowImage(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FlowImage:
     """The reduced images of a frame on which optical flow is measured."""
 
     grey: np.ndarray  # at about half the grid's size
     color: np.ndarray  # RGB uint8, at the grid's size
+    ignored: np.ndarray | None = None  # the cells in which no features are sought
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The height and width of the grid."""
         return self.color.shape[:2]
 
+    @functools.cached_property
+    def features(self) -> Features:
+        """The features of the colour image, which are found on first use."""
+        return Features.of(self.color, self.ignored)
+
     @classmethod
-    def of(cls, color: np.ndarray) -> "FlowImage":
+    def of(cls, color: np.ndarray, ignored: np.ndarray | None = None) -> "FlowImage":
         """Make a flow image from the grid's RGB image."""
         size = [max(side // 2, SHORTEST_SIDE) for side in color.shape[1::-1]]
         grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-        return cls(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), color)
+        return cls(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), color, ignored)
 
 
 class Flow:
@@ -46,7 +60,15 @@ class Flow:
     @classmethod
     def rough(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
         """Measure a coarser flow in half the time, for uses that no detection or track needs."""
-        return cls(earlier, later, _measure(earlier.grey, later.grey, patch_stride=8, rounds=4))
+        return cls(earlier, later, _measure(earlier.grey, later.grey, stride=8, rounds=4))
+
+    @classmethod
+    def thorough(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
+        """Measure the flow and, if the step is too large for that, start again from features."""
+        plain = cls(earlier, later)
+        if plain.new_share < LARGE_STEP or (guess := _homography(earlier, later)) is None:
+            return plain
+        return cls(earlier, later, _measure(earlier.grey, later.grey, guess))
 
     @classmethod
     def still(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
@@ -105,6 +127,8 @@ class Flow:
     @property
     def is_sound(self) -> bool:
         """True unless the flow has failed, as after a cut or a turn too fast to follow."""
+        if x("snd", 0):
+            return 1 - self.new_share > max(0.5 * self._is_inside.mean(), 0.2)
         return self.new_share < MOST_NEW
 
     @functools.cached_property
@@ -146,19 +170,40 @@ class Flow:
 
 
 def _measure(
-    earlier: np.ndarray, later: np.ndarray, patch_stride: int = 6, rounds: int = 6
+    earlier: np.ndarray,
+    later: np.ndarray,
+    guess: np.ndarray | None = None,
+    stride: int = 6,
+    rounds: int = 6,
 ) -> np.ndarray:
-    """Return HxWx2 offsets in pixels, by dense inverse search (Kroeger et al. 2016)."""
+    """Return HxWx2 offsets in pixels, by dense inverse search (Kroeger et al. 2016).
+
+    `guess` is a homography from the later image to the earlier; by default their overall shift.
+    """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
-    search.setPatchStride(patch_stride)
+    search.setPatchStride(stride)
     search.setGradientDescentIterations(rounds)
-    shift = overall_shift(later, earlier)
-    shift *= np.abs(shift).max() >= FAR_SHIFT
-    motion = np.column_stack([np.eye(2), -shift])
-    nearer = cv2.warpAffine(earlier, motion, earlier.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    if guess is None:
+        guess, shift = np.eye(3), overall_shift(later, earlier)
+        guess[:2, 2] = shift * (np.abs(shift).max() >= FAR_SHIFT)
+    backwards, lattice = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, _lattice(*later.shape)
+    nearer = cv2.warpPerspective(
+        earlier, guess, later.shape[::-1], None, backwards, cv2.BORDER_REPLICATE
+    )
     offsets = search.calc(later, nearer, None)  # type: ignore[call-overload]
-    return cv2.transform(offsets, np.column_stack([np.eye(2), shift]))
+    return cv2.perspectiveTransform(lattice + offsets, guess) - lattice
+
+
+def _homography(earlier: FlowImage, later: FlowImage) -> np.ndarray | None:
+    """Return the homography that most features follow, from one grey image back to the other."""
+    ours, theirs = later.features.matches(earlier.features)
+    if len(ours) < FEWEST_INLIERS:
+        return None
+    zoom = np.divide(later.grey.shape, later.shape)[::-1]
+    now, before = zoom * later.features.cells[ours], zoom * earlier.features.cells[theirs]
+    homography, inliers = cv2.findHomography(now, before, cv2.USAC_FAST, PARALLAX)
+    return homography if homography is not None and inliers.sum() >= FEWEST_INLIERS else None
 
 
 def overall_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -73,11 +73,7 @@ class Gallery:
     def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
         """Keep a view of an earlier visit's object's empty place, at the Nx3 world `samples`."""
         if self._is_revisited:
-            frame = located.frame
-            if not frame.camera:
-                frame = dataclasses.replace(
-                    frame, camera=located.camera.scaled(located.grid.stride)
-                )
+            frame = dataclasses.replace(located.frame, camera=located.camera_in_pixels)
             self.latest = crop_place(id, samples, frame, located.pose, located.privacy)
 
     @property

@@ -82,10 +82,22 @@ def presence(templates: Templates, scene: Scene, pose: Pose, turn_rate: float = 
     local = transform(pose.inverse, templates.points.reshape(-1, 3))
     local[local[:, 2] < NEAR_PLANE, 2] = np.nan
     projected = np.column_stack([scene.camera.project(local), local[:, 2]]).reshape(-1, SAMPLES, 3)
-    projected[templates.is_guessed, 2] = 0
+    colors_refute = np.zeros(len(errors), bool)
+    if scene.rough_depth is not None:
+        errors += parallax_errors(templates, pose)
+        middles = projected.mean(axis=1)
+        colors_refute = ~are_hidden(middles[:, :2], middles[:, 2], scene)
+    projected[templates.is_guessed | colors_refute[:, None], 2] = 0
     shows_colors = scene.has_color and not is_dark(scene.color)
     verdicts = _verdicts(
-        *(projected, templates.colors, errors, is_same_side, shows_colors, scene.camera.fx),
+        *(
+            projected,
+            templates.colors,
+            errors,
+            is_same_side & shows_colors,
+            colors_refute,
+            scene.camera.fx,
+        ),
         *(scene.color, scene.depth, scene.hidden, scene.noise),
     )
     # Of what is smaller than the error of the pose, nothing can be said.
@@ -98,8 +110,8 @@ def _verdicts(
     projected: np.ndarray,
     known: ColorSamples,
     errors: np.ndarray,
-    is_same_side: np.ndarray,
-    shows_colors: bool,
+    uses_colors: np.ndarray,
+    colors_refute: np.ndarray,
     focal_length: float,
     color: np.ndarray,
     depth: np.ndarray,
@@ -111,16 +123,25 @@ def _verdicts(
     for row, error in enumerate(errors):
         points, colors = projected[row], known.colors[row]
         is_exact = error < PRESENCE.pose_error
-        uses_colors = is_same_side[row] and shows_colors
         gains = _gains(points, known.light[row], color)
         fitting, refuted, buried = -SAMPLES, SAMPLES, 0
         for trial in range(2 * len(_SHIFTS) ** 2):
             place, is_relit = divmod(trial, 2)
             dx, dy = _SHIFTS[place % len(_SHIFTS)], _SHIFTS[place // len(_SHIFTS)]
             shift = dx * error * focal_length, dy * error * focal_length
-            light = gains[is_relit] if uses_colors else gains[0, :0]
+            light = gains[is_relit] if uses_colors[row] else gains[0, :0]
             counts = _count(
-                points, colors, light, shift, error, is_exact, color, depth, hidden, noise
+                points,
+                colors,
+                light,
+                shift,
+                error,
+                is_exact,
+                colors_refute[row],
+                color,
+                depth,
+                hidden,
+                noise,
             )
             # A shift may also sink a flat thing into its table, so it has to explain nearly all.
             is_explained = counts[1] + counts[2] < least / 2 and counts[0] > SAMPLES / 2
@@ -160,6 +181,7 @@ def _count(
     shift: tuple[float, float],
     error: float,
     is_exact: bool,
+    colors_refute: bool,
     color: np.ndarray,
     depth: np.ndarray,
     hidden: np.ndarray,
@@ -169,6 +191,7 @@ def _count(
 
     Colours are compared in the channels for which there are `gains`. Unless the view `is_exact`, a
     point may be hidden by another of its object's, and so may show any of the object's colours.
+    With `colors_refute`, another colour speaks against a point even where there is no depth.
     """
     fitting = refuted = buried = 0
     for index in range(len(points)):
@@ -191,7 +214,7 @@ def _count(
                 is_alike = is_alike or _is_alike(colors[other], gains, color[v, u])
             if gap < -tolerance and has_depth and (is_exact or not is_alike):
                 buried += 1
-            elif gap < -tolerance or not has_depth:
+            elif gap < -tolerance or not (has_depth or (colors_refute and len(gains))):
                 # What is in front may be anything, so only the object's own colour speaks for it.
                 fitting += is_alike and len(gains) > 0
             else:

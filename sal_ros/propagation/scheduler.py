@@ -47,7 +47,7 @@ class FrameScheduler:
     ) -> FramePlan:
         """Plan the camera's next frame. `last` holds its last detected frame, if that is usable."""
         grid = color_grid(frame)
-        previous, image = self._image, FlowImage.of(grid.color)
+        previous, image = self._image, FlowImage.of(grid.color, grid.ignored)
         if not (previous and previous.shape == image.shape):
             previous = last = None
         if last and not _have_same_layout(last.frame, frame):
@@ -65,7 +65,7 @@ class FrameScheduler:
 
         step, needs_fine_flow = None, config.learned is True or frame.depth is None
         if previous and (needs_fine_flow or not is_due):
-            measure = Flow.still if is_still else Flow if needs_fine_flow else Flow.rough
+            measure = Flow.still if is_still else Flow.thorough if needs_fine_flow else Flow.rough
             step = measure(previous, image)
         flow = Flow.still(last.image, image) if last and is_still else self._extended_by(step)
         self._image, self._flow = image, flow

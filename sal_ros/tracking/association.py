@@ -23,11 +23,13 @@ class AssociationRules(NamedTuple):
     image_error: float = 4.0  # cells, since one image motion serves all depths
     gate: float = 2e-4  # the proximity in space below which even overlapping things are two
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
-    tentative_weight: float = x('tw',0.75)  # so that a fresh track does not take a candidate's detections
+    tentative_weight: float = x(
+        "tw", 0.75
+    )  # so that a fresh track does not take a candidate's detections
 
 
 ASSOCIATION = AssociationRules()
-UN = x('un',1.0)
+UN = x("un", 1.0)
 
 
 def affinities(
@@ -68,11 +70,12 @@ def affinities(
         ),
         thumbnail=np.where(was_missed & is_same_view & is_whole, thumbnails, np.nan),
         is_disturbed=((prediction.presence >= DISTURBED)[:, None] & may_be_swapped)
-        | (prediction.errors > UN)[:, None] & was_missed,
+        | known.places.is_rough[:, None] & was_missed,
     )
-    a=identify(cues).by_place
-    if x('emb',0):
-        e=_cosines(known, detections, (place > 0)&known.places.is_rough[:,None]); a=a*np.nan_to_num(np.interp(e,(.5,x('emb',0)),(.3,1)),nan=1)
+    a = identify(cues).by_place
+    if x("emb", 0):
+        e = _cosines(known, detections, (place > 0) & known.places.is_rough[:, None])
+        a = a * np.nan_to_num(np.interp(e, (0.5, x("emb", 0)), (0.3, 1)), nan=1)
     return a, is_relit
 
 

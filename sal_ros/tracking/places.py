@@ -11,7 +11,8 @@ from sal_ros.geometry.grid import Grid
 from sal_ros.runtime.kernel import kernel
 
 from sal_ros.xp import x
-Q = x('q',0.4)
+
+Q = x("q", 0.4)
 
 
 def place_detections(detections: list[Detection], located: LocatedFrame) -> Places:

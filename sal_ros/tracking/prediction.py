@@ -19,7 +19,8 @@ from sal_ros.matching.presence import (
 from sal_ros.tracking.tracks import Tracks
 
 from sal_ros.xp import x
-DR = x('dr',0.1)
+
+DR = x("dr", 0.1)
 
 
 class Prediction(NamedTuple):

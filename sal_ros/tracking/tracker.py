@@ -50,7 +50,7 @@ class Tracker:
             self._propagated = flow.warp(labels)
             explained = self._propagated * flow.is_explained
             self._tracks, self._followed = self._tracks.onto(explained, self._last_ids)
-            self._followed=np.setdiff1d(self._followed,self._cut)
+            self._followed = np.setdiff1d(self._followed, self._cut)
         elif labels is not None and motion is not None:
             size = located.grid.measured.shape[::-1]
             self._propagated = cv2.warpAffine(labels, motion, size, flags=cv2.INTER_NEAREST)
@@ -91,7 +91,7 @@ class Tracker:
         seen = Tracks.of(detections, ids, located.now.time)
         self._tracks = _still_tracked(prediction, seen, config.forget_time)
         self._last_labels, self._last_ids = labels, ids
-        self._cut=[i for i,d in zip(ids,detections) if d.is_truncated and x('cut',1)]
+        self._cut = [i for i, d in zip(ids, detections) if d.is_truncated and x("cut", 1)]
         misses = find_misses(prediction, list(rows.values()), detections, labels, ids)
         return Observation(
             located, detections, labels, ids, fits, relit, places, misses, duplicates, self.ids

@@ -16,7 +16,7 @@ from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.localization.corrector import Corrector
 from sal_ros.localization.keyframe_search import KEYFRAMES, KeyframeSearch
 from sal_ros.localization.pruning import drop_surplus_world, drop_world
-from sal_ros.localization.visual.features import Features
+from sal_ros.geometry.features import Features
 from sal_ros.localization.visual.place_recognition import (
     Place,
     PlaceRecognizer,
@@ -62,7 +62,8 @@ class VisualLocalizer:
 
     def locate(self, located: LocatedFrame) -> tuple[LocatedFrame, MapCorrection | None]:
         """Add the pose and the rough depth to a frame. Return any correction of the map too."""
-        features = Features.of(located.grid.color, located.grid.ignored)
+        grid, flow = located.grid, located.flow
+        features = flow.later.features if flow else Features.of(grid.color, grid.ignored)
         if len(features.cells) < WINDOW.fewest_inliers:
             return located, None
         self._follow(located, features)
@@ -168,7 +169,9 @@ class VisualLocalizer:
     def _recognize(self, is_given: bool) -> MapCorrection | None:
         """Correct the camera, or the map, by a keyframe that has left the window."""
         pose, camera, seen = self._pose, self._window.camera, self._place(self._view)
-        tries = (self._places.relocalize(seen, camera, each, pose) for each in self._suspects(is_given))
+        tries = (
+            self._places.relocalize(seen, camera, each, pose) for each in self._suspects(is_given)
+        )
         found = next((each for each in tries if each and self._is_possible(each)), None)
         if not found:
             return None

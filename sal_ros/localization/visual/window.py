@@ -23,7 +23,7 @@ from sal_ros.localization.visual.bundle_adjustment import (
     Solution,
     adjust,
 )
-from sal_ros.localization.visual.features import Features
+from sal_ros.geometry.features import Features
 
 
 class WindowRules(NamedTuple):

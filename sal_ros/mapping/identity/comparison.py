@@ -28,7 +28,8 @@ class ComparisonRules(NamedTuple):
 
 COMPARISON = ComparisonRules()
 from sal_ros.xp import x
-RE, DE, PE = x('re',0.3), x('de',1.0), x('pe',0.05)
+
+RE, DE, PE = x("re", 0.3), x("de", 1.0), x("pe", 0.05)
 
 
 class Match(NamedTuple):

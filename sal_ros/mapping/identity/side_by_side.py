@@ -15,7 +15,16 @@ def side_by_side(seen: Observation) -> list[set[int]]:
     rois = np.array([each.cells.roi for each in seen.detections]).reshape(-1, 4)
     starts, ends = rois[:, :2], rois[:, :2] + rois[:, 2:]
     touch = (starts[:, None] <= ends + 1).all(axis=2)
-    is_piece = np.array([each.is_truncated and x('sbs',1) or each.quality<x('sq',0) for each in seen.detections], bool) & ~seen.places.is_placed
+    is_piece = (
+        np.array(
+            [
+                each.is_truncated and x("sbs", 1) or each.quality < x("sq", 0)
+                for each in seen.detections
+            ],
+            bool,
+        )
+        & ~seen.places.is_placed
+    )
     may_be_one = touch & touch.T & (is_piece | is_piece[:, None])
     np.fill_diagonal(may_be_one, False)
     ids = np.array(seen.ids, int)

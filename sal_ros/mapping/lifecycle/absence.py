@@ -45,7 +45,9 @@ def record_misses(table: ObjectTable, seen: Observation, is_lost: bool) -> list[
         is_judged[index] &= located.is_aligned_with(int(record["keyframe"]), record["center"])
     steps = located.now.step * is_judged
     is_counted, is_gone = _count_absence(records, rows, misses, steps, located.camera_number)
-    is_counted &= ~records["is_rough"][rows] | (located.now.time - records["last_seen"][rows] < x('mt',1e9))
+    is_counted &= ~records["is_rough"][rows] | (
+        located.now.time - records["last_seen"][rows] < x("mt", 1e9)
+    )
     if not is_dark(located.grid.color):
         _count_misses(records, rows, misses, steps * is_counted)
     if is_gone.any():

@@ -62,7 +62,14 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
 
     is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
     may_be_part = is_cut | _has_shrunk(records, rows, places, is_leading, now.step)
-    rates = _averaging_rates(records, rows, may_be_part, places.is_known if x('kn',0) else places.is_placed, places.radii, now.step)
+    rates = _averaging_rates(
+        records,
+        rows,
+        may_be_part,
+        places.is_known if x("kn", 0) else places.is_placed,
+        places.radii,
+        now.step,
+    )
     rates *= is_lit
     histograms = np.array([each.histogram for each in detections])
     thumbnails = np.array([each.thumbnail for each in detections])

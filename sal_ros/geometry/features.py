@@ -29,10 +29,11 @@ class Features(NamedTuple):
     descriptors: np.ndarray  # N x DESCRIPTOR_LENGTH, of unit length
 
     @classmethod
-    def of(cls, color: np.ndarray, hidden: np.ndarray) -> "Features":
+    def of(cls, color: np.ndarray, hidden: np.ndarray | None) -> "Features":
         """Find the features of an RGB image on the grid, apart from the `hidden` cells."""
         grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-        usable = cv2.erode((~hidden).view(np.uint8), np.ones((FEATURES.spacing,) * 2, np.uint8))
+        margin = np.ones((FEATURES.spacing,) * 2, np.uint8)
+        usable = None if hidden is None else cv2.erode((~hidden).view(np.uint8), margin)
         corners = cv2.goodFeaturesToTrack(grey, FEATURES.most, 0.001, FEATURES.spacing, mask=usable)
         if corners is None:
             return cls(np.empty((0, 2)), np.empty((0, DESCRIPTOR_LENGTH), np.float32))
