@@ -35,7 +35,7 @@ def export_result(result: Path, format: str, out: Path, input: Path | None, ever
         raise unknown_name("format", format, FORMATS)
     with reading_result(result):
         run, entries = read_listing(result)
-        inventory, frames = Inventory(result, entries, bool(run.get("stills"))), ""
+        inventory, frames = Inventory(result, entries, run), ""
         if format == "csv":
             with _new_output(out, is_folder=False) as staged:
                 write_csv(staged, inventory)

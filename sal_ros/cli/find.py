@@ -2,7 +2,6 @@
 
 import json
 import os
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ from sal_ros.io.images import IMAGE_SUFFIXES, read_color
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.listing import Entry, read_listing
+from sal_ros.io.results.times import time_seen
 from sal_ros.report.wording import counted, seconds
 from sal_ros.semantics.recogniser import Question, Recogniser, check_words
 from sal_ros.semantics.result_embeddings import embed_candidates
 
-EARLIEST_DATE = 10**18  # ns since 1970; a lower stamp counts from the start of something else
 _FIELDS = ("box", "label", "state", "last_seen_ns")
 
 
@@ -71,8 +70,8 @@ def _last_seen(entry: Entry, run: dict[str, Any], start_ns: int) -> str:
     stamp = entry["last_seen_ns"]
     if run.get("stills"):
         return f"in {entry['views'][0]['frame']}"
-    if stamp > EARLIEST_DATE:
-        return f"{datetime.fromtimestamp(stamp / 1e9):%Y-%m-%d %H:%M:%S}"
+    if time := time_seen(run, entry, "last_seen_ns"):
+        return f"{time:%Y-%m-%d %H:%M:%S}"
     if entry.get("change") == "not_seen":
         return "at an earlier visit"
     return f"{seconds((stamp - start_ns) / 1e9)} into the recording"

@@ -146,6 +146,7 @@ def process(
     with stop_requests() as stop, claim.new_result(job.out) as place:
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
         about = {**job.about, "input_fingerprint": fingerprint, "source": source.facts}
+        about["start_time"] = source.start_time and source.start_time.isoformat()
         about |= {"in_batch": True} if job.in_batch else {}
         strip = FrameStrip(job.config.output, source.expected_readings)
         recorder = Recorder(place, discovery.config, about, job.proposals, strip, discovery.origin)

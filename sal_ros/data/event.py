@@ -8,6 +8,11 @@ from sal_ros.data.detection import Roi
 from sal_ros.data.event_picture import EventPicture
 
 PICKED_UP, LEFT = "picked_up", "left"
+# These are the two reasons for each of those kinds.
+LIFTED = "it moved from its place in a hand"
+FOUND_IN_HAND = "it was in a hand when it came into sight"
+PUT_DOWN = "the hand let go, and it stayed"
+LOST_IN_HAND = "it was last seen in a hand"
 
 
 class Event(NamedTuple):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,9 @@ class Inventory:
     in `classes`.
     """
 
-    def __init__(self, folder: Path, entries: list[Entry], are_stills: bool) -> None:
-        self.folder, self.entries, self.are_stills = folder, entries, are_stills
+    def __init__(self, folder: Path, entries: list[Entry], run: dict[str, Any]) -> None:
+        self.folder, self.entries, self.run = folder, entries, run
+        self.are_stills = bool(run.get("stills"))
         self.captions = {e["id"]: f"{e['id']} {e['label'] or ''}".strip() for e in entries}
         names = {entry["id"]: entry["label"] or UNNAMED for entry in entries}
         spellings = {name.casefold(): name for name in reversed(names.values())}

@@ -6,6 +6,7 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,6 +78,7 @@ class Source(abc.ABC):
         self.has_poses = False
         self.camera_names: list[str] = []  # empty unless there are several cameras
         self.start_ns: int | None = None  # the zero of `options.start`; None for the first frame
+        self.start_time: datetime | None = None  # of stamp 0, if the stamps do not tell the date
         self.unposed_cause = ""  # why some frames lack a pose, if that is known
         self.facts: dict[str, str] = {}  # what was found and how it will be read
         self.frame_count: int | None = None  # of the whole recording, whatever `options` select

@@ -36,7 +36,7 @@ class VideoSource(Source):
                 f"{path} has a depth track, which is not read from a video. Export it as aligned "
                 "colour and depth images, or use --no-depth."
             )
-        self.frame_count = video.frame_count
+        self.frame_count, self.start_time = video.frame_count, video.start_time
         turn = ", turned upright" if any(video.orientation) else ""
         tones = ", converted from HDR" if video.is_hdr else ""
         self.facts = {
@@ -48,6 +48,8 @@ class VideoSource(Source):
             "stamps": f"from the file, about {video.fps or config.fps:.4g} Hz",
             "poses": "none",
         }
+        if video.start_time:
+            self.facts["recorded"] = video.start_time.isoformat(" ", "seconds")
 
     def entries(self) -> Iterator[Entry]:
         """Yield an entry for each frame that decodes, named by its number in the video."""

@@ -1,9 +1,11 @@
 """Decodes video files with PyAV, respecting their time stamps, orientation and colour space."""
 
+import contextlib
 import errno
 import functools
 import heapq
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ import numpy as np
 from sal_ros.data.frame import MOST_PIXELS, check_image_size
 from sal_ros.errors import DamagedFrameError, InputError, raise_if_out_of_memory
 
+LAST_UNSET_YEAR = 2000  # A clock that was never set starts in 1904, 1970 or 2000.
 END_TOLERANCE = 0.5  # seconds; many containers only estimate their length
 HDR_TRANSFERS = (16, 18)  # ITU-T H.273's codes for PQ and HLG
 _TO_SRGB = ":out_transfer=iec61966-2-1:out_primaries=bt709"
@@ -58,6 +61,7 @@ class Video:
             rate = float(stream.average_rate or stream.guessed_rate or 0)
             self.fps = rate if 0 < rate < 1000 else None
             self.frame_count = _frame_count(container, stream)
+            self.start_time = _start_time(stream.metadata | container.metadata)
         with self._open() as container:
             first = next(filter(None, _Decoding(container, self._color_stream(container))), None)
         if first is None:
@@ -118,6 +122,18 @@ class Video:
             f"{self.path} is damaged or holds no video that FFmpeg can decode. "
             "Copy it again, or convert it to H.264."
         )
+
+
+def _start_time(metadata: dict[str, str]) -> datetime | None:
+    """Return when a video was recorded, if its metadata say so."""
+    # Apple's tag has the time zone, and survives an export, which renews `creation_time`.
+    for name in ("com.apple.quicktime.creationdate", "creation_time"):
+        for form in ("%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%dT%H:%M:%S.%f%z"):
+            with contextlib.suppress(ValueError):
+                time = datetime.strptime(metadata.get(name, ""), form)
+                if time.year > LAST_UNSET_YEAR:
+                    return time
+    return None
 
 
 class _Decoding:

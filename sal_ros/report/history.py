@@ -1,17 +1,22 @@
 """Reads from `frames.jsonl`, in bounded memory, when each candidate was seen and from where."""
 
+import bisect
 import contextlib
 import itertools
 import json
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.data.stamps import LONGEST_STEP_BACK
+from sal_ros.io.results.files import earlier_run
+from sal_ros.io.results.times import time_of_day
+from sal_ros.report.wording import seconds
 
 TIMELINE_STEPS = 300  # Gaps narrower than one step of the timeline are not drawn.
 PATH_STEPS = 400
@@ -43,6 +48,9 @@ class History:
         # The first camera's positions, by world frame.
         self.path: dict[str, list[np.ndarray]] = defaultdict(list)
         self.start_ns, self._boxes = 0, set[bool]()
+        self._run = earlier_run(folder) or {}
+        # The time and the stamp at the start, and after each jump back of the stamps.
+        self._starts: list[tuple[float, int]] = []
         self._seen: dict[int, list[Span]] = defaultdict(list)
         by_camera = defaultdict(list)
         for line in self._read(folder, owners, frame_count, timed):
@@ -56,6 +64,32 @@ class History:
     def lacks_depth(self) -> bool:
         """True if objects were found but none of them has a 3D box."""
         return self._boxes == {False}
+
+    def time_of_day(self, time: float) -> datetime | None:
+        """Return the time of day at some seconds since the first frame, or None if unknown."""
+        if not self._starts or self._run.get("stills"):
+            return None
+        start, stamp = self._starts[bisect.bisect_left(self._starts, (time,), lo=1) - 1]
+        return time_of_day(self._run, stamp + round((time - start) * 1e9), self._run.get("visit"))
+
+    def when(self, time: float) -> str:
+        """Format seconds since the first frame as a time of day, or else as a duration."""
+        known = self.time_of_day(time)
+        return self._dated(known) if known else seconds(time)
+
+    def when_stamped(self, stamp_ns: int, visit: int) -> str:
+        """Format a stamp of any visit so that it can follow a verb, such as "at 14:03:27"."""
+        if known := time_of_day(self._run, stamp_ns, visit):
+            return f"at {self._dated(known)}"
+        if visit != self._run.get("visit", 1):
+            return f"in visit {visit}"
+        return f"at {seconds(max(stamp_ns - self.start_ns, 0) / 1e9)}"
+
+    def _dated(self, time: datetime) -> str:
+        """The page's heading has the date of the first frame, so only other dates are named."""
+        start = self.time_of_day(0)
+        is_same_day = start and start.date() == time.date()
+        return f"{time:%H:%M:%S}" if is_same_day else f"{time:%H:%M:%S on %Y-%m-%d}"
 
     def spans(self, id: int) -> list[Span]:
         """Return the time spans in which a candidate was seen, joining gaps too narrow to draw."""
@@ -74,8 +108,11 @@ class History:
             stamp, camera = line["stamp_ns"], line.get("camera")
             if latest is None:
                 self.start_ns, latest, first_camera = stamp, stamp, camera
+                self._starts.append((time, stamp))
             # A small step back is one camera lagging behind another, and does not move the time.
             if not 0 <= latest - stamp <= LONGEST_STEP_BACK * bool(camera):
+                if stamp < latest:
+                    self._starts.append((time, stamp))
                 time, latest = time + max(stamp - latest, 0) / 1e9, stamp
             if number in timed:
                 self.times[number] = time

@@ -21,6 +21,7 @@ from sal_ros.io.results.listing import Entry
 from sal_ros.io.results.own_files import read_own_image
 from sal_ros.io.results.reading import LATER_FIELDS
 from sal_ros.report import wording
+from sal_ros.report.carries import described, list_carries
 from sal_ros.report.history import History
 from sal_ros.report.overlay import color_of
 from sal_ros.report.pictures import Snapshot, data_uri, highlighted
@@ -44,6 +45,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "color": lambda id: "#{:02x}{:02x}{:02x}".format(*color_of(id)),
+    "described": described,
     "url": lambda name: urllib.parse.quote(os.fsencode(name)),
     **{name: getattr(wording, name) for name in ("centimetres", "counted", "seconds")},
 }
@@ -74,10 +76,13 @@ def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> by
         candidates=shown,
         pictures=dict(_pictures(folder, shown)),
         changes=_changes(folder, candidates) if run.get("earlier") else None,
+        carries=list_carries(folder, candidates, history),
         history=history,
         pauses=sorted(history.pauses, key=lambda span: span[0] - span[1])[:MOST_PAUSES],
         snapshots=[
-            each._asdict() | {"time": history.times.get(each.number, 0)} for each in snapshots
+            each._asdict() | {"time": time, "when": history.when(time)}
+            for each in snapshots
+            for time in [history.times.get(each.number, 0)]
         ],
         owners={id: owners[id] for each in snapshots for id, *_ in each.outlines if id in owners},
         top=None if run.get("stills") else top_view(shown, history.path),

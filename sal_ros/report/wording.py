@@ -1,5 +1,7 @@
 """Formats numbers for people to read."""
 
+from collections.abc import Sequence
+
 
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun in the singular or plural, such as "2 frames"."""
@@ -21,3 +23,11 @@ def seconds(time: float) -> str:
 def centimetres(metres: float) -> str:
     """Format a length given in metres as whole centimetres, without the unit."""
     return f"{100 * metres:.0f}" if metres >= 0.01 else "<1"
+
+
+def place(position: Sequence[float], frame_id: str) -> str:
+    """Format a position with its coordinate frame, and in metres if that frame has a scale."""
+    numbers = ", ".join(f"{each:.2f}" for each in position)
+    if frame_id.startswith("sal_ros_unscaled_"):
+        return f"{numbers} in {frame_id}, which has no scale"
+    return f"{numbers} m in {frame_id}"

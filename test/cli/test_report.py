@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from helpers import unavailable
 from helpers.cli import in_process, read_json, read_labels, read_lines, sal_ros
 from sal_ros import Config, Frame
-from sal_ros.report import page, pictures
+from sal_ros.report import carries, page, pictures
 from sal_ros.report.history import History
 
 NAME = "<img src=x onerror=alert(1)>"
@@ -265,7 +265,8 @@ def test_the_report_s_size_is_bounded_however_long_and_noisy_the_run(tracked, re
     text = len(page.render_report(folder, [], True))
     frames = pictures.MOST_FRAMES * (1.34 * pictures.FRAME_BYTES + 1.3 * pictures.OUTLINE_BYTES)
     views = 1.34 * (page.PICTURE_BYTES + 7 * page.MOST_CHANGES * page.CHANGE_BYTES)
-    assert text + frames + views < 20e6
+    events = 1.34 * 2 * carries.MOST_CARRIES * carries.PICTURE_BYTES
+    assert text + frames + views + events < 20e6
 
 
 def test_meshes_lie_on_the_candidates(result):

@@ -171,3 +171,22 @@ def test_any_file_name_may_be_given_as_a_string(ffmpeg, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.rename("a.mp4", name := os.fsdecode(b"take:1 \xff %d.mp4"))
     assert np.abs(colours_of(name) - COLOURS).max() <= 4
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("", None),
+        ("-metadata creation_time=1970-01-01T00:00:05Z", None),
+        ("-metadata creation_time=2026-03-02T07:41:10Z", "2026-03-02T07:41:10+00:00"),
+        (
+            "-movflags use_metadata_tags -metadata creation_time=2026-05-05T00:00:00Z "
+            "-metadata com.apple.quicktime.creationdate=2026-03-02T09:41:10+0200",
+            "2026-03-02T09:41:10+02:00",
+        ),
+    ],
+)
+def test_a_video_s_metadata_say_when_it_was_recorded(tags, expected, ffmpeg, tmp_path):
+    ffmpeg(f"-i still.png {tags} clip.mov")
+    start = open_source(tmp_path / "clip.mov").start_time
+    assert (start and start.isoformat()) == expected

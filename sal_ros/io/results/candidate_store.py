@@ -11,11 +11,13 @@ import numpy as np
 
 from sal_ros.data.candidate import Candidate, Change, State, View, revision_of
 from sal_ros.data.cloud import Cloud
+from sal_ros.data.event import Event
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.entries import box_entry, box_of, view_entry
 from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
+from sal_ros.io.results.handling_entries import handling_entry
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import decode_ply, encode_ply
@@ -63,6 +65,9 @@ class CandidateStore:
         missing, in_memory = 0, origin.with_views
         for number, id in enumerate(sorted(origin.entries, key=lambda id: id not in in_memory)):
             entry = json.loads(origin.entries[id]) | {"before": None, "after": None}
+            # The pictures of events are written again from memory, where redactions reach them.
+            events = entry.get("handling", ())
+            entry["handling"] = [each | {"image": None, "roi": None} for each in events]
             lost = self._take_files(origin.folder, files_of_candidate(entry), number >= MOST_COPIED)
             views = [each for each in entry["views"] if not lost & {each["image"], each["mask"]}]
             entry["views"], missing = views, missing + len(lost)
@@ -137,6 +142,9 @@ class CandidateStore:
             "suggested_label": candidate.label if candidate.is_label_suggested else None,
             "held": candidate.is_held,
             "handled": candidate.was_handled,
+            "handling": [
+                self._write_event(candidate.id, e) for e in candidate.history if e.is_by_hand
+            ],
             "points": points,
             "views": best,
             **(self._comparison(candidate, old) if self._visit > 1 else {}),
@@ -227,6 +235,12 @@ class CandidateStore:
             "before": before and {**before, "box": box_entry(candidate.box_before)},
             "after": after,
         }
+
+    def _write_event(self, id: int, event: Event) -> dict[str, Any]:
+        entry = handling_entry(id, event)
+        if event.picture and entry["image"] not in self._files:
+            self._files.write(entry["image"], event.picture.jpeg)
+        return entry
 
     def _write_view(self, view: View, folder: str) -> dict[str, Any]:
         entry = view_entry(view, f"{folder}/{stem_of(view, self._visit)}")

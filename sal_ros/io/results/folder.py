@@ -1,5 +1,6 @@
 """Writes the result folder. Whenever a run stops, what is on disk is valid."""
 
+import dataclasses
 import json
 import math
 import time
@@ -17,7 +18,7 @@ from sal_ros.geometry.camera import Camera
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.candidate_store import CandidateStore
 from sal_ros.io.results.claim import files_of_result
-from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN
+from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN, earlier_run
 from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.inherited_pictures import InheritedPictures
 from sal_ros.io.results.map_store import MapStore
@@ -42,7 +43,15 @@ class Checkpoint(NamedTuple):
     @classmethod
     def of(cls, discovery: Discovery, is_last: bool = False) -> "Checkpoint":
         """Take a checkpoint of a `Discovery`, which must not be processing a frame."""
-        return cls(discovery.candidates(), discovery.snapshot(), discovery.is_lost, is_last)
+        saved = discovery.snapshot()
+        # Only the saved histories say where a thing that is still in a hand was last seen.
+        candidates = [
+            dataclasses.replace(each, history=saved.objects.details[each.id].history)
+            if each.was_handled
+            else each
+            for each in discovery.candidates()
+        ]
+        return cls(candidates, saved, discovery.is_lost, is_last)
 
 
 class CheckpointTimer:
@@ -77,7 +86,7 @@ class ResultFolder:
     ) -> None:
         """Begin an empty result, or one with the candidates of the loaded map's `origin`.
 
-        `about` describes the input, for `run.json`.
+        `about` describes the input, for `run.json`. Its `start_time` is the time of stamp 0.
         """
         self.path, self.files = path, files_of_result(path)
         self.frames_read = 0
@@ -89,6 +98,10 @@ class ResultFolder:
         visit = origin.visit + 1 if origin else 1
         earlier = origin and {"folder": str(origin.folder), "fingerprint": origin.fingerprint}
         self._about = {**about, "visit": visit, "earlier": earlier, "has_map": False}
+        start_times = dict(((origin and earlier_run(origin.folder)) or {}).get("start_times", {}))
+        if start_time := self._about.pop("start_time", None):
+            start_times[str(visit)] = start_time
+        self._about["start_times"] = start_times
         self.store = CandidateStore(self.files, config.tracking.max_views, visit)
         self._map_store = MapStore(self.files, visit)
         self._inherited = set(origin.entries if origin else ())

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from sal_ros.data.event import Event
 from sal_ros.geometry.box import Box, Supports
 from sal_ros.io.results.candidate_store import stem_of
 from sal_ros.io.results.entries import box_entry, view_geometry
+from sal_ros.io.results.handling_entries import handling_entry, read_handling
 from sal_ros.io.results.map_tables import Row, Table, TableReader, TableWriter
 from sal_ros.mapping.details import Details
 from sal_ros.mapping.objects import STATES, Objects
@@ -30,7 +32,9 @@ OBJECTS = Table(
 EVENTS = Table(
     "events",
     {"object_id": int, "number": int},
-    {"kind": str, "visit": int, "stamp_ns": int, "reason": str, "other_id": int},
+    {"kind": str, "visit": int, "stamp_ns": int, "reason": str, "other_id": int}
+    # Only events of handling have these. Loading takes their values from `entry`.
+    | {"frame": str, "world_frame": str, **dict.fromkeys("xyz", float), "entry": str},
 )
 
 # Points are float32 offsets from their cloud's first point, since the world's origin may be far.
@@ -74,7 +78,7 @@ def write_objects(
 
     tables.sync(OBJECTS, {id: revision(id) for id in ids}, row_of)
     events = {(id, n): event for id in ids for n, event in enumerate(objects.details[id].history)}
-    tables.sync(EVENTS, events, lambda key: events[key]._asdict())
+    tables.sync(EVENTS, events, lambda key: _event_row(key[0], events[key]))
     tables.meta["given_worlds"] = given_frames(objects)
     tables.meta["layouts"] = {"record": _layout_of(records), "arrays": _layout_of(others)}
 
@@ -83,7 +87,7 @@ def read_objects(tables: TableReader) -> tuple[Objects, dict[int, SavedDetails]]
     """Return the objects without their details, and what is saved of those details by id."""
     histories = defaultdict(list)
     for row in tables.rows(EVENTS):
-        histories[row["object_id"]].append(Event(*(row[name] for name in Event._fields[:5])))
+        histories[row["object_id"]].append(_event_of(tables.folder, row))
     details, blobs = {}, {"record": bytearray(), "arrays": bytearray()}
     for row in tables.rows(OBJECTS):
         details[row["id"]] = _details_of(row, tuple(histories.get(row["id"], ())))
@@ -110,6 +114,20 @@ def cloud_of(
     colors = colors.astype(np.uint8, order="C").reshape(points.shape)
     weights = weights.astype(np.int64).reshape(len(points))
     return Cloud(frame_id, finite(points), colors, weights, supports, box)
+
+
+def _event_row(id: int, event: Event) -> Row:
+    return event._asdict() | {
+        "frame": event.frame_name,
+        **dict(zip("xyz", event.position or [None] * 3, strict=True)),
+        "entry": json.dumps(handling_entry(id, event)) if event.is_by_hand else None,
+    }
+
+
+def _event_of(folder: Path, row: Row) -> Event:
+    if entry := row.get("entry"):  # The table of an earlier release lacks this column.
+        return read_handling(folder, json.loads(entry))
+    return Event(row["kind"], row["visit"], row["stamp_ns"], row["reason"], row["other_id"])
 
 
 def _details_row(details: Details, visit: int) -> Row:

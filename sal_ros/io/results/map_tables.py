@@ -91,7 +91,7 @@ class TableReader:
     """Reads the tables of one checkpoint. Damage raises ValueError."""
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
-        self._connection, self._folder = connection, folder
+        self._connection, self.folder = connection, folder
         # A newer format may have other checksums, so the format is read without one.
         for (format,) in connection.execute("SELECT value FROM meta WHERE name = 'format'"):
             check_format(folder, MAP, int(format), MAP_FORMAT)
@@ -105,7 +105,7 @@ class TableReader:
             yield row
         if count < expected and table.is_dispensable:
             missing = expected - count
-            logger.warning("%s lacks %d of its %d %s.", self._folder, missing, expected, table.name)
+            logger.warning("%s lacks %d of its %d %s.", self.folder, missing, expected, table.name)
         elif count != expected:
             raise ValueError(f"{MAP} has {count} rows of {table.name} in place of {expected}")
 

@@ -10,7 +10,7 @@ import numpy as np
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import decode_image
 
-_OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|ply)", re.ASCII)
+_OWN_FILE = re.compile(r"candidates/\d+/\w+\.(png|jpg|ply)", re.ASCII)
 
 
 def read_own_image(folder: Path, name: str, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:

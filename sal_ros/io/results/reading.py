@@ -15,6 +15,7 @@ from sal_ros.mapping.labels import Label, checked_label
 LATER_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["rests_on", "surface", "label", "label_score", "suggested_label"]),
     **dict.fromkeys(["held", "handled", "triangulated"], False),
+    "handling": (),
 }
 
 

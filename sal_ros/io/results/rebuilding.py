@@ -11,6 +11,7 @@ from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.io.results.entries import box_of, owners_of, read_view
 from sal_ros.io.results.files import read_frame_lines
+from sal_ros.io.results.handling_entries import read_handling
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ply import decode_ply
 from sal_ros.mapping.objects import Objects
@@ -26,6 +27,8 @@ def rebuild_map(origin: Origin, listed: list[dict[str, Any]]) -> SavedMap:
         origin.entries[entry["id"]] = json.dumps(entry)
         is_stored = rank >= TrackingConfig().max_candidates
         reconstruct(objects, _read_candidate(origin.folder, entry, is_stored), is_stored)
+        events = (read_handling(origin.folder, each) for each in entry.get("handling", ()))
+        objects.details[entry["id"]].add_events(events)
 
     owners = owners_of(listed)
     highest_id = max(owners, default=0)

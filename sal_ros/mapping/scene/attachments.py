@@ -14,7 +14,6 @@ from sal_ros.geometry.depth_noise import depth_noise
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.geometry.visibility import NOISE_MARGIN
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION
-from sal_ros.mapping.lifecycle.handling import HANDLING
 from sal_ros.mapping.scene.level_patches import SURFACES, coarse
 
 
@@ -28,6 +27,7 @@ class AttachmentRules(NamedTuple):
     # The depth must change in less than this share of its mask, but in more than this share of the
     # image. Otherwise the camera may have stood still while its pose jumped or drifted.
     changed_share: float = 0.25
+    most_contact: float = 0.1  # share of its outline beside a person, who may be carrying it
 
 
 ATTACHMENT = AttachmentRules()
@@ -117,7 +117,7 @@ class Attachments:
                     vetoes.cleared.append(id)
                 for each in self._chains:
                     each.ids.discard(id)
-            elif (chain or is_at_birth) and detection.contact <= HANDLING.least_contact:
+            elif (chain or is_at_birth) and detection.contact <= ATTACHMENT.most_contact:
                 if not chain:
                     self._chains.append(chain := _new_chain(now, detection, located))
                 chain.lead += chain not in shown

@@ -15,12 +15,12 @@ function areaIn(snapshot, id) {
 }
 
 function showFrame(index) {
-  const { image, name, time, size, outlines, is_blanked: isBlanked } = snapshots[index];
+  const { image, name, time, when, size, outlines, is_blanked: isBlanked } = snapshots[index];
   const shapes = $("outlines").querySelector(".shapes");
   $("slider").value = index;
   $("still").src = image;
-  const when = areStills ? name : `${name} · ${time.toFixed(1)} s`;
-  $("caption").textContent = isBlanked ? `${when} · grey areas were left out as private` : when;
+  const title = areStills ? name : `${name} · ${when}`;
+  $("caption").textContent = isBlanked ? `${title} · grey areas were left out as private` : title;
   $("outlines").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
   shapes.replaceChildren();
   for (const [own, , d] of [...outlines].sort((a, b) => b[1] - a[1])) {
