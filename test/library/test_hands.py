@@ -119,6 +119,13 @@ def test_a_thing_that_leaves_the_view_in_a_hand_is_left_where_it_was_last_seen(h
     assert by_hand(candidate)[1].roi == Square(x=80).roi
 
 
+def test_a_carry_goes_on_while_the_thing_is_too_near_to_have_depth():
+    rig, id = lifted()
+    for x in range(80, 110, 2):
+        rig.show(Square(x=x, contact=HELD, measured=float(x >= 96)))
+    assert is_carried(rig, id) and reasons(*rig.map.candidates()) == [LIFTED]
+
+
 def test_a_thing_that_is_first_seen_in_a_hand_says_so():
     rig = Rig()
     carry(rig, range(40, 100, 4))
@@ -252,7 +259,7 @@ def test_each_event_has_the_place_and_the_frame_with_the_thing_outlined(watched,
 def test_optical_flow_shows_the_carry_without_depth(moving_can):
     frames = [dataclasses.replace(each, depth=None, pose=None) for each in moving_can]
     picked_up, left = events_of(watch(frames))
-    assert 8e8 <= picked_up.stamp_ns <= 10e8 and 20e8 <= left.stamp_ns <= 21e8
+    assert 6e8 <= picked_up.stamp_ns <= 10e8 and 20e8 <= left.stamp_ns <= 21e8
 
 
 def test_pictures_leave_out_what_is_ignored_or_outside_the_workspace(moving_can, watched):

@@ -19,6 +19,7 @@ from sal_ros.mapping.world_codes import NOWHERE
 
 MOST_PICTURES = 400  # in the whole map; older events keep all but their pictures
 RESTING = 0.25  # the share of `least_shift` within which an object is still in its place
+MARK_PERIOD = 0.2  # seconds between the pictures of a touched object at rest, which take time
 SLOWEST_SHIFT = 4.0  # seconds in which an object has to cover `least_shift`
 
 
@@ -35,6 +36,7 @@ class _Touch:
     touched_at: float
     rested_at: float
     has_rested: bool
+    distance: float = 0.0  # `travel.distance` at the latest sighting
     time_held: float = 0.0  # for how long it has been touched away from its place
 
 
@@ -129,7 +131,9 @@ class Hands:
 
     def _follow(self, id: int, seen: Observation, index: int) -> None:
         touch, now = self._touches[id], seen.located.now
+        earlier_distance = touch.distance
         touch.travel.add(seen, index)
+        touch.distance = touch.travel.distance
         touch.latest, touch.seen_at = self._sighting(id, seen, index), now.time
         was_touched = touch.touched_at >= touch.marked_at
         is_too_slow = now.time - touch.marked_at > SLOWEST_SHIFT
@@ -137,22 +141,25 @@ class Hands:
             touch.touched_at = now.time
         if self._is_carried(id):
             self._table.records["time_handled"][self._table.row(id)] += now.step
-            if is_held or was_touched or touch.travel.distance > HANDLING.least_shift:
+            if is_held or was_touched or touch.distance > HANDLING.least_shift:
                 touch.travel.restart()
                 touch.mark, touch.marked_at = touch.latest, now.time
             elif _has_lasted(now.time - touch.marked_at):
                 self._end(id)
         elif _has_lasted(now.time - touch.touched_at) and not is_held:
             self._end(id)
-        elif touch.travel.distance < RESTING * HANDLING.least_shift or is_too_slow:
-            touch.mark, touch.marked_at, touch.time_held = touch.latest, now.time, 0.0
+        elif touch.distance < RESTING * HANDLING.least_shift or is_too_slow:
+            touch.time_held = 0.0
+            if now.time - touch.marked_at + ROUNDING >= MARK_PERIOD:
+                touch.mark, touch.marked_at = touch.latest, now.time
             touch.has_rested |= _has_lasted(now.time - touch.rested_at)
             if now.time - touch.rested_at > RESTING * SLOWEST_SHIFT:  # Drift must not add up.
                 touch.travel.restart()
                 touch.rested_at = now.time
         elif is_held:
             touch.time_held += now.step
-            if touch.travel.distance > HANDLING.least_shift and _has_lasted(touch.time_held):
+            distance = min(earlier_distance, touch.distance)  # One mask may be wrong.
+            if distance > HANDLING.least_shift and _has_lasted(touch.time_held):
                 reason = LIFTED if touch.has_rested else FOUND_IN_HAND
                 self._note(id, touch.mark._replace(kind=PICKED_UP, reason=reason))
                 touch.mark, touch.marked_at = touch.latest, now.time
@@ -167,10 +174,11 @@ class Hands:
     def _sighting(self, id: int, seen: Observation, index: int) -> Event:
         """Return an event of no kind yet, with the frame and the place of a detection."""
         frame, pose = seen.located.frame, seen.located.depth_pose
-        if pose and seen.places.is_placed[index]:
-            position, world = tuple(seen.places.centers[index].tolist()), pose.world.name
-        else:
-            position, world = self._known_place(id)
+        position, world = (
+            (tuple(seen.places.centers[index].tolist()), pose.world.name)
+            if pose and seen.places.is_placed[index]
+            else self._known_place(id)
+        )
         return self._objects.now._replace(
             frame_name=frame.name,
             camera_name=frame.camera_name,

@@ -71,8 +71,8 @@ class Travel:
     """The way that one object has made since it rested, as one camera sees it."""
 
     def __init__(self, extent: Extent) -> None:
-        self._rest = self._last = extent
-        self._shift = np.zeros(extent.points.shape[1])
+        self._last = extent
+        self.restart()
 
     @property
     def distance(self) -> float:
@@ -82,7 +82,7 @@ class Travel:
 
     def restart(self) -> None:
         """Take the latest sighting for the resting place."""
-        self._rest, self._shift = self._last, np.zeros_like(self._shift)
+        self._rest, self._shift = self._last, np.zeros(self._last.points.shape[1])
 
     def advance(self, located: LocatedFrame) -> None:
         """Follow the camera to its next frame."""
