@@ -12,7 +12,7 @@ from sal_ros.report.history import History
 from sal_ros.report.pictures import data_uri
 from sal_ros.report.wording import place
 
-MOST_CARRIES = 30
+MOST_CARRIES = 20
 PICTURE_SIDE, PICTURE_BYTES = 480, 20_000
 # A title comes from the event's reason if that is listed, and otherwise from its kind.
 _TITLES = {
