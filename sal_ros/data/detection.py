@@ -66,8 +66,6 @@ class Detection:
     supports: Supports | None = None  # the planes that it may stand on, in the camera's frame
     person: float = 0.0  # the share of the mask that seems to be on a person
     contact: float = 0.0  # the share of the outline that lies beside a person
-    # cells moved since the last detected frame, relative to the surroundings
-    own_motion: float = 0.0
     # From 0 to 1: how well it fits a good mask of the pretrained networks, if they have seen it.
     network_score: float | None = None
     background: float = 0.0  # the share of the mask that those networks take for no object

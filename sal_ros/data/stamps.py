@@ -7,11 +7,7 @@ from sal_ros.errors import InputError
 
 UNSET = 0  # the stamp of a ROS header that nobody has filled in
 SHORTEST_STEP = 500_000  # ns between frames; half that of the highest `fps`
-from sal_ros.xp import x
-
-LONGEST_STEP = x(
-    "step", 0.25
-)  # seconds; the most evidence that one frame counts for, however long the gap
+LONGEST_STEP = 0.5  # seconds; the most evidence that one frame counts for, however long the gap
 ROUNDING = 1e-6  # seconds by which a sum of steps may fall short of its true value
 LONGEST_STEP_BACK = 2 * 10**9  # ns by which a clock may be set back; a recording loops by more
 # seconds after which the last frame is too old: for a fast camera, and for any

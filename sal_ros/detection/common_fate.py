@@ -1,12 +1,11 @@
 """Joins the parts of a hand-held object that move together, however different they look."""
 
-import dataclasses
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.data.detection import SAMPLES, Detection
+from sal_ros.data.detection import SAMPLES
 from sal_ros.detection.cell_index import CellIndex
 from sal_ros.detection.segmentation.graph import Graph
 from sal_ros.detection.selection import Selection
@@ -28,7 +27,29 @@ class FateRules(NamedTuple):
 FATE = FateRules()
 
 
-def own_motions(members: np.ndarray, index: CellIndex, flow: Flow) -> np.ndarray:
+def joined_by_motion(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> Selection:
+    """Merge adjacent objects that move alike while a person touches one. The larger one stays."""
+    is_touched = selection.ranking.measures["outer_person"][selection.chosen] > FATE.least_contact
+    if not is_touched.any():
+        return selection
+    members, motions = selection.members.copy(), _own_motions(selection.members, index, flow)
+    speeds, areas = np.linalg.norm(motions, axis=1), members @ graph.regions["area"]
+    moving = np.flatnonzero(speeds > FATE.least_motion)
+    flows = {row: _median_flow(index.sample(members[row]).cells, flow) for row in moving}
+    for first, second in combinations(moving, 2):
+        whole, part = (first, second) if areas[first] > areas[second] else (second, first)
+        ours, theirs = members[whole][graph.ends], members[part][graph.ends]
+        is_alike = np.linalg.norm(flows[whole] - flows[part]) < FATE.most_difference * speeds[whole]
+        if is_alike and is_touched[[whole, part]].any() and (ours & theirs[:, ::-1]).any():
+            members[whole], members[part] = members[whole] | members[part], False
+    kept = members.any(axis=1)
+    owners = (np.arange(1, kept.sum() + 1) @ members[kept]).astype(np.int32)
+    return Selection(
+        selection.ranking, selection.chosen[kept], members[kept], owners.take(index.patches)
+    )
+
+
+def _own_motions(members: np.ndarray, index: CellIndex, flow: Flow) -> np.ndarray:
     """Return the motion of each of N sets of patches against its surroundings, as Nx2 cells.
 
     Medians are used because a hand's flow spills over onto what is next to it.
@@ -44,34 +65,6 @@ def own_motions(members: np.ndarray, index: CellIndex, flow: Flow) -> np.ndarray
     around = inside + spokes * (reach / lengths - 1)
     x, y = np.moveaxis(np.clip([inside, around], 0, size - 1).astype(int), -1, 0)
     return np.subtract(*np.median(flow.own_motion[y, x], axis=2))
-
-
-def with_own_motions(detections: list[Detection], motions: np.ndarray) -> list[Detection]:
-    """Return the detections with `own_motion` set to the lengths of their Nx2 motions."""
-    pairs = zip(detections, np.linalg.norm(motions, axis=1).tolist(), strict=True)
-    return [dataclasses.replace(each, own_motion=motion) for each, motion in pairs]
-
-
-def joined_by_motion(selection: Selection, graph: Graph, index: CellIndex, flow: Flow) -> Selection:
-    """Merge adjacent objects that move alike while a person touches one. The larger one stays."""
-    is_touched = selection.ranking.measures["outer_person"][selection.chosen] > FATE.least_contact
-    if not is_touched.any():
-        return selection
-    members, motions = selection.members.copy(), own_motions(selection.members, index, flow)
-    speeds, areas = np.linalg.norm(motions, axis=1), members @ graph.regions["area"]
-    moving = np.flatnonzero(speeds > FATE.least_motion)
-    flows = {row: _median_flow(index.sample(members[row]).cells, flow) for row in moving}
-    for first, second in combinations(moving, 2):
-        whole, part = (first, second) if areas[first] > areas[second] else (second, first)
-        ours, theirs = members[whole][graph.ends], members[part][graph.ends]
-        is_alike = np.linalg.norm(flows[whole] - flows[part]) < FATE.most_difference * speeds[whole]
-        if is_alike and is_touched[[whole, part]].any() and (ours & theirs[:, ::-1]).any():
-            members[whole], members[part] = members[whole] | members[part], False
-    kept = members.any(axis=1)
-    owners = (np.arange(1, kept.sum() + 1) @ members[kept]).astype(np.int32)
-    return Selection(
-        selection.ranking, selection.chosen[kept], members[kept], owners.take(index.patches)
-    )
 
 
 def _median_flow(cells: np.ndarray, flow: Flow) -> np.ndarray:

@@ -12,7 +12,7 @@ from sal_ros.data.frame_detections import FrameDetections
 from sal_ros.data.network_prediction import NetworkPrediction
 from sal_ros.data.people import People
 from sal_ros.detection.cell_index import CellIndex
-from sal_ros.detection.common_fate import joined_by_motion, own_motions, with_own_motions
+from sal_ros.detection.common_fate import joined_by_motion
 from sal_ros.detection.description import describe_objects
 from sal_ros.detection.network_support import PatchPrediction, with_whole_patches
 from sal_ros.detection.patch_saliency import rank_patches
@@ -116,9 +116,6 @@ class Detector:
         detections = describe_objects(selection, ranking.qualities, index, pixels)
         if prediction:
             detections = prediction.with_support(detections, selection.members)
-        if cues.flow:
-            motions = own_motions(selection.members, index, cues.flow)
-            detections = with_own_motions(detections, motions)
 
         others, ratings = reported(selection, areas, config.max_proposals)
         return FrameDetections(

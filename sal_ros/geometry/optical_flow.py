@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from sal_ros.geometry.features import Features
-from sal_ros.xp import x
 
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
@@ -15,9 +14,7 @@ MOST_DIFFERENCE = 30  # grey levels of change, beyond which the flow does not ex
 MOST_COLOR_DIFFERENCE = 45  # levels of change in any channel, beyond which a cell's colour differs
 FAR_SHIFT = 8  # pixels of a `FlowImage`, from which the search needs a first guess
 MOST_NEW = 0.5  # share of unexplained cells, from which the flow has failed
-LARGE_STEP = x(
-    "ls", 0.15
-)  # share of unexplained cells, from which features give a better first guess
+LARGE_STEP = 0.15  # share of unexplained cells, from which features give a better first guess
 FEWEST_INLIERS, PARALLAX = 12, 6.0  # of such a guess, and the pixels by which they may miss it
 BACKGROUND_ROUNDS = 4  # rounds of reweighting in the fit of the background's affine motion
 
@@ -127,8 +124,6 @@ class Flow:
     @property
     def is_sound(self) -> bool:
         """True unless the flow has failed, as after a cut or a turn too fast to follow."""
-        if x("snd", 0):
-            return 1 - self.new_share > max(0.5 * self._is_inside.mean(), 0.2)
         return self.new_share < MOST_NEW
 
     @functools.cached_property

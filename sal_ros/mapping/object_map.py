@@ -139,7 +139,7 @@ class ObjectMap:
         illusions.before_sightings(seen, table)
         has_new_places, moved = self._add_sightings(seen, config)
         barred = illusions.after_sightings(seen, table)
-        gone = record_misses(table, seen, is_lost)
+        gone = record_misses(table, seen, is_lost, config.forget_time)
         rows = table.rows(seen.ids + seen.misses.ids.tolist())
         update_scores(table, rows, models, seen.located.frame.depth is not None)
 
@@ -242,7 +242,7 @@ class ObjectMap:
         # Fusion is slow, so what is unlikely ever to be listed gets it only now and then.
         before = table.records[rows]
         is_doubtful = ~before["is_confirmed"] & (before["score"] < config.min_score)
-        is_doubtful &= before["sightings"] > CONFIRMATION.fewest_sightings
+        is_doubtful &= before["sightings"] > CONFIRMATION.early_sightings
         is_fused = is_measured & seen.places.is_placed
         is_fused &= ~is_doubtful | (before["sightings"] % COMPARISON.every == 0)
         for index in np.flatnonzero(is_fused).tolist():

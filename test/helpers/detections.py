@@ -44,7 +44,6 @@ class Square:
     is_truncated: bool = False
     person: float = 0.0
     contact: float = 0.0
-    own_motion: float = 0.0
     network_score: float | None = None
     background: float = 0.0
     kind: int | None = None  # Embeddings are alike within a kind, and unlike otherwise.
@@ -78,7 +77,6 @@ class Square:
             ),
             person=self.person,
             contact=self.contact,
-            own_motion=self.own_motion,
             network_score=self.network_score,
             background=self.background,
             embedding=None if self.kind is None else np.eye(EMBEDDING_LENGTH, dtype="f")[self.kind],

@@ -7,7 +7,6 @@ import numpy as np
 
 from sal_ros.data.cloud import Cloud
 from sal_ros.geometry.box import Box
-from sal_ros.mapping.lifecycle.handling import HANDLING
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, ObjectTable, has_measured_place
 from sal_ros.mapping.world_codes import NOWHERE
@@ -205,7 +204,7 @@ def _with_rough_places(cues: Cues, table: ObjectTable, row: int, other: int, dri
         return cues
     distance, radii = math.dist(*pair["center"]), pair["mean_radius"]
     reach = np.linalg.norm(pair["center"] - pair["viewpoint"], axis=1).max()
-    has_left = pair["state"][0] == GONE or pair["time_handled"].max() >= HANDLING.least_time
+    has_left = pair["state"][0] == GONE or pair["time_handled"].any()
     error = 2 * radii.max() + RE * reach + DE * drift
     return cues._replace(
         place=float(proximity(distance, *radii, PE * reach)) * (pair["state"][0] != GONE),

@@ -14,7 +14,6 @@ from sal_ros.mapping.table import GONE, OUT_OF_VIEW, ObjectTable
 from sal_ros.matching.identity import SAME
 from sal_ros.matching.presence import ABSENT, DISTURBED, PRESENCE, PRESENT, UNKNOWN
 from sal_ros.runtime.kernel import kernel
-from sal_ros.xp import x
 
 
 class AbsenceRules(NamedTuple):
@@ -31,7 +30,7 @@ class AbsenceRules(NamedTuple):
 ABSENCE = AbsenceRules()
 
 
-def record_misses(table: ObjectTable, seen: Observation, is_lost: bool) -> list[int]:
+def record_misses(table: ObjectTable, seen: Observation, is_lost: bool, forget_time: float) -> list[int]:
     """Add a frame's misses to the evidence, and return the ids of the objects that have gone.
 
     While the camera `is_lost`, the frame says nothing about an earlier visit's objects.
@@ -44,14 +43,15 @@ def record_misses(table: ObjectTable, seen: Observation, is_lost: bool) -> list[
         record = records[rows[index]]
         is_judged[index] &= located.is_aligned_with(int(record["keyframe"]), record["center"])
     steps = located.now.step * is_judged
-    is_counted, is_gone = _count_absence(records, rows, misses, steps, located.camera_number)
-    is_counted &= ~records["is_rough"][rows] | (
-        located.now.time - records["last_seen"][rows] < x("mt", 1e9)
-    )
+    looks = np.minimum(steps, ABSENCE.gone_time / 2)  # One look never suffices.
+    is_counted, is_gone = _count_absence(records, rows, misses, looks, located.camera_number)
+    # A rough place may be hidden or far off, so a miss counts only soon after a sighting.
+    unseen_times = located.now.time - records["last_seen"][rows]
+    is_counted &= ~records["is_rough"][rows] | (unseen_times <= forget_time)
     if not is_dark(located.grid.color):
         _count_misses(records, rows, misses, steps * is_counted)
     if is_gone.any():
-        is_recent = located.now.time - records["last_seen"][rows] < ABSENCE.watched_time
+        is_recent = unseen_times < ABSENCE.watched_time
         _declare_gone(table, rows[is_gone], located)
         records["was_taken"][rows[is_gone & misses.is_same_view & is_recent]] = True
     return misses.ids[is_gone].tolist()

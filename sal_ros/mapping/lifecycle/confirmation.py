@@ -11,7 +11,6 @@ from sal_ros.matching.presence import PRESENT
 from sal_ros.models.boosted_trees import load_trees
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
-from sal_ros.xp import x
 
 CONFIRMATION_MODEL = "confirmation"
 
@@ -32,9 +31,8 @@ TRACK_FEATURES = record(
 class ConfirmationRules(NamedTuple):
     """Thresholds for confirming an object as a candidate, and for withdrawing it."""
 
-    fewest_sightings: int = x(
-        "few", 3
-    )  # however slow the camera, since a poor mask may well come twice
+    fewest_sightings: int = 2  # however slow the camera
+    early_sightings: int = 3  # while an object's size and appearance are still settling
     # share of `min_score` that keeps a candidate, so that it does not flicker
     withdrawal: float = 0.85
     established: float = 2.0  # seconds seen, before which a candidate needs the full `min_score`

@@ -66,7 +66,7 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
         records,
         rows,
         may_be_part,
-        places.is_known if x("kn", 0) else places.is_placed,
+        places.is_known if x("kn", 1) else places.is_placed,
         places.radii,
         now.step,
     )
@@ -241,7 +241,7 @@ def _averaging_rates(
         is_whole = (
             is_placed[index] and radii[index] >= AVERAGING.partial_radius * record.mean_radius
         )
-        is_young = record.sightings <= CONFIRMATION.fewest_sightings  # Even a part counts then.
+        is_young = record.sightings <= CONFIRMATION.early_sightings  # Even a part counts then.
         if is_whole or is_young or not may_be_part[index]:
             steady = min(step / AVERAGING.time_constant, AVERAGING.fastest_rate)
             rates[index] = max(1 / record.sightings, steady)

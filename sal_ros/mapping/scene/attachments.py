@@ -212,7 +212,7 @@ def _carried_shift(sighting: _Sighting, pose: Pose) -> float:
 def _has_travelled(chain: _Chain, located: LocatedFrame) -> bool:
     """Return whether a chain's spot has moved farther than a thing in its place could seem to."""
     assert located.pose
-    if chain.lead < CONFIRMATION.fewest_sightings:
+    if chain.lead < CONFIRMATION.early_sightings:
         return False
     shift = _carried_shift(chain.first, located.pose)
     if not chain.first.has_depth:  # It may be too far for the sensor, so only turns count.
