@@ -18,13 +18,14 @@ from sal_ros.discovery import LOST, Discovery
 from sal_ros.errors import InputError, message_of
 from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.results import claim, input_files
-from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run
+from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run, read_candidates
 from sal_ros.io.results.folder import Checkpoint
 from sal_ros.io.results.map_loading import load_map
 from sal_ros.io.results.map_saving import check_apart_from_map
 from sal_ros.io.source import Reading, ReadOptions, Skipped, Source
 from sal_ros.io.sources import open_source
 from sal_ros.report.pictures import FrameStrip
+from sal_ros.report.placing import note_on_places
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
 from sal_ros.runtime.precompile import compiled, missing_kernels
@@ -120,6 +121,9 @@ def run_in_terminal(job: Job) -> int:
     for warning in outcome.warnings:
         warn(warning)
     say(outcome)
+    entries = [] if job.stills else read_candidates(outcome.folder)
+    if entries and all(each["triangulated"] or not each["box"] for each in entries):
+        say(note_on_places(entries))
     say(f"Open {outcome.folder / REPORT} to see what was found.")
     return outcome.status
 

@@ -117,8 +117,10 @@ class History:
             if number in timed:
                 self.times[number] = time
             step = number * PATH_STEPS // max(frame_count, 1)
-            if line["pose"] and step != drawn and camera == first_camera:
-                self.path[line["world_frame"]].append(np.array(line["pose"])[:3, 3])
+            pose = line["pose"] or line.get("rough_pose")
+            if pose and step != drawn and camera == first_camera:
+                world = line["world_frame"] or line["rough_world_frame"]
+                self.path[world].append(np.array(pose)[:3, 3])
                 drawn = step
             self._boxes.update(found["box"] is not None for found in line["objects"])
             ids = {owners[found["id"]] for found in line["objects"] if found["id"] in owners}

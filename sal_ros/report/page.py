@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import re
 import urllib.parse
@@ -14,7 +13,7 @@ import cv2
 import jinja2
 
 from sal_ros.errors import DamagedFrameError
-from sal_ros.io.results.change_list import by_change
+from sal_ros.io.results.change_list import by_change, distance_moved
 from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import INDEX, earlier_run, read_candidates
 from sal_ros.io.results.listing import Entry
@@ -25,6 +24,7 @@ from sal_ros.report.carries import described, list_carries
 from sal_ros.report.history import History
 from sal_ros.report.overlay import color_of
 from sal_ros.report.pictures import Snapshot, data_uri, highlighted
+from sal_ros.report.placing import note_on_places
 from sal_ros.report.top_view import top_view
 
 # With the frame strip's limits these keep a report under 20 MB.
@@ -69,6 +69,7 @@ def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> by
         finished=finished,
         are_stills=run.get("stills"),
         lacks_depth=has_no_depth or history.lacks_depth,
+        note_on_places=note_on_places(candidates),
         is_rate_assumed=source.get("stamps", "").startswith("none"),
         skipped=run["skipped"][:MOST_SKIPPED],
         total=len(candidates),
@@ -141,9 +142,8 @@ def _changes(folder: Path, candidates: list[Entry]) -> dict[str, Any]:
             # The picture of what had gone before it came back would show no empty place.
             before = before if before and "roi" in before else None
             after = entry["views"][0] if entry["views"] else None
-        is_moved = entry["change"] == "moved" and before
-        way = math.dist(entry["before"]["box"]["center"], entry["box"]["center"]) if is_moved else 0
-        return {**entry, "pictures": [picture(before), picture(after)], "way": way}
+        pictures = [picture(before), picture(after)]
+        return {**entry, "pictures": pictures, "way": distance_moved(entry)}
 
     return {
         kind: {

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from sal_ros.geometry.box import Box
+from sal_ros.geometry.poses import CoordinateFrame
 from sal_ros.io.results.entries import box_of
 
 WIDTH = 600  # of the drawing, in its own units
@@ -30,7 +31,7 @@ class TopView(NamedTuple):
     path: str  # The camera's path, as the value of an SVG `points` attribute.
     start: tuple[float, float] | None  # Where the camera's path begins.
     scale_length: float  # The length of the scale bar that `scale_text` labels.
-    scale_text: str
+    scale_text: str  # It is empty if the places are only up to scale.
     elsewhere: int  # The number of candidates whose boxes are in other coordinate frames.
 
 
@@ -44,7 +45,7 @@ def top_view(
     boxes = {
         entry["id"]: box
         for entry in candidates
-        if (box := box_of(entry["box"])) and entry["state"] != "gone"
+        if (box := box_of(entry["box"] or entry.get("unscaled_box"))) and entry["state"] != "gone"
     }
     if not boxes:
         return None
@@ -78,7 +79,7 @@ def top_view(
         _svg_points(drawn(path)),
         start,
         metres * zoom,
-        scale_text,
+        scale_text if CoordinateFrame.named(frame_id).is_metric else "",
         len(boxes) - len(shown),
     )
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from sal_ros.geometry.poses import CoordinateFrame
+
 
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun in the singular or plural, such as "2 frames"."""
@@ -28,6 +30,6 @@ def centimetres(metres: float) -> str:
 def place(position: Sequence[float], frame_id: str) -> str:
     """Format a position with its coordinate frame, and in metres if that frame has a scale."""
     numbers = ", ".join(f"{each:.2f}" for each in position)
-    if frame_id.startswith("sal_ros_unscaled_"):
+    if not CoordinateFrame.named(frame_id).is_metric:
         return f"{numbers} in {frame_id}, which has no scale"
     return f"{numbers} m in {frame_id}"

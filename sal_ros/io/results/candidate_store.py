@@ -134,6 +134,7 @@ class CandidateStore:
             "last_seen_ns": candidate.last_seen_ns,
             "sightings": candidate.sightings,
             "box": box_entry(candidate.box),
+            "unscaled_box": box_entry(candidate.unscaled_box),
             "triangulated": candidate.is_triangulated,
             "rests_on": rests_on,
             "surface": surface,

@@ -1,5 +1,6 @@
 """Reads what has changed between a result and the earlier one whose map it continued."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,3 +44,9 @@ def by_change(entries: list[Entry]) -> dict[str, list[Entry]]:
 def _read(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     with reading_result(folder, untouched=True), refusing_damage(folder):
         return read_run(folder), read_versioned(folder, CANDIDATES)["candidates"]
+
+
+def distance_moved(entry: dict[str, Any]) -> float | None:
+    """Return the metres by which an entry has moved, or None if it has not or they are unknown."""
+    before = entry["change"] == "moved" and entry.get("before") and entry["before"]["box"]
+    return math.dist(before["center"], entry["box"]["center"]) if before and entry["box"] else None

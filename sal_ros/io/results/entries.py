@@ -58,8 +58,8 @@ def view_geometry(view: View) -> dict[str, Any]:
         "frame_id": view.frame_id,
         "camera_name": view.camera_name,
         "camera": view.camera and vars(view.camera),
-        "pose": None if (pose := view.pose) is None else pose.tolist(),
-        "world_frame": view.world_frame,
+        "pose": view._pose and view._pose.matrix.tolist(),
+        "world_frame": view._pose and view._pose.world.name,
         "box": box_entry(view.box),
     }
 

@@ -94,6 +94,7 @@ class ResultFolder:
         self._config = config
         self._records = FrameRecords(config.output, bool(about.get("stills")), proposal_count)
         self._cameras: dict[str, Camera] = {}
+        self._estimated_cameras: dict[str, Camera] = {}
         self._seconds: Counter[str] = Counter()
         visit = origin.visit + 1 if origin else 1
         earlier = origin and {"folder": str(origin.folder), "fingerprint": origin.fingerprint}
@@ -133,6 +134,8 @@ class ResultFolder:
                 self.store.add_still(view, box)
         if record.camera:
             self._cameras[record.line.get("camera", "")] = record.camera
+        if record.estimated_camera:
+            self._estimated_cameras[record.line.get("camera", "")] = record.estimated_camera
         self.retire(record.retired, record.withdrawn)
         self.frames_read += 1
         self._seconds.update(record.timings)
@@ -187,6 +190,7 @@ class ResultFolder:
             **self._about,
             "settings": self._config.by_name(),
             "intrinsics": {name: vars(camera) for name, camera in self._cameras.items()},
+            "estimated_intrinsics": {name: vars(camera) for name, camera in self._estimated_cameras.items()},
             "frames_read": self.frames_read,
             "frames_skipped": len(self.skipped),
             "skipped": self.skipped,

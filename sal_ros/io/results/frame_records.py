@@ -26,6 +26,7 @@ class FrameRecord(NamedTuple):
     proposals: dict[str, Any] | None  # the frame's line in proposals.jsonl
     still_objects: list[tuple[View, Box | None]]
     camera: Camera | None
+    estimated_camera: Camera | None
     retired: list[Candidate]
     withdrawn: list[int]
     timings: dict[str, float]
@@ -56,6 +57,7 @@ class FrameRecords:
             _proposals_line(result, self._proposals) if self._proposals else None,
             still_objects,
             frame.camera,
+            result.estimated_camera,
             result.retired,
             result.withdrawn,
             result.timings,
@@ -73,6 +75,7 @@ def _frame_line(result: Result, labels: str | None, source_name: str | None) -> 
         "labels": labels,
         "world_frame": result.world_frame,
         "pose": None if result.pose is None else result.pose.round(6).tolist(),
+        **_rough_pose(result),
         "objects": [
             {
                 "id": found.id,
@@ -83,6 +86,12 @@ def _frame_line(result: Result, labels: str | None, source_name: str | None) -> 
             for found in result.objects
         ],
     }
+
+
+def _rough_pose(result: Result) -> dict[str, Any]:
+    if (pose := result.rough_pose) is None:
+        return {}
+    return {"rough_world_frame": result.rough_world_frame, "rough_pose": pose.round(6).tolist()}
 
 
 def _proposals_line(result: Result, count: int) -> dict[str, Any]:

@@ -60,8 +60,9 @@ def _checked(entry: Entry) -> Entry:
     entry = LATER_FIELDS | entry
     if not all(isinstance(entry[name], int | float) for name in _NUMBERS):
         raise ValueError(f"{CANDIDATES} has something else in place of a number")
-    if entry["box"] is not None:
-        box_fields(entry["box"])
+    for box in (entry["box"], entry.get("unscaled_box")):
+        if box is not None:
+            box_fields(box)
     label = label_of(entry)
     return entry | {
         "merged": [*map(int, entry["merged"])],

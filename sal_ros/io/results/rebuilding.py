@@ -38,7 +38,7 @@ def rebuild_map(origin: Origin, listed: list[dict[str, Any]]) -> SavedMap:
         together = {owners[id] for id in ids if id in owners}
         objects.note_together([*together], together)
         highest_id = max([highest_id, *ids])
-        worlds.add(line["world_frame"] or "")
+        worlds.add(line["world_frame"] or line.get("rough_world_frame", ""))
     highest_world = max((CoordinateFrame.named(name).number or 0 for name in worlds), default=0)
     return SavedMap(objects, (), highest_id + 1, highest_world + 1, origin)
 
@@ -62,7 +62,7 @@ def _read_candidate(folder: Path, entry: dict[str, Any], is_stored: bool) -> Lis
         is_held=entry.get("held", False),
         was_handled=entry.get("handled", False),
         views=views,
-        box=box_of(entry["box"]),
-        is_triangulated=entry.get("triangulated", False),
+        box=box_of(entry["box"] or entry.get("unscaled_box")),
+        is_triangulated=bool(entry.get("triangulated") or entry.get("unscaled_box")),
         cloud=cloud,
     )

@@ -39,13 +39,14 @@ def change_of(record: np.void, details: Details) -> Change | None:
         return Change.GONE if is_gone else Change.NOT_SEEN
     # An earlier look must show its new place without it, or else a later one its old place.
     is_new_here = earlier >= DISTURBED or (earlier == UNKNOWN and record["has_left_place"])
-    distance = record["distance_sum"] / record["time_seen"]
-    if is_new_here and _is_displaced(before.box, details.box, distance):
+    error = PRESENCE.rough_error if record["is_rough"] else PRESENCE.pose_error
+    error *= record["distance_sum"] / record["time_seen"]
+    if is_new_here and _is_displaced(before.box, details.box, error):
         return Change.MOVED
     return Change.UNCHANGED
 
 
-def _is_displaced(before: Box | None, now: Box | None, distance: float) -> bool:
+def _is_displaced(before: Box | None, now: Box | None, error: float) -> bool:
     """Return whether neither box lies within the other, as a part's box would."""
     if not (before and now and before.frame_id == now.frame_id):
         return False
@@ -53,4 +54,4 @@ def _is_displaced(before: Box | None, now: Box | None, distance: float) -> bool:
     extents = np.abs(before.rotation.T @ now.rotation) @ now.size
     shift = np.linalg.norm(np.maximum(offsets - np.abs(extents - before.size) / 2, 0))
     length = max(before.size[0], now.size[0])
-    return bool(shift > PRESENCE.pose_error * distance + SHIFTS.size_share * length)
+    return bool(shift > error + SHIFTS.size_share * length)
