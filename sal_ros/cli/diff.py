@@ -1,13 +1,12 @@
 """Implements `sal-ros diff`, which lists the changes between two visits."""
 
 import json
-import math
 from pathlib import Path
 
 from sal_ros.cli.tables import print_table, size_and_place
 from sal_ros.cli.terminal import say, warn
 from sal_ros.discovery import LOST
-from sal_ros.io.results.change_list import Entry, compare_results
+from sal_ros.io.results.change_list import Entry, compare_results, distance_moved
 
 
 def print_changes(before: Path, after: Path, as_json: bool) -> None:
@@ -29,8 +28,6 @@ def print_changes(before: Path, after: Path, as_json: bool) -> None:
 
 
 def _row(kind: str, entry: Entry) -> tuple[str, ...]:
-    box, way = entry["box"], ""
-    size, place = size_and_place(box)
-    if kind == "moved" and entry["before"]:
-        way = f"by {100 * math.dist(entry['before']['box']['center'], box['center']):.0f} cm"
+    size, place = size_and_place(entry["box"])
+    way = f"by {100 * distance:.0f} cm" if (distance := distance_moved(entry)) else ""
     return kind.replace("_", " "), str(entry["id"]), entry["label"] or "", size, place, way

@@ -34,7 +34,7 @@ class Details:
     merged: list[int] = field(default_factory=list)  # the ids that were merged into this object
     gallery: Gallery = field(default_factory=Gallery)
     fusion: CloudFusion = field(default_factory=CloudFusion)
-    # ids seen in the same frame, which are never merged with it
+    # the ids that were seen in the same frame
     seen_with: set[int] = field(default_factory=set)
     label: Label | None = None
     before: Before | None = None  # None unless it is known from an earlier visit
@@ -42,6 +42,8 @@ class Details:
     embedding: np.ndarray | None = None  # the sum of its detections' embeddings, weighted by time
     stored_views: StoredViews | None = None  # compressed views that are kept for `save_map`
     history: tuple[Event, ...] = ()  # the oldest first
+    # Those of `seen_with` that have always touched it in this visit, with the number of frames.
+    touches: dict[int, int] = field(default_factory=dict)
 
     @property
     def box(self) -> Box | None:

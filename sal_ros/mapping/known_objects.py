@@ -45,7 +45,7 @@ def known_objects(
         templates,
         Places(
             is_placed & ~records["is_rough"],
-            is_placed & records["is_rough"],
+            is_placed & records["is_rough"] & ~records["is_carried"],
             templates.points,
             records["center"],
             records["radius"],

@@ -20,7 +20,7 @@ from sal_ros.mapping.corrections import follow_correction, rehang
 from sal_ros.mapping.edits import Edits
 from sal_ros.mapping.identity.comparison import COMPARISON
 from sal_ros.mapping.identity.merging import Merger, Renaming
-from sal_ros.mapping.identity.side_by_side import side_by_side
+from sal_ros.mapping.identity.side_by_side import note_side_by_side
 from sal_ros.mapping.known_objects import known_objects
 from sal_ros.mapping.lifecycle.absence import displace_others, record_misses
 from sal_ros.mapping.lifecycle.carrying import Hands
@@ -234,8 +234,7 @@ class ObjectMap:
         for id in seen.ids:
             if id not in table:
                 objects.add(id)
-        for id, others in zip(seen.ids, side_by_side(seen), strict=True):
-            objects.note_together([id], others)
+        note_side_by_side(objects, seen)
         rows = table.rows(seen.ids)
         is_measured, is_whole, is_leading = record_sightings(table, rows, seen)
         has_moved = np.zeros(len(rows), bool)

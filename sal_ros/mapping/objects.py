@@ -17,6 +17,7 @@ from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.surfaces import Surfaces
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, Key, ObjectTable
 from sal_ros.mapping.world_codes import NOWHERE
+from sal_ros.matching.identity import IDENTITY
 
 STATES = {VISIBLE: State.VISIBLE, OUT_OF_VIEW: State.OUT_OF_VIEW, GONE: State.GONE}
 _LISTED = ["score", "state", "first_seen_ns", "last_seen_ns", "sightings", "is_held"]
@@ -58,6 +59,7 @@ class Objects:
         self.table.remove(key)
         for other in self.details.pop(key).seen_with - {key}:
             self.details[other].seen_with.discard(key)
+            self.details[other].touches.pop(key, None)
 
     def note(self, id: int, kind: str, reason: str = "", other_id: int = 0) -> None:
         """Add an event to an object's history."""
@@ -75,19 +77,33 @@ class Objects:
         own.fusion.coarsen()
 
     def note_together(self, ids: list[int], others: set[int]) -> None:
-        """Record that each of `ids` was in one frame with each of `others`."""
+        """Record that each of `ids` was in one frame with each of `others`, as separate things."""
         for id in ids:
-            known = self.details[id].seen_with
-            for other in others - known:
-                known.add(other)
-                self.details[other].seen_with.add(id)
+            own = self.details[id]
+            for other in (others - own.seen_with) | (others & own.touches.keys()):
+                for first, second in ((id, other), (other, id)):
+                    self.details[first].seen_with.add(second)
+                    self.details[first].touches.pop(second, None)
+
+    def note_touching(self, id: int, other: int, frames: int) -> None:
+        """Record that two objects have touched in so many more frames, and so may be one."""
+        if other in self.details[id].touches or other not in self.details[id].seen_with:
+            for first, second in ((id, other), (other, id)):
+                own = self.details[first]
+                own.seen_with.add(second)
+                own.touches[second] = own.touches.get(second, 0) + frames
 
     def are_distinct(self, id: Key, other: Key) -> bool:
-        """Return whether the two were ever in one frame, or were given different labels."""
+        """Return whether the two were seen side by side, or were given different labels.
+
+        Two that touched, and were seldom found together, may be the pieces of one.
+        """
         ours, theirs = self.details[id], self.details[other]
-        cameras = (self.table.records["seen_by"][self.table.row(key)] for key in (id, other))
-        is_beside = bool(next(cameras) & next(cameras))  # A camera's latest frame shows both.
-        return is_beside or other in ours.seen_with or contradict(ours.label, theirs.label)
+        first, second = (self.table.records[self.table.row(key)] for key in (id, other))
+        if first["seen_by"] & second["seen_by"] or contradict(ours.label, theirs.label):
+            return True
+        most = IDENTITY.split_share * min(first["sightings"], second["sightings"])
+        return other in ours.seen_with and bool(ours.touches.get(other, np.inf) > most)
 
     def is_candidate(self, id: int) -> bool:
         """Return whether the id belongs to a confirmed object."""

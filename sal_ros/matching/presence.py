@@ -36,6 +36,7 @@ class PresenceRules(NamedTuple):
     telling_share: float = 0.25  # of the points; fewer say nothing
     absent_share: float = 0.55  # of the points that the picture judges
     rough_error: float = 0.15  # of a distance that was not measured
+    usual_drift: float = 0.1  # of the most that is possible
     rough_occlusion: float = 0.6  # What is nearer than this share of a rough distance hides it.
 
 

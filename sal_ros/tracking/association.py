@@ -9,10 +9,9 @@ from scipy.spatial.distance import cdist
 from sal_ros.appearance.lighting import light_differs, relit_similarity
 from sal_ros.data.detection import Detection
 from sal_ros.data.observation import KnownObjects, Places
-from sal_ros.matching.identity import IDENTITY, SAME, Cues, identify, proximity
+from sal_ros.matching.identity import IDENTITY, SAME, Cues, identify, proximity, resemblance
 from sal_ros.matching.presence import ABSENT, DISTURBED, PRESENCE
 from sal_ros.tracking.prediction import Prediction
-from sal_ros.xp import x
 
 
 class AssociationRules(NamedTuple):
@@ -23,13 +22,10 @@ class AssociationRules(NamedTuple):
     image_error: float = 4.0  # cells, since one image motion serves all depths
     gate: float = 2e-4  # the proximity in space below which even overlapping things are two
     least_affinity: float = 0.25  # Below it, a detection begins a new track.
-    tentative_weight: float = x(
-        "tw", 0.75
-    )  # so that a fresh track does not take a candidate's detections
+    tentative_weight: float = 0.75  # so that a fresh track does not take a candidate's detections
 
 
 ASSOCIATION = AssociationRules()
-UN = x("un", 1.0)
 
 
 def affinities(
@@ -56,6 +52,7 @@ def affinities(
     thumbnails = cdist(known.thumbnails, [each.thumbnail for each in detections])
     # From elsewhere, and within one visit, a poor pose is a likelier cause than a swap.
     may_be_swapped = is_same_view | known.is_from_earlier[:, None]
+    is_vague = known.places.is_rough[:, None] & was_missed
     cues = Cues(
         place,
         color,
@@ -69,14 +66,15 @@ def affinities(
             np.nan,
         ),
         thumbnail=np.where(was_missed & is_same_view & is_whole, thumbnails, np.nan),
-        is_disturbed=((prediction.presence >= DISTURBED)[:, None] & may_be_swapped)
-        | known.places.is_rough[:, None] & was_missed,
+        is_disturbed=((prediction.presence >= DISTURBED)[:, None] & may_be_swapped) | is_vague,
     )
-    a = identify(cues).by_place
-    if x("emb", 0):
-        e = _cosines(known, detections, (place > 0) & known.places.is_rough[:, None])
-        a = a * np.nan_to_num(np.interp(e, (0.5, x("emb", 0)), (0.3, 1)), nan=1)
-    return a, is_relit
+    # A rough place may as well be a neighbour's, so the looks count too. Once the track has ended,
+    # a match waits for an embedding, or is left to the map, which can undo it.
+    is_untracked = np.arange(len(known.ids)) >= len(prediction.tracks.ids)
+    has_embedding = np.array([each is not None for each in known.embeddings])
+    must_wait = (is_untracked & has_embedding)[:, None] & np.isnan(cues.embedding)
+    certainty = np.where(is_vague, np.sqrt(resemblance(cues)) * ~must_wait, 1)
+    return identify(cues).by_place * certainty, is_relit
 
 
 def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:

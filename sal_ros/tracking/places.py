@@ -10,10 +10,6 @@ from sal_ros.geometry.box import FEWEST_POINTS
 from sal_ros.geometry.grid import Grid
 from sal_ros.runtime.kernel import kernel
 
-from sal_ros.xp import x
-
-Q = x("q", 0.4)
-
 
 def place_detections(detections: list[Detection], located: LocatedFrame) -> Places:
     """Return each detection's place in the world. That takes a pose and a clear view.
@@ -45,7 +41,7 @@ def _rough_depth(detection: Detection, located: LocatedFrame) -> float:
     if located.rough_depth is None:
         return _depth_around(detection, located.grid)
     x, y = detection.samples.T
-    return float(np.sort(located.rough_depth[y, x])[int(Q * SAMPLES)])
+    return float(np.median(located.rough_depth[y, x]))
 
 
 def _depth_around(detection: Detection, grid: Grid) -> float:

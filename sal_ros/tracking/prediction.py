@@ -18,10 +18,6 @@ from sal_ros.matching.presence import (
 )
 from sal_ros.tracking.tracks import Tracks
 
-from sal_ros.xp import x
-
-DR = x("dr", 0.1)
-
 
 class Prediction(NamedTuple):
     """What each known object should look like in this frame, in rows with tracked ones first."""
@@ -70,7 +66,7 @@ def predict(
         areas[rows] = np.pi * (located.camera.fx * places.radii[rows] / depths) ** 2
         is_same_view[rows] = are_in_same_view(templates, pose)
         verdicts[rows] = presence(templates, scene, pose, located.turn_rate)
-        drifts = DR * located.possible_drift(known.keyframes[rows]) / depths
+        drifts = PRESENCE.usual_drift * located.possible_drift(known.keyframes[rows]) / depths
         errors[rows] = (parallax_errors(templates, pose) + drifts) * places.is_rough[rows]
         cells[np.flatnonzero(rows)[are_hidden(centers[rows], depths, scene)]] = -1
 

@@ -15,7 +15,6 @@ from sal_ros.tracking.misses import find_misses
 from sal_ros.tracking.places import place_detections
 from sal_ros.tracking.prediction import Prediction, predict
 from sal_ros.tracking.tracks import Tracks
-from sal_ros.xp import x
 
 COAST_TIME = 3.0  # seconds for which an unseen candidate's track moves along with the image
 
@@ -32,6 +31,7 @@ class Tracker:
         self._followed = np.empty(0, np.int64)  # the ids of the tracks that the flow has moved
         self._last_labels: np.ndarray | None = None
         self._last_ids: list[int] = []
+        self._truncated: list[int] = []  # those of them that the flow has only a part of
         self._propagated: np.ndarray | None = None  # `_last_labels`, warped to the current frame
         self._prediction: Prediction | None = None
 
@@ -50,7 +50,7 @@ class Tracker:
             self._propagated = flow.warp(labels)
             explained = self._propagated * flow.is_explained
             self._tracks, self._followed = self._tracks.onto(explained, self._last_ids)
-            self._followed = np.setdiff1d(self._followed, self._cut)
+            self._followed = np.setdiff1d(self._followed, self._truncated)
         elif labels is not None and motion is not None:
             size = located.grid.measured.shape[::-1]
             self._propagated = cv2.warpAffine(labels, motion, size, flags=cv2.INTER_NEAREST)
@@ -91,7 +91,7 @@ class Tracker:
         seen = Tracks.of(detections, ids, located.now.time)
         self._tracks = _still_tracked(prediction, seen, config.forget_time)
         self._last_labels, self._last_ids = labels, ids
-        self._cut = [i for i, d in zip(ids, detections) if d.is_truncated and x("cut", 1)]
+        self._truncated = [id for id, d in zip(ids, detections, strict=True) if d.is_truncated]
         misses = find_misses(prediction, list(rows.values()), detections, labels, ids)
         return Observation(
             located, detections, labels, ids, fits, relit, places, misses, duplicates, self.ids

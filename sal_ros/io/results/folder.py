@@ -190,7 +190,9 @@ class ResultFolder:
             **self._about,
             "settings": self._config.by_name(),
             "intrinsics": {name: vars(camera) for name, camera in self._cameras.items()},
-            "estimated_intrinsics": {name: vars(camera) for name, camera in self._estimated_cameras.items()},
+            "estimated_intrinsics": {
+                name: vars(camera) for name, camera in self._estimated_cameras.items()
+            },
             "frames_read": self.frames_read,
             "frames_skipped": len(self.skipped),
             "skipped": self.skipped,

@@ -13,7 +13,9 @@ from sal_ros.mapping.labels import Label, checked_label
 
 # These defaults fill in the fields that an earlier release's entry may lack.
 LATER_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(["unscaled_box", "rests_on", "surface", "label", "label_score", "suggested_label"]),
+    **dict.fromkeys(
+        ["unscaled_box", "rests_on", "surface", "label", "label_score", "suggested_label"]
+    ),
     **dict.fromkeys(["held", "handled", "triangulated"], False),
     "handling": (),
 }

@@ -10,6 +10,7 @@ from sal_ros.data.keyframe import Keyframe, Picture
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.feature_tracking import solve_pnp
+from sal_ros.geometry.features import Features
 from sal_ros.geometry.poses import Pose
 from sal_ros.localization.visual.bundle_adjustment import (
     FIXED,
@@ -19,7 +20,6 @@ from sal_ros.localization.visual.bundle_adjustment import (
     Solution,
     adjust,
 )
-from sal_ros.geometry.features import Features
 
 
 class PlaceRules(NamedTuple):

@@ -11,12 +11,12 @@ from sal_ros.data.keyframe import Keyframe
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
+from sal_ros.geometry.features import Features
 from sal_ros.geometry.map_correction import Discrepancy, MapCorrection, Recognition
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.localization.corrector import Corrector
 from sal_ros.localization.keyframe_search import KEYFRAMES, KeyframeSearch
 from sal_ros.localization.pruning import drop_surplus_world, drop_world
-from sal_ros.geometry.features import Features
 from sal_ros.localization.visual.place_recognition import (
     Place,
     PlaceRecognizer,

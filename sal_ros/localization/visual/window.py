@@ -14,6 +14,7 @@ from sal_ros.data.keyframe import Keyframe
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.feature_tracking import solve_pnp
+from sal_ros.geometry.features import Features
 from sal_ros.geometry.poses import moved_poses, orthonormal, scale_of
 from sal_ros.localization.visual.bundle_adjustment import (
     FIXED,
@@ -23,7 +24,6 @@ from sal_ros.localization.visual.bundle_adjustment import (
     Solution,
     adjust,
 )
-from sal_ros.geometry.features import Features
 
 
 class WindowRules(NamedTuple):

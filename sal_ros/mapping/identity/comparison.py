@@ -22,13 +22,11 @@ class ComparisonRules(NamedTuple):
     shortlist: int = 12  # candidates elsewhere: the nearest in colour, and the last seen
     search_radii: float = 4.0  # of the larger, within which the centres of a part and its whole lie
     box_error: float = 0.02  # metres
+    rough_error: float = 0.25  # of a rough place, as a share of its distance and the possible drift
     margin: float = 0.05  # of affinity over another object that looks as much like it
 
 
 COMPARISON = ComparisonRules()
-from sal_ros.xp import x
-
-RE, DE, PE = x("re", 0.3), x("de", 1.0), x("pe", 0.05)
 
 
 class Match(NamedTuple):
@@ -89,6 +87,7 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
     alike = resemblance(cues._replace(offset=np.nan))
     if (is_twin := cues.is_vetoed & (alike > 1 - COMPARISON.margin)).any():
         table.records["has_twin"][[row, *rows[is_twin]]] = True
+        objects.note_together([id], set(table.ids(rows[is_twin])))  # Pieces don't look alike.
     by_place, by_appearance = identify(cues)
     is_by_place = bool((by_place > SAME)[table.records["is_confirmed"][rows]].any())
     affinity = (by_place if is_by_place else by_appearance) * table.records["is_confirmed"][rows]
@@ -114,8 +113,8 @@ def _shortlist(objects: Objects, row: int) -> np.ndarray:
     # The last seen are worth a look whatever their colours, as the light may have changed.
     latest = elsewhere[np.argsort(-table.records["last_seen"][elsewhere], kind="stable")]
     alike = table.most_similar(row, COMPARISON.shortlist, elsewhere)
-    apart = objects.details[table.key(row)].seen_with
-    near = near[[id not in apart for id in table.ids(near)]]
+    own = objects.details[table.key(row)]
+    near = near[[id not in own.seen_with or id in own.touches for id in table.ids(near)]]
     return np.unique(np.concatenate([near, alike, latest[: COMPARISON.shortlist // 2]]))
 
 
@@ -205,9 +204,10 @@ def _with_rough_places(cues: Cues, table: ObjectTable, row: int, other: int, dri
     distance, radii = math.dist(*pair["center"]), pair["mean_radius"]
     reach = np.linalg.norm(pair["center"] - pair["viewpoint"], axis=1).max()
     has_left = pair["state"][0] == GONE or pair["time_handled"].any()
-    error = 2 * radii.max() + RE * reach + DE * drift
+    error = 2 * radii.max() + COMPARISON.rough_error * (reach + drift)
     return cues._replace(
-        place=float(proximity(distance, *radii, PE * reach)) * (pair["state"][0] != GONE),
+        place=float(proximity(distance, *radii, 2 * PRESENCE.pose_error * reach))
+        * (pair["state"][0] != GONE),
         offset=np.nan if has_left else distance / error,
     )
 

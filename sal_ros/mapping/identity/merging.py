@@ -94,7 +94,9 @@ class Merger:
             kept.before = ended.before
         kept.gallery.absorb(ended.gallery, max_views)
         kept.stored_views = joined(kept.stored_views, ended.stored_views, max_views)
-        self._objects.note_together([kept_id], ended.seen_with)
+        self._objects.note_together([kept_id], ended.seen_with - ended.touches.keys())
+        for other, frames in [*ended.touches.items()]:
+            self._objects.note_touching(kept_id, other, frames)
         self._objects.remove(ended_id)
 
     def _remember(self, kept: int, ended: int) -> None:

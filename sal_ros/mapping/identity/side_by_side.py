@@ -1,31 +1,24 @@
-"""Decides which of a frame's detections are surely different objects."""
+"""Records which objects one frame shows side by side, since those are not the same object."""
 
 import numpy as np
 
 from sal_ros.data.observation import Observation
-from sal_ros.xp import x
+from sal_ros.mapping.objects import Objects
 
 
-def side_by_side(seen: Observation) -> list[set[int]]:
-    """Return for each detection the ids of those that cannot be the same object.
+def note_side_by_side(objects: Objects, seen: Observation) -> None:
+    """Record a frame's objects as distinct or, if their boxes touch, as possibly pieces of one.
 
-    What comes into view at the image's rim is often found in pieces. So two that touch may yet be
-    one, if one of them is cut off and has no depth to outline it.
+    What comes into view at the image's rim is often found in pieces. So a frame does not count for
+    two that touch if one of them is cut off and has no depth to outline it.
     """
     rois = np.array([each.cells.roi for each in seen.detections]).reshape(-1, 4)
-    starts, ends = rois[:, :2], rois[:, :2] + rois[:, 2:]
-    touch = (starts[:, None] <= ends + 1).all(axis=2)
-    is_piece = (
-        np.array(
-            [
-                each.is_truncated and x("sbs", 1) or each.quality < x("sq", 0)
-                for each in seen.detections
-            ],
-            bool,
-        )
-        & ~seen.places.is_placed
-    )
-    may_be_one = touch & touch.T & (is_piece | is_piece[:, None])
-    np.fill_diagonal(may_be_one, False)
-    ids = np.array(seen.ids, int)
-    return [set(ids[~row].tolist()) for row in may_be_one]
+    reaches = (rois[:, None, :2] <= rois[:, :2] + rois[:, 2:] + 1).all(axis=2)
+    touches, ids = reaches & reaches.T, np.array(seen.ids, int)
+    is_piece = np.array([each.is_truncated for each in seen.detections], bool)
+    is_piece &= ~seen.places.is_placed
+    for id, row in zip(seen.ids, touches, strict=True):
+        objects.note_together([id], {id, *ids[~row].tolist()})
+    for first, second in np.argwhere(np.triu(touches, 1)).tolist():
+        frames = int(not (is_piece[first] or is_piece[second]))
+        objects.note_touching(seen.ids[first], seen.ids[second], frames)

@@ -30,7 +30,9 @@ class AbsenceRules(NamedTuple):
 ABSENCE = AbsenceRules()
 
 
-def record_misses(table: ObjectTable, seen: Observation, is_lost: bool, forget_time: float) -> list[int]:
+def record_misses(
+    table: ObjectTable, seen: Observation, is_lost: bool, forget_time: float
+) -> list[int]:
     """Add a frame's misses to the evidence, and return the ids of the objects that have gone.
 
     While the camera `is_lost`, the frame says nothing about an earlier visit's objects.

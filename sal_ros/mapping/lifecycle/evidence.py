@@ -12,7 +12,6 @@ from sal_ros.mapping.table import EVIDENCE, VISIBLE, ObjectTable, has_measured_p
 from sal_ros.mapping.world_codes import NOWHERE
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import record
-from sal_ros.xp import x
 
 _SIGHTING = record(
     "step quality affinity is_truncated area distance",
@@ -62,14 +61,7 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
 
     is_cut = np.array([each.is_truncated or each.is_occluded for each in detections], bool)
     may_be_part = is_cut | _has_shrunk(records, rows, places, is_leading, now.step)
-    rates = _averaging_rates(
-        records,
-        rows,
-        may_be_part,
-        places.is_known if x("kn", 1) else places.is_placed,
-        places.radii,
-        now.step,
-    )
+    rates = _averaging_rates(records, rows, may_be_part, places.is_known, places.radii, now.step)
     rates *= is_lit
     histograms = np.array([each.histogram for each in detections])
     thumbnails = np.array([each.thumbnail for each in detections])
