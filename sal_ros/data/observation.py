@@ -23,7 +23,8 @@ class Places(NamedTuple):
     def nowhere(cls, count: int) -> "Places":
         """Return the places of so many things that have none."""
         nothing = np.zeros((count, SAMPLES, 3)), np.zeros((count, 3)), np.zeros(count)
-        return cls(*np.zeros((2, count), bool), *nothing, np.zeros((count, SAMPLES), bool))
+        is_placed, is_rough = np.zeros((2, count), bool)
+        return cls(is_placed, is_rough, *nothing, np.zeros((count, SAMPLES), bool))
 
     @property
     def is_known(self) -> np.ndarray:

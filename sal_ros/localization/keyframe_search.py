@@ -69,7 +69,7 @@ class KeyframeSearch:
         return self.graph.path_lengths(self.current)
 
     def add(self, pose: Pose, now: Moment, camera_name: str, slack: float = 0.0) -> Keyframe:
-        """Add a keyframe and make it the current one. `slack` metres are added to the edge to it."""
+        """Add a keyframe and make it the current one. `slack` metres are added to its edge."""
         before = self.graph.keyframes.get(self.current)
         keyframe = self.graph.add(now.stamp_ns, camera_name, pose, self.path)
         keyframe.time, self.current = now.time, keyframe.id

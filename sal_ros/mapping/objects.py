@@ -59,7 +59,8 @@ class Objects:
         self.table.remove(key)
         for other in self.details.pop(key).seen_with - {key}:
             self.details[other].seen_with.discard(key)
-            self.details[other].touches.pop(key, None)
+            if isinstance(key, int):
+                self.details[other].touches.pop(key, None)
 
     def note(self, id: int, kind: str, reason: str = "", other_id: int = 0) -> None:
         """Add an event to an object's history."""

@@ -192,7 +192,8 @@ def _count(
 
     Colours are compared in the channels for which there are `gains`. Unless the view `is_exact`, a
     point may be hidden by another of its object's, and so may show any of the object's colours.
-    With `colors_refute`, another colour speaks against a point even where there is no depth.
+    With `colors_refute`, there is no depth to go by. A point is then refuted unless its colour
+    shows somewhere in the object's place.
     """
     fitting = refuted = buried = 0
     for index in range(len(points)):
@@ -212,7 +213,12 @@ def _count(
         elif not hidden[v, u] and (not has_depth or gap > -tolerance - PRESENCE.occlusion_gap):
             is_alike = _is_alike(colors[index], gains, color[v, u])
             for other in range(0, 0 if is_exact or is_alike else len(colors), 2):
-                is_alike = is_alike or _is_alike(colors[other], gains, color[v, u])
+                if not colors_refute:
+                    is_alike = is_alike or _is_alike(colors[other], gains, color[v, u])
+                    continue
+                x, y = points[other, 0] + shift[0] + 0.5, points[other, 1] + shift[1] + 0.5
+                if 0 <= x < depth.shape[1] and 0 <= y < depth.shape[0]:
+                    is_alike = is_alike or _is_alike(colors[index], gains, color[int(y), int(x)])
             if gap < -tolerance and has_depth and (is_exact or not is_alike):
                 buried += 1
             elif gap < -tolerance or not (has_depth or (colors_refute and len(gains))):

@@ -27,3 +27,6 @@ def warm_up(config: Config) -> None:
         frame = replace(shot.frame, stamp_ns=milliseconds * 10**6, pose=shot.pose)
         for proposal in discovery.process(frame).proposals:
             _ = proposal.roi, proposal.box
+    discovery.reset()
+    for shot in shots[:2]:
+        discovery.process(replace(shot.frame, depth=None))

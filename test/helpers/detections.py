@@ -10,7 +10,7 @@ from sal_ros import Camera, Frame
 from sal_ros.appearance.lighting import ColorSamples
 from sal_ros.config import TrackingConfig
 from sal_ros.data.detection import HISTOGRAM_LENGTH, SAMPLES, THUMBNAIL_LENGTH, Detection, Mask, Roi
-from sal_ros.data.located_frame import AccumulatedMotion, LocatedFrame
+from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH
 from sal_ros.data.stamps import Clock
 from sal_ros.geometry.map_correction import Discrepancy, MapCorrection
@@ -100,7 +100,7 @@ class Rig:
         self.pose = around() if has_depth else None
         self.keyframe = 1
         self.announced, self.retired, self.withdrawn = [], [], []
-        self._clock, self._numbers, self._motion = Clock(), itertools.count(), AccumulatedMotion()
+        self._clock, self._numbers = Clock(), itertools.count()
 
     def show(self, *squares, undetected=(), frames=1, pan=0.0):
         """Returns the squares' ids in the last frame. The image moves left by `pan` in each."""
@@ -139,15 +139,11 @@ class Rig:
             depth[square.roi.slices] = square.depth
         frame = Frame(np.full((HEIGHT, WIDTH, 3), GREY, np.uint8), depth, CAMERA)
         frame = frame.completed(next(self._numbers), 10, self.has_depth)
-        self._motion = AccumulatedMotion(
-            self._motion.x + pan, 0, self._motion.path_length + abs(pan)
-        )
         return LocatedFrame(
             frame,
             make_grid(frame),
             self._clock.tick(frame.stamp_ns, 10),
             self.pose,
             np.array([[1.0, 0, -pan], [0, 1, 0]]),
-            self._motion,
             self.keyframe,
         )

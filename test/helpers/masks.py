@@ -7,5 +7,5 @@ def iou(a, b):
 
 def covering_id(truth, labels):
     """The label that covers a true mask at an IoU above one half, or 0."""
-    label = int(np.bincount(labels[truth]).argmax())
+    label = int(np.bincount(labels[truth], minlength=1).argmax())
     return label if label and iou(truth, labels == label) > 0.5 else 0

@@ -9,6 +9,7 @@ from sal_ros.mapping.shape.rough_box import rough_box
 from sal_ros.simulation import shapes
 from sal_ros.simulation.rooms import fixture
 from sal_ros.simulation.scene import look_at
+from sal_ros.tracking.places import place_detections
 
 WALL = fixture((-2, 0.5, 0), (2, 0.6, 2), DARK)
 
@@ -16,7 +17,7 @@ WALL = fixture((-2, 0.5, 0), (2, 0.6, 2), DARK)
 def placed(body, poses, box=None, **fields):
     for pose in poses:
         seen = observe({1: body}, [FLOOR, WALL], pose, without_depth=(1,), **fields)
-        box = rough_box(seen.detections[0], seen.located, box)
+        box = rough_box(seen, 0, box)
     return box
 
 
@@ -47,4 +48,4 @@ def test_a_cut_off_view_gives_a_first_box_but_changes_none():
 def test_a_frame_without_any_measured_depth_gives_no_box():
     seen = observe({1: carton(RED, 0, 0)}, [FLOOR, WALL], view_from(0), without_depth=(1,))
     grid = seen.located.grid._replace(measured=np.zeros_like(seen.located.grid.measured))
-    assert rough_box(seen.detections[0], seen.located._replace(grid=grid), None) is None
+    assert not place_detections(seen.detections, seen.located._replace(grid=grid)).is_known.any()

@@ -101,7 +101,7 @@ def test_poses_without_depth_give_rough_boxes_that_last(tmp_path):
         body = min(bodies, key=lambda body: np.linalg.norm(body.center - each.box.center))
         assert np.linalg.norm(body.center - each.box.center) < 0.05
         assert each.box.size.max() == pytest.approx(np.ptp(body.bounds, axis=0).max(), rel=0.4)
-        assert each.box.frame_id == "world" and each.box.rotation[2, 2] == 1
+        assert each.box.frame_id == "world" and each.box.rotation[2, 2] == pytest.approx(1)
     assert discovery.near(boxed[0].box.center, 0.0, "world")[0].id == boxed[0].id
 
     save_map(discovery, tmp_path / "map")

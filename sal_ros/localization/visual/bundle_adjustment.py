@@ -87,7 +87,9 @@ def adjust(
         poses[:, :3, 3] += np.einsum("nij,nj->ni", poses[:, :3, :3], shifts)
         poses[:, :3, :3] = poses[:, :3, :3] @ Rotation.from_rotvec(turns).as_matrix()
         zoom *= float(np.exp(np.clip(step[-1], -0.2, 0.2)))
-    weights = depths * inverse_depths**2
+    # Parallax that an error of the poses could explain tells nothing.
+    by_poses = ((mixed @ covariance) * mixed).sum(axis=1)
+    weights = (depths * inverse_depths) ** 2 / (depths + by_poses + 1e-12)
     return Solution(poses, inverse_depths, zoom, NOISE * errors, weights, 1 / covariance[-1, -1])
 
 

@@ -91,7 +91,7 @@ class PlaceRecognizer:
         """Return a keyframe's place, or None if it has no picture and is no longer kept ready."""
         picture, place = self._places.get(keyframe.id, (None, None))
         if keyframe.picture is not picture:
-            place = keyframe.picture and Place.of(keyframe.picture)
+            place = Place.of(keyframe.picture) if keyframe.picture else None
         if place:
             self.remember(keyframe, place)
         return place

@@ -70,7 +70,7 @@ class View:
 
     @property
     def is_telling(self) -> np.ndarray:
-        """A mask of the features whose depths are best known: measured ones, if there are enough."""
+        """A mask of the features with the best known depths: the measured ones, if they suffice."""
         for mask in (self.is_measured, self.weights > 0):
             if mask.sum() >= WINDOW.fewest_inliers:
                 return mask
@@ -204,8 +204,8 @@ class SlidingWindow:
         points, weights = hosts[:, :3, 3] + offsets, fit.weights + landmarks.prior_weights - 1
         ends = np.cumsum([len(each.ids) for each in views])[:-1]
         parts = zip(views, fit.poses, np.split(ids, ends), np.split(owners, ends), strict=True)
-        for view, pose, view.ids, owner in parts:
-            view.pose, is_shared = pose, owner >= 0
+        for view, pose, own_ids, owner in parts:
+            view.pose, view.ids, is_shared = pose, own_ids, owner >= 0
             depths = (points[owner] - pose[:3, 3]) @ pose[:3, 2]
             view.inverse_depths = np.where(is_shared, 1 / depths.clip(1e-3), view.inverse_depths)
             view.weights = np.where(is_shared, weights[owner] + 1e-6, view.weights)

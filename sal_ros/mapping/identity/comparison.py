@@ -205,9 +205,9 @@ def _with_rough_places(cues: Cues, table: ObjectTable, row: int, other: int, dri
     reach = np.linalg.norm(pair["center"] - pair["viewpoint"], axis=1).max()
     has_left = pair["state"][0] == GONE or pair["time_handled"].any()
     error = 2 * radii.max() + COMPARISON.rough_error * (reach + drift)
+    place = float(proximity(distance, radii[0], radii[1], 2 * PRESENCE.pose_error * reach))
     return cues._replace(
-        place=float(proximity(distance, *radii, 2 * PRESENCE.pose_error * reach))
-        * (pair["state"][0] != GONE),
+        place=place * (pair["state"][0] != GONE),
         offset=np.nan if has_left else distance / error,
     )
 
