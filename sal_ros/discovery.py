@@ -179,9 +179,9 @@ class Discovery:
         # Ask the pretrained networks, if they are in use.
         prediction = None
         if self._networks:
-            rate = config.networks.rate
+            rate, has_time = config.networks.rate, not plan.is_fast
             prediction = camera.predictions.predict(
-                self._networks, frame, plan.image, plan.now, rate
+                self._networks, frame, plan.image, plan.now, rate, has_time
             )
             watch.lap("networks")
 

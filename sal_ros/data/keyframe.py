@@ -38,6 +38,11 @@ class Scene(NamedTuple):
         return cls(camera, grid.color, depth, grid.ignored, grid.noise)
 
     @property
+    def best_depth(self) -> np.ndarray:
+        """The measured depth or, without a sensor, the rough depth of what is not hidden."""
+        return self.depth if self.rough_depth is None else self.rough_depth * ~self.hidden
+
+    @property
     def points(self) -> np.ndarray:
         """The hxwx3 points in the camera's frame, which are zero where there is no depth."""
         return self.camera.ray_image(*self.depth.shape) * self.depth[..., None]
@@ -78,9 +83,7 @@ class Picture:
             float(scene.noise),
             scene.has_color,
             jpeg.tobytes(),
-            _depth_png(
-                scene.depth if scene.rough_depth is None else scene.rough_depth * ~scene.hidden
-            ),
+            _depth_png(scene.best_depth),
             b"" if is_rough else _normals_png(scene, normals),
             _png(scene.hidden.view(np.uint8)),
             thumbnail_of(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)),

@@ -50,7 +50,13 @@ class PredictionScheduler:
         self._answered = self._answered and self._answered.after(step)
 
     def predict(
-        self, networks: Networks, frame: Frame, flow_image: FlowImage, now: Moment, rate: float
+        self,
+        networks: Networks,
+        frame: Frame,
+        flow_image: FlowImage,
+        now: Moment,
+        rate: float,
+        is_fine: bool,
     ) -> NetworkPrediction | None:
         """Return the latest prediction, warped to this frame, which may become a keyframe.
 
@@ -60,7 +66,8 @@ class PredictionScheduler:
         self._collect()
         if not self._asked and self._is_due(now) and (networks.is_free or not networks.is_live):
             self._allowance -= 1
-            answer = networks.ask(_shrunk(frame.color), flow_image.shape, frame.depth is not None)
+            color, has_depth = _shrunk(frame.color), frame.depth is not None
+            answer = networks.ask(color, flow_image.shape, has_depth, is_fine)
             self._asked = _Keyframe(answer, now.time, Flow.still(flow_image, flow_image))
             self._collect()
         known = self._answered

@@ -12,7 +12,7 @@ from sal_ros.networks.head import Cells, Head
 from sal_ros.networks.pixels import as_pixels
 from sal_ros.networks.sam import Sam
 
-PATCHES = 590  # into which a keyframe is cut, whatever its size
+PATCHES, FINE_PATCHES = 590, 1100  # into which a keyframe is cut, whatever its size
 
 
 class BoxRules(NamedTuple):
@@ -44,14 +44,19 @@ class Segmenter:
         self._backbone, self._head, self._sam = backbone, head, sam
 
     def predict(
-        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool = False
+        self,
+        color: np.ndarray,
+        shape: tuple[int, ...],
+        has_depth: bool = False,
+        is_fine: bool = False,
     ) -> NetworkPrediction:
         """Segment an RGB picture, and return the result on a grid of the given shape.
 
         Frames with depth have good outlines of their own, so they get the head's coarse masks and
-        save the time that SAM takes.
+        save the time that SAM takes. With `is_fine`, DINOv2 takes twice as long and finds smaller
+        things.
         """
-        pixels = as_pixels(color, PATCHES, PATCH)
+        pixels = as_pixels(color, FINE_PATCHES if is_fine else PATCHES, PATCH)
         features = self._backbone.features(pixels)
         cells = self._head.cells(features, pixels)
         labels, qualities = np.zeros(shape, np.uint8), np.empty(0, np.float32)

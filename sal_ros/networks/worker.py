@@ -60,7 +60,7 @@ class Networks:
         return bool(self._pending and not self._pending.done())
 
     def ask(
-        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool
+        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool, is_fine: bool
     ) -> "Future[NetworkPrediction]":
         """Request a prediction on a grid of the given shape.
 
@@ -68,17 +68,17 @@ class Networks:
         """
         self._asked_at = time.monotonic()
         if self.is_live:
-            self._pending = self._thread.submit(self._predict, color, shape, has_depth)
+            self._pending = self._thread.submit(self._predict, color, shape, has_depth, is_fine)
             return self._pending
         finished: Future[NetworkPrediction] = Future()
-        finished.set_result(self._predict(color, shape, has_depth))
+        finished.set_result(self._predict(color, shape, has_depth, is_fine))
         return finished
 
     def _predict(
-        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool
+        self, color: np.ndarray, shape: tuple[int, ...], has_depth: bool, is_fine: bool
     ) -> NetworkPrediction:
         try:
-            prediction = self._segmenter.predict(color, shape, has_depth)
+            prediction = self._segmenter.predict(color, shape, has_depth, is_fine)
         except Exception as error:  # The runtime raises many kinds.
             self._failed_at = time.monotonic()
             self._failure = f"The networks have failed: {cause_of(error)}."

@@ -31,6 +31,7 @@ class FramePlan(NamedTuple):
     image: FlowImage
     flow: Flow | None  # from the last detected frame, if it was measured
     step_flow: Flow | None  # from the previous frame, if it was measured
+    is_fast: bool  # The camera is so fast that some of its frames are propagated.
 
 
 class FrameScheduler:
@@ -72,9 +73,9 @@ class FrameScheduler:
 
         self._propagated_time += now.step
         if last and flow and not is_due and (motion := last.motion_to(frame, grid, flow)):
-            return FramePlan(motion, now, image, flow, step)
+            return FramePlan(motion, now, image, flow, step, is_fast)
         elapsed, self._propagated_time = min(self._propagated_time, LONGEST_STEP), 0.0
-        return FramePlan(None, now._replace(step=elapsed), image, flow, step)
+        return FramePlan(None, now._replace(step=elapsed), image, flow, step, is_fast)
 
     def _extended_by(self, step: Flow | None) -> Flow | None:
         return self._flow.then(step) if self._propagated_time and self._flow and step else step

@@ -194,7 +194,7 @@ os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 before, imports = dict(os.environ), []
 sys.addaudithook(note_import)
 networks = Networks(Config(threads=3), is_live=True)
-networks.ask(np.zeros((48, 64, 3), np.uint8), (48, 64), False)
+networks.ask(np.zeros((48, 64, 3), np.uint8), (48, 64), False, False)
 print(bool(imports), os.environ == before, "torch" in sys.modules)
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -48,7 +48,7 @@ class Place(NamedTuple):
     def of(cls, picture: Picture) -> "Place":
         """Find the features of a keyframe's picture, whether its depth is measured or rough."""
         scene = picture.scene()
-        depth = scene.depth if scene.rough_depth is None else scene.rough_depth
+        depth = scene.best_depth
         features = Features.of(scene.color, scene.hidden)
         x, y = features.cells.astype(int).T
         is_known = depth[y, x] > 0

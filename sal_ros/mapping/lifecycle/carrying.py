@@ -173,7 +173,7 @@ class Hands:
 
     def _sighting(self, id: int, seen: Observation, index: int) -> Event:
         """Return an event of no kind yet, with the frame and the place of a detection."""
-        frame, pose = seen.located.frame, seen.located.depth_pose
+        frame, pose = seen.located.frame, seen.located.pose
         position, world = (
             (tuple(seen.places.centers[index].tolist()), pose.world.name)
             if pose and seen.places.is_placed[index]

@@ -39,7 +39,7 @@ class Extent(NamedTuple):
     def of(cls, seen: Observation, index: int) -> "Extent":
         """Return the extent of one of a frame's detections."""
         places, detection = seen.places, seen.detections[index]
-        if (pose := seen.located.depth_pose) and places.is_placed[index]:
+        if (pose := seen.located.pose) and places.is_placed[index]:
             return cls(places.samples[index], float(places.radii[index]), pose.world.name)
         return cls(detection.samples.astype(float), float(np.sqrt(detection.area / np.pi)), None)
 

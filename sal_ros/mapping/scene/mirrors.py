@@ -71,7 +71,7 @@ class Mirrors:
         The table must already have the frame's sightings. Its objects are the possible originals.
         """
         located, places = seen.located, seen.places
-        if not (pose := located.depth_pose) or not places.is_placed.any():
+        if not (pose := located.pose) or not places.is_placed.any():
             return []
         if located.corrections:
             self._mirrors = []
