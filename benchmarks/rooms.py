@@ -5,6 +5,7 @@ A single run varies by about five points, so each figure is the mean over severa
 
 import itertools
 import sys
+from collections.abc import Container, Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.tables import print_rows
-from sal_ros import Config, Discovery
+from sal_ros import Config, Discovery, Frame
+from sal_ros.data.candidate import Candidate
 from sal_ros.evaluation.inventory import InventoryTally
 from sal_ros.evaluation.truth import Masks, Truth
 from sal_ros.io.sources import open_source
@@ -32,25 +34,44 @@ class Inventory(NamedTuple):
     entries: np.ndarray
 
 
-def inventory(data: Path, room: str, learned: bool, start: int) -> Inventory:
-    """Run discovery on a room from its frame number `start`, and score the candidates."""
-    discovery = Discovery(Config(learned=learned, threads=1))
-    truth, labelled = Truth(data / "model-labelled" / room), []
-    for number, frame in enumerate(open_source(data / room).frames()):
-        labels = np.zeros(frame.color.shape[:2], int)  # A skipped frame's objects still count.
-        if number >= start:
-            labels = discovery.process(frame).labels
-        if isinstance(masks := truth.of(str(frame.name)), Masks):
-            labelled.append((masks, labels))
-    candidates = discovery.candidates()
-    owners = np.zeros(discovery.next_id, int)
+def labelled_frames(folder: Path) -> dict[str, Masks]:
+    """Return the true masks in a folder, by the name of their frame."""
+    truth, names = Truth(folder), (path.stem for path in folder.glob("labels/*.png"))
+    return {name: masks for name in names if isinstance(masks := truth.of(name), Masks)}
+
+
+def run(
+    frames: Iterable[Frame], config: Config, kept: Container[str] | None = None
+) -> tuple[list[Candidate], dict[str, np.ndarray]]:
+    """Return the candidates, and by frame an image of their ids; of all frames or those `kept`."""
+    discovery = Discovery(config)
+    results = ((str(each.frame.name), each.labels) for each in map(discovery.process, frames))
+    labels = {name: image for name, image in results if kept is None or name in kept}
+    candidates, owners = discovery.candidates(), np.zeros(discovery.next_id, np.int32)
     for each in candidates:
         owners[[each.id, *each.merged]] = each.id
-    tally = InventoryTally([each.id for each in candidates])
-    for masks, labels in labelled:
-        ids = np.union1d(0, owners[labels])
-        tally.add(masks, np.searchsorted(ids, owners[labels]), ids)
-    scores, right = tally.scores(), tally.right_ids()
+    return candidates, {name: owners[image] for name, image in labels.items()}
+
+
+def tally(
+    candidates: list[Candidate], labels: dict[str, np.ndarray], truth: dict[str, Masks]
+) -> InventoryTally:
+    """Compare a run with the truth. The objects of a frame that it has skipped still count."""
+    counts = InventoryTally([each.id for each in candidates])
+    for name, masks in truth.items():
+        image = labels.get(name, np.zeros_like(masks.labels))
+        ids = np.union1d(0, image)
+        counts.add(masks, np.searchsorted(ids, image), ids)
+    return counts
+
+
+def inventory(data: Path, room: str, learned: bool, start: int) -> Inventory:
+    """Run discovery on a room from its frame number `start`, and score the candidates."""
+    truth = labelled_frames(data / "model-labelled" / room)
+    frames = itertools.islice(open_source(data / room).frames(), start, None)
+    candidates, labels = run(frames, Config(learned=learned, threads=1), truth)
+    counts = tally(candidates, labels, truth)
+    scores, right = counts.scores(), counts.right_ids()
     entries = np.array([(each.score, each.id in right) for each in candidates])
     return Inventory([scores[name] for name in MEASURES], entries)
 

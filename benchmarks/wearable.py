@@ -2,7 +2,8 @@
 
 python -m benchmarks.wearable [MINUTES]
 
-The gaze wanders over one simulated room after another, so new objects never stop coming.
+It runs without the pretrained networks. The gaze wanders over one simulated room after another,
+so new objects never stop coming.
 """
 
 import itertools

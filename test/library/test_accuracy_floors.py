@@ -12,7 +12,7 @@ from benchmarks.accuracy import (
     with_sparse_depth,
     without_pose,
 )
-from benchmarks.first_person import clips
+from benchmarks.color_only import first_person, red_kitchen
 from helpers.cli import read_json
 from helpers.datasets import data_folder
 from sal_ros import Config, Discovery
@@ -103,10 +103,14 @@ def test_kitchen_from_colour_alone(real):
 
 
 def test_first_person_video(data):
-    scores = clips(data)
+    scores = first_person(data, Config(), 0)
     assert scores["strict_f"] >= 52
     assert scores["strict_precision"] >= 46
     assert scores["on_people"] <= 3
+
+
+def test_a_room_at_three_frames_a_second_from_colour_alone(data):
+    assert red_kitchen(data, 2, Config(), 0)["strict_f"] >= 50
 
 
 @pytest.mark.parametrize(
