@@ -94,7 +94,8 @@ def mean(job: Callable[[int], Scores]) -> Scores:
 
 def main(data: Path) -> None:
     """Print the table of inventories, and that of the kitchen's ids."""
-    inventories, tracks = {}, {}
+    inventories: dict[str, Scores] = {}
+    tracks = {}
     for mode, learned in MODES.items():
         config = Config(learned=learned, threads=1)
         jobs = {

@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 
-from benchmarks.first_person import clips
+from benchmarks.color_only import first_person
 from helpers.cli import read_json, read_labels, refusal, refused, sal_ros
 from helpers.masks import covering_id, iou
 from helpers.networks import failing_features
@@ -215,6 +215,6 @@ def test_blank_and_tiny_stills_have_no_objects():
 
 
 def test_accuracy_on_first_person_video(data):
-    scores = clips(data, "--learned")
+    scores = first_person(data, Config(learned=True), 0)
     assert scores["recall"] >= 66 and scores["strict_precision"] >= 62
     assert scores["on_people"] == 0
