@@ -29,7 +29,7 @@ COLOR_SEEDS, HELD_OUT_COLOR_SEEDS = Seeds(14_000_000, 90), Seeds(15_000_000, 10)
 CLIP_SEEDS, HELD_OUT_CLIP_SEEDS = Seeds(16_000_000, 450), Seeds(17_000_000, 60)
 WALK_SEEDS, HELD_OUT_WALK_SEEDS = Seeds(18_000_000, 108), Seeds(19_000_000, 21)
 # Without depth a walk takes longer, as SAM runs too. The models of the two kinds share no input.
-COLOR_WALK_SEEDS, HELD_OUT_COLOR_WALK_SEEDS = Seeds(18_000_000, 54), Seeds(19_000_000, 18)
+COLOR_WALK_SEEDS, HELD_OUT_COLOR_WALK_SEEDS = Seeds(18_000_000, 36), Seeds(19_000_000, 7)
 
 
 class Sources(NamedTuple):

@@ -80,7 +80,9 @@ def resemblance(cues: Cues) -> np.ndarray:
     )
     alike = SAME ** np.sqrt(sum(np.fmax(np.square(each), 0) ** 2 for each in differences))
     is_sure = has_embedding & (np.asarray(cues.embedding) > rules.embedding_ramp[1])
-    return np.where(is_sure, np.fmax(alike, cues.embedding), alike)
+    # However alike two things are, their places can tell them apart.
+    by_embedding = cues.embedding * SAME ** np.fmax(np.square(cues.offset), 0)
+    return np.where(is_sure, np.fmax(alike, by_embedding), alike)
 
 
 def proximity(distances: Cue, first_radii: Cue, second_radii: Cue, error: Cue) -> np.ndarray:

@@ -53,7 +53,11 @@ def predict(
     cells[tracked], areas[tracked] = in_image.reshape(-1, SAMPLES), tracks.areas
     centers[tracked] = tracks.samples.mean(axis=1)
     rows = places.is_placed | (places.is_rough & ~np.isin(known.ids, followed))
-    if (pose := located.pose) and rows.any():
+    if (pose := located.pose) and (leaving := rows & places.is_rough & ~known.was_missed).any():
+        # A rough place is flat, so it leaves the view while the object's side still shows.
+        shown = located.visibility(places.samples[leaving].reshape(-1, 3))[0] >= 0
+        rows[leaving] = shown.reshape(-1, SAMPLES).any(axis=1)
+    if pose and rows.any():
         templates, scene = known.templates.take(rows), located.scene
         visibility = located.visibility(templates.points.reshape(-1, 3))
         cells[rows], gaps[rows] = (each.reshape(-1, SAMPLES) for each in visibility)

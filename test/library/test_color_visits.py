@@ -11,6 +11,7 @@ from helpers.stage import GREEN, RED, ROOM, can, carton
 from sal_ros import Config, Discovery, load_map, save_map
 from sal_ros.data.candidate import Change
 from sal_ros.discovery import LOST
+from sal_ros.matching.identity import SAME, Cues, identify
 from sal_ros.simulation.scene import Scene, look_at
 from sal_ros.simulation.shots import film, orbit, random_still, table_top
 
@@ -77,3 +78,8 @@ def test_equal_things_in_different_places_stay_apart():
     poses = [look_at((x, -0.5, 0.4), (x, 0, 0.05)) for x in (*xs, *xs[::-1])]
     discovery, ids = visit(things, poses)
     assert len(set(ids) - {0}) == len(things) and len(discovery.candidates()) <= len(things) + 1
+
+
+def test_equal_embeddings_do_not_join_things_whose_places_lie_far_apart():
+    cues = Cues(0.0, 0.99, embedding=0.97, offset=np.array([0.3, 2.0]), may_have_moved=True)
+    assert (identify(cues).by_appearance > SAME).tolist() == [True, False]

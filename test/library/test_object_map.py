@@ -169,14 +169,6 @@ def test_without_depth_appearance_alone_re_identifies(later, ids):
     assert rig.ids == ids
 
 
-def test_without_depth_a_look_alike_in_another_direction_is_another_object():
-    rig = Rig(has_depth=False)
-    rig.show(Square(), frames=5)
-    rig.show(frames=35, pan=60)
-    rig.show(Square(), frames=5)
-    assert rig.ids == {1: (), 2: ()}
-
-
 def test_without_depth_look_alikes_that_were_seen_together_stay_two():
     rig = Rig(has_depth=False)
     rig.show(Square(x=60), Square(x=100), frames=5)

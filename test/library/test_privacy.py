@@ -167,7 +167,7 @@ class NetworksThatSeeThePaint:
     def __init__(self, *_):
         self.asked = 0
 
-    def ask(self, color, shape, has_depth):
+    def ask(self, color, shape, has_depth, is_fine):
         self.asked += 1
         person = cv2.resize(tell_tale(color).astype(np.float32), shape[::-1])
         nothing = np.empty(0, np.float32), np.empty((0, EMBEDDING_LENGTH), np.float32)

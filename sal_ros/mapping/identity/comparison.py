@@ -22,7 +22,7 @@ class ComparisonRules(NamedTuple):
     shortlist: int = 12  # candidates elsewhere: the nearest in colour, and the last seen
     search_radii: float = 4.0  # of the larger, within which the centres of a part and its whole lie
     box_error: float = 0.02  # metres
-    rough_error: float = 0.25  # of a rough place, as a share of its distance and the possible drift
+    rough_error: float = 0.35  # of a rough place, as a share of its distance and the possible drift
     margin: float = 0.05  # of affinity over another object that looks as much like it
 
 
