@@ -15,10 +15,10 @@ import jinja2
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.change_list import by_change, distance_moved
 from sal_ros.io.results.entries import owners_of
-from sal_ros.io.results.files import INDEX, earlier_run, read_candidates
+from sal_ros.io.results.files import INDEX, REPORT, earlier_run, read_candidates
 from sal_ros.io.results.listing import Entry
 from sal_ros.io.results.own_files import read_own_image
-from sal_ros.io.results.reading import LATER_FIELDS
+from sal_ros.io.results.reading import LATER_FIELDS, read_run
 from sal_ros.report import wording
 from sal_ros.report.carries import described, list_carries
 from sal_ros.report.history import History
@@ -51,7 +51,19 @@ _templates.filters |= {
 }
 
 
-def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> bytes:
+def render_review(folder: Path, token: str) -> bytes:
+    """Render a result's page with controls for corrections, which send `token` to the server.
+
+    The page has inline scripts and styles and `data:` images. It posts corrections to `edit`, and
+    then fetches its own address again. The caller must hold a lock on the folder.
+    """
+    snapshots = snapshots_in(folder / REPORT) if (folder / REPORT).is_file() else []
+    return render_report(folder, snapshots, bool(read_run(folder).get("finished")), token)
+
+
+def render_report(
+    folder: Path, snapshots: list[Snapshot], finished: bool, token: str | None = None
+) -> bytes:
     """Render the report page of a result folder, with `snapshots` as the frames of its player."""
     run, candidates = earlier_run(folder), [LATER_FIELDS | each for each in read_candidates(folder)]
     assert run
@@ -66,6 +78,7 @@ def render_report(folder: Path, snapshots: list[Snapshot], finished: bool) -> by
         title=Path(run["input"]).name or run["input"],
         index=run.get("in_batch") and f"../{INDEX}",
         run=run,
+        token=token,
         finished=finished,
         are_stills=run.get("stills"),
         lacks_depth=has_no_depth or history.lacks_depth,
