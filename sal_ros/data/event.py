@@ -1,11 +1,14 @@
 """An entry in an object's history."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sal_ros.data.detection import Roi
-from sal_ros.data.event_picture import EventPicture
+if TYPE_CHECKING:  # These bring in Numba, which the readers of a finished result do without.
+    from sal_ros.data.detection import Roi
+    from sal_ros.data.event_picture import EventPicture
 
 PICKED_UP, LEFT = "picked_up", "left"
 # These are the two reasons for each of those kinds.
@@ -51,7 +54,7 @@ class Event(NamedTuple):
         """True if the object was picked up or left."""
         return self.kind in (PICKED_UP, LEFT)
 
-    def moved(self, motion: np.ndarray, world: str, target: str) -> "Event":
+    def moved(self, motion: np.ndarray, world: str, target: str) -> Event:
         """Apply a 4x4 motion to a position in the frame `world`, which then lies in `target`."""
         if self.position is None or self.world_frame != world:
             return self

@@ -22,6 +22,7 @@ from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.ply import decode_ply, encode_ply
 from sal_ros.io.results.reading import LATER_FIELDS
+from sal_ros.io.results.where import set_where
 from sal_ros.state.saved_map import Origin
 
 MOST_COPIED = 500  # inherited candidates whose files are copied; the others get hard links
@@ -138,6 +139,7 @@ class CandidateStore:
             "triangulated": candidate.is_triangulated,
             "rests_on": rests_on,
             "surface": surface,
+            "where": old.get("where"),
             "label": candidate.label,
             "label_score": candidate.label_score,
             "suggested_label": candidate.label if candidate.is_label_suggested else None,
@@ -187,6 +189,7 @@ class CandidateStore:
 
     def write_listing(self) -> None:
         """Write `candidates.json` durably, with the highest scores first."""
+        self._update_where()
         ids = sorted(self._entries, key=lambda id: (-self._entries[id].score, id))
         best_first = [self._entries[id] for id in ids]
         lines = ",\n".join(entry.text for entry in best_first)
@@ -198,6 +201,16 @@ class CandidateStore:
         """Delete the files that no entry names any more. Call this after `write_listing`."""
         while self._obsolete:
             self._files.remove(self._obsolete.pop())
+
+    def _update_where(self) -> None:
+        """Put every place into words again, since they also depend on the neighbours."""
+        entries = [json.loads(entry.text) for entry in self._entries.values()]
+        earlier = [entry["where"] for entry in entries]
+        set_where(entries, self.surfaces)
+        for entry, where in zip(entries, earlier, strict=True):
+            if entry["where"] != where:
+                id = entry["id"]
+                self._entries[id] = self._entries[id]._replace(text=json.dumps(entry))
 
     def _take_files(self, folder: Path, names: set[str], as_links: bool) -> set[str]:
         """Copy or link an earlier result's files, and return the names of missing ones."""

@@ -16,6 +16,7 @@ from sal_ros.io.results.reading import (
     read_versioned,
     refusing_damage,
 )
+from sal_ros.io.results.where import set_where
 from sal_ros.mapping.labels import Label
 
 Entry = dict[str, Any]
@@ -29,7 +30,9 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     """
     with refusing_damage(folder):
         run = read_run(folder)
-        entries = [_checked(each) for each in read_versioned(folder, CANDIDATES)["candidates"]]
+        listing = read_versioned(folder, CANDIDATES)
+        entries = [_checked(each) for each in listing["candidates"]]
+        set_where(entries, listing.get("surfaces", ()))  # Somebody may have typed in a label.
         is_bare = not entries and any(line["objects"] for line in read_frame_lines(folder))
     if run.get("stills") and is_bare:
         raise InputError(f"{folder} is from a release that kept no crops of stills. Run it again.")
@@ -45,6 +48,7 @@ def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
     for entry in (each for each in listing["candidates"] if each["id"] in labels):
         text, score, _ = labels[entry["id"]] or (None, None, True)
         entry |= {"label": text, "label_score": score, "suggested_label": text}
+    set_where(listing["candidates"], listing.get("surfaces", ()))
     lines = ",\n".join(map(json.dumps, listing.pop("candidates")))
     head = json.dumps({"format": FORMAT} | listing).removesuffix("}")
     content = f'{head}, "candidates": [\n{lines}\n]}}\n'.encode()

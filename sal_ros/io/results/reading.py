@@ -17,6 +17,7 @@ LATER_FIELDS: dict[str, Any] = {
         ["unscaled_box", "rests_on", "surface", "label", "label_score", "suggested_label"]
     ),
     **dict.fromkeys(["held", "handled", "triangulated"], False),
+    **dict.fromkeys(["where", "viewpoint", "last_seen", "last_seen_image"]),
     "handling": (),
 }
 
