@@ -16,13 +16,24 @@ if TYPE_CHECKING:
     from sal_ros.config import Config
     from sal_ros.data.frame import Frame
     from sal_ros.discovery import Discovery
+    from sal_ros.editing.result_editor import edit
     from sal_ros.errors import InputError
     from sal_ros.geometry.box import Box
     from sal_ros.geometry.camera import Camera
     from sal_ros.io.results.map_loading import load_map
     from sal_ros.io.results.map_saving import save_map
 
-__all__ = ["Box", "Camera", "Config", "Discovery", "Frame", "InputError", "load_map", "save_map"]
+__all__ = [
+    "Box",
+    "Camera",
+    "Config",
+    "Discovery",
+    "Frame",
+    "InputError",
+    "edit",
+    "load_map",
+    "save_map",
+]
 
 # Exports are lazy, so that `sal_ros.msg` imports where Numba is absent.
 _HOMES = {
@@ -32,6 +43,7 @@ _HOMES = {
     "Discovery": "discovery",
     "Frame": "data.frame",
     "InputError": "errors",
+    "edit": "editing.result_editor",
     "load_map": "io.results.map_loading",
     "save_map": "io.results.map_saving",
 }

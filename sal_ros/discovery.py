@@ -270,13 +270,21 @@ class Discovery:
         """
         return self._filter.candidates(self._map.candidates(), self.workspace)
 
+    def rejected(self) -> list[Candidate]:
+        """Return the candidates in the workspace that `reject` has taken off the list."""
+        return self._filter.candidates(self._map.rejected(), self.workspace)
+
+    def found_objects(self) -> list[Candidate]:
+        """Return the candidates as they would be listed without `merge` and `reject`."""
+        return self._filter.candidates(self._map.found_objects(), self.workspace)
+
     def surfaces(self) -> list[Surface]:
         """Return the floors, tables, counters and shelves, in the order of their ids."""
         return self._map.surfaces()
 
     def candidate(self, id: int) -> Candidate:
         """Return the candidate with that id. Raise InputError if it is outside the workspace."""
-        found = self._map.candidates([self._map.edits.resolve(id)])
+        found = self._map.candidates(self._map.edits.parts_of(id)[:1])
         if not self._filter.candidates(found, self.workspace):
             raise InputError(f"The candidate {id} is outside the workspace. Choose another.")
         return found[0]
@@ -290,10 +298,10 @@ class Discovery:
         ids = self._map.edits.near(place, radius, frame_id)
         found = self._filter.candidates(self._map.candidates(ids), self.workspace)
         ranks = {id: rank for rank, id in enumerate(ids)}
-        return sorted(found, key=lambda candidate: ranks[candidate.id])
+        return sorted(found, key=lambda c: min(ranks.get(id, len(ids)) for id in (c.id, *c.merged)))
 
     def label(self, id: int, text: str, score: float = 1.0) -> None:
-        """Set a candidate's label, or remove it with an empty `text`.
+        """Set a candidate's label. An empty `text` clears it, and none is suggested again.
 
         `score` is the probability that the label is right, from 0 to 1. A candidate that has been
         given a label is never withdrawn.
@@ -303,9 +311,29 @@ class Discovery:
     def suggest_label(self, id: int, text: str, score: float = 1.0) -> bool:
         """Set a label that any later one replaces, and return whether it was taken.
 
-        A candidate that has a label from `label` keeps it.
+        A candidate whose label was set or cleared by `label` stays as it is.
         """
         return self._map.edits.suggest_label(id, text, score)
+
+    def merge(self, id: int, other: int, *more: int) -> str:
+        """List several candidates as one, under the first id. Return what was done, in words."""
+        return self._map.edits.merge(id, other, *more)
+
+    def split(self, id: int) -> str:
+        """List again one by one what `merge` has joined. Return what was done, in words."""
+        return self._map.edits.split(id)
+
+    def reject(self, id: int, *more: int) -> str:
+        """Take candidates off the list, also if seen again. Return what was done, in words."""
+        return self._map.edits.reject(id, *more)
+
+    def restore(self, id: int, *more: int) -> str:
+        """Put rejected candidates back on the list. Return what was done, in words."""
+        return self._map.edits.restore(id, *more)
+
+    def undo(self) -> str:
+        """Take back the latest correction, even an earlier visit's. Return what it was."""
+        return self._map.edits.undo()
 
     def label_of(self, id: int) -> Label | None:
         """Return the label for an id of the latest result; None if it has none or is unknown.

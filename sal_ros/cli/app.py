@@ -2,9 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+import typer.core
 
 import sal_ros
 from sal_ros.cli import options as shared
@@ -177,6 +178,64 @@ def name(
     from sal_ros.cli.name import name_candidates
 
     name_candidates(result, vocabulary, shared.config_of(context), as_json)
+
+
+class _CommandWithPairs(typer.core.TyperCommand):
+    """Lets two repeatable options take two values, for which Typer has no annotation."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for option in self.params:
+            if option.name in ("label", "merge"):
+                option.nargs = 2
+
+
+def _correction(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@app.command(cls=_CommandWithPairs)
+def edit(
+    result: shared.Result,
+    label: Annotated[
+        list[str] | None,
+        _correction("ID TEXT", 'Name a candidate; "" clears its name for good.'),
+    ] = None,
+    merge: Annotated[
+        list[str] | None, _correction("ID ID", "List two as one, under the first id.")
+    ] = None,
+    reject: Annotated[
+        list[int] | None, _correction("ID", "Take a candidate off the list for good.")
+    ] = None,
+    split: Annotated[list[int] | None, _correction("ID", "Take back a --merge.")] = None,
+    restore: Annotated[list[int] | None, _correction("ID", "Take back a --reject.")] = None,
+    undo: Annotated[
+        int,
+        typer.Option("--undo", count=True, show_default=False, help="Undo the latest correction."),
+    ] = 0,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Correct a result, also for later visits. Without options, list its corrections."""
+    from sal_ros.cli.edit import Requests, edit_result
+
+    given: list[Any] = [each or () for each in (restore, split, merge, label, reject)]
+    edit_result(result, Requests(undo, *given), as_json)
+
+
+@app.command()
+def review(
+    result: shared.Result,
+    port: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, max=65535, show_default=False, help="By default, a free port."
+        ),
+    ] = 0,
+) -> None:
+    """Serve the report on 127.0.0.1, with buttons to rename, merge and reject."""
+    from sal_ros.cli.review import serve_review
+
+    serve_review(result, port)
 
 
 @app.command()

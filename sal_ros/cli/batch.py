@@ -18,7 +18,7 @@ from sal_ros.cli.outcome import Outcome
 from sal_ros.cli.terminal import prepare_process, say, stop_requests, warn
 from sal_ros.errors import InputError, message_of
 from sal_ros.io.results import input_files
-from sal_ros.io.results.files import INDEX, RUN, earlier_run
+from sal_ros.io.results.files import INDEX, RUN, earlier_run, has_corrections
 from sal_ros.io.results.locks import locked
 from sal_ros.runtime.missing_packages import how_to_add
 
@@ -123,6 +123,11 @@ def _attempt(job: Job, tell: Callable[[str], None]) -> Outcome:
             if run and job.is_same_as(run) and not job.overwrite:
                 if stored and run["finished"] and not _input_has_changed(job, run):
                     return dataclasses.replace(stored, state="finished earlier")
+                if has_corrections(job.out):
+                    raise InputError(
+                        f"{job.out} is unfinished or its input has changed, but it holds "
+                        "corrections. Choose another folder, or add --overwrite to discard them."
+                    )
                 job, frames_to_beat = dataclasses.replace(job, overwrite=True), run["frames_read"]
             return process(
                 job, lambda line: tell(f"{job.out.name}: {line}"), frames_to_beat=frames_to_beat

@@ -16,6 +16,7 @@ import numpy as np
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.detection import Roi
 from sal_ros.data.event import Event
+from sal_ros.data.marks import UNMARKED, Marks
 from sal_ros.geometry.box import Box, Supports, fit_box
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import Pose
@@ -129,6 +130,7 @@ class Candidate:
         change: The change since the visit that the map was loaded from, or None if the object was
             present at the end of neither visit.
         history: What has happened to it in all visits, the oldest event first.
+        marks: What a user's corrections say about it, apart from the label.
     """
 
     id: int
@@ -153,6 +155,7 @@ class Candidate:
     history: tuple[Event, ...] = field(default=(), repr=False)
     _surface_under: Callable[[Box | None], int | None] | None = field(default=None, repr=False)
     _earlier: View | None = field(default=None, repr=False)
+    marks: Marks = field(default=UNMARKED, repr=False)
 
     @cached_property
     def box_before(self) -> Box | None:
@@ -218,5 +221,5 @@ def revision_of(candidate: Candidate) -> tuple[object, ...]:
     """Return a value that stays equal between listings unless the candidate has changed."""
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
     notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
-    story = candidate.is_label_suggested, candidate.change, candidate.history
+    story = candidate.is_label_suggested, candidate.change, candidate.history, candidate.marks
     return *facts, *notes, *story, candidate._views, candidate._cloud, candidate._triangulated

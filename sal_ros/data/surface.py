@@ -19,6 +19,7 @@ class Surface:
             when seen from above, and the polygon need not be convex.
         height_above_floor: Its height in metres above the floor, which is 0 for a floor itself,
             or None if no floor is known.
+        label: Its name, such as "table", if the map came from a result in which it has one.
     """
 
     id: int
@@ -27,3 +28,4 @@ class Surface:
     up: np.ndarray
     outline: np.ndarray = field(repr=False)
     height_above_floor: float | None = None
+    label: str | None = None

@@ -8,8 +8,10 @@ import numpy as np
 
 from sal_ros.data.candidate import Before
 from sal_ros.data.event import Event
+from sal_ros.data.marks import UNMARKED, Marks
 from sal_ros.geometry.box import Box
 from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.mapping.editor import Annotation
 from sal_ros.mapping.gallery import Gallery
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.shape.fusion import CloudFusion
@@ -44,6 +46,16 @@ class Details:
     history: tuple[Event, ...] = ()  # the oldest first
     # Those of `seen_with` that have always touched it in this visit, with the number of frames.
     touches: dict[int, int] = field(default_factory=dict)
+    marks: Marks = UNMARKED
+
+    @property
+    def annotation(self) -> Annotation:
+        """The object's label and marks."""
+        return Annotation(self.label, self.marks)
+
+    @annotation.setter
+    def annotation(self, annotation: Annotation) -> None:
+        self.label, self.marks = annotation
 
     @property
     def box(self) -> Box | None:
@@ -65,7 +77,9 @@ class Details:
         """Return an independent copy with another `seen_with`."""
         gallery, fusion = self.gallery.copy(), self.fusion.copy()
         kept = self.label, self.before, self.rough_box, self.embedding, self.stored_views
-        return Details([*self.merged], gallery, fusion, seen_with, *kept, self.history)
+        return Details(
+            [*self.merged], gallery, fusion, seen_with, *kept, self.history, marks=self.marks
+        )
 
     def add_events(self, events: Iterable[Event]) -> None:
         """Add events to the history, in the order of their visits and stamps."""

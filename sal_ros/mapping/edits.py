@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sal_ros.errors import InputError
-from sal_ros.mapping.labels import Label, checked_label
+from sal_ros.mapping.editor import Annotation, Editor
+from sal_ros.mapping.labels import Label
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
 from sal_ros.mapping.world_codes import NOWHERE
@@ -12,35 +13,36 @@ from sal_ros.mapping.world_codes import NOWHERE
 LARGEST_REACH = 2.0  # metres from the middle of what was last seen to the far end of a box
 
 
-class Edits:
-    """Labels, holds, deletes and looks up candidates on behalf of `Discovery`."""
+class Edits(Editor):
+    """Corrects, holds, deletes and looks up candidates on behalf of `Discovery`."""
 
     def __init__(self, objects: Objects) -> None:
+        super().__init__(objects.edits)
         self._objects, self._table = objects, objects.table
 
-    def resolve(self, id: int) -> int:
-        """Return the id of the candidate that has or once had this id, or raise InputError."""
+    def _object_ids(self) -> list[int]:
+        return self._objects.candidate_ids
+
+    def _owner(self, id: int) -> int | None:
         objects = self._objects
         if objects.is_candidate(id):
             return id
-        for owner in objects.candidate_ids:
-            if id in objects.details[owner].merged:
-                return owner
-        raise InputError(f"There is no candidate {id}. List the candidates for their ids.")
+        return next((o for o in objects.candidate_ids if id in objects.details[o].merged), None)
 
-    def label(self, id: int, text: str, score: float) -> None:
-        """Set or remove a candidate's label. Once labelled, it is never withdrawn."""
-        id, label = self.resolve(id), checked_label(text, score)
-        self._objects.details[id].label = label
-        self._objects.note(id, "labelled", label.text if label else "")
-        self._table.records["is_pinned"][self._table.row(id)] |= bool(label)
+    def _annotation(self, id: int) -> Annotation:
+        return self._objects.details[id].annotation
 
-    def suggest_label(self, id: int, text: str, score: float) -> bool:
-        """Set a suggested label unless the candidate has a given one, and return whether set."""
-        details = self._objects.details[self.resolve(id)]
-        if is_free := not details.label or details.label.is_suggested:
-            details.label = checked_label(text, score, is_suggested=True)
-        return is_free
+    def _annotate(self, id: int, annotation: Annotation) -> None:
+        own = self._objects.details[id]
+        before, own.annotation = own.annotation, annotation
+        if before.naming != annotation.naming and (before.is_decided or annotation.is_decided):
+            self._objects.note(id, "labelled", own.label.text if own.label else "")
+        self._table.records["is_pinned"][self._table.row(id)] |= annotation.must_be_kept
+
+    def with_parts(self, ids: list[int]) -> list[int]:
+        """Return the objects that make up the candidates of those objects, unless rejected."""
+        listed = (id for id in ids if not self._annotation(id).marks.rejected_among)
+        return [*dict.fromkeys(part for id in listed for part in self.parts_of(id))]
 
     def label_of(self, id: int) -> Label | None:
         """Return an object's label, or None. Merged ids are not resolved."""
@@ -49,20 +51,25 @@ class Edits:
 
     def hold(self, id: int, is_held: bool, time: float) -> None:
         """Mark a candidate as held or released, at `time` seconds as in `Moment.time`."""
-        record = self._table.records[self._table.row(self.resolve(id))]
-        if record["is_held"] and not is_held:
-            record["gone_at"] = time  # From now on its `return_time` runs.
-            record["was_released"] = record["state"] == OUT_OF_VIEW
-        record["is_held"] = is_held
-        record["is_pinned"] |= is_held
+        for row in self._table.rows(self.parts_of(id)):
+            record = self._table.records[row]
+            if record["is_held"] and not is_held:
+                record["gone_at"] = time  # From now on its `return_time` runs.
+                record["was_released"] = record["state"] == OUT_OF_VIEW
+            record["is_held"] = is_held
+            record["is_pinned"] |= is_held
 
     def forget(self, id: int) -> int:
-        """Delete the candidate and return its resolved id."""
-        self._objects.remove(id := self.resolve(id))
-        return id
+        """Delete the candidate with its corrections, and return its resolved id."""
+        parts = self.parts_of(id)
+        ids = {each for part in parts for each in (part, *self._objects.details[part].merged)}
+        self.edits[:] = [edit for edit in self.edits if ids.isdisjoint(edit.changes)]
+        for part in parts:
+            self._objects.remove(part)
+        return parts[0]
 
     def near(self, place: ArrayLike, radius: float, frame_id: str) -> list[int]:
-        """Return the ids of present candidates within `radius` metres, the nearest first."""
+        """Return the ids of present objects within `radius` metres, the nearest first."""
         point, records = np.asarray(place, float), self._table.records
         if point.shape != (3,) or not np.isfinite(point).all() or not radius >= 0:
             raise InputError("Give a place as finite x, y and z, and a radius of 0 or more.")

@@ -44,7 +44,7 @@ def contradict(first: Label | None, second: Label | None) -> bool:
     return len({tuple(unicodedata.normalize("NFC", text).casefold().split()) for text in given}) > 1
 
 
-def preferred_label(first: Label | None, second: Label | None) -> Label | None:
+def preferred_label(*labels: Label | None) -> Label | None:
     """Return the label that a merge keeps: a given one before a suggested one, then by score."""
-    labels = filter(None, (first, second))
-    return max(labels, key=lambda label: (not label.is_suggested, label.score), default=None)
+    known = filter(None, labels)
+    return max(known, key=lambda label: (not label.is_suggested, label.score), default=None)

@@ -21,6 +21,7 @@ from sal_ros.mapping.edits import Edits
 from sal_ros.mapping.identity.comparison import COMPARISON
 from sal_ros.mapping.identity.merging import Merger, Renaming
 from sal_ros.mapping.identity.side_by_side import note_side_by_side
+from sal_ros.mapping.joining import grouped, joined_candidates
 from sal_ros.mapping.known_objects import known_objects
 from sal_ros.mapping.lifecycle.absence import displace_others, record_misses
 from sal_ros.mapping.lifecycle.carrying import Hands
@@ -73,9 +74,20 @@ class ObjectMap:
         self.edits, self.hands = Edits(self._objects), Hands(self._objects)
 
     def candidates(self, ids: list[int] | None = None) -> list[Candidate]:
-        """Return the candidates with those ids, or all of them, the highest score first."""
-        found = self._objects.candidates(self._objects.candidate_ids if ids is None else ids)
-        return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))
+        """Return the corrected candidates of those objects, or all, the highest score first."""
+        found = self.found_objects(ids and self.edits.with_parts(ids))
+        listed = [each for each in found if not each.marks.rejected_among]
+        return _best_first(joined_candidates(listed, self._wholes()))
+
+    def rejected(self) -> list[Candidate]:
+        """Return the candidates that a user has rejected, the highest score first."""
+        found = [each for each in self.found_objects() if each.marks.rejected_among]
+        return _best_first(joined_candidates(found, self._wholes()))
+
+    def found_objects(self, ids: list[int] | None = None) -> list[Candidate]:
+        """Return those confirmed objects, or all of them, whether rejected or merged by a user."""
+        objects = self._objects
+        return _best_first(objects.candidates(objects.candidate_ids if ids is None else ids))
 
     def surfaces(self) -> list[Surface]:
         """Return the level surfaces, in the order of their ids."""
@@ -209,6 +221,13 @@ class ObjectMap:
         for name in ("camera", "absence_camera"):
             self._table.records[name][self._table.records[name] == camera] = NO_CAMERA
 
+    def _wholes(self) -> dict[int, int]:
+        """Return for each part of a merged candidate the id under which it is listed."""
+        objects = self._objects
+        marks = ((id, objects.details[id].marks.part_of) for id in objects.candidate_ids)
+        groups = grouped((each for each in marks if each[1]), lambda each: each)
+        return {id: parts[0][0] for parts in groups for id, _ in parts}
+
     def _settle(
         self, seen: Observation, due: list[int], gone: list[int], config: TrackingConfig
     ) -> Renaming:
@@ -262,9 +281,10 @@ class ObjectMap:
     def _select_views(self, seen: Observation, ids: list[int], max_views: int) -> list[View]:
         announced = []
         for index, id in enumerate(ids):
-            gallery = self._objects.details[id].gallery
-            gallery.offer(seen, index, max_views)
-            if self._objects.is_candidate(id) and (view := gallery.announce(id)):
+            own = self._objects.details[id]
+            own.gallery.offer(seen, index, max_views)
+            is_listed = self._objects.is_candidate(id) and not own.marks.rejected_among
+            if is_listed and (view := own.gallery.announce(own.marks.part_of or id)):
                 announced.append(view)
         return announced
 
@@ -275,3 +295,7 @@ class ObjectMap:
             is_due = not (own.fusion.cloud and len(own.fusion.cloud.points) >= FEWEST_POINTS)
             if is_due and self._objects.is_candidate(ids[index]):
                 own.rough_box = rough_box(seen, index, own.rough_box)
+
+
+def _best_first(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.id))

@@ -1,5 +1,6 @@
 """The map's objects: the table of their numbers, and the details that do not fit into it."""
 
+import dataclasses
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +10,8 @@ from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
 from sal_ros.data.surface import Surface
 from sal_ros.mapping.details import Details, DetailsByKey
-from sal_ros.mapping.labels import contradict
+from sal_ros.mapping.editor import Edit
+from sal_ros.mapping.labels import Label, contradict
 from sal_ros.mapping.lifecycle.changes import change_of
 from sal_ros.mapping.lifecycle.handling import HANDLING
 from sal_ros.mapping.shape.stacking import Stacking
@@ -30,6 +32,8 @@ class Objects:
         self.table = table or ObjectTable()
         self.details = DetailsByKey()
         self.surfaces = Surfaces()
+        self.surface_labels: dict[int, Label] = {}  # by the surfaces' ids
+        self.edits: list[Edit] = []  # the user's corrections that can be undone
         self.now = Event("", 1, 0)  # has the visit and the stamp that new events get
         # As in `LocatedFrame`, for the latest frame.
         self.possible_drift: Callable[[np.ndarray], np.ndarray] = np.zeros_like
@@ -51,7 +55,8 @@ class Objects:
         subset, kept = Objects(self.table.subset(ids)), set(ids)
         for id in ids:
             subset.details[id] = (own := self.details[id]).copy(own.seen_with & kept)
-        subset.surfaces = self.surfaces.copy()
+        subset.surfaces, subset.surface_labels = self.surfaces.copy(), self.surface_labels
+        subset.edits = [*self.edits]
         return subset
 
     def remove(self, key: Key) -> None:
@@ -106,6 +111,14 @@ class Objects:
         most = IDENTITY.split_share * min(first["sightings"], second["sightings"])
         return other in ours.seen_with and bool(ours.touches.get(other, np.inf) > most)
 
+    def is_relied_on(self, key: Key) -> bool:
+        """Return whether users rely on an object's identity, as they have labelled or held it."""
+        own, record = self.details[key], self.table.records[self.table.row(key)]
+        if not own.marks.must_be_kept:
+            return bool(record["is_pinned"])
+        is_labelled = own.label and not own.label.is_suggested and not own.marks.rejected_among
+        return bool(is_labelled or record["is_held"])
+
     def is_candidate(self, id: int) -> bool:
         """Return whether the id belongs to a confirmed object."""
         return id in self.table and bool(self.table.records["is_confirmed"][self.table.row(id)])
@@ -125,7 +138,7 @@ class Objects:
         return self.details[id].fusion.cloud
 
     def candidates(self, ids: list[int]) -> list[Candidate]:
-        """Return the public `Candidate` for each id, in the same order."""
+        """Return a `Candidate` for each id, in the same order, be it rejected or a part."""
         records, clouds = self.table.records, self._present_clouds()
         stacking, layout = Stacking(clouds), self.surfaces.layout(clouds)
         found, rows = [], self.table.rows(ids)
@@ -158,15 +171,22 @@ class Objects:
                 _latest=own.gallery.latest,
                 change=change_of(records[row], own),
                 history=own.history,
+                marks=own.marks,
             )
             found.append(candidate)
         return found
 
     def list_surfaces(self) -> list[Surface]:
         """Return the surfaces, without the tops of the candidates that are in their places."""
-        return self.surfaces.layout(self._present_clouds()).surfaces()
+        labels = {id: label.text for id, label in self.surface_labels.items()}
+        surfaces = self.surfaces.layout(self._present_clouds()).surfaces()
+        return [dataclasses.replace(each, label=labels.get(each.id)) for each in surfaces]
 
     def _present_clouds(self) -> dict[int, Cloud]:
         records = self.table.records
         present = self.table.ids(records["is_confirmed"] & (records["state"] != GONE))
-        return {id: cloud for id in present if (cloud := self.cloud(id))}
+        return {
+            id: cloud
+            for id in present
+            if (cloud := (own := self.details[id]).fusion.cloud) and not own.marks.rejected_among
+        }

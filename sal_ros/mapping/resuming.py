@@ -32,8 +32,7 @@ def resumed(saved: Objects) -> Objects:
         records[name] = 0
     records["noted"] = np.where(records["state"] == GONE, LISTED_AS_GONE, LISTED)
     records["color_before"] = objects.table.colors.mean(axis=1)
-    labels = [details.label for details in objects.details.values()]
-    records["is_pinned"] = [bool(label and not label.is_suggested) for label in labels]
+    records["is_pinned"] = [own.annotation.must_be_kept for own in objects.details.values()]
     were_gone = (records["state"] == GONE).tolist()
     for details, was_gone in zip(objects.details.values(), were_gone, strict=True):
         details.before = Before(details.box, was_gone)

@@ -151,10 +151,11 @@ class Run:
 
     def forget(self, id: int) -> None:
         """Remove a candidate from the map and from the result folder."""
-        id = self.discovery.forget(self.discovery.candidate(id).id)
+        merged = self.discovery.candidate(id).merged
+        id = self.discovery.forget(id)
         self._views.skip([id])
         if self.archive:
-            self.archive.unlist(id)
+            self.archive.unlist([id, *merged])  # A user's merge has an entry for each part.
         self._note_edit()
 
     def views_of(self, candidate: Candidate) -> tuple[View, ...]:

@@ -16,13 +16,14 @@ from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.entries import box_entry, box_of, view_entry
-from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
+from sal_ros.io.results.files import CANDIDATES, files_of_candidate
 from sal_ros.io.results.handling_entries import handling_entry
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
+from sal_ros.io.results.parts import encode_listing, listed_entries
 from sal_ros.io.results.ply import decode_ply, encode_ply
 from sal_ros.io.results.reading import LATER_FIELDS
-from sal_ros.io.results.where import set_where
+from sal_ros.mapping.editor import Edit
 from sal_ros.state.saved_map import Origin
 
 MOST_COPIED = 500  # inherited candidates whose files are copied; the others get hard links
@@ -47,6 +48,7 @@ class CandidateStore:
         self._entries: dict[int, _Entry] = {}
         self._obsolete: set[str] = set()  # files that the listing on disk may still name
         self.surfaces: list[dict[str, Any]] = []  # their entries in the listing
+        self.edits: list[Edit] = []  # the corrections that can be undone
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -107,7 +109,7 @@ class CandidateStore:
             for entry in (self._write_view(view, folder) for view in candidate.views)
         }
         is_inherited = self._visit > 1 and candidate.change not in (Change.ADDED, Change.FIRST_SEEN)
-        if not (views or known or candidate.label or is_inherited):
+        if not (views or known or candidate.label or any(candidate.marks) or is_inherited):
             # An undone merge has left it no view, so it is listed from its next sighting on.
             return
         points = old["points"]
@@ -143,6 +145,7 @@ class CandidateStore:
             "label": candidate.label,
             "label_score": candidate.label_score,
             "suggested_label": candidate.label if candidate.is_label_suggested else None,
+            **{name: value for name, value in candidate.marks._asdict().items() if value},
             "held": candidate.is_held,
             "handled": candidate.was_handled,
             "handling": [
@@ -189,28 +192,19 @@ class CandidateStore:
 
     def write_listing(self) -> None:
         """Write `candidates.json` durably, with the highest scores first."""
-        self._update_where()
-        ids = sorted(self._entries, key=lambda id: (-self._entries[id].score, id))
-        best_first = [self._entries[id] for id in ids]
-        lines = ",\n".join(entry.text for entry in best_first)
-        head = f'"format": {FORMAT}, "surfaces": {json.dumps(self.surfaces)}'
-        listing = f'{{{head}, "candidates": [\n{lines}\n]}}\n'
-        self._files.commit(CANDIDATES, listing.encode())
+        entries = {id: json.loads(entry.text) for id, entry in self._entries.items()}
+        listed = listed_entries(entries.values(), self.surfaces)
+        for each in listed.candidates:  # The map keeps the same words for the places.
+            if each["where"] != (own := entries[id := each["id"]]).get("where"):
+                text = json.dumps(own | {"where": each["where"]})
+                self._entries[id] = self._entries[id]._replace(text=text)
+        listing = encode_listing(listed, self.edits, {"surfaces": self.surfaces})
+        self._files.commit(CANDIDATES, listing)
 
     def remove_obsolete_files(self) -> None:
         """Delete the files that no entry names any more. Call this after `write_listing`."""
         while self._obsolete:
             self._files.remove(self._obsolete.pop())
-
-    def _update_where(self) -> None:
-        """Put every place into words again, since they also depend on the neighbours."""
-        entries = [json.loads(entry.text) for entry in self._entries.values()]
-        earlier = [entry["where"] for entry in entries]
-        set_where(entries, self.surfaces)
-        for entry, where in zip(entries, earlier, strict=True):
-            if entry["where"] != where:
-                id = entry["id"]
-                self._entries[id] = self._entries[id]._replace(text=json.dumps(entry))
 
     def _take_files(self, folder: Path, names: set[str], as_links: bool) -> set[str]:
         """Copy or link an earlier result's files, and return the names of missing ones."""

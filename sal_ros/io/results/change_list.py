@@ -9,6 +9,7 @@ from sal_ros.errors import InputError
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import fingerprint
 from sal_ros.io.results.files import CANDIDATES
+from sal_ros.io.results.parts import object_entries
 from sal_ros.io.results.reading import read_run, read_versioned, refusing_damage
 
 Entry = dict[str, Any]
@@ -25,14 +26,14 @@ def compare_results(before: Path, after: Path) -> Comparison:
     """Return the changes in `after`, which must have continued the map of `before`."""
     (_, earlier), (run, later) = _read(before), _read(after)
     with refusing_damage(before):
-        expected = fingerprint(earlier)
+        expected = fingerprint(object_entries(earlier))  # Corrections do not change it.
     if (run.get("earlier") or {}).get("fingerprint") != expected:
         raise InputError(
             f"{after} did not go on from {before}, so their ids mean different things. "
             f"Give the earlier one first, or run it again with --map {before}."
         )
     with refusing_damage(after):
-        return Comparison(by_change(later), bool(run.get("is_lost")))
+        return Comparison(by_change(later["candidates"]), bool(run.get("is_lost")))
 
 
 def by_change(entries: list[Entry]) -> dict[str, list[Entry]]:
@@ -41,9 +42,9 @@ def by_change(entries: list[Entry]) -> dict[str, list[Entry]]:
     return {kind.value: [e for e in ordered if e.get("change") == kind.value] for kind in Change}
 
 
-def _read(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
+def _read(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     with reading_result(folder, untouched=True), refusing_damage(folder):
-        return read_run(folder), read_versioned(folder, CANDIDATES)["candidates"]
+        return read_run(folder), read_versioned(folder, CANDIDATES)
 
 
 def distance_moved(entry: dict[str, Any]) -> float | None:

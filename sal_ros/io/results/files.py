@@ -37,6 +37,20 @@ def read_candidates(folder: Path) -> list[dict[str, Any]]:
     return json.loads((folder / CANDIDATES).read_text(encoding="utf-8"))["candidates"]
 
 
+def read_all_entries(folder: Path) -> list[dict[str, Any]]:
+    """Return the entries of all objects, unchecked: also rejected ones, and merged ones' parts."""
+    listing = json.loads((folder / CANDIDATES).read_text(encoding="utf-8"))
+    entries = [*listing["candidates"], *listing.get("rejected", ())]
+    return [part for entry in entries for part in entry.get("parts", [entry])]
+
+
+def has_corrections(folder: Path) -> bool:
+    """Return whether somebody has corrected a result, other than by typing into its files."""
+    with contextlib.suppress(OSError, ValueError):
+        return bool(json.loads((folder / CANDIDATES).read_bytes()).get("edits"))
+    return False
+
+
 def read_frame_lines(folder: Path) -> Iterator[dict[str, Any]]:
     """Yield the parsed line of each frame in a result's `frames.jsonl`."""
     return read_lines(folder / FRAMES)

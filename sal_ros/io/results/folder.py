@@ -49,7 +49,7 @@ class Checkpoint(NamedTuple):
             dataclasses.replace(each, history=saved.objects.details[each.id].history)
             if each.was_handled
             else each
-            for each in discovery.candidates()
+            for each in discovery.found_objects()
         ]
         return cls(candidates, saved, discovery.is_lost, is_last)
 
@@ -161,8 +161,11 @@ class ResultFolder:
             if RUN not in self.files:  # From here on the folder is known as a result.
                 self.describe(finished, **notes)
             self._redact_inherited()
-            if checkpoint.map:
-                self.store.surfaces = [*map(surface_entry, checkpoint.map.objects.list_surfaces())]
+            if objects := checkpoint.map and checkpoint.map.objects:
+                labels, self.store.edits = objects.surface_labels, objects.edits
+                self.store.surfaces = [
+                    surface_entry(each, labels.get(each.id)) for each in objects.list_surfaces()
+                ]
             self.store.update(checkpoint.candidates)
             if checkpoint.map and self._inherited:
                 self._unlist_forgotten(checkpoint.map)

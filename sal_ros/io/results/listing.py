@@ -1,13 +1,10 @@
-"""Reads and labels a finished result's candidates, for the commands that find, name and export."""
+"""Reads a finished result's candidates, for the commands that find, name and export."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from sal_ros.errors import InputError
-from sal_ros.io.results.claim import files_of_result
-from sal_ros.io.results.files import CANDIDATES, FORMAT, read_frame_lines
-from sal_ros.io.results.ownership import replace_atomically, writing_to
+from sal_ros.io.results.files import CANDIDATES, read_frame_lines
 from sal_ros.io.results.reading import (
     LATER_FIELDS,
     box_fields,
@@ -17,7 +14,6 @@ from sal_ros.io.results.reading import (
     refusing_damage,
 )
 from sal_ros.io.results.where import set_where
-from sal_ros.mapping.labels import Label
 
 Entry = dict[str, Any]
 _NUMBERS = ("id", "score", "first_seen_ns", "last_seen_ns", "sightings")
@@ -37,27 +33,6 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     if run.get("stills") and is_bare:
         raise InputError(f"{folder} is from a release that kept no crops of stills. Run it again.")
     return run, entries
-
-
-def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
-    """Write suggested labels, by candidate id, into `candidates.json`, and change nothing else.
-
-    The caller must hold the folder's exclusive lock.
-    """
-    listing = read_versioned(folder, CANDIDATES)
-    for entry in (each for each in listing["candidates"] if each["id"] in labels):
-        text, score, _ = labels[entry["id"]] or (None, None, True)
-        entry |= {"label": text, "label_score": score, "suggested_label": text}
-    set_where(listing["candidates"], listing.get("surfaces", ()))
-    lines = ",\n".join(map(json.dumps, listing.pop("candidates")))
-    head = json.dumps({"format": FORMAT} | listing).removesuffix("}")
-    content = f'{head}, "candidates": [\n{lines}\n]}}\n'.encode()
-    with writing_to(folder):
-        files = files_of_result(folder)
-        if files.owns(CANDIDATES):
-            files.commit(CANDIDATES, content)
-        else:  # The file holds somebody's edits, so it must go on blocking --overwrite.
-            replace_atomically(folder / CANDIDATES, content, folder)
 
 
 def _checked(entry: Entry) -> Entry:

@@ -21,7 +21,7 @@ from typing import NamedTuple, TypeVar
 
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import MAP, MAP_LOGS
-from sal_ros.io.results.map_tables import Revisions, TableReader, TableWriter
+from sal_ros.io.results.map_tables import Revisions, TableReader, TableUpdater, TableWriter
 from sal_ros.io.results.ownership import OwnedFiles
 
 PATIENCE = 2.0  # seconds for which the writer waits for a reader, and a reader for the writer
@@ -59,6 +59,16 @@ class MapFile:
             self._written = _transact(connection, self._written, fill)
             # Until the log is moved into the file and emptied, both still hold deleted rows.
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def update(self, change: Callable[[TableUpdater], None]) -> None:
+        """Change some rows of a finished result's map in one transaction, and close it."""
+        try:
+            with _explaining_errors(self._path), self._connected() as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                change(tables := TableUpdater(connection, self._files.folder))
+                tables.finish()
+        finally:
+            self.close()
 
     def close(self) -> None:
         """Make the map one plain file, and record its digest. A later `write` opens it again.

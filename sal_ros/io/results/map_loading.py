@@ -16,19 +16,21 @@ from sal_ros.data.keyframe import Edge, Keyframe
 from sal_ros.data.network_prediction import EMBEDDING_LENGTH
 from sal_ros.data.privacy import Privacy
 from sal_ros.errors import DamagedFrameError
+from sal_ros.io.results.annotations import annotated, annotation_of, edit_of, surface_labels
 from sal_ros.io.results.claim import reading_result
 from sal_ros.io.results.entries import box_of, fingerprint, read_view
 from sal_ros.io.results.files import CANDIDATES, MAP, OLD_MAP, OLD_MAP_FOLDER
 from sal_ros.io.results.locks import InUseError
+from sal_ros.io.results.map_edits import read_edits
 from sal_ros.io.results.map_file import read_map_file
 from sal_ros.io.results.map_keyframes import read_graph
 from sal_ros.io.results.map_objects import SavedDetails, read_objects
 from sal_ros.io.results.map_surfaces import read_surfaces
 from sal_ros.io.results.map_tables import TableReader
 from sal_ros.io.results.old_map import read_old_graph, read_old_objects
+from sal_ros.io.results.parts import object_entries
 from sal_ros.io.results.reading import (
     NoMapError,
-    label_of,
     read_run,
     read_versioned,
     refusing_damage,
@@ -76,7 +78,7 @@ def _load_at_rest(folder: Path) -> SavedMap:
     run, has_file = read_run(folder), (folder / MAP).exists()
     if not (has_file or (folder / OLD_MAP).exists()) and "visit" in run and not run["has_map"]:
         raise NoMapError(f"{folder} was stopped before it saved a map. Give an earlier result.")
-    listed = read_versioned(folder, CANDIDATES)["candidates"]
+    listed = object_entries(listing := read_versioned(folder, CANDIDATES))
     origin = Origin(folder, int(run.get("visit", 1)), fingerprint(listed), {}, set())
     if "visit" not in run:  # Version 0.1.0 saved no map.
         saved = rebuild_map(origin, listed)
@@ -84,10 +86,25 @@ def _load_at_rest(folder: Path) -> SavedMap:
         saved = _assemble(origin, read_map_file(folder, _read_tables))
     else:
         saved = _load_without_file(origin, run, listed)
-    for entry in listed:  # Another program, or the user, may have named them since.
-        if "label" in entry and (details := saved.objects.details.get(entry["id"])):
-            details.label = label_of(entry)
+    _take_corrections(saved.objects, origin, listing, listed)
     return _completed(origin, saved)
+
+
+def _take_corrections(
+    objects: Objects, origin: Origin, listing: dict[str, Any], listed: list[dict[str, Any]]
+) -> None:
+    """Let `candidates.json` overrule the map, since somebody may have typed into it."""
+    for entry in listed:
+        id, annotation = entry["id"], annotation_of(entry)
+        details = objects.details.get(id)
+        if "label" in entry and details and details.annotation != annotation:
+            details.annotation = annotation
+            if text := origin.entries.get(id):
+                origin.entries[id] = json.dumps(annotated(json.loads(text), annotation))
+    if "edits" in listing:
+        objects.edits = [*map(edit_of, listing["edits"])]
+    if "surfaces" in listing:
+        objects.surface_labels = surface_labels(listing["surfaces"])
 
 
 def _load_live(folder: Path) -> SavedMap:
@@ -106,6 +123,7 @@ def _load_live(folder: Path) -> SavedMap:
 def _read_tables(tables: TableReader) -> _Content:
     objects, details = read_objects(tables)
     objects.surfaces = read_surfaces(tables)
+    objects.edits, objects.surface_labels = read_edits(tables)
     return _Content(tables.meta, objects, details, *read_graph(tables))
 
 
@@ -156,6 +174,8 @@ def _details(folder: Path, id: int, saved: SavedDetails, known: set[int]) -> Det
         label=notes["label"] and checked_label(*notes["label"]),
         history=saved.history,
     )
+    if saved.entry:
+        details.marks = annotation_of(json.loads(saved.entry)).marks
     details.rough_box = box_of(notes.get("triangulated"))
     if saved.embedding is not None:
         details.embedding = saved.embedding.reshape(EMBEDDING_LENGTH)

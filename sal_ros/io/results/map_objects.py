@@ -17,6 +17,7 @@ from sal_ros.io.results.entries import box_entry, view_geometry
 from sal_ros.io.results.handling_entries import handling_entry, read_handling
 from sal_ros.io.results.map_tables import Row, Table, TableReader, TableWriter
 from sal_ros.mapping.details import Details
+from sal_ros.mapping.editor import Annotation
 from sal_ros.mapping.objects import STATES, Objects
 from sal_ros.mapping.serialization import finite, given_frames, objects_of, table_arrays
 
@@ -64,12 +65,12 @@ def write_objects(
         own, row = objects.details[id], slice(numbers[id], numbers[id] + 1)
         fixed = records[row].tobytes(), zlib.crc32(others[row].tobytes())
         related = len(own.merged), hash(frozenset(own.seen_with))
-        return fixed, related, entries.get(id), own.fusion.cloud, own.gallery.views, own.label
+        return fixed, related, entries.get(id), own.fusion.cloud, own.gallery.views, own.annotation
 
     def row_of(id: int) -> Row:
-        record = records[numbers[id]]
-        return _details_row(objects.details[id], visit) | {
-            "state": STATES[record["state"]].value,
+        record, own = records[numbers[id]], objects.details[id]
+        return _details_row(own, visit) | {
+            **annotation_columns(id, own.annotation, STATES[record["state"]].value),
             "score": record["score"],
             "entry": entries.get(id),
             "record": record.tobytes(),
@@ -81,6 +82,13 @@ def write_objects(
     tables.sync(EVENTS, events, lambda key: _event_row(key[0], events[key]))
     tables.meta["given_worlds"] = given_frames(objects)
     tables.meta["layouts"] = {"record": _layout_of(records), "arrays": _layout_of(others)}
+
+
+def annotation_columns(id: int, annotation: Annotation, state: str) -> Row:
+    """Return the columns `label` and `state`. An object that is not listed itself has no state."""
+    label, marks = annotation
+    is_listed = not marks.rejected_among and marks.part_of in (0, id)
+    return {"label": label and label.text, "state": state if is_listed else None}
 
 
 def read_objects(tables: TableReader) -> tuple[Objects, dict[int, SavedDetails]]:
@@ -150,7 +158,6 @@ def _details_row(details: Details, visit: int) -> Row:
     }
     embedding = details.embedding
     return {
-        "label": details.label and details.label.text,
         "world_frame": box and box.frame_id,
         **dict(zip("xyz", box.center if box else [None] * 3, strict=True)),
         "notes": json.dumps(notes, separators=(",", ":")),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sal_ros.io.results.map_edits import write_edits
 from sal_ros.io.results.map_file import MapFile
 from sal_ros.io.results.map_keyframes import write_graph
 from sal_ros.io.results.map_objects import write_objects
@@ -35,6 +36,7 @@ class MapStore:
             write_objects(tables, saved.objects, sorted(ids), entries, self._visit)
             write_graph(tables, saved)
             write_surfaces(tables, saved.objects.surfaces, surfaces)
+            write_edits(tables, saved.objects.edits, saved.objects.surface_labels)
             tables.meta |= {
                 "visit": self._visit,
                 "checkpoint": self._checkpoint,

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from sal_ros.data.surface import Surface
+from sal_ros.io.results.annotations import label_fields
 from sal_ros.io.results.map_tables import Row, Table, TableReader, TableWriter
+from sal_ros.mapping.labels import Label
 from sal_ros.mapping.scene.level_patches import Patch
 from sal_ros.mapping.serialization import finite
 from sal_ros.mapping.surfaces import Surfaces
@@ -15,7 +17,7 @@ SURFACES = Table("surfaces", {"id": int}, {"world_frame": str, "height": float, 
 PATCHES = Table("surface_patches", {"number": int}, {"patch": str})  # each as a JSON object
 
 
-def surface_entry(surface: Surface) -> dict[str, Any]:
+def surface_entry(surface: Surface, label: Label | None = None) -> dict[str, Any]:
     """Convert a surface to its JSON form."""
     above_floor = surface.height_above_floor
     return {
@@ -25,6 +27,7 @@ def surface_entry(surface: Surface) -> dict[str, Any]:
         "height_above_floor": above_floor and round(above_floor, 3),
         "up": surface.up.round(6).tolist(),
         "outline": surface.outline.round(3).tolist(),
+        **label_fields(label),
     }
 
 

@@ -63,8 +63,7 @@ class TableWriter:
 
         def values(key: Any) -> list[Any]:
             row = row_of(key)
-            stored = key_values(key) + [_as_stored(row[n], k) for n, k in table.columns.items()]
-            return [*stored, checksum(stored)]
+            return key_values(key) + [_as_stored(row[n], k) for n, k in table.columns.items()]
 
         known = self.revisions.get(table.name, {})
         changed = [key for key, now in revisions.items() if key not in known or known[key] != now]
@@ -73,18 +72,51 @@ class TableWriter:
             f"DELETE FROM {table.name} WHERE {condition}",
             (key_values(key) for key in known if key not in revisions),
         )
-        self._connection.executemany(
-            f"INSERT OR REPLACE INTO {table.name} VALUES ({'?, ' * len(kinds)}?)",
-            map(values, changed),
-        )
+        self._insert(table, map(values, changed))
         self.revisions[table.name] = revisions
 
     def finish(self) -> None:
         """Write the table `meta`, with the format and the number of rows in each other table."""
         counts = {name: len(rows) for name, rows in self.revisions.items() if name != META.name}
+        counts = self.meta.get("row_counts", {}) | counts
         meta = {"format": MAP_FORMAT, **self.meta, "row_counts": counts}
         texts = {name: json.dumps(value) for name, value in meta.items()}
         self.sync(META, texts, lambda name: {"value": texts[name]})
+
+    def _insert(self, table: Table, rows: Iterable[list[Any]]) -> None:
+        places = "?, " * (len(table.key) + len(table.columns))
+        self._connection.executemany(
+            f"INSERT OR REPLACE INTO {table.name} VALUES ({places}?)",
+            ([*values, checksum(values)] for values in rows),
+        )
+
+
+class TableUpdater(TableWriter):
+    """Changes single rows of a map that an earlier process wrote. Damage raises ValueError."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        super().__init__(connection, {})
+        self._reader = TableReader(connection, folder)
+        self.meta = self._reader.meta
+
+    def column(self, table: Table, name: str) -> list[tuple[Any, Any]]:
+        """Return each row's key with its value in one column, unchecked."""
+        (key,) = table.key
+        return self._connection.execute(f"SELECT {key}, {name} FROM {table.name}").fetchall()
+
+    def row(self, table: Table, key: Any) -> Row:
+        """Return the row with that key."""
+        (row,) = self._reader.checked_rows(table, key)
+        return row
+
+    def replace(self, table: Table, row: Row) -> None:
+        """Write a row in place of the one with its key."""
+        kinds = table.key | table.columns
+        self._insert(table, [[_as_stored(row[name], kind) for name, kind in kinds.items()]])
+
+    def drop(self, table: Table) -> None:
+        """Delete a table, so that `sync` can write it anew."""
+        self._connection.execute(f"DROP TABLE IF EXISTS {table.name}")
 
 
 class TableReader:
@@ -95,12 +127,12 @@ class TableReader:
         # A newer format may have other checksums, so the format is read without one.
         for (format,) in connection.execute("SELECT value FROM meta WHERE name = 'format'"):
             check_format(folder, MAP, int(format), MAP_FORMAT)
-        self.meta = {row["name"]: json.loads(row["value"]) for row in self._checked_rows(META)}
+        self.meta = {row["name"]: json.loads(row["value"]) for row in self.checked_rows(META)}
 
     def rows(self, table: Table) -> Iterator[Row]:
         """Yield a table's rows in the order of their keys, or none if the file predates it."""
         expected, count = self.meta["row_counts"].get(table.name, 0), 0
-        for row in self._checked_rows(table) if expected else ():
+        for row in self.checked_rows(table) if expected else ():
             count += 1
             yield row
         if count < expected and table.is_dispensable:
@@ -109,10 +141,11 @@ class TableReader:
         elif count != expected:
             raise ValueError(f"{MAP} has {count} rows of {table.name} in place of {expected}")
 
-    def _checked_rows(self, table: Table) -> Iterator[Row]:
-        cursor = self._connection.execute(
-            f"SELECT * FROM {table.name} ORDER BY {', '.join(table.key)}"
-        )
+    def checked_rows(self, table: Table, *key: Any) -> Iterator[Row]:
+        """Yield a table's rows or, if a `key` is given, only that one. Checksums are verified."""
+        keys = ", ".join(table.key)
+        choice = f"WHERE ({keys}) = ({', '.join('?' * len(key))})" if key else f"ORDER BY {keys}"
+        cursor = self._connection.execute(f"SELECT * FROM {table.name} {choice}", key)
         names = [column[0] for column in cursor.description[:-1]]
         for *values, expected in cursor:
             if checksum(values) != expected:

@@ -211,10 +211,17 @@ def not_ours(path: Path, was_ours: bool = False) -> InputError:
     return InputError(f"{path} {cause}. Move it away, or choose another folder.")
 
 
-def replace_atomically(path: Path, content: bytes, output_folder: Path) -> None:
-    """Replace a file in one step, through a temporary file in `output_folder`."""
+def replace_atomically(
+    path: Path, content: bytes, output_folder: Path, is_durable: bool = False
+) -> None:
+    """Replace a file in one step, through a temporary file in `output_folder`.
+
+    If `is_durable` is set, even a power cut leaves the earlier content or the new.
+    """
     with _partial_file(output_folder) as partial:
         partial.write_bytes(content)
+        if is_durable:
+            _sync(partial)
         partial.replace(path)
 
 

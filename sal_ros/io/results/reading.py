@@ -79,7 +79,7 @@ def check_format(folder: Path, name: str, format: int, newest: int) -> None:
         )
 
 
-def label_of(entry: dict[str, Any]) -> Label | None:
+def label_of(entry: dict[str, Any], kind: str = "candidate") -> Label | None:
     """Return an entry's label. A suggested one that somebody has edited since counts as given."""
     text, score = entry.get("label") or "", entry.get("label_score")
     try:
@@ -87,7 +87,7 @@ def label_of(entry: dict[str, Any]) -> Label | None:
             text, 1 if score is None else score, text == entry.get("suggested_label")
         )
     except InputError as error:
-        raise BadLabelError(f"Correct candidate {entry['id']} in {CANDIDATES}. {error}") from error
+        raise BadLabelError(f"Correct {kind} {entry['id']} in {CANDIDATES}. {error}") from error
 
 
 def box_fields(entry: dict[str, Any]) -> tuple[str, list[float], list[float], list[float]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import PIL.Image
 
 from sal_ros.io.results import files as names
-from sal_ros.io.results.files import earlier_run, read_candidates, read_frame_lines
+from sal_ros.io.results.files import earlier_run, read_all_entries, read_frame_lines
 
 _PAGE_MARK = f'<meta name="generator" content="{names.GENERATOR}">'.encode()
 _MESH_HEAD = b"ply\nformat binary_little_endian 1.0\ncomment Created by Open3D\n"
@@ -31,7 +31,7 @@ def result_files(folder: Path) -> Iterator[str]:
         if _is_plot(folder / names.PLOT):
             yield names.PLOT
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
-        for entry in read_candidates(folder):
+        for entry in read_all_entries(folder):
             yield from names.files_of_candidate(entry)
             mesh = f"candidates/{entry['id']}/{names.MESH}"
             if _head(folder / mesh).startswith(_MESH_HEAD):

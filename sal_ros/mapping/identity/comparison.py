@@ -93,7 +93,7 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
     affinity = (by_place if is_by_place else by_appearance) * table.records["is_confirmed"][rows]
     best, ids = int(affinity.argmax()), table.ids(rows)
     # A label stays behind unless only one object can be the labelled one.
-    is_labelled = table.records["is_pinned"][[row, rows[best]]].any()
+    is_labelled = objects.is_relied_on(id) or objects.is_relied_on(ids[best])
     least = SAME if is_labelled else affinity[best] - COMPARISON.margin
     is_in_doubt = not is_by_place and any(
         each != best and objects.are_distinct(ids[best], ids[each])

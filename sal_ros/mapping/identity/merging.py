@@ -6,8 +6,9 @@ import numpy as np
 
 from sal_ros.config import TrackingConfig
 from sal_ros.data.candidate import Before
+from sal_ros.mapping.editor import Annotation
+from sal_ros.mapping.identity.annotations import is_overruled, pool_annotations
 from sal_ros.mapping.identity.comparison import Match, compare, find_match
-from sal_ros.mapping.labels import Label, preferred_label
 from sal_ros.mapping.lifecycle.evidence import pool_evidence, subtract_evidence
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.stored_views import StoredViews, joined
@@ -33,7 +34,7 @@ class _Merge(NamedTuple):
     backup: Backup  # of the earlier one
     later_id: int
     later_start: _Start
-    later_label: Label | None
+    later_annotation: Annotation
     later_before: Before | None
 
 
@@ -68,9 +69,14 @@ class Merger:
         return renaming
 
     def _merge(self, id: int, match: Match, max_views: int, renaming: Renaming) -> None:
-        # A candidate's id is already known to users, so it outranks an older tentative one.
-        is_candidate = self._objects.is_candidate
-        kept, ended = sorted([id, match.id], key=lambda id: (not is_candidate(id), id))
+        objects, is_candidate = self._objects, self._objects.is_candidate
+
+        def rank(own: int, other: int) -> tuple[bool, bool, bool, int]:
+            """An id that users know outranks an older one, and most of all one that they chose."""
+            is_chosen = objects.details[own].marks.part_of == own
+            return not is_candidate(own), is_overruled(objects, own, other), not is_chosen, own
+
+        (*_, kept), (*_, ended) = sorted([rank(id, match.id), rank(match.id, id)])
         if is_candidate(ended):
             self._remember(kept, ended)
         self._objects.note(kept, "merged", match.reason, ended)
@@ -89,7 +95,7 @@ class Merger:
         kept.add_events(
             each for each in ended.history if each.kind == "labelled" or each.is_by_hand
         )
-        kept.label = preferred_label(kept.label, ended.label)
+        pool_annotations(self._objects, kept_id, ended_id)
         if not kept.before or (kept.before.was_gone and ended.before):
             kept.before = ended.before
         kept.gallery.absorb(ended.gallery, max_views)
@@ -114,7 +120,7 @@ class Merger:
             table.records[name][table.row(backup)] = 0
         start = _Start(*table.records[[*_Start._fields]][table.row(later)].tolist())
         own = self._objects.details[later]
-        self._merges.append(_Merge(kept, earlier, backup, later, start, own.label, own.before))
+        self._merges.append(_Merge(kept, earlier, backup, later, start, own.annotation, own.before))
         if len(self._merges) > MOST_MERGES:
             self._forget(self._merges[0])
 
@@ -170,8 +176,12 @@ class Merger:
         if stored := details.stored_views:
             details.stored_views = StoredViews(stored.gallery().since(merge.later_start.first_seen))
         details.before = merge.later_before
-        if details.label == objects.details[merge.backup].label:
-            details.label = merge.later_label
+        # What the whole has got from the earlier one goes back with it.
+        now, earlier = details.annotation, objects.details[merge.backup].annotation
+        if now.naming == earlier.naming:
+            details.annotation = now.labelled(*merge.later_annotation.naming)
+        if earlier.marks.must_be_kept and now.marks.must_be_kept:
+            details.annotation = merge.later_annotation.labelled(*details.annotation.naming)
 
         objects.copy(merge.backup, merge.earlier_id)
         table.records["is_confirmed"][table.row(merge.earlier_id)] = True

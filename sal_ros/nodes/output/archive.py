@@ -108,9 +108,9 @@ class Archive:
             self._start(self._write_frame, self._records.of(result, source_name))
         self.checkpoint_if_due()
 
-    def unlist(self, id: int) -> None:
-        """Queue the removal of a candidate from the result folder."""
-        self._start(self._retire, [], [id])
+    def unlist(self, ids: list[int]) -> None:
+        """Queue the removal of some objects from the result folder."""
+        self._start(self._retire, [], ids)
 
     def skip(self, name: str, reason: str) -> None:
         """Queue a note that the frame `name` was skipped, and why."""
