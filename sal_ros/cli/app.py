@@ -11,6 +11,7 @@ import sal_ros
 from sal_ros.cli import options as shared
 from sal_ros.cli.help import CommandsWithPlainHelp
 from sal_ros.cli.terminal import say
+from sal_ros.errors import InputError
 
 app = typer.Typer(
     cls=CommandsWithPlainHelp,
@@ -181,13 +182,13 @@ def name(
 
 
 class _CommandWithPairs(typer.core.TyperCommand):
-    """Lets two repeatable options take two values, for which Typer has no annotation."""
+    """Refuses a repeated option of two values, of which Typer would silently keep the last."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        for option in self.params:
-            if option.name in ("label", "merge"):
-                option.nargs = 2
+    def parse_args(self, context: Any, words: list[str]) -> list[str]:
+        for name in ("--label", "--merge"):
+            if [word.partition("=")[0] for word in words].count(name) > 1:
+                raise InputError(f"{name} is given twice. Use one command for each.")
+        return super().parse_args(context, words)
 
 
 def _correction(metavar: str, help: str) -> Any:
@@ -198,11 +199,10 @@ def _correction(metavar: str, help: str) -> Any:
 def edit(
     result: shared.Result,
     label: Annotated[
-        list[str] | None,
-        _correction("ID TEXT", 'Name a candidate; "" clears its name for good.'),
+        tuple[int, str] | None, _correction("ID TEXT", 'Name a candidate; "" clears its name.')
     ] = None,
     merge: Annotated[
-        list[str] | None, _correction("ID ID", "List two as one, under the first id.")
+        tuple[int, int] | None, _correction("ID ID", "List two as one, under the first id.")
     ] = None,
     reject: Annotated[
         list[int] | None, _correction("ID", "Take a candidate off the list for good.")
@@ -218,8 +218,8 @@ def edit(
     """Correct a result, also for later visits. Without options, list its corrections."""
     from sal_ros.cli.edit import Requests, edit_result
 
-    given: list[Any] = [each or () for each in (restore, split, merge, label, reject)]
-    edit_result(result, Requests(undo, *given), as_json)
+    requests = Requests(undo, restore or [], split or [], merge, label, reject or [])
+    edit_result(result, requests, as_json)
 
 
 @app.command()

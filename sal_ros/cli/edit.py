@@ -17,8 +17,8 @@ class Requests(NamedTuple):
     undo: int
     restore: Sequence[int]
     split: Sequence[int]
-    merge: Sequence[tuple[str, str]]
-    label: Sequence[tuple[str, str]]
+    merge: tuple[int, int] | None
+    label: tuple[int, str] | None
     reject: Sequence[int]
 
 
@@ -31,8 +31,8 @@ def edit_result(result: Path, requests: Requests, as_json: bool) -> None:
             *(editor.undo() for _ in range(requests.undo)),
             *map(editor.restore, requests.restore),
             *map(editor.split, requests.split),
-            *(editor.merge(*map(_id, ids)) for ids in requests.merge),
-            *(editor.label(_id(id), text) for id, text in requests.label),
+            *([editor.merge(*requests.merge)] if requests.merge else []),
+            *([editor.label(*requests.label)] if requests.label else []),
             *map(editor.reject, requests.reject),
         ]
     standing = [each.message for each in editor.edits]
@@ -45,10 +45,3 @@ def edit_result(result: Path, requests: Requests, as_json: bool) -> None:
         print_table(("step", "correction"), [(str(n), m) for n, m in enumerate(standing, 1)])
     else:
         say(f"{result} has no corrections. See 'sal-ros edit --help'.")
-
-
-def _id(text: str) -> int:
-    try:
-        return int(text)
-    except ValueError as error:
-        raise InputError(f"{text!r:.50} is no id. Give a candidate's number there.") from error

@@ -23,5 +23,5 @@ class CommandsWithPlainHelp(TyperGroup):
 def _hide_types(command: Any, context: Any) -> None:
     for parameter in command.get_params(context):
         # Typer has no setting for this. Versions without the method show no Python types.
-        if parameter.param_type_name == "argument" or parameter.is_flag:
+        if parameter.param_type_name == "argument" or parameter.is_flag or parameter.count:
             parameter.display_type_rich = lambda ctx: None
