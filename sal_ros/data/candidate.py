@@ -17,6 +17,7 @@ from sal_ros.data.cloud import Cloud
 from sal_ros.data.detection import Roi
 from sal_ros.data.event import Event
 from sal_ros.data.marks import UNMARKED, Marks
+from sal_ros.data.sighting import Sighting, Viewpoint
 from sal_ros.geometry.box import Box, Supports, fit_box
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import Pose
@@ -131,6 +132,7 @@ class Candidate:
             present at the end of neither visit.
         history: What has happened to it in all visits, the oldest event first.
         marks: What a user's corrections say about it, apart from the label.
+        viewpoint: A pose that a camera had, from which it shows well, or None without poses.
     """
 
     id: int
@@ -156,6 +158,20 @@ class Candidate:
     _surface_under: Callable[[Box | None], int | None] | None = field(default=None, repr=False)
     _earlier: View | None = field(default=None, repr=False)
     marks: Marks = field(default=UNMARKED, repr=False)
+    viewpoint: Viewpoint | None = field(default=None, repr=False)
+    _sighting: Sighting | None = field(default=None, repr=False)
+
+    @cached_property
+    def last_seen(self) -> Event | None:
+        """The frame in which it was last seen well, or else the later one in which it was left."""
+        sighting = last_sighting(self)
+        return sighting and sighting.event._replace(picture=sighting.picture)
+
+    @property
+    def last_seen_image(self) -> np.ndarray | None:
+        """The picture of `last_seen` as HxWx3 RGB, with the object outlined, or None."""
+        picture = self.last_seen and self.last_seen.picture
+        return picture.image if picture else None
 
     @cached_property
     def box_before(self) -> Box | None:
@@ -217,9 +233,17 @@ class Candidate:
         return self._surface_under(self.box)
 
 
+def last_sighting(candidate: Candidate) -> Sighting | None:
+    """Return the latest of a candidate's last good sighting and its events of handling."""
+    handled = [Sighting(event) for event in reversed(candidate.history) if event.is_by_hand]
+    sightings = filter(None, (*handled, candidate._sighting))
+    return max(sightings, key=lambda each: each.order, default=None)
+
+
 def revision_of(candidate: Candidate) -> tuple[object, ...]:
     """Return a value that stays equal between listings unless the candidate has changed."""
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
     notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
     story = candidate.is_label_suggested, candidate.change, candidate.history, candidate.marks
-    return *facts, *notes, *story, candidate._views, candidate._cloud, candidate._triangulated
+    looks = candidate._views, candidate.viewpoint, candidate._sighting
+    return *facts, *notes, *story, *looks, candidate._cloud, candidate._triangulated

@@ -21,7 +21,8 @@ LOST_IN_HAND = "it was last seen in a hand"
 class Event(NamedTuple):
     """Something that happened to an object, or was decided about it.
 
-    Only the kinds `picked_up` and `left` have the attributes from `frame_name` on.
+    Only the kinds `picked_up` and `left` have the attributes from `frame_name` on. So does `seen`,
+    which is the usual kind of `Candidate.last_seen`, and has no position.
 
     Attributes:
         kind: What happened, such as "moved" or "picked_up".
@@ -53,6 +54,10 @@ class Event(NamedTuple):
     def is_by_hand(self) -> bool:
         """True if the object was picked up or left."""
         return self.kind in (PICKED_UP, LEFT)
+
+    def without_picture(self) -> Event:
+        """Return the same event with no picture."""
+        return self._replace(picture=None)
 
     def moved(self, motion: np.ndarray, world: str, target: str) -> Event:
         """Apply a 4x4 motion to a position in the frame `world`, which then lies in `target`."""

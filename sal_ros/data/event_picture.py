@@ -1,11 +1,12 @@
-"""The small, compressed picture that shows where an object was picked up or left."""
+"""The small, compressed picture that shows where an object was seen, picked up or left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from sal_ros.data.detection import Roi
+from sal_ros.data.detection import Mask, Roi
 from sal_ros.data.privacy import blanked
 
 LONGEST_SIDE = 480  # pixels
@@ -28,15 +29,15 @@ class EventPicture:
     region: Roi
 
     @classmethod
-    def of(cls, color: np.ndarray, mask: np.ndarray, region: Roi) -> "EventPicture":
-        """Outline a boolean mask in an already blanked RGB frame, and keep a `region` of it."""
-        zoom = min(LONGEST_SIDE / max(region.width, region.height), 1)
-        image = _zoomed(color[region.slices], zoom)
-        inside = _zoomed(mask[region.slices].view(np.uint8), zoom)
-        contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        for line_color, width in _OUTLINES:
-            cv2.drawContours(image, contours, -1, line_color, width, cv2.LINE_AA)
-        return cls(_encoded(image), region)
+    def of(
+        cls, color: np.ndarray, region: Roi, outline: Sequence[np.ndarray] = ()
+    ) -> "EventPicture":
+        """Keep a `region` of an already blanked RGB frame, with an outline from `outline_of`."""
+        return cls(_encoded(_outlined(_reduced(color[region.slices]), region, outline)), region)
+
+    def outlined(self, outline: Sequence[np.ndarray]) -> "EventPicture":
+        """Return the picture with an outline from `outline_of` drawn in."""
+        return EventPicture(_encoded(_outlined(self.image, self.region, outline)), self.region)
 
     @property
     def image(self) -> np.ndarray:
@@ -75,9 +76,29 @@ def surroundings(roi: Roi, limits: Roi) -> Roi:
     return Roi(x, y, right - x, bottom - y)
 
 
-def _zoomed(image: np.ndarray, zoom: float) -> np.ndarray:
+def outline_of(mask: Mask) -> Sequence[np.ndarray]:
+    """Return the outer contours of a mask, in the frame's pixels."""
+    inside, corner = mask.inside.astype(np.uint8), mask.roi[:2]
+    return cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
+
+
+def _outlined(image: np.ndarray, region: Roi, outline: Sequence[np.ndarray]) -> np.ndarray:
+    """Draw contours into an image that shows a `region` of their frame, and return the image."""
+    zoom = image.shape[1] / region.width
+    contours = [((each + 0.5 - region[:2]) * zoom).astype(np.int32) for each in outline]
+    for line_color, width in _OUTLINES:
+        cv2.polylines(image, contours, True, line_color, width, cv2.LINE_AA)
+    return image
+
+
+def _reduced(image: np.ndarray) -> np.ndarray:
+    """Return a copy of an image with no side above `LONGEST_SIDE`."""
+    zoom = min(LONGEST_SIDE / max(image.shape), 1)
     size = max(round(image.shape[1] * zoom), 1), max(round(image.shape[0] * zoom), 1)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    # Linear steps of at most a half skip no pixel, and are far quicker than averaging over areas.
+    while max(image.shape) > 2 * LONGEST_SIDE and min(image.shape[:2]) > 1:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, size)
 
 
 def _encoded(rgb: np.ndarray) -> bytes:

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from sal_ros.geometry.poses import CoordinateFrame, scale_of
+from sal_ros.geometry.poses import CoordinateFrame, quaternion_of, scale_of
 from sal_ros.runtime.kernel import kernel
 
 FEWEST_POINTS = 12
@@ -61,10 +60,7 @@ class Box:
     @property
     def orientation(self) -> np.ndarray:
         """The box's rotation as a quaternion (x, y, z, w)."""
-        turn = cv2.Rodrigues(self.rotation)[0].ravel().tolist()  # SciPy takes ten times as long.
-        angle = math.hypot(*turn)
-        scale = math.sin(angle / 2) / angle if angle else 0
-        return np.array([*(scale * part for part in turn), math.cos(angle / 2)])
+        return quaternion_of(self.rotation)
 
     @property
     def corners(self) -> np.ndarray:

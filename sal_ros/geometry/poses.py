@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 _ESTIMATED, _UNSCALED = "sal_ros_odometry_", "sal_ros_unscaled_"
@@ -17,6 +18,14 @@ def orthonormal(matrix: np.ndarray) -> np.ndarray:
     exact = matrix.copy()
     exact[:3, :3] = left @ right
     return exact
+
+
+def quaternion_of(rotation: np.ndarray) -> np.ndarray:
+    """Return a 3x3 rotation as a quaternion (x, y, z, w)."""
+    turn = cv2.Rodrigues(rotation)[0].ravel().tolist()  # SciPy takes ten times as long.
+    angle = math.hypot(*turn)
+    scale = math.sin(angle / 2) / angle if angle else 0
+    return np.array([*(scale * part for part in turn), math.cos(angle / 2)])
 
 
 def scale_of(similarity: np.ndarray) -> float:

@@ -10,10 +10,12 @@ import numpy as np
 
 from sal_ros.data.candidate import View
 from sal_ros.data.detection import Detection, Mask, Roi
+from sal_ros.data.event import Event
 from sal_ros.data.frame import Frame
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.observation import Observation
 from sal_ros.data.privacy import Privacy, blanked
+from sal_ros.data.sighting import Sighting, Viewpoint
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.poses import CoordinateFrame, Pose, moved_poses, scale_of
 
@@ -53,9 +55,15 @@ class GalleryEntry(NamedTuple):
 
 
 class Gallery:
-    """One object's best views from different sides, and a record of those already announced."""
+    """One object's best views from different sides, and a record of those already announced.
 
-    __slots__ = ("_announced", "_is_revisited", "earlier", "entries", "latest")
+    It also holds the viewpoint and the last good sighting, which `mapping.sightings` chooses.
+    """
+
+    __slots__ = (
+        *("_announced", "_is_revisited", "earlier", "entries", "latest"),
+        *("peak_quality", "sighting", "viewpoint"),
+    )
 
     def __init__(self, entries: Sequence[GalleryEntry] = ()) -> None:
         self.entries = [*entries]  # best first
@@ -63,12 +71,18 @@ class Gallery:
         self.earlier: View | None = None  # becomes `Candidate.earlier_view`
         self._announced: list[tuple[float, np.ndarray | None]] = []  # quality and direction
         self._is_revisited = False
+        self.viewpoint: Viewpoint | None = None
+        self.sighting: Sighting | None = None
+        self.peak_quality = 0.0  # of its sightings in this visit and at its present place
 
     def begin_visit(self) -> None:
         """Mark the views so far as belonging to an earlier visit, and as already announced."""
         self.entries = [entry._replace(time=None) for entry in self.entries]
         self._announced = [(entry.view.quality, entry.direction) for entry in self.entries]
         self.latest, self.earlier, self._is_revisited = None, None, True
+        self.viewpoint = self.viewpoint and dataclasses.replace(self.viewpoint, _time=-math.inf)
+        self.sighting = self.sighting and dataclasses.replace(self.sighting, time=-math.inf)
+        self.peak_quality = 0.0
 
     def note_empty_place(self, id: int, samples: np.ndarray, located: LocatedFrame) -> None:
         """Keep a view of an earlier visit's object's empty place, at the Nx3 world `samples`."""
@@ -84,8 +98,7 @@ class Gallery:
     def offer(self, seen: Observation, index: int, capacity: int) -> None:
         """Keep a view of the frame's detection `index`, if it adds to the others."""
         detection, pose, direction = seen.detections[index], seen.located.pose, None
-        # A mask that breaks with its track's history is more likely a part or a clump.
-        quality = detection.clarity * detection.quality * math.sqrt(seen.affinities[index])
+        quality = view_quality(seen, index)
         if pose and seen.places.is_known[index]:
             direction = pose.position - seen.places.centers[index]
             direction /= math.hypot(*direction)
@@ -96,6 +109,20 @@ class Gallery:
             )
         if self._is_revisited and quality > GALLERY.worth_replacing * _quality(self.latest):
             self.latest = _crop(seen.ids[index], quality, detection, seen.located)
+
+    def offer_viewpoint(self, later: Viewpoint) -> None:
+        """Keep a later viewpoint if it is better, or if the object has moved."""
+        if self.viewpoint and not self.viewpoint.shows_place_of(later):
+            self.viewpoint, self.peak_quality = None, 0.0
+        if not self.viewpoint or later.quality > self.viewpoint.quality:
+            self.viewpoint = later
+
+    def edit_sighting(self, edit: Callable[[Event], Event]) -> None:
+        """Replace the event of the last good sighting by what `edit` makes of it."""
+        if kept := self.sighting:
+            self.sighting = dataclasses.replace(kept, event=edit(kept.event))
+            if kept.event.picture and not self.sighting.event.picture:
+                self.peak_quality = 0.0  # Any picture is better than none.
 
     def announce(self, candidate_id: int) -> View | None:
         """Return a view that is worth reporting to a recogniser now, or None.
@@ -124,6 +151,12 @@ class Gallery:
         for entry in other.entries:
             if self._has_room(entry.view.quality, entry.direction, entry.histogram, capacity):
                 self._add(entry, capacity)
+        sightings = filter(None, (self.sighting, other.sighting))
+        self.sighting = max(sightings, key=lambda each: each.order, default=None)
+        self.peak_quality = max(self.peak_quality, other.peak_quality)
+        viewpoints, self.viewpoint = filter(None, (other.viewpoint, self.viewpoint)), None
+        for viewpoint in sorted(viewpoints, key=lambda each: each._time):
+            self.offer_viewpoint(viewpoint)
 
     def move(self, motion: np.ndarray, world: CoordinateFrame, target: CoordinateFrame) -> None:
         """Apply a 4x4 motion to the views in `world`, which then lie in `target`."""
@@ -146,6 +179,7 @@ class Gallery:
             for each in self.entries
         ]
         self.edit_views(moved)
+        self.viewpoint = self.viewpoint and self.viewpoint.moved(motion, world, target)
 
     def edit_views(self, edit: Callable[[View], View]) -> None:
         """Replace each view by what `edit` makes of it."""
@@ -155,15 +189,22 @@ class Gallery:
 
     def since(self, time: float) -> "Gallery":
         """Return a gallery of the views from `time` on, none of them announced."""
-        return Gallery(
+        later = Gallery(
             [each for each in self.entries if each.time is not None and each.time >= time]
         )
+        if self.viewpoint and self.viewpoint._time >= time:
+            later.viewpoint = self.viewpoint
+        if self.sighting and self.sighting.time >= time:
+            later.sighting = self.sighting
+        return later
 
     def copy(self) -> "Gallery":
         """Return an independent gallery that shares the immutable views."""
         twin = Gallery(self.entries)
         twin._announced, twin.latest = [*self._announced], self.latest
         twin._is_revisited, twin.earlier = self._is_revisited, self.earlier
+        twin.viewpoint, twin.sighting = self.viewpoint, self.sighting
+        twin.peak_quality = self.peak_quality
         return twin
 
     def clear(self) -> None:
@@ -181,6 +222,13 @@ class Gallery:
     def _add(self, new: GalleryEntry, capacity: int) -> None:
         others = [e for e in self.entries if not _is_similar(e, new.direction, new.histogram)]
         self.entries = sorted([*others, new], key=lambda e: -e.view.quality)[:capacity]
+
+
+def view_quality(seen: Observation, index: int) -> float:
+    """Return how well a frame's detection `index` shows its object, from 0 to 1."""
+    detection = seen.detections[index]
+    # A mask that breaks with its track's history is more likely a part or a clump.
+    return detection.clarity * detection.quality * math.sqrt(seen.affinities[index])
 
 
 def _is_similar(entry: GalleryEntry, direction: np.ndarray | None, histogram: np.ndarray) -> bool:

@@ -130,6 +130,7 @@ def _joined_candidate(parts: list[Candidate]) -> Candidate:
         _triangulated=None if cloud else summary.box,
         _support_of=lambda _: next(filter(None, (parts[i].rests_on for i in in_box)), None),
         _before=parts[earlier]._before,
+        viewpoint=parts[in_box[0]].viewpoint,
         history=tuple(sorted(events, key=lambda event: (event.visit, event.stamp_ns))),
     )
 

@@ -40,6 +40,7 @@ from sal_ros.mapping.resuming import resumed
 from sal_ros.mapping.retention import forget_tentative, retire
 from sal_ros.mapping.scene.illusions import Illusions
 from sal_ros.mapping.shape.rough_box import rough_box
+from sal_ros.mapping.sightings import Sightings
 from sal_ros.mapping.table import NO_CAMERA, OBJECT_ROW, OUT_OF_VIEW
 
 MOST_CHECKS = 20  # candidates per frame that are checked for a copy after a correction
@@ -72,6 +73,7 @@ class ObjectMap:
         self._looks = EarlierLooks(visit)
         self._objects.now = self._objects.now._replace(visit=visit)
         self.edits, self.hands = Edits(self._objects), Hands(self._objects)
+        self.sightings = Sightings(self._objects)
 
     def candidates(self, ids: list[int] | None = None) -> list[Candidate]:
         """Return the corrected candidates of those objects, or all, the highest score first."""
@@ -171,6 +173,7 @@ class ObjectMap:
         views = self._select_views(seen, ids, config.max_views)
         self._place_roughly(seen, ids)
         self.hands.update(seen, new_ids)
+        self.sightings.update(seen, ids, config.min_score)
 
         camera = seen.located.camera_number
         self._tracked[camera] = set(seen.tracked_ids)

@@ -79,6 +79,8 @@ class Objects:
         own = self.details[id]
         if kept_views:
             own.stored_views = joined(own.stored_views, StoredViews(own.gallery), kept_views)
+        else:
+            own.gallery.edit_sighting(Event.without_picture)
         own.gallery.clear()
         own.fusion.coarsen()
 
@@ -169,6 +171,8 @@ class Objects:
                 _before=own.before,
                 _earlier=own.gallery.earlier,
                 _latest=own.gallery.latest,
+                viewpoint=own.gallery.viewpoint,
+                _sighting=own.gallery.sighting,
                 change=change_of(records[row], own),
                 history=own.history,
                 marks=own.marks,

@@ -20,6 +20,7 @@ class StoredViews:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery.copy()
         self._gallery.edit_views(_compressed)
+        self._gallery.sighting = None  # The object keeps its own, where redactions reach it.
 
     def gallery(self) -> Gallery:
         """Return a gallery with the original images."""

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from sal_ros.config import OutputConfig
+from sal_ros.data.event import Event
 from sal_ros.data.frame import Frame
 from sal_ros.data.keyframe import NORMAL_STRIDE, Picture
 from sal_ros.data.located_frame import LocatedFrame
@@ -43,9 +44,10 @@ class PictureGuard:
         self.widest = privacy._replace(workspace=privacy.workspace.joined(self.widest.workspace))
 
     def configure(self, output: OutputConfig) -> None:
-        """Crop the pictures of earlier events to their objects, if whole frames are not allowed."""
+        """If whole frames are not allowed, crop those of events and drop those of sightings."""
         if not output.whole_frames:
             self._objects.hands.edit_events(without_whole_frame)
+            self._objects.sightings.edit_events(Event.without_picture)
 
     def before(self, frame: Frame) -> None:
         """Apply a camera's first ignore mask to the pictures of the earlier map."""
@@ -56,10 +58,11 @@ class PictureGuard:
             self._redact(Redaction(ignored={name: np.array(frame.ignore)}))
 
     def after(self, result: Result, output: OutputConfig) -> Result:
-        """Return the result with the rules for its pictures, and take those of its events."""
+        """Return the result with the rules for its pictures, and take those that the map keeps."""
         people = result._people if output.blank_people else lambda: None
         result = dataclasses.replace(result, _privacy=self._privacy, _people=people)
         self._objects.hands.take_pictures(result, output.whole_frames)
+        self._objects.sightings.take_pictures(result, output.whole_frames)
         return result
 
     def take_picture(self, located: LocatedFrame, hidden: np.ndarray | None) -> Picture | None:
@@ -78,6 +81,7 @@ class PictureGuard:
     def _redact(self, redaction: Redaction) -> None:
         self._objects.edit_views(redaction.view)
         self._objects.hands.edit_events(redaction.event)
+        self._objects.sightings.edit_events(redaction.event)
         if redaction.privacy:
             self._objects.crop_surfaces(redaction.privacy)
         for keyframe in self._graph.keyframes.values():

@@ -296,7 +296,7 @@ def test_events_last_through_a_visit_whose_mask_blanks_their_files(
     for old, new in zip(events_of(watched), events, strict=True):
         assert old[:8] == new[:8] and new.position == pytest.approx(old.position, abs=0.01)
     files = [*tmp_path.glob("second/candidates/*/*.jpg")]
-    assert len(files) == 2 and all(is_blank(cv2.imread(str(each))[CORNER]) for each in files)
+    assert len(files) == 4 and all(is_blank(cv2.imread(str(each))[CORNER]) for each in files)
 
 
 def test_events_outlast_the_loss_of_the_map_and_of_a_picture(saved, tmp_path):

@@ -216,6 +216,7 @@ def test_nothing_of_a_deleted_row_stays_in_the_files(folder, saved):
     own.label, own.history = Label("secret", 1.0), (Event("labelled", 1, 5, "secret"),)
     save(folder, saved, keyframes=tuple(keyframes))
     saved.objects.remove(id)
+    folder.retire([], withdrawn=[id])  # While it is listed, its neighbours' places name it.
     save(folder, saved, keyframes=tuple(keyframes[::2]))
     stored = b"".join(each.read_bytes() for each in folder.path.glob("map*"))
     assert b"secret" not in stored

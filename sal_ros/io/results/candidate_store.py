@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.data.candidate import Candidate, Change, State, View, revision_of
+from sal_ros.data.candidate import Candidate, Change, State, View, last_sighting, revision_of
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
+from sal_ros.data.sighting import SEEN
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
@@ -23,6 +24,12 @@ from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.parts import encode_listing, listed_entries
 from sal_ros.io.results.ply import decode_ply, encode_ply
 from sal_ros.io.results.reading import LATER_FIELDS
+from sal_ros.io.results.sighting_entries import (
+    last_seen_fields,
+    sighting_entry,
+    viewpoint_entry,
+    without_last_picture,
+)
 from sal_ros.mapping.editor import Edit
 from sal_ros.state.saved_map import Origin
 
@@ -71,10 +78,13 @@ class CandidateStore:
             # The pictures of events are written again from memory, where redactions reach them.
             events = entry.get("handling", ())
             entry["handling"] = [each | {"image": None, "roi": None} for each in events]
+            if (entry.get("last_seen") or {}).get("kind") != SEEN:
+                entry = without_last_picture(entry)
             lost = self._take_files(origin.folder, files_of_candidate(entry), number >= MOST_COPIED)
             views = [each for each in entry["views"] if not lost & {each["image"], each["mask"]}]
             entry["views"], missing = views, missing + len(lost)
             entry["points"] = None if entry["points"] in lost else entry["points"]
+            entry = without_last_picture(entry) if entry["last_seen_image"] in lost else entry
             entry["before"] = {"image": views[0]["image"] if views else None, "box": entry["box"]}
             entry["change"] = None if entry["state"] == "gone" else Change.NOT_SEEN.value
             entry = LATER_FIELDS | entry
@@ -142,6 +152,8 @@ class CandidateStore:
             "rests_on": rests_on,
             "surface": surface,
             "where": old.get("where"),
+            "viewpoint": viewpoint_entry(candidate.viewpoint),
+            **last_seen_fields(self._write_last_seen(candidate, old.get("last_seen"))),
             "label": candidate.label,
             "label_score": candidate.label_score,
             "suggested_label": candidate.label if candidate.is_label_suggested else None,
@@ -249,6 +261,19 @@ class CandidateStore:
         if event.picture and entry["image"] not in self._files:
             self._files.write(entry["image"], event.picture.jpeg)
         return entry
+
+    def _write_last_seen(
+        self, candidate: Candidate, listed: dict[str, Any] | None
+    ) -> dict[str, Any] | None:
+        if not (sighting := last_sighting(candidate)):
+            return None
+        entry = sighting_entry(candidate.id, sighting)
+        if entry["image"] and entry["image"] not in self._files and (picture := sighting.picture):
+            self._files.write(entry["image"], picture.jpeg)
+        is_listed = listed and (listed["visit"], listed["stamp_ns"]) == sighting.order
+        # The picture of a stored candidate is only on the disk.
+        is_stored = entry["kind"] == SEEN and not (entry["image"] or candidate.views)
+        return listed if is_listed and is_stored else entry
 
     def _write_view(self, view: View, folder: str) -> dict[str, Any]:
         entry = view_entry(view, f"{folder}/{stem_of(view, self._visit)}")

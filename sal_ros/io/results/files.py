@@ -67,6 +67,6 @@ def read_lines(path: Path) -> Iterator[Any]:
 def files_of_candidate(entry: dict[str, Any]) -> set[str]:
     """Return the relative paths of the cloud, images and masks that a candidate's entry names."""
     views = [*entry["views"], entry.get("before") or {}, entry.get("after") or {}]
-    views += entry.get("handling", ())
+    views += [*entry.get("handling", ()), entry.get("last_seen") or {}]
     names = [entry["points"], *(view.get(kind) for view in views for kind in ("image", "mask"))]
     return set(filter(None, names))

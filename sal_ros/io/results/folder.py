@@ -109,7 +109,7 @@ class ResultFolder:
         self._pictures: InheritedPictures | None = None
         self.save(Checkpoint([]))
         if origin:
-            self._pictures = InheritedPictures(self.files, origin)
+            self._pictures = InheritedPictures(self.files, origin, config.output.whole_frames)
             with writing_to(path):
                 self.store.inherit(self._pictures.origin)
                 self._pictures.redact()

@@ -36,6 +36,7 @@ from sal_ros.io.results.reading import (
     refusing_damage,
 )
 from sal_ros.io.results.rebuilding import rebuild_map
+from sal_ros.io.results.sighting_entries import restore_sightings
 from sal_ros.mapping.details import Details
 from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.labels import checked_label
@@ -177,6 +178,8 @@ def _details(folder: Path, id: int, saved: SavedDetails, known: set[int]) -> Det
     if saved.entry:
         details.marks = annotation_of(json.loads(saved.entry)).marks
     details.rough_box = box_of(notes.get("triangulated"))
+    if saved.entry:
+        restore_sightings(details.gallery, folder, json.loads(saved.entry))
     if saved.embedding is not None:
         details.embedding = saved.embedding.reshape(EMBEDDING_LENGTH)
     return details

@@ -14,6 +14,7 @@ from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.handling_entries import read_handling
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ply import decode_ply
+from sal_ros.io.results.sighting_entries import restore_sightings
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.reconstruction import ListedCandidate, reconstruct
 from sal_ros.state.saved_map import Origin, SavedMap
@@ -29,6 +30,7 @@ def rebuild_map(origin: Origin, listed: list[dict[str, Any]]) -> SavedMap:
         reconstruct(objects, _read_candidate(origin.folder, entry, is_stored), is_stored)
         events = (read_handling(origin.folder, each) for each in entry.get("handling", ()))
         objects.details[entry["id"]].add_events(events)
+        restore_sightings(objects.details[entry["id"]].gallery, origin.folder, entry)
 
     owners = owners_of(listed)
     highest_id = max(owners, default=0)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sal_ros.data.detection import Roi
+from sal_ros.data.detection import Mask, Roi
 from sal_ros.data.event import FOUND_IN_HAND, LEFT, LIFTED, LOST_IN_HAND, PICKED_UP, PUT_DOWN, Event
-from sal_ros.data.event_picture import EventPicture, surroundings
+from sal_ros.data.event_picture import EventPicture, outline_of, surroundings
 from sal_ros.data.observation import Observation
 from sal_ros.data.result import Result
 from sal_ros.data.stamps import ROUNDING
@@ -87,7 +87,7 @@ class Hands:
             # The margin around a hand would cover what it holds, which its views show anyway.
             own = mask if result.frame.ignore is None else mask & ~result.frame.ignore
             shown = cv2.copyTo(result.frame.color, own.view(np.uint8), color.copy())
-            picture = EventPicture.of(shown, mask, region)
+            picture = EventPicture.of(shown, region, outline_of(Mask.cropped(mask)))
             touch.latest = touch.latest._replace(picture=picture)
             if touch.marked_at == touch.seen_at:
                 touch.mark = touch.mark._replace(picture=picture)
