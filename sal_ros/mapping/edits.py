@@ -38,6 +38,7 @@ class Edits(Editor):
         if before.naming != annotation.naming and (before.is_decided or annotation.is_decided):
             self._objects.note(id, "labelled", own.label.text if own.label else "")
         self._table.records["is_pinned"][self._table.row(id)] |= annotation.must_be_kept
+        self._objects.await_rejected([id])
 
     def with_parts(self, ids: list[int]) -> list[int]:
         """Return the objects that make up the candidates of those objects, unless rejected."""

@@ -154,6 +154,7 @@ class ObjectMap:
         has_new_places, moved = self._add_sightings(seen, config)
         barred = illusions.after_sightings(seen, table)
         gone = record_misses(table, seen, is_lost, config.forget_time)
+        objects.await_rejected(gone)
         rows = table.rows(seen.ids + seen.misses.ids.tolist())
         update_scores(table, rows, models, seen.located.frame.depth is not None)
 

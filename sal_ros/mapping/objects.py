@@ -113,6 +113,11 @@ class Objects:
         most = IDENTITY.split_share * min(first["sightings"], second["sightings"])
         return other in ours.seen_with and bool(ours.touches.get(other, np.inf) > most)
 
+    def await_rejected(self, ids: list[int]) -> None:
+        """Let the rejected ones among these be known again, even if they were seen to be taken."""
+        rejected = [id for id in ids if self.details[id].marks.rejected_among]
+        self.table.records["was_taken"][self.table.rows(rejected)] = False
+
     def is_relied_on(self, key: Key) -> bool:
         """Return whether users rely on an object's identity, as they have labelled or held it."""
         own, record = self.details[key], self.table.records[self.table.row(key)]

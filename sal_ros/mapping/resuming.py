@@ -33,6 +33,7 @@ def resumed(saved: Objects) -> Objects:
     records["noted"] = np.where(records["state"] == GONE, LISTED_AS_GONE, LISTED)
     records["color_before"] = objects.table.colors.mean(axis=1)
     records["is_pinned"] = [own.annotation.must_be_kept for own in objects.details.values()]
+    objects.await_rejected(objects.candidate_ids)
     were_gone = (records["state"] == GONE).tolist()
     for details, was_gone in zip(objects.details.values(), were_gone, strict=True):
         details.before = Before(details.box, was_gone)

@@ -106,9 +106,9 @@ def _joined_entry(entries: list[Entry]) -> Entry:
     ids = {summary.id, *summary.merged}
     standing = [parts[i] for i in in_box if parts[i]["rests_on"] not in ids] or [LATER_FIELDS]
     support = next((p for p in standing if p["rests_on"] or p["surface"]), standing[0])
-    entry = parts[0] | {
-        **{name: parts[latest].get(name) for name in _OF_LATEST if name in parts[0]},
-        **{name: parts[in_box[0]].get(name) for name in _OF_LARGEST if name in parts[0]},
+    entry = entries[0] | {
+        **{name: parts[latest].get(name) for name in _OF_LATEST if name in entries[0]},
+        **{name: parts[in_box[0]].get(name) for name in _OF_LARGEST if name in entries[0]},
         "merged": summary.merged,
         "score": summary.score,
         "state": summary.state.value,
@@ -129,7 +129,7 @@ def _joined_entry(entries: list[Entry]) -> Entry:
         entry["before"] = parts[earlier].get("before")
         if summary.change is Change.MOVED and not entry.get("after"):
             entry["after"] = next(iter(parts[latest]["views"]), None)
-    return entry | {"parts": parts}
+    return entry | {"parts": entries}
 
 
 def _summary_of(entry: Entry) -> Summary:
