@@ -129,7 +129,7 @@ def _joined_entry(entries: list[Entry]) -> Entry:
         entry["before"] = parts[earlier].get("before")
         if summary.change is Change.MOVED and not entry.get("after"):
             entry["after"] = next(iter(parts[latest]["views"]), None)
-    return entry | {"parts": entries}
+    return entry | {"parts": [each | {"where": None} for each in entries]}
 
 
 def _summary_of(entry: Entry) -> Summary:
