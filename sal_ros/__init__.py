@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sal_ros.discovery import Discovery
     from sal_ros.editing.result_editor import edit
     from sal_ros.errors import InputError
+    from sal_ros.exports.writing import export
     from sal_ros.geometry.box import Box
     from sal_ros.geometry.camera import Camera
     from sal_ros.io.results.map_loading import load_map
@@ -31,6 +32,7 @@ __all__ = [
     "Frame",
     "InputError",
     "edit",
+    "export",
     "load_map",
     "save_map",
 ]
@@ -44,6 +46,7 @@ _HOMES = {
     "Frame": "data.frame",
     "InputError": "errors",
     "edit": "editing.result_editor",
+    "export": "exports.writing",
     "load_map": "io.results.map_loading",
     "save_map": "io.results.map_saving",
 }

@@ -258,11 +258,17 @@ def export(
         typer.Option(metavar="PATH", help="The recording, if it is no longer where it was."),
     ] = None,
     every: Annotated[int, typer.Option(metavar="N", min=1, help="Take every N-th frame.")] = 1,
+    keep_unnamed: Annotated[
+        bool,
+        typer.Option(
+            "--keep-unnamed", help="In coco and yolo, give unnamed things the class 'object'."
+        ),
+    ] = False,
 ) -> None:
     """Write a result as a training set, a spreadsheet or a recording for a viewer."""
     from sal_ros.cli.export import export_result
 
-    export_result(result, format.lower(), out, input, every)
+    export_result(result, format.lower(), out, input, every, keep_unnamed)
 
 
 @app.command()

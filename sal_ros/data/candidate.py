@@ -165,7 +165,7 @@ class Candidate:
     def last_seen(self) -> Event | None:
         """The frame in which it was last seen well, or else the later one in which it was left."""
         sighting = last_sighting(self)
-        return sighting and sighting.event._replace(picture=sighting.picture)
+        return sighting.event._replace(picture=sighting.picture) if sighting else None
 
     @property
     def last_seen_image(self) -> np.ndarray | None:

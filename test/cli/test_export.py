@@ -20,10 +20,11 @@ from mcap_ros2.decoder import DecoderFactory
 from pycocotools import mask as rle
 from pycocotools.coco import COCO
 
+import sal_ros
 from helpers.cli import COMMAND, contents, in_process, read_json, read_labels, read_lines, refused
 from helpers.masks import iou
-from sal_ros.export.training_sets import _polygon
-from sal_ros.export.verification import FingerprintCheck
+from sal_ros.exports.training_sets import _polygon
+from sal_ros.exports.verification import FingerprintCheck
 from sal_ros.io.results.image_fingerprint import image_fingerprint
 from sal_ros.libraries import hidden_module
 
@@ -67,7 +68,7 @@ def is_picture_of(jpeg, shot):
 
 
 def test_coco(named, shots):
-    out = export(named, "coco")
+    out = export(named, "coco", "--keep-unnamed")
     coco = COCO(out / "annotations/instances_default.json")
     assert len(coco.imgs) == 6 and len(coco.cats) == 3
     for image, labels, shot in zip(coco.imgs.values(), expected_labels(named), shots, strict=False):
@@ -83,7 +84,7 @@ def test_coco(named, shots):
 
 
 def test_yolo(named, shots):
-    out = export(named, "yolo")
+    out = export(named, "yolo", "--keep-unnamed")
     description = yaml.safe_load((out / "data.yaml").read_text())
     images = [
         each for split in ("train", "val") for each in sorted((out / description[split]).iterdir())
@@ -99,6 +100,58 @@ def test_yolo(named, shots):
                 description["names"][int(kind)] == CLASSES[id]
                 and iou(drawn > 0, labels == id) > 0.97
             )
+
+
+def yolo_rows(folder):
+    names = yaml.safe_load((folder / "data.yaml").read_text())["names"]
+    lines = (folder / "labels/train/000003.txt").read_text().splitlines()
+    return [*names.values()], [names[int(line.split()[0])] for line in lines]
+
+
+def test_training_sets_ignore_the_unnamed_and_leave_out_the_rejected(earlier, tmp_path):
+    with sal_ros.edit(earlier) as editor:
+        editor.label(1, "mug")
+        editor.label(2, "bowl")
+        editor.label(3, "can")
+        editor.reject(3)
+    done = sal_ros.export(str(earlier), "COCO", tmp_path / "coco", every=3)
+    assert ({*done.ids}, {*done.ignored}, done.frames) == ({1, 2}, {4, 5, 6}, 2)
+    coco = COCO(tmp_path / "coco/annotations/instances_default.json")
+    found = {
+        each["track_id"]: (coco.cats[each["category_id"]]["name"], each["iscrowd"], each["ignore"])
+        for each in coco.anns.values()
+    }
+    ignored = dict.fromkeys([4, 5, 6], ("object", 1, 1))
+    assert found == {1: ("mug", 0, 0), 2: ("bowl", 0, 0), **ignored}
+
+    said = in_process("export", earlier, "--format", "yolo", "--out", tmp_path / "yolo").stdout
+    assert "Left out: 3 unnamed candidates" in said
+    assert yolo_rows(tmp_path / "yolo") == (["bowl", "mug"], ["mug", "bowl"])
+    assert 3 not in sal_ros.export(earlier, "csv", tmp_path / "list.csv").ids
+
+
+def test_a_result_without_any_name_gives_a_set_of_one_class(earlier, tmp_path):
+    said = in_process("export", earlier, "--format", "yolo", "--out", tmp_path / "yolo").stdout
+    assert "sal-ros name" in said and yolo_rows(tmp_path / "yolo") == (["object"], ["object"] * 6)
+
+
+@pytest.mark.parametrize("every", [0, 1.5, "2"])
+def test_the_function_refuses_a_bad_step(earlier, tmp_path, every):
+    with pytest.raises(sal_ros.InputError, match="whole number"):
+        sal_ros.export(earlier, "coco", tmp_path / "set", every=every)
+
+
+def test_csv_has_kinds_places_and_times_in_words(earlier):
+    with sal_ros.edit(earlier) as editor:
+        editor.label(1, "Anna's coffee mugs")
+    text = export(earlier, "csv").read_text(encoding="utf-8-sig")
+    rows = {int(row["id"]): row for row in csv.DictReader(text.splitlines())}
+    assert (rows[1]["kind"], rows[2]["kind"]) == ("mug", "")
+    assert rows[2]["where"].startswith("on a surface")
+    assert rows[2]["where"].endswith(" Anna's coffee mugs")
+    assert rows[1]["first_seen"] == "0.0 s into the recording"
+    assert rows[1]["last_seen"] == f"{float(rows[1]['last_seen_s']):.1f} s into the recording"
+    assert cv2.imread(str(earlier / rows[1]["last_seen_image"])).shape == (360, 480, 3)
 
 
 @given(arrays(bool, (4, 4)).filter(np.any))

@@ -256,6 +256,14 @@ def test_each_event_has_the_place_and_the_frame_with_the_thing_outlined(watched,
         assert cv2.boundingRect(is_drawn.view(np.uint8)) == pytest.approx(event.roi, abs=7)
 
 
+def test_the_last_picture_of_a_carried_thing_shows_where_it_was_left(watched, moving_can):
+    for discovery in (watched, watch(moving_can[:22])):
+        (handled,) = [each for each in discovery.candidates() if each.was_handled]
+        ended = discovery.snapshot().objects.candidates([handled.id])[0]
+        assert ended.last_seen.stamp_ns >= 20e8 and ended.last_seen_image.shape == (240, 320, 3)
+        assert ended.last_seen.roi == pytest.approx(events_of(watched)[1].roi, abs=4)
+
+
 def test_optical_flow_shows_the_carry_without_depth(moving_can):
     frames = [dataclasses.replace(each, depth=None, pose=None) for each in moving_can]
     picked_up, left = events_of(watch(frames))

@@ -24,8 +24,15 @@ def time_of_day(run: dict[str, Any], stamp_ns: int, visit: int | None) -> dateti
 
 def time_seen(run: dict[str, Any], entry: dict[str, Any], field: str) -> datetime | None:
     """Return the time of day of an entry's `first_seen_ns` or `last_seen_ns`, if it is known."""
+    visit = run.get("visit", 1) if is_of_last_visit(run, entry, field) else None
+    return time_of_day(run, entry[field], visit)
+
+
+def is_of_last_visit(run: dict[str, Any], entry: dict[str, Any], field: str) -> bool:
+    """Return whether an entry's `first_seen_ns` or `last_seen_ns` is known to be of this run."""
     visit, changes = run.get("visit", 1), ["first_seen"]
     if field == "last_seen_ns":
         changes += ["added", "moved", "unchanged"]
-    is_of_this_visit = visit == 1 or entry.get("change") in changes
-    return time_of_day(run, entry[field], visit if is_of_this_visit else None)
+        if (entry.get("last_seen") or {}).get("visit") == visit:  # It may have gone since.
+            return True
+    return visit == 1 or entry.get("change") in changes

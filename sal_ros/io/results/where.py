@@ -99,6 +99,7 @@ class _Scene:
             for surface in surfaces:
                 if surface["frame_id"] == frame_id:
                     self._find_levels(group, boxes, surface)
+        self._under = {each["id"]: self._surface_under(each) for each in entries}
 
     def describe(self, entry: Entry) -> str:
         """Return the words for an entry's place, which are empty if nothing is known."""
@@ -144,7 +145,7 @@ class _Scene:
         """Yield what a thing stands on, or else how it lies to the furniture and the floor."""
         if lower := self._present.get(entry.get("rests_on")):
             yield f"{'in' if _contains(lower, entry) else 'on'} {_name(lower, entry)}"
-        surface = self._surface_under(entry)
+        surface = self._under[entry["id"]]
         if surface:
             yield f"on {_surface_name(surface)}"
         if not lower and (not surface or _is_floor(surface)):
@@ -198,7 +199,7 @@ class _Scene:
         """Return the words for the neighbour that helps most in finding a thing."""
 
         def is_beside(gap: float, other: Entry) -> bool:
-            shares_level = entry.get("surface") == other.get("surface")
+            shares_level = self._under[entry["id"]] is self._under[other["id"]]
             return gap < PLACES.next_to and shares_level and not any(map(_is_rough, (entry, other)))
 
         def rank(gap: float, other: Entry) -> tuple[bool, bool, bool, float]:

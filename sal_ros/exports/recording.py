@@ -15,7 +15,7 @@ from sal_ros.config import Config
 from sal_ros.data.frame import Frame
 from sal_ros.data.privacy import blanked
 from sal_ros.errors import InputError
-from sal_ros.export.verification import FingerprintCheck, Line, PictureCheck
+from sal_ros.exports.verification import FingerprintCheck, Line, PictureCheck
 from sal_ros.geometry.camera import Camera
 from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.images import read_image

@@ -9,8 +9,8 @@ from typing import IO, Any
 import numpy as np
 from mcap.writer import Writer
 
-from sal_ros.export.inventory import Inventory, Placed
-from sal_ros.export.recording import ExportedFrame
+from sal_ros.exports.inventory import Inventory, Placed
+from sal_ros.exports.recording import ExportedFrame
 from sal_ros.io.bags.container import ros2_types
 from sal_ros.io.bags.writer import message_of
 from sal_ros.io.messages import encoding

@@ -10,8 +10,8 @@ import numpy as np
 import yaml
 from scipy.spatial import KDTree
 
-from sal_ros.export.inventory import Inventory
-from sal_ros.export.recording import ExportedFrame
+from sal_ros.exports.inventory import UNNAMED, Inventory
+from sal_ros.exports.recording import ExportedFrame
 from sal_ros.io.results.rle import run_lengths
 
 # The last frames form the validation set. A random split would put near-identical neighbours on
@@ -20,7 +20,9 @@ VALIDATION_SHARE = 0.2
 
 
 def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame], _: int) -> None:
-    """Write a COCO set in the layout that CVAT imports."""
+    """Write a COCO set in the layout that CVAT imports, with ignored candidates as crowds."""
+    # An annotation needs a category even if it is ignored.
+    classes = [*dict.fromkeys(inventory.classes + [UNNAMED] * bool(inventory.ignored))]
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     (out / "images").mkdir(parents=True)
@@ -32,21 +34,24 @@ def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame],
         for id, mask in frame.masks():
             # torchvision's loader took compressed run lengths only in its later versions.
             counts = run_lengths(mask.view(bool).T).tolist()
+            is_ignored = id not in inventory.class_of
+            category = classes.index(UNNAMED) if is_ignored else inventory.class_of[id]
             annotation = {
                 "id": len(annotations) + 1,
                 "image_id": number,
-                "category_id": inventory.class_of[id] + 1,
+                "category_id": category + 1,
                 "track_id": id,
                 "segmentation": {"size": [height, width], "counts": counts},
                 "area": sum(counts[1::2]),
                 "bbox": cv2.boundingRect(mask),
-                "iscrowd": 0,
+                "iscrowd": int(is_ignored),
+                "ignore": int(is_ignored),
             }
             annotations.append(annotation)
     content = {
         "info": {"description": "Model-labelled by sal_ros"},
         "licenses": [],
-        "categories": [{"id": n, "name": name} for n, name in enumerate(inventory.classes, 1)],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(classes, 1)],
         "images": images,
         "annotations": annotations,
     }
@@ -63,7 +68,7 @@ def write_yolo(
         rows = [
             " ".join([str(inventory.class_of[id]), *(f"{each:.6f}" for each in polygon.ravel())])
             for id, mask in frame.masks()
-            if len(polygon := _polygon(mask) / mask.shape[::-1]) > 2
+            if id in inventory.class_of and len(polygon := _polygon(mask) / mask.shape[::-1]) > 2
         ]
         split, text = "train" if number < training_count else "val", "\n".join([*rows, ""])
         for kind, suffix, content in [

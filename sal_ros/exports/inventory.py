@@ -31,14 +31,19 @@ class Inventory:
     """A result's candidates with their captions and classes.
 
     Each label is a class, whatever its letter case. `class_of` maps a candidate's id to its index
-    in `classes`.
+    in `classes`. The unnamed candidates are `ignored` and have no class, unless they are to be kept
+    or no candidate has a name.
     """
 
-    def __init__(self, folder: Path, entries: list[Entry], run: dict[str, Any]) -> None:
+    def __init__(
+        self, folder: Path, entries: list[Entry], run: dict[str, Any], keep_unnamed: bool
+    ) -> None:
         self.folder, self.entries, self.run = folder, entries, run
         self.are_stills = bool(run.get("stills"))
         self.captions = {e["id"]: f"{e['id']} {e['label'] or ''}".strip() for e in entries}
-        names = {entry["id"]: entry["label"] or UNNAMED for entry in entries}
+        keep_unnamed = keep_unnamed or not any(entry["label"] for entry in entries)
+        names = {e["id"]: e["label"] or UNNAMED for e in entries if e["label"] or keep_unnamed}
+        self.ignored = [entry["id"] for entry in entries if entry["id"] not in names]
         spellings = {name.casefold(): name for name in reversed(names.values())}
         numbers = {key: number for number, key in enumerate(sorted(spellings))}
         self.classes = [spellings[key] for key in numbers] or [UNNAMED]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import rerun as rr
 
-from sal_ros.export.inventory import Inventory, Placed
-from sal_ros.export.recording import ExportedFrame
+from sal_ros.exports.inventory import Inventory, Placed
+from sal_ros.exports.recording import ExportedFrame
 from sal_ros.geometry.poses import fits_float32
 from sal_ros.report.overlay import color_of
 
