@@ -1,19 +1,13 @@
 """Prepares the report's list of what was picked up and left."""
 
-import contextlib
-from pathlib import Path
 from typing import Any
 
 from sal_ros.data.event import FOUND_IN_HAND, LEFT, LOST_IN_HAND, PICKED_UP
-from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.listing import Entry
-from sal_ros.io.results.own_files import read_own_image
 from sal_ros.report.history import History
-from sal_ros.report.pictures import data_uri
 from sal_ros.report.wording import place
 
 MOST_CARRIES = 20
-PICTURE_SIDE, PICTURE_BYTES = 480, 20_000
 # A title comes from the event's reason if that is listed, and otherwise from its kind.
 _TITLES = {
     FOUND_IN_HAND: "First seen in a hand",
@@ -32,8 +26,8 @@ def described(event: dict[str, Any], history: History) -> dict[str, Any]:
     }
 
 
-def list_carries(folder: Path, candidates: list[Entry], history: History) -> dict[str, Any]:
-    """Return the number of carries, and the latest ones in order, each with its pictured events."""
+def list_carries(candidates: list[Entry], history: History) -> dict[str, Any]:
+    """Return the number of carries, and the latest ones in order, each with its events."""
     carries: list[tuple[Entry, list[dict[str, Any]]]] = []
     for candidate in candidates:
         for number, event in enumerate(candidate["handling"]):
@@ -42,14 +36,7 @@ def list_carries(folder: Path, candidates: list[Entry], history: History) -> dic
             carries[-1][1].append(event)
     carries.sort(key=lambda carry: (carry[1][0]["visit"], carry[1][0]["stamp_ns"]))
     shown = [
-        (entry, [described(each, history) | {"picture": _picture(folder, each)} for each in events])
+        (entry, [described(each, history) for each in events])
         for entry, events in carries[-MOST_CARRIES:]
     ]
     return {"count": len(carries), "shown": shown}
-
-
-def _picture(folder: Path, event: dict[str, Any]) -> str | None:
-    with contextlib.suppress(DamagedFrameError):
-        if event["image"]:
-            return data_uri(read_own_image(folder, event["image"]), PICTURE_SIDE, PICTURE_BYTES)
-    return None

@@ -24,6 +24,7 @@ PATH_STEPS = 400
 MOST_LINES = 4000
 # A gap between two frames is a pause if it exceeds both these seconds and this many usual gaps.
 SHORTEST_PAUSE, PAUSE_PERIODS = 1.0, 5
+_NOT_SEEN = (None, "gone", "not_seen")  # the changes that need no sighting in this visit
 
 Span = tuple[float, float]  # seconds since the first frame
 
@@ -84,6 +85,14 @@ class History:
         if visit != self._run.get("visit", 1):
             return f"in visit {visit}"
         return f"at {seconds(max(stamp_ns - self.start_ns, 0) / 1e9)}"
+
+    def when_last_seen(self, entry: dict[str, Any]) -> str:
+        """Format the time at which a candidate was last seen, as `when_stamped` does."""
+        visit = self._run.get("visit", 1)
+        if visit == 1 or self._seen[entry["id"]] or entry.get("change") not in _NOT_SEEN:
+            return self.when_stamped(entry["last_seen_ns"], visit)
+        known = time_of_day(self._run, entry["last_seen_ns"], None)
+        return f"at {self._dated(known)}" if known else "in an earlier visit"
 
     def _dated(self, time: datetime) -> str:
         """The page's heading has the date of the first frame, so only other dates are named."""

@@ -5,35 +5,37 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import jinja2
 
-from sal_ros.errors import DamagedFrameError
+from sal_ros.data.keyframe import Keyframe
+from sal_ros.errors import InputError
 from sal_ros.io.results.change_list import by_change, distance_moved
 from sal_ros.io.results.entries import owners_of
-from sal_ros.io.results.files import INDEX, REPORT, earlier_run, read_candidates
+from sal_ros.io.results.files import CANDIDATES, INDEX, MAP, OLD_MAP, REPORT
 from sal_ros.io.results.listing import Entry
-from sal_ros.io.results.own_files import read_own_image
-from sal_ros.io.results.reading import LATER_FIELDS, read_run
+from sal_ros.io.results.map_file import read_map_file
+from sal_ros.io.results.map_keyframes import read_graph
+from sal_ros.io.results.old_map import read_old_graph
+from sal_ros.io.results.reading import LATER_FIELDS, read_run, read_versioned, refusing_damage
+from sal_ros.io.results.where import set_where
 from sal_ros.report import wording
 from sal_ros.report.carries import described, list_carries
+from sal_ros.report.changes import KINDS, MOST_CHANGES, ChangePictures
+from sal_ros.report.doubts import checks_of
+from sal_ros.report.embedding import Embedder
+from sal_ros.report.floor_plan import floor_plan
 from sal_ros.report.history import History
 from sal_ros.report.overlay import color_of
-from sal_ros.report.pictures import Snapshot, data_uri, highlighted
+from sal_ros.report.pictures import Snapshot
 from sal_ros.report.placing import note_on_places
-from sal_ros.report.top_view import top_view
+from sal_ros.semantics.kinds import UNNAMED, built_in, count_kinds, kind_of
 
-# With the frame strip's limits these keep a report under 20 MB.
-MOST_CARDS = 400
-MOST_VIEWS, MOST_PICTURES = 3, 450  # The most views on one card, and on all cards.
-PICTURE_BYTES = 4_000_000  # for all cards
-VIEW_SIDE, LARGEST_VIEW = 480, 40_000  # pixels and bytes
-# The most changes shown of each kind, and the bytes for one of their pictures.
-MOST_CHANGES, CHANGE_BYTES = 30, 7_000
+LARGEST_PAGE = 19_900_000  # bytes
+MOST_CARDS, MOST_KINDS, MOST_REJECTED = 400, 200, 60
 MOST_SKIPPED, MOST_PAUSES = 20, 100
 
 _templates = jinja2.Environment(
@@ -46,6 +48,8 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "color": lambda id: "#{:02x}{:02x}{:02x}".format(*color_of(id)),
     "described": described,
+    "distance_moved": distance_moved,
+    "kind": lambda label: kind_of(label) if label else UNNAMED,
     "url": lambda name: urllib.parse.quote(os.fsencode(name)),
     **{name: getattr(wording, name) for name in ("centimetres", "counted", "seconds")},
 }
@@ -62,48 +66,25 @@ def render_review(folder: Path, token: str) -> bytes:
 
 
 def render_report(
-    folder: Path, snapshots: list[Snapshot], finished: bool, token: str | None = None
+    folder: Path,
+    snapshots: list[Snapshot],
+    finished: bool,
+    token: str | None = None,
+    keyframes: Sequence[Keyframe] | None = None,
 ) -> bytes:
-    """Render the report page of a result folder, with `snapshots` as the frames of its player."""
-    run, candidates = earlier_run(folder), [LATER_FIELDS | each for each in read_candidates(folder)]
-    assert run
+    """Render the report page of a result folder, with `snapshots` as the frames of its player.
+
+    The keyframes are read from the folder's map unless they are given.
+    """
+    run = read_run(folder)
+    keyframes = _stored_keyframes(folder) if keyframes is None else keyframes
     # A node may have processed further frames since the folder was saved.
     snapshots = [each for each in snapshots if each.number < run["frames_read"]]
-    shown, owners = candidates[:MOST_CARDS], owners_of(candidates)
-    history = History(folder, owners, run["frames_read"], {each.number for each in snapshots})
-    source, frame_count = run.get("source", {}), max(run["frames_read"], 1)
-    has_no_depth = not run["settings"]["use_depth"] or source.get("depth", "").startswith("none")
-    return _render(
-        "report.html",
-        title=Path(run["input"]).name or run["input"],
-        index=run.get("in_batch") and f"../{INDEX}",
-        run=run,
-        token=token,
-        finished=finished,
-        are_stills=run.get("stills"),
-        lacks_depth=has_no_depth or history.lacks_depth,
-        note_on_places=note_on_places(candidates),
-        is_rate_assumed=source.get("stamps", "").startswith("none"),
-        skipped=run["skipped"][:MOST_SKIPPED],
-        total=len(candidates),
-        named=sum(bool(each["label"]) for each in candidates),
-        candidates=shown,
-        pictures=dict(_pictures(folder, shown)),
-        changes=_changes(folder, candidates) if run.get("earlier") else None,
-        carries=list_carries(folder, candidates, history),
-        history=history,
-        pauses=sorted(history.pauses, key=lambda span: span[0] - span[1])[:MOST_PAUSES],
-        snapshots=[
-            each._asdict() | {"time": time, "when": history.when(time)}
-            for each in snapshots
-            for time in [history.times.get(each.number, 0)]
-        ],
-        owners={id: owners[id] for each in snapshots for id, *_ in each.outlines if id in owners},
-        top=None if run.get("stills") else top_view(shown, history.path),
-        stages={
-            name: 1000 * total / frame_count for name, total in run["seconds_per_stage"].items()
-        },
-    )
+    values = _content(folder, run, snapshots, keyframes) | {"finished": finished, "token": token}
+    # The first pass counts the pictures, and measures the room that the rest leaves for them.
+    embedder = Embedder(folder)
+    embedder.share_out(LARGEST_PAGE - len(_render("report.html", embed=embedder, **values)))
+    return _render("report.html", embed=embedder, **values)
 
 
 def snapshots_in(report: Path) -> list[Snapshot]:
@@ -125,43 +106,80 @@ def _render(template: str, **values: Any) -> bytes:
     return _templates.get_template(template).render(values).encode(errors="backslashreplace")
 
 
-def _pictures(folder: Path, entries: list[Entry]) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """Yield each candidate's id with its views, as pairs of frame name and data URI."""
-    count = min(MOST_VIEWS, MOST_PICTURES // max(len(entries), 1))
-    most_bytes = min(PICTURE_BYTES // max(count * len(entries), 1), LARGEST_VIEW)
-    for entry in entries:
-        pictures = []
-        for view in entry["views"][:count]:
-            with contextlib.suppress(DamagedFrameError):
-                mask = read_own_image(folder, view["mask"], cv2.IMREAD_GRAYSCALE)
-                picture = read_own_image(folder, view["image"])
-                picture = highlighted(picture, mask) if mask.shape == picture.shape[:2] else picture
-                pictures.append((view["frame"], data_uri(picture, VIEW_SIDE, most_bytes)))
-        yield entry["id"], pictures
-
-
-def _changes(folder: Path, candidates: list[Entry]) -> dict[str, Any]:
-    """Return for each kind of change its count, and the first few entries with their pictures."""
-
-    def picture(view: dict[str, Any] | None) -> str | None:
-        with contextlib.suppress(DamagedFrameError):
-            if view and view["image"]:
-                return data_uri(read_own_image(folder, view["image"]), VIEW_SIDE, CHANGE_BYTES)
-        return None
-
-    def pictured(entry: Entry) -> Entry:
-        before, after = entry.get("before"), entry.get("after")
-        if entry["change"] in ("added", "first_seen"):
-            # The picture of what had gone before it came back would show no empty place.
-            before = before if before and "roi" in before else None
-            after = entry["views"][0] if entry["views"] else None
-        pictures = [picture(before), picture(after)]
-        return {**entry, "pictures": pictures, "way": distance_moved(entry)}
-
+def _content(
+    folder: Path, run: dict[str, Any], snapshots: list[Snapshot], keyframes: Sequence[Keyframe]
+) -> dict[str, Any]:
+    """Return what the report's templates show."""
+    listing = read_versioned(folder, CANDIDATES)
+    candidates, rejected = (
+        [LATER_FIELDS | each for each in listing.get(key, ())] for key in ("candidates", "rejected")
+    )
+    surfaces, owners = listing.get("surfaces", []), owners_of(candidates)
+    set_where(candidates, surfaces)  # Results of earlier releases lack the words.
+    history = History(folder, owners, run["frames_read"], {each.number for each in snapshots})
+    changes = by_change(candidates) if run.get("earlier") else {}
+    changed = [entry for kind in KINDS for entry in changes.get(kind, [])[:MOST_CHANGES]]
+    pictures = ChangePictures(folder, keyframes, history, run.get("visit", 1))
+    shown, are_stills = _with_cards(candidates, changed), run.get("stills")
+    source, frame_count = run.get("source", {}), max(run["frames_read"], 1)
+    has_no_depth = not run["settings"]["use_depth"] or source.get("depth", "").startswith("none")
+    kinds = count_kinds(candidates)
+    unnamed = len(kinds.pop(UNNAMED))
     return {
-        kind: {
-            "count": len(found),
-            "shown": [*map(pictured, found[: MOST_CHANGES * (kind != "unchanged")])],
-        }
-        for kind, found in by_change(candidates).items()
+        "title": Path(run["input"]).name or run["input"],
+        "index": run.get("in_batch") and f"../{INDEX}",
+        "run": run,
+        "are_stills": are_stills,
+        "lacks_depth": has_no_depth or history.lacks_depth,
+        "note_on_places": note_on_places(candidates),
+        "is_rate_assumed": source.get("stamps", "").startswith("none"),
+        "skipped": run["skipped"][:MOST_SKIPPED],
+        "total": len(candidates),
+        "gone": sum(each["state"] == "gone" for each in candidates),
+        "unnamed": unnamed,
+        "kinds": [(kind, len(ids)) for kind, ids in kinds.items()][:MOST_KINDS],
+        "kind_count": len(kinds),
+        "candidates": shown,
+        "checks": checks_of(shown),
+        "words": {label: _search_words(label) for each in shown if (label := each["label"])},
+        "rejected": rejected[-MOST_REJECTED:],
+        "rejected_count": len(rejected),
+        "changes": {kind: len(found) for kind, found in changes.items()},
+        "changed": [(entry, pictures.pairs(entry)) for entry in changed],
+        "carries": list_carries(candidates, history),
+        "history": history,
+        "pauses": sorted(history.pauses, key=lambda span: span[0] - span[1])[:MOST_PAUSES],
+        "snapshots": [
+            each._asdict() | {"time": time, "when": history.when(time)}
+            for each in snapshots
+            for time in [history.times.get(each.number, 0)]
+        ],
+        "owners": {id: owners[id] for s in snapshots for id, *_ in s.outlines if id in owners},
+        "plan": None if are_stills else floor_plan(shown, surfaces, keyframes, history.path),
+        "stages": {
+            name: 1000 * total / frame_count for name, total in run["seconds_per_stage"].items()
+        },
     }
+
+
+def _with_cards(candidates: list[Entry], changed: list[Entry]) -> list[Entry]:
+    """Return the entries that get a card, best first. The changes that are shown are among them."""
+    ids = [*dict.fromkeys(each["id"] for each in [*changed, *candidates])]
+    kept = set(ids[:MOST_CARDS])
+    return [each for each in candidates if each["id"] in kept]
+
+
+def _search_words(label: str) -> list[str]:
+    """Return the synonyms and wider words by which a label is found."""
+    thing = built_in().objects.thing(label)
+    return built_in().objects.words_for(thing.name) if thing else []
+
+
+def _stored_keyframes(folder: Path) -> Sequence[Keyframe]:
+    """Return the keyframes of a result's map. The page does without them if they are damaged."""
+    with contextlib.suppress(InputError), refusing_damage(folder):
+        if (folder / MAP).exists():
+            return read_map_file(folder, read_graph)[0]
+        if (folder / OLD_MAP).exists():
+            return read_old_graph(folder, read_versioned(folder, OLD_MAP), 1)[0]
+    return ()

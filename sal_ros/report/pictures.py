@@ -21,14 +21,14 @@ FADE = 0.3
 GREY = 215
 
 
-def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int) -> str:
+def data_uri(rgb: np.ndarray, longest_side: int, most_bytes: int, quality: int = 78) -> str:
     """Return an RGB image as a JPEG data URI, shrunk until the JPEG has at most `most_bytes`."""
     zoom = min(longest_side / max(rgb.shape), 1)
     while True:
         size = max(round(rgb.shape[1] * zoom), 1), max(round(rgb.shape[0] * zoom), 1)
         bgr = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
-        jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 78])[1].tobytes()
-        if len(jpeg) <= most_bytes:
+        jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+        if len(jpeg) <= most_bytes or size == (1, 1):
             return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode("ascii")
         zoom *= 0.8
 

@@ -34,8 +34,9 @@ class Recorder:
     def save(self, checkpoint: Checkpoint, finished: bool, **notes: Any) -> None:
         """Save a checkpoint and the report, with `notes` in `run.json`."""
         self.folder.save(checkpoint, False, **notes)
+        keyframes = checkpoint.map.keyframes if checkpoint.map else None
         self.folder.write_report(
-            render_report(self.folder.path, [*self._strip.snapshots], finished)
+            render_report(self.folder.path, [*self._strip.snapshots], finished, keyframes=keyframes)
         )
         if finished:  # The result is marked as finished only once the report is written.
             self.folder.describe(True, **notes)

@@ -49,6 +49,10 @@ class Taxonomy:
         """Return the names of all things that some words stand for; none if they are unknown."""
         return self._meanings.get(key_of(words), set())
 
+    def words_for(self, name: str) -> list[str]:
+        """Return the keys of all words that stand for the thing of that name."""
+        return [key for key, names in self._meanings.items() if name in names]
+
     def head(self, words: str) -> str:
         """Return the known words that a phrase is about, as "mug" in "red mugs with dots"."""
         key = key_of(words)

@@ -1,6 +1,8 @@
-// Draws id tags on an SVG, at the same size on every screen and without overlaps.
+// Draws names and numbers on an SVG, at the same size on every screen and without overlaps.
 const TAG_HEIGHT = 17; // pixels
-const TAG_RINGS = 4; // A tag looks for room in this many rings around its shape.
+const LONGEST_TAG = 20; // characters
+const CHANGE_SIGNS = { added: "+ ", moved: "→ ", gone: "× " };
+const ruler = make("canvas").getContext("2d");
 
 function svgElement(name, attributes, parent) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -8,38 +10,61 @@ function svgElement(name, attributes, parent) {
   return parent.appendChild(element);
 }
 
-function* placesAround(x, y, step) {
+// Yield places for a tag: above and below its shape, on it, and then in rings around it.
+function* placesAround({ x, y, height }, rings) {
+  const step = TAG_HEIGHT + 1;
+  if (height < 2 * step) yield* [[x, y - (height + step) / 2], [x, y + (height + step) / 2]];
   yield [x, y];
-  for (let ring = 1; ring <= TAG_RINGS; ring++) {
+  for (let ring = 1; ring <= rings; ring++) {
     for (let n = 0; n < 6 * ring; n++) {
       const angle = (n * Math.PI) / (3 * ring);
-      yield [x + ring * step * Math.sin(angle), y - ring * step * Math.cos(angle)];
+      yield [x + 1.5 * ring * step * Math.sin(angle), y - ring * step * Math.cos(angle)];
     }
   }
 }
 
-// `level` is where a tag belongs: 0 for the top of its shape, 0.5 for the middle.
-function drawTags(svg, level) {
-  const layer = svg.querySelector(".tags");
-  const unit = 1 / svg.getScreenCTM().a;
-  const [frame, height, taken] = [svg.viewBox.baseVal, TAG_HEIGHT * unit, []];
+// Describe a shape's tag. Tags of a lower rank get their places first, and may lie farther off.
+function tagOf(shape, frame) {
+  const { id, change } = shape.dataset;
+  const name = [...((id ? cardOf(id) : shape).dataset.name ?? "")];
+  const cut = name.length > LONGEST_TAG ? `${name.slice(0, LONGEST_TAG - 1).join("")}…` : name.join("");
+  const sign = CHANGE_SIGNS[change] ?? "";
+  const ranks = [shape.matches(".chosen"), sign, !id, shape.matches(".matched"), cut, true];
+  const { left, top, width, height } = shape.getBoundingClientRect();
+  const [x, y] = [left + width / 2 - frame.left, top + height / 2 - frame.top];
+  return { shape, text: sign + (cut || id), isNumber: !cut, rank: ranks.findIndex(Boolean), x, y, height };
+}
+
+function drawTags(svg) {
+  const [layer, frame, taken] = [svg.querySelector(".tags"), svg.getBoundingClientRect(), []];
   layer.replaceChildren();
-  const leaders = svgElement("g", { class: "leaders" }, layer);
-  for (const shape of [...svg.querySelectorAll(".shapes > :not(.unlisted, .unmatched)")].reverse()) {
-    const [id, box, isChosen] = [shape.dataset.id, shape.getBBox(), shape.matches(".chosen")];
-    const width = (7.5 * id.length + 7) * unit;
-    const home = [box.x + box.width / 2, box.y + level * box.height - (0.5 - level) * height];
+  if (!frame.width) return;
+  const { a, b, c, d, e, f } = svg.getScreenCTM().inverse().translate(frame.left, frame.top);
+  layer.setAttribute("transform", `matrix(${[a, b, c, d, e, f]})`); // Its unit is now the pixel.
+  const leaders = svgElement("g", {}, layer);
+  const tags = all('.shapes > :not(.unlisted), .top:not([data-name=""])', svg)
+    .map((shape) => tagOf(shape, frame))
+    .filter(({ x, y }) => x > 0 && y > 0 && x < frame.width && y < frame.height)
+    .sort((first, second) => first.rank - second.rank);
+  for (const tag of tags) {
+    const { shape, text } = tag;
+    ruler.font = `${shape.dataset.id ? 11.5 : 13}px system-ui, sans-serif`;
+    const width = ruler.measureText(text).width + 8;
     const isFree = ([x, y]) =>
-      x > width / 2 && x < frame.width - width / 2 && y > height / 2 && y < frame.height - height / 2 &&
-      taken.every(([u, v, other]) => Math.abs(x - u) > (width + other) / 2 || Math.abs(y - v) > height);
-    const place = [...placesAround(...home, 1.1 * height)].find(isFree) ?? (isChosen && home);
+      x > width / 2 && x < frame.width - width / 2 && y > TAG_HEIGHT / 2 && y < frame.height - TAG_HEIGHT / 2 &&
+      taken.every(([u, v, other]) => Math.abs(x - u) > (width + other) / 2 || Math.abs(y - v) > TAG_HEIGHT);
+    const place = [...placesAround(tag, [4, 4, 2, 3, 2, 1][tag.rank])].find(isFree);
     if (!place) continue;
     const [x, y] = place;
     taken.push([x, y, width]);
-    svgElement("line", { x1: home[0], y1: home[1], x2: x, y2: y }, leaders);
-    const tag = svgElement("g", { class: isChosen ? "tag chosen" : "tag", "data-id": id }, layer);
-    tag.style.color = shape.style.color;
-    svgElement("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 4 * unit }, tag);
-    svgElement("text", { x, y, "font-size": 12 * unit }, tag).textContent = id;
+    const group = svgElement("g", { class: "surface" }, layer);
+    if (shape.dataset.id) {
+      svgElement("line", { x1: tag.x, y1: tag.y, x2: x, y2: y }, leaders);
+      group.setAttribute("class", `tag ${shape.getAttribute("class") ?? ""}${tag.isNumber ? " is-number" : ""}`);
+      Object.assign(group.dataset, shape.dataset);
+      group.style.color = shape.style.color;
+    }
+    svgElement("rect", { x: x - width / 2, y: y - TAG_HEIGHT / 2, width, height: TAG_HEIGHT, rx: 4 }, group);
+    svgElement("text", { x, y }, group).textContent = text;
   }
 }
