@@ -54,9 +54,9 @@ def checks_of(entries: list[Entry]) -> dict[int, Check]:
 
 def _doubts(entry: Entry) -> list[str]:
     doubts = []
-    if not entry["label"]:
+    if not (entry["label"] or entry.get("label_cleared")):
         doubts.append("It has no name.")
-    elif (entry["label_score"] or 0) < DOUBTS.sure_score:
+    elif entry["label"] and (entry["label_score"] or 0) < DOUBTS.sure_score:
         doubts.append("Its name is a guess.")
     if entry["score"] < DOUBTS.sure_score:
         doubts.append("It may be a part of something, or no object.")

@@ -153,8 +153,8 @@ def _page_axes(up: np.ndarray, points: np.ndarray, scans: list[Scan]) -> np.ndar
     The walls run along the page's edges, and the longest extent runs across the page.
     """
     level = np.linalg.svd(up[None])[2][1:].T
-    x, y = np.linalg.eigh(np.cov((points @ level).T))[1][:, -1]
-    angle = np.arctan2(y, x)
+    _, (length, width), degrees = cv2.minAreaRect(((points - points[0]) @ level).astype(np.float32))
+    angle = np.radians(degrees + 90 * (width > length))
     if (walls := wall_direction(scans, level)) is not None:
         angle = walls + np.pi / 2 * round((angle - walls) / (np.pi / 2))
     right = level @ np.array([np.cos(angle), np.sin(angle)])

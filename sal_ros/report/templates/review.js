@@ -174,5 +174,10 @@ onClick("#near button", (button) => {
 onClick("#clear", () => keys.c());
 onClick("#merge", () => keys.m());
 onClick("#reject", () => keys.x());
+onClick("#split", () => correct("split", [chosen]));
+onClick(".restore", (button) => {
+  button.disabled = true;
+  correct("restore", [button.value]);
+});
 onClick("#undo, #toast button", () => undo());
 addEventListener("beforeunload", (event) => waiting > 1 && event.preventDefault());

@@ -1,6 +1,7 @@
 // Draws names and numbers on an SVG, at the same size on every screen and without overlaps.
 const TAG_HEIGHT = 17; // pixels
 const LONGEST_TAG = 20; // characters
+const MOST_COVERED = 0.17; // of the drawing, by tags that can be left out
 const CHANGE_SIGNS = { added: "+ ", moved: "→ ", gone: "× " };
 const ruler = make("canvas").getContext("2d");
 
@@ -10,11 +11,11 @@ function svgElement(name, attributes, parent) {
   return parent.appendChild(element);
 }
 
-// Yield places for a tag: above and below its shape, on it, and then in rings around it.
+// Yield places for a tag: on its shape if that is large, above and below it, and in rings around it.
 function* placesAround({ x, y, height }, rings) {
   const step = TAG_HEIGHT + 1;
-  if (height < 2 * step) yield* [[x, y - (height + step) / 2], [x, y + (height + step) / 2]];
-  yield [x, y];
+  if (height > 2 * step) yield [x, y];
+  yield* [[x, y - (height + step) / 2], [x, y + (height + step) / 2]];
   for (let ring = 1; ring <= rings; ring++) {
     for (let n = 0; n < 6 * ring; n++) {
       const angle = (n * Math.PI) / (3 * ring);
@@ -23,7 +24,7 @@ function* placesAround({ x, y, height }, rings) {
   }
 }
 
-// Describe a shape's tag. Tags of a lower rank get their places first, and may lie farther off.
+// Describe a shape's tag. Tags of a lower rank get their places first.
 function tagOf(shape, frame) {
   const { id, change } = shape.dataset;
   const name = [...((id ? cardOf(id) : shape).dataset.name ?? "")];
@@ -44,18 +45,26 @@ function drawTags(svg) {
   const leaders = svgElement("g", {}, layer);
   const tags = all('.shapes > :not(.unlisted), .top:not([data-name=""])', svg)
     .map((shape) => tagOf(shape, frame))
-    .filter(({ x, y }) => x > 0 && y > 0 && x < frame.width && y < frame.height)
-    .sort((first, second) => first.rank - second.rank);
+    .filter(({ x, y }) => x > 0 && y > 0 && x < frame.width && y < frame.height);
+  const focus = tags.find((tag) => tag.rank === 0);
+  const gap = (tag) => (focus ? Math.hypot(tag.x - focus.x, tag.y - focus.y) : 0);
+  tags.sort((first, second) => first.rank - second.rank || gap(first) - gap(second));
+  const drawing = (svg.querySelector(".drawing") ?? svg).getBoundingClientRect();
+  let room = MOST_COVERED * Math.min(drawing.width, frame.width) * Math.min(drawing.height, frame.height);
   for (const tag of tags) {
     const { shape, text } = tag;
     ruler.font = `${shape.dataset.id ? 11.5 : 13}px system-ui, sans-serif`;
     const width = ruler.measureText(text).width + 8;
+    if (room < 0 && tag.rank > 3) break; // The others appear as the plan is zoomed.
     const isFree = ([x, y]) =>
       x > width / 2 && x < frame.width - width / 2 && y > TAG_HEIGHT / 2 && y < frame.height - TAG_HEIGHT / 2 &&
       taken.every(([u, v, other]) => Math.abs(x - u) > (width + other) / 2 || Math.abs(y - v) > TAG_HEIGHT);
-    const place = [...placesAround(tag, [4, 4, 2, 3, 2, 1][tag.rank])].find(isFree);
-    if (!place) continue;
-    const [x, y] = place;
+    const covered = ([x, y]) => tags.filter((each) => each !== tag && Math.abs(each.x - x) < width / 2 + 4 && Math.abs(each.y - y) < 12).length;
+    const cost = (place) => covered(place) + Math.hypot(place[0] - tag.x, place[1] - tag.y) / 30;
+    const places = [...placesAround(tag, [4, 4, 1, 3, 3, 1][tag.rank])].filter(isFree);
+    if (!places.length) continue;
+    const [, x, y] = places.map((place) => [cost(place), ...place]).reduce((a, b) => (b[0] < a[0] ? b : a));
+    room -= width * TAG_HEIGHT;
     taken.push([x, y, width]);
     const group = svgElement("g", { class: "surface" }, layer);
     if (shape.dataset.id) {
