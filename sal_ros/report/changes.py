@@ -102,15 +102,21 @@ class ChangePictures:
         is_earlier = np.array([each.visit < self._visit for each in self._keyframes], bool)
         is_later = ~is_earlier
         if entry["change"] == "gone" and self._history.spans(entry["id"]):  # It went in this visit.
-            is_later &= np.array([k.stamp_ns > entry["last_seen_ns"] for k in self._keyframes], bool)
-        looks = itertools.product(self._looks(is_earlier, old, new), self._looks(is_later, new, old))
+            is_later &= np.array(
+                [k.stamp_ns > entry["last_seen_ns"] for k in self._keyframes], bool
+            )
+        looks = itertools.product(
+            self._looks(is_earlier, old, new), self._looks(is_later, new, old)
+        )
         best = max(
             looks,
             key=lambda two: two[0].merit + two[1].merit + two[0].direction @ two[1].direction,
             default=None,
         )
         return best and Pair(
-            title, self._figure(best[0].keyframe, old, new), self._figure(best[1].keyframe, new, old)
+            title,
+            self._figure(best[0].keyframe, old, new),
+            self._figure(best[1].keyframe, new, old),
         )
 
     def _looks(self, is_usable: np.ndarray, full: Box | None, empty: Box | None) -> list[_Look]:
@@ -140,7 +146,9 @@ class ChangePictures:
         y, x = np.nonzero(cv2.fillConvexPoly(np.zeros(scene.depth.shape, np.uint8), outline, 1))
         depths, local = scene.depth[y, x], box.transformed(keyframe.pose.inverse, "")
         margin = VIEWS.depth_margin * (1 + local.center[2])
-        is_hidden = scene.hidden[y, x] | (depths > 0) & (depths < local.corners[:, 2].min() - margin)
+        is_hidden = scene.hidden[y, x] | (depths > 0) & (
+            depths < local.corners[:, 2].min() - margin
+        )
         shown = (~is_hidden).sum() / max(cv2.contourArea(outline), len(x), 1)
         if shown < 1 - VIEWS.most_hidden:
             return 0

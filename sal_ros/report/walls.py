@@ -67,7 +67,9 @@ def scans_of(keyframes: Sequence[Keyframe]) -> list[Scan]:
         is_kept = normals.any(axis=2) & (depth > 0) & (depth < WALLS.reach)
         if is_kept.any():
             points, turn = rays[is_kept] * depth[is_kept, None], pose.matrix[:3, :3].T
-            scans.append(Scan(pose.position, points @ turn + pose.position, normals[is_kept] @ turn))
+            scans.append(
+                Scan(pose.position, points @ turn + pose.position, normals[is_kept] @ turn)
+            )
     return scans
 
 

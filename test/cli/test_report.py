@@ -1,25 +1,25 @@
+import base64
 import dataclasses
 import json
-import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
-from helpers import unavailable
+from helpers.browser import WIDTHS, is_uncovered, shown
 from helpers.cli import in_process, read_json, read_labels, read_lines, sal_ros
+from helpers.pictures import decoded
 from sal_ros import Config, Frame
-from sal_ros.report import carries, page, pictures
+from sal_ros.report import page, pictures
 from sal_ros.report.history import History
 
 NAME = "<img src=x onerror=alert(1)>"
 LABEL = "\"'></script><script>alert(1)</script>{{7*7}}" + "w" * 120
 ALIAS, STRANGER, PAUSE = 77, 88, 30
-WIDTHS = pytest.mark.parametrize("width", [375, 1280])
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,12 @@ def eventful(result, tmp_path_factory):
         line["stamp_ns"] += PAUSE * 10**9 * (number >= 8)
         line["objects"] = [each | {"id": new_id(each["id"], number)} for each in line["objects"]]
     (folder / "frames.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    edits = {1: {"merged": [ALIAS], "label": "Red box"}, 2: {"label": LABEL}, 5: {"label": "bowl"}}
+    edits = {
+        1: {"merged": [ALIAS], "label": "Red box"},
+        2: {"label": LABEL},
+        4: {"label": "Ann's coffee mug"},
+    }
+    edits[5] = {"label": "bowl", "suggested_label": "bowl", "label_score": 0.55}
     listed = read_json(folder / "candidates.json")["candidates"]
     entries = [each | edits.get(each["id"], {}) for each in listed if each["id"] != 3]
     (folder / "candidates.json").write_text(json.dumps({"format": 1, "candidates": entries}))
@@ -59,39 +64,6 @@ def eventful(result, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        unavailable("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
-        )
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must raise no error, open no dialog and fetch nothing."""
-    problems, tab = [], browser.new_page(offline=True)
-    tab.on("pageerror", lambda error: problems.append(error))
-    tab.on("dialog", lambda dialog: problems.append(dialog))
-    tab.on(
-        "request",
-        lambda r: r.url.startswith("data:") or r.is_navigation_request() or problems.append(r),
-    )
-
-    def open_page(path, width=1280):
-        tab.set_viewport_size({"width": width, "height": 800})
-        tab.goto(path.as_uri())
-        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width
-        return tab
-
-    yield open_page
-    tab.close()
-    assert not problems
-
-
 def chosen(tab):
     """The id that each part of the page shows as chosen."""
     parts = ("#cards", "#outlines .shapes", "#map .shapes", "#timeline")
@@ -101,9 +73,13 @@ def chosen(tab):
     ]
 
 
-def is_in_window(tab, selector):
-    box = tab.locator(selector).bounding_box()
-    return 0 <= box["y"] + box["height"] / 2 <= 800
+def rewritten(folder, entries, snapshots=None):
+    """Replaces a result's entries, and returns its new page."""
+    snapshots = page.snapshots_in(folder / "report.html") if snapshots is None else snapshots
+    listing = read_json(folder / "candidates.json") | {"candidates": entries}
+    (folder / "candidates.json").write_text(json.dumps(listing))
+    (folder / "report.html").write_bytes(page.render_report(folder, snapshots, True))
+    return folder / "report.html"
 
 
 def click_pixel(tab, labels, id):
@@ -116,29 +92,42 @@ def click_pixel(tab, labels, id):
 
 
 @WIDTHS
-def test_from_a_card_to_its_frame_and_map(visit, eventful, width):
+def test_the_page_opens_with_counts_by_kind_that_lead_to_their_cards(visit, eventful, width):
     tab = visit(eventful / "report.html", width)
-    assert tab.inner_text("h1") == NAME
-    tab.click("#candidate-2")
-    assert chosen(tab) == [[2]] * 4 and int(tab.input_value("#slider")) >= 8
-    assert all(
-        is_in_window(tab, part) for part in ("#outlines .shapes .chosen", "#details", "#map")
-    )
-    assert tab.inner_text("#details .label") == LABEL
-    assert tab.evaluate("document.documentElement.scrollWidth") <= width
-    tab.click("#details .views button")
-    large, small = (
-        tab.locator(f"{p} img").first.bounding_box() for p in ("dialog", "#candidate-2")
-    )
-    assert large["height"] > 2 * small["height"]
+    assert tab.inner_text("h1") == NAME and is_uncovered(tab, "#cards .card")
+    counts = tab.locator("#kinds button:visible").all_inner_texts()
+    assert counts[1:] == ["1 bowl", "1 box", "1 mug", "1 unnamed"] and "<script>" in counts[0]
+    for kind, ids in [("mug", [4]), ("unnamed", [6])]:
+        tab.click(f"#kinds [value={kind}]")
+        assert shown(tab) == ids
+    tab.click("#show-all")
+    assert sorted(shown(tab)) == [1, 2, 4, 5, 6]
+
+
+@WIDTHS
+def test_a_card_tells_where_and_when_and_shows_the_frame_of_then(visit, result, width):
+    tab = visit(result / "report.html", width)
+    entry = read_json(result / "candidates.json")["candidates"][0]
+    card = f"#candidate-{entry['id']}"
+    tab.click(card)
+    for part in (card, "#details"):
+        assert entry["where"] in tab.text_content(part)
+        assert f"last seen at {entry['last_seen_ns'] / 1e9:.1f} s" in tab.text_content(part)
+    stored = cv2.imread(str(result / entry["last_seen_image"]))
+    embedded = tab.get_attribute("#details .last-seen img", "src").partition(",")[2]
+    assert cv2.absdiff(decoded(base64.b64decode(embedded)), stored).mean() < 4
+    small = tab.locator("#details .last-seen img").bounding_box()
+    tab.click("#details .last-seen button")
+    assert tab.locator("dialog img").bounding_box()["width"] > 1.2 * small["width"]
 
 
 @WIDTHS
 def test_from_an_outline_to_its_card(visit, eventful, width):
     tab, labels = visit(eventful / "report.html", width), read_labels(eventful)[0]
+    tab.click("#tabs [data-tab=frames]")
     click_pixel(tab, labels, 1)
     assert chosen(tab) == [[1]] * 4 and tab.input_value("#slider") == "0"
-    assert "Red box" in tab.inner_text("#details")
+    assert "Red box" in tab.inner_text("#title")
     colors = [
         tab.eval_on_selector(part, f"element => getComputedStyle(element).{name}")
         for part, name in [
@@ -146,44 +135,53 @@ def test_from_an_outline_to_its_card(visit, eventful, width):
             ("#candidate-1 .chip", "backgroundColor"),
         ]
     ]
-    assert colors[0] == colors[1] and tab.text_content("#outlines .tag.chosen") == "1"
-    if width < 900:
-        tab.click("#back")
-    assert is_in_window(tab, "#candidate-1")
+    assert colors[0] == colors[1] and tab.text_content("#outlines .tag.chosen") == "Red box"
     click_pixel(tab, labels, 3)
     assert tab.inner_text("#details").startswith(f"{STRANGER} has no card")
+    click_pixel(tab, labels, 1)
+    tab.click("#tabs [data-tab=list]")
+    assert is_uncovered(tab, "#candidate-1")
 
 
 @WIDTHS
-def test_each_number_on_the_map_is_legible_and_opens_its_own_object(visit, eventful, width):
+def test_each_tag_on_the_plan_is_legible_and_opens_its_own_object(visit, eventful, width):
     tab = visit(eventful / "report.html", width)
-    for id in (1, 2, 4, 5, 6):
+    tab.click("#tabs [data-tab=plan]")
+    texts = {1: "Red box", 2: LABEL[:19] + "…", 4: "Ann's coffee mug", 5: "bowl", 6: "6"}
+    for id, text in texts.items():
         tag = tab.locator(f'#map .tag[data-id="{id}"]')
-        assert tag.bounding_box()["height"] > 16
+        assert tag.bounding_box()["height"] > 16 and tag.text_content() == text
         tag.click()
-        assert chosen(tab)[0] == [id]
+        assert chosen(tab)[0] == [id] and is_uncovered(tab, "#map .tag.chosen")
+        tab.click("#close")
+    tab.click('#map .tag[data-id="5"]')
+    before = tab.locator("#map .shapes .chosen").bounding_box()["width"]
+    tab.click("#zoom-in")
+    assert tab.locator("#map .shapes .chosen").bounding_box()["width"] > 1.7 * before
+    assert is_uncovered(tab, "#map .tag.chosen")
 
 
-def test_choosing_any_card_leaves_the_search_box_and_the_list_in_reach(visit, result, tmp_path):
-    """Upright views and a long name are what would make the pinned panels grow."""
+@WIDTHS
+def test_choosing_any_card_leaves_the_list_in_reach(visit, result, tmp_path, width):
+    """Upright views and a long name are what would make the panels grow."""
     folder = shutil.copytree(result, tmp_path / "result")
     for file in folder.glob("candidates/*/view_*.png"):
         cv2.imwrite(str(file), cv2.resize(cv2.imread(str(file)), (150, 480)))
     listed = read_json(folder / "candidates.json")["candidates"]
     listed[0]["label"] = LABEL
-    (folder / "candidates.json").write_text(json.dumps({"format": 1, "candidates": listed}))
-    snapshots = page.snapshots_in(folder / "report.html")
-    (folder / "report.html").write_bytes(page.render_report(folder, snapshots, True))
+    listed += [each | {"id": 100 * n + each["id"]} for n in (1, 2) for each in listed]
 
-    tab = visit(folder / "report.html")
+    tab = visit(rewritten(folder, listed), width)
     for entry in listed:
-        tab.click(f"#candidate-{entry['id']}", timeout=5000)
+        tab.click(card := f"#candidate-{entry['id']}")
         assert chosen(tab)[0] == [entry["id"]]
-        lowest = "all => Math.max(...all.map(e => e.getBoundingClientRect().bottom))"
-        bottom = tab.eval_on_selector_all("#stage .panel", lowest)
-        assert bottom <= tab.locator("#search").bounding_box()["y"]
-        assert tab.eval_on_selector("#stage", "e => e.scrollHeight") < 800 / 2
-        assert is_in_window(tab, "#details .views") and is_in_window(tab, "#details .head")
+        assert all(is_uncovered(tab, part) for part in (card, "#title", "#close", "#tabs"))
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        if width > 900:
+            assert is_uncovered(tab, "#search") and is_uncovered(tab, "#map .tag.chosen")
+    tab.click("#search")
+    tab.click("#close")
+    assert chosen(tab)[0] == [] and "#" not in tab.url
 
 
 def test_a_pause_is_no_time_in_sight_and_a_bar_leads_to_a_frame_with_its_object(visit, eventful):
@@ -191,31 +189,74 @@ def test_a_pause_is_no_time_in_sight_and_a_bar_leads_to_a_frame_with_its_object(
     assert "1 pause, 30.0 s" in tab.inner_text("#caveats") and "assume 10" in tab.inner_text(
         "#caveats"
     )
-    assert "in sight for 1.6 s" in tab.inner_text("#candidate-1")
+    tab.click("#candidate-1")
+    assert "in sight for 1.6 s" in tab.inner_text("#details")
+    tab.click("#tabs [data-tab=frames]")
     assert tab.inner_text(".axis").split("\n")[::2] == ["0.0 s", "15.8 s", "31.6 s"]
     tab.click('.row[data-id="2"] .lane', position={"x": 1, "y": 5})
     assert chosen(tab) == [[2]] * 4 and tab.inner_text("#caption") == "000008 · 30.8 s"
 
+    tab.click("#play")
+    tab.wait_for_function("document.getElementById('slider').value != 8")
+    tab.press("#slider", "End")
+    assert tab.inner_text("#play") == "Play"
 
-def test_search_sorting_and_the_keyboard(visit, eventful):
+
+def test_search_knows_plurals_synonyms_wider_words_and_sentences(visit, eventful):
+    tab = visit(eventful / "report.html")
+    tab.select_option("#sort", "name")
+    assert shown(tab) == [2, 4, 5, 1, 6]
+    searches = {"BO": [5, 1], str(ALIAS): [1], "<script>": [2], "boxes": [1], "cups": [4]}
+    searches |= {"Where is the mug?": [4], "ann\u2019s": [4], "dishes": [4, 5], "cat": []}
+    for text, expected in searches.items():
+        tab.fill("#search", text)
+        assert shown(tab) == expected, text
+    assert tab.inner_text("#count") == "0 of 5. Words cannot find the 1 without a name."
+
+
+def test_the_keyboard_goes_through_the_list_and_the_doubtful_entries(visit, eventful):
     tab = visit(eventful / "report.html")
 
-    def shown(group):
-        return tab.eval_on_selector_all(f"{group} > :visible", "all => all.map(e => +e.dataset.id)")
+    def after(*keys):
+        for key in keys:
+            tab.keyboard.press(key)
+        return chosen(tab)[0]
 
-    tab.keyboard.press("Tab")
-    tab.keyboard.press("Enter")
-    tab.wait_for_function("document.getElementById('slider').value > 1")
-    tab.press("#slider", "End")
-    tab.select_option("#sort", "name")
-    assert shown("#cards")[:3] == shown("#timeline")[:3] == [2, 5, 1]
-    for text, expected in [("BO", [5, 1]), (str(ALIAS), [1]), ("<script>", [2]), ("cat", [])]:
-        tab.fill("#search", text)
-        assert shown("#cards") == shown("#timeline") == expected
-    tab.fill("#search", "bo")
-    for key in ("Tab", "Tab", "ArrowRight", "Enter"):
-        tab.keyboard.press(key)
-    assert chosen(tab) == [[1]] * 4
+    order = shown(tab)
+    assert after("j") == order[:1] and after("ArrowDown") == order[4:]  # There are four columns.
+    assert after("ArrowLeft", "k") == order[2:3] and after("Escape") == []
+    assert after("/", "m", "u", "g", "Enter") == [4]
+    doubtful = [id for id in order if id in (5, 6)]  # One has a weak guess, and one no name.
+    assert after("d") + after("j") == shown(tab) == doubtful
+    assert after("j") == doubtful[:1] and tab.inner_text("#check") == "To check 2"
+    assert after("x", "r") == doubtful[:1] and not tab.locator("#reject").count()
+
+
+def test_a_link_to_a_merged_id_opens_its_candidate(visit, eventful):
+    tab = visit(f"{(eventful / 'report.html').as_uri()}#candidate-{ALIAS}")
+    assert chosen(tab) == [[1]] * 4 and tab.url.endswith("#candidate-1")
+
+
+def test_places_without_a_scale_are_drawn_and_a_missing_one_is_explained(visit, result, tmp_path):
+    folder = shutil.copytree(result, tmp_path / "result")
+    lost, *listed = read_json(folder / "candidates.json")["candidates"]
+    for entry in listed:
+        entry |= {"box": None, "unscaled_box": entry["box"] | {"frame_id": "sal_ros_unscaled_1"}}
+    tab = visit(rewritten(folder, [lost | {"box": None}, *listed]))
+    assert tab.locator("#map .shapes > *").count() == len(listed)
+    assert "scale is unknown" in tab.inner_text("#legend") and tab.is_hidden("#scale")
+    tab.click(f"#candidate-{lost['id']}")
+    assert "not on the plan" in tab.inner_text("#details")
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_an_earlier_release_s_result_gets_a_page(visit, tmp_path, version):
+    folder = Path(__file__).parents[1] / "released" / version / "result"
+    (tmp_path / "report.html").write_bytes(page.render_report(folder, [], True))
+    tab = visit(tmp_path / "report.html")
+    ids = [each["id"] for each in read_json(folder / "candidates.json")["candidates"]]
+    assert shown(tab) == ids and tab.locator("#map .tag").count() == len(ids)
+    assert ("Walls need" in tab.inner_text("#legend")) == (version == "0.1.0")
 
 
 def test_stills_give_crops_and_a_batch_links_both_ways(visit, short_set, recording, tmp_path):
@@ -229,7 +270,7 @@ def test_stills_give_crops_and_a_batch_links_both_ways(visit, short_set, recordi
 
     tab = visit(folder / "report.html", 375)
     assert tab.inner_text("#figures").split() == [f"{count}objects", "2images"]
-    assert tab.locator("#cards .card img").count() == count and not tab.locator("#timeline").count()
+    assert len(shown(tab)) == count and not tab.locator("#timeline, #map").count()
     assert "unrelated stills" in tab.inner_text("#caveats") and "no depth" in tab.inner_text(
         "#caveats"
     )
@@ -260,13 +301,14 @@ def test_the_report_s_size_is_bounded_however_long_and_noisy_the_run(tracked, re
 
     folder = shutil.copytree(result, tmp_path / "many")
     (entry, *_) = read_json(folder / "candidates.json")["candidates"]
-    entries = [entry | {"id": id, "label": "&" * 200, "views": []} for id in range(1, 1000)]
-    (folder / "candidates.json").write_text(json.dumps({"candidates": entries}))
-    text = len(page.render_report(folder, [], True))
-    frames = pictures.MOST_FRAMES * (1.34 * pictures.FRAME_BYTES + 1.3 * pictures.OUTLINE_BYTES)
-    views = 1.34 * (page.PICTURE_BYTES + 7 * page.MOST_CHANGES * page.CHANGE_BYTES)
-    events = 1.34 * 2 * carries.MOST_CARRIES * carries.PICTURE_BYTES
-    assert text + frames + views + events < 20e6
+    for name in (entry["views"][0]["image"], entry["last_seen_image"]):
+        cv2.imwrite(str(folder / name), noise[:150, :200])
+    entries = [entry | {"id": id, "label": f"{id:&>200}"} for id in range(1, 1000)]
+    outlines = [(1, 1, "M" + "0" * pictures.OUTLINE_BYTES)]
+    frame = strip.snapshots[0]._replace(image="0" * (pictures.FRAME_BYTES * 4 // 3))
+    report = rewritten(folder, entries, [frame._replace(outlines=outlines)] * pictures.MOST_FRAMES)
+    assert 15e6 < report.stat().st_size < 20e6
+    assert report.read_text().count("data:image/jpeg") == 2 * page.MOST_CARDS
 
 
 def test_meshes_lie_on_the_candidates(result):
