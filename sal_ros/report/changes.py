@@ -163,7 +163,7 @@ class ChangePictures:
 
     def _figure(self, keyframe: Keyframe, full: Box | None, empty: Box | None) -> Figure:
         scene = self._scene(keyframe.picture)
-        outlines = [box and _outline(box, keyframe, scene) for box in (full, empty)]
+        outlines = [_outline(box, keyframe, scene) if box else None for box in (full, empty)]
         corners = np.vstack([each for each in outlines if each is not None])
         whole = np.array(scene.depth.shape[::-1])
         share = VIEWS.context * (np.ptp(corners, axis=0) / whole).max()

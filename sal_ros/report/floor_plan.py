@@ -124,7 +124,7 @@ def floor_plan(
 
 
 def old_place_of(entry: Entry, box: Box) -> Box | None:
-    """Return the box that a moved candidate has left, if it is in the frame of its present `box`."""
+    """Return the box that a moved candidate has left, if it is in the same frame as `box`."""
     old = box_of((entry.get("before") or {}).get("box")) if entry.get("change") == "moved" else None
     return old if old and old.frame_id == box.frame_id else None
 

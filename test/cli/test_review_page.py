@@ -77,7 +77,7 @@ def test_corrections_by_buttons_last_through_a_restart_and_a_second_visit(
 
     tab.fill("#name", "too late")
     tab.click("#save")
-    assert "Nothing was saved" in settled(tab).inner_text("#toast")
+    assert "not saved" in settled(tab).inner_text("#toast")
     assert tab.input_value("#name") == "too late"
 
     in_process("run", frame_set, "--start", 0.4, "--map", result, "--out", tmp_path / "tuesday")

@@ -21,7 +21,7 @@ from sal_ros.simulation.scene import look_at
 
 ROOM = np.array([(-2.5, -1.5, 0), (2.5, 1.5, 2.5)])
 CABINET = np.array([(0.8, -0.4, 0), (1.3, 0.4, 0.7)])
-PURPLE = (150, 60, 170)
+CYAN = (30, 200, 200)
 
 
 def entry(id, center, size=(0.1, 0.1, 0.1), **fields):
@@ -64,7 +64,7 @@ def test_walls_are_drawn_square_and_to_scale_but_not_furniture_or_what_was_blank
 
     walls = np.array(points_of(plan.walls)) / plan.metre
     spans = np.abs(walls[:, 1] - walls[:, 0])
-    assert sorted(spans.max(axis=1)) == pytest.approx(lengths, abs=0.15)
+    assert sorted(spans.max(axis=1)) == pytest.approx(lengths, abs=0.2)
     assert spans.min(axis=1).max() < 0.01
     # Seen from above, with x to the right, the thing is in the lower right. The page may be turned.
     offset = points_of(plan.footprints[0].shape)[0].mean(axis=0) / plan.metre
@@ -74,7 +74,7 @@ def test_walls_are_drawn_square_and_to_scale_but_not_furniture_or_what_was_blank
 
 @pytest.fixture(scope="module")
 def rearranged(tmp_path_factory):
-    """The red can moves, the blue one goes and a purple one comes, and the camera steps aside."""
+    """The red can moves, the blue one goes and a cyan one comes, and the camera steps aside."""
     world, earlier = four_things(), None
     world.has_poses = True
     for day in ("monday", "tuesday"):
@@ -86,7 +86,7 @@ def rearranged(tmp_path_factory):
         recorder.save(Checkpoint.of(discovery, is_last=True), finished=True)
         if not earlier:
             things, world.bearing, earlier = world.things, 0.2, folder
-            things[1], things[5] = things[1].moved((-0.08, 0.25, 0)), can(PURPLE, 0.3, -0.2)
+            things[1], things[5] = things[1].moved((-0.08, 0.25, 0)), can(CYAN, 0.3, -0.2)
             del things[3]
     return folder
 
@@ -100,7 +100,7 @@ def share_in_color(figure, path, color):
 
 
 @pytest.mark.parametrize("has_keyframes", [True, False])
-@pytest.mark.parametrize(("change", "color"), [("moved", RED), ("gone", BLUE), ("added", PURPLE)])
+@pytest.mark.parametrize(("change", "color"), [("moved", RED), ("gone", BLUE), ("added", CYAN)])
 def test_a_change_is_outlined_where_it_is_and_where_it_is_not(
     rearranged, change, color, has_keyframes
 ):

@@ -29,12 +29,15 @@ async function send(correction) {
   const id = String(correction.ids[0] ?? "");
   try {
     const response = await ask("edit", { method: "POST", headers, body: JSON.stringify(correction) });
-    say((await response.json()).message, { canUndo: Boolean(id) });
+    const { message } = await response.json();
+    const undone = id ? null : corrected.pop();
     if (id) corrected.push(id);
-    else returnTo = { id: corrected.pop() };
+    if (returnTo?.hasFailed) return; // The message of an earlier failure must stay in sight.
+    say(message, { canUndo: Boolean(id) });
+    returnTo = { id: undone };
   } catch (error) {
-    say(`Nothing was saved. ${error.message}`, { hasFailed: true });
-    returnTo = { id, text: correction.text };
+    say(`That was not saved. ${error.message}`, { hasFailed: true });
+    returnTo = { id, text: correction.text, hasFailed: true };
   }
 }
 
@@ -61,7 +64,7 @@ function correct(action, ids, text = "") {
   for (const id of ids) cardOf(id)?.classList.add("is-saving");
   queue = queue.then(async () => {
     await send({ action, ids: ids.map(Number), ...(action === "label" && { text }) });
-    if (waiting === 1) await renew().catch((error) => returnTo?.id || say(error.message, { hasFailed: true }));
+    if (waiting === 1) await renew().catch((error) => returnTo?.hasFailed || say(error.message, { hasFailed: true }));
     if (--waiting) return;
     if (returnTo?.text) {
       choose(returnTo.id);
@@ -77,14 +80,14 @@ function correct(action, ids, text = "") {
 function goOn() {
   const cards = listedCards();
   const index = cards.indexOf(cardOf(chosen));
-  const next = [...cards.slice(index + 1), ...cards.slice(0, index)].find((card) => !card.matches(".is-saving"));
+  const next = [...cards.slice(index + 1), ...cards.slice(0, index + 1)].find((card) => !card.matches(".is-saving"));
   choose(next?.dataset.id ?? null);
   reveal(document.activeElement !== $("name"));
 }
 
 function rename(text) {
   if (text || cardOf(chosen).dataset.name) correct("label", [chosen], text);
-  if (filters.doubtful && (text || !cardOf(chosen).dataset.name)) return goOn();
+  if (filters.doubtful) return goOn();
   $("name").blur();
   reveal(true);
 }
