@@ -37,7 +37,7 @@ class ViewRules(NamedTuple):
     least_filled: float = 0.1  # by points in the box, if the thing is to be there
     clear_size: float = 0.2  # of the picture's width, beyond which a larger place is no clearer
     context: float = 2.5  # A crop is this many times as large as the outlines.
-    least_crop: float = 0.5  # of the picture's width
+    least_crop: float = 0.4  # of the picture's width
 
 
 VIEWS = ViewRules()
@@ -169,7 +169,7 @@ class ChangePictures:
         share = VIEWS.context * (np.ptp(corners, axis=0) / whole).max()
         size = np.rint(whole * np.clip(share, VIEWS.least_crop, 1)).astype(int)
         x, y = np.clip((corners.min(axis=0) + corners.max(axis=0) - size) // 2, 0, whole - size)
-        rgb = blanked(scene.color, scene.hidden)[y : y + size[1], x : x + size[0]]
+        rgb = blanked(scene.color, scene.hidden)[y : y + size[1], x : x + size[0]].copy()
         present, absent = ("" if o is None else svg_rings([o - (x, y)]) for o in outlines)
         when = self._history.when_stamped(keyframe.stamp_ns, keyframe.visit)
         return Figure(rgb, present, absent, when)

@@ -25,6 +25,7 @@ class WallRules(NamedTuple):
     most_keyframes: int = 300
     reach: float = 5.0  # Depth from farther away is too noisy to draw.
     upright: float = 0.4  # the largest cosine between an upright face's normal and the vertical
+    agreement: float = 0.25  # of the upright faces, from 0 to 1, for a direction to be the walls'
     band: float = 0.1  # Heights are counted in bands, so that a long look weighs no more.
     least_height: float = 0.3  # of the upright faces above a cell that is drawn
     thickness: float = 0.2  # How far a wall's points may lie from its line.
@@ -79,7 +80,8 @@ def wall_direction(scans: list[Scan], axes: np.ndarray) -> float | None:
     level = level[_are_upright(level)]
     # Four times the angle is the same for all walls of a rectangular room.
     votes = np.exp(4j * np.arctan2(level[:, 1], level[:, 0]))
-    return float(np.angle(votes.sum()) / 4) if len(votes) else None
+    agree = abs(votes.sum()) > WALLS.agreement * len(votes)
+    return float(np.angle(votes.sum()) / 4) if agree else None
 
 
 def room_of(scans: list[Scan], axes: np.ndarray, up: np.ndarray) -> Room:
