@@ -160,6 +160,17 @@ def test_each_tag_on_the_plan_is_legible_and_opens_its_own_object(visit, eventfu
     assert tab.locator("#map .shapes .chosen").bounding_box()["width"] > 1.7 * before
     assert is_uncovered(tab, "#map .tag.chosen")
 
+    tab.click("#zoom-in")
+    tab.click("#zoom-in")
+    start = tab.locator("#map .shapes .chosen").bounding_box()
+    x, y = start["x"] + start["width"] / 2, start["y"] + start["height"] / 2
+    tab.mouse.move(x, y)
+    tab.mouse.down()
+    tab.mouse.move(x + 30, y, steps=3)
+    tab.mouse.up()
+    dragged = tab.locator("#map .shapes .chosen").bounding_box()
+    assert dragged["x"] - start["x"] == pytest.approx(30, abs=1)
+
 
 @WIDTHS
 def test_choosing_any_card_leaves_the_list_in_reach(visit, result, tmp_path, width):
