@@ -28,7 +28,8 @@ function narrowList() {
   for (const row of all(".row")) row.hidden = cardOf(row.dataset.id).hidden;
   for (const shape of all("#map .shapes > *")) {
     shape.classList.toggle("unmatched", cardOf(shape.dataset.id).hidden);
-    shape.classList.toggle("matched", isNarrowed && !cardOf(shape.dataset.id).hidden);
+    // Matches get their tags first. While entries are checked, the names are the better landmarks.
+    shape.classList.toggle("matched", isNarrowed && !filters.doubtful && !cardOf(shape.dataset.id).hidden);
   }
   const buttons = all("[data-filter]");
   for (const button of buttons) button.setAttribute("aria-pressed", filters[button.dataset.filter] === button.value);
