@@ -23,16 +23,18 @@ from sal_ros.io.results.annotations import (
 from sal_ros.io.results.claim import files_of_result
 from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import CANDIDATES, MAP, REPORT
-from sal_ros.io.results.listing import read_listing
+from sal_ros.io.results.listing import checked_entry
 from sal_ros.io.results.map_edits import EDITS, update_objects, write_edits
 from sal_ros.io.results.map_file import MapFile
 from sal_ros.io.results.map_tables import TableUpdater
-from sal_ros.io.results.ownership import OwnedFiles, replace_atomically, writing_to
+from sal_ros.io.results.ownership import STATE, OwnedFiles, replace_atomically, writing_to
 from sal_ros.io.results.parts import encode_listing, listed_entries, object_entries
 from sal_ros.io.results.reading import label_of, read_run, read_versioned, refusing_damage
 from sal_ros.mapping.editor import Annotation, Editor
 from sal_ros.mapping.labels import checked_label
 from sal_ros.report.page import render_report, snapshots_in
+
+UNFINISHED = f"{STATE}/unfinished_edit"  # exists while the map and the report may lag behind
 
 logger = logging.getLogger(__name__)
 
@@ -41,11 +43,12 @@ class ResultEditor(Editor):
     """Labels, merges and rejects the candidates of a result folder. `edit` provides one."""
 
     def __init__(self, folder: Path) -> None:
-        read_listing(folder)  # This checks the entries.
         with refusing_damage(folder):
             self._listing = read_versioned(folder, CANDIDATES)
             self._entries = {each["id"]: each for each in object_entries(self._listing)}
             self._annotations = {id: annotation_of(each) for id, each in self._entries.items()}
+            for entry in self._entries.values():
+                checked_entry(entry)
             self._owners = owners_of([*self._entries.values()])
             self._surfaces = {each["id"]: each for each in self._listing.get("surfaces", ())}
             surface_labels([*self._surfaces.values()])
@@ -87,11 +90,25 @@ class ResultEditor(Editor):
         for entry in listed.candidates:
             self._entries[entry["id"]]["where"] = entry["where"]
         with writing_to(folder):
-            files = files_of_result(folder)
-            if files.owns(CANDIDATES):
+            files, unfinished = files_of_result(folder), folder / UNFINISHED
+            is_ours = files.owns(CANDIDATES)
+            if (
+                is_ours
+                and not unfinished.exists()
+                and content == (folder / CANDIDATES).read_bytes()
+            ):
+                return
+            unfinished.touch()
+            if is_ours:
                 files.commit(CANDIDATES, content)
             else:  # The file holds what somebody typed, so it must go on blocking --overwrite.
                 replace_atomically(folder / CANDIDATES, content, folder, is_durable=True)
+            if self._update_others(files):
+                unfinished.unlink()
+
+    def _update_others(self, files: OwnedFiles) -> bool:
+        """Bring the map and the report into line, and return whether that has worked."""
+        folder, has_worked = self._folder, True
         for name, update in ((MAP, self._update_map), (REPORT, self._update_report)):
             try:
                 with writing_to(folder):
@@ -99,6 +116,8 @@ class ResultEditor(Editor):
                         update(files)
             except InputError as error:
                 logger.warning("%s is saved, but %s stays as it was. %s", CANDIDATES, name, error)
+                has_worked = False
+        return has_worked
 
     def _update_map(self, files: OwnedFiles) -> None:
         def change(tables: TableUpdater) -> None:
@@ -115,8 +134,10 @@ class ResultEditor(Editor):
 
     def _update_report(self, files: OwnedFiles) -> None:
         files.check(REPORT)
-        folder, run = self._folder, read_run(self._folder)
-        page = render_report(folder, snapshots_in(folder / REPORT), run["finished"])
+        with refusing_damage(folder := self._folder):
+            page = render_report(
+                folder, snapshots_in(folder / REPORT), read_run(folder)["finished"]
+            )
         files.commit(REPORT, page)  # No other file has the report's frames.
 
 

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from sal_ros.errors import InputError
 from sal_ros.mapping.editor import Annotation, Editor
+from sal_ros.mapping.identity.merging import Merger
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
@@ -16,9 +17,9 @@ LARGEST_REACH = 2.0  # metres from the middle of what was last seen to the far e
 class Edits(Editor):
     """Corrects, holds, deletes and looks up candidates on behalf of `Discovery`."""
 
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: Objects, merger: Merger) -> None:
         super().__init__(objects.edits)
-        self._objects, self._table = objects, objects.table
+        self._objects, self._table, self._merger = objects, objects.table, merger
 
     def _object_ids(self) -> list[int]:
         return self._objects.candidate_ids
@@ -26,7 +27,7 @@ class Edits(Editor):
     def _owner(self, id: int) -> int | None:
         objects = self._objects
         if objects.is_candidate(id):
-            return id
+            return int(id)  # It may be a pixel of a label image.
         return next((o for o in objects.candidate_ids if id in objects.details[o].merged), None)
 
     def _annotation(self, id: int) -> Annotation:
@@ -39,6 +40,8 @@ class Edits(Editor):
             self._objects.note(id, "labelled", own.label.text if own.label else "")
         self._table.records["is_pinned"][self._table.row(id)] |= annotation.must_be_kept
         self._objects.await_rejected([id])
+        if before.labelled(*annotation.naming) != annotation:
+            self._merger.make_final(id)  # The user has judged it as it is now.
 
     def with_parts(self, ids: list[int]) -> list[int]:
         """Return the objects that make up the candidates of those objects, unless rejected."""

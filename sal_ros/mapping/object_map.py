@@ -72,7 +72,7 @@ class ObjectMap:
         self._illusions: dict[int, Illusions] = defaultdict(Illusions)  # by camera number
         self._looks = EarlierLooks(visit)
         self._objects.now = self._objects.now._replace(visit=visit)
-        self.edits, self.hands = Edits(self._objects), Hands(self._objects)
+        self.edits, self.hands = Edits(self._objects, self._merger), Hands(self._objects)
         self.sightings = Sightings(self._objects)
 
     def candidates(self, ids: list[int] | None = None) -> list[Candidate]:

@@ -24,7 +24,7 @@ from sal_ros.cli.job import Job
 from sal_ros.editing import turns
 from sal_ros.io.results.claim import writing_result
 from sal_ros.io.results.files import read_candidates
-from sal_ros.report.page import snapshots_in
+from sal_ros.report.page import render_review, snapshots_in
 
 RELEASED = Path(__file__).parents[1] / "released"
 NAME = "Zo\N{LATIN SMALL LETTER E WITH DIAERESIS}s <b>tin"
@@ -91,6 +91,7 @@ def test_results_of_earlier_releases_can_be_corrected(version, tmp_path):
     result = shutil.copytree(RELEASED / version / "result", tmp_path / "released")
     before, expected = labels(result), correct(result)
     assert labels(result) == loaded(result) == expected
+    assert b"&lt;b&gt;tin" in render_review(result, "token")
     in_process("edit", result, *["--undo"] * 4)
     assert labels(result) == loaded(result) == before
 
@@ -194,6 +195,13 @@ def test_editors_in_several_processes_and_threads_lose_nothing(earlier):
     with ThreadPoolExecutor(6) as threads:
         [*threads.map(label, ids := labels(earlier))]
     assert labels(earlier) == dict(sql(earlier, LISTED)) == {id: f"thing {id}" for id in ids}
+
+
+def test_listing_the_corrections_rewrites_nothing(earlier):
+    in_process("edit", earlier, "--reject", 1)
+    times = {file: file.stat().st_mtime_ns for file in earlier.glob("[a-z]*.*")}
+    assert "Rejected 1." in in_process("edit", earlier).stdout
+    assert {file: file.stat().st_mtime_ns for file in times} == times
 
 
 def test_a_block_that_fails_saves_nothing(earlier):

@@ -83,6 +83,29 @@ def test_rejecting_a_copy_does_not_take_the_thing_itself_along(rejected):
     assert listing(rig) == {3 - rejected: ((rejected,), None)}
 
 
+def test_a_look_alike_that_was_taken_for_a_rejected_thing_is_listed_once_both_are_seen():
+    rig = Rig()
+    rig.show(Square(x=65), frames=6)
+    rig.map.edits.reject(np.int32(1))
+    rig.pose = around(x=0.1)
+    rig.show(frames=5)
+    assert rig.show(Square(x=120), frames=7) == [1] and not rig.ids
+    assert rig.show(Square(x=50), Square(x=120), frames=6) == [1, 2]
+    assert rig.ids.keys() == {2} and [each.id for each in rig.map.rejected()] == [1]
+
+
+def test_a_user_s_merge_keeps_its_id_when_the_map_comes_to_agree():
+    rig = Rig()
+    rig.show(Square(), frames=6)
+    rig.pose = around(world=CoordinateFrame("lost"))
+    rig.show(frames=40)
+    rig.show(Square(), frames=6)
+    rig.map.edits.merge(2, 1)
+    rig.correct(around())
+    assert rig.show(Square(), frames=20) == [2] and len(rig.map.found_objects()) == 1
+    assert "stays" in rig.map.edits.undo() and rig.ids == {2: (1,)}
+
+
 @with_and_without_depth
 def test_pieces_that_are_always_found_apart_stay_one(has_depth):
     rig = three(has_depth)

@@ -5,7 +5,7 @@ from typing import Any
 from sal_ros.data.marks import Marks
 from sal_ros.io.results.reading import label_of
 from sal_ros.mapping.editor import Annotation, Edit
-from sal_ros.mapping.labels import Label
+from sal_ros.mapping.labels import Label, checked_label
 
 Entry = dict[str, Any]
 
@@ -48,7 +48,10 @@ def edit_of(entry: Entry) -> Edit:
     """Convert the JSON form of a correction back."""
 
     def annotation(label: list[Any] | None, marks: list[Any]) -> Annotation:
-        return Annotation(Label(*label) if label else None, Marks(*marks))
+        is_cleared, *ids = marks
+        return Annotation(
+            checked_label(*label) if label else None, Marks(bool(is_cleared), *map(int, ids))
+        )
 
     changes = {
         int(each["object"]): (annotation(*each["before"]), annotation(*each["after"]))

@@ -27,7 +27,7 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     with refusing_damage(folder):
         run = read_run(folder)
         listing = read_versioned(folder, CANDIDATES)
-        entries = [_checked(each) for each in listing["candidates"]]
+        entries = [checked_entry(each) for each in listing["candidates"]]
         set_where(entries, listing.get("surfaces", ()))  # Somebody may have typed in a label.
         is_bare = not entries and any(line["objects"] for line in read_frame_lines(folder))
     if run.get("stills") and is_bare:
@@ -35,7 +35,8 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     return run, entries
 
 
-def _checked(entry: Entry) -> Entry:
+def checked_entry(entry: Entry) -> Entry:
+    """Return an entry with defaults for the fields that it lacks. Damage raises an error."""
     entry = LATER_FIELDS | entry
     if not all(isinstance(entry[name], int | float) for name in _NUMBERS):
         raise ValueError(f"{CANDIDATES} has something else in place of a number")

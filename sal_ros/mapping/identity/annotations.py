@@ -1,6 +1,7 @@
 """What becomes of labels and corrections when the map itself merges two objects."""
 
-from sal_ros.mapping.editor import shared_naming
+from sal_ros.data.marks import Marks
+from sal_ros.mapping.editor import Annotation, shared_naming
 from sal_ros.mapping.objects import Objects
 
 
@@ -23,12 +24,9 @@ def pool_annotations(objects: Objects, kept: int, ended: int) -> None:
         if not is_overruled(objects, id, other)
     ]
     wholes = [each.marks.part_of for each in pair if each.marks.part_of]
-    pooled = (
-        pair[0]
-        .labelled(*shared_naming(pair))
-        .marked(rejected_among=max(each.marks.rejected_among for each in pair))
-        .marked(part_of=wholes[0] if wholes else 0)
-    )
+    rejected_among = max(each.marks.rejected_among for each in pair)
+    marks = Marks(False, rejected_among, wholes[0] if wholes else 0)
+    pooled = Annotation(None, marks).labelled(*shared_naming(pair))
     others = objects.candidate_ids if wholes else ()
     for id in [kept, *(id for id in others if objects.details[id].marks.part_of in wholes)]:
         objects.details[id].annotation = pooled

@@ -68,6 +68,11 @@ class Merger:
             self._undo_refuted(config.max_views, renaming)
         return renaming
 
+    def make_final(self, id: int) -> None:
+        """Keep an object's latest merge from being undone."""
+        for merge in [each for each in self._merges if each.whole_id == id]:
+            self._forget(merge)
+
     def _merge(self, id: int, match: Match, max_views: int, renaming: Renaming) -> None:
         objects, is_candidate = self._objects, self._objects.is_candidate
 
@@ -111,8 +116,8 @@ class Merger:
         earlier, later = sorted(
             [kept, ended], key=lambda id: table.records["last_seen"][table.row(id)]
         )
-        for merge in [each for each in self._merges if each.whole_id in (kept, ended)]:
-            self._forget(merge)
+        self.make_final(kept)
+        self.make_final(ended)
         if table.records["was_taken"][table.row(earlier)]:
             return  # What turns up in its old place is not it.
         self._objects.copy(earlier, backup := Backup(earlier))
@@ -176,12 +181,10 @@ class Merger:
         if stored := details.stored_views:
             details.stored_views = StoredViews(stored.gallery().since(merge.later_start.first_seen))
         details.before = merge.later_before
-        # What the whole has got from the earlier one goes back with it.
-        now, earlier = details.annotation, objects.details[merge.backup].annotation
-        if now.naming == earlier.naming:
-            details.annotation = now.labelled(*merge.later_annotation.naming)
-        if earlier.marks.must_be_kept and now.marks.must_be_kept:
-            details.annotation = merge.later_annotation.labelled(*details.annotation.naming)
+        naming = details.annotation.naming
+        if naming == objects.details[merge.backup].annotation.naming:
+            naming = merge.later_annotation.naming
+        details.annotation = merge.later_annotation.labelled(*naming)
 
         objects.copy(merge.backup, merge.earlier_id)
         table.records["is_confirmed"][table.row(merge.earlier_id)] = True
