@@ -3,7 +3,7 @@
 import abc
 import operator
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sal_ros.data.marks import Marks
 from sal_ros.errors import InputError
@@ -18,9 +18,9 @@ class Annotation(NamedTuple):
     label: Label | None
     marks: Marks
 
-    def marked(self, **marks: int) -> "Annotation":
+    def marked(self, **marks: Any) -> "Annotation":
         """Return the annotation with some fields of its marks replaced."""
-        return self._replace(marks=Marks(**self.marks._asdict() | marks))
+        return self._replace(marks=self.marks._replace(**marks))
 
     def labelled(self, label: Label | None, is_cleared: bool) -> "Annotation":
         """Return the annotation with another label, or none."""

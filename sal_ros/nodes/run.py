@@ -141,7 +141,7 @@ class Run:
     def suggest_label(self, id: int, text: str, score: float) -> None:
         """Suggest a label for a candidate, or raise InputError if it has been given one."""
         if not self.discovery.suggest_label(self.discovery.candidate(id).id, text, score):
-            raise InputError(f"The candidate {id} has been given a label. Use set_label.")
+            raise InputError(f"The label of candidate {id} was given or cleared. Use set_label.")
         self._note_edit()
 
     def hold(self, id: int, is_held: bool) -> None:

@@ -19,8 +19,8 @@ from sal_ros.cli.app import app
 from sal_ros.cli.options import config_of
 from sal_ros.io.settings import load_config
 
-# These need pretrained networks, a cluster, a screen or a certain bag, or take long.
-PARSED_COMMANDS = {"demo", "download", "find", "name"}
+# These need pretrained networks, a cluster, a screen or a certain bag or result, or take long.
+PARSED_COMMANDS = {"demo", "download", "edit", "find", "name", "review"}
 PARSED_OPTIONS = {"learned", "scheduler", "show", "world_frame", "color_topic", "depth_topic"}
 OUTPUTS = {"out", "bag", "plot"}
 
@@ -148,7 +148,7 @@ def test_a_settings_block_is_a_valid_file(text, tmp_path):
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_python_block_runs(text, shots, short_result, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for folder in re.findall(r'load_map\("(\w+)"', text):
+    for folder in re.findall(r'(?:load_map|edit)\("(\w+)"', text):
         shutil.copytree(short_result, folder)
     frames, before = [shot.frame for shot in shots[:5]], set(tmp_path.iterdir())
     names = {
