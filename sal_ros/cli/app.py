@@ -2,14 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+import typer.core
 
 import sal_ros
 from sal_ros.cli import options as shared
 from sal_ros.cli.help import CommandsWithPlainHelp
 from sal_ros.cli.terminal import say
+from sal_ros.errors import InputError
 
 app = typer.Typer(
     cls=CommandsWithPlainHelp,
@@ -179,6 +181,63 @@ def name(
     name_candidates(result, vocabulary, shared.config_of(context), as_json)
 
 
+class _CommandWithPairs(typer.core.TyperCommand):
+    """Refuses a repeated option of two values, of which Typer would silently keep the last."""
+
+    def parse_args(self, context: Any, words: list[str]) -> list[str]:
+        for name in ("--label", "--merge"):
+            if [word.partition("=")[0] for word in words].count(name) > 1:
+                raise InputError(f"{name} is given twice. Use one command for each.")
+        return super().parse_args(context, words)
+
+
+def _correction(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@app.command(cls=_CommandWithPairs)
+def edit(
+    result: shared.Result,
+    label: Annotated[
+        tuple[int, str] | None, _correction("ID TEXT", 'Name a candidate; "" clears its name.')
+    ] = None,
+    merge: Annotated[
+        tuple[int, int] | None, _correction("ID ID", "List two as one, under the first id.")
+    ] = None,
+    reject: Annotated[
+        list[int] | None, _correction("ID", "Take a candidate off the list for good.")
+    ] = None,
+    split: Annotated[list[int] | None, _correction("ID", "Take back a --merge.")] = None,
+    restore: Annotated[list[int] | None, _correction("ID", "Take back a --reject.")] = None,
+    undo: Annotated[
+        int,
+        typer.Option("--undo", count=True, show_default=False, help="Undo the latest correction."),
+    ] = 0,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Correct a result, also for later visits. Without options, list its corrections."""
+    from sal_ros.cli.edit import Requests, edit_result
+
+    requests = Requests(undo, restore or [], split or [], merge, label, reject or [])
+    edit_result(result, requests, as_json)
+
+
+@app.command()
+def review(
+    result: shared.Result,
+    port: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, max=65535, show_default=False, help="By default, a free port."
+        ),
+    ] = 0,
+) -> None:
+    """Serve the report on 127.0.0.1, with buttons to rename, merge and reject."""
+    from sal_ros.cli.review import serve_review
+
+    serve_review(result, port)
+
+
 @app.command()
 def export(
     result: shared.Result,
@@ -199,11 +258,17 @@ def export(
         typer.Option(metavar="PATH", help="The recording, if it is no longer where it was."),
     ] = None,
     every: Annotated[int, typer.Option(metavar="N", min=1, help="Take every N-th frame.")] = 1,
+    keep_unnamed: Annotated[
+        bool,
+        typer.Option(
+            "--keep-unnamed", help="In coco and yolo, give unnamed things the class 'object'."
+        ),
+    ] = False,
 ) -> None:
     """Write a result as a training set, a spreadsheet or a recording for a viewer."""
     from sal_ros.cli.export import export_result
 
-    export_result(result, format.lower(), out, input, every)
+    export_result(result, format.lower(), out, input, every, keep_unnamed)
 
 
 @app.command()

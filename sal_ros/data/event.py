@@ -1,11 +1,14 @@
 """An entry in an object's history."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sal_ros.data.detection import Roi
-from sal_ros.data.event_picture import EventPicture
+if TYPE_CHECKING:  # These bring in Numba, which the readers of a finished result do without.
+    from sal_ros.data.detection import Roi
+    from sal_ros.data.event_picture import EventPicture
 
 PICKED_UP, LEFT = "picked_up", "left"
 # These are the two reasons for each of those kinds.
@@ -18,7 +21,8 @@ LOST_IN_HAND = "it was last seen in a hand"
 class Event(NamedTuple):
     """Something that happened to an object, or was decided about it.
 
-    Only the kinds `picked_up` and `left` have the attributes from `frame_name` on.
+    Only the kinds `picked_up` and `left` have the attributes from `frame_name` on. So does `seen`,
+    which is the usual kind of `Candidate.last_seen`, and has no position.
 
     Attributes:
         kind: What happened, such as "moved" or "picked_up".
@@ -51,7 +55,11 @@ class Event(NamedTuple):
         """True if the object was picked up or left."""
         return self.kind in (PICKED_UP, LEFT)
 
-    def moved(self, motion: np.ndarray, world: str, target: str) -> "Event":
+    def without_picture(self) -> Event:
+        """Return the same event with no picture."""
+        return self._replace(picture=None)
+
+    def moved(self, motion: np.ndarray, world: str, target: str) -> Event:
         """Apply a 4x4 motion to a position in the frame `world`, which then lies in `target`."""
         if self.position is None or self.world_frame != world:
             return self

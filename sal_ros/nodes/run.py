@@ -141,7 +141,7 @@ class Run:
     def suggest_label(self, id: int, text: str, score: float) -> None:
         """Suggest a label for a candidate, or raise InputError if it has been given one."""
         if not self.discovery.suggest_label(self.discovery.candidate(id).id, text, score):
-            raise InputError(f"The candidate {id} has been given a label. Use set_label.")
+            raise InputError(f"The label of candidate {id} was given or cleared. Use set_label.")
         self._note_edit()
 
     def hold(self, id: int, is_held: bool) -> None:
@@ -151,10 +151,11 @@ class Run:
 
     def forget(self, id: int) -> None:
         """Remove a candidate from the map and from the result folder."""
-        id = self.discovery.forget(self.discovery.candidate(id).id)
+        merged = self.discovery.candidate(id).merged
+        id = self.discovery.forget(id)
         self._views.skip([id])
         if self.archive:
-            self.archive.unlist(id)
+            self.archive.unlist([id, *merged])  # A user's merge has an entry for each part.
         self._note_edit()
 
     def views_of(self, candidate: Candidate) -> tuple[View, ...]:

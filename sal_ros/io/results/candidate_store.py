@@ -9,19 +9,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.data.candidate import Candidate, Change, State, View, revision_of
+from sal_ros.data.candidate import Candidate, Change, State, View, last_sighting, revision_of
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
+from sal_ros.data.sighting import SEEN
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
 from sal_ros.io.results.entries import box_entry, box_of, view_entry
-from sal_ros.io.results.files import CANDIDATES, FORMAT, files_of_candidate
+from sal_ros.io.results.files import CANDIDATES, files_of_candidate
 from sal_ros.io.results.handling_entries import handling_entry
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
+from sal_ros.io.results.parts import encode_listing, listed_entries
 from sal_ros.io.results.ply import decode_ply, encode_ply
 from sal_ros.io.results.reading import LATER_FIELDS
+from sal_ros.io.results.sighting_entries import (
+    last_seen_fields,
+    sighting_entry,
+    viewpoint_entry,
+    without_last_picture,
+)
+from sal_ros.mapping.editor import Edit
 from sal_ros.state.saved_map import Origin
 
 MOST_COPIED = 500  # inherited candidates whose files are copied; the others get hard links
@@ -46,6 +55,7 @@ class CandidateStore:
         self._entries: dict[int, _Entry] = {}
         self._obsolete: set[str] = set()  # files that the listing on disk may still name
         self.surfaces: list[dict[str, Any]] = []  # their entries in the listing
+        self.edits: list[Edit] = []  # the corrections that can be undone
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -68,10 +78,13 @@ class CandidateStore:
             # The pictures of events are written again from memory, where redactions reach them.
             events = entry.get("handling", ())
             entry["handling"] = [each | {"image": None, "roi": None} for each in events]
+            if (entry.get("last_seen") or {}).get("kind") != SEEN:
+                entry = without_last_picture(entry)
             lost = self._take_files(origin.folder, files_of_candidate(entry), number >= MOST_COPIED)
             views = [each for each in entry["views"] if not lost & {each["image"], each["mask"]}]
             entry["views"], missing = views, missing + len(lost)
             entry["points"] = None if entry["points"] in lost else entry["points"]
+            entry = without_last_picture(entry) if entry["last_seen_image"] in lost else entry
             entry["before"] = {"image": views[0]["image"] if views else None, "box": entry["box"]}
             entry["change"] = None if entry["state"] == "gone" else Change.NOT_SEEN.value
             entry = LATER_FIELDS | entry
@@ -106,7 +119,7 @@ class CandidateStore:
             for entry in (self._write_view(view, folder) for view in candidate.views)
         }
         is_inherited = self._visit > 1 and candidate.change not in (Change.ADDED, Change.FIRST_SEEN)
-        if not (views or known or candidate.label or is_inherited):
+        if not (views or known or candidate.label or any(candidate.marks) or is_inherited):
             # An undone merge has left it no view, so it is listed from its next sighting on.
             return
         points = old["points"]
@@ -138,9 +151,13 @@ class CandidateStore:
             "triangulated": candidate.is_triangulated,
             "rests_on": rests_on,
             "surface": surface,
+            "where": old.get("where"),
+            "viewpoint": viewpoint_entry(candidate.viewpoint),
+            **last_seen_fields(self._write_last_seen(candidate, old.get("last_seen"))),
             "label": candidate.label,
             "label_score": candidate.label_score,
             "suggested_label": candidate.label if candidate.is_label_suggested else None,
+            **{name: value for name, value in candidate.marks._asdict().items() if value},
             "held": candidate.is_held,
             "handled": candidate.was_handled,
             "handling": [
@@ -187,12 +204,14 @@ class CandidateStore:
 
     def write_listing(self) -> None:
         """Write `candidates.json` durably, with the highest scores first."""
-        ids = sorted(self._entries, key=lambda id: (-self._entries[id].score, id))
-        best_first = [self._entries[id] for id in ids]
-        lines = ",\n".join(entry.text for entry in best_first)
-        head = f'"format": {FORMAT}, "surfaces": {json.dumps(self.surfaces)}'
-        listing = f'{{{head}, "candidates": [\n{lines}\n]}}\n'
-        self._files.commit(CANDIDATES, listing.encode())
+        entries = {id: json.loads(entry.text) for id, entry in self._entries.items()}
+        listed = listed_entries(entries.values(), self.surfaces)
+        for each in listed.candidates:  # The map keeps the same words for the places.
+            if each["where"] != (own := entries[id := each["id"]]).get("where"):
+                text = json.dumps(own | {"where": each["where"]})
+                self._entries[id] = self._entries[id]._replace(text=text)
+        listing = encode_listing(listed, self.edits, {"surfaces": self.surfaces})
+        self._files.commit(CANDIDATES, listing)
 
     def remove_obsolete_files(self) -> None:
         """Delete the files that no entry names any more. Call this after `write_listing`."""
@@ -242,6 +261,19 @@ class CandidateStore:
         if event.picture and entry["image"] not in self._files:
             self._files.write(entry["image"], event.picture.jpeg)
         return entry
+
+    def _write_last_seen(
+        self, candidate: Candidate, listed: dict[str, Any] | None
+    ) -> dict[str, Any] | None:
+        if not (sighting := last_sighting(candidate)):
+            return None
+        entry = sighting_entry(candidate.id, sighting)
+        if entry["image"] and entry["image"] not in self._files and (picture := sighting.picture):
+            self._files.write(entry["image"], picture.jpeg)
+        is_listed = listed and (listed["visit"], listed["stamp_ns"]) == sighting.order
+        # The picture of a stored candidate is only on the disk.
+        is_stored = entry["kind"] == SEEN and not (entry["image"] or candidate.views)
+        return listed if is_listed and is_stored else entry
 
     def _write_view(self, view: View, folder: str) -> dict[str, Any]:
         entry = view_entry(view, f"{folder}/{stem_of(view, self._visit)}")

@@ -37,6 +37,20 @@ def read_candidates(folder: Path) -> list[dict[str, Any]]:
     return json.loads((folder / CANDIDATES).read_text(encoding="utf-8"))["candidates"]
 
 
+def read_all_entries(folder: Path) -> list[dict[str, Any]]:
+    """Return the entries of all objects, unchecked: also rejected ones, and merged ones' parts."""
+    listing = json.loads((folder / CANDIDATES).read_text(encoding="utf-8"))
+    entries = [*listing["candidates"], *listing.get("rejected", ())]
+    return [part for entry in entries for part in entry.get("parts", [entry])]
+
+
+def has_corrections(folder: Path) -> bool:
+    """Return whether somebody has corrected a result, other than by typing into its files."""
+    with contextlib.suppress(OSError, ValueError):
+        return bool(json.loads((folder / CANDIDATES).read_bytes()).get("edits"))
+    return False
+
+
 def read_frame_lines(folder: Path) -> Iterator[dict[str, Any]]:
     """Yield the parsed line of each frame in a result's `frames.jsonl`."""
     return read_lines(folder / FRAMES)
@@ -53,6 +67,6 @@ def read_lines(path: Path) -> Iterator[Any]:
 def files_of_candidate(entry: dict[str, Any]) -> set[str]:
     """Return the relative paths of the cloud, images and masks that a candidate's entry names."""
     views = [*entry["views"], entry.get("before") or {}, entry.get("after") or {}]
-    views += entry.get("handling", ())
+    views += [*entry.get("handling", ()), entry.get("last_seen") or {}]
     names = [entry["points"], *(view.get(kind) for view in views for kind in ("image", "mask"))]
     return set(filter(None, names))

@@ -1,13 +1,10 @@
-"""Reads and labels a finished result's candidates, for the commands that find, name and export."""
+"""Reads a finished result's candidates, for the commands that find, name and export."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from sal_ros.errors import InputError
-from sal_ros.io.results.claim import files_of_result
-from sal_ros.io.results.files import CANDIDATES, FORMAT, read_frame_lines
-from sal_ros.io.results.ownership import replace_atomically, writing_to
+from sal_ros.io.results.files import CANDIDATES, read_frame_lines
 from sal_ros.io.results.reading import (
     LATER_FIELDS,
     box_fields,
@@ -16,7 +13,7 @@ from sal_ros.io.results.reading import (
     read_versioned,
     refusing_damage,
 )
-from sal_ros.mapping.labels import Label
+from sal_ros.io.results.where import set_where
 
 Entry = dict[str, Any]
 _NUMBERS = ("id", "score", "first_seen_ns", "last_seen_ns", "sightings")
@@ -29,34 +26,17 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     """
     with refusing_damage(folder):
         run = read_run(folder)
-        entries = [_checked(each) for each in read_versioned(folder, CANDIDATES)["candidates"]]
+        listing = read_versioned(folder, CANDIDATES)
+        entries = [checked_entry(each) for each in listing["candidates"]]
+        set_where(entries, listing.get("surfaces", ()))  # Somebody may have typed in a label.
         is_bare = not entries and any(line["objects"] for line in read_frame_lines(folder))
     if run.get("stills") and is_bare:
         raise InputError(f"{folder} is from a release that kept no crops of stills. Run it again.")
     return run, entries
 
 
-def write_labels(folder: Path, labels: dict[int, Label | None]) -> None:
-    """Write suggested labels, by candidate id, into `candidates.json`, and change nothing else.
-
-    The caller must hold the folder's exclusive lock.
-    """
-    listing = read_versioned(folder, CANDIDATES)
-    for entry in (each for each in listing["candidates"] if each["id"] in labels):
-        text, score, _ = labels[entry["id"]] or (None, None, True)
-        entry |= {"label": text, "label_score": score, "suggested_label": text}
-    lines = ",\n".join(map(json.dumps, listing.pop("candidates")))
-    head = json.dumps({"format": FORMAT} | listing).removesuffix("}")
-    content = f'{head}, "candidates": [\n{lines}\n]}}\n'.encode()
-    with writing_to(folder):
-        files = files_of_result(folder)
-        if files.owns(CANDIDATES):
-            files.commit(CANDIDATES, content)
-        else:  # The file holds somebody's edits, so it must go on blocking --overwrite.
-            replace_atomically(folder / CANDIDATES, content, folder)
-
-
-def _checked(entry: Entry) -> Entry:
+def checked_entry(entry: Entry) -> Entry:
+    """Return an entry with defaults for the fields that it lacks. Damage raises an error."""
     entry = LATER_FIELDS | entry
     if not all(isinstance(entry[name], int | float) for name in _NUMBERS):
         raise ValueError(f"{CANDIDATES} has something else in place of a number")
