@@ -206,9 +206,9 @@ things:
   reading matter, reading material, literature:
     book: [14, 45, paperback, hardcover book, textbook, stack of books, open book]
     book/notebook: [12, 34, notepad, diary]
-    magazine: [22, 46, journal, open magazine, catalogue]
+    book/magazine: [22, 46, journal, open magazine, catalogue]
     newspaper: [28, 65]
-    leaflet: [14, 32, brochure, booklet, flyer]
+    book/leaflet: [14, 32, brochure, booklet, flyer]
   stationery, office supply:
     paper: [14, 45, sheet of paper, document, stack of papers]
     folder: [28, 38, binder, ring binder]
