@@ -105,7 +105,7 @@
     # A SAM 2 of any size: a name on the hub, or a folder
     networks.masks: "facebook/sam2.1-hiera-tiny"
     # The SigLIP that names and finds things: a name on the hub, or a folder
-    networks.language: "google/siglip-base-patch16-224"
+    networks.language: "google/siglip2-base-patch16-224"
     # The highest mean rate of the frames that the pretrained networks see (Hz, 0.01 to 1000)
     networks.rate: 1.0
     # Write a label image for every n-th frame; 0 writes none (0 to 1000000)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sal_ros.exports.writing import export
     from sal_ros.geometry.box import Box
     from sal_ros.geometry.camera import Camera
+    from sal_ros.inventory import count, find, name
     from sal_ros.io.results.map_loading import load_map
     from sal_ros.io.results.map_saving import save_map
 
@@ -31,9 +32,12 @@ __all__ = [
     "Discovery",
     "Frame",
     "InputError",
+    "count",
     "edit",
     "export",
+    "find",
     "load_map",
+    "name",
     "save_map",
 ]
 
@@ -45,9 +49,12 @@ _HOMES = {
     "Discovery": "discovery",
     "Frame": "data.frame",
     "InputError": "errors",
+    "count": "inventory",
     "edit": "editing.result_editor",
     "export": "exports.writing",
+    "find": "inventory",
     "load_map": "io.results.map_loading",
+    "name": "inventory",
     "save_map": "io.results.map_saving",
 }
 

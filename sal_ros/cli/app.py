@@ -165,6 +165,26 @@ def find(
 
 
 @app.command()
+def count(
+    context: typer.Context,
+    result: shared.Result,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TEXT]", help='What to count, such as "chairs".', show_default=False
+        ),
+    ] = None,
+    as_json: shared.AsJson = False,
+    config_file: shared.ConfigFile = None,
+    assignments: shared.Assignments = None,
+) -> None:
+    """Count the things of each kind, by the names that 'sal-ros name' or you gave them."""
+    from sal_ros.cli.count import print_counts
+
+    print_counts(result, " ".join(words) if words else None, shared.config_of(context), as_json)
+
+
+@app.command()
 def name(
     context: typer.Context,
     result: shared.Result,

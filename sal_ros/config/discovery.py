@@ -104,7 +104,7 @@ class NetworksConfig(Settings):
         "facebook/sam2.1-hiera-tiny", "A SAM 2 of any size: a name on the hub, or a folder"
     )
     language: str = setting(
-        "google/siglip-base-patch16-224",
+        "google/siglip2-base-patch16-224",
         "The SigLIP that names and finds things: a name on the hub, or a folder",
     )
     rate: float = setting(

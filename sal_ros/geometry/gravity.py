@@ -96,7 +96,7 @@ class GravityEstimator:
                 up = z / np.linalg.norm(z)
         if up is None:
             return None
-        self.quarter_turns = _quarter_turns(up, self.quarter_turns)
+        self.quarter_turns = quarter_turns_of(up, self.quarter_turns)
         return Supports(up, planes.centers[planes.normals @ up > LEVEL.level] @ up)
 
     def _follow(self, pose: Pose | None) -> bool:
@@ -176,7 +176,8 @@ def _add_vote(
         votes[plane] += weight * touches[plane] / max(count, 1)
 
 
-def _quarter_turns(up: np.ndarray, before: int) -> int:
+def quarter_turns_of(up: np.ndarray, before: int = 0) -> int:
+    """Return how often `np.rot90` must turn an image so that `up` is at its top, or `before`."""
     if math.hypot(up[0], up[1]) < STEEPEST_VIEW:
         return before
     angle = math.atan2(up[0], -up[1])  # clockwise from the image's top

@@ -32,13 +32,20 @@ class Weights:
         self._files = {name: file for file in files for name in file.keys()}  # noqa: SIM118
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self._files:
-            raise ValueError(f"the weights lack the tensor {name}")
-        return self._files[name].get_tensor(name).astype(np.float32, copy=False)
+        return self._file(name).get_tensor(name).astype(np.float32, copy=False)
+
+    def lazy(self, name: str) -> Any:
+        """Return a tensor that is read only where it is sliced, in the file's own type."""
+        return self._file(name).get_slice(name)
 
     def layer(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a layer's weight and bias."""
         return self[f"{name}.weight"], self[f"{name}.bias"]
+
+    def _file(self, name: str) -> Any:
+        if name not in self._files:
+            raise ValueError(f"the weights lack the tensor {name}")
+        return self._files[name]
 
 
 class Graph:

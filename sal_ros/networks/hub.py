@@ -49,6 +49,10 @@ PINS = {
         "de431c4043854a71d8101e17995dfe596bf101a5",
         "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
     ),
+    "google/siglip2-base-patch16-224": Pin(
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+    ),
     "google/siglip-base-patch16-224": Pin(
         "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",

@@ -1,7 +1,8 @@
 """SigLIP (Zhai et al. 2023), which embeds pictures and words so that matching ones lie near."""
 
+import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -16,48 +17,62 @@ WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE, PATCH = 224, 16  # pixels
 TEXT_LENGTH = 64  # tokens; the model was trained on texts that were all padded to this length
 GREY = (128, 128, 128)
-PADDING = "</s>"
+TOKENS = "text_model.embeddings.token_embedding.weight"
+VERSIONS = {32_000: 1, 256_000: 2}  # by the number of tokens, in which alone their layouts differ
+PADDING = {1: "</s>", 2: "<pad>"}
 TEXTS_AT_ONCE = 8
+
+Tower = Callable[[Graph], Value]
 
 
 class Siglip:
-    """SigLIP base, loaded from a folder. Two threads may use it at once.
+    """SigLIP or SigLIP 2 base from a folder. Two threads may use it at once.
 
-    Embeddings are float32 rows of unit length. `scale` turns their cosine into log-odds.
+    Embeddings are float32 rows of unit length. `scale` turns their cosine into log-odds. `version`
+    is 1 or 2. Each tower is loaded when it is first used.
     """
 
     def __init__(self, folder: Path, threads: int) -> None:
         self._weights = weights = Weights(folder.glob("*.safetensors"))
         positions = weights["vision_model.embeddings.position_embedding.weight"]
-        if positions.shape != ((SIDE // PATCH) ** 2, WIDTH):
-            raise ValueError("it is not siglip-base-patch16-224, which alone our vocabulary fits")
+        self.version = VERSIONS.get(weights.lazy(TOKENS).get_shape()[0], 0)
+        if not self.version or positions.shape != ((SIDE // PATCH) ** 2, WIDTH):
+            raise ValueError("it is no base-patch16-224 model, which alone our vocabulary fits")
         self.scale = float(np.exp(weights["logit_scale"].item()))
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(TEXT_LENGTH)
-        padding = self._tokenizer.token_to_id(PADDING)
-        self._tokenizer.enable_padding(pad_id=padding, length=TEXT_LENGTH)
-        self._token_embeddings = weights["text_model.embeddings.token_embedding.weight"]
-        # Both towers stay in float32: int8 moves the log-odds enough to change answers.
-        graph = Graph(weights, lends_weights=True)
-        self._text_tower = graph.session([_text_tower(graph)], threads)
-        self._image_tower: Session | None = None
+        self._towers: dict[Tower, Session] = {}
         self._folder, self._threads, self._lock = folder, threads, threading.Lock()
 
     def of_picture(self, rgb: np.ndarray) -> np.ndarray:
-        """Embed an RGB picture of any size. The first call loads the image tower."""
-        with self._lock, loading(self._folder):
-            if not self._image_tower:
-                graph = Graph(self._weights, lends_weights=True)
-                self._image_tower = graph.session([_image_tower(graph)], self._threads)
+        """Embed an RGB picture of any size."""
         pixels = _letterboxed(rgb).transpose(2, 0, 1)[None].astype(np.float32) / 127.5 - 1
-        return _unit_rows(self._image_tower(pixels=pixels)[0])[0]
+        return _unit_rows(self._session(_image_tower)(pixels=pixels)[0])[0]
 
     def of_texts(self, texts: Sequence[str]) -> np.ndarray:
         """Embed each text as one row."""
-        ids = np.array([self._tokenizer.encode(text).ids for text in texts])
-        batches = np.split(ids, range(TEXTS_AT_ONCE, len(ids), TEXTS_AT_ONCE))
-        rows = [self._text_tower(tokens=self._token_embeddings[batch])[0] for batch in batches]
+        table, rows = self._weights.lazy(TOKENS), []
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            batch = [self._tokenizer.encode(text).ids for text in texts[start:][:TEXTS_AT_ONCE]]
+            # The whole table of SigLIP 2 would take 786 MB.
+            tokens = np.array([[table[id : id + 1][0] for id in ids] for ids in batch], np.float32)
+            rows.append(self._session(_text_tower)(tokens=tokens)[0])
         return _unit_rows(np.vstack(rows))
+
+    @functools.cached_property
+    def _tokenizer(self) -> Tokenizer:
+        with loading(self._folder):
+            tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+            tokenizer.enable_truncation(TEXT_LENGTH)
+            padding = tokenizer.token_to_id(PADDING[self.version])
+            tokenizer.enable_padding(pad_id=padding, length=TEXT_LENGTH)
+        return tokenizer
+
+    def _session(self, tower: Tower) -> Session:
+        with self._lock, loading(self._folder):
+            if tower not in self._towers:
+                # Both towers stay in float32: int8 moves the log-odds enough to change answers.
+                graph = Graph(self._weights, lends_weights=True)
+                self._towers[tower] = graph.session([tower(graph)], self._threads)
+        return self._towers[tower]
 
 
 def _text_tower(graph: Graph) -> Value:

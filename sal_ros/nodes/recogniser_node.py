@@ -4,18 +4,24 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import AnnotationArray, Candidate, CandidateArray
+from sal_ros.msg import AnnotationArray, Candidate, CandidateArray, Stacking
 from sal_ros.srv import FindObjects
 
 from sal_ros.errors import InputError
-from sal_ros.io.messages.decoding import decode_color
+from sal_ros.io.messages.decoding import decode_color, stamp_ns
 from sal_ros.io.node_parameters import RECOGNISER_NAMES, RecogniserParameters
+from sal_ros.io.results.where import set_where
 from sal_ros.nodes.catalogue import Catalogue
 from sal_ros.nodes.runtime.managed_node import ManagedNode
 from sal_ros.nodes.services import serve
+from sal_ros.report.wording import seconds
+from sal_ros.semantics.answers import Oracle
+from sal_ros.semantics.matching import Matcher
 from sal_ros.semantics.name_lists import read_names
-from sal_ros.semantics.recogniser import Question, Recogniser, check_words
+from sal_ros.semantics.questions import check_words
+from sal_ros.semantics.recogniser import Recogniser
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LONGEST_START = 20.0  # seconds; a short replay may be over before the model has loaded
@@ -30,7 +36,6 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         self._topic = f"{self._discovery}/candidates"
         self._recogniser: Recogniser | None = None
         self._catalogue: Catalogue | None = None
-        self._annotations = AnnotationArray()
         self._inputs: list[Any] = []
         self._expected_until = time.monotonic() + LONGEST_START
         serve(self, FindObjects, "find", self._find)
@@ -44,15 +49,18 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         if not self._recogniser:
             file = self.parameters.own.vocabulary
             names = read_names(Path(file).expanduser()) if file else []
-            self._recogniser = Recogniser(self.parameters.config.updated({"threads": 1}), names)
-            self._catalogue = Catalogue(self, self._discovery, self._recogniser)
+            recogniser = Recogniser(self.parameters.config.updated({"threads": 1}), names)
+            recogniser.check_model()
+            self._recogniser = recogniser
+            self._catalogue = Catalogue(self, self._discovery, recogniser)
 
     def resume(self) -> None:
-        """Subscribe to the discovery node's candidates and annotations."""
-        annotations = f"{self._discovery}/annotations"
+        """Subscribe to the discovery node's candidates, annotations and stacking."""
+        annotations, stacking = f"{self._discovery}/annotations", f"{self._discovery}/stacking"
         self._inputs = [
             self.create_subscription(CandidateArray, self._topic, self._take_listing, LATCHED),
             self.create_subscription(AnnotationArray, annotations, self._take_labels, LATCHED),
+            self.create_subscription(Stacking, stacking, self._take_stacking, 1),
         ]
 
     def pause(self) -> None:
@@ -89,37 +97,46 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         self._catalogue.listing = message
 
     def _take_labels(self, message: Any) -> None:
-        self._annotations = message
+        assert self._catalogue
+        self._catalogue.annotations = message
+
+    def _take_stacking(self, message: Any) -> None:
+        assert self._catalogue
+        self._catalogue.stacking = message
 
     def _find(self, request: Any, response: Any) -> None:
         if not (self.is_active and self._recogniser and self._catalogue):
             raise InputError("The node is not active. Activate it first.")
-        question, listing, notes = _question(request), self._catalogue.listing, self._annotations
+        recogniser, catalogue = self._recogniser, self._catalogue
+        question, listing, notes = _question(request), catalogue.listing, catalogue.annotations
         if not listing:
             raise InputError(f"Nothing has come on {self._topic} yet. Does that node get frames?")
+        known, entries = catalogue.known_of(listing), catalogue.entries_of(listing)
+        if any(each["state"] == "gone" for each in entries):
+            set_where(entries, [])
+        matcher = Matcher(entries, lambda: (recogniser, catalogue.looks_of(listing)), False)
+        reply = Oracle(entries, [], matcher, lambda each: _age(each, listing)).answer(question)
+        if not reply.is_answered:
+            raise InputError(reply.message)
         present = {each.id: each for each in listing.candidates if each.state != Candidate.GONE}
-        known = {id: e for id, e in self._catalogue.known_of(listing).items() if id in present}
-        annotations = notes.annotations if notes.run_id == listing.run_id else []
-        labels = {each.id: each.label for each in annotations if each.id in present}
-        scores = self._recogniser.find(
-            question,
-            {id: each.embeddings for id, each in known.items() if each.views},
-            {
-                id: text
-                for id, text in labels.items()
-                if id not in known or text != known[id].suggestion
-            },
-        )
+        scores = {id: float(score) for id, score in reply.scores.items() if id in present}
         response.candidates = CandidateArray(
             header=listing.header, run_id=listing.run_id, candidates=[*map(present.get, scores)]
         )
         response.scores = [*scores.values()]
+        annotations = notes.annotations if notes.run_id == listing.run_id else []
         response.annotations = [each for each in annotations if each.id in scores]
-        response.pending = len(present) - len(known)
-        response.message = _gaps(response.pending, sum(not each.views for each in known.values()))
+        response.pending = len(present.keys() - known)
+        without_views = sum(not known[id].views for id in present.keys() & known)
+        response.message = f"{reply.message} {_gaps(response.pending, without_views)}".strip()
 
 
-def _question(request: Any) -> Question:
+def _age(entry: dict[str, Any], listing: Any) -> str:
+    age = (stamp_ns(listing) - entry["last_seen_ns"]) / 1e9
+    return f"{seconds(age)} ago" if age >= 0 else "at an earlier visit"
+
+
+def _question(request: Any) -> str | np.ndarray:
     if not request.photo.data:
         check_words(request.text)
         return request.text

@@ -41,13 +41,20 @@ class Taxonomy:
         members = [(word, [thing.name]) for word, thing in self._by_word.items()]
         members += [(words, [p.split("/")[-1] for p in group]) for words, group in groups.items()]
         self._meanings: dict[str, set[str]] = defaultdict(set)
+        self._exact_meanings: dict[str, set[str]] = defaultdict(set)
         for words, names in [*members, *wider.items()]:
             for word in words.split(", "):
-                self._meanings[key_of(word)].update(*(sorts[name] for name in names))
+                self._exact_meanings[word].update(*(sorts[name] for name in names))
+                self._meanings[key_of(word)] |= self._exact_meanings[word]
 
     def meaning(self, words: str) -> set[str]:
         """Return the names of all things that some words stand for; none if they are unknown."""
-        return self._meanings.get(key_of(words), set())
+        # "Glasses" and "glass" share a key, so the very words are tried first.
+        return self._exact_meanings.get(words) or self._meanings.get(key_of(words), set())
+
+    def knows(self, key: str) -> bool:
+        """Return whether some words, as `key_of` gives them, stand for any thing."""
+        return key in self._meanings
 
     def words_for(self, name: str) -> list[str]:
         """Return the keys of all words that stand for the thing of that name."""
@@ -58,7 +65,7 @@ class Taxonomy:
         key = key_of(words)
         for phrase in (key.split(), _COMPLEMENT.sub("", key).split()):
             endings = (" ".join(phrase[start:]) for start in range(len(phrase)))
-            known = next(filter(self._meanings.__contains__, endings), "")
+            known = next(filter(self.knows, endings), "")
             if known and not _COMPLEMENT.search(" ".join(phrase).removesuffix(known)):
                 return known
         return ""

@@ -174,7 +174,7 @@ things:
     keyboard: [26, 50, computer keyboard]
     mouse: [8, 14, computer mouse]
     mouse pad: [20, 90, mouse mat]
-    desktop computer: [18, 60, pc, computer tower]
+    computer tower: [18, 60, computer case]
     tablet: [18, 33, tablet computer, ipad]
     phone: [11, 28]
     phone/mobile phone: [11, 18, smartphone, cell phone, mobile]
@@ -370,9 +370,10 @@ things:
     light switch: [7, 16, thermostat]
     door handle: [8, 35]
 
-# Further wider words, with the things that they include.
+# Further words, with the things that they include. Pictures are not compared with these.
 wider:
-  computer: [laptop, desktop computer, tablet]
+  computer: [laptop, computer tower, tablet]
+  desktop computer, pc: [computer tower]
   seat, seating, something to sit on, somewhere to sit, place to sit: [chair, stool, footstool, sofa, bench]
   drink, beverage, something to drink: [soda can, water bottle, soda bottle, wine bottle, beer bottle, milk, juice]
   something to eat, snack: [food bag, food box, cereal box, chocolate, bread, sandwich, cake, cookie, yogurt, pizza, apple, banana, orange, pear]

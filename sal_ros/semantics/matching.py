@@ -1,78 +1,163 @@
-"""Turns embeddings into names and scores, or decides that nothing fits.
+"""Decides which candidates a noun phrase or a photo stands for."""
 
-SigLIP's own chances are far too low for small crops, and a blurred one is a little like anything.
-So words count by how they compare with the best that the built-in vocabulary says of a picture.
-"""
-
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.mapping.labels import Label
-from sal_ros.semantics.vocabulary import Vocabulary
+from sal_ros.semantics.kinds import built_in
+from sal_ros.semantics.looks import Look
+from sal_ros.semantics.questions import Phrase, colours
+from sal_ros.semantics.recogniser import NAMING, Entry, Recogniser, has_given_label
+from sal_ros.semantics.vocabulary import ALLOWANCE, softmax
+from sal_ros.semantics.words import key_of
 
-LEAST_SCORE = 0.5  # of a match or a name
+Scores = dict[int, float]  # from 0.5 to 1, by id
+Sight = tuple[Recogniser, Mapping[int, Look]]
 
 
 class MatchRules(NamedTuple):
     """Thresholds and weights for matching a question with candidates."""
 
-    allowance: float = 2.2  # log-odds; a synonym or a wider term falls short of the best word
     reach: float = 2.5  # log-odds below the best match, within which others are given too
+    other_sort: float = 0.15  # chance of the asked sort, from which one of its kind is a guess
+    description: float = -1.5  # log-odds by which a description may fit worse than its noun alone
+    colour: float = 0.15  # chance of the asked colour among the basic ones
     # A photo matches by the chance that it has a candidate's name, and by their likeness.
     same_name: float = 8.0  # log-odds if that is certain
     likeness: float = 20.0  # log-odds for a cosine of 1
-    photo_bias: float = -19.5
 
 
 MATCHING = MatchRules()
+PHOTO_BIAS = {1: -19.5, 2: -20.5}  # log-odds, by SigLIP's version
+BEST_SUGGESTION = 0.99  # Only a user's label scores 1.
 
 
-def odds_of_words(pictures: np.ndarray, words: np.ndarray, known: Vocabulary) -> np.ndarray:
-    """Return log-odds as pictures x words, relative to the built-in vocabulary `known`."""
-    rivals = _log_sum(_logits(pictures, known.embeddings, known.scale))
-    return _logits(pictures, words, known.scale) - rivals + MATCHING.allowance
+class Matcher:
+    """Matches phrases with candidates: by their labels and, where those fall short, their looks.
+
+    `see` is called at most once, when the looks are first needed. With `names_unnamed`, a candidate
+    without a label counts under the name that it would be given.
+    """
+
+    def __init__(
+        self, entries: Sequence[Entry], see: Callable[[], Sight], names_unnamed: bool
+    ) -> None:
+        self._entries = {each["id"]: each for each in entries}
+        self._embedded = functools.cache(self._embed)
+        self._see, self._names_unnamed = functools.cache(see), names_unnamed
+
+    def of_phrase(self, phrase: Phrase) -> Scores:
+        """Return the candidates that a phrase stands for."""
+        labelled = self._labelled(phrase.text)
+        if phrase.text == phrase.head or (labelled and phrase.is_label):
+            return labelled
+        if not phrase.head:
+            return labelled or self._described(phrase, None)
+        return self._described(phrase, self._labelled(phrase.head)) | labelled
+
+    def guesses(self, phrase: Phrase) -> Scores:
+        """Return candidates that may be what a phrase asks for, though they are not named so."""
+        if not phrase.head:
+            return {}
+        (recogniser, looks), objects = self._see(), built_in().objects
+        wanted = objects.meaning(phrase.head)
+        is_wanted = np.array([each.name in wanted for each in objects.things])
+        kinds = {each.kind for each in objects.things if each.name in wanted}
+        found = {}
+        for id, look in looks.items():
+            entry, name = self._entries[id], self._names.get(id)
+            thing = objects.thing(name[0]) if name else None
+            if (thing and thing.kind not in kinds) or has_given_label(entry) or _is_cleared(entry):
+                continue
+            chance = entry["score"] * recogniser.chances(entry, look)[is_wanted].sum()
+            if chance >= (MATCHING.other_sort if thing else NAMING.built_in):
+                found[id] = _score(chance)
+        if phrase.text == phrase.head:
+            return found
+        # A description that fits better than any name outweighs the name.
+        return self._described(phrase, found) or self._described(phrase, None, least=ALLOWANCE)
+
+    def of_photo(self, rgb: np.ndarray) -> Scores:
+        """Return those that look like a photo. Likeness alone would match any two blurs."""
+        recogniser, looks = self._see()
+        photo, chances = recogniser.embed(rgb).astype(np.float32), recogniser.vocabulary.chances
+        theirs = chances(photo)
+
+        def odds(picture: np.ndarray) -> float:
+            agreement = np.sqrt(chances(picture) @ theirs)
+            return MATCHING.same_name * agreement + MATCHING.likeness * picture @ photo
+
+        best = {id: max(map(odds, _pictures(look))) for id, look in looks.items()}
+        return _near_best({id: each + PHOTO_BIAS[recogniser.version] for id, each in best.items()})
+
+    @functools.cached_property
+    def _names(self) -> dict[int, tuple[str, float]]:
+        """Each named candidate's name and score."""
+        names = {
+            id: (each["label"], 1 if has_given_label(each) else _score(each["label_score"]))
+            for id, each in self._entries.items()
+            if each["label"]
+        }
+        if not self._names_unnamed:
+            return names
+        recogniser, looks = self._see()
+        suggested = recogniser.suggest(self._entries.values(), looks)
+        return {id: (new.text, _score(new.score)) for id, new in suggested.items() if new} | names
+
+    def _labelled(self, words: str) -> Scores:
+        """Return those whose name means the words: "Ann's armchair" is a "seat"."""
+        objects, key = built_in().objects, key_of(words)
+        wanted = objects.meaning(words)
+
+        @functools.cache
+        def fits(name: str) -> bool:
+            if wanted and (thing := objects.thing(name)):
+                return thing.name in wanted  # A "trash can" is no "can".
+            return f" {key_of(name)}".endswith(f" {key}")
+
+        return {id: score for id, (name, score) in self._names.items() if fits(name)}
+
+    def _described(self, phrase: Phrase, of_kind: Scores | None, least: float = 0) -> Scores:
+        """Return those among `of_kind`, or else among all, whose look fits a description."""
+        if of_kind == {}:
+            return {}
+        (recogniser, looks), texts, odds = self._see(), self._embedded(phrase), {}
+        for id in looks.keys() & (of_kind or looks):
+            if _is_cleared(self._entries[id]) and phrase.head:
+                continue
+            # A title or a logo may show from one side only, so a candidate's best picture counts.
+            whole, head, *rivals = recogniser.vocabulary.odds(_pictures(looks[id]), texts).max(
+                axis=0
+            )
+            if softmax(np.array([whole, *rivals]))[0] >= MATCHING.colour:
+                odds[id] = whole - head - MATCHING.description if of_kind else whole - least
+        return _near_best(odds)
+
+    def _embed(self, phrase: Phrase) -> np.ndarray:
+        """Embed a description, its noun alone, and the description in each other colour."""
+        recogniser, words = self._see()[0], phrase.text.split()
+        recogniser.check_model()
+        colour = next((each for each in words[:-1] if each in colours()), None)
+        others = [each for each in colours() if colour and each != colour]
+        recoloured = [" ".join(other if w == colour else w for w in words) for other in others]
+        return recogniser.embed_words([phrase.text, phrase.head or phrase.text, *recoloured])
 
 
-def odds_of_photo(pictures: np.ndarray, photo: np.ndarray, known: Vocabulary) -> np.ndarray:
-    """Return each picture's log-odds to fit a photo. Likeness alone would match any two blurs."""
-    ours, theirs = (_name_chances(each, known) for each in (pictures, photo[None]))
-    agreement, rules = np.sqrt(ours @ theirs[0]), MATCHING
-    return rules.same_name * agreement + rules.likeness * pictures @ photo + rules.photo_bias
+def _pictures(look: Look) -> np.ndarray:
+    return np.vstack([look.views, look.mean])
 
 
-def matches(odds: np.ndarray) -> dict[int, float]:
-    """Turn the log-odds that are positive and near the best into scores, by their index."""
-    least = max(odds.max(initial=0) - MATCHING.reach, 0)
-    near = np.flatnonzero(odds >= least)
-    return {int(index): float(1 / (1 + np.exp(-odds[index]))) for index in near}
+def _is_cleared(entry: Entry) -> bool:
+    return not entry["label"] and bool(entry.get("label_cleared") or entry.get("suggested_label"))
 
 
-def best_name(picture: np.ndarray, known: Vocabulary, wanted: Vocabulary | None) -> Label | None:
-    """Name a picture, or return None if in doubt, however short the `wanted` list is."""
-    if wanted:
-        odds = odds_of_words(picture[None], wanted.embeddings, known)[0]
-        chances = _softmax(np.append(odds, 0))[:-1]
-    else:
-        chances = _name_chances(picture[None], known)[0]
-    name, score = (wanted or known).names[chances.argmax()], round(float(chances.max()), 4)
-    return Label(name, score, is_suggested=True) if score >= LEAST_SCORE else None
+def _score(chance: float) -> float:
+    return min(0.5 + float(chance) / 2, BEST_SUGGESTION)
 
 
-def _name_chances(pictures: np.ndarray, known: Vocabulary) -> np.ndarray:
-    """Return each name's chance for each picture. The background has what they lack of 1."""
-    return _softmax(_logits(pictures, known.embeddings, known.scale))[:, : len(known.names)]
-
-
-def _logits(pictures: np.ndarray, words: np.ndarray, scale: float) -> np.ndarray:
-    """Return SigLIP's log-odds without its bias, which cancels in every comparison."""
-    return scale * pictures @ words.T
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    return np.exp(logits - _log_sum(logits))
-
-
-def _log_sum(logits: np.ndarray) -> np.ndarray:
-    """Return the log-sum-exp along the last axis. Importing SciPy's would delay each `find`."""
-    return np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+def _near_best(odds: Mapping[int, float]) -> Scores:
+    """Turn the log-odds that are positive and near the best into scores."""
+    least = max(max(odds.values(), default=0) - MATCHING.reach, 0)
+    return {id: _score(np.tanh(each / 2)) for id, each in odds.items() if each >= least}

@@ -4,12 +4,12 @@ import csv
 import io
 import itertools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from sal_ros.errors import InputError
 from sal_ros.io.text_files import Row, read_text
-from sal_ros.mapping.labels import LONGEST_LABEL, is_one_line
-from sal_ros.semantics.vocabulary import subject_of
+from sal_ros.mapping.labels import LONGEST_LABEL, checked_label, is_one_line
 
 MOST_NAMES = 2000  # Each takes the network its time.
 LARGEST_FILE = 2**20  # bytes
@@ -35,10 +35,20 @@ def read_names(path: Path) -> list[str]:
                 "brackets, captions or comments."
             )
         if name:
-            names.setdefault(subject_of(name), name)
+            names.setdefault(name.replace("_", " ").casefold(), name)
     if not 0 < len(names) <= MOST_NAMES:
         raise InputError(f"{path} has {len(names)} names. Give from 1 to {MOST_NAMES}.")
     return [*names.values()]
+
+
+def checked_names(names: Sequence[str]) -> list[str]:
+    """Return a list of names without repeats, or raise InputError if it is unfit."""
+    for name in names:
+        if not checked_label(name, 1):
+            raise InputError("The vocabulary has an empty name. Remove it.")
+    if not 0 < len(names) <= MOST_NAMES:
+        raise InputError(f"The vocabulary has {len(names)} names. Give from 1 to {MOST_NAMES}.")
+    return [*dict.fromkeys(name.strip() for name in names)]
 
 
 def _rows(path: Path) -> list[Row]:

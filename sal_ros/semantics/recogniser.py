@@ -1,75 +1,152 @@
-"""Names candidates and finds them by words or a photo, for the commands and the node."""
+"""Embeds pictures and words with SigLIP, and names candidates, for the commands and the node."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.config import Config
 from sal_ros.errors import InputError
-from sal_ros.mapping.labels import LONGEST_LABEL, Label, is_one_line
+from sal_ros.mapping.labels import Label
 from sal_ros.networks.hub import loading, model_folder
-from sal_ros.semantics.matching import best_name, matches, odds_of_photo, odds_of_words
-from sal_ros.semantics.vocabulary import Vocabulary, caption, subject_of
+from sal_ros.semantics.kinds import Thing, built_in, kind_of
+from sal_ros.semantics.looks import Look
+from sal_ros.semantics.vocabulary import Vocabulary, built_in_words, caption, softmax
+from sal_ros.semantics.words import is_personal
 
 if TYPE_CHECKING:
     from sal_ros.networks.siglip import Siglip
 
-VIEWS = 2  # of a candidate, the best; a third adds nothing
+Entry = Mapping[str, Any]  # a candidate as in `candidates.json`
 SAME_MODEL = 0.99  # the cosine between two embeddings of one word
 
-Question = str | np.ndarray  # words, or an RGB photo
-Views = Sequence[np.ndarray]  # the embeddings of one candidate's views
+
+class NamingRules(NamedTuple):
+    """The chances from which a name is given."""
+
+    built_in: float = 0.3  # of a kind, times the candidate's score
+    own_list: float = 0.5
+    surface: float = 0.4
+    sort: float = 2 / 3  # share of one sort, such as "armchair", among the sorts of its kind
+
+
+class LikenessRules(NamedTuple):
+    """When a candidate is so like a labelled one that it is given the same label."""
+
+    cosine: float = 0.91
+    overruling_cosine: float = 0.94  # if it would else be named as another kind
+    # The Bhattacharyya coefficient of their names' chances, since any two blurs have a high cosine.
+    agreement: float = 0.8
+    length_ratio: float = 2.0
+
+
+NAMING, LIKENESS = NamingRules(), LikenessRules()
 
 
 class Recogniser:
-    """Finds and names candidates with SigLIP. It chooses among `names`, or the built-in ones."""
+    """Names candidates with SigLIP. It chooses among `names`, or the built-in ones."""
 
     def __init__(self, config: Config, names: Sequence[str] = ()) -> None:
-        self._network = load_network(config)
-        self._known = Vocabulary.built_in(scale := self._network.scale)
-        probe, expected = self._embed_words(self._known.names[:1])[0], self._known.embeddings[0]
-        if probe @ expected < SAME_MODEL:
-            raise InputError(
-                f"{config.networks.language} is not the model that the vocabulary was made with. "
-                f"Give {Config().networks.language}, or a copy of it."
-            )
-        self._wanted = Vocabulary([*names], self._embed_words(names), scale) if names else None
+        self._network, self._model = load_network(config), config.networks.language
+        self.version = self._network.version
+        self.vocabulary = Vocabulary(self.version, self._network.scale)
+        self._names, self._wanted = [*names], self.embed_words(names) if names else None
+        self._is_checked = False
+
+    def check_model(self) -> None:
+        """Refuse a model that the vocabulary was not made with. The first call takes seconds."""
+        if not self._is_checked:
+            probe = self.embed_words(built_in_words()[:1])[0]
+            if probe @ self.vocabulary.embeddings[0] < SAME_MODEL:
+                raise InputError(
+                    f"{self._model} is not the model that the vocabulary was made with. "
+                    f"Give {Config().networks.language}, or a copy of it."
+                )
+            self._is_checked = True
 
     def embed(self, rgb: np.ndarray) -> np.ndarray:
-        """Return the embedding of an RGB picture."""
-        return self._network.of_picture(rgb)
+        """Return the embedding of an RGB picture, rounded as it is when it is stored."""
+        self.check_model()
+        return self._network.of_picture(rgb).astype(np.float16)
 
-    def name(self, views: Views) -> Label | None:
-        """Suggest a label from the embeddings of a candidate's views, or None if in doubt."""
-        return best_name(_with_mean(views)[-1], self._known, self._wanted)
-
-    def find(
-        self, question: Question, embeddings: Mapping[int, Views], labels: Mapping[int, str]
-    ) -> dict[int, float]:
-        """Score the candidates that fit, by id and best first. Users' `labels` are trusted."""
-        ids, groups = [*embeddings], [*map(_with_mean, embeddings.values())]
-        pictures = np.vstack([self._known.embeddings[:0], *groups])
-        if isinstance(question, str):
-            odds = odds_of_words(pictures, self._embed_words([question]), self._known)[:, 0]
-            named = [id for id, label in labels.items() if _is_called(label, question)]
-        else:
-            odds, named = odds_of_photo(pictures, self.embed(question), self._known), []
-        # A title or a label may show from one side only, so a candidate's best picture counts.
-        best = np.full(len(ids), -np.inf)
-        np.maximum.at(
-            best, np.repeat(np.arange(len(ids)), np.array([*map(len, groups)], int)), odds
-        )
-        scores = {ids[n]: score for n, score in matches(best).items()} | dict.fromkeys(named, 1.0)
-        return dict(sorted(scores.items(), key=lambda each: -each[1]))
-
-    def _embed_words(self, texts: Sequence[str]) -> np.ndarray:
+    def embed_words(self, texts: Sequence[str]) -> np.ndarray:
+        """Return the embeddings of some names or descriptions, as rows."""
         return self._network.of_texts([*map(caption, texts)])
+
+    def chances(self, entry: Entry, look: Look) -> np.ndarray:
+        """Return the chance of each built-in thing for a candidate, by its look and its size."""
+        return self.vocabulary.chances(look.mean, _length(entry))
+
+    def suggest(
+        self, entries: Iterable[Entry], looks: Mapping[int, Look]
+    ) -> dict[int, Label | None]:
+        """Return by id a name, or None if in doubt, for each candidate that is open to one.
+
+        Those that a user has labelled teach their look. Candidates without a look are left out.
+        """
+        seen = [each for each in entries if each["id"] in looks]
+        teachers = _Teachers(self, [*filter(has_given_label, seen)], looks)
+        names = {}
+        for entry in filter(is_open_to_suggestion, seen):
+            chances = self.chances(entry, look := looks[entry["id"]])
+            if self._wanted is None:
+                own = _best_name(self.vocabulary.things, entry["score"] * chances, NAMING.built_in)
+            else:
+                own = self._name_from_list(look, self._wanted)
+            names[entry["id"]] = teachers.label_for(entry, look, chances, own) or own
+        return names
+
+    def name_surface(self, picture: np.ndarray, height: float | None) -> Label | None:
+        """Name a surface by an embedding and its height above the floor; None if in doubt."""
+        chances = self.vocabulary.surface_chances(picture, height)
+        return _best_name(self.vocabulary.surfaces, chances, NAMING.surface)
+
+    def _name_from_list(self, look: Look, wanted: np.ndarray) -> Label | None:
+        """The vocabulary competes as one more name, so that a short list fits not everything."""
+        odds = self.vocabulary.odds(look.mean[None], wanted)[0]
+        chances = softmax(np.append(odds, 0))[:-1]
+        return _label(self._names[chances.argmax()], chances.max(), NAMING.own_list)
+
+
+class _Teachers:
+    """The candidates that a user has labelled, with their looks."""
+
+    def __init__(
+        self, recogniser: Recogniser, entries: list[Entry], looks: Mapping[int, Look]
+    ) -> None:
+        entries = [each for each in entries if _shared_label(each["label"])]
+        self._labels = [_shared_label(each["label"]) for each in entries]
+        self._kinds = np.array([*map(kind_of, self._labels)])
+        self._means = np.array([looks[each["id"]].mean for each in entries])
+        self._roots = np.sqrt([_whole(recogniser.chances(e, looks[e["id"]])) for e in entries])
+        self._lengths = np.log([_length(each) or np.nan for each in entries])
+
+    def label_for(
+        self, entry: Entry, look: Look, chances: np.ndarray, own: Label | None
+    ) -> Label | None:
+        """Return the label of the one most like a candidate, if any is like enough."""
+        if not self._labels:
+            return None
+        cosines, agreements = self._means @ look.mean, self._roots @ np.sqrt(_whole(chances))
+        overrules = self._kinds != kind_of(own.text) if own else False
+        ratios = np.exp(np.abs(self._lengths - np.log(_length(entry) or np.nan)))
+        is_like = (
+            (cosines >= np.where(overrules, LIKENESS.overruling_cosine, LIKENESS.cosine))
+            & (agreements >= LIKENESS.agreement)
+            & ~(ratios > LIKENESS.length_ratio)
+        )
+        best = np.argmax(cosines * is_like)
+        return (
+            _label(self._labels[best], agreements[best] * cosines[best], 0)
+            if is_like[best]
+            else None
+        )
 
 
 def load_network(config: Config) -> "Siglip":
-    """Load the SigLIP that the settings name, and download it if it is missing."""
+    """Open the SigLIP that the settings name, and download it if it is missing."""
     folder = model_folder(config, "language")
     with loading(folder):  # The extra's packages are imported only now.
         from sal_ros.networks.siglip import Siglip
@@ -77,21 +154,46 @@ def load_network(config: Config) -> "Siglip":
         return Siglip(folder, config.threads)
 
 
-def check_words(text: str) -> None:
-    """Refuse a question that is too long, is no text, or has no letter, digit or emoji."""
-    categories = [unicodedata.category(character) for character in text[: LONGEST_LABEL + 1]]
-    if len(text) > LONGEST_LABEL or not any(each[0] in "LN" or each == "So" for each in categories):
-        raise InputError(f'Say what to find in at most {LONGEST_LABEL} characters: "red mug".')
-    if not is_one_line("".join(text.split())):
-        raise InputError("The question holds characters that are no text. Type it as UTF-8.")
+def has_given_label(entry: Entry) -> bool:
+    """Return whether an entry's label comes from a user, and not from a recogniser."""
+    return entry.get("label") not in (None, entry.get("suggested_label"))
 
 
-def _with_mean(views: Views) -> np.ndarray:
-    """Stack the views' embeddings, followed by their normalised mean."""
-    total = (rows := np.array(views, np.float32)).sum(axis=0)
-    return np.vstack([rows, total / np.linalg.norm(total)])
+def is_open_to_suggestion(entry: Entry) -> bool:
+    """Return whether no user has labelled an entry, cleared its label or erased a suggestion."""
+    return not entry.get("label_cleared") and entry.get("label") == entry.get("suggested_label")
 
 
-def _is_called(label: str, words: str) -> bool:
-    """True if the label ends in the words: an "office mug" is a "mug", a "mug rack" is not."""
-    return f" {subject_of(label)}".endswith(f" {subject_of(words)}")
+def _best_name(things: Sequence[Thing], chances: np.ndarray, least: float) -> Label | None:
+    """Return the likeliest kind, or the one sort of it that stands out."""
+    kinds: dict[str, dict[str, float]] = defaultdict(dict)
+    for thing, chance in zip(things, chances.tolist(), strict=True):
+        kinds[thing.kind][thing.name] = chance
+    kind, sorts = max(kinds.items(), key=lambda each: sum(each[1].values()))
+    total, plain = sum(sorts.values()), sorts[kind]
+    sort = max(sorts, key=sorts.__getitem__)
+    return _label(sort if sorts[sort] >= NAMING.sort * (total - plain) else kind, total, least)
+
+
+def _label(text: str, chance: float, least: float) -> Label | None:
+    score = min(round(float(chance), 4), 1.0)
+    return Label(text, score, is_suggested=True) if score >= least else None
+
+
+def _length(entry: Entry) -> float | None:
+    """Return a candidate's longest side in metres, unless its box is missing or only rough."""
+    return max(entry["box"]["size"]) if entry["box"] and not entry.get("triangulated") else None
+
+
+def _whole(chances: np.ndarray) -> np.ndarray:
+    """Append the background's chance to those of the things."""
+    return np.append(chances, max(1 - chances.sum(), 0))
+
+
+@functools.lru_cache(maxsize=4096)
+def _shared_label(label: str) -> str:
+    """Return what a label says of similar things: one like "Ann's mug" is only a "mug"."""
+    if not is_personal(label):
+        return label
+    thing = built_in().objects.thing(label)
+    return thing.name if thing else ""

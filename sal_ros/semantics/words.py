@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+OWNERS = frozenset(["my", "our", "your", "his", "her", "their"])
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*|[^\w\s]")
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc`\u00b4", "'"))
 _IRREGULAR = {"mouse": "mice", "person": "people", "foot": "feet", "cactus": "cacti"}
@@ -43,3 +44,8 @@ def singular(word: str) -> str:
         if pattern.search(word):
             return pattern.sub(replacement, word)
     return _SINGULARS.get(word, word)
+
+
+def is_personal(text: str) -> bool:
+    """Return whether some words name an owner, as "my mug" and "Ann's mug" do."""
+    return any(each in OWNERS or each.endswith("'s") for each in tokens_of(text))

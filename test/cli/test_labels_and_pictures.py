@@ -13,7 +13,7 @@ from sal_ros import Discovery, load_map, save_map
 from sal_ros.config import Workspace
 from sal_ros.io.images import encode_image, read_color
 from sal_ros.io.results.listing import read_listing
-from sal_ros.semantics.recogniser import check_words
+from sal_ros.semantics.questions import check_words
 from sal_ros.state.saved_map import SavedMap
 
 LABELS = [

@@ -99,7 +99,7 @@ def test_siglip_gives_the_same_embeddings_and_scale(shots):
     assert cosines(ours.of_picture(square), reference.vision_model(pixels).pooler_output) > 0.9999
     text = "a photo of a red mug"
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_file=str(folder / "tokenizer.json"), pad_token="</s>"
+        tokenizer_file=str(folder / "tokenizer.json"), pad_token="<pad>"
     )
     tokens = tokenizer([text], padding="max_length", max_length=64, return_tensors="pt").input_ids
     assert cosines(ours.of_texts([text]), reference.text_model(tokens).pooler_output) > 0.9999

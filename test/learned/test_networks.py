@@ -94,7 +94,7 @@ def test_siglip_that_another_program_cached_without_its_tokenizer_is_completed(t
     with pytest.raises(InputError, match=r"Give a folder with .*tokenizer\.json"):
         hub.model_folder(Config().updated({"networks.language": partial}), "language")
     done = sal_ros("download", "language", env=os.environ | {"HF_HUB_CACHE": str(tmp_path)})
-    assert "(2 MB)" in done.stderr
+    assert "(34 MB)" in done.stderr
     assert (partial / "tokenizer.json").read_bytes() == (whole / "tokenizer.json").read_bytes()
 
 

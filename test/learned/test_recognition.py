@@ -9,20 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
+import sal_ros as library
 from benchmarks import questions
-from helpers.cli import in_process, read_json, refused, sal_ros
-from sal_ros import Config, Discovery, load_map
+from helpers.cli import in_process, read_json, read_lines, refused, sal_ros
+from sal_ros import Config, Discovery, InputError, load_map
 from sal_ros.libraries import hidden_module
 from sal_ros.networks.siglip import Siglip
 from sal_ros.report.page import snapshots_in
 from sal_ros.semantics.recogniser import load_network
-from sal_ros.semantics.vocabulary import (
-    EMBEDDINGS,
-    built_in_words,
-    caption,
-    subject_of,
-)
+from sal_ros.semantics.vocabulary import built_in_words, caption, embeddings_file
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0/result"
 WHITE_BOWL, BLUE_BOWL = 5, 6  # as the simulator numbers them
@@ -57,13 +54,13 @@ def test_words_find_the_thing_and_a_second_question_looks_at_no_view(asked, resu
     assert first["id"] == white and first["box"] == entries(result)[white]["box"]
     row = in_process("find", result, "blue", "bowl").stdout.splitlines()[1]
     assert row.startswith(f"{asked[1][BLUE_BOWL]} ") and "visible" in row and "0.6 s into" in row
-    assert "Nothing fits 'a hammer'" in in_process("find", result, "a hammer").stdout
+    assert "Nothing fits 'hammer'" in in_process("find", result, "a hammer").stdout
 
 
 @pytest.mark.parametrize(
     ("command", "unwanted"),
     [
-        ("find RESULT bowl", {"numba", "scipy", "huggingface_hub"}),
+        ("find RESULT bowl", {"numba", "huggingface_hub"}),
         ("name RESULT", set()),
         ("run FRAMES --out OUT --end 0.05 --learned", set()),
     ],
@@ -135,23 +132,73 @@ def test_mistakes_are_named(result, tmp_path):
     assert "is damaged" in refused("find", result, "mug")
 
 
-def test_a_question_loses_only_its_asking():
-    asked = ["Where's my red mug?", "finder", "an apple", "anvil", "the"]
-    assert [*map(subject_of, asked)] == ["red mug", "finder", "apple", "anvil", "the"]
+def test_find_and_count_agree_with_the_names(asked, result):
+    bowls = {asked[1][WHITE_BOWL], asked[1][BLUE_BOWL]}
+    unnamed = library.find(result, "bowl")
+    assert {each["id"] for each in unnamed.matches} == bowls
+    assert library.count(result, "bowls") == {"bowl": [], "unnamed": []}
+    assert {e["id"] for e in library.name(result) if e["label"] == "bowl"} == bowls
+    assert {*library.count(result)["bowl"]} == bowls
+    assert library.count(result, "How many blue bowls?")["bowl"] == [asked[1][BLUE_BOWL]]
+    assert library.find(result, "a red bowl").matches == []
+    on_table = library.find(result, "What is on the table?").matches
+    assert {each["id"] for each in on_table} == {*asked[1].values()}
+    assert all(each["where"].startswith("on the ") and each["viewpoint"] for each in on_table)
+    assert all(Path(each["last_seen_image"]).is_file() for each in on_table)
+
+    with library.edit(result) as editor:
+        editor.label(asked[1][WHITE_BOWL], "")
+    library.name(result)
+    assert [each["id"] for each in library.find(result, "bowls").matches] == [asked[1][BLUE_BOWL]]
+    with pytest.raises(InputError, match="RGB array"):
+        library.find(result, np.zeros((4, 4)))
 
 
-def test_the_packaged_embeddings_are_those_of_the_words():
-    (things, background), packaged = built_in_words(), np.load(EMBEDDINGS)
-    words = things + background
-    assert len(words) == len({*words}) == len(packaged) and len(things) > 300
-    fresh = load_network(Config()).of_texts([*map(caption, words[::-25])])
-    assert (fresh * packaged[::-25]).sum(axis=1).min() > 0.99
+def test_a_label_teaches_its_look_even_to_a_twin_that_was_seen_on_its_side(asked, result):
+    listing, id = read_json(result / "candidates.json"), asked[1][WHITE_BOWL]
+    twin = json.loads(
+        json.dumps(entries(result)[id]).replace(f"candidates/{id}/", "candidates/99/")
+    )
+    twin |= {"id": 99, "merged": []}
+    shutil.copytree(result / f"candidates/{id}", result / "candidates/99")
+    for path in (result / "candidates/99").glob("view_*.png"):
+        cv2.imwrite(str(path), np.rot90(cv2.imread(str(path))[:, ::-1], -1))
+    lines = read_lines(result / "frames.jsonl")
+    for line in lines:
+        for each in [each for each in line["objects"] if each["id"] == id]:
+            turn = Rotation.from_euler("z", 90, degrees=True)
+            turned = (turn * Rotation.from_quat(each["box"]["orientation"])).as_quat().tolist()
+            line["objects"].append(each | {"id": 99, "box": each["box"] | {"orientation": turned}})
+    (result / "frames.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    listing["candidates"].append(twin)
+    (result / "candidates.json").write_text(json.dumps(listing))
+    (result / "map.sqlite").unlink()
+
+    for given, suggested in [("Part X7", "Part X7"), ("Ann's salad bowl", "bowl")]:
+        with library.edit(result) as editor:
+            editor.label(id, given)
+        labels = {each["id"]: each["label"] for each in library.name(result)}
+        assert labels[99] == suggested == entries(result)[99]["suggested_label"]
+        assert labels[asked[1][BLUE_BOWL]] == "bowl" and [*labels.values()].count(given) <= 2
 
 
-def test_the_kitchen_s_six_kinds_and_what_is_not_there(data):
-    scene = questions.Scene(data, "kitchen")
-    assert all(scene.is_right(*question) for question in questions.KINDS.items())
-    assert sum(bool(scene.ask(text)) for text in questions.ABSENT) <= 1
+@pytest.mark.parametrize("model", ["siglip", "siglip2"])
+def test_the_packaged_embeddings_are_those_of_the_words(model):
+    name = f"google/{model}-base-patch16-224"
+    network = load_network(Config().updated({"networks.language": name}))
+    words, packaged = built_in_words(), np.load(embeddings_file(network.version))
+    assert len(words) == len(packaged)
+    fresh = network.of_texts([*map(caption, words[::-60])])
+    assert (fresh * packaged[::-60]).sum(axis=1).min() > 0.999
+
+
+def test_most_questions_about_the_kitchen_are_answered_rightly(data, tmp_path):
+    recording, truth = (data / each for each in questions.SCENES["kitchen"])
+    in_process("run", recording, "--out", tmp_path, "--no-learned")
+    scene = questions.Scene(tmp_path, truth)
+    asked = [each[1:] for each in questions.QUESTIONS["tuning"] if each[0] == "kitchen"]
+    wrong = [each for each in asked if not scene.is_right(*each)]
+    assert len(wrong) <= 2 and "absent" not in [expected for _, expected in wrong], wrong
 
 
 def test_nothing_is_found_in_an_empty_result(result):

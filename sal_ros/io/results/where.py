@@ -75,12 +75,12 @@ def set_where(entries: Sequence[Entry], surfaces: Sequence[Entry]) -> None:
     `entries` and `surfaces` are the lists `candidates` and `surfaces` of `candidates.json`, of any
     release. For a thing that is gone, the words say where it was.
     """
-    scene = _Scene(entries, surfaces)
+    scene = Scene(entries, surfaces)
     for entry in entries:
         entry["where"] = scene.describe(entry) or None
 
 
-class _Scene:
+class Scene:
     """The entries of a result, with the neighbours and the surfaces around each."""
 
     def __init__(self, entries: Sequence[Entry], surfaces: Sequence[Entry]) -> None:
@@ -109,6 +109,34 @@ class _Scene:
             return ", ".join(["in somebody's hand", *self._seen_beside(entry)])
         words = [*self._supports(entry), *self._neighbour(entry)]
         return ", ".join(words or self._seen_beside(entry) or self._bearings(entry))
+
+    def gap_to(self, entry: Entry, how: str, things: set[int], surfaces: set[int]) -> float | None:
+        """Return an entry's gap to some things or surfaces, or None if it does not lie so to any.
+
+        `how` is "on", "in", "near", "under" or "above", and the sets hold ids.
+        """
+        is_on = (self._surface_under(entry) or {}).get("id") in surfaces
+        lower = self._present.get(entry.get("rests_on"), {}).get("id")
+        if how in ("on", "in"):
+            return 0 if is_on or lower in things else None
+        levels = [each for each in self._levels[entry["id"]] if each.surface["id"] in surfaces]
+        others = [
+            (gap, other)
+            for gap, other in self._neighbours[entry["id"]]
+            if other["id"] in things and other is not entry and gap < PLACES.near
+        ]
+        if how == "near":
+            gaps = [gap for gap, _ in others]
+            gaps += [
+                e.gap
+                for e in levels
+                if not is_on and e.gap < PLACES.near and e.foot < PLACES.contact
+            ]
+            return min(gaps, default=None)
+        sign = 1 if how == "above" else -1
+        is_over_level = any(not e.gap and min(sign * e.foot, sign * e.top) > 0 for e in levels)
+        pairs = ((entry, other)[::sign] for _, other in others)
+        return 0 if is_over_level or any(_is_above(*each) for each in pairs) else None
 
     def _find_neighbours(self, group: list[Entry], boxes: _Boxes) -> None:
         """Named things are searched apart, so that a crowd of unnamed ones cannot hide them."""
@@ -286,6 +314,14 @@ def _contains(lower: Entry, upper: Entry) -> bool:
     halves = boxes.reaches(up[None, None])[:, 0]
     foot = (boxes.centers[1] - boxes.centers[0]) @ up - halves[1]
     return bool(foot < halves[0] / 2)
+
+
+def _is_above(upper: Entry, lower: Entry) -> bool:
+    """Return whether one thing's centre lies over the other's box."""
+    offset = np.subtract(_box(upper)["center"], _box(lower)["center"])
+    local = Rotation.from_quat(_box(lower)["orientation"]).inv().apply(offset)
+    halves = np.divide(_box(lower)["size"], 2)
+    return bool((np.abs(local[:2]) < halves[:2]).all() and local[2] > halves[2])
 
 
 def _name(other: Entry, entry: Entry) -> str:
