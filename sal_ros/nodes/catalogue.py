@@ -12,7 +12,7 @@ from sal_ros.errors import InputError
 from sal_ros.io.messages.decoding import decode_color, stamp_ns
 from sal_ros.mapping.labels import Label
 from sal_ros.networks.worker import lower_thread_priority
-from sal_ros.semantics.looks import VIEWS, Look, cut_out, upright
+from sal_ros.semantics.looks import VIEWS, Look, color_of, cut_out, upright
 from sal_ros.semantics.recogniser import Recogniser, has_given_label
 
 GROWTH = 3  # times its sightings, after which a candidate may have better views
@@ -130,7 +130,8 @@ class Catalogue:
                 known.views[key] if key in known.views else self._embed(*each)
                 for key, each in zip(keys, wanted, strict=True)
             ]
-            look = Look.of(rows[:-1], [each.quality for each in views], rows[-1])
+            color = color_of(decode_color(views[0].image), _mask(views[0]))
+            look = Look.of(rows[:-1], [each.quality for each in views], rows[-1], color)
             known = known._replace(views=dict(zip(keys, rows, strict=True)), look=look)
             entries = {each["id"]: each for each in self.entries_of(listing)}
             # The discovery node refuses the suggestion if the present label is a user's.
@@ -156,7 +157,7 @@ class Catalogue:
     def _embed(self, view: Any, is_cut_out: bool) -> np.ndarray:
         rgb, box = decode_color(view.image), _box_entry(view.box, view.header.frame_id)
         if is_cut_out:
-            rgb = cut_out(rgb, decode_color(view.mask)[..., 0])
+            rgb = cut_out(rgb, _mask(view))
         return self._recogniser.embed(upright(rgb, box["orientation"] if box else None))
 
     def _call(self, client: Any, **fields: Any) -> Any:
@@ -169,6 +170,10 @@ class Catalogue:
                     return client.srv_type.Response()
                 raise InputError(f"{client.srv_name} does not answer. Is that node running?")
         return answer.result()
+
+
+def _mask(view: Any) -> np.ndarray:
+    return decode_color(view.mask)[..., 0]
 
 
 def _box_entry(box: Any, frame_id: str) -> dict[str, Any] | None:

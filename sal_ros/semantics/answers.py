@@ -119,7 +119,8 @@ class Oracle:
         }
         found = {id: gap for id, gap in gaps.items() if gap is not None}
         # The farther neighbours count only where none is close.
-        reach = max(PLACES.next_to, 2 * min(found.values(), default=0))
+        present = (gap for id, gap in found.items() if self._entries[id]["state"] != "gone")
+        reach = max(PLACES.next_to, 2 * min(present, default=0))
         return {id: 1 - gap / PLACES.near / 4 for id, gap in found.items() if gap <= reach}
 
     def _surfaces_called(self, phrase: Phrase) -> list[int]:
@@ -163,4 +164,14 @@ def _refusal(reason: str) -> Reply:
 def _wording(question: Question) -> str:
     """Repeat in quotes what a question was understood to ask for."""
     subject = " or ".join(each.text for each in question.subjects) or "anything"
-    return repr(" ".join([subject, *(f"{how} the {each.text}" for how, each in question.places)]))
+    return repr(
+        " ".join(
+            [
+                subject,
+                *(
+                    f"{how} {'the ' * (not each.is_label)}{each.text}"
+                    for how, each in question.places
+                ),
+            ]
+        )
+    )

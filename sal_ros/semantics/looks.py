@@ -12,6 +12,8 @@ VIEWS = 2  # of a candidate, the best; a third adds nothing
 CUT_OUT_WEIGHT = 0.5
 FEATHER = 0.02  # of a picture's longer side, over which a cut-out fades
 LEAST_QUALITY = 1e-3
+LIGHTNESS_WEIGHT = 0.5  # It depends on the light more than the hue does.
+UNKNOWN_COLOR = np.full(3, np.nan)
 
 
 class Look(NamedTuple):
@@ -19,15 +21,26 @@ class Look(NamedTuple):
 
     views: np.ndarray  # the embeddings of its views, as rows
     mean: np.ndarray  # of unit length; better views count more
+    color: np.ndarray  # from `color_of`; embeddings hardly tell a blue bowl from a white one
 
     @classmethod
     def of(
-        cls, views: Sequence[np.ndarray], qualities: Sequence[float], cut_out: np.ndarray | None
+        cls,
+        views: Sequence[np.ndarray],
+        qualities: Sequence[float],
+        cut_out: np.ndarray | None = None,
+        color: np.ndarray = UNKNOWN_COLOR,
     ) -> "Look":
         """Sum up the embeddings of some views, best first, and of the best one's cut-out."""
         rows, weights = np.array(views, np.float32), np.maximum(qualities, LEAST_QUALITY)
         total = weights @ rows + (0 if cut_out is None else CUT_OUT_WEIGHT * weights[0] * cut_out)
-        return cls(rows, (total / np.linalg.norm(total)).astype(np.float32))
+        return cls(rows, (total / np.linalg.norm(total)).astype(np.float32), color)
+
+
+def color_of(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Return the mean colour under a mask in CIELAB, with the lightness weighted down."""
+    mean = np.array([[cv2.mean(rgb, (mask > 0).view(np.uint8))[:3]]], np.float32)
+    return cv2.cvtColor(mean / 255, cv2.COLOR_RGB2Lab)[0, 0] * (LIGHTNESS_WEIGHT, 1, 1)
 
 
 def upright(image: np.ndarray, orientation: Sequence[float] | None) -> np.ndarray:

@@ -11,7 +11,7 @@ from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.mapping.labels import Label
 from sal_ros.networks.hub import loading, model_folder
-from sal_ros.semantics.kinds import Thing, built_in, kind_of
+from sal_ros.semantics.kinds import Thing, built_in
 from sal_ros.semantics.looks import Look
 from sal_ros.semantics.vocabulary import Vocabulary, built_in_words, caption, softmax
 from sal_ros.semantics.words import is_personal
@@ -36,10 +36,10 @@ class LikenessRules(NamedTuple):
     """When a candidate is so like a labelled one that it is given the same label."""
 
     cosine: float = 0.91
-    overruling_cosine: float = 0.94  # if it would else be named as another kind
     # The Bhattacharyya coefficient of their names' chances, since any two blurs have a high cosine.
     agreement: float = 0.8
     length_ratio: float = 2.0
+    color: float = 20.0  # distance in CIELAB
 
 
 NAMING, LIKENESS = NamingRules(), LikenessRules()
@@ -95,7 +95,7 @@ class Recogniser:
                 own = _best_name(self.vocabulary.things, entry["score"] * chances, NAMING.built_in)
             else:
                 own = self._name_from_list(look, self._wanted)
-            names[entry["id"]] = teachers.label_for(entry, look, chances, own) or own
+            names[entry["id"]] = teachers.label_for(entry, look, chances) or own
         return names
 
     def name_surface(self, picture: np.ndarray, height: float | None) -> Label | None:
@@ -118,24 +118,22 @@ class _Teachers:
     ) -> None:
         entries = [each for each in entries if _shared_label(each["label"])]
         self._labels = [_shared_label(each["label"]) for each in entries]
-        self._kinds = np.array([*map(kind_of, self._labels)])
         self._means = np.array([looks[each["id"]].mean for each in entries])
+        self._colors = np.array([looks[each["id"]].color for each in entries])
         self._roots = np.sqrt([_whole(recogniser.chances(e, looks[e["id"]])) for e in entries])
         self._lengths = np.log([_length(each) or np.nan for each in entries])
 
-    def label_for(
-        self, entry: Entry, look: Look, chances: np.ndarray, own: Label | None
-    ) -> Label | None:
+    def label_for(self, entry: Entry, look: Look, chances: np.ndarray) -> Label | None:
         """Return the label of the one most like a candidate, if any is like enough."""
         if not self._labels:
             return None
         cosines, agreements = self._means @ look.mean, self._roots @ np.sqrt(_whole(chances))
-        overrules = self._kinds != kind_of(own.text) if own else False
         ratios = np.exp(np.abs(self._lengths - np.log(_length(entry) or np.nan)))
         is_like = (
-            (cosines >= np.where(overrules, LIKENESS.overruling_cosine, LIKENESS.cosine))
+            (cosines >= LIKENESS.cosine)
             & (agreements >= LIKENESS.agreement)
-            & ~(ratios > LIKENESS.length_ratio)
+            & ~(ratios > LIKENESS.length_ratio)  # What is unknown is NaN, and so no objection.
+            & ~(np.linalg.norm(self._colors - look.color, axis=1) > LIKENESS.color)
         )
         best = np.argmax(cosines * is_like)
         return (

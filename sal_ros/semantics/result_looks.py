@@ -1,11 +1,11 @@
 """Embeds the pictures of a result's candidates, and keeps the embeddings in its folder."""
 
 import contextlib
-import functools
 import hashlib
 import io
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,11 @@ import numpy as np
 
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.results.claim import EMBEDDINGS
-from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.listing import Entry
-from sal_ros.io.results.own_files import read_own_file, read_own_image
+from sal_ros.io.results.own_files import read_own_image
 from sal_ros.io.results.ownership import replace_atomically
-from sal_ros.semantics.looks import VIEWS, Look, cut_out, upright
+from sal_ros.semantics.looks import UNKNOWN_COLOR, VIEWS, Look, color_of, cut_out, upright
 from sal_ros.semantics.recogniser import Recogniser
 
 Progress = Callable[[Sequence[Entry]], Iterable[Entry]]
@@ -57,37 +56,34 @@ class ResultLooks:
             logger.warning("Cannot keep the embeddings in %s: %s.", self._folder, error.strerror)
 
     def _look(self, entry: Entry) -> Look | None:
-        embeddings, qualities, alone = [], [], None
+        folder, embeddings, qualities = self._folder, [], []
+        alone, color = None, UNKNOWN_COLOR
         for view in entry["views"][:VIEWS]:
+            key = entry["id"], view.get("frame"), view.get("stamp_ns")
             try:
-                embeddings.append(self._embed_view(entry["id"], view, None))
+                rgb = read_own_image(folder, view["image"])
+                embeddings.append(self._embed_upright(rgb.tobytes(), rgb.copy, key))
                 qualities.append(float(view.get("quality", 1)))
                 if alone is None:
-                    alone = self._embed_view(entry["id"], view, str(view.get("mask")))
+                    mask = read_own_image(folder, str(view.get("mask")), cv2.IMREAD_GRAYSCALE)
+                    if mask.shape != rgb.shape[:2]:
+                        raise DamagedFrameError(f"{folder / view['mask']} has the wrong size.")
+                    source, picture = rgb.tobytes() + mask.tobytes(), partial(cut_out, rgb, mask)
+                    alone, color = self._embed_upright(source, picture, key), color_of(rgb, mask)
             except DamagedFrameError as error:
-                logger.warning("A view of candidate %d is left out: %s", entry["id"], error)
-        return Look.of(embeddings, qualities, alone) if embeddings else None
+                logger.warning("A picture of candidate %d is left out: %s", entry["id"], error)
+        return Look.of(embeddings, qualities, alone, color) if embeddings else None
 
-    def _embed_view(self, id: int, view: Entry, mask_name: str | None) -> np.ndarray:
-        """Embed a view upright: whole, or cut out by the mask in the named file."""
-        folder, names = self._folder, filter(None, (view["image"], mask_name))
+    def _embed_upright(
+        self, source: bytes, picture: Callable[[], np.ndarray], view: tuple[Any, ...]
+    ) -> np.ndarray:
+        return self.embed(source, lambda: upright(picture(), self._orientations.get(view)))
 
-        def picture() -> np.ndarray:
-            rgb = read_own_image(folder, view["image"])
-            if mask_name:
-                mask = read_own_image(folder, mask_name, cv2.IMREAD_GRAYSCALE)
-                if mask.shape != rgb.shape[:2]:
-                    raise DamagedFrameError(f"{folder / mask_name} is not the mask of its view.")
-                rgb = cut_out(rgb, mask)
-            return upright(
-                rgb, self._orientations.get((id, view.get("frame"), view.get("stamp_ns")))
-            )
-
-        return self.embed(b"".join(read_own_file(folder, name) for name in names), picture)
-
-    @functools.cached_property
+    @cached_property
     def _orientations(self) -> dict[tuple[Any, ...], list[float]]:
         """The boxes' orientations in the camera's frame, by a view's candidate, frame and stamp."""
+        from sal_ros.io.results.entries import owners_of  # This brings in Numba.
+
         owners = owners_of(self._entries)
         wanted = {
             (e["id"], v.get("frame"), v.get("stamp_ns")) for e in self._entries for v in e["views"]

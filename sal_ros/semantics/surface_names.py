@@ -41,7 +41,7 @@ def name_surfaces(
         embeddings = [looks.embed(crop.tobytes(), crop.copy) for _, crop in best]
         # Without a picture, all words fit alike and the height alone decides.
         blank = np.zeros(recogniser.vocabulary.embeddings.shape[1])
-        look = Look.of(embeddings, [cells for cells, _ in best], None).mean if best else blank
+        look = Look.of(embeddings, [cells for cells, _ in best]).mean if best else blank
         names[surface["id"]] = recogniser.name_surface(look, height)
     return names
 

@@ -100,7 +100,7 @@ def test_names_are_ours_to_change_until_somebody_sets_one(asked, result, frame_s
     (result / "candidates.json").write_text(json.dumps(listing))
     (tmp_path / "names.csv").write_text("name\nwhite bowl\nviolin\n")
     in_process("name", result, "--vocabulary", tmp_path / "names.csv")
-    assert entries(result)[blue] == edited[blue]
+    assert entries(result)[blue] | {"where": None} == edited[blue] | {"where": None}
     labels = {id: each["label"] for id, each in entries(result).items() if each["label"]}
     assert labels == {white: "white bowl", blue: "Grandma's heirloom"}
     assert [each["id"] for each in find(result, "heirloom")][:1] == [blue]

@@ -31,7 +31,7 @@ SURFACES = [
 
 
 def thing(id, label, x, surface, is_given=False, **fields):
-    center = [x, 0, 0.05 + 0.75 * (surface == DESK)]
+    center = [x, 0, 0.05 + 0.75 * (surface != FLOOR)]
     return {
         "id": id,
         "label": label,
