@@ -33,6 +33,9 @@ class Known(NamedTuple):
     latest: str = ""  # the suggestion that was last sent
 
 
+_UNKNOWN = Known(0, [], {}, None)
+
+
 class Catalogue:
     """Embeds and names the candidates in `listing`, which is to be set to each CandidateArray.
 
@@ -66,7 +69,8 @@ class Catalogue:
         entries = []
         for each in listing.candidates:
             note = notes.get(each.id, Annotation())
-            is_ours = each.id in known and note.label in known[each.id].suggestions
+            ours = known.get(each.id, _UNKNOWN)
+            is_ours, is_refused = note.label in ours.suggestions, ours.look and not ours.suggestions
             entries.append(
                 {
                     "id": each.id,
@@ -80,6 +84,7 @@ class Catalogue:
                     "label": note.label or None,
                     "label_score": note.label_score,
                     "suggested_label": (note.label or None) if is_ours else None,
+                    "label_cleared": bool(is_refused and not note.label),
                     "views": [],
                 }
             )
@@ -121,7 +126,7 @@ class Catalogue:
         answer = self._call(self._details, id=candidate.id)
         if not (answer.success and answer.run_id == listing.run_id):
             return  # It has been withdrawn since.
-        known = before or Known(0, [], {}, None)
+        known = before or _UNKNOWN
         known = known._replace(sightings=candidate.sightings, merged=[*candidate.merged])
         if views := answer.views[:VIEWS]:
             wanted = [*((each, False) for each in views), (views[0], True)]

@@ -129,7 +129,7 @@ def _joined(pieces: list[_Piece], is_known: Callable[[str], bool], role: str) ->
     """Join the longest runs of plain words whose key is known, from left to right."""
     joined, start = [], 0
     while start < len(pieces):
-        end, key = start, []
+        end, key = start, list[str]()
         for index, (text, old_role) in enumerate(pieces[start:], start + 1):
             if old_role != WORD or not (is_word(text) or (key and role == LABEL)):
                 break
