@@ -14,6 +14,7 @@ from sal_ros.semantics.questions import Phrase, Question, parse
 from sal_ros.semantics.words import key_of
 
 Entry = dict[str, Any]
+IDS_SHOWN = 10
 WHAT_CAN_BE_ASKED = "Ask where a thing is, how many there are, or what is on or next to something."
 
 
@@ -85,8 +86,11 @@ class Oracle:
         if ids := ", ".join(map(str, self._surfaces_called(phrase))):
             return {}, f"Surfaces are listed apart, and these fit {phrase.text!r}: {ids}."
         guesses = self._matcher.guesses(phrase) if may_guess else {}
-        found = {id: score for id, score in guesses.items() if id in among}
-        return found, f"Nothing there is named {phrase.text!r}, so this is a guess." * bool(found)
+        if found := {id: score for id, score in guesses.items() if id in among}:
+            return found, f"Nothing there is named {phrase.text!r}, so this is a guess."
+        plain = self._matcher.of_phrase(Phrase(phrase.head, phrase.head)) if phrase.head else {}
+        ids = ", ".join(map(str, [*plain][:IDS_SHOWN]))
+        return {}, f"These fit only {phrase.head!r}: {ids}." * bool(ids)
 
     def _reply(self, scores: Scores, question: Question, wording: str, notes: list[str]) -> Reply:
         order = sorted(scores, key=lambda id: (-scores[id], id))

@@ -145,7 +145,8 @@ def test_a_settings_block_is_a_valid_file(text, tmp_path):
     assert load_config(None, file, ()) != load_config(None, None, ())
 
 
-@pytest.mark.parametrize("text", blocks("python"))
+# The block in finding.md needs a pretrained network, so test/learned runs it.
+@pytest.mark.parametrize("text", [each for each in blocks("python") if each.id != "finding.md"])
 def test_a_python_block_runs(text, shots, short_result, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for folder in re.findall(r'(?:load_map|edit)\("(\w+)"', text):

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 import sal_ros as library
 from benchmarks import questions
 from helpers.cli import in_process, read_json, read_lines, refused, sal_ros
+from helpers.manual import blocks
 from sal_ros import Config, Discovery, InputError, load_map
 from sal_ros.libraries import hidden_module
 from sal_ros.networks.siglip import Siglip
@@ -199,6 +200,13 @@ def test_most_questions_about_the_kitchen_are_answered_rightly(data, tmp_path):
     asked = [each[1:] for each in questions.QUESTIONS["tuning"] if each[0] == "kitchen"]
     wrong = [each for each in asked if not scene.is_right(*each)]
     assert len(wrong) <= 2 and "absent" not in [expected for _, expected in wrong], wrong
+
+
+@pytest.mark.parametrize("text", [each for each in blocks("python") if each.id == "finding.md"])
+def test_the_manual_s_example_runs(text, asked, result, monkeypatch, capsys):
+    monkeypatch.chdir(result.parent)
+    exec(text.replace("mug", "white bowl"), {})
+    assert capsys.readouterr().out.startswith(f"{asked[1][WHITE_BOWL]} on the ")
 
 
 def test_nothing_is_found_in_an_empty_result(result):
