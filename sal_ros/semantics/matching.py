@@ -69,7 +69,9 @@ class Matcher:
         for id, look in looks.items():
             entry, name = self._entries[id], self._names.get(id)
             thing = objects.thing(name[0]) if name else None
-            if (thing and thing.kind not in kinds) or has_given_label(entry) or _is_cleared(entry):
+            # A mug that is labelled "Bob" is still a mug, but a user's "bowl" is not doubted.
+            is_other = thing and (thing.kind not in kinds or has_given_label(entry))
+            if is_other or _is_cleared(entry):
                 continue
             chance = entry["score"] * recogniser.chances(entry, look)[is_wanted].sum()
             if chance >= (MATCHING.other_sort if thing else NAMING.built_in):

@@ -105,6 +105,7 @@ def test_names_are_ours_to_change_until_somebody_sets_one(asked, result, frame_s
     labels = {id: each["label"] for id, each in entries(result).items() if each["label"]}
     assert labels == {white: "white bowl", blue: "Grandma's heirloom"}
     assert [each["id"] for each in find(result, "heirloom")][:1] == [blue]
+    assert [each["id"] for each in find(result, "blue bowl")] == [blue]
     assert "was changed" in refused("run", frame_set, "--out", result, "--overwrite")
 
     later = Discovery(Config(learned=False), map=load_map(result))
