@@ -27,9 +27,9 @@ class LocatedFrame(NamedTuple):
     pose: Pose | None  # given or estimated; None if neither
     image_motion: np.ndarray | None  # 2x3 similarity, from the last frame's cells to this one's
     keyframe: int = NO_KEYFRAME  # the id of the keyframe on which what it shows will hang
-    # Tells whether a keyframe, given by its id, and this frame agree around a point in the world.
+    # Tells whether a keyframe, given by its id, and this frame agree around Nx3 world points.
     # This function and the next hold only until the camera's next frame.
-    is_aligned_with: Callable[[int, np.ndarray], bool] = lambda keyframe, point: True
+    is_aligned_with: Callable[[int, np.ndarray], bool] = lambda keyframe, points: True
     # Gives the lengths by which keyframes may have drifted from this frame, for their ids.
     possible_drift: Callable[[np.ndarray], np.ndarray] = lambda ids: np.zeros(len(ids))
     new_keyframe: Keyframe | None = None  # set if this frame has become one

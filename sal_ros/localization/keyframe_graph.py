@@ -128,6 +128,10 @@ class KeyframeGraph:
             self._neighbours[first][second] = self._neighbours[second][first] = length
             self._invalidate()
 
+    def are_linked(self, first: int, second: int) -> bool:
+        """Return whether an edge joins two keyframes."""
+        return second in self._neighbours.get(first, ())
+
     def drop(self, id: int, successor: int = NO_KEYFRAME) -> None:
         """Delete a keyframe, and hand its edges and all that hangs on it to a successor, if any."""
         del self.keyframes[id]

@@ -27,6 +27,7 @@ class IdentityRules(NamedTuple):
     size: float = 0.24  # the logarithm of the ratio
     proportions: float = 0.18  # the logarithm of the factor by which each box outgrows the other
     thumbnail: float = 0.8
+    margin: float = 0.05  # within which two objects look equally like a third
     split_share: float = 0.25  # of its sightings, in which one object may be found in two pieces
 
 

@@ -56,7 +56,7 @@ def affinities(
     cues = Cues(
         place,
         color,
-        embedding=_cosines(known, detections, (place > 0) & was_missed),
+        embedding=_cosines(known, detections, ((place > 0) & was_missed) | is_vague),
         size=np.where(
             was_missed
             & places.is_placed
@@ -73,7 +73,8 @@ def affinities(
     is_untracked = np.arange(len(known.ids)) >= len(prediction.tracks.ids)
     has_embedding = np.array([each is not None for each in known.embeddings])
     must_wait = (is_untracked & has_embedding)[:, None] & np.isnan(cues.embedding)
-    certainty = np.where(is_vague, np.sqrt(resemblance(cues)) * ~must_wait, 1)
+    is_outdone = known.is_from_earlier[:, None] & _has_better_pairing(cues, is_vague)
+    certainty = np.where(is_vague, np.sqrt(resemblance(cues)) * ~(must_wait | is_outdone), 1)
     return identify(cues).by_place * certainty, is_relit
 
 
@@ -83,6 +84,14 @@ def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:
     gains = (affinity > ASSOCIATION.least_affinity) * (affinity * weights) ** 2
     rows, columns = (each.tolist() for each in linear_sum_assignment(gains, maximize=True))
     return {column: row for row, column in zip(rows, columns, strict=True) if gains[row, column]}
+
+
+def _has_better_pairing(cues: Cues, is_open: np.ndarray) -> np.ndarray:
+    """Mark the pairs whose object or detection looks more like its partner in an open pair."""
+    embedding = np.where(np.isnan(cues.embedding), cues.color, np.maximum(cues.embedding, 0))
+    looks = np.sqrt(cues.color * embedding) * is_open
+    best = np.maximum(looks.max(axis=0), looks.max(axis=1, keepdims=True))
+    return looks < best - IDENTITY.margin
 
 
 def _fit_in_place(

@@ -159,16 +159,12 @@ def _refined(
     )
 
 
-def agreeing_outline(
-    seen: Features, camera: Camera, known: Place, motion: np.ndarray
-) -> np.ndarray:
-    """Return the convex hull of the features that lie where a known place has them, or nothing.
+def agreeing_cells(seen: Features, camera: Camera, known: Place, motion: np.ndarray) -> np.ndarray:
+    """Return the Nx2 cells of the features that lie where a known place has them, if many do.
 
     `motion` leads from the known place's camera to the one that has `seen` them.
     """
     ours, theirs = seen.matches(known.features)
     cells, expected = seen.cells[ours], camera.project(transform(motion, known.points[theirs]))
     cells = cells[np.linalg.norm(cells - expected, axis=1) < PLACES.inlier_error]
-    if len(cells) < PLACES.fewest_inliers:
-        return np.empty((0, 1, 2), np.float32)
-    return cv2.convexHull(cells.astype(np.float32))
+    return cells if len(cells) >= PLACES.fewest_inliers else cells[:0]

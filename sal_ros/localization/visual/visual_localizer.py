@@ -21,7 +21,7 @@ from sal_ros.localization.visual.place_recognition import (
     Place,
     PlaceRecognizer,
     Relocalization,
-    agreeing_outline,
+    agreeing_cells,
 )
 from sal_ros.localization.visual.rough_depth import rough_depth
 from sal_ros.localization.visual.window import USUAL_DEPTH, WINDOW, SlidingWindow, View
@@ -38,6 +38,7 @@ class VisualRules(NamedTuple):
     # A camera that sees a given pose's place within this is taken to have that pose.
     given_error: float = 0.1
     drift_share: float = 0.25  # of the path; more than with depth, since the scale drifts too
+    surroundings: float = 1.5  # an object's lengths, within which features vouch for its place
     most_scale_drift: float = 6.0  # factor on the usual depth, beyond which the unit is reset
 
 
@@ -177,7 +178,8 @@ class VisualLocalizer:
             return None
         discrepancy = Discrepancy(pose, found.pose, found.scale)
         is_here = found.pose.world == pose.world
-        if is_here and not is_given and not self._keyframes.is_old(found.keyframe):
+        is_linked = self._graph.are_linked(self._keyframes.current, found.keyframe.id)
+        if is_here and not is_given and (is_linked or not self._keyframes.is_old(found.keyframe)):
             self.move(discrepancy)
             return None
         if is_here:  # A loop moves the keyframes rigidly, and only the camera takes the old scale.
@@ -230,24 +232,28 @@ class VisualLocalizer:
         )
 
     def _alignment_test(self, pose: Pose) -> Callable[[int, np.ndarray], bool]:
-        """Return a test of whether the features around a point are where a keyframe has them."""
+        """Return a test of whether the features around Nx3 points are where a keyframe has them."""
         features, camera = self._view.features, self._window.camera
 
         @functools.cache
-        def outline(id: int) -> np.ndarray:
+        def agreeing(id: int) -> np.ndarray:
             keyframe = self._graph.keyframes.get(id)
             views = [each for each in self._window.views if each.keyframe is keyframe]
             place = keyframe and (
                 self._place(views[0]) if views else self._places.place_of(keyframe)
             )
             if not (keyframe and place and keyframe.pose.world == pose.world):
-                return np.empty(0)
+                return np.empty((0, 2))
             then = views[0].pose if views else keyframe.pose.matrix
-            return agreeing_outline(features, camera, place, pose.inverse @ then)
+            return agreeing_cells(features, camera, place, pose.inverse @ then)
 
-        def is_aligned_with(id: int, point: np.ndarray) -> bool:
-            cell = camera.project(transform(pose.inverse, point[None]))[0].tolist()
-            return len(outline(id)) > 0 and cv2.pointPolygonTest(outline(id), cell, False) > 0
+        def is_aligned_with(id: int, points: np.ndarray) -> bool:
+            # Only features close by show that no door or box has come in front of the place.
+            cells = camera.project(transform(pose.inverse, points))
+            middle, reach = cells.mean(axis=0), VISUAL.surroundings * np.ptp(cells, axis=0).max()
+            near = agreeing(id)[np.linalg.norm(agreeing(id) - middle, axis=1) < reach]
+            hull = cv2.convexHull(near.astype(np.float32)) if len(near) else None
+            return hull is not None and cv2.pointPolygonTest(hull, middle.tolist(), False) > 0
 
         return is_aligned_with
 

@@ -23,7 +23,6 @@ class ComparisonRules(NamedTuple):
     search_radii: float = 4.0  # of the larger, within which the centres of a part and its whole lie
     box_error: float = 0.02  # metres
     rough_error: float = 0.35  # of a rough place, as a share of its distance and the possible drift
-    margin: float = 0.05  # of affinity over another object that looks as much like it
 
 
 COMPARISON = ComparisonRules()
@@ -85,7 +84,7 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
         return None, False
     cues = compare(objects, row, rows, return_time)
     alike = resemblance(cues._replace(offset=np.nan))
-    if (is_twin := cues.is_vetoed & (alike > 1 - COMPARISON.margin)).any():
+    if (is_twin := cues.is_vetoed & (alike > 1 - IDENTITY.margin)).any():
         table.records["has_twin"][[row, *rows[is_twin]]] = True
         objects.note_together([id], set(table.ids(rows[is_twin])))  # Pieces don't look alike.
     by_place, by_appearance = identify(cues)
@@ -94,7 +93,7 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
     best, ids = int(affinity.argmax()), table.ids(rows)
     # A label stays behind unless only one object can be the labelled one.
     is_labelled = objects.is_relied_on(id) or objects.is_relied_on(ids[best])
-    least = SAME if is_labelled else affinity[best] - COMPARISON.margin
+    least = SAME if is_labelled else affinity[best] - IDENTITY.margin
     is_in_doubt = not is_by_place and any(
         each != best and objects.are_distinct(ids[best], ids[each])
         for each in np.flatnonzero(by_appearance > least).tolist()

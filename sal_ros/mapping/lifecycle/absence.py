@@ -42,8 +42,10 @@ def record_misses(
     is_judged = (records["is_seen_in_this_visit"][rows] | (not is_lost)) & (not located.is_blocked)
     # A place counts as changed only if the scene around it is where it was.
     for index in np.flatnonzero((misses.presence >= DISTURBED) & (records["state"][rows] != GONE)):
-        record = records[rows[index]]
-        is_judged[index] &= located.is_aligned_with(int(record["keyframe"]), record["center"])
+        row = rows[index]
+        is_judged[index] &= located.is_aligned_with(
+            int(records["keyframe"][row]), table.samples[row]
+        )
     steps = located.now.step * is_judged
     looks = np.minimum(steps, ABSENCE.gone_time / 2)  # One look never suffices.
     is_counted, is_gone = _count_absence(records, rows, misses, looks, located.camera_number)

@@ -67,7 +67,7 @@ class EarlierLooks:
                 if (
                     witness
                     and verdict >= DISTURBED
-                    and not located.is_aligned_with(witness.id, record["center"])
+                    and not located.is_aligned_with(witness.id, table.samples[row])
                 ):
                     continue
                 record["earlier_presence"] = verdict
