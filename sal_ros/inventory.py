@@ -18,7 +18,7 @@ from sal_ros.io.results.listing import Entry, read_listing
 from sal_ros.io.results.reading import read_versioned
 from sal_ros.io.results.times import time_seen
 from sal_ros.mapping.labels import Label
-from sal_ros.report.wording import seconds
+from sal_ros.report.moments import when_seen
 from sal_ros.semantics.answers import Oracle
 from sal_ros.semantics.kinds import count_kinds, kind_of
 from sal_ros.semantics.matching import Matcher, Sight
@@ -166,13 +166,8 @@ class _Inventory:
         return Recogniser(self._config, self._names)
 
     def _when(self, entry: Entry) -> str:
-        if self._run.get("stills"):
-            return f"in {entry['views'][0]['frame']}"
-        if time := time_seen(self._run, entry, "last_seen_ns"):
-            return f"at {time:%Y-%m-%d %H:%M:%S}"
-        if entry.get("change") in ("not_seen", "gone"):
-            return "at an earlier visit"
-        return f"{seconds((entry['last_seen_ns'] - self._start_ns) / 1e9)} into the recording"
+        words = when_seen(self._run, entry, "last_seen_ns", self._start_ns)
+        return f"at {words}" if time_seen(self._run, entry, "last_seen_ns") else words
 
 
 @contextlib.contextmanager
