@@ -56,7 +56,7 @@ class PredictionScheduler:
         flow_image: FlowImage,
         now: Moment,
         rate: float,
-        is_fine: bool,
+        has_time: bool,
     ) -> NetworkPrediction | None:
         """Return the latest prediction, warped to this frame, which may become a keyframe.
 
@@ -67,6 +67,7 @@ class PredictionScheduler:
         if not self._asked and self._is_due(now) and (networks.is_free or not networks.is_live):
             self._allowance -= 1
             color, has_depth = _shrunk(frame.color), frame.depth is not None
+            is_fine = has_time and not has_depth  # With depth, it mostly adds parts.
             answer = networks.ask(color, flow_image.shape, has_depth, is_fine)
             self._asked = _Keyframe(answer, now.time, Flow.still(flow_image, flow_image))
             self._collect()
