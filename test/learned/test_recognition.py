@@ -61,7 +61,7 @@ def test_words_find_the_thing_and_a_second_question_looks_at_no_view(asked, resu
 @pytest.mark.parametrize(
     ("command", "unwanted"),
     [
-        ("find RESULT bowl", {"numba", "huggingface_hub"}),
+        ("find RESULT porringer", {"numba", "huggingface_hub"}),
         ("name RESULT", set()),
         ("run FRAMES --out OUT --end 0.05 --learned", set()),
     ],
