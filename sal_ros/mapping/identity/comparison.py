@@ -91,13 +91,14 @@ def _best_match(objects: Objects, id: int, return_time: float) -> tuple[Match | 
     is_by_place = bool((by_place > SAME)[table.records["is_confirmed"][rows]].any())
     affinity = (by_place if is_by_place else by_appearance) * table.records["is_confirmed"][rows]
     best, ids = int(affinity.argmax()), table.ids(rows)
-    # A label stays behind unless only one object can be the labelled one.
+    # A label stays behind unless only one object can be the labelled one, and clearly is.
     is_labelled = objects.is_relied_on(id) or objects.is_relied_on(ids[best])
     least = SAME if is_labelled else affinity[best] - IDENTITY.margin
     is_in_doubt = not is_by_place and any(
         each != best and objects.are_distinct(ids[best], ids[each])
         for each in np.flatnonzero(by_appearance > least).tolist()
     )
+    is_in_doubt |= is_labelled and not is_by_place and affinity[best] < SAME + IDENTITY.margin
     if not has_measured_place(table.records[row]) and not is_by_place:
         # Among many white things white says little, so the more there are, the more has to agree.
         is_in_doubt |= alike[best] ** np.sum(1 - cues.color < IDENTITY.color) < SAME
