@@ -6,22 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sal_ros.config import Config, Workspace
-from sal_ros.data.candidate import Candidate
 from sal_ros.data.frame import Frame
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.result import Result
-from sal_ros.data.surface import Surface
 from sal_ros.detection.detector import Cues, Detector
 from sal_ros.detection.model_check import check_models
 from sal_ros.errors import InputError
 from sal_ros.libraries import single_threaded_libraries
 from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.localization.pruning import drop_superseded
-from sal_ros.mapping.labels import Label
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
 from sal_ros.models.boosted_trees import load_trees
@@ -34,6 +30,7 @@ from sal_ros.propagation.scheduler import FramePlan
 from sal_ros.runtime.threads import SpareThreads, Stopwatch, Tasks
 from sal_ros.saliency.methods import check_names
 from sal_ros.state.cameras import Cameras, CameraState
+from sal_ros.state.map_access import MapAccess
 from sal_ros.state.picture_guard import PictureGuard
 from sal_ros.state.saved_map import Numbers, SavedMap
 from sal_ros.state.workspace_filter import WorkspaceFilter
@@ -62,12 +59,11 @@ def _network_settings(config: Config) -> tuple[object, ...]:
     return config.learned, config.networks.features, config.networks.masks, config.proposals.models
 
 
-class Discovery:
+class Discovery(MapAccess):
     """Finds objects in camera frames, and builds a map that lists each once as a `Candidate`.
 
     Call `process` for each frame, and `candidates` for the objects so far. Use an instance from one
-    thread at a time. The methods that look up or edit a candidate also accept an id that was merged
-    into it, and raise InputError for an unknown id; `label_of` is the exception.
+    thread at a time. The methods that look up and correct candidates come from `MapAccess`.
 
     Args:
         config: The settings; by default `Config()`.
@@ -262,97 +258,6 @@ class Discovery:
     def _lasting_warnings(self) -> tuple[str, ...]:
         failure = self._networks.failure if self._networks else ""
         return (LOST,) * self.is_lost + (f"{failure} {WITHOUT_NETWORKS}",) * bool(failure)
-
-    def candidates(self) -> list[Candidate]:
-        """Return the candidates in the workspace, the highest score first.
-
-        Retired candidates have no views and only a coarse cloud, until they are seen again.
-        """
-        return self._filter.candidates(self._map.candidates(), self.workspace)
-
-    def rejected(self) -> list[Candidate]:
-        """Return the candidates in the workspace that `reject` has taken off the list."""
-        return self._filter.candidates(self._map.rejected(), self.workspace)
-
-    def found_objects(self) -> list[Candidate]:
-        """Return the candidates as they would be listed without `merge` and `reject`."""
-        return self._filter.candidates(self._map.found_objects(), self.workspace)
-
-    def surfaces(self) -> list[Surface]:
-        """Return the floors, tables, counters and shelves, in the order of their ids."""
-        return self._map.surfaces()
-
-    def candidate(self, id: int) -> Candidate:
-        """Return the candidate with that id. Raise InputError if it is outside the workspace."""
-        found = self._map.candidates(self._map.edits.parts_of(id)[:1])
-        if not self._filter.candidates(found, self.workspace):
-            raise InputError(f"The candidate {id} is outside the workspace. Choose another.")
-        return found[0]
-
-    def near(self, place: ArrayLike, radius: float, frame_id: str) -> list[Candidate]:
-        """Return the candidates whose boxes lie within `radius` metres of a place, nearest first.
-
-        `place` is (x, y, z) in the coordinate frame `frame_id`. Candidates that are gone, or whose
-        boxes are in another coordinate frame, are left out.
-        """
-        ids = self._map.edits.near(place, radius, frame_id)
-        found = self._filter.candidates(self._map.candidates(ids), self.workspace)
-        ranks = {id: rank for rank, id in enumerate(ids)}
-        return sorted(found, key=lambda c: min(ranks.get(id, len(ids)) for id in (c.id, *c.merged)))
-
-    def label(self, id: int, text: str, score: float = 1.0) -> None:
-        """Set a candidate's label. An empty `text` clears it, and none is suggested again.
-
-        `score` is the probability that the label is right, from 0 to 1. A candidate that has been
-        given a label is never withdrawn.
-        """
-        self._map.edits.label(id, text, score)
-
-    def suggest_label(self, id: int, text: str, score: float = 1.0) -> bool:
-        """Set a label that any later one replaces, and return whether it was taken.
-
-        A candidate whose label was set or cleared by `label` stays as it is.
-        """
-        return self._map.edits.suggest_label(id, text, score)
-
-    def merge(self, id: int, other: int, *more: int) -> str:
-        """List several candidates as one, under the first id. Return what was done, in words."""
-        return self._map.edits.merge(id, other, *more)
-
-    def split(self, id: int) -> str:
-        """List again one by one what `merge` has joined. Return what was done, in words."""
-        return self._map.edits.split(id)
-
-    def reject(self, id: int, *more: int) -> str:
-        """Take candidates off the list, also if seen again. Return what was done, in words."""
-        return self._map.edits.reject(id, *more)
-
-    def restore(self, id: int, *more: int) -> str:
-        """Put rejected candidates back on the list. Return what was done, in words."""
-        return self._map.edits.restore(id, *more)
-
-    def undo(self) -> str:
-        """Take back the latest correction, even an earlier visit's. Return what it was."""
-        return self._map.edits.undo()
-
-    def label_of(self, id: int) -> Label | None:
-        """Return the label for an id of the latest result; None if it has none or is unknown.
-
-        This is quicker than `candidate(id).label`, but does not resolve merged ids.
-        """
-        return self._map.edits.label_of(id)
-
-    def hold(self, id: int, is_held: bool = True) -> None:
-        """Mark a candidate as held, as by a gripper, or release it with `is_held=False`.
-
-        A held candidate does not count as gone, and keeps its id wherever it turns up.
-        """
-        self._map.edits.hold(id, is_held, self._cameras.latest.time)
-
-    def forget(self, id: int) -> int:
-        """Delete a candidate and return its resolved id. If seen again, it gets a new id."""
-        self._cameras.interrupt()
-        return self._map.edits.forget(id)
 
     def pause(self, camera_name: str | None = None) -> None:
         """Declare that the frames of one camera, or by default of all, have stopped.
