@@ -19,7 +19,8 @@ class Surface:
             when seen from above, and the polygon need not be convex.
         height_above_floor: Its height in metres above the floor, which is 0 for a floor itself,
             or None if no floor is known.
-        label: Its name, such as "table", if the map came from a result in which it has one.
+        label: Its name, such as "table", or None.
+        is_label_suggested: Whether the label is only a suggestion, which any other replaces.
     """
 
     id: int
@@ -29,3 +30,4 @@ class Surface:
     outline: np.ndarray = field(repr=False)
     height_above_floor: float | None = None
     label: str | None = None
+    is_label_suggested: bool = False

@@ -187,9 +187,12 @@ class Objects:
 
     def list_surfaces(self) -> list[Surface]:
         """Return the surfaces, without the tops of the candidates that are in their places."""
-        labels = {id: label.text for id, label in self.surface_labels.items()}
-        surfaces = self.surfaces.layout(self._present_clouds()).surfaces()
-        return [dataclasses.replace(each, label=labels.get(each.id)) for each in surfaces]
+        return [
+            dataclasses.replace(each, label=label.text, is_label_suggested=label.is_suggested)
+            if (label := self.surface_labels.get(each.id))
+            else each
+            for each in self.surfaces.layout(self._present_clouds()).surfaces()
+        ]
 
     def _present_clouds(self) -> dict[int, Cloud]:
         records = self.table.records

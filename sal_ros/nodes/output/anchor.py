@@ -7,6 +7,7 @@ import numpy as np
 
 from sal_ros.data.candidate import Candidate
 from sal_ros.data.result import Result
+from sal_ros.data.surface import Surface
 from sal_ros.geometry.box import Box, transform
 
 
@@ -46,6 +47,16 @@ class Anchor:
         if box and box.frame_id == self.tracked_in:
             return box.transformed(self.motion, self.frame_id)
         return None
+
+    def placed_surface(self, surface: Surface) -> Surface | None:
+        """Transform a surface into the published frame, or return None if its place is unknown."""
+        if surface.frame_id != self.tracked_in:
+            return None
+        up, outline = self.motion[:3, :3] @ surface.up, transform(self.motion, surface.outline)
+        height = surface.height + float(up @ self.motion[:3, 3])
+        return dataclasses.replace(
+            surface, frame_id=self.frame_id, height=height, up=up, outline=outline
+        )
 
     def points_of(self, candidate: Candidate) -> tuple[np.ndarray, np.ndarray]:
         """Return a candidate's Nx3 points in the published frame, in metres, and Nx3 RGB."""

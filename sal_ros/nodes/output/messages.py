@@ -3,6 +3,7 @@
 import array
 import functools
 import importlib
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from sal_ros.msg import (
     Proposal,
     ProposalArray,
     Stacking,
+    Surface,
+    SurfaceArray,
 )
 from sensor_msgs.msg import RegionOfInterest
 
@@ -24,6 +27,7 @@ from sal_ros.data.candidate import Candidate as MapCandidate
 from sal_ros.data.candidate import View, revision_of
 from sal_ros.data.frame import Frame
 from sal_ros.data.result import Result
+from sal_ros.data.surface import Surface as MapSurface
 from sal_ros.geometry.box import Box
 from sal_ros.io.messages.encoding import (
     Fields,
@@ -32,6 +36,7 @@ from sal_ros.io.messages.encoding import (
     image_fields,
     roi_fields,
     time_fields,
+    vector_fields,
 )
 from sal_ros.io.results.rle import run_lengths
 from sal_ros.nodes.output.anchor import Anchor
@@ -156,6 +161,26 @@ def handled_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor)
     """Return a `Handled` message of the candidates that were seen to move in a hand."""
     ids = [each.id for each in candidates if each.was_handled]
     return Handled(header=header_of(anchor), run_id=run_id, ids=ids)
+
+
+def surfaces_message(run_id: str, surfaces: list[MapSurface], anchor: Anchor) -> Any:
+    """Return a `SurfaceArray` of those surfaces whose place in the anchor's frame is known."""
+    placed = [*map(surface_message, filter(None, map(anchor.placed_surface, surfaces)))]
+    return SurfaceArray(header=header_of(anchor), run_id=run_id, surfaces=placed)
+
+
+def surface_message(surface: MapSurface) -> Any:
+    """Return a `Surface` message in the surface's own coordinate frame."""
+    above_floor = surface.height_above_floor
+    return Surface(
+        id=surface.id,
+        label=surface.label or "",
+        is_label_suggested=surface.is_label_suggested,
+        up=build(vector_fields("Vector3", surface.up)),
+        height=float(surface.height),
+        height_above_floor=math.nan if above_floor is None else float(above_floor),
+        outline=[build(vector_fields("Point", corner)) for corner in surface.outline],
+    )
 
 
 def cloud_message(candidates: list[MapCandidate], anchor: Anchor) -> Any:

@@ -18,6 +18,7 @@ from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.changes import ChangeOutput
 from sal_ros.nodes.output.detections import Detections
 from sal_ros.nodes.output.markers import Markers
+from sal_ros.nodes.output.surfaces import SurfaceOutput
 from sal_ros.nodes.output.transforms import transforms_message
 from sal_ros.nodes.runtime.optional_messages import TFMessage, vision_msgs
 from sal_ros.report.overlay import draw_overlay
@@ -85,7 +86,8 @@ class CandidateOutputs:
         if parameters.candidate_frames and TFMessage:
             self._frames = node.create_publisher(TFMessage, "/tf", BACKLOG)
         self._changes = ChangeOutput(node, run_id)
-        self.publishers = [*self._builders, self._changes.publisher]
+        self._surfaces = SurfaceOutput(node, run_id, discovery.surfaces)
+        self.publishers = [*self._builders, self._changes.publisher, *self._surfaces.publishers]
         self._discovery, self._name, self._latched = discovery, name, (annotations, listing)
         self._stale: set[Any] = set()
         self._subscriber_counts = dict.fromkeys(self._builders, 0)
@@ -95,9 +97,11 @@ class CandidateOutputs:
     def mark_stale(self) -> None:
         """Note that the candidates have changed, so that the next refresh publishes them."""
         self._stale.update(self._builders)
+        self._surfaces.is_stale = True
 
     def refresh(self, anchor: Anchor, is_last: bool = False) -> None:
         """Publish what has changed, and what a new subscriber has missed."""
+        self._surfaces.refresh(anchor, is_last)
         start = time.monotonic()
         if start < self._rest_until and not is_last:
             return
