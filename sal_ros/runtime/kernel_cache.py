@@ -34,7 +34,7 @@ _OWN_IMPORT = re.compile(r"^from (sal_ros\.[\w.]+) import", re.MULTILINE)
 def jit_with_cache(function: Any, options: dict[str, Any]) -> Any:
     """Return a Numba dispatcher for `function` that uses this module's cache."""
     dispatcher: Any = numba.njit(**options)(function)
-    dispatcher._cache = _Caches(function)
+    dispatcher._cache = _Caches(function, dispatcher.targetctx.codegen().magic_tuple())
     return dispatcher
 
 
@@ -98,7 +98,11 @@ def _fingerprint(module: str) -> str:
     file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     source = file.read_text(encoding="utf-8")
     imported = "".join(map(_fingerprint, _OWN_IMPORT.findall(source)))
-    return hashlib.sha256((numba.__version__ + source + imported).encode()).hexdigest()[:12]
+    return _digest(numba.__version__ + source + imported)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class _ByContent:
@@ -138,8 +142,10 @@ def _cache_class(folder: Path) -> Any:
 class _Caches(caching.NullCache):
     """A kernel cache that reads the colcon build's copy first, and then uses the user's cache."""
 
-    def __init__(self, function: Any) -> None:
-        name = f"{function.__module__}-{_fingerprint(function.__module__)}"
+    def __init__(self, function: Any, processor: tuple[str, ...]) -> None:
+        # Each type of processor has its own folders, so that `is_cached` need not read any file.
+        version = _digest(_fingerprint(function.__module__) + str(processor))
+        name = f"{function.__module__}-{version}"
         self._installed = _cache_class(installation.KERNELS / name)(function)
         self._own = caching.NullCache()
         if root := _cache_root():

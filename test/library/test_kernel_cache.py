@@ -110,3 +110,14 @@ sum_slopes(np.ones((9, 9), np.float32), np.float32(1))
 """
     assert run(program, tmp_path).stdout.strip() == "2"
     assert run(call, tmp_path).stderr == ""
+
+
+def test_kernels_that_were_compiled_for_another_processor_count_as_missing(tmp_path):
+    program = """
+from sal_ros.geometry.depth_noise import depth_noise
+from sal_ros.runtime.kernel_cache import is_cached
+print(is_cached(depth_noise))
+"""
+    run(PROGRAM, tmp_path)
+    assert run(program, tmp_path).stdout.strip() == "True"
+    assert run(program, tmp_path, NUMBA_CPU_NAME="generic").stdout.strip() == "False"
