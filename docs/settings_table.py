@@ -12,10 +12,10 @@ DOCS = Path(__file__).parent
 
 def table() -> str:
     """Return the Markdown table of all settings."""
-    rows = ["| setting | default | range | unit | meaning |", "|---|---|---|---|---|"]
+    rows = ["| setting | default | range | meaning |", "|---|---|---|---|"]
     for name, value, help, unit, limits in Config().settings():
-        span = f"{limits[0]} to {limits[1]}" if limits else ""
-        rows.append(f"| `{name}` | `{json.dumps(value)}` | {span} | {unit} | {help} |")
+        span = f"{limits[0]:,.10g} to {limits[1]:,.10g} {unit}".strip() if limits else ""
+        rows.append(f"| `{name}` | `{json.dumps(value)}` | {span} | {help} |")
     return "\n".join(rows) + "\n"
 
 
