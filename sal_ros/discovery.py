@@ -20,6 +20,8 @@ from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.localization.pruning import drop_superseded
 from sal_ros.mapping.lifecycle.confirmation import CONFIRMATION_MODEL, TRACK_FEATURES
 from sal_ros.mapping.object_map import ObjectMap
+from sal_ros.mapping.patrol.logbook import Logbook
+from sal_ros.mapping.patrol.rounds import Round
 from sal_ros.models.boosted_trees import load_trees
 from sal_ros.networks.choice import choose_networks
 from sal_ros.preprocessing.checks.camera_check import CameraCheck
@@ -30,7 +32,7 @@ from sal_ros.propagation.scheduler import FramePlan
 from sal_ros.runtime.threads import SpareThreads, Stopwatch, Tasks
 from sal_ros.saliency.methods import check_names
 from sal_ros.state.cameras import Cameras, CameraState
-from sal_ros.state.map_access import MapAccess
+from sal_ros.state.patrol_access import PatrolAccess
 from sal_ros.state.picture_guard import PictureGuard
 from sal_ros.state.saved_map import Numbers, SavedMap
 from sal_ros.state.workspace_filter import WorkspaceFilter
@@ -59,11 +61,12 @@ def _network_settings(config: Config) -> tuple[object, ...]:
     return config.learned, config.networks.features, config.networks.masks, config.proposals.models
 
 
-class Discovery(MapAccess):
+class Discovery(PatrolAccess):
     """Finds objects in camera frames, and builds a map that lists each once as a `Candidate`.
 
     Call `process` for each frame, and `candidates` for the objects so far. Use an instance from one
-    thread at a time. The methods that look up and correct candidates come from `MapAccess`.
+    thread at a time. The methods that look up and correct candidates come from `MapAccess`, and
+    those that guide a robot from `PatrolAccess`.
 
     Args:
         config: The settings; by default `Config()`.
@@ -112,7 +115,7 @@ class Discovery(MapAccess):
         self._is_live, self._keeps_stored_views = live and tracking, keep_stored_views
         self._choose_networks(self.config)
         self.config = self.config.updated({"learned": bool(self._networks)})
-        self.is_lost = False
+        self.is_lost, self._logbook = False, Logbook()
         self.reset(map)
 
     @property
@@ -159,6 +162,9 @@ class Discovery(MapAccess):
         result = self._guard.after(result, config.output)
         if located and located.new_keyframe and self._tracking:
             located.new_keyframe.picture = self._guard.take_picture(located, result.hidden)
+        if located and self._tracking:
+            keyframe = self._graph.keyframes.get(located.keyframe)
+            self._logbook.note(located, result, keyframe, self._graph.visit)
         return result
 
     def _detect(
@@ -315,6 +321,18 @@ class Discovery(MapAccess):
         self._networks, self.detector_summary = choose_networks(config, self._is_live)
         self._chosen_for = _network_settings(config)  # "auto" is decided only when these change.
 
+    def end_round(self, map: SavedMap | None = None) -> Round:
+        """Return what has changed in this visit, and begin the next from the map as it is now.
+
+        To keep the round as a result, call `save_map` first and pass `load_map` of that folder.
+        """
+        candidates = self.candidates()
+        ended = Round.of(candidates, self.is_lost)
+        self.reset(map or self.snapshot())
+        for held in (each for each in candidates if each.is_held):
+            self.hold(held.id)
+        return ended
+
     def reset(self, map: SavedMap | None = None) -> None:
         """Forget all tracks, candidates and camera paths, and continue from `map` if given.
 
@@ -327,6 +345,7 @@ class Discovery(MapAccess):
         self._world_numbers.upcoming = max(self._world_numbers.upcoming, saved.next_world)
         self._graph = KeyframeGraph(saved.keyframes, saved.edges, saved.visit + 1)
         drop_superseded(self._graph)
+        self._logbook.begin_round()
         self._cameras = Cameras(self._ids, self._world_numbers, self._graph)
         self._map = ObjectMap(saved.objects, self._graph.visit, self._keeps_stored_views)
         self._map.rehang(self._graph.take_successors())

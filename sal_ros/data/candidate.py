@@ -22,6 +22,8 @@ from sal_ros.geometry.box import Box, Supports, fit_box
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import Pose
 
+SURE_SCORE = 0.7  # A candidate, or a suggested name, with a lower score is doubtful.
+
 
 class State(enum.Enum):
     """A candidate is either in sight, out of sight, or gone from its place."""
@@ -133,6 +135,8 @@ class Candidate:
         history: What has happened to it in all visits, the oldest event first.
         marks: What a user's corrections say about it, apart from the label.
         viewpoint: A pose that a camera had, from which it shows well, or None without poses.
+        last_checked_ns: The time stamp of the latest frame that showed it in its place, or gone.
+        is_checked: Whether that frame is of this visit.
     """
 
     id: int
@@ -160,6 +164,8 @@ class Candidate:
     marks: Marks = field(default=UNMARKED, repr=False)
     viewpoint: Viewpoint | None = field(default=None, repr=False)
     _sighting: Sighting | None = field(default=None, repr=False)
+    last_checked_ns: int = 0
+    is_checked: bool = False
 
     @cached_property
     def last_seen(self) -> Event | None:
@@ -245,5 +251,5 @@ def revision_of(candidate: Candidate) -> tuple[object, ...]:
     facts = candidate.score, candidate.state, candidate.sightings, candidate.merged
     notes = candidate.label, candidate.label_score, candidate.is_held, candidate.was_handled
     story = candidate.is_label_suggested, candidate.change, candidate.history, candidate.marks
-    looks = candidate._views, candidate.viewpoint, candidate._sighting
+    looks = candidate._views, candidate.viewpoint, candidate._sighting, candidate.last_checked_ns
     return *facts, *notes, *story, *looks, candidate._cloud, candidate._triangulated

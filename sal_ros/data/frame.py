@@ -41,6 +41,8 @@ class Frame:
             frame has none. The motion since then is estimated.
         camera_name: The camera's name, if several share a map. Their poses must lead to one
             coordinate frame.
+        mount: The 4x4 pose of the camera in the frame of the robot's base (x ahead, z up), at this
+            moment. With it, goals are poses that the base has had.
     """
 
     color: np.ndarray
@@ -54,6 +56,7 @@ class Frame:
     name: str | None = None
     late_pose: tuple[int, np.ndarray] | None = None
     camera_name: str = ""
+    mount: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.camera_name != "":
@@ -71,8 +74,9 @@ class Frame:
         if self.ignore is not None:
             self._check_size("ignore mask", self.ignore)
             object.__setattr__(self, "ignore", np.array(self.ignore, bool, order="C"))
-        if self.pose is not None:
-            object.__setattr__(self, "pose", checked_pose(self.pose))
+        for name in ("pose", "mount"):
+            if (matrix := getattr(self, name)) is not None:
+                object.__setattr__(self, name, checked_pose(matrix))
         if self.late_pose is not None:
             stamp, pose = self.late_pose
             object.__setattr__(self, "late_pose", (checked_stamp(stamp), checked_pose(pose)))

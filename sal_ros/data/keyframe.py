@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.data.footprint import Footprint
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.poses import Pose
@@ -137,6 +138,8 @@ class Keyframe:
     path: int = ENDED_PATH  # the number of the running camera that took it
     time: float = 0.0  # seconds as in `Moment.time`, in its own visit
     dynamic_share: float = 0.0  # of the image, taken up by things that passed
+    mount: np.ndarray | None = None  # as in `Frame`
+    footprint: Footprint = dataclasses.field(default_factory=Footprint)
 
     def copy(self) -> "Keyframe":
         """Return a copy that belongs to no running camera."""

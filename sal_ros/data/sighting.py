@@ -48,6 +48,8 @@ class Viewpoint:
 
     Attributes:
         quality: How large, sharp, complete and central the object was from there, from 0 to 1.
+        camera_name: The camera that had the pose, if several share the map.
+        mount: That camera's 4x4 pose in the frame of the robot's base then, or None if unknown.
     """
 
     _pose: Pose = field(repr=False)
@@ -55,6 +57,8 @@ class Viewpoint:
     _target: np.ndarray | None = field(default=None, repr=False)  # where the object was, if known
     _reach: float = field(default=0.0, repr=False)  # It has moved once it is farther from there.
     _time: float = field(default=-math.inf, repr=False)  # as in `Sighting`
+    camera_name: str = ""
+    mount: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def frame_id(self) -> str:

@@ -134,7 +134,12 @@ class KeyframeGraph:
 
     def drop(self, id: int, successor: int = NO_KEYFRAME) -> None:
         """Delete a keyframe, and hand its edges and all that hangs on it to a successor, if any."""
-        del self.keyframes[id]
+        dropped, heir = self.keyframes.pop(id), self.keyframes.get(successor)
+        if heir and len(spots := dropped.footprint.spots):
+            points = dropped.footprint.points(dropped.pose)
+            heir.footprint = heir.footprint.with_spots(
+                heir.pose, points, spots["visit"], spots["stamp_ns"]
+            )
         for other, length in self._neighbours.pop(id).items():
             del self._neighbours[other][id]
             if successor:

@@ -151,8 +151,9 @@ class Objects:
         found, rows = [], self.table.rows(ids)
         columns = (records[name][rows].tolist() for name in _LISTED)
         were_handled = (records["time_handled"][rows] >= HANDLING.least_time).tolist()
-        for id, row, was_handled, score, state, first_ns, last_ns, sightings, is_held in zip(
-            ids, rows, were_handled, *columns, strict=True
+        checks = records[["last_checked_ns", "is_checked"]][rows].tolist()
+        for id, row, was_handled, check, score, state, first_ns, last_ns, sightings, is_held in zip(
+            ids, rows, were_handled, checks, *columns, strict=True
         ):
             own, state = self.details[id], OUT_OF_VIEW if is_held and state == GONE else state
             candidate = Candidate(
@@ -181,6 +182,8 @@ class Objects:
                 change=change_of(records[row], own),
                 history=own.history,
                 marks=own.marks,
+                last_checked_ns=check[0] or last_ns,  # An earlier release's map has no checks.
+                is_checked=check[1],
             )
             found.append(candidate)
         return found

@@ -9,7 +9,7 @@ from sal_ros.mapping.table import GONE, NO_CAMERA, OUT_OF_VIEW, VISIBLE
 
 TIME_BETWEEN_VISITS = 3600.0  # seconds; assumed, since the clocks of two visits may be unrelated
 _OF_ONE_VISIT = ["seen_by", "presence", "is_watched", "was_released"]
-_OF_ONE_VISIT += ["absence_keyframe", "has_left_place", "earlier_presence"]
+_OF_ONE_VISIT += ["absence_keyframe", "has_left_place", "earlier_presence", "is_checked"]
 
 
 def resumed(saved: Objects) -> Objects:

@@ -131,12 +131,14 @@ def _viewpoint(seen: Observation, roi: Roi, quality: float, record: np.void) -> 
     assert pose
     offset = math.hypot((2 * roi.x + roi.width) / width - 1, (2 * roi.y + roi.height) / height - 1)
     quality *= math.exp(-((offset / SIGHTINGS.central) ** 2) / 2)
+    frame = seen.located.frame
+    source = seen.located.now.time, frame.camera_name, frame.mount
     if record["world"] == NOWHERE:
-        return Viewpoint(pose, quality, _time=seen.located.now.time)
+        return Viewpoint(pose, quality, None, 0.0, *source)
     center = record["center"].copy()
     reach = SIGHTINGS.moved_radii * float(max(record["radius"], record["mean_radius"]))
     reach += SIGHTINGS.position_error * math.dist(center, pose.position)
-    return Viewpoint(pose, quality, center, reach, seen.located.now.time)
+    return Viewpoint(pose, quality, center, reach, *source)
 
 
 def _nearest(roi: Roi, boxes: dict[int, Roi], widest: float, own_id: int) -> tuple[int, ...]:

@@ -59,6 +59,8 @@ OBJECT = np.dtype(
         ("seen_by", np.int32),  # a bit for each camera whose latest frame has it
         ("first_seen_ns", np.int64),
         ("last_seen_ns", np.int64),
+        ("last_checked_ns", np.int64),  # A frame showed it in its place, or showed it gone.
+        ("is_checked", bool),  # That was in this visit.
         ("first_seen", float),
         ("last_seen", float),
         ("sightings", np.int64),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.data.candidate import SURE_SCORE
 from sal_ros.geometry.box import Box
 from sal_ros.io.results.listing import Entry
 from sal_ros.report.floor_plan import place_of
@@ -12,7 +13,7 @@ from sal_ros.report.floor_plan import place_of
 class DoubtRules(NamedTuple):
     """The limits below which an entry is doubtful."""
 
-    sure_score: float = 0.7  # of a candidate, and of a suggested name
+    sure_score: float = SURE_SCORE  # of a candidate, and of a suggested name
     like_size: float = 0.6  # The diagonals of two boxes of one thing have at least this ratio.
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sal_ros.data.candidate import View
 from sal_ros.data.detection import Roi
 from sal_ros.data.event import Event
+from sal_ros.data.footprint import Footprint
 from sal_ros.data.keyframe import Keyframe
 from sal_ros.data.privacy import Privacy, blanked
 
@@ -52,7 +53,15 @@ class Redaction:
         return event._replace(picture=picture)
 
     def apply_to(self, keyframe: Keyframe) -> None:
-        """Blank a keyframe's picture. A camera's mask applies to a keyframe that names none."""
+        """Blank a keyframe's picture and footprint. A mask also applies if it names no camera."""
+        if self.privacy and len(spots := keyframe.footprint.spots):
+            points, (low, high) = (
+                keyframe.footprint.points(keyframe.pose),
+                np.transpose(self.privacy.workspace.spans),
+            )
+            is_inside = ((low <= points) & (points <= high)).all(axis=1)
+            is_inside &= keyframe.pose.world.name == self.privacy.world_frame
+            keyframe.footprint = Footprint(spots[is_inside])
         if self.privacy and keyframe.picture:
             scene = keyframe.picture.scene()
             outside = self.privacy.outside(scene.points, keyframe.pose)

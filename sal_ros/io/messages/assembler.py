@@ -53,6 +53,7 @@ class Assembler:
         self.depth_to_color: np.ndarray | None = None  # 4x4; if None, it is looked up in TF
         self.is_unregistered = False  # True if depth needs registering even with equal intrinsics.
         self.longest_wait = POSE_WAIT
+        self.base_frame = ""  # the frame of the robot's base; if empty, it is known by its name
         # The owner may replace this to hold back the frame with a given stamp for reasons of its
         # own.
         self.is_incomplete: Callable[[int], bool] = lambda stamp: False
@@ -152,6 +153,7 @@ class Assembler:
             self.config,
             self.is_unregistered,
             self._late_pose(frame_id, color.stamp_ns) if pose is None else None,
+            self.poses.mount(self.base_frame, frame_id, color.stamp_ns) if world else None,
         )
 
     def _stamp(self, message: Any, received_ns: int) -> int:

@@ -46,6 +46,7 @@ class Capture:
     is_unregistered: bool = False  # True if depth needs registering even with equal intrinsics.
     # the last stamp and pose that TF has, if it lags behind the image
     late_pose: tuple[int, np.ndarray] | None = None
+    mount: np.ndarray | None = None  # as in `Frame`
 
     @property
     def image_bytes(self) -> int:
@@ -77,6 +78,7 @@ class Capture:
             self.world_frame,
             name=name,
             late_pose=self.late_pose,
+            mount=self.mount,
         )
 
     def _calibration(self) -> Calibration:

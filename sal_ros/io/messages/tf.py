@@ -14,6 +14,7 @@ HISTORY = 10_000_000_000  # ns of /tf that are kept
 MOST_FRAMES = 10_000
 # The frames that a localiser places (REP 105), as in `odom`, `robot1/odom` and `odom_combined`.
 _CORRECTED_FRAME = re.compile(r"(?<![a-z])(odom|odometry|map)(?![a-z])[^/]*$", re.IGNORECASE)
+_BASE_FRAME = re.compile(r"(^|[/_])base_(link|footprint)$|(^|/)base$")
 
 
 class PoseBuffer:
@@ -73,6 +74,17 @@ class PoseBuffer:
     def latest(self, target: str, source: str) -> np.ndarray | None:
         """Return the 4x4 transform from `source` to `target` at the last time that TF has it."""
         return self.lookup(target, source, self.known_until(target, source) or 0)
+
+    def mount(self, base: str, camera: str, stamp: int) -> np.ndarray | None:
+        """Return a camera's 4x4 pose on the robot's base, or None if TF does not connect them.
+
+        An empty `base` stands for the outermost frame above the camera that is named like a base,
+        since an arm on the robot may have a base of its own.
+        """
+        if not (base := base or next(filter(_BASE_FRAME.search, self.ancestry(camera)[::-1]), "")):
+            return None
+        pose = self.lookup(base, camera, stamp)
+        return self.latest(base, camera) if pose is None else pose
 
     def known_until(self, target: str, source: str) -> int | None:
         """Return the last stamp that all moving links between two frames have reached.

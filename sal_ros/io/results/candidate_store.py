@@ -87,7 +87,7 @@ class CandidateStore:
             entry = without_last_picture(entry) if entry["last_seen_image"] in lost else entry
             entry["before"] = {"image": views[0]["image"] if views else None, "box": entry["box"]}
             entry["change"] = None if entry["state"] == "gone" else Change.NOT_SEEN.value
-            entry = LATER_FIELDS | entry
+            entry = LATER_FIELDS | {"last_checked_ns": entry["last_seen_ns"]} | entry
             images = () if id in in_memory else tuple(view["image"] for view in views)
             self._entries[id] = _Entry(entry["score"], json.dumps(entry), images)
         if missing:
@@ -145,6 +145,7 @@ class CandidateStore:
             "state": candidate.state.value,
             "first_seen_ns": candidate.first_seen_ns,
             "last_seen_ns": candidate.last_seen_ns,
+            "last_checked_ns": candidate.last_checked_ns,
             "sightings": candidate.sightings,
             "box": box_entry(candidate.box),
             "unscaled_box": box_entry(candidate.unscaled_box),
@@ -188,7 +189,7 @@ class CandidateStore:
             "merged": [],
             "score": score,
             "state": State.VISIBLE.value,
-            **dict.fromkeys(["first_seen_ns", "last_seen_ns"], view.stamp_ns),
+            **dict.fromkeys(["first_seen_ns", "last_seen_ns", "last_checked_ns"], view.stamp_ns),
             "sightings": 1,
             "box": box_entry(box),
             **LATER_FIELDS,

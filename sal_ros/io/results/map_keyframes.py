@@ -7,6 +7,7 @@ import json
 
 import numpy as np
 
+from sal_ros.data.footprint import SPOT, Footprint
 from sal_ros.data.frame import checked_pose
 from sal_ros.data.keyframe import Edge, Keyframe, Picture
 from sal_ros.geometry.camera import Camera
@@ -31,6 +32,10 @@ PICTURES = Table(
     | dict.fromkeys(_IMAGES, bytes),
     is_dispensable=True,
 )
+# The mount is a 4x4 matrix in JSON, and the spots are records of `SPOT`.
+FOOTPRINTS = Table(
+    "footprints", {"keyframe": int}, {"mount": str, "spots": bytes}, is_dispensable=True
+)
 EDGES = Table("edges", {"first": int, "second": int}, {"length": float}, is_dispensable=True)
 
 
@@ -41,6 +46,8 @@ def write_graph(tables: TableWriter, saved: SavedMap) -> None:
     tables.sync(KEYFRAMES, poses, lambda id: _keyframe_row(keyframes[id]))
     pictures = {id: each.picture for id, each in keyframes.items() if each.picture}
     tables.sync(PICTURES, pictures, lambda id: _picture_row(pictures[id]))
+    footprints = {id: each.footprint for id, each in keyframes.items()}
+    tables.sync(FOOTPRINTS, footprints, lambda id: _footprint_row(keyframes[id]))
     lengths = {(first, second): length for first, second, length in saved.edges}
     tables.sync(EDGES, lengths, lambda ends: {"length": lengths[ends]})
 
@@ -55,6 +62,10 @@ def read_graph(tables: TableReader) -> tuple[tuple[Keyframe, ...], tuple[Edge, .
         keyframes[id] = Keyframe(
             id, row["visit"], row["stamp_ns"], row["camera_name"], pose, pictures.get(id)
         )
+    for row in tables.rows(FOOTPRINTS):
+        if keyframe := keyframes.get(row["keyframe"]):
+            keyframe.mount = row["mount"] and checked_pose(json.loads(row["mount"]))
+            keyframe.footprint = Footprint(finite(np.frombuffer(row["spots"], SPOT)))
     edges = (Edge(row["first"], row["second"], row["length"]) for row in tables.rows(EDGES))
     return tuple(keyframes.values()), tuple(e for e in edges if keyframes.keys() >= {*e[:2]})
 
@@ -67,6 +78,11 @@ def _keyframe_row(keyframe: Keyframe) -> Row:
         "world_frame": keyframe.pose.world.name,
         "pose": json.dumps(keyframe.pose.matrix.tolist()),
     }
+
+
+def _footprint_row(keyframe: Keyframe) -> Row:
+    mount = None if keyframe.mount is None else json.dumps(keyframe.mount.tolist())
+    return {"mount": mount, "spots": keyframe.footprint.spots.tobytes()}
 
 
 def _picture_row(picture: Picture) -> Row:

@@ -20,7 +20,7 @@ from sal_ros.mapping.joining import Summary, grouped, join
 Entry = dict[str, Any]
 
 # A merged candidate has these fields of its part that was last seen, or of its largest one.
-_OF_LATEST = ("after", "last_seen", "last_seen_image")
+_OF_LATEST = ("after", "last_seen", "last_seen_image", "last_checked_ns")
 _OF_LARGEST = ("points", "triangulated", "viewpoint")
 _OWN_SUPPORT = "rests_on_part"  # keeps a `rests_on` that a correction has changed
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sal_ros.data.sighting import SEEN, Sighting, Viewpoint
-from sal_ros.geometry.poses import CoordinateFrame, Pose
+from sal_ros.geometry.poses import CoordinateFrame, Pose, quaternion_of
 from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.results.handling_entries import handling_entry, read_handling
 from sal_ros.mapping.gallery import Gallery
@@ -22,7 +22,23 @@ def viewpoint_entry(viewpoint: Viewpoint | None) -> dict[str, Any] | None:
         "position": viewpoint.position.round(6).tolist(),
         "orientation": viewpoint.orientation.round(6).tolist(),
         "quality": round(viewpoint.quality, 4),
+        **({"camera": viewpoint.camera_name} if viewpoint.camera_name else {}),
+        **(
+            {}
+            if viewpoint.mount is None
+            else {"base": _base_entry(viewpoint.pose, viewpoint.mount)}
+        ),
     }
+
+
+def _base_entry(camera: np.ndarray, mount: np.ndarray) -> dict[str, Any]:
+    base = camera @ np.linalg.inv(mount)
+    position, orientation = base[:3, 3].round(6), quaternion_of(base[:3, :3]).round(6)
+    return {"position": position.tolist(), "orientation": orientation.tolist()}
+
+
+def _matrix_of(entry: dict[str, Any]) -> np.ndarray:
+    return finite(pose_matrix(entry["position"], entry["orientation"]))
 
 
 def sighting_entry(id: int, sighting: Sighting) -> dict[str, Any]:
@@ -51,11 +67,14 @@ def restore_sightings(gallery: Gallery, folder: Path, entry: dict[str, Any]) -> 
     Like the views, the picture of a stored candidate stays on the disk.
     """
     if saved := entry.get("viewpoint"):
-        matrix = finite(pose_matrix(saved["position"], saved["orientation"]))
+        matrix, name = _matrix_of(saved), str(saved.get("camera", ""))
+        mount = np.linalg.inv(_matrix_of(saved["base"])) @ matrix if "base" in saved else None
         pose = Pose(matrix, CoordinateFrame.named(saved["frame_id"]))
         box = entry["box"] or entry.get("unscaled_box")
         target = np.array(box["center"], float) if box else None
-        gallery.viewpoint = Viewpoint(pose, float(saved["quality"]), target)
+        gallery.viewpoint = Viewpoint(
+            pose, float(saved["quality"]), target, camera_name=name, mount=mount
+        )
     saved = (entry if gallery.entries else without_last_picture(entry)).get("last_seen")
     if saved and saved["kind"] == SEEN:  # An event of handling comes back with the history.
         gallery.sighting = Sighting(read_handling(folder, saved), tuple(map(int, saved["beside"])))

@@ -58,6 +58,9 @@ def record_misses(
         is_recent = unseen_times < ABSENCE.watched_time
         _declare_gone(table, rows[is_gone], located)
         records["was_taken"][rows[is_gone & misses.is_same_view & is_recent]] = True
+    # A place is checked once the map agrees with it, so one glimpse of an absence is no check.
+    agrees = misses.presence == np.where(records["state"][rows] == GONE, ABSENT, PRESENT)
+    _note_checks(records, np.append(rows[is_judged & agrees], table.rows(seen.ids)), located)
     return misses.ids[is_gone].tolist()
 
 
@@ -90,6 +93,11 @@ def _declare_gone(table: ObjectTable, rows: np.ndarray, located: LocatedFrame) -
     records["absence_keyframe"][rows], records["has_left_place"][rows] = located.keyframe, True
     records["time_absent"][rows] = ABSENCE.gone_time
     records["absence_camera"][rows], records["seen_by"][rows] = located.camera_number, 0
+    _note_checks(records, rows, located)
+
+
+def _note_checks(records: np.ndarray, rows: np.ndarray, located: LocatedFrame) -> None:
+    records["last_checked_ns"][rows], records["is_checked"][rows] = located.now.stamp_ns, True
 
 
 @kernel

@@ -133,7 +133,7 @@ def pool_evidence(table: ObjectTable, kept_row: int, ended_row: int) -> bool:
         taken += ["state", "is_stored", "last_seen", "last_seen_ns", "time_absent"]
         taken += ["presence", "is_watched", "gone_at", "absence_keyframe", "was_taken"]
         taken += ["absence_camera", "is_seen_in_this_visit"]
-        taken += ["was_released"]
+        taken += ["was_released", "last_checked_ns", "is_checked"]
     if takes_place:
         taken += ["world", "is_rough", "center", "radius", "mean_radius", "viewpoint", "keyframe"]
         taken += ["heading", "light", "camera", "earlier_presence", "fills_empty_place"]

@@ -1,0 +1,1 @@
+"""What a robot on patrol needs: where to go, what it has checked, and where to look next."""
