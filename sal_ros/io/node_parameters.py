@@ -76,6 +76,10 @@ class CameraParameters(NodeParameters):
 class DiscoveryParameters(CameraParameters):
     """The parameters of the discovery node."""
 
+    base_frame: str = setting("", "The TF frame that goals are for; by default one like base_link")
+    coverage_horizon: float = setting(
+        600.0, "The age at which ~/coverage reaches 100", (1, 10_000_000), "s"
+    )
     cameras: str = setting("", "Several cameras' names, with commas; each gets its own topics")
     map: str = setting("", "A result folder to go on from, or latest for the last in output_dir")
     subscribe: bool = setting(True, "Take frames from topics; if false, from ~/process_frame")

@@ -19,6 +19,7 @@ from sal_ros.nodes.input.ignore_masks import IgnoreMasks
 from sal_ros.nodes.input.topics import find_stream, remapped
 from sal_ros.nodes.kernels import load_kernels
 from sal_ros.nodes.output.messages import header_of, proposals_message
+from sal_ros.nodes.patrol_services import serve_patrol
 from sal_ros.nodes.replay.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
@@ -48,6 +49,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self._is_finished = own.subscribe
         self._notes: dict[str, Any] = {}
         serve_run(self, self._run)
+        serve_patrol(self, self._run)
         if not own.subscribe:
             for service_class, name, fill in [
                 (ProcessFrame, "process_frame", self._process_request),
@@ -135,7 +137,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
     def open_feed(self, camera: CameraInput) -> None:
         """Subscribe to one camera's topics and to its ignore masks."""
         feed, masks = camera.open(self.feed_config), self._masks[camera.name]
-        pairer = feed.assembler.pairer
+        pairer, feed.assembler.base_frame = feed.assembler.pairer, self.parameters.own.base_frame
         for topic in self._mask_topics(camera.name):
             feed.subscribe(Image, topic, lambda mask: masks.add(mask, pairer.color.latest))
         feed.assembler.is_incomplete = masks.is_awaited

@@ -15,6 +15,8 @@ from sal_ros.errors import DamagedFrameError, InputError
 from sal_ros.io.messages.tf import frame_name
 from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.io.results.entries import read_view
+from sal_ros.io.results.map_loading import load_map
+from sal_ros.mapping.patrol.rounds import Round
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.archive import Archive
 from sal_ros.nodes.output.detections import Detections
@@ -41,7 +43,7 @@ class Run:
         )
         self.anchor = Anchor()
         self.archive: Archive | None = None
-        self.corrections = 0
+        self.corrections, self._has_round_begun = 0, False
         self.pose_sources = dict.fromkeys(node.cameras, "none")
         # The latest result of each camera that has not stopped.
         self._latest: dict[str, Result | None] = {}
@@ -71,7 +73,6 @@ class Run:
             "run_id": self.id,
             "node": self._node.get_fully_qualified_name(),
         }
-        about |= {"first_id": self.discovery.next_id}
         self.archive = self.archive or Archive(
             root, self.discovery, about, self._node.problems, self._parameters.subscribe
         )
@@ -96,7 +97,7 @@ class Run:
         if restarts:
             self._restart(name)
         self._views.serve_new_subscribers()
-        result = self.discovery.process(frame, hurry)
+        result, self._has_round_begun = self.discovery.process(frame, hurry), True
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (
             "tf" if result.is_pose_given else "none" if result.pose is None else "estimated"
@@ -188,6 +189,29 @@ class Run:
         self._checkpoint()
         self._forget_all()
         self.refresh(is_last=True)
+
+    def end_round(self) -> tuple[Round, Path | None]:
+        """Save the round, and begin the next from its map. Return it with its result folder.
+
+        If saving fails, the round goes on.
+        """
+        if not self._has_round_begun:
+            raise InputError(
+                "This round has had no frame yet. If some were sent, see /diagnostics."
+            )
+        archive, saved = self.archive, None
+        if folder := archive.save(True, is_last=True).result() if archive else None:
+            saved = load_map(folder)  # As after a restart, stored candidates' views stay there.
+        self._candidate_outputs.end_round(self.anchor)
+        ended = self.discovery.end_round(saved)
+        self._has_round_begun = False
+        self._latest.clear()
+        self._candidate_outputs.mark_stale()
+        self._logger.info(f"The round has ended. {ended}")
+        if archive:
+            self.archive = archive.successor()
+            archive.close()
+        return ended, folder
 
     def end(self, finished: bool, notes: dict[str, Any]) -> None:
         """Publish the last changes, save the result, and wait for the messages to arrive."""

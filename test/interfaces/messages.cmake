@@ -5,6 +5,6 @@ foreach(dependency ${dependencies})
   find_package(${dependency} REQUIRED)
 endforeach()
 
-file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/msg/*.msg)
+file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES ${dependencies})
 ament_package()

@@ -55,7 +55,7 @@ _DEFAULTS = {
     **RecogniserParameters().by_name(),
 }
 _REPLAY_DEFAULTS = {"output_dir": "sal_ros_results", "rate": 0.0, "save_labels": True}
-_RVIZ_TOPICS = ("debug_image", "saliency", "markers", "cloud")
+_RVIZ_TOPICS = ("debug_image", "saliency", "markers", "surface_markers", "cloud", "coverage")
 
 
 class PlannedNode(NamedTuple):

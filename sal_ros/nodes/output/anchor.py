@@ -26,13 +26,18 @@ class Anchor:
     # The 4x4 transform from `tracked_in` to `frame_id`.
     motion: np.ndarray = field(default_factory=lambda: np.eye(4))
 
+    @property
+    def is_in_world(self) -> bool:
+        """True if the published frame is the robot's world frame, and not the camera's."""
+        return self.frame_id == self.tracked_in
+
     def after(self, result: Result) -> "Anchor":
         """Return the anchor that holds once `result` has been processed."""
         frame, stamp = result.frame, result.frame.stamp_ns or 0
         if result.world_frame == frame.world_frame:
             return Anchor(stamp, frame.world_frame, frame.world_frame)
         # During a gap in TF, the candidates stay in the world frame.
-        if self.frame_id == self.tracked_in:
+        if self.is_in_world:
             return dataclasses.replace(self, stamp_ns=stamp)
         if result.pose is None:
             return Anchor(stamp, frame.frame_id)

@@ -51,7 +51,7 @@ class Archive:
     ) -> None:
         from sal_ros.report.recorder import Recorder  # Only a node that saves needs Jinja2.
 
-        self._root = root.expanduser().absolute()
+        self._root, self._about = root.expanduser().absolute(), about
         self._records, self._strip = (
             FrameRecords(discovery.config.output),
             FrameStrip(discovery.config.output, SHORT_RUN * is_live),
@@ -59,7 +59,7 @@ class Archive:
         self._make_recorder = functools.partial(
             Recorder,
             config=discovery.config,
-            about=about,
+            about=about | {"first_id": discovery.next_id},
             strip=self._strip,
             origin=discovery.origin,
         )
@@ -136,6 +136,10 @@ class Archive:
         if checkpoint and not (checkpoint.candidates or self._has_changed):
             checkpoint = Checkpoint([])  # A lifecycle's cleanup must not empty the saved map.
         return self._writer.submit(self._write_all, checkpoint, finished, self._notes() | notes)
+
+    def successor(self) -> "Archive":
+        """Return an archive for the next round, which gets a folder of its own beside this one."""
+        return Archive(self._root, self._discovery, self._about, self._problems, self._is_live)
 
     def close(self) -> None:
         """Wait for all queued writing, close the map, and release the folder's lock."""

@@ -47,13 +47,17 @@ class ChangeOutput:
             if not (is_end or now - since > SETTLE_TIME):
                 pending[id, change] = since
             elif candidate := listed.get(id, as_published):
-                changes.append(_message(change, candidate, anchor))
+                changes.append(change_message(change, candidate, anchor))
                 self._published.pop(id, None)
                 self._published |= {id: (change, candidate)} if change else {}
         self._pending = pending
         if changes:
             message = ChangeArray(header=header_of(anchor), run_id=self._run_id, changes=changes)
             self.publisher.publish(message)
+
+    def begin_round(self) -> None:
+        """Let the published changes stand, although the next round does not have them."""
+        self._published, self._pending = {}, {}
 
     def _claim(self, candidate: Candidate, is_end: bool) -> Change | None:
         """Return what subscribers should take to have happened to a candidate, if anything."""
@@ -67,7 +71,8 @@ class ChangeOutput:
         )
 
 
-def _message(change: Change | None, candidate: Candidate, anchor: Anchor) -> Any:
+def change_message(change: Change | None, candidate: Candidate, anchor: Anchor) -> Any:
+    """Return the `Change` message of a candidate, which retracts if `change` is None."""
     before = (
         None if change is Change.ADDED else anchor.placed(candidate.box_before or candidate.box)
     )

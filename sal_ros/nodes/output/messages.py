@@ -7,12 +7,14 @@ import math
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import Pose
 from sal_ros.msg import (
     Annotation,
     AnnotationArray,
     Box3D,
     Candidate,
     CandidateArray,
+    Checks,
     Handled,
     ObjectView,
     Proposal,
@@ -29,6 +31,7 @@ from sal_ros.data.frame import Frame
 from sal_ros.data.result import Result
 from sal_ros.data.surface import Surface as MapSurface
 from sal_ros.geometry.box import Box
+from sal_ros.geometry.poses import quaternion_of
 from sal_ros.io.messages.encoding import (
     Fields,
     cloud_fields,
@@ -163,6 +166,15 @@ def handled_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor)
     return Handled(header=header_of(anchor), run_id=run_id, ids=ids)
 
 
+def checks_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
+    """Return a `Checks` message of when each candidate's place was last checked."""
+    ids, stamps = [each.id for each in candidates], [each.last_checked_ns for each in candidates]
+    times = {stamp: build(time_fields(stamp)) for stamp in set(stamps)}
+    return Checks(
+        header=header_of(anchor), run_id=run_id, ids=ids, last_checked=[*map(times.get, stamps)]
+    )
+
+
 def surfaces_message(run_id: str, surfaces: list[MapSurface], anchor: Anchor) -> Any:
     """Return a `SurfaceArray` of those surfaces whose place in the anchor's frame is known."""
     placed = [*map(surface_message, filter(None, map(anchor.placed_surface, surfaces)))]
@@ -204,6 +216,14 @@ def view_message(run_id: str, view: View) -> Any:
         mask=image_message(header, view.mask * np.uint8(255)),
         roi=build(roi_fields(*view.roi)),
         box=box_message(view.box),
+    )
+
+
+def pose_message(matrix: np.ndarray) -> Any:
+    """Return a 4x4 pose as a `Pose`."""
+    return Pose(
+        position=build(vector_fields("Point", matrix[:3, 3])),
+        orientation=build(vector_fields("Quaternion", quaternion_of(matrix[:3, :3]))),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import AnnotationArray, CandidateArray, Handled, ProposalArray, Stacking
+from sal_ros.msg import AnnotationArray, CandidateArray, Checks, Handled, ProposalArray, Stacking
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
@@ -16,6 +16,7 @@ from sal_ros.io.node_parameters import DiscoveryParameters
 from sal_ros.nodes.output import messages
 from sal_ros.nodes.output.anchor import Anchor
 from sal_ros.nodes.output.changes import ChangeOutput
+from sal_ros.nodes.output.coverage import CoverageOutput
 from sal_ros.nodes.output.detections import Detections
 from sal_ros.nodes.output.markers import Markers
 from sal_ros.nodes.output.surfaces import SurfaceOutput
@@ -73,12 +74,14 @@ class CandidateOutputs:
         cloud = node.create_publisher(PointCloud2, "~/cloud", 1)
         stacking = node.create_publisher(Stacking, "~/stacking", BACKLOG)
         handled = node.create_publisher(Handled, "~/handled", BACKLOG)
+        checks = node.create_publisher(Checks, "~/checks", 1)
         drawing, name = Markers(), node.get_fully_qualified_name()
         self._builders: dict[Any, Callable[[list[Candidate], Anchor], Any]] = {
             annotations: lambda found, anchor: messages.annotations_message(run_id, found, anchor),
             listing: messages.CandidateLists(run_id).message,
             stacking: lambda found, anchor: messages.stacking_message(run_id, found, anchor),
             handled: lambda found, anchor: messages.handled_message(run_id, found, anchor),
+            checks: lambda found, anchor: messages.checks_message(run_id, found, anchor),
             markers: lambda found, anchor: drawing.message(_present(found), anchor),
             cloud: lambda found, anchor: messages.cloud_message(_present(found), anchor),
         }
@@ -87,6 +90,7 @@ class CandidateOutputs:
             self._frames = node.create_publisher(TFMessage, "/tf", BACKLOG)
         self._changes = ChangeOutput(node, run_id)
         self._surfaces = SurfaceOutput(node, run_id, discovery.surfaces)
+        self._coverage = CoverageOutput(node, discovery.survey, parameters.coverage_horizon)
         self.publishers = [*self._builders, self._changes.publisher, *self._surfaces.publishers]
         self._discovery, self._name, self._latched = discovery, name, (annotations, listing)
         self._stale: set[Any] = set()
@@ -97,11 +101,12 @@ class CandidateOutputs:
     def mark_stale(self) -> None:
         """Note that the candidates have changed, so that the next refresh publishes them."""
         self._stale.update(self._builders)
-        self._surfaces.is_stale = True
+        self._surfaces.is_stale = self._coverage.is_stale = True
 
     def refresh(self, anchor: Anchor, is_last: bool = False) -> None:
         """Publish what has changed, and what a new subscriber has missed."""
         self._surfaces.refresh(anchor, is_last)
+        self._coverage.refresh(anchor)
         start = time.monotonic()
         if start < self._rest_until and not is_last:
             return
@@ -124,10 +129,16 @@ class CandidateOutputs:
         if len(candidates) > LARGE_MAP:
             self._rest_until = start + (time.monotonic() - start) / BUSY_SHARE
 
-    def end(self, anchor: Anchor) -> None:
-        """Publish the changes that remain at the end of the run, including unseen candidates."""
+    def end_round(self, anchor: Anchor) -> None:
+        """Publish the changes that remain at the end of a round, including unseen candidates."""
         if not self._discovery.is_lost:
             self._changes.update(self._discovery.candidates(), anchor, is_end=True)
+        self._changes.begin_round()
+
+    def end(self, anchor: Anchor) -> None:
+        """End the last round, and wait for what is still being published."""
+        self.end_round(anchor)
+        self._coverage.close()
 
     def _due(self, anchor: Anchor, must_latch: bool) -> list[Any]:
         due = []

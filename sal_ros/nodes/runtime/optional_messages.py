@@ -17,4 +17,5 @@ def install_hint(package: str) -> str:
 
 
 vision_msgs = _import("vision_msgs.msg")
+OccupancyGrid: Any = getattr(_import("nav_msgs.msg"), "OccupancyGrid", None)
 TFMessage = getattr(_import("tf2_msgs.msg"), "TFMessage", None)
