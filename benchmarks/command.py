@@ -14,18 +14,27 @@ Value = TypeVar("Value")
 class Usage(NamedTuple):
     """The time and memory that a command took."""
 
-    started_at: float  # seconds since the epoch, comparable with a file's modification time
     seconds: float
+    cpu_seconds: float
     megabytes: float  # resident, at the peak
 
 
-def run_command(*arguments: object) -> Usage:
-    """Run `sal-ros` with these arguments and return its usage. Exit if it fails."""
-    start, command = time.time(), [sys.executable, "-m", "sal_ros", *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+def run_command(
+    *arguments: object, meanwhile: "Callable[[subprocess.Popen[str]], None] | None" = None
+) -> Usage:
+    """Run `sal-ros` with these arguments and return its usage. Exit if it fails.
+
+    `meanwhile` gets the running process, and can read its output.
+    """
+    start, command = time.monotonic(), [sys.executable, "-m", "sal_ros", *map(str, arguments)]
+    output = subprocess.PIPE if meanwhile else subprocess.DEVNULL
+    process = subprocess.Popen(command, stdout=output, text=True)
+    if meanwhile:
+        meanwhile(process)
+    _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"This failed: {' '.join(command)}")
-    return Usage(start, time.time() - start, usage.ru_maxrss / 1024)
+    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def in_own_process(function: Callable[..., Value], *arguments: Any) -> Value:

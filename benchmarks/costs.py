@@ -1,4 +1,4 @@
-"""What larger images, reading and writing, and starting up cost.
+"""What larger images and compiling the kernels cost.
 
 python -m benchmarks.costs SEQUENCE
 """
@@ -14,16 +14,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.command import in_own_process, run_command
 from benchmarks.tables import print_rows
 from sal_ros import Config, Discovery, Frame
 from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
-ROUNDS = 3  # Each measurement is repeated so often, and the median is reported.
 BATCH = 10  # frames that each size takes in turn
 LARGE = (1280, 720)
-LOADING_FRAMES = 10  # the first frames of a run, in which kernels are still being loaded
 
 
 def enlarged(frame: Frame) -> Frame:
@@ -56,22 +53,14 @@ def time_process(sequence: Path) -> np.ndarray:
     return seconds / len(frames)
 
 
-def time_run(sequence: Path) -> tuple[float, float, float]:
-    """Return the seconds per frame, seconds to the first frame and peak MB of `sal-ros run`.
-
-    The times come from the modification times of the label files.
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        usage = run_command("run", sequence, "--out", folder, "--no-learned")
-        written = sorted(file.stat().st_mtime for file in Path(folder, "labels").iterdir())
-    per_frame = np.diff(written[LOADING_FRAMES:]).mean()
-    return per_frame, written[0] - usage.started_at, usage.megabytes
-
-
-def time_compiling(statement: str) -> float:
-    """Return the seconds that a Python statement takes with an empty kernel cache."""
+def time_compiling() -> float:
+    """Return the seconds that loading a node's kernels takes with an empty kernel cache."""
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-c", f"from sal_ros.nodes.kernels import *; {statement}"]
+        command = [
+            sys.executable,
+            "-c",
+            "from sal_ros.nodes.kernels import *; load_kernels(Config())",
+        ]
         start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
         subprocess.run(command, env=environment, check=True, capture_output=True)
         return time.perf_counter() - start
@@ -79,26 +68,14 @@ def time_compiling(statement: str) -> float:
 
 def main(sequence: Path) -> None:
     """Measure the costs on the sequence, and print their table."""
-    rounds = []
-    for _ in range(ROUNDS):
-        own, large = in_own_process(time_process, sequence)
-        per_frame, first, memory = time_run(sequence)
-        rounds.append(
-            [own, large / own, per_frame / own, memory, first, run_command("--help").seconds]
-        )
-    own, large, per_frame, memory, first, help = np.median(rounds, axis=0)
-    ahead, in_turn = map(time_compiling, ["load_kernels(Config())", "warm_up(Config())"])
+    own, large = time_process(sequence)
+    ahead = time_compiling()
     print_rows(
         ["", "measured"],
         [
             ["`Discovery.process`, mean", f"{1000 * own:.1f} ms"],
-            ["The same at 1280x720", f"{large:.2f} times that"],
-            ["`sal-ros run` per frame, with reading and writing", f"{per_frame:.2f} times that"],
-            ["Its peak resident memory", f"{memory:.0f} MB"],
-            ["From its start to the first label file", f"{first:.1f} s"],
+            ["The same at 1280x720", f"{large / own:.2f} times that"],
             ["A node's kernels, with an empty cache", f"{ahead:.0f} s"],
-            ["The same one at a time, at their first calls", f"{in_turn:.0f} s"],
-            ["`sal-ros --help`", f"{help:.2f} s"],
         ],
     )
 

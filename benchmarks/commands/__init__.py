@@ -1,0 +1,1 @@
+"""Times every `sal-ros` command as a process, on a small and a large input."""
