@@ -19,6 +19,7 @@ from sal_ros.io.results.reading import read_versioned
 from sal_ros.io.results.times import time_seen
 from sal_ros.mapping.labels import Label
 from sal_ros.report.moments import when_seen
+from sal_ros.runtime.progress import activity, tracked
 from sal_ros.semantics.answers import Oracle
 from sal_ros.semantics.kinds import count_kinds, kind_of
 from sal_ros.semantics.matching import Matcher, Sight
@@ -153,8 +154,11 @@ class _Inventory:
 
     def see(self) -> Sight:
         with result_looks(self.folder, [*self.entries.values()], self._recogniser) as looks:
-            return self._recogniser, looks.of_candidates(self._progress)
+            return self._recogniser, looks.of_candidates(
+                lambda each: tracked(self._progress(each), "Looking at the candidates", len(each))
+            )
 
+    @activity("Naming the surfaces")
     def name_surfaces(self, surfaces: list[Entry]) -> dict[int, Label | None]:
         from sal_ros.semantics.surface_names import name_surfaces  # This brings in Numba.
 
@@ -162,6 +166,7 @@ class _Inventory:
             return name_surfaces(self.folder, surfaces, self._recogniser, looks)
 
     @functools.cached_property
+    @activity("Loading the network")
     def _recogniser(self) -> Recogniser:
         return Recogniser(self._config, self._names)
 

@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import pytest
 
@@ -12,6 +14,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 REAL_HUB_CACHE = cache_folder()
+os.environ["SAL_ROS_PROGRESS"] = "0"  # Otherwise stderr would depend on the machine's load.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -21,6 +21,7 @@ from sal_ros.io.results import input_files
 from sal_ros.io.results.files import INDEX, RUN, earlier_run, has_corrections
 from sal_ros.io.results.locks import locked
 from sal_ros.runtime.missing_packages import how_to_add
+from sal_ros.runtime.progress import tracked
 
 CONNECT_TIME = 10  # seconds
 BY_SEVERITY = [terminal.DONE, terminal.INCOMPLETE, terminal.REFUSED, terminal.INTERRUPTED]
@@ -67,16 +68,19 @@ def _jobs(template: Job, inputs: list[Path]) -> list[Job]:
 
 
 def _print_as_they_end(futures: dict[Future, Job]) -> None:
-    pending = set(futures)
+    for future in tracked(_as_they_end(set(futures)), "Running the inputs", len(futures)):
+        outcome, lines = _ending(future, futures[future])
+        for line in lines:
+            say(line)
+        for warning in outcome.warnings:
+            warn(f"{outcome.folder.name}: {warning}")
+        say(outcome)
+
+
+def _as_they_end(pending: set[Future]) -> Iterator[Future]:
     while pending := {future for future in pending if not future.cancelled()}:
         done, pending = wait(pending, timeout=0.2)
-        for future in done:
-            outcome, lines = _ending(future, futures[future])
-            for line in lines:
-                say(line)
-            for warning in outcome.warnings:
-                warn(f"{outcome.folder.name}: {warning}")
-            say(outcome)
+        yield from done
 
 
 def _ending(future: Future, job: Job) -> Ending:

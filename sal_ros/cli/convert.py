@@ -8,15 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sal_ros.cli.job import with_first_frame_read
-from sal_ros.cli.terminal import (
-    DONE,
-    INCOMPLETE,
-    INTERRUPTED,
-    say,
-    stop_requests,
-    warn,
-    with_progress,
-)
+from sal_ros.cli.terminal import DONE, INCOMPLETE, INTERRUPTED, say, stop_requests, warn
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io.bags.writer import BagWriter
@@ -26,6 +18,7 @@ from sal_ros.io.results.locks import locked
 from sal_ros.io.results.ownership import STATE
 from sal_ros.io.source import Reading, ReadOptions, Skipped
 from sal_ros.io.sources import open_source
+from sal_ros.runtime.progress import tracked
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +33,7 @@ def convert_to_bag(
         source = open_source(path, config, options, one_camera=True)
         readings = with_first_frame_read(source.readings())
         say(source.summary)
-        for reading in with_progress(readings, "Converting", source.expected_readings):
+        for reading in tracked(readings, "Converting", source.expected_readings):
             if isinstance(reading, Skipped):
                 logger.warning("Skipped frame %s: %s", *reading)
                 skipped += 1

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from sal_ros.cli.tables import print_table
-from sal_ros.cli.terminal import say, warn, with_progress
+from sal_ros.cli.terminal import say, warn
 from sal_ros.config import Config
 from sal_ros.inventory import count
 from sal_ros.io.results.claim import reading_result
@@ -14,9 +14,7 @@ from sal_ros.semantics.kinds import UNNAMED
 
 def print_counts(result: Path, text: str | None, config: Config, as_json: bool) -> None:
     """Print how many things of each kind a result has, or of those that some words ask for."""
-    kinds = count(
-        result, text, config=config, progress=lambda each: with_progress(each, "Looking", len(each))
-    )
+    kinds = count(result, text, config=config)
     if as_json:
         say(json.dumps(kinds))
     else:

@@ -5,12 +5,13 @@ import tempfile
 from pathlib import Path
 
 from sal_ros.cli.job import Job, compile_kernels, run_in_terminal
-from sal_ros.cli.terminal import warn, with_progress
+from sal_ros.cli.terminal import warn
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import earlier_run
 from sal_ros.io.results.input_files import files_below
 from sal_ros.io.results.ownership import OwnedFiles, writing_to
+from sal_ros.runtime.progress import tracked
 from sal_ros.simulation.export import TRUE_POSES, write_frame_set
 from sal_ros.simulation.shots import film, orbit, table_top
 
@@ -25,7 +26,7 @@ def run_demo(out: Path, overwrite: bool) -> int:
         if (earlier := earlier_run(out)) and _is_of_a_demo(earlier, job):
             job = dataclasses.replace(job, overwrite=True)
         job.check_output()
-        compile_kernels(show_progress=True, with_simulator=True)
+        compile_kernels(with_simulator=True)
         _render_into(job.input)
         objects = len(table_top().objects)
         warn(f"Rendered {FRAMES} frames of a table with {objects} objects into {job.input}.")
@@ -41,7 +42,7 @@ def _is_of_a_demo(run: dict, job: Job) -> bool:
 def _render_into(scene: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="sal_ros_") as scratch:
         fresh = Path(scratch).resolve()
-        write_frame_set(with_progress(film(table_top(), orbit(FRAMES)), "Rendering", FRAMES), fresh)
+        write_frame_set(tracked(film(table_top(), orbit(FRAMES)), "Rendering", FRAMES), fresh)
         names = [str(file.relative_to(fresh)) for file in files_below([fresh])]
         # Version 0.1.0 kept no list of its files, and recognised its scene by the true poses' file.
         files = OwnedFiles(scene, "scene", lambda _: names if (scene / TRUE_POSES).exists() else [])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sal_ros.cli.terminal import say, with_progress
+from sal_ros.cli.terminal import say
 from sal_ros.exports.inventory import UNNAMED
 from sal_ros.exports.writing import SETS, export
 from sal_ros.report.wording import counted
@@ -12,15 +12,7 @@ def export_result(
     result: Path, format: str, out: Path, input: Path | None, every: int, keep_unnamed: bool
 ) -> None:
     """Export a result, and say what was written and what was not."""
-    done = export(
-        result,
-        format,
-        out,
-        input=input,
-        every=every,
-        keep_unnamed=keep_unnamed,
-        progress=lambda frames, count: with_progress(frames, "Exporting", count),
-    )
+    done = export(result, format, out, input=input, every=every, keep_unnamed=keep_unnamed)
     frames = f" and {counted(done.frames, 'frame')}" if format != "csv" else ""
     noun = "object" if done.are_stills else "candidate"
     say(f"Wrote {counted(len(done.ids), noun)}{frames} to {out}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sal_ros.cli.tables import print_table, size_and_place
-from sal_ros.cli.terminal import say, warn, with_progress
+from sal_ros.cli.terminal import say, warn
 from sal_ros.config import Config
 from sal_ros.inventory import find
 from sal_ros.report.wording import place
@@ -25,9 +25,7 @@ _COLUMNS = (
 
 def print_matches(result: Path, text: str, config: Config, as_json: bool) -> None:
     """Print the answer to some words or a photo, with the candidates that fit, best first."""
-    matches, message, _ = find(
-        result, text, config=config, progress=lambda each: with_progress(each, "Looking", len(each))
-    )
+    matches, message, _ = find(result, text, config=config)
     if message:
         (warn if as_json else say)(message)
     if as_json:

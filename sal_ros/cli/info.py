@@ -11,10 +11,12 @@ from sal_ros.io.source import ReadOptions
 from sal_ros.io.sources import SeveralSequencesError, open_source
 from sal_ros.preprocessing.registration.depth_warp import DepthWarp
 from sal_ros.preprocessing.registration.registrar import needed_warp
+from sal_ros.runtime.progress import activity
 
 OFFSET_FRAMES = 30
 
 
+@activity("Reading the first frames")
 def show_info(path: Path, config: Config, options: ReadOptions) -> None:
     """Print what a recording holds, reading its first frames to refuse whatever `run` would."""
     try:

@@ -11,7 +11,7 @@ from typing import Any
 
 from sal_ros.cli.frame_loop import FrameLoop
 from sal_ros.cli.outcome import Outcome
-from sal_ros.cli.terminal import say, stop_requests, warn, with_progress
+from sal_ros.cli.terminal import say, stop_requests, warn
 from sal_ros.config import Config
 from sal_ros.config.base import AUTO
 from sal_ros.discovery import LOST, Discovery
@@ -29,6 +29,7 @@ from sal_ros.report.placing import note_on_places
 from sal_ros.report.recorder import Recorder
 from sal_ros.report.video import OverlayVideo
 from sal_ros.runtime.precompile import compiled, missing_kernels
+from sal_ros.runtime.progress import activity, tracked
 
 Readings = Iterator[Reading | Skipped]
 
@@ -117,7 +118,7 @@ class Job:
 
 def run_in_terminal(job: Job) -> int:
     """Run a job, print its outcome and return the exit status. Hold the folder's lock first."""
-    outcome = process(job, on_open=say, show_progress=True)
+    outcome = process(job, on_open=say)
     for warning in outcome.warnings:
         warn(warning)
     say(outcome)
@@ -128,9 +129,7 @@ def run_in_terminal(job: Job) -> int:
     return outcome.status
 
 
-def process(
-    job: Job, on_open: Callable[[str], None], show_progress: bool = False, frames_to_beat: int = 0
-) -> Outcome:
+def process(job: Job, on_open: Callable[[str], None], frames_to_beat: int = 0) -> Outcome:
     """Run a job and return its outcome. The caller must hold the result folder's lock.
 
     `on_open` receives a line that says how the input is read, and which detector is in use. An
@@ -143,9 +142,8 @@ def process(
     fingerprint = input_files.fingerprint(job.inputs)
     readings = with_first_frame_read(_masked(source, job.ignore))
     on_open(f"{source.summary} {discovery.detector_summary}")
-    compile_kernels(show_progress)
-    if show_progress:
-        readings = with_progress(readings, "Discovering", source.expected_readings)
+    compile_kernels()
+    readings = tracked(readings, "Discovering", source.expected_readings)
 
     with stop_requests() as stop, claim.new_result(job.out) as place:
         input_files.mark_if_within(job.out, [job.input, *job.other_inputs])
@@ -175,13 +173,13 @@ def process(
     return outcome
 
 
-def compile_kernels(show_progress: bool, with_simulator: bool = False) -> None:
+def compile_kernels(with_simulator: bool = False) -> None:
     """Compile the kernels that are not in the cache yet."""
     if missing := missing_kernels(with_simulator):
-        done = compiled(missing)
-        list(with_progress(done, "Compiling", len(missing)) if show_progress else done)
+        list(tracked(compiled(missing), "Compiling", len(missing)))
 
 
+@activity("Checking the first frames")
 def with_first_frame_read(readings: Readings) -> Readings:
     """Read up to the first usable frame now, so that bad input fails before anything is written."""
     ahead = [next(readings)]

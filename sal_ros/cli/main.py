@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
+from sal_ros.cli.progress import showing_progress
 from sal_ros.cli.terminal import INTERRUPTED, REFUSED, prepare_process, warn
 from sal_ros.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from sal_ros.runtime.missing_packages import missing_package
@@ -15,9 +16,9 @@ def main() -> None:
     """Run the `sal-ros` command with the arguments in `sys.argv`."""
     prepare_process()
     try:
-        from sal_ros.cli.app import app
+        with showing_progress(), _signals_as_interrupts():
+            from sal_ros.cli.app import app
 
-        with _signals_as_interrupts():
             app(prog_name="sal-ros")
     except Exception as error:
         if not (message := _remedy(error)):

@@ -8,6 +8,7 @@ from sal_ros.io.results.claim import files_of_result, reading_result
 from sal_ros.io.results.files import MESH, earlier_run, read_candidates
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.runtime.missing_packages import how_to_add
+from sal_ros.runtime.progress import activity, tracked
 
 
 def write_models(result: Path, show: bool) -> None:
@@ -31,7 +32,7 @@ def write_models(result: Path, show: bool) -> None:
         names = {entry["id"]: f"candidates/{int(entry['id'])}/{MESH}" for entry in placed}
         for name in names.values():
             files.check(name)
-        for id, name in names.items():
+        for id, name in tracked(names.items(), "Meshing"):
             if (mesh := meshes.mesh_cloud((result / name).with_name("points.ply"))) is not None:
                 with writing_to(result):
                     files.write(name, meshes.encode_mesh(mesh))
@@ -39,6 +40,6 @@ def write_models(result: Path, show: bool) -> None:
     say(f"Meshed {len(made)} of {len(placed)} clouds, as {result / 'candidates/ID' / MESH}.")
     if show:  # Boxes in different coordinate frames cannot share a window.
         frame_id = placed[0]["box"]["frame_id"]
-        meshes.show(
-            [made[e["id"]] for e in placed if e["id"] in made and e["box"]["frame_id"] == frame_id]
-        )
+        shown = [e["id"] for e in placed if e["id"] in made and e["box"]["frame_id"] == frame_id]
+        with activity(""):
+            meshes.show([made[id] for id in shown])

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from sal_ros.cli.tables import print_table, size_and_place
-from sal_ros.cli.terminal import say, warn, with_progress
+from sal_ros.cli.terminal import say, warn
 from sal_ros.config import Config
 from sal_ros.inventory import name
 from sal_ros.io.results.claim import reading_result
@@ -22,9 +22,7 @@ def name_candidates(result: Path, vocabulary: Path | None, config: Config, as_js
     if names:
         shown = ", ".join(map(repr, names[:NAMES_SHOWN])) + ", ..." * (len(names) > NAMES_SHOWN)
         warn(f"Read {counted(len(names), 'name')} from {vocabulary}: {shown}")
-    named = name(
-        result, names, config=config, progress=lambda each: with_progress(each, "Naming", len(each))
-    )
+    named = name(result, names, config=config)
     if as_json:
         say(json.dumps([{key: e[key] for key in ("id", "label", "label_score")} for e in named]))
         return

@@ -1,5 +1,9 @@
 """The options that several commands share."""
 
+import functools
+import inspect
+import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +24,13 @@ def _reading(*names: str, **details: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Reading the input", show_default=False, **details)
 
 
+def _value(kind: Any, default: Any, metavar: str, help: str) -> tuple[Any, Any, Any]:
+    return kind, default, _reading(metavar=metavar, help=help)
+
+
+_text = functools.partial(_value, str, "")
+
+Command = Callable[..., None]
 Input = Annotated[
     Path,
     typer.Argument(metavar="INPUT", help="A bag, a dataset folder or a video.", show_default=False),
@@ -30,54 +41,72 @@ Result = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 
-Preset = Annotated[str | None, _settings(metavar="NAME", help="A named group of settings.")]
-ConfigFile = Annotated[
-    Path | None, _settings("--config", metavar="FILE", help="A YAML file of settings.")
-]
-Assignments = Annotated[
-    list[str] | None, _settings("--set", metavar="KEY=VALUE", help="One setting; may be repeated.")
-]
-
-Learned = Annotated[
-    bool | None,
-    _settings(
-        "--learned/--no-learned",
-        help="Use the pretrained networks, or not; by default if they have been downloaded.",
+# The options that `config_of` and `read_options_of` read, each with its type and its default.
+_SHARED: dict[str, tuple[Any, Any, Any]] = {
+    "preset": (str | None, None, _settings(metavar="NAME", help="A named group of settings.")),
+    "config_file": (
+        Path | None,
+        None,
+        _settings("--config", metavar="FILE", help="A YAML file of settings."),
     ),
-]
+    "assignments": (
+        list[str] | None,
+        None,
+        _settings("--set", metavar="KEY=VALUE", help="One setting; may be repeated."),
+    ),
+    "learned": (
+        bool | None,
+        None,
+        _settings(
+            "--learned/--no-learned",
+            help="Use the pretrained networks, or not; by default if they have been downloaded.",
+        ),
+    ),
+    "no_depth": (bool, False, _reading("--no-depth", help="Work from colour alone.")),
+    "no_poses": (
+        bool,
+        False,
+        _reading("--no-poses", help="Estimate the motion, though the folder has poses."),
+    ),
+    "depth_scale": _value(float | None, None, "METRES", "The length of one depth unit."),
+    "fps": _value(float | None, None, "HZ", "The frame rate of input without time stamps."),
+    "intrinsics": _text("FX,FY,CX,CY|FILE", "The colour intrinsics, or a calibration file."),
+    "color_topic": _text("TOPIC", "A bag's colour topic, or several separated by commas."),
+    "depth_topic": _text("TOPIC", "A bag's depth images."),
+    "info_topic": _text("TOPIC", "A bag's CameraInfo for the colour images."),
+    "world_frame": _text("FRAME", "Take the camera's poses from TF, in this frame."),
+    "optical_frame": _text("FRAME", "The camera's optical frame, if the images name another."),
+    "start": _value(float, 0, "SECONDS", "Begin this long after the first frame."),
+    "end": _value(float, math.inf, "SECONDS", "Stop this long after the first frame."),
+    "every": _value(int, 1, "N", "Take every N-th frame."),
+}
+SETTINGS = ("config_file", "assignments")
+READING = (
+    *("no_depth", "no_poses", "depth_scale", "fps", "intrinsics"),
+    *("color_topic", "depth_topic", "info_topic", "world_frame", "optical_frame"),
+)
+SPAN = ("start", "end", "every")
 
-NoDepth = Annotated[bool, _reading("--no-depth", help="Work from colour alone.")]
-NoPoses = Annotated[
-    bool, _reading("--no-poses", help="Estimate the motion, though the folder has poses.")
-]
-DepthScale = Annotated[
-    float | None, _reading(metavar="METRES", help="The length of one depth unit.")
-]
-Fps = Annotated[
-    float | None, _reading(metavar="HZ", help="The frame rate of input without time stamps.")
-]
-Intrinsics = Annotated[
-    str,
-    _reading(metavar="FX,FY,CX,CY|FILE", help="The colour intrinsics, or a calibration file."),
-]
-ColorTopic = Annotated[
-    str, _reading(metavar="TOPIC", help="A bag's colour topic, or several separated by commas.")
-]
-DepthTopic = Annotated[str, _reading(metavar="TOPIC", help="A bag's depth images.")]
-InfoTopic = Annotated[
-    str, _reading(metavar="TOPIC", help="A bag's CameraInfo for the colour images.")
-]
-WorldFrame = Annotated[
-    str, _reading(metavar="FRAME", help="Take the camera's poses from TF, in this frame.")
-]
-OpticalFrame = Annotated[
-    str, _reading(metavar="FRAME", help="The camera's optical frame, if the images name another.")
-]
-Start = Annotated[float, _reading(metavar="SECONDS", help="Begin this long after the first frame.")]
-End = Annotated[float, _reading(metavar="SECONDS", help="Stop this long after the first frame.")]
-Every = Annotated[int, _reading(metavar="N", help="Take every N-th frame.")]
 
-NEVER = float("inf")
+def takes(*names: str) -> Callable[[Command], Command]:
+    """Give a command these shared options. Their values are in its context, not its arguments."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_options(**given: Any) -> None:
+            command(**{name: value for name, value in given.items() if name not in names})
+
+        parameters = [*inspect.signature(command).parameters.values()]
+        for name in names:
+            kind, default, option = _SHARED[name]
+            annotation, place = Annotated[kind, option], inspect.Parameter.KEYWORD_ONLY
+            parameters += [inspect.Parameter(name, place, default=default, annotation=annotation)]
+        # Typer reads a command's options from these two.
+        vars(with_options)["__signature__"] = inspect.Signature(parameters)
+        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_options
+
+    return decorate
 
 
 def config_of(context: typer.Context) -> "Config":

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sal_ros.cli.terminal import say, stop_requests
 from sal_ros.editing.server import ReviewServer
+from sal_ros.runtime.progress import activity
 
 POLL_INTERVAL = 0.2  # seconds within which a request to stop is noticed
 
@@ -14,5 +15,6 @@ def serve_review(result: Path, port: int) -> None:
         say(f"Open {server.url} to review {result}.")
         say("Keep that address to yourself. Each correction is saved at once. Stop with Ctrl+C.")
         server.timeout = POLL_INTERVAL
-        while not stop.is_set():
-            server.handle_request()
+        with activity(""):
+            while not stop.is_set():
+                server.handle_request()

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from sal_ros.cli.terminal import DONE, INCOMPLETE, REFUSED, say, with_progress
+from sal_ros.cli.terminal import DONE, INCOMPLETE, REFUSED, say
 from sal_ros.config import Config
 from sal_ros.errors import InputError
 from sal_ros.io.folders.listing import images_in
@@ -13,6 +13,7 @@ from sal_ros.io.results.locks import locked
 from sal_ros.io.results.ownership import remove_partial_files, writing_to
 from sal_ros.io.results.saliency_files import check_map_output, write_map
 from sal_ros.report.heat_map import draw_heat_map
+from sal_ros.runtime.progress import tracked
 from sal_ros.saliency.maps import as_bytes
 from sal_ros.saliency.methods import check_names, compute
 
@@ -36,7 +37,7 @@ def write_maps(images: Path, out: Path, config: Config, overwrite: bool, overlay
             remove_partial_files(out)
             mark_if_within(out, [photo_folder])
         written = 0
-        for name, photo in with_progress(photos.items(), "Saliency", len(photos)):
+        for name, photo in tracked(photos.items(), "Computing saliency"):
             try:
                 rgb = read_color(photo)
                 saliency = compute(rgb, config=config.saliency)

@@ -3,17 +3,15 @@
 import contextlib
 import gc
 import logging
+import os
 import re
 import signal
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TextIO, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
 
 from sal_ros.libraries import configure_libraries
-
-Item = TypeVar("Item")
 
 DONE = 0
 REFUSED = 1
@@ -21,10 +19,13 @@ INCOMPLETE = 3  # There is a result, but part of the input is not in it.
 INTERRUPTED = 130
 # Allocations between two garbage collections. Python's default slows the imports.
 YOUNG_OBJECTS = 50_000
-LOG_INTERVAL = 5.0  # seconds between progress lines where no bar can be drawn
 # Control characters, marks that reorder text, and bytes of a name that is not UTF-8. A line break
 # passes only where an indented list item follows.
 _UNPRINTABLE = re.compile("(?!\n  )[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ERASE_LINE = "\x1b[K"
+
+_writing = threading.RLock()
+_has_status = threading.Event()  # is set while the terminal shows a status line
 
 
 def prepare_process() -> None:
@@ -42,45 +43,37 @@ def say(*parts: object) -> None:
 
 def warn(text: str) -> None:
     """Print a line on stderr, with control characters escaped."""
-    _write_line(sys.stderr, text)  # Looked up each time: a progress bar redirects the stream.
+    _write_line(sys.stderr, text)
+
+
+def show_status(text: str) -> None:
+    """Replace the terminal's status line, which gives way to other output. "" removes it."""
+    with _writing:
+        if text:
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            sys.stderr.write(f"{text[: width - 1]}{_ERASE_LINE}\r")
+            _has_status.set()
+        elif _has_status.is_set():
+            sys.stderr.write(_ERASE_LINE)
+            _has_status.clear()
+        sys.stderr.flush()
 
 
 def _write_line(stream: TextIO, text: str) -> None:
     """Write a line with control characters escaped, so that no name can control the terminal."""
     shown = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
     encoding = stream.encoding or "utf-8"
-    # The line is written in one call, since the jobs of a batch share the stream.
-    stream.write(shown.encode(encoding, "backslashreplace").decode(encoding) + "\n")
-    stream.flush()
+    with _writing:
+        if _has_status.is_set():
+            show_status("")
+        # The line is written in one call, since the jobs of a batch share the stream.
+        stream.write(shown.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+        stream.flush()
 
 
 class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         warn(record.getMessage())
-
-
-def with_progress(items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
-    """Yield the items while showing progress on stderr, as a bar or as occasional lines."""
-    from rich import progress  # Imported late, so that `main` can report if it is missing.
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    if console.is_terminal:
-        columns = (
-            progress.TextColumn(task),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeRemainingColumn(),
-        )
-        with progress.Progress(*columns, console=console, transient=True) as bar:
-            yield from bar.track(items, total)
-        return
-    said_at = time.monotonic()
-    for count, item in enumerate(items, 1):
-        yield item
-        if time.monotonic() - said_at > LOG_INTERVAL:
-            said_at = time.monotonic()
-            warn(f"{task}: {count}" + (f" of {total}" if total else ""))
 
 
 @contextlib.contextmanager

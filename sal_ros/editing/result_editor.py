@@ -33,6 +33,7 @@ from sal_ros.io.results.reading import label_of, read_run, read_versioned, refus
 from sal_ros.mapping.editor import Annotation, Editor
 from sal_ros.mapping.labels import checked_label
 from sal_ros.report.page import render_report, snapshots_in
+from sal_ros.runtime.progress import activity
 
 UNFINISHED = f"{STATE}/unfinished_edit"  # exists while the map and the report may lag behind
 
@@ -42,6 +43,7 @@ logger = logging.getLogger(__name__)
 class ResultEditor(Editor):
     """Labels, merges and rejects the candidates of a result folder. `edit` provides one."""
 
+    @activity("Reading the result")
     def __init__(self, folder: Path) -> None:
         with refusing_damage(folder):
             self._listing = read_versioned(folder, CANDIDATES)
@@ -82,6 +84,7 @@ class ResultEditor(Editor):
         self._annotations[id] = annotation
         self._entries[id] = annotated(self._entries[id], annotation)
 
+    @activity("Saving the changes")
     def _save(self) -> None:
         folder = self._folder
         with refusing_damage(folder):

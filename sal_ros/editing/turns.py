@@ -11,6 +11,7 @@ from typing import TypeVar
 from sal_ros.io.results.claim import reading_result, writing_result
 from sal_ros.io.results.locks import InUseError
 from sal_ros.io.results.reading import read_run, refusing_damage
+from sal_ros.runtime.progress import activity
 
 EDITOR_PATIENCE = 60.0  # seconds for which an editor waits for other editors
 RUN_PATIENCE = 3.0  # seconds for which it waits for any other command, which may take hours
@@ -55,6 +56,7 @@ def _queueing(folder: Path) -> Iterator[None]:
         yield
 
 
+@activity("Waiting for another command")
 def _patiently(attempt: Callable[[], T], seconds: float, refusal: str) -> T:
     deadline = time.monotonic() + seconds
     while True:

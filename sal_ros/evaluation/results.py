@@ -14,6 +14,7 @@ from sal_ros.evaluation.recall import RecallCurves
 from sal_ros.evaluation.truth import Boxes, Masks, Truth
 from sal_ros.io.images import read_image
 from sal_ros.io.results.files import earlier_run, read_candidates, read_frame_lines, read_lines
+from sal_ros.runtime.progress import tracked
 
 # Above this recall, in per cent, the truth belongs to the result however rough the outlines are.
 CHANCE_RECALL = 50
@@ -33,7 +34,7 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
     proposal_lines = read_lines(result / "proposals.jsonl")
     object_scores, true_counts, found_counts, are_right = [], [], [], []
 
-    for line in read_frame_lines(result):
+    for line in tracked(read_frame_lines(result), "Evaluating", run.get("frames_read")):
         proposals: list[dict[str, Any]] = next(proposal_lines, {"proposals": []})["proposals"]
         frame_truth = truth.of(line["source"])
         if frame_truth is None or not line["labels"]:

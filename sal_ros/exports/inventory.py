@@ -12,6 +12,7 @@ from sal_ros.io.results.entries import box_of
 from sal_ros.io.results.listing import Entry
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ply import decode_ply
+from sal_ros.runtime.progress import tracked
 
 UNNAMED = "object"
 
@@ -51,7 +52,7 @@ class Inventory:
 
     def placed(self) -> Iterator[Placed]:
         """Yield the candidates that have a box and are not gone; stills have no common world."""
-        for entry in () if self.are_stills else self.entries:
+        for entry in () if self.are_stills else tracked(self.entries, "Exporting the clouds"):
             if entry["state"] != "gone" and (box := box_of(entry["box"])):
                 yield Placed(entry["id"], box, *self._cloud(entry))
 

@@ -21,6 +21,7 @@ from sal_ros.io.results.input_files import check_apart
 from sal_ros.io.results.listing import read_listing
 from sal_ros.io.results.ownership import writing_to
 from sal_ros.runtime.missing_packages import how_to_add
+from sal_ros.runtime.progress import tracked
 
 SETS = {"coco": write_coco, "yolo": write_yolo}
 FORMATS = (*SETS, "csv", "mcap", "rerun")
@@ -95,7 +96,8 @@ def export(
                     "and in a node with save_labels."
                 )
             with _new_output(out, is_folder=format in SETS) as staged:
-                write(staged, inventory, progress(recording.frames(lines), len(lines)), len(lines))
+                frames = progress(recording.frames(lines), len(lines))
+                write(staged, inventory, tracked(frames, "Exporting", len(lines)), len(lines))
     ids, classes = [*inventory.class_of], inventory.classes if format in SETS else []
     return Exported(ids, inventory.ignored, classes, len(lines), inventory.are_stills)
 

@@ -16,6 +16,7 @@ from sal_ros.io.folders.record3d import R3D_SUFFIX, record3d_archive
 from sal_ros.io.images import IMAGE_SUFFIXES
 from sal_ros.io.source import ReadOptions, Source
 from sal_ros.io.video import VIDEO_SUFFIXES, VideoSource
+from sal_ros.runtime.progress import activity
 
 ROS2_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 ROS1_SUFFIXES = (".bag", ".bag.active")
@@ -30,6 +31,7 @@ class SeveralSequencesError(InputError):
         super().__init__(f"{folder} is not a sequence itself. Give one or more of these:{listing}")
 
 
+@activity("Opening the recording")
 def open_source(
     path: str | os.PathLike[str],
     config: Config | None = None,

@@ -8,6 +8,7 @@ from sal_ros.data.result import Result
 from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.report.page import render_report
 from sal_ros.report.pictures import FrameStrip
+from sal_ros.runtime.progress import activity
 from sal_ros.state.saved_map import Origin
 
 
@@ -31,6 +32,7 @@ class Recorder:
         self.folder.add(result, source_name)
         self._strip.add(result)
 
+    @activity("Saving the result")
     def save(self, checkpoint: Checkpoint, finished: bool, **notes: Any) -> None:
         """Save a checkpoint and the report, with `notes` in `run.json`."""
         self.folder.save(checkpoint, False, **notes)

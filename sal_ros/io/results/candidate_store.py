@@ -31,6 +31,7 @@ from sal_ros.io.results.sighting_entries import (
     without_last_picture,
 )
 from sal_ros.mapping.editor import Edit
+from sal_ros.runtime.progress import tracked
 from sal_ros.state.saved_map import Origin
 
 MOST_COPIED = 500  # inherited candidates whose files are copied; the others get hard links
@@ -73,7 +74,8 @@ class CandidateStore:
     def inherit(self, origin: Origin) -> None:
         """Take over an earlier result's entries, with their files."""
         missing, in_memory = 0, origin.with_views
-        for number, id in enumerate(sorted(origin.entries, key=lambda id: id not in in_memory)):
+        ids = sorted(origin.entries, key=lambda id: id not in in_memory)
+        for number, id in enumerate(tracked(ids, "Taking over the earlier pictures")):
             entry = json.loads(origin.entries[id]) | {"before": None, "after": None}
             # The pictures of events are written again from memory, where redactions reach them.
             events = entry.get("handling", ())

@@ -11,6 +11,7 @@ from sal_ros.io.results.entries import fingerprint
 from sal_ros.io.results.files import CANDIDATES
 from sal_ros.io.results.parts import object_entries
 from sal_ros.io.results.reading import read_run, read_versioned, refusing_damage
+from sal_ros.runtime.progress import activity
 
 Entry = dict[str, Any]
 
@@ -22,6 +23,7 @@ class Comparison(NamedTuple):
     is_lost: bool  # True if the camera never found its place in the earlier map.
 
 
+@activity("Comparing the results")
 def compare_results(before: Path, after: Path) -> Comparison:
     """Return the changes in `after`, which must have continued the map of `before`."""
     (_, earlier), (run, later) = _read(before), _read(after)

@@ -32,6 +32,7 @@ from sal_ros.io.results.ownership import (
     remove_partial_files,
     writing_to,
 )
+from sal_ros.runtime.progress import activity
 
 EMBEDDINGS = f"{STATE}/embeddings.npz"  # a cache of the views' embeddings, safe to delete
 _STAGED = f"{STATE}/staged"
@@ -69,6 +70,7 @@ def reading_result(folder: Path, untouched: bool = False) -> Iterator[None]:
         yield
 
 
+@activity("Checking the result folder")
 def check_output(
     folder: Path, overwrite: bool, extra_names: Collection[str], inputs: Iterable[Path]
 ) -> None:
@@ -130,6 +132,7 @@ def new_result(folder: Path) -> Iterator[Path]:
         shutil.rmtree(staged, ignore_errors=True)
 
 
+@activity("Removing the earlier result")
 def remove_result(files: OwnedFiles) -> None:
     """Delete a result's files, `run.json` first, so that a remainder never passes for a result."""
     for name in [RUN, *files]:

@@ -14,11 +14,13 @@ from sal_ros.io.results.reading import (
     refusing_damage,
 )
 from sal_ros.io.results.where import set_where
+from sal_ros.runtime.progress import activity
 
 Entry = dict[str, Any]
 _NUMBERS = ("id", "score", "first_seen_ns", "last_seen_ns", "sightings")
 
 
+@activity("Reading the result")
 def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
     """Return `run.json` and the candidates' entries, with defaults for fields that they lack.
 

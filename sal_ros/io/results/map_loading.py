@@ -42,6 +42,7 @@ from sal_ros.mapping.gallery import Gallery, GalleryEntry
 from sal_ros.mapping.labels import checked_label
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.shape.fusion import CloudFusion
+from sal_ros.runtime.progress import activity
 from sal_ros.state.saved_map import Origin, SavedMap
 
 LIVE_ATTEMPTS = 3  # how often a running result is read, if checkpoints keep overtaking the reader
@@ -59,6 +60,7 @@ class _Content(NamedTuple):
     edges: tuple[Edge, ...]
 
 
+@activity("Reading the map")
 def load_map(folder: str | os.PathLike[str]) -> SavedMap:
     """Load a result's map for `Discovery(map=...)`, or rebuild it if the result has none.
 
