@@ -20,7 +20,7 @@ class Redaction:
     privacy: Privacy | None = None
     ignored: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def hidden_in_view(self, frame_name: str, roi: Roi, mask: np.ndarray | None) -> np.ndarray:
+    def hidden_in_view(self, camera_name: str, roi: Roi, mask: np.ndarray | None) -> np.ndarray:
         """Return the pixels to blank in a view whose object has that `mask`, if it is known.
 
         A view has no depth, so a workspace leaves nothing of it but its object.
@@ -28,17 +28,16 @@ class Redaction:
         hidden = np.full((roi.height, roi.width), bool(self.privacy))
         if mask is not None:
             hidden &= ~mask
-        for camera_name, ignored in self.ignored.items():
-            if not camera_name or frame_name.startswith(f"{camera_name}_"):
-                part = ignored[roi.slices]
-                hidden[: part.shape[0], : part.shape[1]] |= part
+        for ignored in self._masks_of(camera_name):
+            part = ignored[roi.slices]
+            hidden[: part.shape[0], : part.shape[1]] |= part
         return hidden
 
     def view(self, view: View) -> View:
         """Return the view with its private pixels blanked. An empty place has no object to keep."""
         view = dataclasses.replace(view)  # The original must not keep its unpacked arrays.
         roi = view.roi._replace(height=view.image.shape[0], width=view.image.shape[1])
-        hidden = self.hidden_in_view(view.frame_name, roi, view.mask & (view.quality > 0))
+        hidden = self.hidden_in_view(view.camera_name, roi, view.mask & (view.quality > 0))
         return dataclasses.replace(view, _image=blanked(view.image, hidden))
 
     def event(self, event: Event) -> Event:
@@ -47,13 +46,12 @@ class Redaction:
         The picture has no depth, so under a workspace it is dropped.
         """
         picture = None if self.privacy else event.picture
-        for camera_name, ignored in self.ignored.items():
-            if picture and (not camera_name or event.camera_name in (camera_name, "")):
-                picture = picture.without(ignored)
+        for ignored in self._masks_of(event.camera_name):
+            picture = picture and picture.without(ignored)
         return event._replace(picture=picture)
 
     def apply_to(self, keyframe: Keyframe) -> None:
-        """Blank a keyframe's picture and footprint. A mask also applies if it names no camera."""
+        """Blank a keyframe's picture and footprint."""
         if self.privacy and len(spots := keyframe.footprint.spots):
             points, (low, high) = (
                 keyframe.footprint.points(keyframe.pose),
@@ -66,10 +64,16 @@ class Redaction:
             scene = keyframe.picture.scene()
             outside = self.privacy.outside(scene.points, keyframe.pose)
             keyframe.picture = keyframe.picture.without(outside | scene.hidden)
-        for camera_name, ignored in self.ignored.items():
-            is_other = camera_name and keyframe.camera_name not in (camera_name, "")
-            if keyframe.picture and not is_other:
-                keyframe.picture = keyframe.picture.without(ignored)
+        for ignored in self._masks_of(keyframe.camera_name):
+            keyframe.picture = keyframe.picture and keyframe.picture.without(ignored)
+
+    def _masks_of(self, camera_name: str) -> list[np.ndarray]:
+        """Return the masks for a camera's picture. A camera without a name may be any camera."""
+        return [
+            ignored
+            for name, ignored in self.ignored.items()
+            if name == camera_name or not (name and camera_name)
+        ]
 
 
 def without_whole_frame(event: Event) -> Event:

@@ -16,7 +16,7 @@ from sal_ros.data.sighting import SEEN
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import box_entry, box_of, view_entry
+from sal_ros.io.results.entries import box_entry, box_of, stem_of, view_entry
 from sal_ros.io.results.files import CANDIDATES, files_of_candidate
 from sal_ros.io.results.handling_entries import handling_entry
 from sal_ros.io.results.own_files import read_own_file
@@ -284,12 +284,3 @@ class CandidateStore:
             self._files.write(entry["image"], encode_image(view.image))
             self._files.write(entry["mask"], encode_image(view.mask * np.uint8(255)))
         return entry
-
-
-def stem_of(view: View, visit: int) -> str:
-    """Return the stem of a view's files, made of its stamp, camera and visit.
-
-    Each view has its own stem, so the files that a listing on disk names are never overwritten.
-    """
-    parts = "view", str(abs(view.stamp_ns)), view.camera_name, f"visit{visit}" * (visit > 1)
-    return view.file_stem or "_".join(filter(None, parts))

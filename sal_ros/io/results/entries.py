@@ -1,6 +1,7 @@
 """Converts the boxes and views of a `candidates.json` entry to JSON and back."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,23 @@ def view_entry(view: View, stem: str) -> dict[str, Any]:
     }
 
 
+def stem_of(view: View, visit: int) -> str:
+    """Return the stem of a view's files, made of its stamp, camera and visit.
+
+    Each view has its own stem, so the files that a listing on disk names are never overwritten.
+    """
+    parts = "view", str(abs(view.stamp_ns)), view.camera_name, f"visit{visit}" * (visit > 1)
+    return view.file_stem or "_".join(filter(None, parts))
+
+
+def camera_of(entry: dict[str, Any]) -> str:
+    """Return the name of the camera that took a view, which its entry has only in the stem."""
+    ending = "_".join(Path(entry["image"]).stem.split("_")[2:])
+    if str(entry["frame"]).startswith(f"{ending}_"):  # A camera's own name may end like a visit.
+        return ending
+    return re.sub(r"(^|_)visit\d+$", "", ending)
+
+
 def view_geometry(view: View) -> dict[str, Any]:
     """Return the camera, pose and box of a view as JSON, which the map keeps beside its entry."""
     return {
@@ -87,7 +105,7 @@ def read_view(folder: Path, id: int, entry: dict[str, Any]) -> View:
         _pose=pose,
         _points=np.empty((0, 3)),
         _supports=None,
-        camera_name=str(entry.get("camera_name", "")),
+        camera_name=str(entry.get("camera_name", camera_of(entry))),
         file_stem=Path(entry["image"]).stem,
         _saved_box=box_of(entry.get("box")),
     )

@@ -7,7 +7,7 @@ from sal_ros.data.detection import Roi
 from sal_ros.data.sighting import SEEN
 from sal_ros.errors import DamagedFrameError
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import box_of, read_view
+from sal_ros.io.results.entries import box_of, camera_of, read_view
 from sal_ros.io.results.handling_entries import read_handling
 from sal_ros.io.results.ownership import OwnedFiles
 from sal_ros.io.results.sighting_entries import without_last_picture
@@ -59,8 +59,8 @@ class InheritedPictures:
             self._files.write(last_seen["image"], picture.jpeg)
 
     def _blank(self, view: dict[str, Any], redaction: Redaction) -> None:
-        name, frame_name, roi = view["image"], view["frame"], Roi(*view["roi"])
-        if name not in self._files or not redaction.hidden_in_view(frame_name, roi, None).any():
+        name, camera, roi = view["image"], camera_of(view), Roi(*view["roi"])
+        if name not in self._files or not redaction.hidden_in_view(camera, roi, None).any():
             return
         try:
             kept = read_view(self._files.folder, 0, view)

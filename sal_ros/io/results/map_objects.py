@@ -12,8 +12,7 @@ import numpy as np
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
 from sal_ros.geometry.box import Box, Supports
-from sal_ros.io.results.candidate_store import stem_of
-from sal_ros.io.results.entries import box_entry, view_geometry
+from sal_ros.io.results.entries import box_entry, stem_of, view_geometry
 from sal_ros.io.results.handling_entries import handling_entry, read_handling
 from sal_ros.io.results.map_tables import Row, Table, TableReader, TableWriter
 from sal_ros.mapping.details import Details
