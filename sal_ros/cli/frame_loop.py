@@ -24,11 +24,11 @@ class FrameLoop:
     """
 
     def __init__(
-        self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None
+        self, discovery: Discovery, recorder: Recorder, video: OverlayVideo | None, are_stills: bool
     ) -> None:
         self._discovery, self._recorder, self._video = discovery, recorder, video
         self.warnings: set[str] = set()  # Camera faults that any frame has shown.
-        self._checkpoints = CheckpointTimer(discovery)
+        self._checkpoints = CheckpointTimer(discovery, are_stills)
         self._filmed_camera: str | None = None  # The video shows only the first camera.
         self._unwritten: tuple[Result, str | None] | None = None
 

@@ -155,7 +155,7 @@ def process(job: Job, on_open: Callable[[str], None], frames_to_beat: int = 0) -
         video = OverlayVideo(recorder.folder.files) if job.video else None
         closing_video = contextlib.closing(video) if video else contextlib.nullcontext()
         with _saved_on_error(recorder, discovery, source), closing_video:
-            (loop := FrameLoop(discovery, recorder, video)).run(readings, stop)
+            (loop := FrameLoop(discovery, recorder, video, job.stills)).run(readings, stop)
         is_finished = not (stop.is_set() or source.losses)
         last, warnings = (
             Checkpoint.of(discovery, True),

@@ -12,6 +12,7 @@ from sal_ros.evaluation.truth import refuse_photo
 from sal_ros.io.folders.listing import images_in
 from sal_ros.io.images import read_image, read_mask
 from sal_ros.io.results.saliency_files import SIGNATURE, check_map_output
+from sal_ros.runtime.progress import tracked
 
 BETA_SQUARED = 0.3  # The field's F-measure favours precision by this much.
 LEVELS = 256
@@ -64,7 +65,7 @@ def _read_pairs(maps: Path, truth: Path) -> Iterator[Pair]:
     masks = [file for file in files if file.suffix.lower() == ".png"]
     if not masks:
         raise InputError(f"{truth} holds no masks. Give a folder with NAME.png or masks/NAME.png.")
-    for mask_file in masks:
+    for mask_file in tracked(masks, "Evaluating"):
         map_file = maps / f"{mask_file.stem}.png"
         if not map_file.is_file():
             raise InputError(f"{map_file} is missing. Write a map for every mask in {folder}.")

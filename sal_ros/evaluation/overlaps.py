@@ -11,8 +11,9 @@ from sal_ros.io.results.rle import mask_of_coco_rle
 
 def shared_pixels(truth: Masks, labels: np.ndarray) -> np.ndarray:
     """Count the labelled pixels by true label (row) and found label (column); 0 is background."""
-    shape = (len(truth.names) + 1, labels.max() + 1)
-    pairs = np.ravel_multi_index((truth.labels[truth.known], labels[truth.known]), shape)
+    shape = (len(truth.names) + 1, int(labels.max()) + 1)
+    pairs = truth.labels.astype(np.intp, copy=False) * shape[1] + labels
+    pairs = pairs.ravel() if truth.known.all() else pairs[truth.known]
     return np.bincount(pairs, minlength=np.prod(shape)).reshape(shape)
 
 

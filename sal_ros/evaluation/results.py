@@ -13,6 +13,7 @@ from sal_ros.evaluation.overlaps import proposal_ious
 from sal_ros.evaluation.recall import RecallCurves
 from sal_ros.evaluation.truth import Boxes, Masks, Truth
 from sal_ros.io.images import read_image
+from sal_ros.io.label_images import LabelRuns
 from sal_ros.io.results.files import earlier_run, read_candidates, read_frame_lines, read_lines
 from sal_ros.runtime.progress import tracked
 
@@ -41,15 +42,15 @@ def evaluate(result: Path, truth_path: Path, plot: Path | None = None) -> dict[s
             continue
         image = read_image(result / line["labels"])
         _check_size(frame_truth, image.shape, line["source"], truth)
-        ids = np.union1d(0, image)
-        labels = np.searchsorted(ids, image)
+        runs = LabelRuns(image)
+        ids, labels = runs.ids, runs.replaced(np.arange(len(runs.ids)))
         tally.add(line["frame"], frame_truth, labels, ids)
         true_counts.append(len(frame_truth.names))
         # The published measures for stills ignore what lies wholly where nobody has labelled.
         counted = labels
         if run.get("stills") and isinstance(frame_truth, Masks):
             counted = labels[frame_truth.known]
-        found_counts.append(np.count_nonzero(np.unique(counted)))
+        found_counts.append(np.count_nonzero(np.bincount(counted.ravel())[1:]))
         if isinstance(frame_truth, Masks):
             object_scores.append(score_objects(frame_truth, labels))
             alignment.add(frame_truth, labels)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from sal_ros.config import Config
+from sal_ros.data.detection import Roi
 from sal_ros.data.frame import Frame
 from sal_ros.data.privacy import blanked
 from sal_ros.errors import InputError
@@ -19,6 +20,7 @@ from sal_ros.exports.verification import FingerprintCheck, Line, PictureCheck
 from sal_ros.geometry.camera import Camera
 from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.images import read_image
+from sal_ros.io.label_images import LabelRuns
 from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import read_frame_lines
 from sal_ros.io.results.hidden_pixels import decode_hidden
@@ -50,11 +52,12 @@ class ExportedFrame(NamedTuple):
         bgr = cv2.cvtColor(self.color, cv2.COLOR_RGB2BGR)
         return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
-    def masks(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield the id and the HxW uint8 mask of each candidate in this frame."""
+    def masks(self) -> Iterator[tuple[int, Roi, np.ndarray]]:
+        """Yield the id of each candidate in this frame, its bounding box and the mask in that."""
         assert self.labels is not None
-        ids = np.unique(self.labels[self.labels > 0]).tolist()
-        return ((id, (self.labels == id).view(np.uint8)) for id in ids)
+        for id, (y, x) in LabelRuns(self.labels).windows():
+            roi = Roi(x.start, y.start, x.stop - x.start, y.stop - y.start)
+            yield id, roi, self.labels[y, x] == id
 
 
 class Recording:
@@ -167,10 +170,8 @@ class Recording:
     def _labels(self, line: Line) -> np.ndarray | None:
         if not line["labels"]:
             return None
-        image = read_image(self._folder / "labels" / Path(line["labels"]).name)
-        ids = np.union1d(0, image[image > 0])
-        owners = np.array([self._owners[id] for id in ids.tolist()], np.int32)
-        return owners[np.searchsorted(ids, image)]
+        runs = LabelRuns(read_image(self._folder / "labels" / Path(line["labels"]).name))
+        return runs.replaced(np.array([self._owners[id] for id in runs.ids.tolist()], np.int32))
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(

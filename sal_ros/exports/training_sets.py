@@ -1,9 +1,9 @@
 """Writes the candidates' masks as COCO and YOLO segmentation sets."""
 
+import itertools
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from sal_ros.exports.inventory import UNNAMED, Inventory
 from sal_ros.exports.recording import ExportedFrame
-from sal_ros.io.results.rle import run_lengths
+from sal_ros.io.results.rle import column_runs
 
 # The last frames form the validation set. A random split would put near-identical neighbours on
 # both sides and inflate the scores.
@@ -23,40 +23,40 @@ def write_coco(out: Path, inventory: Inventory, frames: Iterable[ExportedFrame],
     """Write a COCO set in the layout that CVAT imports, with ignored candidates as crowds."""
     # An annotation needs a category even if it is ignored.
     classes = [*dict.fromkeys(inventory.classes + [UNNAMED] * bool(inventory.ignored))]
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    (out / "images").mkdir(parents=True)
-    for number, frame in enumerate(frames, 1):
-        assert frame.labels is not None
-        name, (height, width) = f"{_stem(frame)}.jpg", frame.labels.shape
-        (out / "images" / name).write_bytes(frame.jpeg)
-        images.append({"id": number, "file_name": name, "width": width, "height": height})
-        for id, mask in frame.masks():
-            # torchvision's loader took compressed run lengths only in its later versions.
-            counts = run_lengths(mask.view(bool).T).tolist()
-            is_ignored = id not in inventory.class_of
-            category = classes.index(UNNAMED) if is_ignored else inventory.class_of[id]
-            annotation = {
-                "id": len(annotations) + 1,
-                "image_id": number,
-                "category_id": category + 1,
-                "track_id": id,
-                "segmentation": {"size": [height, width], "counts": counts},
-                "area": sum(counts[1::2]),
-                "bbox": cv2.boundingRect(mask),
-                "iscrowd": int(is_ignored),
-                "ignore": int(is_ignored),
-            }
-            annotations.append(annotation)
-    content = {
+    head = {
         "info": {"description": "Model-labelled by sal_ros"},
         "licenses": [],
         "categories": [{"id": n, "name": name} for n, name in enumerate(classes, 1)],
-        "images": images,
-        "annotations": annotations,
     }
-    (out / "annotations").mkdir()
-    (out / "annotations/instances_default.json").write_text(json.dumps(content))
+    images, ids = [], itertools.count(1)
+    for folder in ("images", "annotations"):
+        (out / folder).mkdir(parents=True)
+    # The annotations are written as they come, since those of a long recording would fill memory.
+    with (out / "annotations/instances_default.json").open("w") as file:
+        file.write(f'{json.dumps(head)[:-1]}, "annotations": [')
+        for number, frame in enumerate(frames, 1):
+            assert frame.labels is not None
+            name, (height, width) = f"{_stem(frame)}.jpg", frame.labels.shape
+            (out / "images" / name).write_bytes(frame.jpeg)
+            images.append({"id": number, "file_name": name, "width": width, "height": height})
+            for id, roi, mask in frame.masks():
+                # torchvision's loader took compressed run lengths only in its later versions.
+                counts = column_runs(roi, mask, height, width)
+                is_ignored = id not in inventory.class_of
+                category = classes.index(UNNAMED) if is_ignored else inventory.class_of[id]
+                annotation = {
+                    "id": next(ids),
+                    "image_id": number,
+                    "category_id": category + 1,
+                    "track_id": id,
+                    "segmentation": {"size": [height, width], "counts": counts},
+                    "area": sum(counts[1::2]),
+                    "bbox": roi,
+                    "iscrowd": int(is_ignored),
+                    "ignore": int(is_ignored),
+                }
+                file.write(", " * (annotation["id"] != 1) + json.dumps(annotation))
+        file.write(f'], "images": {json.dumps(images)}}}')
 
 
 def write_yolo(
@@ -65,10 +65,12 @@ def write_yolo(
     """Write a YOLO segmentation set, with the last frames as its validation split."""
     training_count = frame_count - int(VALIDATION_SHARE * frame_count)
     for number, frame in enumerate(frames):
+        assert frame.labels is not None
+        size = frame.labels.shape[::-1]
         rows = [
-            " ".join([str(inventory.class_of[id]), *(f"{each:.6f}" for each in polygon.ravel())])
-            for id, mask in frame.masks()
-            if id in inventory.class_of and len(polygon := _polygon(mask) / mask.shape[::-1]) > 2
+            " ".join([str(inventory.class_of[id]), *map("{:.6f}".format, polygon.ravel().tolist())])
+            for id, roi, mask in frame.masks()
+            if id in inventory.class_of and len(polygon := (_polygon(mask) + roi[:2]) / size) > 2
         ]
         split, text = "train" if number < training_count else "val", "\n".join([*rows, ""])
         for kind, suffix, content in [
@@ -95,7 +97,7 @@ def _polygon(mask: np.ndarray) -> np.ndarray:
 
     YOLO allows one polygon for each object, so parts and holes are joined by lines without width.
     """
-    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     polygon, *others = sorted((each[:, 0] for each in contours), key=len, reverse=True)
     for ring in others:
         distances, nearest = KDTree(polygon).query(ring)

@@ -16,12 +16,11 @@ from sal_ros.errors import InputError
 from sal_ros.io.results.change_list import by_change, distance_moved
 from sal_ros.io.results.entries import owners_of
 from sal_ros.io.results.files import CANDIDATES, INDEX, MAP, OLD_MAP, REPORT
-from sal_ros.io.results.listing import Entry
+from sal_ros.io.results.listing import Entry, refresh_where
 from sal_ros.io.results.map_file import read_map_file
 from sal_ros.io.results.map_keyframes import read_graph
 from sal_ros.io.results.old_map import read_old_graph
 from sal_ros.io.results.reading import LATER_FIELDS, read_run, read_versioned, refusing_damage
-from sal_ros.io.results.where import set_where
 from sal_ros.report import wording
 from sal_ros.report.carries import described, list_carries
 from sal_ros.report.changes import KINDS, MOST_CHANGES, ChangePictures
@@ -115,7 +114,7 @@ def _content(
         [LATER_FIELDS | each for each in listing.get(key, ())] for key in ("candidates", "rejected")
     )
     surfaces, owners = listing.get("surfaces", []), owners_of(candidates)
-    set_where(candidates, surfaces)  # Results of earlier releases lack the words.
+    refresh_where(folder, listing, candidates)
     history = History(folder, owners, run["frames_read"], {each.number for each in snapshots})
     changes = by_change(candidates) if run.get("earlier") else {}
     changed = [entry for kind in KINDS for entry in changes.get(kind, [])[:MOST_CHANGES]]

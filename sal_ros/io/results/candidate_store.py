@@ -21,7 +21,7 @@ from sal_ros.io.results.files import CANDIDATES, files_of_candidate
 from sal_ros.io.results.handling_entries import handling_entry
 from sal_ros.io.results.own_files import read_own_file
 from sal_ros.io.results.ownership import OwnedFiles
-from sal_ros.io.results.parts import encode_listing, listed_entries
+from sal_ros.io.results.parts import encode_listing, join_listing, listed_entries
 from sal_ros.io.results.ply import decode_ply, encode_ply
 from sal_ros.io.results.reading import LATER_FIELDS
 from sal_ros.io.results.sighting_entries import (
@@ -55,6 +55,7 @@ class CandidateStore:
         self._files, self._max_views, self._visit = files, max_views, visit
         self._entries: dict[int, _Entry] = {}
         self._obsolete: set[str] = set()  # files that the listing on disk may still name
+        self._are_stills = False
         self.surfaces: list[dict[str, Any]] = []  # their entries in the listing
         self.edits: list[Edit] = []  # the corrections that can be undone
 
@@ -183,22 +184,26 @@ class CandidateStore:
             surface,
         )
 
-    def add_still(self, view: View, box: Box | None) -> None:
-        """Add an object of a still image, whose score is the quality of its one view."""
-        id, score = view.candidate_id, round(view.quality, 4)
-        entry = {
-            "id": id,
-            "merged": [],
-            "score": score,
-            "state": State.VISIBLE.value,
-            **dict.fromkeys(["first_seen_ns", "last_seen_ns", "last_checked_ns"], view.stamp_ns),
-            "sightings": 1,
-            "box": box_entry(box),
-            **LATER_FIELDS,
-            "points": None,
-            "views": [self._write_view(view, f"candidates/{id}")],
-        }
-        self._entries[id] = _Entry(score, json.dumps(entry), ())
+    def add_still(self, objects: list[tuple[View, Box | None]]) -> None:
+        """Add the objects of a still image. The score of each is the quality of its one view."""
+        entries = [
+            {
+                "id": view.candidate_id,
+                "merged": [],
+                "score": round(view.quality, 4),
+                "state": State.VISIBLE.value,
+                **dict.fromkeys(["first_seen_ns", "last_seen_ns", "last_checked_ns"], view.stamp_ns),
+                "sightings": 1,
+                "box": box_entry(box),
+                **LATER_FIELDS,
+                "points": None,
+                "views": [self._write_view(view, f"candidates/{view.candidate_id}")],
+            }
+            for view, box in objects
+        ]
+        for entry in listed_entries(entries, ()).candidates:
+            self._entries[entry["id"]] = _Entry(entry["score"], json.dumps(entry), ())
+        self._are_stills = True
 
     def remove(self, id: int) -> None:
         """Unlist a candidate. Its files stay until `remove_obsolete_files` is called."""
@@ -207,19 +212,28 @@ class CandidateStore:
 
     def write_listing(self) -> None:
         """Write `candidates.json` durably, with the highest scores first."""
-        entries = {id: json.loads(entry.text) for id, entry in self._entries.items()}
-        listed = listed_entries(entries.values(), self.surfaces)
-        for each in listed.candidates:  # The map keeps the same words for the places.
-            if each["where"] != (own := entries[id := each["id"]]).get("where"):
-                text = json.dumps(own | {"where": each["where"]})
-                self._entries[id] = self._entries[id]._replace(text=text)
-        listing = encode_listing(listed, self.edits, {"surfaces": self.surfaces})
+        listing = self._listing_of_stills() if self._are_stills else self._listing_of_map()
         self._files.commit(CANDIDATES, listing)
 
     def remove_obsolete_files(self) -> None:
         """Delete the files that no entry names any more. Call this after `write_listing`."""
         while self._obsolete:
             self._files.remove(self._obsolete.pop())
+
+    def _listing_of_stills(self) -> bytes:
+        """The entry of a still's object never changes, so none is parsed again."""
+        ids = sorted(self._entries, key=lambda id: (-self._entries[id].score, id))
+        lists = {"candidates": [self._entries[id].text for id in ids], "rejected": [], "edits": []}
+        return join_listing(lists, {"surfaces": self.surfaces})
+
+    def _listing_of_map(self) -> bytes:
+        entries = {id: json.loads(entry.text) for id, entry in self._entries.items()}
+        listed = listed_entries(entries.values(), self.surfaces)
+        for each in listed.candidates:  # The map keeps the same words for the places.
+            if each["where"] != (own := entries[id := each["id"]]).get("where"):
+                text = json.dumps(own | {"where": each["where"]})
+                self._entries[id] = self._entries[id]._replace(text=text)
+        return encode_listing(listed, self.edits, {"surfaces": self.surfaces})
 
     def _take_files(self, folder: Path, names: set[str], as_links: bool) -> set[str]:
         """Copy or link an earlier result's files, and return the names of missing ones."""

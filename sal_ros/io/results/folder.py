@@ -55,16 +55,16 @@ class Checkpoint(NamedTuple):
 
 
 class CheckpointTimer:
-    """Decides when a run's next checkpoint is due, and takes it."""
+    """Decides when a run's next checkpoint is due, and takes it. Stills need no reserved ids."""
 
-    def __init__(self, discovery: Discovery) -> None:
-        self._discovery = discovery
+    def __init__(self, discovery: Discovery, are_stills: bool = False) -> None:
+        self._discovery, self._spare_ids = discovery, math.inf if are_stills else RESERVED_IDS / 2
         self._time, self._next_id = -math.inf, 0
 
     @property
     def is_due(self) -> bool:
         """True if the last checkpoint is too old, or half of its reserved ids are spent."""
-        needs_ids = self._discovery.next_id - self._next_id > RESERVED_IDS / 2
+        needs_ids = self._discovery.next_id - self._next_id > self._spare_ids
         return needs_ids or time.monotonic() - self._time > CHECKPOINT_TIME
 
     def take(self, is_last: bool = False) -> Checkpoint:
@@ -130,8 +130,8 @@ class ResultFolder:
             self._append(FRAMES, record.line)
             if record.proposals:
                 self._append(PROPOSALS, record.proposals)
-            for view, box in record.still_objects:
-                self.store.add_still(view, box)
+            if record.still_objects:
+                self.store.add_still(record.still_objects)
         if record.camera:
             self._cameras[record.line.get("camera", "")] = record.camera
         if record.estimated_camera:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sal_ros.errors import InputError
 from sal_ros.io.results.files import CANDIDATES, read_frame_lines
+from sal_ros.io.results.ownership import is_on_record
 from sal_ros.io.results.reading import (
     LATER_FIELDS,
     box_fields,
@@ -13,7 +14,6 @@ from sal_ros.io.results.reading import (
     read_versioned,
     refusing_damage,
 )
-from sal_ros.io.results.where import set_where
 from sal_ros.runtime.progress import activity
 
 Entry = dict[str, Any]
@@ -30,11 +30,20 @@ def read_listing(folder: Path) -> tuple[dict[str, Any], list[Entry]]:
         run = read_run(folder)
         listing = read_versioned(folder, CANDIDATES)
         entries = [checked_entry(each) for each in listing["candidates"]]
-        set_where(entries, listing.get("surfaces", ()))  # Somebody may have typed in a label.
+        refresh_where(folder, listing, entries)
         is_bare = not entries and any(line["objects"] for line in read_frame_lines(folder))
     if run.get("stills") and is_bare:
         raise InputError(f"{folder} is from a release that kept no crops of stills. Run it again.")
     return run, entries
+
+
+def refresh_where(folder: Path, listing: dict[str, Any], entries: list[Entry]) -> None:
+    """Put the places into words again, if the result's listing lacks them or was typed into."""
+    has_words = all("where" in each for each in listing["candidates"])
+    if not (has_words and is_on_record(folder, "result", CANDIDATES)):
+        from sal_ros.io.results.where import set_where  # SciPy's geometry is slow to import.
+
+        set_where(entries, listing.get("surfaces", ()))
 
 
 def checked_entry(entry: Entry) -> Entry:

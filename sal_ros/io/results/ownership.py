@@ -3,12 +3,15 @@
 The record is a journal of names and SHA-256 digests. An entry is made before its file, and a file
 appears whole, so the record holds whenever the program is killed. A file is ours only while its
 content is on record and no symbolic link leads to it.
+
+What is done for each file uses plain strings as paths, since pathlib takes longer than the writing.
 """
 
 import contextlib
 import hashlib
 import json
 import os
+import stat
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -35,8 +38,8 @@ class OwnedFiles:
 
         `unrecorded` lists our files in a folder of version 0.1.0, which kept no record.
         """
-        self.folder, self.record = folder, folder / STATE / f"{kind}.jsonl"
-        self._digests: dict[str, set[str]] = {}
+        self.folder, self.record = folder, _record_of(folder, kind)
+        self._digests: dict[str, tuple[str, ...]] = {}
         self._growing: dict[str, Any] = {}  # the running hash of each file that is appended to
         self._unsynced: set[str] = set()
         for entry in read_lines(self.record):
@@ -54,11 +57,11 @@ class OwnedFiles:
 
     def present(self) -> list[str]:
         """Return the names that we wrote and that still exist, changed or not."""
-        return [name for name in self._digests if os.path.lexists(self.folder / name)]
+        return [name for name in self._digests if os.path.lexists(f"{self.folder}/{name}")]
 
     def owns(self, name: str) -> bool:
         """Return whether a file is a plain file that still has the content that we wrote."""
-        digests = self._digests.get(name, set())
+        digests = self._digests.get(name, ())
         return (
             bool(digests)
             and self._is_plain_file(name)
@@ -67,13 +70,12 @@ class OwnedFiles:
 
     def check(self, name: str, replacement: bytes | None = None) -> None:
         """Refuse a name under which writing would harm somebody else's file."""
-        path = self.folder / name
         if obstacle := self._obstacle(name):
             raise not_ours(obstacle)
-        if not os.path.lexists(path) or self.owns(name):
+        if not os.path.lexists(f"{self.folder}/{name}") or self.owns(name):
             return
-        if not (replacement and self._is_plain_file(name) and path.read_bytes() == replacement):
-            raise not_ours(path, was_ours=name in self)
+        if not (replacement and self._holds(name, replacement)):
+            raise not_ours(self.folder / name, was_ours=name in self)
 
     def write(self, name: str, content: bytes, is_final: bool = False) -> None:
         """Write a file atomically, unless that would harm somebody else's file.
@@ -81,10 +83,13 @@ class OwnedFiles:
         Set `is_final` for a file that is not touched again. It is then recorded on disk only, since
         a long run has very many.
         """
+        digest = hashlib.sha256(content).hexdigest()
+        if self._digests.get(name) == (digest,) and self._holds(name, content):
+            return
         self.check(name, content)
         with self.partial_file() as partial:
             partial.write_bytes(content)
-            self._install(name, partial, hashlib.sha256(content).hexdigest())
+            self._install(name, partial, digest)
         if is_final:
             del self._digests[name]
         else:
@@ -93,25 +98,26 @@ class OwnedFiles:
     def commit(self, name: str, content: bytes) -> None:
         """Write a file so that it survives a power cut, as do the earlier ones but final files."""
         self.check(name, content)
-        files = [self.folder / each for each in self._unsynced if each in self._digests]
+        names = [each for each in self._unsynced if each in self._digests]
         with self.partial_file() as partial:
             partial.write_bytes(content)
             self._note(name, digest := hashlib.sha256(content).hexdigest())
-            folders = {each for file in files for each in (file.parent, file.parent.parent)}
-            for path in [partial, self.record, *files, *(folders - {self.folder.parent})]:
+            parents = {*map(os.path.dirname, names)}
+            folders = parents.union(map(os.path.dirname, parents))
+            for path in [partial, self.record, *(f"{self.folder}/{n}" for n in [*names, *folders])]:
                 _sync(path)
             partial.replace(self.folder / name)
         _sync(self.folder)
-        self._digests[name], self._unsynced = {digest}, set()
+        self._digests[name], self._unsynced = (digest,), set()
 
     def adopt(self, source: Path, contents: dict[str, bytes]) -> None:
         """Take over files from the result `source`, as hard links or else by writing `contents`."""
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
         with self.record.open("ab") as record:
             record.write(b"".join(_entry(*each) for each in digests.items()))
-        self._digests |= {name: {digest} for name, digest in digests.items()}
+        self._digests |= {name: (digest,) for name, digest in digests.items()}
         for folder in {os.path.dirname(name) for name in contents}:
-            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)  # pathlib would take far longer.
+            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)
         for name, content in contents.items():
             try:
                 os.link(f"{source}/{name}", f"{self.folder}/{name}")
@@ -180,29 +186,48 @@ class OwnedFiles:
 
     def _install(self, name: str, partial: Path, digest: str) -> None:
         self._note(name, digest)
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        partial.replace(self.folder / name)
-        self._digests[name] = {digest}
+        if not os.path.isdir(parent := os.path.dirname(path := f"{self.folder}/{name}")):
+            os.makedirs(parent, exist_ok=True)
+        partial.replace(path)
+        self._digests[name] = (digest,)
 
     def _note(self, name: str, digest: str) -> None:
         self.keep_record()
-        with self.record.open("ab") as record:
+        with open(self.record, "ab") as record:
             record.write(_entry(name, digest))
         self._remember(name, digest)
 
     def _remember(self, name: str, digest: str) -> None:
-        self._digests[name] = self._digests.get(name, set()) - {_GROWING} | {digest}
+        earlier = (each for each in self._digests.get(name, ()) if each not in (_GROWING, digest))
+        self._digests[name] = (*earlier, digest)
+
+    def _holds(self, name: str, content: bytes) -> bool:
+        return self._is_plain_file(name) and (self.folder / name).read_bytes() == content
 
     def _is_plain_file(self, name: str) -> bool:
-        path = self.folder / name
-        return not self._obstacle(name) and path.is_file() and not path.is_symlink()
+        path = f"{self.folder}/{name}"
+        return not self._obstacle(name) and os.path.isfile(path) and not os.path.islink(path)
 
     def _obstacle(self, name: str) -> Path | None:
         """Return the link, file or outside path that keeps a name from lying inside the folder."""
-        if Path(name).is_absolute() or ".." in Path(name).parts:
+        steps, path = name.split("/"), str(self.folder)
+        if name.startswith("/") or ".." in steps:
             return self.folder / name
-        parents = (self.folder / parent for parent in Path(name).parents[:-1])
-        return next((path for path in parents if path.is_symlink() or path.is_file()), None)
+        for step in steps[:-1]:
+            try:
+                mode = os.lstat(path := f"{path}/{step}").st_mode
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+            if not stat.S_ISDIR(mode):
+                return Path(path)
+        return None
+
+
+def is_on_record(folder: Path, kind: str, name: str) -> bool:
+    """Return whether a file has a content that we wrote, without parsing a record of any length."""
+    with contextlib.suppress(OSError):
+        return _entry(name, _digest_of(folder / name)) in _record_of(folder, kind).read_bytes()
+    return False
 
 
 def not_ours(path: Path, was_ours: bool = False) -> InputError:
@@ -250,15 +275,20 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _partial_file(folder: Path, suffix: str = "") -> Iterator[Path]:
-    (folder / STATE).mkdir(parents=True, exist_ok=True)
-    path = folder / STATE / f"{_PARTIAL}{uuid.uuid4().hex}{suffix}"
+    if not os.path.isdir(state := f"{folder}/{STATE}"):
+        os.makedirs(state, exist_ok=True)
+    path = Path(state, f"{_PARTIAL}{uuid.uuid4().hex}{suffix}")
     try:
         yield path
     finally:
         path.unlink(missing_ok=True)
 
 
-def _sync(path: Path) -> None:
+def _record_of(folder: Path, kind: str) -> Path:
+    return folder / STATE / f"{kind}.jsonl"
+
+
+def _sync(path: Path | str) -> None:
     with contextlib.suppress(FileNotFoundError):  # The user has removed it.
         handle = os.open(path, os.O_RDONLY)
         try:

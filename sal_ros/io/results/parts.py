@@ -5,7 +5,7 @@ merged one keeps the entries of its objects under `parts`, so that nothing is lo
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sal_ros.data.candidate import Change, State
@@ -77,12 +77,22 @@ def listed_entries(objects: Iterable[Entry], surfaces: Sequence[Entry]) -> Lists
 def encode_listing(listed: Lists, edits: Iterable[Edit], head: dict[str, Any]) -> bytes:
     """Return a `candidates.json` with a line for each entry. `head` has its other keys."""
     lists = listed._asdict() | {"edits": [*map(edit_entry, edits)]}
+    return join_listing({key: map(json.dumps, entries) for key, entries in lists.items()}, head)
+
+
+def join_listing(lists: Mapping[str, Iterable[str]], head: dict[str, Any]) -> bytes:
+    """Return a `candidates.json` from the JSON of each entry in each of its lists."""
     others = {"format": FORMAT} | {key: value for key, value in head.items() if key not in lists}
-    texts = [json.dumps(others)[1:-1]]
-    for key, entries in lists.items():
-        lines = ",\n".join(map(json.dumps, entries))
-        texts.append(f'"{key}": [\n{lines}\n]' if entries else f'"{key}": []')
-    return f"{{{', '.join(texts)}}}\n".encode()
+    content = bytearray(json.dumps(others)[:-1].encode())
+    for key, texts in lists.items():
+        content += f', "{key}": ['.encode()
+        separator = b"\n"
+        for text in texts:
+            content += separator + text.encode()
+            separator = b",\n"
+        content += b"]" if separator == b"\n" else b"\n]"
+    content += b"}\n"
+    return bytes(content)
 
 
 def _as_found(entry: Entry, is_rejected: bool) -> Entry:

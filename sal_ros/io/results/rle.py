@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sal_ros.data.detection import Roi
 from sal_ros.data.proposal import Proposal
 from sal_ros.runtime.kernel import kernel
 
@@ -29,18 +30,23 @@ def mask_of_runs(runs: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
 
 
+def column_runs(roi: Roi, roi_mask: np.ndarray, height: int, width: int) -> list[int]:
+    """Return the run lengths, column by column, of a frame that is false outside the `roi`."""
+    columns = np.zeros((roi.width, height), bool)
+    columns[:, roi.slices[0]] = roi_mask.T
+    runs = run_lengths(columns).tolist()
+    runs[0] += roi.x * height
+    if after := (width - roi.x - roi.width) * height:
+        runs += [after] if len(runs) % 2 == 0 else [runs.pop() + after]
+    return runs
+
+
 def coco_rle(proposal: Proposal, height: int, width: int) -> dict[str, object]:
     """Encode a proposal's mask in a frame of this size as COCO's compressed RLE.
 
     That format has column-major runs, written as differences in a base-32 text.
     """
-    roi = proposal.roi
-    columns = np.zeros((roi.width, height), bool)
-    columns[:, roi.slices[0]] = proposal.roi_mask.T
-    runs = run_lengths(columns).tolist()
-    runs[0] += roi.x * height
-    if after := (width - roi.x - roi.width) * height:
-        runs += [after] if len(runs) % 2 == 0 else [runs.pop() + after]
+    runs = column_runs(proposal.roi, proposal.roi_mask, height, width)
     text = []
     for index, run in enumerate(runs):
         value, more = run - runs[index - 2] if index > 2 else run, True

@@ -33,6 +33,7 @@ class PlaceRules(NamedTuple):
 
 PLACES = PlaceRules()
 COMPARED = 12  # For each thing, the gaps to so many of the nearest centres are measured.
+_AT_ONCE = 500  # things whose gaps are measured in one step
 _CONTAINER = re.compile(
     r"\b(bag|basket|bin|bowl|box|bucket|crate|cup|drawer|jar|mug|pan|pot|sink|vase)$", re.I
 )
@@ -147,11 +148,17 @@ class Scene:
             if not len(rows):
                 continue
             nearest = KDTree(boxes.centers[rows]).query(boxes.centers, min(COMPARED, len(rows)))[1]
-            for rank, others in enumerate(rows[np.reshape(nearest, (len(group), -1))].T):
-                gaps = boxes.gaps(np.arange(len(group)), others)
+            others = rows[np.reshape(nearest, (len(group), -1))]
+            for start in range(0, len(group), _AT_ONCE):
+                chunk = others[start : start + _AT_ONCE]
+                own, ranks = np.indices(chunk.shape).reshape(2, -1)
+                own, theirs = own + start, chunk.ravel()
+                gaps = boxes.gaps(own, theirs)
                 # The nearest is kept at any distance. It may come after the thing itself.
-                for row in np.flatnonzero((gaps < PLACES.near) | (rank < 2)).tolist():
-                    self._neighbours[group[row]["id"]].append((gaps[row], group[others[row]]))
+                is_kept = (gaps < PLACES.near) | (ranks < 2)
+                kept = (each[is_kept].tolist() for each in (own, theirs, gaps))
+                for row, other, gap in zip(*kept, strict=True):
+                    self._neighbours[group[row]["id"]].append((gap, group[other]))
 
     def _find_levels(self, group: list[Entry], boxes: _Boxes, surface: Entry) -> None:
         up, corners = np.array(surface["up"], float), np.array(surface["outline"], float)
