@@ -52,7 +52,7 @@ class _Topics:
             schema = self.writer.register_schema(fields.type, "ros2msg", definition.encode())
             metadata = {"offered_qos_profiles": qos}
             self._channels[topic] = self.writer.register_channel(topic, "cdr", schema, metadata)
-        data = bytes(ros2_types().serialize_cdr(message_of(fields), fields.type))
+        data = ros2_types().serialize_cdr(message_of(fields), fields.type)
         self.writer.add_message(self._channels[topic], stamp_ns, data, stamp_ns)
 
 
@@ -94,14 +94,19 @@ def _write_map(topics: _Topics, inventory: Inventory, stamp: int) -> None:
         markers += _markers(each, inventory.captions[each.id], stamp)
     array = message_fields("visualization_msgs/MarkerArray", markers=markers)
     topics.write("/markers", stamp, array, _LATCHED)
-    for number, (frame_id, placed) in enumerate(by_frame.items()):
-        cloud = encoding.cloud_fields(
-            header_fields(stamp, frame_id),
-            np.vstack([each.points for each in placed]),
-            np.vstack([each.colors for each in placed]),
-            np.concatenate([np.full(len(each.points), each.id) for each in placed]),
-        )
+    for number, frame_id in enumerate([*by_frame]):
+        cloud = _joined_cloud(header_fields(stamp, frame_id), by_frame.pop(frame_id))
         topics.write(f"/cloud_{number + 1}" if number else "/cloud", stamp, cloud, _LATCHED)
+
+
+def _joined_cloud(header: Fields, placed: list[Placed]) -> Fields:
+    """Return the candidates' points as one cloud. The list is emptied, to free their memory."""
+    ids = np.array([each.id for each in placed], np.uint32)
+    labels = np.repeat(ids, [len(each.points) for each in placed])
+    points = np.vstack([each.points for each in placed])
+    colors = np.vstack([each.colors for each in placed])
+    placed.clear()
+    return encoding.cloud_fields(header, points, colors, labels)
 
 
 def _markers(placed: Placed, caption: str, stamp: int) -> list[Fields]:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from sal_ros.errors import InputError
-from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import Camera
 from sal_ros.io.geometry.calibration import Calibration
 from sal_ros.runtime.kernel import kernel
@@ -51,22 +50,25 @@ def register(
 
     `to_color` is the 4x4 transform from the depth camera's frame to that of `camera`.
     """
-    valid = (depth > 0) & (depth < np.inf)
-    points = transform(
-        to_color, _known_rays(depth_camera, *depth.shape)[valid] * depth[valid, None]
-    )
-    points = points[points[:, 2] > 0]  # This drops NaN too.
+    # The points are 3xN and keep their holes as NaN, since picking out the others takes longer.
+    motion = to_color[:3].astype(np.float32)
+    points = motion[:, :3] @ _known_rays(depth_camera, *depth.shape)
+    with np.errstate(all="ignore"):
+        points *= np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan)).ravel()
+        points += motion[:, 3:]
+        np.copyto(points[2], np.nan, where=points[2] <= 0)
+        pixels = camera.project(points.T).astype(np.float32, copy=False)
     # Each point covers as many pixels as its own pixel did, so that surfaces stay closed.
     footprint = 1.05 * max(camera.fx / depth_camera.fx, camera.fy / depth_camera.fy, 1)
-    return _splat(camera.project(points), points[:, 2].copy(), footprint / 2, *shape[:2])
+    return _splat(pixels, points[2], footprint / 2, *shape[:2])
 
 
 @functools.lru_cache(maxsize=2)
 def _known_rays(camera: Camera, height: int, width: int) -> np.ndarray:
-    """Return each pixel's ray (HxWx3), with NaN in corners that the lens model does not reach."""
-    rays = camera.ray_image(height, width)
-    rays[np.isnan(camera.project(rays.reshape(-1, 3))[:, 0]).reshape(height, width)] = np.nan
-    return rays
+    """Return each pixel's ray as 3xN, with NaN in corners that the lens model does not reach."""
+    rays = camera.ray_image(height, width).reshape(-1, 3)
+    rays[np.isnan(camera.project(rays)[:, 0])] = np.nan
+    return rays.T.copy()
 
 
 @kernel

@@ -85,6 +85,7 @@ class OwnedFiles:
         """
         digest = hashlib.sha256(content).hexdigest()
         if self._digests.get(name) == (digest,) and self._holds(name, content):
+            self.keep_record()
             return
         self.check(name, content)
         with self.partial_file() as partial:
