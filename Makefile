@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 .ONESHELL:
-.PHONY: demo kernels kernel-list test soak lint format ros models benchmark settings
+.PHONY: demo kernels kernel-list test soak lint format ros models benchmark benchmark-sam benchmark-commands settings
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -66,8 +66,15 @@ settings: $(VENV)/.product
 benchmark: $(VENV)/.dev build/contrib
 	PYTHONPATH=build/contrib $(BIN)/python -m benchmarks.compare $(SAL_ROS_DATA) docs/comparison.png
 	$(BIN)/python -m benchmarks.stream $(SAL_ROS_DATA) $(STREAM)
-	$(BIN)/python -m benchmarks.learned_peer $(SAL_ROS_DATA)
+	$(BIN)/python -m benchmarks.fixed_classes $(SAL_ROS_DATA)
 	$(BIN)/python -m benchmarks.costs $(SAL_ROS_DATA)/washington/kitchen_small/kitchen_small_1
+
+# SAM's automatic masks take more than a minute for each frame.
+benchmark-sam: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.learned_peer $(SAL_ROS_DATA)
+
+benchmark-commands: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.commands $(ARGS)
 
 models: $(VENV)/.product
 	$(PIP) -e '.[training]' $(HELD)

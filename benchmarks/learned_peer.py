@@ -21,6 +21,13 @@ BEST, MOST_PROPOSALS, TIGHT_IOU = 20, 100, 0.75
 Proposer = Callable[[Frame], list[np.ndarray]]
 
 
+def labelled_frames(recording: Path, masks: Path) -> list[tuple[Frame, Masks]]:
+    """Return the frames of a recording that have true masks, each with them."""
+    truth = Truth(masks)
+    pairs = ((frame, truth.of(str(frame.name))) for frame in open_source(recording).frames())
+    return [(frame, true) for frame, true in pairs if isinstance(true, Masks)]
+
+
 def ours(config: Config, sample: Frame) -> Proposer:
     """Return a function that proposes masks with sal_ros, warmed up on the `sample`."""
     discovery = Discovery(config.updated({"max_proposals": MOST_PROPOSALS}), tracking=False)
@@ -49,12 +56,7 @@ def figures(propose: Proposer, labelled: list[tuple[Frame, Masks]]) -> list[floa
 
 def main(data: Path) -> None:
     """Print the recall and time of sal_ros and of SAM's automatic masks on labelled frames."""
-    truth, frames = (
-        Truth(data / "model-labelled/redkitchen"),
-        open_source(data / "redkitchen").frames(),
-    )
-    pairs = ((frame, truth.of(str(frame.name))) for frame in frames)
-    labelled = [(frame, true) for frame, true in pairs if isinstance(true, Masks)][FRAMES]
+    labelled = labelled_frames(data / "redkitchen", data / "model-labelled/redkitchen")[FRAMES]
     sam, sample = AutomaticMasks(Config()), labelled[0][0]
     proposers: dict[str, Proposer] = {
         "sal_ros": ours(Config(learned=False), sample),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 
 from benchmarks import map_size
 from benchmarks.commands.sizes import BAG_RATE, Size
@@ -64,7 +65,8 @@ def write_video(path: Path, size: Size) -> None:
         stream = container.add_stream("libx264", FPS, {"preset": "superfast"})
         stream.width, stream.height = size.video_size
         for frame in itertools.islice(gaze(), size.video_frames):
-            picture = av.VideoFrame.from_ndarray(cv2.resize(frame.color, size.video_size), "rgb24")
+            rgb = np.asarray(cv2.resize(frame.color, size.video_size), np.uint8)
+            picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
 

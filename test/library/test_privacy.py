@@ -90,6 +90,26 @@ def test_a_workspace_limits_frames_views_and_keyframes_even_after_it_is_lifted(f
     assert_the_left_is_blank(tmp_path / "lifted")
 
 
+@pytest.mark.parametrize("has_map_file", [True, False])
+@pytest.mark.parametrize(("masked", "is_blanked"), [("left", False), ("left_wrist", True)])
+def test_a_mask_blanks_the_earlier_views_of_its_own_camera_only(
+    frames, masked, is_blanked, has_map_file, tmp_path
+):
+    discovery = Discovery()
+    for frame in frames:
+        discovery.process(dataclasses.replace(frame, camera_name="left_wrist"))
+    save_map(discovery, tmp_path / "first")
+    if not has_map_file:
+        (tmp_path / "first/map.sqlite").unlink()
+    later = Discovery(map=load_map(tmp_path / "first"))
+    later.process(dataclasses.replace(frames[0], camera_name=masked, ignore=np.ones((480, 640))))
+    save_map(later, tmp_path / "later")
+    held = [view.image for each in later.candidates() for view in each.views]
+    files = tmp_path.glob("later/candidates/*/view_*_left_wrist.png")
+    for images in (held, [cv2.imread(str(file)) for file in files]):
+        assert {bool((image == BLANK).all()) for image in images} == {is_blanked}
+
+
 def test_a_workspace_that_is_set_later_applies_to_earlier_pictures_and_maps(frames, tmp_path):
     discovery = Discovery()
     for frame in frames:

@@ -192,7 +192,9 @@ class CandidateStore:
                 "merged": [],
                 "score": round(view.quality, 4),
                 "state": State.VISIBLE.value,
-                **dict.fromkeys(["first_seen_ns", "last_seen_ns", "last_checked_ns"], view.stamp_ns),
+                **dict.fromkeys(
+                    ["first_seen_ns", "last_seen_ns", "last_checked_ns"], view.stamp_ns
+                ),
                 "sightings": 1,
                 "box": box_entry(box),
                 **LATER_FIELDS,

@@ -105,8 +105,10 @@ class OwnedFiles:
             self._note(name, digest := hashlib.sha256(content).hexdigest())
             parents = {*map(os.path.dirname, names)}
             folders = parents.union(map(os.path.dirname, parents))
-            for path in [partial, self.record, *(f"{self.folder}/{n}" for n in [*names, *folders])]:
-                _sync(path)
+            _sync(partial)
+            _sync(self.record)
+            for each in [*names, *folders]:
+                _sync(f"{self.folder}/{each}")
             partial.replace(self.folder / name)
         _sync(self.folder)
         self._digests[name], self._unsynced = (digest,), set()
