@@ -76,7 +76,7 @@ def measure(
             start = time.process_time()
             result = discovery.process(frame)
             counts["cpu_seconds"] += time.process_time() - start
-            counts["detected_frames"] += "propagation" not in result.timings
+            counts["detected_frames"] += not result.is_propagated
             folder.add(result)
             counts["views_sent"] += len(result.views)
             counts["sightings"] += len(result.objects)

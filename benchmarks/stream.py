@@ -50,7 +50,7 @@ def still_cost(frame: Frame) -> tuple[float, int]:
     ]
     start = time.process_time()
     for number in range(STILL_FRAMES):
-        detected += "propagation" not in discovery.process(copies[number % NOISY_COPIES]).timings
+        detected += not discovery.process(copies[number % NOISY_COPIES]).is_propagated
     return time.process_time() - start, detected
 
 

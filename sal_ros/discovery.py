@@ -128,11 +128,11 @@ class Discovery(PatrolAccess):
         self._privacy = self._privacy._replace(workspace=workspace)
         self._guard.change(self._privacy)
 
-    def process(self, frame: Frame, hurry: bool = False) -> Result:
+    def process(self, frame: Frame, hurry: bool = False, detect: bool = False) -> Result:
         """Find the objects in a camera's next frame, and add what it shows to the map.
 
         Pass `hurry=True` while later frames are waiting. Fewer frames are then detected, and more
-        are propagated.
+        are propagated. With `detect=True` this frame is never propagated, as for picking.
         """
         if not self._tracking:
             self.reset()
@@ -146,6 +146,7 @@ class Discovery(PatrolAccess):
             self.pause(name)
 
         with single_threaded_libraries(), self.spare_threads.tasks() as tasks:
+            camera.propagator = None if detect else camera.propagator
             plan = camera.scheduler.plan(frame, now, camera.propagator, config, hurry)
             camera.predictions.follow(plan.step_flow)
             if camera.propagator and plan.motion:
@@ -157,7 +158,10 @@ class Discovery(PatrolAccess):
 
         warnings = result.warnings + self._lasting_warnings()
         warnings += self._checks[frame.camera_name].warnings
-        result = dataclasses.replace(result, timings=watch.laps, warnings=warnings)
+        corrected = self._map.edits.corrected_ids(result.objects)
+        result = dataclasses.replace(
+            result, timings=watch.laps, warnings=warnings, _corrected_ids=corrected
+        )
         result = self._filter.result(result, self.workspace, self._map.candidates)
         result = self._guard.after(result, config.output)
         if located and located.new_keyframe and self._tracking:
@@ -249,6 +253,7 @@ class Discovery(PatrolAccess):
             estimated_camera=None if frame.camera else located.camera_in_pixels,
             _pose=None if is_rough else pose,
             _rough_pose=pose if is_rough else None,
+            _supports=supports,
             _grid_saliency=found.saliency.copy,
             _people=found.people.cells,
         )

@@ -1,83 +1,89 @@
-"""One object in one frame at full resolution, with the plane that it rests on."""
+"""The objects of one frame at full resolution, with what they rest on, as for a grasp planner."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from sal_ros.data.cloud import CLOUD, Cloud
+from sal_ros.data.detection import Mask
 from sal_ros.data.frame import Frame
-from sal_ros.errors import InputError
-from sal_ros.geometry.box import Box, transform
+from sal_ros.data.proposal import Proposal
+from sal_ros.data.stacking import Stacking
+from sal_ros.data.support import Plane, back_project, hidden_length, support_plane
+from sal_ros.geometry.box import Box, Supports, transform
 from sal_ros.geometry.cloud_filters import own_points
 
-
-class SupportRules(NamedTuple):
-    """Thresholds for fitting the plane under an object. Lengths are in metres."""
-
-    margin: float = 0.015  # A point of the mask this far outside the box is background.
-    ring: float = 0.04  # width of the band around the mask in which the plane is fitted
-    reaches: tuple[float, ...] = (0.03, 0.012, 0.006)  # inlier distance in each round of the fit
-    least_share: float = 0.2  # share of the ring's points that must be inliers
-    fewest_points: int = 30
-    least_cosine: float = 0.7  # between the plane's normal and the box's z axis
-
-
-SUPPORT = SupportRules()
-
-
-class Plane(NamedTuple):
-    """The plane that an object rests on, as a point and a normal."""
-
-    point: np.ndarray  # metres, under the object's centre
-    normal: np.ndarray  # unit vector that points towards the object
+MARGIN = 0.015  # metres; a point of the mask this far outside the detection's box is background
 
 
 class CloseUp(NamedTuple):
-    """One object's mask, full-resolution points and support plane in one frame."""
+    """One object's mask, full-resolution points, box and support in one frame."""
 
-    # coordinate frame of the points and plane: the pose's world, or else the camera's
+    # coordinate frame of the points, plane and box: the pose's world, or else the camera's
     frame_id: str
     mask: np.ndarray  # HxW bool
     points: np.ndarray  # Nx3 metres: one for each pixel of the mask that has the object's depth
     colors: np.ndarray  # Nx3 RGB uint8
-    support: Plane | None  # None if too little of the plane shows, as under an object in a hand
+    support: Plane | None  # None if nothing seems to be under it, as for an object in a hand
+    box: Box | None  # holds all points, and reaches down to the support; None without depth
+    id: int
+    score: float  # how likely it is to be one whole object, from 0 to 1, by this frame
+    rests_on: int | None  # the id of the frame's object that it rests on or in
+
+    def transformed(self, pose: np.ndarray, frame_id: str) -> "CloseUp":
+        """Return the close-up moved by a 4x4 `pose` into the coordinate frame `frame_id`."""
+        plane = self.support
+        return self._replace(
+            frame_id=frame_id,
+            points=transform(pose, self.points),
+            support=plane and Plane(transform(pose, plane.point), pose[:3, :3] @ plane.normal),
+            box=self.box and self.box.transformed(pose, frame_id),
+        )
 
 
-def close_up(
-    frame: Frame, mask: np.ndarray, box: Box | None, pose: np.ndarray | None, world: str | None
-) -> CloseUp:
-    """Return the close-up of the object with that HxW `mask` and `box` in the camera's frame."""
-    if not box:
-        raise InputError(f"Frame {frame.name} has no depth on that object. Try a later one.")
-    points, colors = _back_project(frame, mask)
-    is_own = box.contains(points, SUPPORT.margin) & own_points(points, None)
-    points, colors, support = points[is_own], colors[is_own], _support(frame, mask, box)
-    if pose is None or world is None:
-        return CloseUp(frame.frame_id, mask, points, colors, support)
-    support = support and Plane(transform(pose, support.point), pose[:3, :3] @ support.normal)
-    return CloseUp(world, mask, transform(pose, points), colors, support)
+def close_ups(
+    frame: Frame, color: np.ndarray, objects: dict[int, list[Proposal]], supports: Supports | None
+) -> list[CloseUp]:
+    """Return the close-ups of a frame's objects, in the camera's frame, those with depth first.
+
+    `objects` has the detections of each id, best first. The points get their colours from `color`.
+    """
+    seen = [_unsupported(frame, color, id, parts) for id, parts in objects.items()]
+    clouds = {each.id: _sampled(each, supports) for each in seen}
+    hidden = {id: hidden_length(frame, cloud.box) for id, cloud in clouds.items() if cloud.box}
+    stacking = Stacking(clouds, hidden)
+    for index, each in enumerate(seen):
+        cloud, lower = clouds[each.id], stacking.support_of(each.id)
+        box, plane = cloud.box, None
+        is_inside = box.contains(each.points, 0) if box else np.zeros(len(each.points), bool)
+        if box:
+            below = clouds[lower] if lower else None
+            plane = support_plane(frame, Mask.cropped(each.mask), cloud, below, hidden[each.id])
+            box = box.reaching_down_to(plane.point) if plane else box
+        points, colors = each.points[is_inside], each.colors[is_inside]
+        seen[index] = each._replace(
+            points=points, colors=colors, support=plane, box=box, rests_on=lower
+        )
+    return sorted(seen, key=lambda each: not each.box)
 
 
-def _back_project(frame: Frame, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    assert frame.depth is not None and frame.camera
-    y, x = np.nonzero(mask & np.isfinite(frame.depth))
-    return frame.camera.rays(np.column_stack([x, y])) * frame.depth[y, x, None], frame.color[y, x]
+def _unsupported(frame: Frame, color: np.ndarray, id: int, parts: list[Proposal]) -> CloseUp:
+    """Return a close-up with only the mask and the points of some detections."""
+    mask = np.zeros(color.shape[:2], bool)
+    points, colors = [np.empty((0, 3))], [np.empty((0, 3), np.uint8)]
+    for part in parts:
+        mask[part.roi.slices] |= part.roi_mask
+        if part.box and frame.depth is not None:
+            found, pixels = back_project(frame, Mask(part.roi, part.roi_mask))
+            is_own = part.box.contains(found, MARGIN) & own_points(found, None)
+            points.append(found[is_own])
+            colors.append(color[pixels][is_own])
+    cloud = np.vstack(points), np.vstack(colors)
+    return CloseUp(frame.frame_id, mask, *cloud, None, None, id, parts[0].score, None)
 
 
-def _support(frame: Frame, mask: np.ndarray, box: Box) -> Plane | None:
-    """Fit a plane around the mask by trimmed least squares, starting from the box's base."""
-    assert frame.camera
-    gaps = cv2.distanceTransform(np.logical_not(mask).view(np.uint8), cv2.DIST_L2, 3)
-    width = SUPPORT.ring * frame.camera.fx / box.center[2]
-    ring, _ = _back_project(frame, (gaps > 1) & (gaps <= width))
-    up = normal = box.rotation[:, 2]
-    point = box.center - up * box.size[2] / 2
-    for reach in SUPPORT.reaches:
-        inliers = ring[abs((ring - point) @ normal) < reach * max(box.center[2], 1)]
-        if len(inliers) < max(SUPPORT.fewest_points, SUPPORT.least_share * len(ring)):
-            return None
-        point, normal = inliers.mean(axis=0), np.linalg.eigh(np.cov(inliers.T))[1][:, 0]
-    if abs(normal @ up) < SUPPORT.least_cosine:
-        return None
-    normal = normal * np.sign(normal @ up)
-    return Plane(box.center - (box.center - point) @ normal * normal, normal)
+def _sampled(seen: CloseUp, supports: Supports | None) -> Cloud:
+    """Return enough of a close-up's points to fit its box and to find what it rests on."""
+    step = len(seen.points) // CLOUD.most_points + 1
+    points = seen.points[::step]
+    return Cloud(seen.frame_id, points, seen.colors[::step], np.ones(len(points), int), supports)

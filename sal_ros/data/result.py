@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from sal_ros.data.candidate import Candidate, View
-from sal_ros.data.close_up import CloseUp, close_up
+from sal_ros.data.close_up import CloseUp, close_ups
 from sal_ros.data.frame import Frame
 from sal_ros.data.privacy import PEOPLE_MARGIN, Privacy, blanked, widened
 from sal_ros.data.proposal import Proposal
 from sal_ros.errors import InputError
+from sal_ros.geometry.box import Supports
 from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.poses import Pose
 
@@ -33,6 +34,7 @@ class Result:
         correction: Metres by which this frame has moved the map, at a pose jump or a closed loop.
         timings: The seconds that each stage took, by the stage's name.
         estimated_camera: The intrinsics as estimated so far, for a detected frame that has none.
+        is_propagated: Whether the masks were moved here from an earlier frame, and not detected.
     """
 
     frame: Frame
@@ -49,6 +51,10 @@ class Result:
     correction: float = 0.0
     timings: dict[str, float] = field(default_factory=dict)
     estimated_camera: Camera | None = None
+    is_propagated: bool = False
+    _supports: Supports | None = field(default=None, repr=False)
+    # For objects that a user has merged, the id of the whole; for rejected ones, 0.
+    _corrected_ids: dict[int, int] = field(default_factory=dict, repr=False)
     _rough_pose: Pose | None = field(default=None, repr=False)
     _privacy: Privacy = field(default=Privacy(), repr=False)
 
@@ -80,15 +86,40 @@ class Result:
         """The best proposals that don't overlap, best first. Each has an id."""
         return [proposal for proposal in self.proposals if proposal.id]
 
+    def close_ups(self) -> list[CloseUp]:
+        """Return each object's mask, dense cloud, box and support, as for picking.
+
+        The best come first, and those without depth last. They need not be candidates yet. Objects
+        that a user has merged are one, and rejected ones are left out.
+        """
+        rejected = {id for id, whole in self._corrected_ids.items() if not whole}
+        return [
+            each._replace(rests_on=None) if each.rests_on in rejected else each
+            for each in self._close_ups.values()
+            if each.id not in rejected
+        ]
+
     def close_up(self, id: int) -> CloseUp:
-        """Return an object's full-resolution points and support plane, as for a grasp planner.
+        """Return one of `close_ups`.
 
         Raises InputError if `id` is not among `objects`, or if the frame has no depth on it.
         """
+        name = self.frame.name
+        if not (seen := self._close_ups.get(self._corrected_ids.get(id) or id)):
+            raise InputError(f"{id} is none of the objects of frame {name}. Choose another.")
+        if not seen.box:
+            raise InputError(f"Frame {name} has no depth on that object. Try a later one.")
+        return seen
+
+    @cached_property
+    def _close_ups(self) -> dict[int, CloseUp]:
+        objects: dict[int, list[Proposal]] = {}
         for found in self.objects:
-            if found.id == id:
-                return close_up(self.frame, found.mask, found.box, self.pose, self.world_frame)
-        raise InputError(f"{id} is none of the objects of frame {self.frame.name}. Choose another.")
+            objects.setdefault(self._corrected_ids.get(found.id) or found.id, []).append(found)
+        seen = close_ups(self.frame, self.blanked_color(), objects, self._supports)
+        if pose := self._pose:
+            seen = [each.transformed(pose.matrix, pose.world.name) for each in seen]
+        return {each.id: each for each in seen}
 
     @cached_property
     def hidden(self) -> np.ndarray | None:

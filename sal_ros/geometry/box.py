@@ -68,6 +68,18 @@ class Box:
         signs = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
         return self.center + (signs * self.size) @ self.rotation.T
 
+    @property
+    def base(self) -> np.ndarray:
+        """The middle of the bottom face."""
+        return self.center - self.rotation[:, 2] * self.size[2] / 2
+
+    def reaching_down_to(self, point: np.ndarray) -> "Box":
+        """Return the box with its bottom face lowered to a point's height, if that is lower."""
+        up = self.rotation[:, 2]
+        drop = max((self.base - point) @ up, 0)
+        size = self.size + np.array([0, 0, drop])
+        return Box(self.frame_id, self.center - up * drop / 2, self.rotation, size)
+
     def share_of(self, points: np.ndarray, margin: float) -> float:
         """Return the share of Nx3 points that lie within `margin` metres of the box."""
         return float(self.contains(points, margin).mean())

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sal_ros.data.proposal import Proposal
 from sal_ros.errors import InputError
 from sal_ros.mapping.editor import Annotation, Editor
 from sal_ros.mapping.identity.merging import Merger
@@ -53,8 +54,19 @@ class Edits(Editor):
         details = self._objects.details.get(id)
         return details.label if details else None
 
+    def corrected_ids(self, found: list[Proposal]) -> dict[int, int]:
+        """Return by id the whole into which a user has merged an object, or 0 if it is rejected."""
+        details = self._objects.details
+        return {
+            each.id: 0 if own.marks.rejected_among else own.marks.part_of
+            for each in found
+            if (own := details.get(each.id)) and (own.marks.rejected_among or own.marks.part_of)
+        }
+
     def hold(self, id: int, is_held: bool, time: float) -> None:
         """Mark a candidate as held or released, at `time` seconds as in `Moment.time`."""
+        if is_held and id in self._objects.details and id > 0:  # Being grasped proves an object.
+            self._table.records["is_confirmed"][self._table.row(id)] = True
         for row in self._table.rows(self.parts_of(id)):
             record = self._table.records[row]
             if record["is_held"] and not is_held:

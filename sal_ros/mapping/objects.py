@@ -8,13 +8,13 @@ import numpy as np
 from sal_ros.data.candidate import Candidate, State
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
+from sal_ros.data.stacking import Stacking
 from sal_ros.data.surface import Surface
 from sal_ros.mapping.details import Details, DetailsByKey
 from sal_ros.mapping.editor import Edit
 from sal_ros.mapping.labels import Label, contradict
 from sal_ros.mapping.lifecycle.changes import change_of
 from sal_ros.mapping.lifecycle.handling import HANDLING
-from sal_ros.mapping.shape.stacking import Stacking
 from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.surfaces import Surfaces
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, Key, ObjectTable

@@ -42,6 +42,10 @@ class CameraNode(ManagedNode[Own]):
         """The seconds for which a frame may stay queued although newer ones have arrived."""
         return 0.0
 
+    def is_awaited(self, camera_name: str, stamp_ns: int) -> bool:
+        """Return whether a request waits for such a frame, so that it must not be dropped."""
+        return False
+
     def release(self, camera_name: str) -> None:
         """Free a camera's last frame. The worker calls this before it decodes the next one."""
 

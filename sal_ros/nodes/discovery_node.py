@@ -5,7 +5,7 @@ import posixpath
 from pathlib import Path
 from typing import Any
 
-from sal_ros.srv import EndReplay, ProcessFrame
+from sal_ros.srv import DetectObjects, EndReplay, ProcessFrame
 from sensor_msgs.msg import Image
 
 from sal_ros.data.frame import Frame
@@ -20,6 +20,7 @@ from sal_ros.nodes.input.topics import find_stream, remapped
 from sal_ros.nodes.kernels import load_kernels
 from sal_ros.nodes.output.messages import header_of, proposals_message
 from sal_ros.nodes.patrol_services import serve_patrol
+from sal_ros.nodes.picking import detect_objects
 from sal_ros.nodes.replay.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
@@ -28,6 +29,7 @@ from sal_ros.nodes.services import save_and_forget, serve, serve_run
 DEFAULT_NAME = "discovery"
 OWN_MASK, SHARED_MASK = "~/ignore_mask", "ignore_mask"
 REFRESH_PERIOD = 0.2  # seconds between two messages with all candidates
+NOT_ACTIVE = "The node is not active. Activate it first."
 _FIXED = {each.name for each in DiscoveryParameters().settings()}
 
 
@@ -50,6 +52,9 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self._notes: dict[str, Any] = {}
         serve_run(self, self._run)
         serve_patrol(self, self._run)
+        self._run.detected.refuse(NOT_ACTIVE)
+        detect = functools.partial(detect_objects, self, self._run)
+        serve(self, DetectObjects, "detect_objects", detect, waits=True)
         if not own.subscribe:
             for service_class, name, fill in [
                 (ProcessFrame, "process_frame", self._process_request),
@@ -111,9 +116,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         else:
             self.get_logger().info("Waiting for frames on ~/process_frame.")
         self._refresh_timer.reset()
+        self._run.detected.refuse("")
 
     def pause(self) -> None:
         """Stop taking frames, publish the candidates once more and write a checkpoint."""
+        self._run.detected.refuse(NOT_ACTIVE)
         super().pause()
         self._refresh_timer.cancel()
         for name in self.cameras if self.parameters.own.subscribe else ():
@@ -129,6 +136,11 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
             save_and_forget(self._run, self.worker)
         elif self._run.archive:
             self.worker.call(self._run.archive.save, False).result()
+
+    def close(self) -> None:
+        """Answer the requests that wait for a frame, and end the node."""
+        self._run.detected.refuse("The node is shutting down. Start it again.")
+        super().close()
 
     def finish(self) -> None:
         """Publish the last changes and save the final result."""
@@ -154,6 +166,10 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 f"The masks on {self.resolve_topic_name(SHARED_MASK)} are only for a node named "
                 f"{DEFAULT_NAME}, with one camera. Publish this one's on {topics}."
             )
+
+    def is_awaited(self, camera_name: str, stamp_ns: int) -> bool:
+        """Return whether a request on `~/detect_objects` waits for such a frame."""
+        return self._run.detected.is_awaited(camera_name, stamp_ns)
 
     def release(self, camera_name: str) -> None:
         """Let go of a camera's latest result, so that its next frame can reuse the memory."""
@@ -226,7 +242,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
 
     def _process_request(self, request: Any, response: Any) -> None:
         if not self.is_active:
-            raise InputError("The node is not active. Activate it first.")
+            raise InputError(NOT_ACTIVE)
         unit = unit_of_request(request, self.parameters.config.depth_scale)
         with (camera := self.cameras[""]).counting_frame():
             frame = frame_of(request, next(camera.frame_numbers), unit)

@@ -24,6 +24,7 @@ from sal_ros.nodes.output.publishers import CandidateOutputs, FrameOutputs
 from sal_ros.nodes.output.views import ViewOutput
 from sal_ros.nodes.runtime.optional_messages import install_hint, vision_msgs
 from sal_ros.nodes.runtime.spinning import await_delivery
+from sal_ros.state.detected_frames import DetectedFrames
 from sal_ros.state.saved_map import SavedMap
 
 NOTABLE_CORRECTION = 0.05  # metres
@@ -42,6 +43,7 @@ class Run:
             keep_stored_views=False,  # Stored views are read back from the archive.
         )
         self.anchor = Anchor()
+        self.detected = DetectedFrames()
         self.archive: Archive | None = None
         self.corrections, self._has_round_begun = 0, False
         self.pose_sources = dict.fromkeys(node.cameras, "none")
@@ -83,6 +85,7 @@ class Run:
         if parameters.workspace != self.discovery.workspace:
             self._checkpoint()  # What was found in the old workspace stays on record.
             self.discovery.workspace = parameters.workspace
+            self.detected.clear()
             self._views.skip_all()
             self._candidate_outputs.mark_stale()
 
@@ -97,7 +100,10 @@ class Run:
         if restarts:
             self._restart(name)
         self._views.serve_new_subscribers()
-        result, self._has_round_begun = self.discovery.process(frame, hurry), True
+        is_awaited = self.detected.is_awaited(name, frame.stamp_ns or 0)
+        result = self.discovery.process(frame, hurry, detect=is_awaited)
+        self.detected.add(result)
+        self._has_round_begun = True
         self._latest[name], self.anchor = result, self.anchor.after(result)
         self.pose_sources[name] = (
             "tf" if result.is_pose_given else "none" if result.pose is None else "estimated"
@@ -147,7 +153,7 @@ class Run:
 
     def hold(self, id: int, is_held: bool) -> None:
         """Mark a candidate as held or as released."""
-        self.discovery.hold(self.discovery.candidate(id).id, is_held)
+        self.discovery.hold(id, is_held)
         self._note_edit()
 
     def forget(self, id: int) -> None:
@@ -244,6 +250,7 @@ class Run:
     def _forget_all(self) -> None:
         self.discovery.reset()
         self._latest.clear()
+        self.detected.clear()
         self._views.skip_all()
         self.anchor = Anchor(self.anchor.stamp_ns, self.anchor.frame_id)
         self._candidate_outputs.mark_stale()

@@ -19,17 +19,20 @@ from std_srvs.srv import Trigger
 from sal_ros.data.candidate import State
 from sal_ros.errors import InputError
 from sal_ros.geometry.box import transform
-from sal_ros.io.messages.encoding import cloud_fields, header_fields, vector_fields
+from sal_ros.io.messages.encoding import header_fields
 from sal_ros.nodes.output import messages
+from sal_ros.nodes.picking import fill_close_up
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.worker import Worker
 
 
-def serve(node: Any, service_class: Any, name: str, fill: Callable[[Any, Any], None]) -> None:
+def serve(
+    node: Any, service_class: Any, name: str, fill: Callable[[Any, Any], None], waits: bool = False
+) -> None:
     """Create the service `~/name`, whose `fill(request, response)` runs on the service thread.
 
     The caller gets an answer whatever `fill` raises. The response's `success` and `message`, if it
-    has them, report the error.
+    has them, report the error. If `fill` `waits`, each request gets a thread of its own.
     """
 
     def answer(request: Any, response: Any) -> Any:
@@ -44,7 +47,7 @@ def serve(node: Any, service_class: Any, name: str, fill: Callable[[Any, Any], N
             response.success, response.message = success, response.message if success else message
         return response
 
-    node.service_thread.create_service(service_class, f"~/{name}", answer)
+    node.service_thread.create_service(service_class, f"~/{name}", answer, waits)
 
 
 def serve_run(node: Any, run: Run) -> None:
@@ -105,19 +108,10 @@ def _get_close_up(run: Run, worker: Worker, request: Any, response: Any) -> None
     if seen.frame_id != anchor.tracked_in:
         raise InputError(f"The camera has no pose in {anchor.frame_id!r} yet. Check TF.")
     header = messages.build(header_fields(result.frame.stamp_ns or 0, anchor.frame_id))
-    points, labels = transform(anchor.motion, seen.points), np.full(len(seen.points), candidate.id)
     response.header, response.rests_on = header, candidate.rests_on or 0
     response.candidate = messages.candidate_message(candidate, anchor)
-    response.cloud = messages.build(cloud_fields(header, points, seen.colors, labels))
-    response.mask = messages.image_message(
-        messages.header_of(result.frame), seen.mask * np.uint8(255)
-    )
-    if seen.support:
-        point, normal = seen.support
-        point, normal = transform(anchor.motion, point), anchor.motion[:3, :3] @ normal
-        response.has_support = True
-        response.support_point = messages.build(vector_fields("Point", point))
-        response.support_normal = messages.build(vector_fields("Vector3", normal))
+    seen = seen.transformed(anchor.motion, anchor.frame_id)._replace(id=candidate.id)
+    fill_close_up(response, header, result.frame, seen)
 
 
 def _set_label(run: Run, worker: Worker, request: Any, response: Any) -> None:

@@ -79,13 +79,16 @@ class Propagator:
     def propagate(self, motion: Motion) -> Result:
         """Return the result of the later frame. It adds nothing to the map."""
         labels, proposals = _PropagatedFrame(self, motion).labels_and_proposals()
+        supports = self.found.supports
         return Result(
             frame=motion.frame,
             labels=labels,
             proposals=proposals,
             is_pose_given=motion.is_pose_given,
             warnings=self.warnings,
+            is_propagated=True,
             _pose=motion.pose,
+            _supports=supports and supports.transformed(motion.camera_motion),
             _grid_saliency=functools.partial(motion.flow.warp, self.found.saliency),
             _people=functools.partial(self.found.people.cells, motion.flow),
         )

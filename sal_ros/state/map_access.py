@@ -106,7 +106,8 @@ class MapAccess:
     def hold(self, id: int, is_held: bool = True) -> None:
         """Mark a candidate as held, as by a gripper, or release it with `is_held=False`.
 
-        A held candidate does not count as gone, and keeps its id wherever it turns up.
+        A held candidate does not count as gone, and keeps its id wherever it turns up. An object
+        of the latest frame that is no candidate yet becomes one.
         """
         self._map.edits.hold(id, is_held, self._cameras.latest.time)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sal_ros.data.cloud import Cloud
+from sal_ros.data.stacking import Stacking
 from sal_ros.geometry.box import Supports
-from sal_ros.mapping.shape.stacking import Stacking
 
 FLOOR = Supports(np.array([0.0, 0, 1]), np.zeros(1))
 
@@ -25,12 +25,20 @@ BOX = block((0, 0, 0), (0.3, 0.2, 0.1))
     ("other", "support"),
     [
         (block((0.1, 0.05, 0.1), (0.2, 0.15, 0.2)), 1),
+        (block((-0.1, -0.1, 0.1), (0.4, 0.3, 0.15)), 1),
         (block((0.3, 0, 0), (0.4, 0.1, 0.2)), None),
         (block((0.1, 0.05, 0.2), (0.2, 0.15, 0.3)), None),
         (block((0.28, 0.05, 0.1), (0.5, 0.15, 0.2)), None),
         (block((0.1, 0.05, 0.1), (0.2, 0.15, 0.2), "elsewhere"), None),
     ],
-    ids=["on it", "beside it", "on a shelf above", "mostly beyond its edge", "in another frame"],
+    ids=[
+        "on it",
+        "covering it",
+        "beside it",
+        "on a shelf above",
+        "mostly beyond its edge",
+        "in another frame",
+    ],
 )
 def test_one_box_and_another(other, support):
     stacking = Stacking({1: BOX, 2: other})

@@ -9,6 +9,7 @@ from geometry_msgs.msg import Point
 from nodes.rig import LATCHED, Driver, Remote, objects_of, points_of, xyz
 from sal_ros.msg import Candidate, ObjectView, ProposalArray
 from sal_ros.srv import (
+    DetectObjects,
     FindCandidates,
     ForgetCandidate,
     GetCloseUp,
@@ -171,6 +172,17 @@ def test_a_part_is_picked_from_the_services_alone(cell):
     assert not node.call(FindCandidates, "find_candidates", radius=float("nan")).success
 
 
+def test_one_shot_comes_from_the_camera_that_is_asked(cell):
+    ids = cell.begin()
+    for name in BEARINGS:
+        answer = cell.node.call(DetectObjects, "detect_objects", camera=name)
+        assert answer.camera == name and stamp_ns(answer) in cell.drivers[name].sent
+        (can,) = (each for each in answer.objects if each.id == ids[3])
+        assert can.mask.header.frame_id == name and answer.header.frame_id == "map"
+        assert xyz(can.box.center.position) == pytest.approx(cell.world.things[3].center, abs=0.015)
+    assert "front or side" in cell.node.call(DetectObjects, "detect_objects", camera="top").message
+
+
 def test_a_label_shows_everywhere_and_a_late_recogniser_gets_the_other_views(cell):
     node, ids = cell.node, cell.begin()
     assert not node.call(SetLabel, "set_label", id=ids[3], label="can", score=7.0).success
@@ -202,14 +214,17 @@ def test_the_example_keeps_a_planning_scene(cell):
     ids, example = cell.begin(), cell.graph.run(sys.executable, EXAMPLE)
     updates = cell.graph.collect(PlanningScene, "/planning_scene")
 
-    def scene():
+    def scene(kind="object"):
         last = {each.id: each for diff in updates for each in diff.world.collision_objects}
-        return {id: each for id, each in last.items() if each.operation == CollisionObject.ADD}
+        added = (each for each in last.values() if each.operation == CollisionObject.ADD)
+        return {each.id: each for each in added if each.id.startswith(kind)}
 
     cell.graph.wait_until(lambda: scene().keys() == {f"object_{id}" for id in ids.values()})
     carton = scene()[f"object_{ids[2]}"]
     assert carton.header.frame_id == "map" and carton.primitive_poses[0].orientation.w == 1
     assert carton.primitives[0].dimensions == pytest.approx([0.14, 0.06, 0.18], abs=0.015)
+    cell.graph.wait_until(lambda: scene("surface"))
+    assert min(abs(each.pose.position.z) for each in scene("surface").values()) < 0.005
 
     assert cell.node.call(HoldCandidate, "hold", id=ids[4]).success
     del cell.world.things[3]

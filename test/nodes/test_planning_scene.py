@@ -1,12 +1,15 @@
-"""Every box reaches a subscriber that has MoveIt's QoS, however late or busy that is."""
+"""Everything reaches a subscriber that has MoveIt's QoS, however late or busy that is."""
 
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from nodes.rig import LATCHED
+from geometry_msgs.msg import Point, Vector3
+from nodes.rig import LATCHED, xyz
 from rclpy.qos import qos_profile_services_default
-from sal_ros.msg import Candidate, CandidateArray
+from sal_ros.msg import Candidate, CandidateArray, Surface, SurfaceArray
+from scipy.spatial.transform import Rotation
 
 from helpers import unavailable
 
@@ -82,3 +85,42 @@ def test_a_late_a_busy_and_a_restarted_moveit_have_every_box(graph, show):
     restarted = MoveIt(graph)
     catch_up(restarted, IDS[:35], 13.0)
     restarted.node.destroy_node()
+
+
+def test_a_concave_surface_is_a_slab_just_below_it_until_it_goes(graph):
+    graph.run(sys.executable, EXAMPLE)
+    surfaces = graph.node.create_publisher(SurfaceArray, "/discovery/surfaces", LATCHED)
+    diffs = graph.collect(PlanningScene, "/planning_scene")
+    tilt = Rotation.from_euler("xz", [2.3, 0.4])  # as in a camera's frame
+    corners = [(0, 0), (2, 0), (2, 1), (1.5, 1), (1.5, 0.4), (0.5, 0.4), (0.5, 1), (0, 1)]
+    counter = Surface(id=3, up=Vector3(**dict(zip("xyz", tilt.apply([0, 0, 1]), strict=True))))
+    for corner in corners:
+        counter.outline.append(Point(**dict(zip("xyz", tilt.apply([*corner, 0.9]), strict=True))))
+    message = SurfaceArray(surfaces=[counter])
+    message.header.frame_id = "camera"
+    surfaces.publish(message)
+    graph.wait_until(lambda: diffs)
+    (slab,) = diffs[-1].world.collision_objects
+    assert (slab.id, slab.header.frame_id) == ("surface_3", "camera")
+    assert slab.operation == CollisionObject.ADD
+
+    def collides(*point):
+        turn = Rotation.from_quat([*xyz(slab.pose.orientation), slab.pose.orientation.w])
+        own = turn.inv().apply(tilt.apply(point) - xyz(slab.pose.position))
+        boxes = zip(slab.primitives, slab.primitive_poses, strict=True)
+        return any(
+            (2 * abs(own - xyz(p.position)) <= np.array(b.dimensions)).all() for b, p in boxes
+        )
+
+    assert all(
+        collides(x, y, 0.88) for x, y in [(0.02, 0.02), (1, 0.37), (0.48, 0.9), (1.98, 0.98)]
+    )
+    assert not any(
+        collides(x, y, 0.88) for x, y in [(1, 0.43), (0.52, 0.9), (2.02, 0.5), (1, -0.02)]
+    )
+    assert not collides(1, 0.21, 0.895)
+
+    surfaces.publish(SurfaceArray())
+    graph.wait_until(
+        lambda: diffs[-1].world.collision_objects[0].operation == CollisionObject.REMOVE
+    )

@@ -126,7 +126,11 @@ class CameraInput:
         if self._node.is_wanted:
             room = MOST_WAITING_BYTES // max(capture.image_bytes, 1)
             backlog = min(self._frames_in(self._node.max_queue_time), room)
-            self._queue.add((self._sequence, capture), max(self.parameters.queue_size, backlog))
+            backlog = max(self.parameters.queue_size, backlog)
+            self._queue.add((self._sequence, capture), backlog, self._is_awaited)
+
+    def _is_awaited(self, item: tuple[int, Capture]) -> bool:
+        return bool(self._node.is_awaited(self.name, item[1].color.stamp_ns))
 
     def _frames_in(self, seconds: float) -> int:
         period = self.feed and self.feed.assembler.pairer.color.period

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -13,6 +14,7 @@ from sal_ros.nodes.runtime.rclpy_private import take_message, take_request, wait
 
 WAKE_PERIOD = 0.2  # seconds; a loop sees a signal or a stop only when its wait returns
 DELIVERY_TIME = 0.2  # seconds, for all publishers together
+MOST_THREADS = 32  # for requests that wait; a service must let fewer than these wait at once
 
 
 class Spinner:
@@ -57,11 +59,16 @@ class ServiceThread:
         self.services: list[Any] = []
         self._node, self._group, self._stop = node, _NotForTheExecutor(), threading.Event()
         self._thread = threading.Thread(target=self._serve, name="services")
+        self._waiting_services: list[Any] = []
+        self._waiters = ThreadPoolExecutor(MOST_THREADS, "request")
 
-    def create_service(self, service_class: Any, name: str, answer: Callable[..., Any]) -> None:
-        """Create a service whose requests this thread answers."""
+    def create_service(
+        self, service_class: Any, name: str, answer: Callable[..., Any], waits: bool = False
+    ) -> None:
+        """Create a service on this thread or, if `answer` `waits`, on a thread for each request."""
         service = self._node.create_service(service_class, name, answer, callback_group=self._group)
         self.services.append(service)
+        self._waiting_services += [service] * waits
 
     def start(self) -> None:
         """Start the thread if the node has any such service."""
@@ -69,19 +76,25 @@ class ServiceThread:
             self._thread.start()
 
     def close(self) -> None:
-        """Stop the thread once it has answered the current request."""
+        """Stop the thread once it has answered the current requests."""
         self._stop.set()
         if self._thread.is_alive():
             self._thread.join()
+        self._waiters.shutdown()
 
     def _serve(self) -> None:
         while not self._stop.is_set():
             for service in wait_for_work(self._node, WAKE_PERIOD, services=self.services).services:
                 with self._node.problems.caught():
                     request, header = take_request(service)
-                    if header is not None:
-                        response = service.callback(request, service.srv_type.Response())
-                        service.send_response(response, header)
+                    if header is not None and service in self._waiting_services:
+                        self._waiters.submit(self._answer, service, request, header)
+                    elif header is not None:
+                        self._answer(service, request, header)
+
+    def _answer(self, service: Any, request: Any, header: Any) -> None:
+        with self._node.problems.caught():
+            service.send_response(service.callback(request, service.srv_type.Response()), header)
 
 
 def await_delivery(publishers: list[Any]) -> None:

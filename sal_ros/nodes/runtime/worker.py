@@ -52,11 +52,17 @@ class WorkQueue(Generic[Item]):
         """The number of items in the queue, without the one that is being worked on."""
         return len(self._waiting)
 
-    def add(self, item: Item, backlog: int) -> None:
-        """Queue an item, dropping the oldest so that at most `backlog` wait."""
+    def add(self, item: Item, backlog: int, is_awaited: Callable[[Item], bool]) -> None:
+        """Queue an item, dropping the oldest so that at most `backlog` wait.
+
+        The first item that `is_awaited` is not dropped, and waits besides those.
+        """
         with self._lock:
             while len(self._waiting) >= backlog:
-                self._waiting.popleft()
+                oldest = int(is_awaited(self._waiting[0]))
+                if len(self._waiting) - oldest < backlog:
+                    break
+                del self._waiting[oldest]
                 self.dropped.add()
             self._waiting.append(item)
             if not self._is_busy:

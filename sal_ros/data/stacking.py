@@ -1,4 +1,4 @@
-"""Which candidate rests on which: a laptop on a book, a bag on a chair, a can in a bowl."""
+"""Which object rests on which: a laptop on a book, a bag on a chair, a can in a bowl."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sal_ros.data.cloud import Cloud
-from sal_ros.geometry.box import OUTLIER_SHARE
+from sal_ros.geometry.box import OUTLIER_SHARE, Box
 
 
 class StackingRules(NamedTuple):
@@ -22,24 +22,27 @@ STACKING = StackingRules()
 
 
 class Stacking:
-    """A snapshot of the candidates that are in their places. It does no work until it is asked."""
+    """A snapshot of the objects that are in their places. It does no work until it is asked.
 
-    def __init__(self, clouds: dict[int, Cloud]) -> None:
-        self._clouds = clouds
+    `hidden` has the metres by which some of them may reach unseen below their clouds.
+    """
+
+    def __init__(self, clouds: dict[int, Cloud], hidden: dict[int, float] | None = None) -> None:
+        self._clouds, self._hidden = clouds, hidden or {}
 
     def support_of(self, id: int) -> int | None:
-        """Return the id of the highest candidate that this one rests on, or None."""
+        """Return the id of the highest object that this one rests on, or None."""
         cloud = self._clouds.get(id)
         if not (cloud and cloud.supports and (box := cloud.box)):
             return None
         ids, centers, reaches = self._spheres
-        is_near = (
-            np.linalg.norm(centers - box.center, axis=1) < reaches + box.size[2] + STACKING.gap
-        )
+        drop = STACKING.gap + self._hidden.get(id, 0)
+        is_near = np.linalg.norm(centers - box.center, axis=1) < reaches + box.size[2] + drop
         feet = {
             other: foot
             for other in ids[is_near].tolist()
-            if other != id and (foot := _foot_if_under(self._clouds[other], cloud)) is not None
+            if other != id
+            and (foot := _foot_if_under(self._clouds[other], cloud, drop)) is not None
         }
         return max(feet, key=feet.__getitem__, default=None)
 
@@ -52,8 +55,11 @@ class Stacking:
         return np.array(list(boxes)), centers, radii
 
 
-def _foot_if_under(lower: Cloud, upper: Cloud) -> float | None:
-    """Return the height of the lower base relative to the upper; None if it is no support."""
+def _foot_if_under(lower: Cloud, upper: Cloud, drop: float) -> float | None:
+    """Return the height of the lower base relative to the upper; None if it is no support.
+
+    The lower object must show within `drop` metres under the upper base.
+    """
     below, box = lower.box, upper.box
     if not (below and box and lower.frame_id == upper.frame_id):
         return None
@@ -61,11 +67,21 @@ def _foot_if_under(lower: Cloud, upper: Cloud) -> float | None:
     up = box.rotation[:, 2]
     base = box.center + up * np.quantile((upper.points - box.center) @ up, OUTLIER_SHARE)
     foot = ((below.corners - base) @ up).min()
-    is_balanced = (abs((box.center - below.center) @ below.rotation) < below.size / 2)[:2].all()
-    if not (is_balanced and foot < -STACKING.least_lift):
+    if foot >= -STACKING.least_lift:
         return None
     offsets, half = (lower.points - base) @ box.rotation, box.size[:2] / 2
-    touching = offsets[(abs(offsets) < np.append(half, 0) + STACKING.gap).all(axis=1), :2]
+    # A narrow support is covered, so it shows only below the base.
+    top = offsets[:, 2].max()
+    if _is_within_footprint(below.center, box) and -drop < top < STACKING.least_lift:
+        return float(foot)
+    if not _is_within_footprint(box.center, below):
+        return None
+    is_beside = (abs(offsets[:, :2]) < half + STACKING.gap).all(axis=1)
+    touching = offsets[is_beside & (offsets[:, 2] > -drop) & (offsets[:, 2] < STACKING.gap), :2]
     # A support shows on two opposite sides, and a neighbour on only one.
     is_on_both_sides = (touching > half / 2).any(axis=0) & (touching < -half / 2).any(axis=0)
     return float(foot) if is_on_both_sides.any() else None
+
+
+def _is_within_footprint(point: np.ndarray, box: Box) -> bool:
+    return bool((abs((point - box.center) @ box.rotation) < box.size / 2)[:2].all())
