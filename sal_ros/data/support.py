@@ -102,7 +102,7 @@ def _ring(frame: Frame, mask: Mask, box: Box) -> np.ndarray:
     outside = np.pad(~mask.inside, ((top, bottom), (left, right)), constant_values=True)
     gaps = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 3)
     band = Mask.cropped((gaps > 1) & (gaps <= width), x - left, y - top)
-    return back_project(frame, band, np.count_nonzero(band.inside) // SUPPORT.most_points + 1)[0]
+    return back_project(frame, band, int(band.inside.sum()) // SUPPORT.most_points + 1)[0]
 
 
 def _fitted(ring: np.ndarray, box: Box, point: np.ndarray) -> Plane | None:

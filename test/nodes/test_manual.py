@@ -163,6 +163,7 @@ def test_a_topic_or_service_of_the_manual_exists_and_takes_its_yaml(nodes, share
         module, _, title = kind.replace("/", ".").rpartition(".")
         interface = getattr(importlib.import_module(module), title)
         message = interface.Request() if is_service else interface()
+        text = text.replace("$(date +%s)", "1")  # as the shell would
         assert serialize_message(filled(message, yaml.safe_load(text) or {}))
 
 

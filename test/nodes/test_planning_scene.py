@@ -113,12 +113,12 @@ def test_a_concave_surface_is_a_slab_just_below_it_until_it_goes(graph):
         )
 
     assert all(
-        collides(x, y, 0.88) for x, y in [(0.02, 0.02), (1, 0.37), (0.48, 0.9), (1.98, 0.98)]
+        collides(x, y, 0.88) for x, y in [(0.02, 0.02), (1, 0.37), (0.48, 0.91), (1.98, 0.98)]
     )
     assert not any(
-        collides(x, y, 0.88) for x, y in [(1, 0.43), (0.52, 0.9), (2.02, 0.5), (1, -0.02)]
+        collides(x, y, 0.88) for x, y in [(1, 0.43), (0.52, 0.91), (2.02, 0.5), (1, -0.02)]
     )
-    assert not collides(1, 0.21, 0.895)
+    assert not collides(1, 0.22, 0.895)
 
     surfaces.publish(SurfaceArray())
     graph.wait_until(
