@@ -3,14 +3,15 @@
 Each folder is a result, or a recording with depth, which is run first with the default settings.
 A candidate is placed if it has a box and is not gone. Its viewpoint is on the path if it is within
 `TOLERANCE` of a frame's pose, since corrections of the map move viewpoints and not `frames.jsonl`.
-It is central if the box's centre projects into the middle half of the image's width and height.
+Those on the path are counted by how near to the image's middle the box's centre projects: within
+an angle of the optical axis, or within the middle share of the image's width and height. In
+brackets are the candidates for which any pose of the whole path would do, even through a wall.
 """
 
 import json
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -23,40 +24,45 @@ from sal_ros.io.geometry.poses import pose_matrix
 from sal_ros.io.results.files import CANDIDATES, FRAMES, RUN
 
 TOLERANCE = 0.1  # metres plus radians
-COLUMNS = ["placed", "on the path", "central", "both", "and that frame has it", "both, %"]
-
-Entry = dict[str, Any]
+ANGLES, SHARES = (30, 25), (0.8, 0.5)  # degrees, and shares of the image's sides
+COLUMNS = ["placed", "on the path", *(f"within {angle}°" for angle in ANGLES)]
+COLUMNS += [f"middle {share:.0%}" for share in SHARES]
 
 
 def judge(result: Path) -> list[object]:
-    """Return the numbers of `COLUMNS` for the result of one camera."""
+    """Return the cells of `COLUMNS` for the result of one camera."""
     camera = Camera(**json.loads((result / RUN).read_text())["intrinsics"][""])
     frames = [json.loads(line) for line in (result / FRAMES).read_text().splitlines()]
+    size = np.array(frames[0]["fingerprint"].partition(":")[0].split("x"), int)
+    path = [
+        Pose(np.array(each["pose"]), CoordinateFrame.named(each["world_frame"]))
+        for each in frames
+        if each["pose"]
+    ]
     entries = json.loads((result / CANDIDATES).read_text())["candidates"]
     placed = [each for each in entries if each["box"] and each["state"] != "gone"]
-    verdicts = [_verdicts(each, frames, camera) for each in placed]
-    counts = np.reshape(verdicts, (-1, 4)).sum(axis=0).astype(int).tolist()
-    return [len(placed), *counts, 100 * counts[2] / max(len(placed), 1)]
+    on_path, (ours, possible) = 0, np.zeros((2, len(ANGLES + SHARES)), int)
+    for entry in placed:
+        center, world = entry["box"]["center"], entry["box"]["frame_id"]
+        poses = [each for each in path if each.world.name == world]
+        possible += _are_central(center, poses, camera, size).any(axis=0)
+        if (viewpoint := entry["viewpoint"]) and viewpoint["frame_id"] == world:
+            matrix = pose_matrix(viewpoint["position"], viewpoint["orientation"])
+            pose = Pose(matrix, CoordinateFrame.named(world))
+            if any(pose.distance_to(each) < TOLERANCE for each in poses):
+                on_path += 1
+                ours += _are_central(center, [pose], camera, size)[0]
+    return [len(placed), on_path, *(f"{a} ({b})" for a, b in zip(ours, possible, strict=True))]
 
 
-def _verdicts(entry: Entry, frames: list[Entry], camera: Camera) -> list[bool]:
-    viewpoint, box = entry.get("viewpoint"), entry["box"]
-    if not (viewpoint and viewpoint["frame_id"] == box["frame_id"]):
-        return [False] * 4
-    world = CoordinateFrame.named(box["frame_id"])
-    pose = Pose(pose_matrix(viewpoint["position"], viewpoint["orientation"]), world)
-    gaps = [
-        pose.distance_to(Pose(np.array(each["pose"]), world))
-        if each.get("pose") and each["world_frame"] == world.name
-        else np.inf
-        for each in frames
-    ]
-    nearest, is_on_path = frames[np.argmin(gaps)], min(gaps) < TOLERANCE
-    size = np.array(nearest["fingerprint"].partition(":")[0].split("x"), int)
-    center = transform(pose.inverse, np.array([box["center"]]))
-    is_central = center[0, 2] > 0 and (np.abs(camera.project(center) / size - 0.5) < 0.25).all()
-    has_it = any(each["id"] in (entry["id"], *entry["merged"]) for each in nearest["objects"])
-    return [is_on_path, is_central, is_on_path and is_central, is_on_path and is_central and has_it]
+def _are_central(
+    center: list[float], poses: list[Pose], camera: Camera, size: np.ndarray
+) -> np.ndarray:
+    """Return for each pose whether a point passes each of `ANGLES` and `SHARES`."""
+    local = np.reshape([transform(each.inverse, np.array(center)) for each in poses], (-1, 3))
+    angles = np.degrees(np.arctan2(np.hypot(local[:, 0], local[:, 1]), local[:, 2]))
+    shares = np.where(angles < 90, np.abs(2 * camera.project(local) / size - 1).max(axis=1), np.inf)
+    return np.hstack([angles[:, None] < ANGLES, shares[:, None] < SHARES])
 
 
 def main(folders: list[Path]) -> None:
