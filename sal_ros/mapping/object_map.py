@@ -39,7 +39,7 @@ from sal_ros.mapping.relocalization import relocalize_by_objects
 from sal_ros.mapping.resuming import resumed
 from sal_ros.mapping.retention import forget_tentative, retire
 from sal_ros.mapping.scene.illusions import Illusions
-from sal_ros.mapping.scene.level_patches import Patch
+from sal_ros.mapping.scene.surface_layout import SurfaceLayout
 from sal_ros.mapping.shape.rough_box import rough_box
 from sal_ros.mapping.sightings import Sightings
 from sal_ros.mapping.table import NO_CAMERA, OBJECT_ROW, OUT_OF_VIEW
@@ -96,10 +96,9 @@ class ObjectMap:
         """Return the level surfaces, in the order of their ids."""
         return self._objects.list_surfaces()
 
-    @property
-    def patches(self) -> list[Patch]:
-        """The level patches that the surfaces are made of. The list is never changed in place."""
-        return self._objects.surfaces.patches
+    def surface_layout(self) -> SurfaceLayout:
+        """Return a snapshot of the surfaces, which any thread may outline later."""
+        return self._objects.layout()
 
     def add_surfaces(self, located: LocatedFrame, supports: Supports | None) -> None:
         """Take in the level surfaces that a frame shows, if it has become a keyframe."""

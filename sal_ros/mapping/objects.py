@@ -15,6 +15,7 @@ from sal_ros.mapping.editor import Edit
 from sal_ros.mapping.labels import Label, contradict
 from sal_ros.mapping.lifecycle.changes import change_of
 from sal_ros.mapping.lifecycle.handling import HANDLING
+from sal_ros.mapping.scene.surface_layout import SurfaceLayout
 from sal_ros.mapping.stored_views import StoredViews, joined
 from sal_ros.mapping.surfaces import Surfaces
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW, VISIBLE, Key, ObjectTable
@@ -194,8 +195,12 @@ class Objects:
             dataclasses.replace(each, label=label.text, is_label_suggested=label.is_suggested)
             if (label := self.surface_labels.get(each.id))
             else each
-            for each in self.surfaces.layout(self._present_clouds()).surfaces()
+            for each in self.layout().surfaces()
         ]
+
+    def layout(self) -> SurfaceLayout:
+        """Return a snapshot of the surfaces, which any thread may outline later."""
+        return self.surfaces.layout(self._present_clouds())
 
     def _present_clouds(self) -> dict[int, Cloud]:
         records = self.table.records

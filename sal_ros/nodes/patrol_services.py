@@ -50,12 +50,12 @@ def _get_viewpoint(node: Any, run: Run, request: Any, response: Any) -> None:
 
 
 def _look_next(node: Any, run: Run, request: Any, response: Any) -> None:
-    discovery, unreachable = run.discovery, [*map(_matrix_of, request.unreachable)]
-    survey, candidates, surfaces, anchor = node.worker.call(
-        lambda: (_survey(node, run), discovery.candidates(), discovery.surfaces(), run.anchor)
+    unreachable = [*map(_matrix_of, request.unreachable)]
+    survey, candidates, anchor = node.worker.call(
+        lambda: (_survey(node, run), run.discovery.candidates(), run.anchor)
     )
     looks = list_looks(
-        survey, candidates, surfaces, request.max_age or None, request.with_floors, unreachable
+        survey, candidates, request.max_age or None, request.with_floors, unreachable
     )
     response.total, looks = len(looks), looks[: request.max_count or USUAL_COUNT]
     response.header = header_of(anchor)

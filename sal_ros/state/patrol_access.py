@@ -40,10 +40,11 @@ class PatrolAccess(MapAccess):
             with_floors: Whether unseen parts of floors are listed too.
             unreachable: The 4x4 poses of goals that the robot could not reach, which are left out.
         """
-        found = self.candidates(), self.surfaces()
-        return list_looks(self.survey(), *found, max_age, with_floors, unreachable)
+        return list_looks(self.survey(), self.candidates(), max_age, with_floors, unreachable)
 
     def survey(self, frame_id: str | None = None) -> Survey:
         """Return a snapshot from which another thread can compute goals, coverage and looks."""
         keyframes = [*self._graph.keyframes.values()]
-        return self._logbook.survey(keyframes, self._graph.visit, frame_id, self._map.patches)
+        return self._logbook.survey(
+            keyframes, self._graph.visit, frame_id, self._map.surface_layout()
+        )

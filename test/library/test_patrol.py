@@ -137,7 +137,7 @@ def test_looks_by_age_doubt_and_floor(first):
     assert floor and all(abs(each.goal.target[2]) < 0.05 for each in floor)
     doubtful = dataclasses.replace(discovery.candidate(ids["bowl"]), score=0.5)
     named = dataclasses.replace(discovery.candidate(ids["red can"]), score=0.5, label="soup")
-    (look,) = list_looks(discovery.survey(), [doubtful, named], [])
+    (look,) = list_looks(discovery.survey(), [doubtful, named])
     assert (look.reason, look.id) == (Reason.DOUBTFUL, ids["bowl"])
     with pytest.raises(InputError, match="max_age"):
         discovery.look_next(max_age=0)

@@ -16,7 +16,8 @@ from sal_ros.data.stamps import ROUNDING
 from sal_ros.geometry.box import transform
 from sal_ros.geometry.poses import Pose
 from sal_ros.mapping.patrol.survey import Stop, Survey
-from sal_ros.mapping.scene.level_patches import Patch, coarse, coarse_vectors
+from sal_ros.mapping.scene.level_patches import coarse, coarse_vectors
+from sal_ros.mapping.scene.surface_layout import SurfaceLayout
 
 
 class LookingRules(NamedTuple):
@@ -87,7 +88,7 @@ class Logbook:
         keyframes: Sequence[Keyframe],
         visit: int,
         frame_id: str | None,
-        patches: Sequence[Patch],
+        layout: SurfaceLayout,
     ) -> Survey:
         """Return a snapshot of one coordinate frame, by default the camera's latest."""
         if frame_id is None:
@@ -97,7 +98,7 @@ class Logbook:
             frame_id,
             visit,
             [each.copy() for each in keyframes if each.pose.world.name == frame_id],
-            patches,
+            layout,
             dict(self._mounts),
             [each for each in self._stops.values() if each.pose.world.name == frame_id],
             self._latest,

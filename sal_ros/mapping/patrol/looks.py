@@ -63,7 +63,6 @@ _Wish = tuple[Reason, int, int | None, Sight]  # a look that has no goal yet
 def list_looks(
     survey: Survey,
     candidates: Sequence[Candidate],
-    surfaces: Sequence[Surface],
     max_age: float | None = None,
     with_floors: bool = False,
     unreachable: Sequence[ArrayLike] = (),
@@ -76,7 +75,7 @@ def list_looks(
     avoided = [checked_pose(np.asarray(each)) for each in unreachable]
     surfaces = [
         each
-        for each in surfaces
+        for each in survey.layout.surfaces()
         if each.frame_id == survey.frame_id and (with_floors or each.height_above_floor != 0)
     ]
     wishes = [

@@ -14,7 +14,8 @@ from sal_ros.data.keyframe import Keyframe
 from sal_ros.errors import InputError
 from sal_ros.geometry.poses import CoordinateFrame, Pose
 from sal_ros.mapping.patrol.goals import Goal, Mounts, Sight, goals_of, sight_of
-from sal_ros.mapping.scene.level_patches import Patch, level_axes
+from sal_ros.mapping.scene.level_patches import level_axes
+from sal_ros.mapping.scene.surface_layout import SurfaceLayout
 
 UPRIGHT = math.cos(math.radians(10))  # A frame whose z axis is this near to up is taken as level.
 MOST_CELLS = 4_000_000  # of the grid, which is 400 m square; a larger map gets larger cells
@@ -62,7 +63,7 @@ class Survey:
     frame_id: str
     visit: int
     keyframes: Sequence[Keyframe]
-    patches: Sequence[Patch]  # of all coordinate frames
+    layout: SurfaceLayout  # of all coordinate frames
     mounts: Mounts
     stops: Sequence[Stop]  # of this round
     latest: Stop | None  # where the robot is, in any coordinate frame
@@ -118,7 +119,7 @@ class Survey:
     def up(self) -> np.ndarray:
         """The unit vector against gravity: the z axis, unless the surfaces say otherwise."""
         z = np.array([0.0, 0.0, 1.0])
-        ups = [each.up for each in self.patches if each.frame_id == self.frame_id]
+        ups = [each.up for each in self.layout.patches if each.frame_id == self.frame_id]
         middle = np.median(ups or [z], axis=0)
         length = np.linalg.norm(middle)
         return z if middle[2] >= UPRIGHT * length else middle / length

@@ -27,7 +27,7 @@ class SurfaceLayout:
     """
 
     def __init__(self, patches: Sequence[Patch], clouds: Mapping[int, Cloud]) -> None:
-        self._patches, self._clouds = patches, clouds
+        self.patches, self._clouds = patches, clouds
 
     def surfaces(self) -> list[Surface]:
         """Return the surfaces in the order of their ids."""
@@ -42,7 +42,7 @@ class SurfaceLayout:
     @cached_property
     def _plans(self) -> dict[str, "_Plan"]:
         patches, boxes = defaultdict(list), defaultdict(list)
-        for patch in self._patches:
+        for patch in self.patches:
             patches[patch.frame_id].append(patch)
         for cloud in self._clouds.values():
             if cloud.frame_id in patches and cloud.box:
