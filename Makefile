@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 .ONESHELL:
-.PHONY: demo kernels kernel-list test soak lint format ros models benchmark benchmark-sam benchmark-commands settings
+.PHONY: demo kernels kernel-list test soak lint format ros models benchmark benchmark-sam benchmark-commands settings arm
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -16,6 +16,7 @@ STREAM ?= $(SAL_ROS_DATA)/redkitchen-30hz
 # A requirement that chooses the build of PyTorch, such as a CPU one.
 TORCH ?=
 WORKSPACE ?= build/ros
+ARM ?= build/arm
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 # ROS's own extensions were built for the system's NumPy, so that version has to stay.
 HELD := $(if $(ROS_DISTRO),numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)'))
@@ -75,6 +76,9 @@ benchmark-sam: $(VENV)/.dev
 
 benchmark-commands: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.commands $(ARGS)
+
+arm:
+	PYTHON=$(PYTHON) benchmarks/arm.sh $(ARM)
 
 models: $(VENV)/.product
 	$(PIP) -e '.[training]' $(HELD)
