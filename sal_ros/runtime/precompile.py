@@ -12,7 +12,8 @@ from sal_ros.libraries import start_module, usable_cores
 from sal_ros.runtime.kernel_cache import claim, has_cache, is_cached, warn_of_compiling
 from sal_ros.runtime.kernel_list import listed_kernels, named, type_of
 
-MOST_WORKERS = 4  # Each worker takes about 600 MB, and compiles NumPy's functions for itself.
+MOST_WORKERS = 4  # Each worker compiles NumPy's functions for itself.
+MEMORY_PER_WORKER = 2**30  # bytes; a worker takes about 600 MB
 POLL_PERIOD = 0.2  # seconds
 SIMULATOR = "sal_ros.simulation."
 
@@ -35,7 +36,7 @@ def compiled(names: list[str]) -> Iterator[str]:
     variables = {"NUMBA_CACHE_DIR": os.path.abspath(chosen)} if chosen else {}
     with contextlib.ExitStack() as stack:
         workers = []
-        for number in range(count := min(usable_cores(), MOST_WORKERS)):
+        for number in range(count := worker_count(usable_cores(), _memory())):
             # Adjacent kernels share callees, so each worker starts elsewhere in the list.
             start = number // 2 * 2 * len(names) // count
             order = (names[start:] + names[:start])[:: -1 if number % 2 else 1]
@@ -49,6 +50,15 @@ def compiled(names: list[str]) -> Iterator[str]:
             done = [name for name in names if is_cached(named(name))]
             names = [name for name in names if name not in done]
             yield from done
+
+
+def worker_count(cores: int, memory: int) -> int:
+    """Return how many workers to start. A board with four cores may have only 2 GB of memory."""
+    return max(min(cores, memory // MEMORY_PER_WORKER, MOST_WORKERS), 1)
+
+
+def _memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def _work(names: list[str]) -> None:

@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import numba
+import pytest
 from numba.core import caching
 
 import sal_ros
 from sal_ros.runtime import kernel_cache
+from sal_ros.runtime.precompile import worker_count
 
 PROGRAM = "from sal_ros.geometry.depth_noise import depth_noise; print(depth_noise(1.0, 0.0018))"
 CALLER = """
@@ -121,3 +123,10 @@ print(is_cached(depth_noise))
     run(PROGRAM, tmp_path)
     assert run(program, tmp_path).stdout.strip() == "True"
     assert run(program, tmp_path, NUMBA_CPU_NAME="generic").stdout.strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "workers"), [(4, 0.9, 1), (4, 1.9, 1), (4, 4, 3), (2, 16, 2), (8, 16, 4)]
+)
+def test_no_more_workers_start_than_the_cores_and_the_memory_allow(cores, gigabytes, workers):
+    assert worker_count(cores, int(gigabytes * 1e9)) == workers
