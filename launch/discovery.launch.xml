@@ -26,6 +26,7 @@
     <arg name="vocabulary" default="" description="A file with your own names for the recogniser"/>
     <arg name="cameras" default="" description="The names of several cameras, separated by commas"/>
     <arg name="queue_size" default="1" description="How many frames may wait; raise it for ros2 bag play"/>
+    <arg name="triggered" default="false" description="The camera sends frames only on a trigger"/>
     <arg name="use_sim_time" default="false" description="Follow /clock"/>
     <arg name="autostart" default="true" description="If false, a lifecycle manager activates the node"/>
   </group>

@@ -19,6 +19,7 @@ PER_CAMERA = (
     "depth.transport",
     "intrinsics",
     "reliability",
+    "triggered",
 )
 _TAKEN = {name.partition(".")[0] for name in (*NODE_PARAMETERS, *Config().by_name())}
 

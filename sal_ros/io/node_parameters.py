@@ -66,6 +66,9 @@ class CameraParameters(NodeParameters):
     )
     queue_size: int = setting(1, "How many frames may wait; the oldest are dropped", (1, 10_000))
     tf_wait: float = setting(0.3, "How long a frame waits for its pose or its mask", (0, 2), "s")
+    triggered: bool = setting(
+        False, "The camera sends frames only on a trigger, so silence is no fault"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -73,7 +73,7 @@ class Cell:
 
 @pytest.fixture(scope="module")
 def cell(shared_graph):
-    return Cell(shared_graph, world_frame="base_link")
+    return Cell(shared_graph, world_frame="base_link", triggered=True)
 
 
 def test_one_trigger_gives_every_part_and_the_node_answers_meanwhile(cell):
@@ -151,6 +151,11 @@ def test_what_a_frame_or_a_request_lacks_is_said(cell):
     )
     answer = cell.answer(cell.ask(cell.trigger(alter=unplaced) - 1))
     assert not answer.success and "no pose in 'base_link'" in answer.message
+
+
+def test_a_triggered_camera_may_be_silent(cell):
+    cell.graph.wait_until(lambda: cell.node.figure("color_hz") == "0.0" and cell.node.is_well())
+    assert "image_raw has a publisher" not in cell.node.process.output
 
 
 def test_a_new_workspace_holds_at_once(cell):

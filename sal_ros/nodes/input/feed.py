@@ -25,6 +25,9 @@ from sal_ros.nodes.runtime.optional_messages import TFMessage
 TICK_PERIOD = 0.2  # seconds
 # After this many seconds without an image, beyond tf_wait, incomplete frames are delivered.
 FLUSH_DELAY = 0.5
+# The further seconds to wait for the first CameraInfo. DDS may take seconds to resend a lost one,
+# and a triggered camera has no next frame to make up for this one.
+INFO_DELAY = 5.0
 SHORTEST_HISTORY = 3  # messages that DDS keeps while the main thread is busy
 TF_HISTORY = 100
 _CANDIDATE_FRAME = re.compile(r"/object_\d+$")
@@ -52,7 +55,7 @@ class Feed:
         self._problems = problems
         self.assembler = assembler = Assembler(config, options, is_rectified(color.image))
         assembler.longest_wait = round(parameters.tf_wait * 1e9)
-        self.options = options
+        self.options, self.is_triggered = options, parameters.triggered
         self.opened_at = self._last_image_at = self._last_frame_at = time.monotonic()
         self.paired, self.unposed = Meter(), Meter()
         self.latest: Capture | None = None
@@ -145,7 +148,9 @@ class Feed:
     def _tick(self) -> None:
         for subscription in self._subscriptions:
             subscription.follow()
-        if time.monotonic() - self._last_image_at > FLUSH_DELAY + self._parameters.tf_wait:
+        delay = FLUSH_DELAY + self._parameters.tf_wait
+        delay += INFO_DELAY if self.info and not self.info.received.total else 0
+        if time.monotonic() - self._last_image_at > delay:
             self._hand_over(final=True)
 
     def _hand_over(self, final: bool = False) -> None:

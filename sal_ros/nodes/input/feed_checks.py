@@ -15,9 +15,9 @@ def check_feed(feed: Feed, problems: Problems) -> None:
     """Report silent topics, images that do not pair or are lost, and missing poses."""
     if time.monotonic() - feed.opened_at < WINDOW:
         return
-    if not feed.color.received.recent:
+    if feed.color.is_silent(feed.is_triggered):
         problems.error(feed.color.explain_silence())
-    if feed.depth and not feed.depth.received.recent:
+    if feed.depth and feed.depth.is_silent(feed.is_triggered):
         problems.error(
             f"{feed.depth.explain_silence()} Aligned depth may need a switch in the driver; "
             "without a depth camera, set use_depth to false."

@@ -45,6 +45,10 @@ class FollowingSubscription:
         """True if the subscription currently asks for reliable delivery."""
         return bool(self._policies[0] == ReliabilityPolicy.RELIABLE)
 
+    def is_silent(self, is_triggered: bool) -> bool:
+        """Return whether messages are missing. A triggered camera only has to offer the topic."""
+        return not self.received.recent and not (is_triggered and self._offers())
+
     def follow(self) -> None:
         """Subscribe again if the publishers' QoS now calls for other policies."""
         offers = self._offers()

@@ -39,7 +39,7 @@ ARGUMENTS = {
         "camera_info": "color.info_topic",
         "depth_transport": "depth.transport",
         **{name: name for name in ("world_frame", "optical_frame", "output_dir", "queue_size")},
-        **{name: name for name in ("cameras", "map", "learned", "vocabulary")},
+        **{name: name for name in ("cameras", "map", "learned", "vocabulary", "triggered")},
     },
     "saliency": {**_CAMERA_ARGUMENTS, "method": "saliency.method"},
     "replay": {
