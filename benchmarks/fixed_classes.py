@@ -24,7 +24,7 @@ from sal_ros.evaluation.truth import Boxes, Masks
 # Each scene's recording and true masks, and the step from one compared labelled frame to the next.
 SCENES = {
     "red kitchen": ("redkitchen", "model-labelled/redkitchen", 1),
-    "kitchen": ("washington/kitchen_small/kitchen_small_1", "washington-masks/kitchen_small_1", 12),
+    "kitchen": ("washington/kitchen_small/kitchen_small_1", "washington-masks/kitchen_small_1", 6),
 }
 MOST_BOXES = 100  # as many as DETR has queries
 THRESHOLDS = (0.9, 0.5)  # of DETR's model card, and the default of transformers

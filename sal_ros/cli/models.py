@@ -36,7 +36,7 @@ def write_models(result: Path, show: bool) -> None:
             if (mesh := meshes.mesh_cloud((result / name).with_name("points.ply"))) is not None:
                 with writing_to(result):
                     files.write(name, meshes.encode_mesh(mesh))
-                made[id] = mesh
+                made[id] = mesh if show else None  # Those of a large map would fill memory.
     say(f"Meshed {len(made)} of {len(placed)} clouds, as {result / 'candidates/ID' / MESH}.")
     if show:  # Boxes in different coordinate frames cannot share a window.
         frame_id = placed[0]["box"]["frame_id"]
