@@ -97,7 +97,7 @@ def _ranked(still: Labelled, prediction: NetworkPrediction, flow: Flow | None) -
     summed = PatchPrediction(prediction, segmentation.patches, areas)
     suggested = summed.with_own_objects(np.empty((0, len(areas)), bool), True)
     blobs, tree = analysis.blobs.result(), analysis.tree.result()
-    ranking = rank_proposals(segmentation, blobs, tree, suggested, config, SEQUENTIAL)
+    ranking = rank_proposals(segmentation, blobs, tree, suggested, config)
     features = fusion_features(ranking, summed.support(ranking.members))
     ious = best_ious(ranking.members, features["area"], *true_overlaps(segmentation, still.labels))
     return RankedFrame(ranking.members, areas, features, ious)

@@ -1,4 +1,4 @@
-"""Fits the U-Nets with PyTorch, and writes them as ONNX."""
+"""Fits the U-Nets with PyTorch, and writes them as ONNX in 8-bit integers."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from training.boosting import SEED
 from training.network_data import Inputs
 from training.optimizer import Optimizer
 from training.pixel_targets import pixel_targets
+from training.quantization import quantize
 from training.unet import UNet, load_weights
 
 BATCH = 12
@@ -33,6 +34,7 @@ def fit_network(inputs: Inputs, start: Path | None, path: Path, steps: int) -> N
         planes, targets = _batch(inputs, rng, BATCH)
         optimizer.step(_loss(net(planes).contiguous().view(BATCH, len(OUTPUTS), -1), targets))
     _export(net, path)
+    quantize(path, inputs.planes)
 
 
 def _batch(
@@ -108,6 +110,6 @@ def _export(net: UNet, path: Path) -> None:
         input_names=["planes"],
         output_names=["blocks"],
         dynamic_axes={"planes": {2: "height", 3: "width"}, "blocks": {2: "rows", 3: "columns"}},
-        opset_version=11,
+        opset_version=13,
         dynamo=False,
     )

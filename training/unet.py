@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-import onnx
 import torch
 from torch import nn
 from torch.nn.functional import interpolate
 
 from sal_ros.networks.unet import OUTPUTS
+from training.quantization import float_weights
 
 WIDTHS = (32, 48, 64, 96)  # channels at each level, from the finest
 DEPTHS = (0, 1, 2, 3)  # residual blocks; coarse ones cost least and see most
@@ -65,16 +65,11 @@ def load_weights(net: UNet, path: Path, sample: torch.Tensor) -> None:
     The file has its batch normalisations folded into the convolutions, so each is set up anew to
     leave the activations for the batch `sample` unchanged.
     """
-    graph = onnx.load(path).graph
-    arrays = {
-        each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer
-    }
-    saved = ([arrays[name] for name in n.input[1:]] for n in graph.node if n.op_type == "Conv")
-    biases = []
+    saved, biases = iter(float_weights(path)), []
 
     def load(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
         if isinstance(layer, nn.Conv2d):
-            weight, bias = next(saved)
+            weight, bias = map(torch.tensor, next(saved))
             layer.weight.copy_(weight)
             biases.append(bias if layer.bias is None else layer.bias.copy_(bias))
         elif isinstance(layer, nn.BatchNorm2d):

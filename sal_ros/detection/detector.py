@@ -80,9 +80,9 @@ class Detector:
         patches = find_patches(grid)
         if cues.prediction and not may_have_depth:  # With depth, the patches have better outlines.
             patches = with_whole_patches(patches, cues.prediction.labels * ~grid.ignored)
-        graph = patch_graph(grid, patches, tasks)
+        graph, contacts = patch_graph(grid, patches, tasks)
         ranks = tasks.start(rank_patches, graph, patches)
-        segmentation = group_patches(grid, patches, graph)
+        segmentation = group_patches(grid, patches, graph, contacts)
 
         saliency, segmentation = fuse_saliency(contrast.result(), ranks.result(), segmentation)
         votes = network.result()
@@ -103,7 +103,7 @@ class Detector:
         grid, patches, graph = segmentation.grid, segmentation.patches, segmentation.graph
         areas = graph.regions["area"]
         prediction = cues.prediction and PatchPrediction(cues.prediction, patches, areas)
-        ranking = self._rank(analysis, predicted, prediction, config, tasks)
+        ranking = self._rank(analysis, predicted, prediction, config)
 
         index = analysis.cell_index.result()
         favored = boosted(ranking, predicted, patches)
@@ -136,7 +136,6 @@ class Detector:
         predicted: PredictedMasks,
         prediction: PatchPrediction | None,
         config: Config,
-        tasks: Tasks,
     ) -> Ranking:
         segmentation, tree = analysis.segmentation, analysis.tree.result()
         has_depth = segmentation.graph.has_depth
@@ -144,13 +143,13 @@ class Detector:
         if prediction:
             suggested = prediction.with_own_objects(suggested, has_depth)
         sources = segmentation, analysis.blobs.result(), tree, suggested
-        ranking = rank_proposals(*sources, config, tasks)
+        ranking = rank_proposals(*sources, config)
         if prediction and config.proposals.ranking == "model":
             support = prediction.support(ranking.members)
             ranking = fused(ranking, support, config.proposals.models, has_depth)
 
         def survey() -> dict[str, Sample]:
-            unlimited = rank_proposals(*sources, config.updated(NO_LIMITS), tasks)
+            unlimited = rank_proposals(*sources, config.updated(NO_LIMITS))
             return survey_scene(unlimited, tree.patch_shapes)
 
         if has_depth:

@@ -15,6 +15,8 @@ from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.optical_flow import Flow
 from sal_ros.preprocessing.outline_tracing import cell_outlines, extents_of, trace_outlines
 
+SPARSE = 3  # cells between those that tell whether a proposal is still in view
+
 
 @dataclass(frozen=True, eq=False)
 class PatchSets:
@@ -36,14 +38,13 @@ class PatchSets:
         count = self.members.shape[1]  # An extra patch takes the cells that are new in view.
         patches = flow.warp(self.index.patches, count)
         patches[grid.ignored] = count
-        top, bottom, *_ = extents = extents_of(patches, count)[:, :count]
+        is_shown = np.bincount(patches[::SPARSE, ::SPARSE].ravel(), minlength=count)[:count] > 0
+        extents = functools.cache(lambda: extents_of(patches, count)[:, :count])
         return [
             functools.partial(_cell_mask, members, patches, extents, frame, grid)
             if is_in_view
             else None
-            for members, is_in_view in zip(
-                self.members, self.members @ (top <= bottom), strict=True
-            )
+            for members, is_in_view in zip(self.members, self.members @ is_shown, strict=True)
         ]
 
 
@@ -70,10 +71,14 @@ class _PatchSet:
 
 
 def _cell_mask(
-    members: np.ndarray, patches: np.ndarray, extents: np.ndarray, frame: Frame, grid: Grid
+    members: np.ndarray,
+    patches: np.ndarray,
+    extents: Callable[[], np.ndarray],
+    frame: Frame,
+    grid: Grid,
 ) -> Mask:
     """Return the mask of a set of patches along whole cells, which is quicker than tracing it."""
-    own = extents[:, members]
+    own = extents()[:, members]
     (top, left), (bottom, right) = own[::2].min(axis=1).tolist(), own[1::2].max(axis=1).tolist()
     cells = np.append(members, 0).astype(np.int32).take(patches[top : bottom + 1, left : right + 1])
     inside = cell_outlines(cells, frame, grid, top, left).paint([1]) > 0

@@ -68,26 +68,40 @@ def shift_onto(old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 def are_dense(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return a mask of a cloud's Nx3 points that is false for the strays."""
-    offsets = points - points.mean(axis=0)
-    voxel = DENSITY.voxel_share * np.sqrt(np.square(offsets).sum() / len(points)) + 1e-6
-    voxels = np.clip(offsets / voxel + DENSITY.side / 2, 1, DENSITY.side - 2).astype(np.int64)
-    densities = _densities(voxels, weights)
-    return densities >= DENSITY.least_share * np.median(densities)
+    densities = _densities(_voxels(points), weights)
+    median = np.partition(densities, len(points) // 2)[len(points) // 2] if len(points) else 0
+    return densities >= DENSITY.least_share * median
+
+
+@kernel
+def _voxels(points: np.ndarray) -> np.ndarray:
+    """Return the flat index of each of Nx3 points in a counting grid around their mean."""
+    side, mean, squares = DENSITY.side, np.zeros(3), 0.0
+    for axis in range(3):
+        mean[axis] = points[:, axis].sum() / len(points)
+        for value in points[:, axis]:
+            squares += (value - mean[axis]) ** 2
+    voxel = DENSITY.voxel_share * np.sqrt(squares / len(points)) + 1e-6
+    voxels = np.zeros(len(points), np.int64)
+    for index in range(len(points)):
+        for axis in range(3):
+            place = (points[index, axis] - mean[axis]) / voxel + side / 2
+            voxels[index] = side * voxels[index] + int(min(max(place, 1), side - 2))
+    return voxels
 
 
 @kernel
 def _densities(voxels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the total weight in the 3x3x3 block around each of Nx3 voxel indices."""
+    """Return the total weight in the 3x3x3 block around each of N flat voxel indices."""
     side = DENSITY.side
-    totals, densities = np.zeros(side**3, np.int32), np.zeros(len(voxels), np.int64)
-    for index in range(len(voxels)):
-        flat = (voxels[index, 0] * side + voxels[index, 1]) * side + voxels[index, 2]
-        totals[flat] += weights[index]
-    for index in range(len(voxels)):
-        for x in range(voxels[index, 0] - 1, voxels[index, 0] + 2):
-            for y in range(voxels[index, 1] - 1, voxels[index, 1] + 2):
-                for z in range(voxels[index, 2] - 1, voxels[index, 2] + 2):
-                    densities[index] += totals[(x * side + y) * side + z]
+    columns, densities = np.zeros(side**3, np.int16), np.zeros(len(voxels), np.int64)
+    for index, voxel in enumerate(voxels):
+        for z in range(-1, 2):
+            columns[np.uint32(voxel + z)] += weights[index]
+    for index, voxel in enumerate(voxels):
+        for x in range(-1, 2):
+            for y in range(-1, 2):
+                densities[index] += columns[np.uint32(voxel + (x * side + y) * side)]
     return densities
 
 

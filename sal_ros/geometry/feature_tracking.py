@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sal_ros.geometry.box import transform
 from sal_ros.geometry.camera import MEASURABLE_DEPTH, Camera
 from sal_ros.geometry.optical_flow import Flow, overall_shift
 
@@ -75,6 +76,24 @@ def image_motion(matches: Matches) -> np.ndarray | None:
         *matches, ransacReprojThreshold=2 * OUTLIER_DISTANCE, maxIters=200
     )
     return motion if motion is not None and inliers.sum() >= FEWEST_MATCHES else None
+
+
+def image_motion_by_depth(
+    points: np.ndarray, step: np.ndarray, camera: Camera
+) -> np.ndarray | None:
+    """Return the `image_motion` of an image's Nx3 points, which a 4x4 `step` takes to the last."""
+    earlier = transform(step, points)
+    is_known = (points[:, 2] > 0) & (earlier[:, 2] > 0)
+    if np.count_nonzero(is_known) < FEWEST_MATCHES:
+        return None
+    # For cells as complex numbers, a similarity is a straight line.
+    before, after = (camera.project(each[is_known]) @ (1, 1j) for each in (earlier, points))
+    offsets = before - before.mean()
+    factor = np.vdot(offsets, after) / np.vdot(offsets, offsets)
+    shift = after.mean() - factor * before.mean()
+    return np.array(
+        [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+    )
 
 
 def camera_motion(points: np.ndarray, cells: np.ndarray, camera: Camera) -> np.ndarray | None:

@@ -1,7 +1,9 @@
 """Dense optical flow on the grid, which warps masks from one frame to a later one."""
 
 import functools
+import threading
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from sal_ros.geometry.features import Features
 
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
+PATCH_STRIDE = 6  # pixels between the patches that are searched for
 OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's rim
 MOST_DIFFERENCE = 30  # grey levels of change, beyond which the flow does not explain a cell
 MOST_COLOR_DIFFERENCE = 45  # levels of change in any channel, beyond which a cell's colour differs
@@ -56,8 +59,8 @@ class Flow:
 
     @classmethod
     def rough(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
-        """Measure a coarser flow in half the time, for uses that no detection or track needs."""
-        return cls(earlier, later, _measure(earlier.grey, later.grey, stride=8, rounds=4))
+        """Measure a coarser flow in a fifth of the time, for masks that are only passed on."""
+        return cls(earlier, later, _measure(earlier.grey, later.grey, scale=1, rounds=4))
 
     @classmethod
     def thorough(cls, earlier: FlowImage, later: FlowImage) -> "Flow":
@@ -168,26 +171,35 @@ def _measure(
     earlier: np.ndarray,
     later: np.ndarray,
     guess: np.ndarray | None = None,
-    stride: int = 6,
+    scale: int = 0,
     rounds: int = 6,
 ) -> np.ndarray:
     """Return HxWx2 offsets in pixels, by dense inverse search (Kroeger et al. 2016).
 
     `guess` is a homography from the later image to the earlier; by default their overall shift.
+    The search ends at the images' size after `scale` halvings.
     """
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    search.setFinestScale(0)
-    search.setPatchStride(stride)
-    search.setGradientDescentIterations(rounds)
+    search = _search(threading.get_ident(), later.shape, scale, rounds)
     if guess is None:
         guess, shift = np.eye(3), overall_shift(later, earlier)
-        guess[:2, 2] = shift * (np.abs(shift).max() >= FAR_SHIFT)
+        if np.abs(shift).max() < FAR_SHIFT:
+            return search.calc(later, earlier, None)
+        guess[:2, 2] = shift
     backwards, lattice = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, _lattice(*later.shape)
     nearer = cv2.warpPerspective(
         earlier, guess, later.shape[::-1], None, backwards, cv2.BORDER_REPLICATE
     )
-    offsets = search.calc(later, nearer, None)  # type: ignore[call-overload]
-    return cv2.perspectiveTransform(lattice + offsets, guess) - lattice
+    return cv2.perspectiveTransform(lattice + search.calc(later, nearer, None), guess) - lattice
+
+
+@functools.lru_cache(maxsize=8)
+def _search(thread: int, shape: tuple[int, ...], scale: int, rounds: int) -> Any:
+    """Return a search that keeps its buffers, and so serves one thread and one size."""
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    search.setFinestScale(scale)
+    search.setPatchStride(PATCH_STRIDE)
+    search.setGradientDescentIterations(rounds)
+    return search
 
 
 def _homography(earlier: FlowImage, later: FlowImage) -> np.ndarray | None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.kernel import kernel, leaf_kernel
 
 Vector = tuple[float, float, float]
 
 
-@kernel
+@leaf_kernel
 def rotated(motion: np.ndarray, vector: Vector) -> Vector:
     """Apply only the rotation of a 4x4 motion to a vector."""
     x, y, z = vector

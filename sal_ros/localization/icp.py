@@ -10,7 +10,7 @@ from sal_ros.geometry.camera import Camera
 from sal_ros.geometry.depth_noise import depth_noise
 from sal_ros.geometry.grid import Grid
 from sal_ros.localization.algebra import Vector, apply_twist, gram, rotated, solve
-from sal_ros.runtime.kernel import Number, kernel
+from sal_ros.runtime.kernel import Number, kernel, leaf_kernel
 
 STRIDE = NORMAL_STRIDE  # cells between the points of a surface
 GATES = (0.1, 0.06, 0.04, 0.025, 0.015, 0.015)  # metres off the plane, for each iteration
@@ -245,7 +245,7 @@ def _normal_equations(
     return gram(rows, count), fit, 0.0 if is_dark else b / a
 
 
-@kernel
+@leaf_kernel
 def _add_row(
     rows: np.ndarray, count: int, point: Vector, slope: Vector, residual: float, weight: float
 ) -> int:
@@ -260,7 +260,7 @@ def _add_row(
     return count + 1
 
 
-@kernel
+@leaf_kernel
 def _shade_near(point: Vector, surface: Surface, v: Number, u: Number) -> tuple[Vector, float]:
     """Return the 3D gradient and the value of the lightness for a point that lands near (u, v)."""
     (fx, fy, cx, cy), (x, y, z) = surface.intrinsics, point
@@ -285,13 +285,13 @@ def _free_gaps(moving: Surface, fixed: Surface, motion: np.ndarray) -> np.ndarra
     return gaps
 
 
-@kernel
+@leaf_kernel
 def _moved(motion: np.ndarray, point: Vector) -> Vector:
     x, y, z = rotated(motion, point)
     return x + motion[0, 3], y + motion[1, 3], z + motion[2, 3]
 
 
-@kernel
+@leaf_kernel
 def _landing(
     point: Vector, intrinsics: tuple[float, float, float, float], vectors: np.ndarray
 ) -> tuple[bool, Number, Number]:
@@ -304,6 +304,6 @@ def _landing(
     return vectors[v, u, 2] != 0, v, u
 
 
-@kernel
+@leaf_kernel
 def _vector(image: np.ndarray, y: Number, x: Number) -> Vector:
     return np.float64(image[y, x, 0]), np.float64(image[y, x, 1]), np.float64(image[y, x, 2])

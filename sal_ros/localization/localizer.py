@@ -11,10 +11,12 @@ from sal_ros.data.frame import Frame
 from sal_ros.data.located_frame import LocatedFrame
 from sal_ros.data.stamps import Moment
 from sal_ros.geometry.feature_tracking import (
+    Matches,
     camera_motion,
     corners_by_flow,
     follow_corners,
     image_motion,
+    image_motion_by_depth,
 )
 from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.map_correction import Discrepancy, MapCorrection, Recognition
@@ -35,13 +37,14 @@ from sal_ros.localization.odometry import ODOMETRY, Estimate, RgbdOdometry
 from sal_ros.localization.rgbd_image import RgbdImage
 from sal_ros.localization.visual.visual_localizer import VISUAL, VisualLocalizer
 
+SPARSE = np.s_[3::7, 3::7]  # the points of a surface by which the image's motion is fitted
 
-class _SparseFlow(NamedTuple):
-    """A frame's grey image, and its motion from the last frame by tracked corners."""
 
+class _Seen(NamedTuple):
+    """A frame's grid, and its lightness as a grey image."""
+
+    grid: Grid
     grey: np.ndarray
-    image_motion: np.ndarray | None = None
-    corners: tuple[np.ndarray, np.ndarray] | None = None  # 3D points before, and their cells now
 
 
 class Localizer:
@@ -62,7 +65,7 @@ class Localizer:
         self._given_world: CoordinateFrame | None = None
         self._camera_number = camera_number
         self._visual = VisualLocalizer(world_numbers, self._keyframes, self._corrector)
-        self._last: tuple[Grid, np.ndarray] | None = None
+        self._last: _Seen | None = None
         self._knows_last = False  # True if the last frame is also the odometry's latest.
         self._corrections: list[MapCorrection] = []  # corrections not yet handed to the map
 
@@ -95,19 +98,28 @@ class Localizer:
         self, frame: Frame, grid: Grid, now: Moment, dense: Flow | None = None
     ) -> LocatedFrame:
         """Find the frame's pose. `dense` is the flow from the last located frame, without depth."""
-        flow = self._follow(grid, dense)
+        last, seen = self._last, _Seen(grid, np.ascontiguousarray(grid.lab[..., 0]))
+        last, self._last = last if last and last.grey.shape == seen.grey.shape else None, seen
         world = CoordinateFrame(frame.world_frame)
         given = None if frame.pose is None else Pose(frame.pose.copy(), world)
-        located = LocatedFrame(frame, grid, now, given, flow.image_motion, flow=dense)
+        located = LocatedFrame(frame, grid, now, given, None, flow=dense)
         continues, self._knows_last = self._knows_last, False
         odometry = self._odometry
         if frame.depth is not None:
-            located = self._with_odometry(located, flow, continues)
+            camera = located.camera
+            image = RgbdImage(Surface.of_grid(grid, seen.grey, camera), seen.grey, camera)
+            estimate, motion = self._estimate(image, last, continues)
+            located = self._with_odometry(located._replace(image_motion=motion), image, estimate)
             is_aligned_with = functools.cache(self._is_aligned_with)
             located = located._replace(is_aligned_with=lambda id, _: is_aligned_with(id))
-        elif not odometry.latest or now.time > odometry.latest_time + ODOMETRY.longest_block:
-            located, correction = self._visual.locate(located)  # The depth is not just late.
-            self._apply(Corrected(correction))
+        else:
+            motion = image_motion(corners_by_flow(dense, ~grid.ignored)) if dense else None
+            if motion is None and last:
+                motion = image_motion(self._follow_corners(last, seen.grey, continues))
+            located = located._replace(image_motion=motion)
+            if not odometry.latest or now.time > odometry.latest_time + ODOMETRY.longest_block:
+                located, correction = self._visual.locate(located)  # The depth is not just late.
+                self._apply(Corrected(correction))
         corrections, self._corrections = tuple(self._corrections), []
         return located._replace(
             corrections=corrections,
@@ -123,30 +135,37 @@ class Localizer:
             return True
         return not any(is_misaligned(latest, each) for each in self._keyframes.posed([keyframe]))
 
-    def _follow(self, grid: Grid, dense: Flow | None) -> _SparseFlow:
-        grey = np.ascontiguousarray(grid.lab[..., 0])
-        last, self._last = self._last, (grid, grey)
-        if not last or last[1].shape != grey.shape:
-            return _SparseFlow(grey)
-        if dense and (motion := image_motion(corners_by_flow(dense, ~grid.ignored))) is not None:
-            return _SparseFlow(grey, motion)
-        usable, dynamic_pixels = ~last[0].ignored, self._odometry.dynamic_pixels
-        if self._knows_last and dynamic_pixels is not None and dynamic_pixels.any():
-            usable &= cv2.resize(dynamic_pixels.view(np.uint8), grey.shape[::-1]) == 0
-        matches = follow_corners(last[1], grey, usable)
+    def _estimate(
+        self, image: RgbdImage, last: _Seen | None, continues: bool
+    ) -> tuple[Estimate | None, np.ndarray | None]:
+        """Return the odometry's estimate, and the 2x3 motion of the image since the last one."""
+        odometry = self._odometry
+        if not last:
+            return odometry.estimate(image, None), None
+        if continues and odometry.latest and (estimate := odometry.predict(image)):
+            points = image.surface.points[SPARSE].reshape(-1, 3)
+            step = odometry.latest.pose.inverse @ estimate.pose.matrix
+            return estimate, image_motion_by_depth(points, step, image.camera)
+        matches = self._follow_corners(last, image.grey, continues)
         x, y = matches.before.astype(int).T
-        return _SparseFlow(grey, image_motion(matches), (last[0].points[y, x], matches.after))
+        points = last.grid.points[y, x]
+        motion = camera_motion(points, matches.after, image.camera) if continues else None
+        estimate = odometry.estimate(image, None if motion is None else np.linalg.inv(motion))
+        return estimate, image_motion(matches)
+
+    def _follow_corners(self, last: _Seen, grey: np.ndarray, continues: bool) -> Matches:
+        usable, dynamic_pixels = ~last.grid.ignored, self._odometry.dynamic_pixels
+        if continues and dynamic_pixels is not None and dynamic_pixels.any():
+            usable &= cv2.resize(dynamic_pixels.view(np.uint8), grey.shape[::-1]) == 0
+        return follow_corners(last.grey, grey, usable)
 
     def _with_odometry(
-        self, located: LocatedFrame, flow: _SparseFlow, continues: bool
+        self, located: LocatedFrame, image: RgbdImage, estimate: Estimate | None
     ) -> LocatedFrame:
-        odometry, given, camera, now = self._odometry, located.pose, located.camera, located.now
+        odometry, given, now = self._odometry, located.pose, located.now
         name = located.frame.camera_name
         if given or located.frame.late_pose:
             self._given_world = CoordinateFrame(located.frame.world_frame)
-        image = RgbdImage(Surface.of_grid(located.grid, flow.grey, camera), flow.grey, camera)
-        step = camera_motion(*flow.corners, camera) if continues and flow.corners else None
-        estimate = odometry.estimate(image, None if step is None else np.linalg.inv(step))
         if given:
             self._given.note(given.matrix)
         if given and self._is_stale(given, image, estimate):

@@ -36,7 +36,7 @@ class OdometryRules(NamedTuple):
     most_changed: float = 0.1  # the changed share above which other initial guesses are tried
     # The share of the detail with the last image that a keyframe must reach.
     detail_share: float = 0.5
-    sure_detail: float = 0.6  # the detail from which a replacement keyframe is accepted at once
+    sure_detail: float = 0.6  # the detail from which an alignment is accepted without a rival
     # Metres added to an edge for the drift that a guessed step may bring.
     guessed_step: float = 5.0
     blocked_share: float = 0.5  # the share of dynamic or missing pixels that makes a view blocked
@@ -64,7 +64,7 @@ class Estimate(NamedTuple):
 
 
 class RgbdOdometry:
-    """Tracks one camera. Call `estimate` for each frame, and then `accept` or `lose_track`.
+    """Tracks one camera. A frame takes `predict` or `estimate`, then `accept` or `lose_track`.
 
     Losing track starts a new coordinate frame, whose origin is the camera at that moment. It is
     merged with an older one when a known place is recognised.
@@ -78,8 +78,24 @@ class RgbdOdometry:
         self._velocity = np.eye(4)
         self._run_length = 0  # frames since track was last lost
         self._eager_frames, self.latest_time = 0, 0.0
-        self._has_flow = False
+        self._is_step_measured = False
         self._has_guessed = False  # True if a step since the last keyframe was only a guess.
+
+    def predict(self, image: RgbdImage) -> Estimate | None:
+        """Return the pose that constant velocity and ICP give, if the image clearly fits there.
+
+        That holds for most frames, and spares them the tracking of corners that `estimate` needs.
+        """
+        if not (last := self.latest):
+            return None
+        guess = Pose(last.pose.matrix @ self._velocity, last.pose.world)
+        keyframe = next(iter(self.keyframes.nearest(guess)), None)
+        if not keyframe or self.keyframes.is_old(keyframe.keyframe):
+            return None
+        estimate = _by_keyframe(image, keyframe, guess.matrix)
+        fit, self._is_step_measured = estimate.alignment, True
+        is_sure = fit.detail > ODOMETRY.sure_detail and fit.changed < ODOMETRY.most_changed
+        return estimate if is_sure and fit.is_valid else None
 
     def estimate(self, image: RgbdImage, step: np.ndarray | None) -> Estimate | None:
         """Return the image's estimated pose, or None if it aligns with nothing known.
@@ -88,7 +104,7 @@ class RgbdOdometry:
         """
         if not (last := self.latest):
             return None
-        self._has_flow = step is not None
+        self._is_step_measured = step is not None
         followed = self._follow(image, last.image, step)
         if followed is None:
             return self._recover(image, last)
@@ -143,7 +159,7 @@ class RgbdOdometry:
             self.dynamic_pixels = dynamic_pixels.mask
             self._velocity = last.pose.inverse @ pose.matrix
             is_new = not reference or _needs_keyframe(alignment, image)
-            is_guess = alignment.is_unconstrained or not self._has_flow
+            is_guess = alignment.is_unconstrained or not self._is_step_measured
             self._has_guessed |= is_guess and pose is estimate.pose
             if reference and not estimate.closes_loop:
                 self.keyframes.current = reference.id

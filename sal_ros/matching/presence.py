@@ -16,7 +16,7 @@ from sal_ros.geometry.box import transform
 from sal_ros.geometry.depth_noise import depth_noise
 from sal_ros.geometry.poses import Pose
 from sal_ros.geometry.visibility import NEAR_PLANE, NOISE_MARGIN
-from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.kernel import kernel, leaf_kernel
 
 # The verdicts. `DISTURBED` means that the place has changed, but may still hold the object.
 UNKNOWN, PRESENT, DISTURBED, ABSENT = range(4)
@@ -174,7 +174,7 @@ def _gains(points: np.ndarray, light: np.ndarray, color: np.ndarray) -> np.ndarr
     return gains
 
 
-@kernel
+@leaf_kernel
 def _count(
     points: np.ndarray,
     colors: np.ndarray,
@@ -229,7 +229,7 @@ def _count(
     return fitting, refuted, buried
 
 
-@kernel
+@leaf_kernel
 def _is_alike(known: np.ndarray, gains: np.ndarray, seen: np.ndarray) -> bool:
     for channel, gain in enumerate(gains):
         ours, theirs = min(gain * known[channel], 255.0), float(seen[channel])

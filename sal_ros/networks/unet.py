@@ -15,6 +15,7 @@ from sal_ros.geometry.grid import Grid
 from sal_ros.geometry.optical_flow import Flow
 from sal_ros.models.boosted_trees import MODELS, model_path, unusable_model
 from sal_ros.networks.runtime import Session
+from sal_ros.runtime.kernel import Number, kernel, leaf_kernel
 
 STRIDE = 2  # cells along the side of one network pixel
 SIZE_STEP = 16  # The input's width and height are padded to multiples of this.
@@ -46,21 +47,55 @@ def color_input(color: np.ndarray, flow: Flow | None) -> np.ndarray:
 
 def network_input(grid: Grid) -> np.ndarray:
     """Return the `INPUTS` as int8 planes. All but the colours are zero where depth is missing."""
-    height, width = (side // STRIDE for side in grid.measured.shape)
-    whole = np.s_[: STRIDE * height, : STRIDE * width]
-    normals = cv2.resize(grid.normals[whole], (width, height), interpolation=cv2.INTER_AREA)
-    depth = grid.points[whole][::STRIDE, ::STRIDE, 2].copy()
+    planes, depth = _reduced_inputs(grid)
     is_solid = (depth > 0).astype(np.float32)
     inverse = is_solid / np.maximum(depth, np.float32(0.1))
     # Inverse depth is linear across a plane, so this is zero on every plane.
     around = cv2.blur(inverse, RELIEF_WINDOW) / (cv2.blur(is_solid, RELIEF_WINDOW) + 1e-6)
-    planes = np.empty((len(INPUTS), height, width), np.int8)
-    planes[:3] = color_input(grid.color, None)[:3]
-    planes[3:5] = 127 * cv2.patchNaNs(normals)[..., :2].transpose(2, 0, 1)
     planes[5] = LEVELS * is_solid * np.log(np.clip(depth / np.float32(1.5), 0.15, 7))
     planes[6] = 127 * is_solid * np.tanh(RELIEF_GAIN * (1 - around * depth))
-    planes[7] = LEVELS * grid.measured[whole][::STRIDE, ::STRIDE]
     return planes
+
+
+@kernel
+def _reduced_inputs(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `INPUTS` without the two that derive from depth, and the depth in metres."""
+    height, width = grid.measured.shape[0] // STRIDE, grid.measured.shape[1] // STRIDE
+    planes = np.empty((len(INPUTS), height, width), np.int8)
+    depth = np.empty((height, width), np.float32)
+    for row in range(height):
+        for column in range(width):
+            y, x = np.uint32(STRIDE * row), np.uint32(STRIDE * column)
+            for axis in range(3):
+                planes[axis, row, column] = (
+                    np.int32(_block_mean(grid.color, y, x, axis) + 0.5) - 128
+                )
+            for axis in range(2):
+                planes[3 + axis, row, column] = np.int32(
+                    127 * _block_mean(grid.normals, y, x, axis)
+                )
+            planes[7, row, column] = LEVELS * grid.measured[y, x]
+            depth[row, column] = grid.points[y, x, 2]
+    return planes, depth
+
+
+@leaf_kernel
+def _block_mean(image: np.ndarray, y: Number, x: Number, channel: int) -> np.float32:
+    """Return the mean of the cells of one network pixel, or 0 if that is not a number."""
+    total = np.float32(0)
+    for down in range(STRIDE):
+        for right in range(STRIDE):
+            total += np.float32(image[np.uint32(y + down), np.uint32(x + right), channel])
+    return np.float32(0) if np.isnan(total) else total / np.float32(STRIDE**2)
+
+
+def padded_input(planes: np.ndarray) -> np.ndarray:
+    """Return int8 input planes as the float32 batch of one picture that the network takes."""
+    _, height, width = planes.shape
+    size = height + -height % SIZE_STEP, width + -width % SIZE_STEP
+    padded = np.zeros((1, len(planes), *size), np.float32)
+    np.multiply(planes, np.float32(1 / LEVELS), out=padded[0, :, :height, :width])
+    return padded
 
 
 class Network:
@@ -91,17 +126,18 @@ class Network:
         return outputs
 
     def _run_upright(self, planes: np.ndarray) -> np.ndarray:
-        _, height, width = planes.shape
-        size = height + -height % SIZE_STEP, width + -width % SIZE_STEP
-        padded = np.zeros((1, len(planes), *size), np.float32)
-        padded[0, :, :height, :width] = planes
+        padded = padded_input(planes)
+        size = padded.shape[2:]
         try:
-            (output,) = self._session(planes=padded / LEVELS)
+            (output,) = self._session(planes=padded)
         except InputError as error:  # Its remedy is meant for the pretrained networks.
             raise unusable_model(self._path, error) from error
         # The network works at half the input's size, and outputs blocks of 2x2 pixels.
         blocks = output.reshape(len(OUTPUTS), 2, 2, size[0] // 2, size[1] // 2)
-        return blocks.transpose(0, 3, 1, 4, 2).reshape(len(OUTPUTS), *size)
+        outputs = np.empty((len(OUTPUTS), *size), np.float32)
+        for y, x in np.ndindex(2, 2):
+            outputs[:, y::2, x::2] = blocks[:, y, x]
+        return outputs
 
 
 def person_plane(outputs: np.ndarray | None, grid_shape: tuple[int, ...]) -> np.ndarray | None:

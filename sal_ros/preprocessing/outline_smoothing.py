@@ -4,7 +4,7 @@ import numpy as np
 
 from sal_ros.geometry.depth_noise import is_depth_step
 from sal_ros.geometry.grid import Grid
-from sal_ros.runtime.kernel import Number, kernel
+from sal_ros.runtime.kernel import Number, kernel, leaf_kernel
 
 REACH = 2  # cells
 HALF_VOTE_COLOR = 60  # RGB levels of difference, summed, at which a neighbour's vote halves
@@ -33,7 +33,10 @@ def smooth(cells: np.ndarray, top: int, left: int, grid: Grid) -> np.ndarray:
             lead, z = 0.0, depth[y, x]
             red, green, blue = color[y, x, 0], color[y, x, 1], color[y, x, 2]
             for row in range(max(y - REACH, 0), min(y + REACH + 1, height)):
-                for column in range(max(x - REACH, 0), min(x + REACH + 1, width)):
+                first = max(x - REACH, 0)  # Every second cell votes, as on a chessboard.
+                for column in range(
+                    first + (first + row + x + y & 1), min(x + REACH + 1, width), 2
+                ):
                     v, u = np.uint32(row), np.uint32(column)
                     vote = _VOTES[color_distance((red, green, blue), color, v, u)]
                     vote *= STEP_VOTE if is_depth_step(z, depth[v, u], grid.noise) else 1.0
@@ -48,7 +51,7 @@ def smooth(cells: np.ndarray, top: int, left: int, grid: Grid) -> np.ndarray:
     return smoothed
 
 
-@kernel
+@leaf_kernel
 def color_distance(rgb: tuple[Number, ...], image: np.ndarray, y: Number, x: Number) -> np.uint32:
     """Return the sum of the absolute RGB differences between a colour and the pixel (x, y)."""
     total: Number = 0

@@ -6,12 +6,13 @@ from sal_ros.data.frame import Frame
 from sal_ros.data.outlines import Outlines
 from sal_ros.geometry.depth_noise import is_depth_step
 from sal_ros.geometry.grid import Grid
-from sal_ros.preprocessing.outline_smoothing import color_distance, smooth
-from sal_ros.runtime.kernel import Number, kernel
+from sal_ros.preprocessing.outline_smoothing import smooth
+from sal_ros.runtime.kernel import Number, kernel, leaf_kernel
 
 STEP_COST = 90  # RGB levels that a depth step between pixel and cell counts for
 NEIGHBOUR_COST = 12  # RGB levels by which another cell must beat the pixel's own
 
+_Sample = tuple[Number, Number, Number, Number]  # red, green, blue, and a depth if it is positive
 _NO_DEPTH = np.empty((0, 0), np.float32)
 _NO_EXCEPTIONS = np.empty((0, 3), np.uint32)
 
@@ -92,32 +93,52 @@ def _find_exceptions(
 
     A pixel between cells with different labels follows the most similar of the four around it.
     """
-    stride, cell_colors, measured, points = grid.stride, grid.color, grid.measured, grid.points
-    corners, half = _mixed_corners(cells), stride // 2
+    stride, corners = grid.stride, _mixed_corners(cells)
     exceptions, count = np.empty((len(corners) * stride * stride, 3), np.uint32), 0
     for index in range(len(corners)):
         row, column = np.int64(corners[index, 0]), np.int64(corners[index, 1])
-        for dy in range(half, half + stride):
-            for dx in range(half, half + stride):
-                y = np.uint32((top + row) * stride + dy)
-                x = np.uint32((left + column) * stride + dx)
-                rgb = color[y, x, 0], color[y, x, 1], color[y, x, 2]
-                z = depth[y, x] if depth.size else np.float32(np.nan)
-                best: Number = 1 << 30  # a cost, with its cell in the last two bits
-                for corner in range(4):
-                    down, right = corner >> 1, corner & 1
-                    v, u = np.uint32(top + row + down), np.uint32(left + column + right)
-                    steps = (down != (dy >= stride)) + (right != (dx >= stride))
-                    is_step = (
-                        measured[v, u] & (z > 0) & is_depth_step(z, points[v, u, 2], grid.noise)
-                    )
-                    cost = NEIGHBOUR_COST * steps + STEP_COST * is_step
-                    best = min(best, 4 * (cost + color_distance(rgb, cell_colors, v, u)) + corner)
-                number = cells[row + (best >> 1 & 1), column + (best & 1)]
+        v, u = top + row, left + column
+        four = (
+            _cell(grid, v, u),
+            _cell(grid, v, u + 1),
+            _cell(grid, v + 1, u),
+            _cell(grid, v + 1, u + 1),
+        )
+        for dy in range(stride // 2, stride // 2 + stride):
+            for dx in range(stride // 2, stride // 2 + stride):
+                y, x = np.uint32(v * stride + dy), np.uint32(u * stride + dx)
+                pixel = _sample(color, y, x, depth[y, x] if depth.size else np.float32(0))
+                down, right, noise = np.int32(dy >= stride), np.int32(dx >= stride), grid.noise
+                best = min(  # a cost, with its cell in the last two bits
+                    4 * _cost(pixel, four[0], down + right, noise),
+                    4 * _cost(pixel, four[1], down + 1 - right, noise) + 1,
+                    4 * _cost(pixel, four[2], 1 - down + right, noise) + 2,
+                    4 * _cost(pixel, four[3], 2 - down - right, noise) + 3,
+                )
+                number = cells[np.uint32(row + (best >> 1 & 1)), np.uint32(column + (best & 1))]
                 exceptions[count, 0], exceptions[count, 1] = row * stride + dy, column * stride + dx
                 exceptions[count, 2] = number
-                count += number != cells[row + (dy >= stride), column + (dx >= stride)]
+                count += number != cells[np.uint32(row + down), np.uint32(column + right)]
     return exceptions[:count]
+
+
+@leaf_kernel
+def _sample(color: np.ndarray, y: Number, x: Number, z: Number) -> _Sample:
+    return np.int32(color[y, x, 0]), np.int32(color[y, x, 1]), np.int32(color[y, x, 2]), z
+
+
+@leaf_kernel
+def _cell(grid: Grid, row: int, column: int) -> _Sample:
+    v, u = np.uint32(row), np.uint32(column)
+    return _sample(grid.color, v, u, grid.points[v, u, 2] if grid.measured[v, u] else np.float32(0))
+
+
+@kernel
+def _cost(pixel: _Sample, cell: _Sample, steps: Number, noise: np.float32) -> Number:
+    """Return how unlike a pixel is to a cell that lies so many steps from its own."""
+    is_step = (pixel[3] > 0) & (cell[3] > 0) & is_depth_step(pixel[3], cell[3], noise)
+    colors = abs(pixel[0] - cell[0]) + abs(pixel[1] - cell[1]) + abs(pixel[2] - cell[2])
+    return colors + NEIGHBOUR_COST * steps + STEP_COST * is_step
 
 
 @kernel

@@ -14,8 +14,9 @@ from sal_ros.propagation.stillness import is_unchanged
 class ScheduleRules(NamedTuple):
     """How the time between two detected frames differs from the setting `detect_period`."""
 
-    color_only_share: float = 0.8  # of the period; without depth the flow is less reliable
-    hurry_factor: float = 2.5  # times the period, for a caller who would otherwise drop frames
+    longest_step: float = 0.09  # seconds; a slower camera has every frame detected
+    color_only_share: float = 0.6  # of the period; without depth the flow is less reliable
+    hurry_factor: float = 2.5  # times both, for a caller who would otherwise drop frames
     settling_time: float = 2.0  # seconds after a change, which the map needs to take it in
     still_period: float = 0.5  # seconds between detected frames once a still scene has settled
 
@@ -54,19 +55,21 @@ class FrameScheduler:
         if last and not _have_same_layout(last.frame, frame):
             last = None
 
-        period = config.detect_period * (SCHEDULE.hurry_factor if hurry else 1)
+        haste = SCHEDULE.hurry_factor if hurry else 1
+        period = haste * config.detect_period
         period *= SCHEDULE.color_only_share if frame.depth is None else 1
-        is_fast = 2 * now.step <= period
+        is_fast = now.step <= min(period / 2, haste * SCHEDULE.longest_step)
         is_still = bool(last and is_fast and is_unchanged(last.frame, last.image, frame, image))
         if not is_still:
             self._changed_at = now.time
         elif now.time - self._changed_at > SCHEDULE.settling_time:
             period = max(period, SCHEDULE.still_period)
-        is_due = not last or now.time + now.step > last.time + period
+        is_due = not (last and is_fast) or now.time + now.step > last.time + period
 
-        step, needs_fine_flow = None, config.learned is True or frame.depth is None
-        if previous and (needs_fine_flow or not is_due):
-            measure = Flow.still if is_still else Flow.thorough if needs_fine_flow else Flow.rough
+        step = None
+        if previous and (config.learned is True or frame.depth is None or not is_due):
+            is_rough = is_fast and frame.depth is not None
+            measure = Flow.still if is_still else Flow.rough if is_rough else Flow.thorough
             step = measure(previous, image)
         flow = Flow.still(last.image, image) if last and is_still else self._extended_by(step)
         self._image, self._flow = image, flow

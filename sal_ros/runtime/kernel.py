@@ -1,4 +1,4 @@
-"""Provides `kernel`, the decorator that compiles a function with Numba."""
+"""Provides the decorators that compile a function with Numba."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -25,3 +25,12 @@ def kernel(function: Function) -> Function:
     Assigning an array or a tuple to a slice adds two seconds of compiling, so loop instead.
     """
     return cast(Function, jit_with_cache(function, _OPTIONS))
+
+
+def leaf_kernel(function: Function) -> Function:
+    """Compile a function that kernels call in their loops, and that makes no array.
+
+    A `kernel` would count the references to its arrays in each call, which can take longer than
+    its work.
+    """
+    return cast(Function, jit_with_cache(function, _OPTIONS | {"_nrt": False}))

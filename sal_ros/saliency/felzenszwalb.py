@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.kernel import kernel, leaf_kernel
 
 NEVER = 1023  # the weight of an edge that joins nothing; all others are lower
 
@@ -42,7 +42,7 @@ def felzenszwalb(
     return number_roots(parents)
 
 
-@kernel
+@leaf_kernel
 def find_root(parents: np.ndarray, node: np.uint32) -> np.uint32:
     """Return a node's root in a union-find forest. uint32 spares the check for negative indices."""
     root = parents[parents[node]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.kernel import kernel, leaf_kernel
 
 NEAREST = 0.02  # metres to the near clipping plane
 
@@ -97,7 +97,7 @@ def reflect(
     return blended
 
 
-@kernel
+@leaf_kernel
 def _span(triangle: np.ndarray, axis: int, focal: float, size: int) -> tuple[int, int]:
     """Return the range of pixels along one image axis that a 3x3 triangle may cover."""
     low, high = np.inf, -np.inf
@@ -113,6 +113,6 @@ def _span(triangle: np.ndarray, axis: int, focal: float, size: int) -> tuple[int
     return max(int(low), 0), min(int(high) + 1, size)
 
 
-@kernel
+@leaf_kernel
 def _cross(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float]:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

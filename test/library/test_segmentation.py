@@ -74,7 +74,7 @@ def test_a_fold_parts_two_surfaces_and_shows_its_bend(slope, bend):
     assert len(np.unique(clusters[:, :150])) == len(np.unique(clusters[:, 170:])) == 1
     assert clusters[120, 0] != clusters[120, -1]
 
-    halves = patch_graph(grid, (RAYS[..., 0] > 0).astype(np.int32))
+    halves, _ = patch_graph(grid, (RAYS[..., 0] > 0).astype(np.int32))
     assert halves.borders[bend] / halves.borders["oriented"] == pytest.approx(
         2 * np.sin(np.arctan(0.7)), rel=0.15
     )
@@ -84,7 +84,7 @@ def test_a_fold_parts_two_surfaces_and_shows_its_bend(slope, bend):
 
 def test_a_shape_has_its_points_principal_spreads():
     grid = fold(0.7)
-    (shape,) = describe(patch_graph(grid, np.zeros((240, 320), np.int32)).regions)
+    (shape,) = describe(patch_graph(grid, np.zeros((240, 320), np.int32))[0].regions)
     spreads = np.sqrt(np.linalg.eigvalsh(np.cov(grid.points.reshape(-1, 3).T)))
     assert [shape["thickness"], shape["width"], shape["length"]] == pytest.approx(spreads, rel=1e-3)
 
@@ -92,8 +92,8 @@ def test_a_shape_has_its_points_principal_spreads():
 def test_contracting_the_graph_equals_gathering_afresh(shots):
     segmentation = segment(make_grid(shots[0].frame))
     groups = np.random.default_rng(0).integers(0, 12, len(segmentation.graph.regions), np.int32)
-    contracted, _ = contract(patch_graph(segmentation.grid, segmentation.patches), groups)
-    fresh = patch_graph(segmentation.grid, groups[segmentation.patches])
+    contracted, _ = contract(patch_graph(segmentation.grid, segmentation.patches)[0], groups)
+    fresh, _ = patch_graph(segmentation.grid, groups[segmentation.patches])
     assert np.allclose(as_matrix(contracted.regions), as_matrix(fresh.regions))
     ours, theirs = (as_matrix(g.borders)[np.lexsort(g.ends.T)] for g in (contracted, fresh))
     assert np.allclose(ours, theirs)

@@ -9,7 +9,6 @@ from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.felzenszwalb import number_roots
 
 
-@kernel
 def average_linkage(
     graph: Graph, affinities: np.ndarray, floor: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -19,6 +18,16 @@ def average_linkage(
     representative regions of the kept group and the absorbed group. The third gives for each border
     the mean affinity at which it was merged, or its own affinity if it remains.
     """
+    # A mean is never above its best border, so a border's own affinity is a safe first key.
+    likely = np.flatnonzero(affinities > floor)
+    return _merge(graph, affinities, likely[np.argsort(-affinities[likely], kind="stable")], floor)
+
+
+@kernel
+def _merge(
+    graph: Graph, affinities: np.ndarray, order: np.ndarray, floor: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Visit the borders in `order`. One whose mean has fallen waits in a heap for its new turn."""
     starts, neighbours, borders = graph.adjacency
     count = len(graph.regions)
     leaders = np.arange(count, dtype=np.uint32)
@@ -27,12 +36,13 @@ def average_linkage(
     merges = np.empty((count, 2), np.int32)
     levels = affinities.copy()
     between = np.empty(len(affinities), np.int32)
-    merged = 0
-    # A mean is never above its best border, so a border's own affinity is a safe first key.
-    heap = [(-np.float64(value), index) for index, value in enumerate(affinities) if value > floor]
-    heapq.heapify(heap)
-    while heap:
-        key, border = heapq.heappop(heap)
+    merged, visited, heap = 0, 0, [(np.inf, 0)]
+    while visited < len(order) or len(heap) > 1:
+        if visited < len(order) and -affinities[order[visited]] <= heap[0][0]:
+            key, border = -np.float64(affinities[order[visited]]), order[visited]
+            visited += 1
+        else:
+            key, border = heapq.heappop(heap)
         large, small = leaders[graph.ends[border, 0]], leaders[graph.ends[border, 1]]
         if large == small:
             continue

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sal_ros.detection.segmentation.shape import alignment, box_iou, height_over, norm, voted_box
-from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.kernel import kernel, leaf_kernel
 
 # "Small" and "large" name the regions by area. Signed features are taken from the small one.
 PAIR_FEATURES = (
@@ -24,7 +24,7 @@ PAIR_FEATURES = (
 )
 
 
-@kernel
+@leaf_kernel
 def describe_pair(
     out: Any, small: int, large: int, regions: np.ndarray, colors: np.ndarray, shapes: np.ndarray
 ) -> None:

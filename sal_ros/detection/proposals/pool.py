@@ -14,8 +14,9 @@ from sal_ros.runtime.kernel import kernel
 
 MIN_CELLS = 45  # about 180 pixels at 640x480
 MAX_IMAGE_SHARE = 0.6
-# Large stretches of large planes never rank well, and would take the most time to measure.
+# Large stretches of background never rank well, and would take the most time to measure.
 ROOM_IMAGE_SHARE = 0.05
+LEAST_OBJECTNESS = 0.05  # below which a patch is background, even outside the room's planes
 SOURCES = ("from_tree", "from_bridges", "from_color", "from_surfaces", "from_votes")
 
 
@@ -56,10 +57,11 @@ def pool_proposals(
     members = np.vstack(proposed) & (regions["ignored"] == 0)
     sources = np.repeat(np.arange(len(SOURCES)), [len(sets) for sets in proposed])
     sizes, fingerprints = _sizes_and_fingerprints(members, areas.astype(np.int32))
-    in_planes = regions["backdrop"] > ROOM_PLANE_SIZE * regions["area"]
+    is_background = regions["backdrop"] > ROOM_PLANE_SIZE * regions["area"]
     if has_votes:  # A television is as flat and large as a door.
-        in_planes &= regions["objectness"] < areas / 2
-    room_sizes, _ = _sizes_and_fingerprints(members, (areas * in_planes).astype(np.int32))
+        is_background &= regions["objectness"] < areas / 2
+        is_background |= regions["objectness"] < LEAST_OBJECTNESS * areas
+    room_sizes, _ = _sizes_and_fingerprints(members, (areas * is_background).astype(np.int32))
     is_room = room_sizes > np.maximum(sizes / 2, ROOM_IMAGE_SHARE * areas.sum())
     if propagated is not None and config.suggested:  # These have been taken for objects already.
         is_room[len(proposed[0]) - len(propagated) : len(proposed[0])] = False

@@ -3,13 +3,16 @@
 Patches whose votes agree belong together, even if they do not touch or look alike.
 """
 
+from typing import Any
+
 import numpy as np
 
-from sal_ros.detection.segmentation.graph import Graph
+from sal_ros.detection.segmentation.patch_graph import Contacts
 from sal_ros.detection.segmentation.segment import Segmentation
 from sal_ros.detection.segmentation.shape import ImageBox, box_iou, voted_box
 from sal_ros.detection.segmentation.sums import BORDER, REGION
 from sal_ros.networks.unet import STRIDE
+from sal_ros.runtime.group_sums import listed
 from sal_ros.runtime.kernel import kernel
 from sal_ros.runtime.records import as_matrix, as_records
 
@@ -32,7 +35,7 @@ def with_votes(segmentation: Segmentation, outputs: np.ndarray | None) -> Segmen
     chances, log_spreads = 0.5 + np.tanh(outputs[:3] / 2) / 2, outputs[5:].clip(-2, 6)
     offsets = outputs[3:5] * np.exp(log_spreads)
     _add_votes(graph.regions, segmentation.patches, chances, offsets, log_spreads)
-    _add_edges(graph, segmentation.patches, chances[2])
+    _add_edges(graph.borders, segmentation.contacts, chances[2], *segmentation.patches.shape)
     return segmentation._replace(graph=graph)
 
 
@@ -52,16 +55,23 @@ def vote_agreement(
 
     Returns for each set its soft IoU with those voters, and the share of them that it leaves out.
     """
-    voters = np.array([n for n in range(len(patch_shapes)) if patch_shapes[n].objectness > 0.1])
-    ious, rests, (low, high) = np.zeros(len(shapes)), np.zeros(len(shapes)), AGREEMENT_RAMP
+    count, buffer = len(shapes), np.empty(len(patch_shapes), np.uint32)
+    voters = listed(patch_shapes.objectness > 0.1, buffer)
+    # With a row for each quantity, the loop over the voters is vectorised.
+    u, v, half_width, half_height, weights, is_member = np.empty((6, len(voters)))
+    for n, voter in enumerate(voters):
+        u[n], v[n], half_width[n], half_height[n] = voted_box(patch_shapes[voter])
+        weights[n] = patch_shapes[voter].area * patch_shapes[voter].objectness
+    ious, rests, (low, high) = np.zeros(count), np.zeros(count), AGREEMENT_RAMP
     for index, shape in enumerate(shapes):
-        inside = outside = 0.0
-        for voter in voters:
-            patch = patch_shapes[voter]
-            agreement = (box_iou(voted_box(shape), voted_box(patch)) - low) / (high - low)
-            weight = patch.area * patch.objectness * min(max(agreement, 0.0), 1.0)
-            inside += weight * members[index, voter]
-            outside += weight * (not members[index, voter])
+        for n, voter in enumerate(voters):
+            is_member[n] = members[index, voter]
+        box, inside, outside = voted_box(shape), 0.0, 0.0
+        for n in range(len(voters)):
+            iou = box_iou(box, (u[n], v[n], half_width[n], half_height[n]))
+            weight = weights[n] * min(max((iou - low) / (high - low), 0.0), 1.0)
+            inside += weight * is_member[n]
+            outside += weight * (1 - is_member[n])
         ious[index], rests[index] = (
             inside / (shape.area + outside),
             outside / (inside + outside + 1),
@@ -78,45 +88,52 @@ def _add_votes(
     log_spreads: np.ndarray,
 ) -> None:
     """Add each cell's vote to its patch. The last three arguments are in network pixels."""
-    for y in range(patches.shape[0]):
-        row = min(y // STRIDE, patches.shape[0] // STRIDE - 1)
-        for x in range(patches.shape[1]):
-            column = min(x // STRIDE, patches.shape[1] // STRIDE - 1)
-            region = regions[np.uint32(patches[y, x])]
-            objectness, person = chances[0, row, column], chances[1, row, column]
-            region.objectness += objectness
-            region.person += person
-            weight = objectness + person + LEAST_WEIGHT
-            u = STRIDE * (column + offsets[0, row, column])
-            v = STRIDE * (row + offsets[1, row, column])
-            region.votes += weight
-            region.vote_u += weight * u
-            region.vote_v += weight * v
-            region.vote_uu += weight * u * u
-            region.vote_vv += weight * v * v
-            region.vote_log_width += weight * (log_spreads[0, row, column] + np.log(STRIDE))
-            region.vote_log_height += weight * (log_spreads[1, row, column] + np.log(STRIDE))
+    height, width = patches.shape
+    rows, columns = height // STRIDE, width // STRIDE
+    for row in range(rows):
+        bottom = height if row == rows - 1 else STRIDE * (row + 1)
+        for column in range(columns):
+            right = width if column == columns - 1 else STRIDE * (column + 1)
+            vote = (
+                *(chances[0, row, column], chances[1, row, column]),
+                *(column + offsets[0, row, column], row + offsets[1, row, column]),
+                *(log_spreads[0, row, column], log_spreads[1, row, column]),
+            )
+            # Most pixels lie within one patch, whose cells then vote together.
+            first, cells = patches[STRIDE * row, STRIDE * column], 0
+            for y in range(np.uint32(STRIDE * row), np.uint32(bottom)):
+                for x in range(np.uint32(STRIDE * column), np.uint32(right)):
+                    if patches[y, x] == first:
+                        cells += 1
+                    else:
+                        _add_vote(regions[np.uint32(patches[y, x])], vote, 1)
+            _add_vote(regions[np.uint32(first)], vote, cells)
 
 
 @kernel
-def _add_edges(graph: Graph, patches: np.ndarray, edges: np.ndarray) -> None:
-    """Add the U-Net's edge probabilities, in network pixels, to the graph's borders."""
-    starts, neighbours, borders = graph.adjacency
-    height, width = patches.shape
-    for down in range(2):
-        for y in range(height - down):
-            for x in range(width - 1 + down):
-                here, there = patches[y, x], patches[y + down, x + 1 - down]
-                if here == there:
-                    continue
-                edge = edges[min(y // STRIDE, height // STRIDE - 1), min(x, width - 2) // STRIDE]
-                # Walls have hundreds of neighbours, so search the patch that has fewer.
-                if starts[here + 1] - starts[here] > starts[there + 1] - starts[there]:
-                    here, there = there, here
-                for slot in range(starts[here], starts[here + 1]):
-                    if neighbours[slot] == there:
-                        graph.borders[borders[slot]].edge += edge
-                        break
+def _add_vote(region: Any, vote: tuple[Any, ...], cells: int) -> None:
+    objectness, person, x, y, log_width, log_height = vote
+    weight, u, v = cells * (objectness + person + LEAST_WEIGHT), STRIDE * x, STRIDE * y
+    region.objectness += cells * objectness
+    region.person += cells * person
+    region.votes += weight
+    region.vote_u += weight * u
+    region.vote_v += weight * v
+    region.vote_uu += weight * u * u
+    region.vote_vv += weight * v * v
+    region.vote_log_width += weight * (log_width + np.log(STRIDE))
+    region.vote_log_height += weight * (log_height + np.log(STRIDE))
+
+
+@kernel
+def _add_edges(
+    borders: np.ndarray, contacts: Contacts, edges: np.ndarray, height: int, width: int
+) -> None:
+    """Add the U-Net's edge probabilities, in network pixels, to the borders on a grid."""
+    for index, border in enumerate(contacts.borders):
+        y, x = contacts.places[index, 0], contacts.places[index, 1]
+        row, column = min(y // STRIDE, height // STRIDE - 1), min(x, width - 2) // STRIDE
+        borders[np.uint32(border)].edge += edges[np.uint32(row), np.uint32(column)]
 
 
 @kernel

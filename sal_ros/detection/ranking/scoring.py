@@ -12,7 +12,6 @@ from sal_ros.detection.ranking.limits import within_limits
 from sal_ros.detection.ranking.measures import describe_pool, measure
 from sal_ros.detection.segmentation.segment import Segmentation
 from sal_ros.models.boosted_trees import load_trees
-from sal_ros.runtime.threads import Tasks
 
 RANKING_MODEL = "ranking"
 TREELESS_RANKING_MODEL = "ranking_without_tree"
@@ -47,7 +46,6 @@ def rank_proposals(
     tree: MergeTree,
     propagated: np.ndarray,
     config: Config,
-    tasks: Tasks,
 ) -> Ranking:
     """Pool the proposals, drop those outside the depth and size limits, and score the rest."""
     graph = segmentation.graph
@@ -55,7 +53,7 @@ def rank_proposals(
     shapes = describe_pool(pool, graph)
     wanted = np.flatnonzero(within_limits(shapes, config))
     pool = Pool(pool.members[wanted], pool.sources[wanted])
-    measures = measure(pool, shapes.take(wanted), graph, tree, tasks)
+    measures = measure(pool, shapes.take(wanted), graph, tree)
     ranking = _ranked(pool.members, measures, config.proposals, graph.has_depth)
     wholeness = tree.bridges.wholeness(ranking.members, graph.regions["area"])
     return ranking._replace(qualities=ranking.qualities * wholeness)

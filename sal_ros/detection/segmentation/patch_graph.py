@@ -1,6 +1,6 @@
 """Builds the patch graph, and measures colour and depth across each border."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,17 @@ GAP_CAP = 0.1  # metres
 LEDGE_CAP = 8.0  # multiples of the depth noise
 
 
-def patch_graph(grid: Grid, patches: np.ndarray, tasks: Tasks = SEQUENTIAL) -> Graph:
-    """Return the graph of the patches that label the grid, with all region and border sums."""
+class Contacts(NamedTuple):
+    """The N pairs of adjacent cells that belong to different patches."""
+
+    places: np.ndarray  # Nx3: the first cell's y and x, and 1 if the second lies below it
+    borders: np.ndarray  # the border of the graph that each belongs to
+
+
+def patch_graph(
+    grid: Grid, patches: np.ndarray, tasks: Tasks = SEQUENTIAL
+) -> tuple[Graph, Contacts]:
+    """Return the graph of the patches that label the grid, with all sums, and where they touch."""
     count = int(patches.max()) + 1
     moments = tasks.start(patch_moments, grid, patches, count)
     places, pairs, perimeters, cut_off = _facing_cells(patches, grid.ignored, count)
@@ -33,7 +42,7 @@ def patch_graph(grid: Grid, patches: np.ndarray, tasks: Tasks = SEQUENTIAL) -> G
     regions["perimeter"] = perimeters
     regions["cut_off"] += cut_off
     regions["noise"] = grid.noise * regions["solid"]
-    return make_graph(regions, colors, borders, ends)
+    return make_graph(regions, colors, borders, ends), Contacts(places, numbers)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from sal_ros.detection.segmentation.color_segments import color_segments
 from sal_ros.detection.segmentation.graph import Graph
-from sal_ros.detection.segmentation.patch_graph import patch_graph
+from sal_ros.detection.segmentation.patch_graph import Contacts, patch_graph
 from sal_ros.detection.segmentation.patches import find_patches
 from sal_ros.detection.segmentation.planes import find_planes
 from sal_ros.detection.segmentation.shape import describe
@@ -21,6 +21,7 @@ class Segmentation(NamedTuple):
     grid: Grid
     patches: np.ndarray  # each cell's patch
     graph: Graph  # the graph of the patches
+    contacts: Contacts
     color_segments: np.ndarray  # each patch's segment
     surface_clusters: np.ndarray  # each patch's cluster
     planes: Planes  # the large planes, in the camera's frame
@@ -29,12 +30,14 @@ class Segmentation(NamedTuple):
 def segment(grid: Grid) -> Segmentation:
     """Run the whole segmentation of a grid on one thread, as the fitting of models does."""
     patches = find_patches(grid)
-    return group_patches(grid, patches, patch_graph(grid, patches))
+    return group_patches(grid, patches, *patch_graph(grid, patches))
 
 
-def group_patches(grid: Grid, patches: np.ndarray, graph: Graph) -> Segmentation:
+def group_patches(
+    grid: Grid, patches: np.ndarray, graph: Graph, contacts: Contacts
+) -> Segmentation:
     """Group the patches into colour segments and surface clusters, and find the large planes."""
     shapes = describe(graph.regions)
     clusters = surface_clusters(graph, shapes)
     graph, planes = find_planes(graph, shapes, clusters)
-    return Segmentation(grid, patches, graph, color_segments(graph), clusters, planes)
+    return Segmentation(grid, patches, graph, contacts, color_segments(graph), clusters, planes)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sal_ros.data.frame import check_image_size
 from sal_ros.errors import DamagedFrameError
-from sal_ros.runtime.kernel import kernel
+from sal_ros.runtime.kernel import kernel, leaf_kernel
 
 _SIZE = struct.Struct("<II")
 LONGEST_NUMBER = 11  # nibbles with three bits of data each, enough for a 32-bit number
@@ -49,7 +49,7 @@ def _decode(words: np.ndarray, depth: np.ndarray) -> bool:
     return True
 
 
-@kernel
+@leaf_kernel
 def _read_number(words: np.ndarray, nibble: int) -> tuple[int, int]:
     """Return the number that starts at index `nibble` (-1 on damage) and the index after it."""
     number = 0

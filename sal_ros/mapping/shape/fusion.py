@@ -79,7 +79,12 @@ class CloudFusion:
                 self._begin(now, seen, index)
             return has_moved
         self._histories[camera] = _History(fused, now if is_whole else recent)
-        if is_whole and is_due:
+        # Fusion is slow, so further sides of an object are taken in at keyframes.
+        if (
+            is_whole
+            and is_due
+            and (self._has_one_side or seen.located.new_keyframe or is_displaced)
+        ):
             self._has_one_side = False
             self._extend(now, seen, index, is_new_view=True)
         return False
@@ -180,7 +185,7 @@ class CloudFusion:
         is_free = visibility.gaps > MOTION.on_surface
         if is_shared and camera != next(iter(self._histories)):  # Only the first camera carves.
             self.cloud = old.extended(new)
-        elif np.average(is_free, weights=old.weights) > FUSION.most_free:
+        elif is_free @ old.weights > FUSION.most_free * old.weights.sum():
             self._begin(now, seen, index)
         else:
             votes = weight * _vote(*visibility, seen.labels.ravel(), index + 1)
@@ -190,11 +195,12 @@ class CloudFusion:
 
 def _cloud_of(detection: Detection, pose: Pose, weight: int) -> Cloud:
     is_own = own_points(detection.points, detection.supports)
+    points, colors = (each.compress(is_own, 0) for each in (detection.points, detection.colors))
     return Cloud(
         pose.world.name,
-        transform(pose.matrix, detection.points[is_own]),
-        detection.colors[is_own],
-        np.full(is_own.sum(), weight, np.int64),
+        transform(pose.matrix, points),
+        colors,
+        np.full(len(points), weight, np.int64),
         detection.supports and detection.supports.transformed(pose.matrix),
     )
 

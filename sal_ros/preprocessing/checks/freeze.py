@@ -9,6 +9,7 @@ from sal_ros.preprocessing.checks.reprojection import depth_agreement
 SAMPLED_ROWS = 32
 LEAST_MOVE = 0.01  # metres, turns included
 MOVES_TO_DECIDE = 3  # Fewer may be a still camera whose poses were corrected.
+HARMLESS_AGE = 50_000_000  # ns; a driver at 30 Hz repeats an image now and then
 LEAST_CONTRAST = 4.0  # colour levels; a dark or blank image is the same from anywhere
 # Depth that agrees with itself above this share after a move may be a bare floor, and is kept.
 LEAST_AGREEMENT = 0.9
@@ -51,7 +52,8 @@ class _Repeats:
             self._latest, self._moves = pose, self._moves + 1
         is_certain = self._moves >= MOVES_TO_DECIDE
         self.seconds = (stamp_ns - self._start) / 1e9 * is_certain
-        return is_certain or (self._moves > 0 and self._latest is pose)
+        is_late = stamp_ns - self._start > HARMLESS_AGE
+        return is_certain or (is_late and self._moves > 0 and self._latest is pose)
 
 
 class FreezeCheck:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sal_ros.data.frame import Frame
 from sal_ros.preprocessing.registration.depth_warp import NO_WARP, DepthWarp
-from sal_ros.preprocessing.registration.edges import REACH, Edges, find_edges
+from sal_ros.preprocessing.registration.edges import REACH, Edges, edge_profiles, find_edges
 
 ZOOMS = 1 + 0.015 * np.arange(-10, 11)
 PARALLAXES = 3.5 * np.arange(-2, 3)  # cells at one metre; a Kinect's lenses make about 7
@@ -19,7 +19,9 @@ class CalibrationRules(NamedTuple):
     """Parameters of the lasting warp, which is estimated by full searches over many frames."""
 
     first_surveys: int = 8  # Each of this many first frames is surveyed, that is, searched in full.
-    survey_every: int = 20  # frames between later surveys
+    survey_every: int = 20  # frames between later surveys, while many frames seem misaligned
+    doubts: int = 5  # such frames since the last survey
+    settled_every: int = 200  # frames between surveys otherwise
     fewest_surveys: int = 3
     memory: float = 0.97  # the weight that the earlier scores keep at each survey
     # Each step of zoom or parallax must improve the fit by this share, or chance would choose.
@@ -35,6 +37,8 @@ class ShiftRules(NamedTuple):
     # A frame is shifted only if it has less than this share of the best fit.
     poor_fit: float = 0.75
     clear_peak: float = 4.4  # standard deviations of the fits that the best one must exceed
+    # The share of each profile's peak from which the quick test spares a frame the search.
+    good_fit: float = 0.8
     tolerated: int = 1  # cells of misalignment that do no harm
 
 
@@ -62,22 +66,36 @@ class DepthRegistrar:
         if frame.color.shape != self._shape:
             self._shape = frame.color.shape
             self._begin()
-        if edges := find_edges(frame):
-            self._stride = edges.stride
-            self._frames += 1
-            is_early = self._frames <= CALIBRATION.first_surveys
-            if is_early or self._frames % CALIBRATION.survey_every == 0:
+        if frame.depth is None:
+            return self.calibration
+        rules, number = CALIBRATION, self._frames + 1
+        every = rules.survey_every if self._doubts >= rules.doubts else rules.settled_every
+        is_due = number <= rules.first_surveys or number % every == 0
+        if not is_due and self._seems_aligned(frame):
+            self._frames = number
+        elif edges := find_edges(frame):
+            self._stride, self._frames, self._doubts = edges.stride, number, self._doubts + 1
+            if is_due:
                 self._survey(edges)
             return _correction(self._shifted(edges), self._stride)
         return self.calibration
 
+    def _seems_aligned(self, frame: Frame) -> bool:
+        zoom, parallax, down, right = self._chosen
+        shift = down - REACH, right - REACH
+        profiles = edge_profiles(frame, ZOOMS[zoom], PARALLAXES[parallax], shift)
+        profiles -= profiles.mean(axis=1, keepdims=True)
+        middles = profiles[:, REACH - SHIFT.tolerated : REACH + SHIFT.tolerated + 1]
+        return bool((middles.max(axis=1) > SHIFT.good_fit * profiles.max(axis=1)).all())
+
     def _begin(self) -> None:
-        self._frames, self._stride, self._chosen = 0, 1, UNCORRECTED
+        self._frames, self._doubts, self._stride, self._chosen = 0, 0, 1, UNCORRECTED
         self._scores: np.ndarray | float = 0.0
         self._waiting: list[Edges] = []
 
     def _survey(self, edges: Edges) -> None:
         self._waiting.append(edges)
+        self._doubts = 0
         if self._frames < CALIBRATION.fewest_surveys:
             return  # A single image never gets further, and is spared the search.
         while self._waiting:

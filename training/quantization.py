@@ -1,0 +1,47 @@
+"""Converts a U-Net's ONNX file to 8-bit integers, in which it runs about twice as fast."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+
+from sal_ros.networks.unet import padded_input
+from training.boosting import SEED
+
+CALIBRATION_PICTURES = 64
+
+
+class _Pictures(CalibrationDataReader):
+    def __init__(self, planes: np.ndarray) -> None:
+        chosen = np.random.default_rng(SEED).permutation(len(planes))[:CALIBRATION_PICTURES]
+        self._inputs = ({"planes": padded_input(each)} for each in planes[chosen])
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._inputs, None)
+
+
+def quantize(path: Path, planes: np.ndarray) -> None:
+    """Replace a float network, with ranges that suit some of N pictures of int8 input planes."""
+    quantize_static(
+        onnx.load(path),
+        path,
+        _Pictures(planes),
+        QuantFormat.QOperator,
+        per_channel=True,
+        reduce_range=True,  # With 8-bit weights, x86 processors without VNNI would overflow.
+        activation_type=QuantType.QUInt8,
+        weight_type=QuantType.QInt8,
+    )
+
+
+def float_weights(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the weight and the bias of each convolution of a quantised network, in order."""
+    graph = onnx.load(path).graph
+    arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    layers = []
+    for node in graph.node:
+        if node.op_type == "QLinearConv":
+            input_step, weight, steps, bias = (arrays[node.input[n]] for n in (1, 3, 4, 8))
+            layers.append((weight * steps[:, None, None, None], bias * steps * input_step))
+    return layers
