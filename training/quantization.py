@@ -23,15 +23,16 @@ class _Pictures(CalibrationDataReader):
 
 def quantize(path: Path, planes: np.ndarray) -> None:
     """Replace a float network, with ranges that suit some of N pictures of int8 input planes."""
+    model = onnx.load(path)
     quantize_static(
-        onnx.load(path),
+        model,
         path,
         _Pictures(planes),
         QuantFormat.QOperator,
         per_channel=True,
-        reduce_range=True,  # With 8-bit weights, x86 processors without VNNI would overflow.
         activation_type=QuantType.QUInt8,
-        weight_type=QuantType.QInt8,
+        weight_type=QuantType.QUInt8,  # Signed ones overflow on x86 processors without VNNI.
+        nodes_to_exclude=[model.graph.node[-1].name],  # Its outputs differ too much in range.
     )
 
 
@@ -42,6 +43,9 @@ def float_weights(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
     layers = []
     for node in graph.node:
         if node.op_type == "QLinearConv":
-            input_step, weight, steps, bias = (arrays[node.input[n]] for n in (1, 3, 4, 8))
-            layers.append((weight * steps[:, None, None, None], bias * steps * input_step))
+            input_step, weight, steps, zeros, bias = (arrays[node.input[n]] for n in (1, 3, 4, 5, 8))
+            centered = weight.T.astype(np.float32) - zeros
+            layers.append(((centered * steps).T.copy(), bias * steps * input_step))
+        elif node.op_type == "Conv":
+            layers.append((arrays[node.input[1]], arrays[node.input[2]]))
     return layers

@@ -262,7 +262,6 @@ class ObjectMap:
         for id in seen.ids:
             if id not in table:
                 objects.add(id)
-        note_side_by_side(objects, seen)
         rows = table.rows(seen.ids)
         is_measured, is_whole, is_leading = record_sightings(table, rows, seen)
         has_moved = np.zeros(len(rows), bool)
@@ -274,7 +273,11 @@ class ObjectMap:
         is_fused &= ~is_doubtful | (before["sightings"] % COMPARISON.every == 0)
         for index in np.flatnonzero(is_fused).tolist():
             fusion = objects.details[seen.ids[index]].fusion
+            restarts = fusion.restarts
             has_moved[index] = fusion.update(seen, index, is_whole[index], is_leading[index])
+            if fusion.restarts > restarts and not before["is_confirmed"][index]:
+                objects.forget_neighbours(seen.ids[index])  # It may have slipped onto one of them.
+        note_side_by_side(objects, seen)
         step = np.float32(seen.located.now.step)
         for id, row, detection in zip(seen.ids, rows, seen.detections, strict=True):
             own = objects.details[id]

@@ -94,6 +94,14 @@ class Objects:
                     self.details[first].seen_with.add(second)
                     self.details[first].touches.pop(second, None)
 
+    def forget_neighbours(self, id: int) -> None:
+        """Forget with which others an object was seen."""
+        own = self.details[id]
+        for other in own.seen_with - {id}:
+            self.details[other].seen_with.discard(id)
+            self.details[other].touches.pop(id, None)
+        own.seen_with, own.touches = own.seen_with & {id}, {}
+
     def note_touching(self, id: int, other: int, frames: int) -> None:
         """Record that two objects have touched in so many more frames, and so may be one."""
         if other in self.details[id].touches or other not in self.details[id].seen_with:

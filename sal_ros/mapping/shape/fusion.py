@@ -46,11 +46,12 @@ class _History(NamedTuple):
 class CloudFusion:
     """Builds one object's cloud from the sightings of all cameras, and notices if it moves."""
 
-    __slots__ = ("_has_one_side", "_histories", "cloud")
+    __slots__ = ("_has_one_side", "_histories", "cloud", "restarts")
 
     def __init__(self, cloud: Cloud | None = None) -> None:
         self.cloud, self._has_one_side = cloud, False
         self._histories: dict[int, _History] = {}  # by camera
+        self.restarts = 0  # how often the cloud was given up for a new one
 
     def update(self, seen: Observation, index: int, is_whole: bool, is_leading: bool) -> bool:
         """Fuse the frame's placed detection `index`, and return whether the object has moved.
@@ -161,6 +162,7 @@ class CloudFusion:
         return False
 
     def _begin(self, now: Sighting, seen: Observation, index: int) -> None:
+        self.restarts += bool(self.cloud and self.cloud.frame_id == now.pose.world.name)
         self.cloud, self._has_one_side = _cloud_of(seen.detections[index], now.pose, 1), True
         self._histories = {seen.located.camera_number: self._history_from(now, seen)}
 
