@@ -21,7 +21,7 @@ from sal_ros.mapping.labels import Label
 from sal_ros.report.moments import when_seen
 from sal_ros.runtime.progress import activity, tracked
 from sal_ros.semantics.answers import Oracle
-from sal_ros.semantics.kinds import count_kinds, kind_of
+from sal_ros.semantics.kinds import count_kinds
 from sal_ros.semantics.matching import Matcher, Sight
 from sal_ros.semantics.name_lists import checked_names, read_names
 from sal_ros.semantics.questions import check_words
@@ -81,11 +81,7 @@ def count(
     with _opened(result, config, progress) as inventory:
         if text is None:
             return count_kinds(inventory.entries.values())
-        reply = inventory.oracle(names_unnamed=False).answer(text, is_count=True)
-    if not reply.is_answered:
-        raise InputError(reply.message)
-    absent = {kind_of(each.text): list[int]() for each in reply.subjects if not reply.scores}
-    return absent | count_kinds(e for id, e in inventory.entries.items() if id in reply.scores)
+        return inventory.oracle(names_unnamed=False).count(text)
 
 
 def name(

@@ -20,6 +20,7 @@ class Surface:
         height_above_floor: Its height in metres above the floor, which is 0 for a floor itself,
             or None if no floor is known.
         label: Its name, such as "table", or None.
+        label_score: The probability that the label is right, or None without a label.
         is_label_suggested: Whether the label is only a suggestion, which any other replaces.
     """
 
@@ -30,4 +31,5 @@ class Surface:
     outline: np.ndarray = field(repr=False)
     height_above_floor: float | None = None
     label: str | None = None
+    label_score: float | None = None
     is_label_suggested: bool = False

@@ -1,13 +1,16 @@
 """The edits and queries that users may apply to the map's candidates."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sal_ros.data.look import Look, Subject
 from sal_ros.data.proposal import Proposal
 from sal_ros.errors import InputError
 from sal_ros.mapping.editor import Annotation, Editor
 from sal_ros.mapping.identity.merging import Merger
-from sal_ros.mapping.labels import Label
+from sal_ros.mapping.labels import Label, checked_label
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE, OUT_OF_VIEW
 from sal_ros.mapping.world_codes import NOWHERE
@@ -62,6 +65,32 @@ class Edits(Editor):
             for each in found
             if (own := details.get(each.id)) and (own.marks.rejected_among or own.marks.part_of)
         }
+
+    def label_surface(self, id: int, text: str, score: float, is_suggested: bool) -> bool:
+        """Set or remove a surface's label, unless it is a suggestion in place of a given one."""
+        label, labels = checked_label(text, score, is_suggested), self._objects.surface_labels
+        self._objects.layout().surface(id)  # This refuses an unknown id.
+        if is_suggested and id in labels and not labels[id].is_suggested:
+            return False
+        others = {key: each for key, each in labels.items() if key != id}  # Snapshots share it.
+        self._objects.surface_labels = others | ({id: label} if label else {})
+        return True
+
+    @property
+    def looks(self) -> Mapping[Subject, Look]:
+        """The kept embeddings. The mapping is replaced and never changed."""
+        return self._objects.looks
+
+    def keep_looks(self, looks: Mapping[Subject, Look]) -> None:
+        """Add embeddings, and drop those of candidates and surfaces that the map does not have."""
+        objects = self._objects
+        ids = {*objects.candidate_ids}, {each.surface for each in objects.surfaces.patches}
+        joined = {**objects.looks, **looks}
+        objects.looks = {s: look for s, look in joined.items() if s.id in ids[s.is_surface]}
+
+    def drop_looks(self, is_private: Callable[[Subject, Look], bool]) -> None:
+        """Drop the embeddings of pictures that are being blanked."""
+        self._objects.looks = {s: look for s, look in self.looks.items() if not is_private(s, look)}
 
     def hold(self, id: int, is_held: bool, time: float) -> None:
         """Mark a candidate as held or released, at `time` seconds as in `Moment.time`."""

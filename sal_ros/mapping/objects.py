@@ -1,6 +1,5 @@
 """The map's objects: the table of their numbers, and the details that do not fit into it."""
 
-import dataclasses
 from collections.abc import Callable
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from sal_ros.data.candidate import Candidate, State
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.event import Event
+from sal_ros.data.look import Look, Subject
 from sal_ros.data.stacking import Stacking
 from sal_ros.data.surface import Surface
 from sal_ros.mapping.details import Details, DetailsByKey
@@ -34,6 +34,7 @@ class Objects:
         self.details = DetailsByKey()
         self.surfaces = Surfaces()
         self.surface_labels: dict[int, Label] = {}  # by the surfaces' ids
+        self.looks: dict[Subject, Look] = {}  # what recognisers have embedded
         self.edits: list[Edit] = []  # the user's corrections that can be undone
         self.now = Event("", 1, 0)  # has the visit and the stamp that new events get
         # As in `LocatedFrame`, for the latest frame.
@@ -58,6 +59,7 @@ class Objects:
             subset.details[id] = (own := self.details[id]).copy(own.seen_with & kept)
         subset.surfaces, subset.surface_labels = self.surfaces.copy(), self.surface_labels
         subset.edits = [*self.edits]
+        subset.looks = {s: look for s, look in self.looks.items() if s.is_surface or s.id in kept}
         return subset
 
     def remove(self, key: Key) -> None:
@@ -199,16 +201,11 @@ class Objects:
 
     def list_surfaces(self) -> list[Surface]:
         """Return the surfaces, without the tops of the candidates that are in their places."""
-        return [
-            dataclasses.replace(each, label=label.text, is_label_suggested=label.is_suggested)
-            if (label := self.surface_labels.get(each.id))
-            else each
-            for each in self.layout().surfaces()
-        ]
+        return self.layout().surfaces()
 
     def layout(self) -> SurfaceLayout:
         """Return a snapshot of the surfaces, which any thread may outline later."""
-        return self.surfaces.layout(self._present_clouds())
+        return self.surfaces.layout(self._present_clouds(), self.surface_labels)
 
     def _present_clouds(self) -> dict[int, Cloud]:
         records = self.table.records

@@ -12,6 +12,7 @@ from sal_ros.data.privacy import Privacy
 from sal_ros.geometry.box import Supports, transform
 from sal_ros.geometry.gravity import LEVEL
 from sal_ros.geometry.poses import CoordinateFrame
+from sal_ros.mapping.labels import Label
 from sal_ros.mapping.scene.level_patches import (
     SURFACES,
     Patch,
@@ -44,9 +45,11 @@ class Surfaces:
         """Return an independent copy."""
         return copy.copy(self)
 
-    def layout(self, clouds: Mapping[int, Cloud]) -> SurfaceLayout:
+    def layout(
+        self, clouds: Mapping[int, Cloud], labels: Mapping[int, Label] | None = None
+    ) -> SurfaceLayout:
         """Return the surfaces as they are now, given the clouds of the listed objects."""
-        return SurfaceLayout(self.patches, clouds)
+        return SurfaceLayout(self.patches, clouds, labels or {})
 
     def add(self, keyframe_id: int, located: LocatedFrame, supports: Supports | None) -> None:
         """Take in a keyframe's level patches, and drop the known ones that it sees through.

@@ -21,6 +21,7 @@ from sal_ros.nodes.kernels import load_kernels
 from sal_ros.nodes.output.messages import header_of, proposals_message
 from sal_ros.nodes.patrol_services import serve_patrol
 from sal_ros.nodes.picking import detect_objects
+from sal_ros.nodes.question_services import QuestionServices
 from sal_ros.nodes.replay.frame_requests import frame_of, unit_of_request
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.optional_messages import TFMessage, install_hint
@@ -51,6 +52,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         self._is_finished = own.subscribe
         self._notes: dict[str, Any] = {}
         serve_run(self, self._run)
+        QuestionServices(self, self._run)
         serve_patrol(self, self._run)
         self._run.detected.refuse(NOT_ACTIVE)
         detect = functools.partial(detect_objects, self, self._run)

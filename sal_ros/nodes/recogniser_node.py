@@ -1,4 +1,4 @@
-"""Names a discovery node's candidates, and answers where a thing is."""
+"""Names a discovery node's candidates and surfaces, and answers questions about them."""
 
 import time
 from pathlib import Path
@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import AnnotationArray, Candidate, CandidateArray, Stacking
-from sal_ros.srv import FindObjects
+from sal_ros.msg import Annotation, NameArray
+from sal_ros.srv import CountObjects, FindObjects
 
 from sal_ros.errors import InputError
-from sal_ros.io.messages.decoding import decode_color, stamp_ns
+from sal_ros.io.messages.decoding import decode_color
 from sal_ros.io.node_parameters import RECOGNISER_NAMES, RecogniserParameters
-from sal_ros.io.results.where import set_where
-from sal_ros.nodes.catalogue import Catalogue
+from sal_ros.io.results.parts import summary_of
+from sal_ros.nodes.catalogue import Catalogue, Survey
+from sal_ros.nodes.output.answers import fill_count
+from sal_ros.nodes.output.messages import candidate_message, header_of
 from sal_ros.nodes.runtime.managed_node import ManagedNode
 from sal_ros.nodes.services import serve
 from sal_ros.report.wording import seconds
 from sal_ros.semantics.answers import Oracle
+from sal_ros.semantics.kinds import count_kinds
 from sal_ros.semantics.matching import Matcher
 from sal_ros.semantics.name_lists import read_names
 from sal_ros.semantics.questions import check_words
@@ -28,17 +31,18 @@ LONGEST_START = 20.0  # seconds; a short replay may be over before the model has
 
 
 class RecogniserNode(ManagedNode[RecogniserParameters]):
-    """Suggests labels for a discovery node's candidates, and answers `~/find`."""
+    """Suggests labels for a discovery node's map, and answers `~/find` and `~/count`."""
 
     def __init__(self) -> None:
         super().__init__("recogniser", RecogniserParameters())
         self._discovery = self.parameters.own.discovery.rstrip("/")
-        self._topic = f"{self._discovery}/candidates"
+        self._topic = f"{self._discovery}/names"  # It is sent whenever the map has changed.
         self._recogniser: Recogniser | None = None
         self._catalogue: Catalogue | None = None
         self._inputs: list[Any] = []
         self._expected_until = time.monotonic() + LONGEST_START
         serve(self, FindObjects, "find", self._find)
+        serve(self, CountObjects, "count", self._count)
 
     def has_use_for(self, name: str) -> bool:
         """Return whether the node declares this parameter."""
@@ -55,19 +59,19 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
             self._catalogue = Catalogue(self, self._discovery, recogniser)
 
     def resume(self) -> None:
-        """Subscribe to the discovery node's candidates, annotations and stacking."""
-        annotations, stacking = f"{self._discovery}/annotations", f"{self._discovery}/stacking"
+        """Follow the discovery node's map."""
+        assert self._catalogue
+        self._catalogue.is_active = True
         self._inputs = [
-            self.create_subscription(CandidateArray, self._topic, self._take_listing, LATCHED),
-            self.create_subscription(AnnotationArray, annotations, self._take_labels, LATCHED),
-            self.create_subscription(Stacking, stacking, self._take_stacking, 1),
+            self.create_subscription(NameArray, self._topic, self._note_change, LATCHED)
         ]
 
     def pause(self) -> None:
-        """Unsubscribe, and stop embedding the candidates' views."""
+        """Unsubscribe, and stop embedding views."""
+        assert self._catalogue
+        self._catalogue.is_active = False
         while self._inputs:
             self.destroy_subscription(self._inputs.pop())
-        self._take_listing(None)
 
     def finish(self) -> None:
         """Stop the thread that embeds the views."""
@@ -75,7 +79,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
             self._catalogue.close()
 
     def check(self) -> None:
-        """Warn if nothing publishes candidates, or exit if the node is to end with discovery."""
+        """Warn if there is no discovery node, or exit if this node is to end with it."""
         if self.count_publishers(topic := self.resolve_topic_name(self._topic)):
             self._expected_until = 0
         elif self.parameters.own.ends_with_discovery and time.monotonic() > self._expected_until:
@@ -86,54 +90,54 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
             )
 
     def figures(self) -> dict[str, Any]:
-        """Return how many candidates have been embedded, and how many still wait."""
-        if not (self._catalogue and (listing := self._catalogue.listing)):
-            return {"looked_at": 0, "pending": 0}
-        count = len(self._catalogue.known_of(listing))
-        return {"looked_at": count, "pending": len(listing.candidates) - count}
+        """Return how many things have been looked at and still wait, and the pictures embedded."""
+        return self._catalogue.figures() if self._catalogue else {"looked_at": 0, "pending": 0}
 
-    def _take_listing(self, message: Any) -> None:
+    def _note_change(self, _: Any) -> None:
         assert self._catalogue
-        self._catalogue.listing = message
+        self._catalogue.is_due = True
 
-    def _take_labels(self, message: Any) -> None:
-        assert self._catalogue
-        self._catalogue.annotations = message
-
-    def _take_stacking(self, message: Any) -> None:
-        assert self._catalogue
-        self._catalogue.stacking = message
-
-    def _find(self, request: Any, response: Any) -> None:
+    def _ask(self) -> tuple[Survey, Oracle]:
         if not (self.is_active and self._recogniser and self._catalogue):
             raise InputError("The node is not active. Activate it first.")
-        recogniser, catalogue = self._recogniser, self._catalogue
-        question, listing, notes = _question(request), catalogue.listing, catalogue.annotations
-        if not listing:
-            raise InputError(f"Nothing has come on {self._topic} yet. Does that node get frames?")
-        known, entries = catalogue.known_of(listing), catalogue.entries_of(listing)
-        if any(each["state"] == "gone" for each in entries):
-            set_where(entries, [])
-        matcher = Matcher(entries, lambda: (recogniser, catalogue.looks_of(listing)), False)
-        reply = Oracle(entries, [], matcher, lambda each: _age(each, listing)).answer(question)
-        if not reply.is_answered:
+        recogniser, survey = self._recogniser, self._catalogue.survey()
+        now = survey.inventory.anchor.stamp_ns
+        if not (survey.entries or survey.inventory.anchor.frame_id):
+            raise InputError(f"{self._discovery} has no map yet. Does that node get frames?")
+        matcher = Matcher(survey.entries, lambda: (recogniser, survey.looks), names_unnamed=False)
+        return survey, Oracle(survey.entries, survey.surfaces, matcher, lambda e: _age(e, now))
+
+    def _find(self, request: Any, response: Any) -> None:
+        question = _question(request)
+        survey, oracle = self._ask()
+        if not (reply := oracle.answer(question)).is_answered:
             raise InputError(reply.message)
-        present = {each.id: each for each in listing.candidates if each.state != Candidate.GONE}
-        scores = {id: float(score) for id, score in reply.scores.items() if id in present}
-        response.candidates = CandidateArray(
-            header=listing.header, run_id=listing.run_id, candidates=[*map(present.get, scores)]
-        )
-        response.scores = [*scores.values()]
-        annotations = notes.annotations if notes.run_id == listing.run_id else []
-        response.annotations = [each for each in annotations if each.id in scores]
-        response.pending = len(present.keys() - known)
-        without_views = sum(not known[id].views for id in present.keys() & known)
-        response.message = f"{reply.message} {_gaps(response.pending, without_views)}".strip()
+        entries, anchor = {each["id"]: each for each in survey.entries}, survey.inventory.anchor
+        found = [entries[id] for id in reply.scores if entries[id]["state"] != "gone"]
+        listing = response.candidates
+        listing.header, listing.run_id = header_of(anchor), survey.inventory.run_id
+        listing.candidates = [
+            candidate_message(summary_of(each | {"unscaled_box": None}), anchor) for each in found
+        ]
+        response.scores = [float(reply.scores[each["id"]]) for each in found]
+        response.annotations = [_annotation(e) for e in found if e["label"] or e["held"]]
+        _add_gaps(response, reply.message, survey)
+
+    def _count(self, request: Any, response: Any) -> None:
+        survey, oracle = self._ask()
+        kinds = oracle.count(request.text) if request.text else count_kinds(survey.entries)
+        fill_count(response, kinds, survey.entries)
+        _add_gaps(response, response.message, survey)
 
 
-def _age(entry: dict[str, Any], listing: Any) -> str:
-    age = (stamp_ns(listing) - entry["last_seen_ns"]) / 1e9
+def _age(entry: dict[str, Any], now_ns: int) -> str:
+    age = (now_ns - entry["last_seen_ns"]) / 1e9
     return f"{seconds(age)} ago" if age >= 0 else "at an earlier visit"
+
+
+def _annotation(entry: dict[str, Any]) -> Any:
+    label, score = entry["label"] or "", entry["label_score"] or 0.0
+    return Annotation(id=entry["id"], label=label, label_score=score, is_held=entry["held"])
 
 
 def _question(request: Any) -> str | np.ndarray:
@@ -145,9 +149,13 @@ def _question(request: Any) -> str | np.ndarray:
     return decode_color(request.photo)
 
 
-def _gaps(pending: int, without_views: int) -> str:
-    gaps = {
+def _add_gaps(response: Any, message: str, survey: Survey) -> None:
+    """Set a response's `pending`, and its message with what the answer may lack."""
+    pending, without_views = survey.pending, survey.without_views
+    notes = {
+        message: message,
         f"Not looked at yet: {pending}.": pending,
         f"Stored without views: {without_views}. Set discovery's output_dir.": without_views,
     }
-    return " ".join(text for text, count in gaps.items() if count)
+    response.pending = pending
+    response.message = " ".join(text for text, applies in notes.items() if applies)

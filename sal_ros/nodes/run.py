@@ -3,8 +3,9 @@
 import contextlib
 import json
 import uuid
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sal_ros.config import Config
 from sal_ros.data.candidate import Candidate, State, View
@@ -28,6 +29,8 @@ from sal_ros.state.detected_frames import DetectedFrames
 from sal_ros.state.saved_map import SavedMap
 
 NOTABLE_CORRECTION = 0.05  # metres
+
+T = TypeVar("T")
 
 
 class Run:
@@ -165,13 +168,26 @@ class Run:
             self.archive.unlist([id, *merged])  # A user's merge has an entry for each part.
         self._note_edit()
 
+    def edit(self, change: Callable[..., T], *arguments: Any) -> T:
+        """Call a method of `discovery` that changes the map, and have that published and saved."""
+        outcome = change(*arguments)
+        self._note_edit()
+        return outcome
+
+    @property
+    def changes(self) -> int:
+        """A number that grows whenever the map may have changed."""
+        return self._candidate_outputs.changes
+
+    def stored_entry(self, id: int) -> tuple[Path, str] | None:
+        """Return a result folder with a candidate's views, and its JSON entry, on any thread."""
+        origin = self.discovery.origin
+        earlier = (origin.folder, origin.entries[id]) if origin and id in origin.entries else None
+        return (self.archive and self.archive.entry_of(id)) or earlier
+
     def views_of(self, candidate: Candidate) -> tuple[View, ...]:
         """Return a candidate's views, from a result folder if it is stored, on any thread."""
-        origin, id = self.discovery.origin, candidate.id
-        stored = (self.archive and self.archive.entry_of(id)) or (
-            origin and id in origin.entries and (origin.folder, origin.entries[id])
-        )
-        if stored and not candidate.views:
+        if not candidate.views and (stored := self.stored_entry(id := candidate.id)):
             folder, entry = stored
             with contextlib.suppress(DamagedFrameError):
                 return tuple(read_view(folder, id, each) for each in json.loads(entry)["views"])

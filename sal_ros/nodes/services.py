@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from sal_ros.srv import (
+    CorrectCandidates,
     FindCandidates,
     ForgetCandidate,
     GetCandidate,
     GetCloseUp,
     HoldCandidate,
     ListCandidates,
+    ListCorrections,
     SetLabel,
 )
 from std_srvs.srv import Trigger
@@ -24,6 +26,8 @@ from sal_ros.nodes.output import messages
 from sal_ros.nodes.picking import fill_close_up
 from sal_ros.nodes.run import Run
 from sal_ros.nodes.runtime.worker import Worker
+
+MOST_IDS = 100  # in one correction
 
 
 def serve(
@@ -59,6 +63,14 @@ def serve_run(node: Any, run: Run) -> None:
         (GetCloseUp, "get_close_up", _get_close_up),
         (SetLabel, "set_label", _set_label),
         (SetLabel, "suggest_label", _suggest_label),
+        (SetLabel, "set_surface_label", _set_surface_label),
+        (SetLabel, "suggest_surface_label", _suggest_surface_label),
+        (CorrectCandidates, "merge", _merge),
+        (CorrectCandidates, "split", _split),
+        (CorrectCandidates, "reject", _reject),
+        (CorrectCandidates, "restore", _restore),
+        (Trigger, "undo", _undo),
+        (ListCorrections, "list_corrections", _list_corrections),
         (HoldCandidate, "hold", _hold),
         (ForgetCandidate, "forget", _forget),
         (Trigger, "save", _save),
@@ -114,13 +126,63 @@ def _get_close_up(run: Run, worker: Worker, request: Any, response: Any) -> None
     fill_close_up(response, header, result.frame, seen)
 
 
+def _label_of(request: Any) -> tuple[int, str, float]:
+    return request.id, request.label, round(request.score, 6)  # The score arrives as a float32.
+
+
 def _set_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
-    # The score is rounded because it arrives as a float32.
-    worker.call(run.label, request.id, request.label, round(request.score, 6))
+    worker.call(run.label, *_label_of(request))
 
 
 def _suggest_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
-    worker.call(run.suggest_label, request.id, request.label, round(request.score, 6))
+    worker.call(run.suggest_label, *_label_of(request))
+
+
+def _set_surface_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    worker.call(run.edit, run.discovery.label_surface, *_label_of(request))
+
+
+def _suggest_surface_label(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    if not worker.call(run.edit, run.discovery.suggest_surface_label, *_label_of(request)):
+        raise InputError(f"The label of surface {request.id} was given. Use set_surface_label.")
+
+
+def _ids_of(request: Any, least: int = 1, most: int = MOST_IDS) -> list[int]:
+    if not least <= len(request.ids) <= most:
+        wanted = f"{least} to {most} ids" if least < most else "one id"
+        raise InputError(f"The request has {len(request.ids)} ids. Give {wanted}.")
+    return [*request.ids]
+
+
+def _correct(run: Run, correction: Callable[..., str], ids: list[int]) -> str:
+    for id in ids if run.discovery.workspace.is_bounded else ():
+        run.discovery.candidate(id)  # This refuses one that is outside.
+    return run.edit(correction, *ids)
+
+
+def _merge(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    response.message = worker.call(_correct, run, run.discovery.merge, _ids_of(request, least=2))
+
+
+def _split(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    response.message = worker.call(_correct, run, run.discovery.split, _ids_of(request, most=1))
+
+
+def _reject(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    response.message = worker.call(_correct, run, run.discovery.reject, _ids_of(request))
+
+
+def _restore(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    response.message = worker.call(run.edit, run.discovery.restore, *_ids_of(request))
+
+
+def _undo(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    response.message = worker.call(run.edit, run.discovery.undo)
+
+
+def _list_corrections(run: Run, worker: Worker, request: Any, response: Any) -> None:
+    response.corrections = worker.call(run.discovery.corrections)
+    response.rejected = [each.id for each in worker.call(run.discovery.rejected)]
 
 
 def _hold(run: Run, worker: Worker, request: Any, response: Any) -> None:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sal_ros.io.results.where import PLACES, Scene
+from sal_ros.errors import InputError
+from sal_ros.io.results.where import PLACES, Scene, where_of
 from sal_ros.mapping.labels import Label
-from sal_ros.semantics.kinds import built_in
+from sal_ros.semantics.kinds import built_in, count_kinds, kind_of
 from sal_ros.semantics.matching import Matcher, Scores
 from sal_ros.semantics.questions import Phrase, Question, parse
 from sal_ros.semantics.words import key_of
@@ -77,6 +78,14 @@ class Oracle:
         scores = {id: max(score * nearness[id], 0.5) for id, score in scores.items()}
         return self._reply(scores, question, _wording(question), notes)
 
+    def count(self, text: str) -> dict[str, list[int]]:
+        """Return by kind the ids that some words ask for. Words beyond the map raise InputError."""
+        reply = self.answer(text, is_count=True)
+        if not reply.is_answered:
+            raise InputError(reply.message)
+        absent = {kind_of(each.text): list[int]() for each in reply.subjects if not reply.scores}
+        return absent | count_kinds(e for id, e in self._entries.items() if id in reply.scores)
+
     def _subject(
         self, phrase: Phrase, among: Container[int], may_guess: bool
     ) -> tuple[Scores, str]:
@@ -103,7 +112,8 @@ class Oracle:
             notes += [f"Gone, and not counted: {len(gone)}."] * bool(gone)
         elif gone and not present:
             last = max((self._entries[id] for id in gone), key=lambda each: each["last_seen_ns"])
-            place = f", {last['where']}" if last.get("where") else ""
+            where = last.get("where") or where_of(last, [*self._entries.values()], self._surfaces)
+            place = f", {where}" if where else ""
             notes.insert(0, f"It is gone, and was last seen {self._when(last)}{place}.")
         elif not present and not any(map(self._surfaces_called, question.subjects)):
             notes.insert(0, f"Nothing fits {wording}: it was never seen, or not recognised.")

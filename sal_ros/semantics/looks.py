@@ -1,11 +1,15 @@
-"""Prepares a candidate's views for the network, and sums up their embeddings."""
+"""Prepares the views of a candidate or a surface for the network, and embeds them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
+
+from sal_ros.data.look import EMBEDDING_WIDTH, Crop, Look
+from sal_ros.errors import DamagedFrameError
 
 VIEWS = 2  # of a candidate, the best; a third adds nothing
 # The best view is also shown without its surroundings, which else lend their name to small things.
@@ -15,26 +19,61 @@ LEAST_QUALITY = 1e-3
 LIGHTNESS_WEIGHT = 0.5  # It depends on the light more than the hue does.
 UNKNOWN_COLOR = np.full(3, np.nan)
 
+logger = logging.getLogger(__name__)
 
-class Look(NamedTuple):
-    """How a candidate looks to the network."""
 
-    views: np.ndarray  # the embeddings of its views, as rows
-    mean: np.ndarray  # of unit length; better views count more
-    color: np.ndarray  # from `color_of`; embeddings hardly tell a blue bowl from a white one
+class LazyView(NamedTuple):
+    """A view whose pixels are fetched only if the map has no embedding of it."""
 
-    @classmethod
-    def of(
-        cls,
-        views: Sequence[np.ndarray],
-        qualities: Sequence[float],
-        cut_out: np.ndarray | None = None,
-        color: np.ndarray = UNKNOWN_COLOR,
-    ) -> "Look":
-        """Sum up the embeddings of some views, best first, and of the best one's cut-out."""
-        rows, weights = np.array(views, np.float32), np.maximum(qualities, LEAST_QUALITY)
-        total = weights @ rows + (0 if cut_out is None else CUT_OUT_WEIGHT * weights[0] * cut_out)
-        return cls(rows, (total / np.linalg.norm(total)).astype(np.float32), color)
+    crop: Crop
+    quality: float
+    rgb: Callable[[], np.ndarray]
+    mask: Callable[[], np.ndarray] | None = None  # A surface has none.
+    orientation: Callable[[], Sequence[float] | None] = lambda: None  # as for `upright`
+
+
+def crop_of(view: Mapping[str, Any]) -> Crop:
+    """Return what identifies a view of `candidates.json`."""
+    x, y, width, height = map(int, view["roi"])
+    return Crop(int(view["stamp_ns"]), x, y, width, height)
+
+
+def is_current(look: Look | None, entry: Mapping[str, Any]) -> bool:
+    """Return whether a look was made of the views that are now a candidate's best."""
+    best = [*map(crop_of, entry["views"][:VIEWS])]
+    return look is not None and [each for each in look.crops if not each.is_cut_out] == best
+
+
+def embed_views(
+    embed: Callable[[np.ndarray], np.ndarray],
+    views: Sequence[LazyView],
+    extent: float,
+    before: Look | None,
+) -> Look:
+    """Return the look of some views, best first. What `before` has is not embedded again."""
+    known = dict(zip(before.crops, before.embeddings, strict=True)) if before else {}
+    color, weights = UNKNOWN_COLOR, dict[Crop, float]()
+    for view in views:
+        alone, weight = view.crop._replace(is_cut_out=True), max(view.quality, LEAST_QUALITY)
+        try:
+            if view.crop not in known:
+                known[view.crop] = embed(upright(view.rgb(), view.orientation()))
+            weights[view.crop] = weight
+            if not view.mask or any(each.is_cut_out for each in weights):
+                continue
+            if before and alone in known:
+                color = before.color
+            else:
+                rgb, mask = view.rgb(), view.mask()
+                if mask.shape != rgb.shape[:2]:
+                    raise DamagedFrameError("A view's mask has the wrong size.")
+                known[alone] = embed(upright(cut_out(rgb, mask), view.orientation()))
+                color = color_of(rgb, mask)
+            weights[alone] = CUT_OUT_WEIGHT * weight
+        except DamagedFrameError as error:
+            logger.warning("A picture is left out: %s", error)
+    rows = np.array([known[each] for each in weights], np.float16).reshape(-1, EMBEDDING_WIDTH)
+    return Look((*weights,), np.array([*weights.values()], np.float32), rows, color, extent)
 
 
 def color_of(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:

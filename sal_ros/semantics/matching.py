@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sal_ros.data.look import Look
 from sal_ros.semantics.kinds import built_in
-from sal_ros.semantics.looks import Look
 from sal_ros.semantics.questions import Phrase, colours
 from sal_ros.semantics.recogniser import NAMING, Entry, Recogniser, has_given_label
 from sal_ros.semantics.vocabulary import ALLOWANCE, softmax
@@ -31,6 +31,7 @@ class MatchRules(NamedTuple):
 
 MATCHING = MatchRules()
 PHOTO_BIAS = {1: -19.5, 2: -20.5}  # log-odds, by SigLIP's version
+BATCH = 500  # candidates that are compared at once
 BEST_SUGGESTION = 0.99  # Only a user's label scores 1.
 
 
@@ -65,17 +66,17 @@ class Matcher:
         wanted = objects.meaning(phrase.head)
         is_wanted = np.array([each.name in wanted for each in objects.things])
         kinds = {each.kind for each in objects.things if each.name in wanted}
-        found = {}
-        for id, look in looks.items():
+        thing_of, least = functools.cache(objects.thing), {}
+        for id in looks:
             entry, name = self._entries[id], self._names.get(id)
-            thing = objects.thing(name[0]) if name else None
+            thing = thing_of(name[0]) if name else None
             # A mug that is labelled "Bob" is still a mug, but a user's "bowl" is not doubted.
             is_other = thing and (thing.kind not in kinds or has_given_label(entry))
-            if is_other or _is_cleared(entry):
-                continue
-            chance = entry["score"] * recogniser.chances(entry, look)[is_wanted].sum()
-            if chance >= (MATCHING.other_sort if thing else NAMING.built_in):
-                found[id] = _score(chance)
+            if not (is_other or _is_cleared(entry)):
+                least[id] = MATCHING.other_sort if thing else NAMING.built_in
+        entries = [self._entries[id] for id in least]
+        chances = recogniser.chances(entries, looks) @ is_wanted * [e["score"] for e in entries]
+        found = {id: _score(c) for id, c in zip(least, chances, strict=True) if c >= least[id]}
         if phrase.text == phrase.head:
             return found
         # A description that fits better than any name outweighs the name.
@@ -85,14 +86,16 @@ class Matcher:
         """Return those that look like a photo. Likeness alone would match any two blurs."""
         recogniser, looks = self._see()
         photo, chances = recogniser.embed(rgb).astype(np.float32), recogniser.vocabulary.chances
-        theirs = chances(photo)
+        theirs = np.sqrt(chances(photo[None])[0])
 
-        def odds(picture: np.ndarray) -> float:
-            agreement = np.sqrt(chances(picture) @ theirs)
-            return MATCHING.same_name * agreement + MATCHING.likeness * picture @ photo
+        def odds(pictures: np.ndarray) -> np.ndarray:
+            agreement = np.sqrt(chances(pictures)) @ theirs
+            return MATCHING.same_name * agreement + MATCHING.likeness * pictures @ photo
 
-        best = {id: max(map(odds, _pictures(look))) for id, look in looks.items()}
-        return _near_best({id: each + PHOTO_BIAS[recogniser.version] for id, each in best.items()})
+        best = _of_best_picture(odds, looks)
+        return _near_best(
+            {id: float(each) + PHOTO_BIAS[recogniser.version] for id, each in best.items()}
+        )
 
     @functools.cached_property
     def _names(self) -> dict[int, tuple[str, float]]:
@@ -105,7 +108,8 @@ class Matcher:
         if not self._names_unnamed:
             return names
         recogniser, looks = self._see()
-        suggested = recogniser.suggest(self._entries.values(), looks)
+        asked = (e for e in self._entries.values() if not e["label"] or has_given_label(e))
+        suggested = recogniser.suggest(asked, looks)
         return {id: (new.text, _score(new.score)) for id, new in suggested.items() if new} | names
 
     def _labelled(self, words: str) -> Scores:
@@ -126,14 +130,13 @@ class Matcher:
         if of_kind == {}:
             return {}
         (recogniser, looks), texts, odds = self._see(), self._embedded(phrase), {}
-        for id in looks.keys() & (of_kind or looks):
-            if _is_cleared(self._entries[id]) and phrase.head:
-                continue
-            # A title or a logo may show from one side only, so a candidate's best picture counts.
-            whole, head, *rivals = recogniser.vocabulary.odds(_pictures(looks[id]), texts).max(
-                axis=0
-            )
-            if softmax(np.array([whole, *rivals]))[0] >= MATCHING.colour:
+        ids = looks.keys() & (of_kind or looks)
+        asked = {
+            id: looks[id] for id in ids if not (phrase.head and _is_cleared(self._entries[id]))
+        }
+        best = _of_best_picture(lambda each: recogniser.vocabulary.odds(each, texts), asked)
+        for id, (whole, head, *rivals) in best.items():
+            if not rivals or softmax(np.array([whole, *rivals]))[0] >= MATCHING.colour:
                 odds[id] = whole - head - MATCHING.description if of_kind else whole - least
         return _near_best(odds)
 
@@ -147,8 +150,17 @@ class Matcher:
         return recogniser.embed_words([phrase.text, phrase.head or phrase.text, *recoloured])
 
 
-def _pictures(look: Look) -> np.ndarray:
-    return np.vstack([look.views, look.mean])
+def _of_best_picture(
+    odds: Callable[[np.ndarray], np.ndarray], looks: Mapping[int, Look]
+) -> dict[int, np.ndarray]:
+    """Return by id the highest `odds` of a look's pictures, as a logo may show from one side."""
+    ids, best = [*looks], dict[int, np.ndarray]()
+    for start in range(0, len(ids), BATCH):
+        pictures = [looks[id].pictures for id in ids[start : start + BATCH]]
+        firsts = np.cumsum([0, *map(len, pictures[:-1])])
+        highest = np.maximum.reduceat(odds(np.vstack(pictures)), firsts)
+        best.update(zip(ids[start : start + BATCH], highest, strict=True))
+    return best
 
 
 def _is_cleared(entry: Entry) -> bool:

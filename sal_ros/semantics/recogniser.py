@@ -1,18 +1,17 @@
 """Embeds pictures and words with SigLIP, and names candidates, for the commands and the node."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from sal_ros.config import Config
+from sal_ros.data.look import EMBEDDING_WIDTH, Look
 from sal_ros.errors import InputError
 from sal_ros.mapping.labels import Label
 from sal_ros.networks.hub import loading, model_folder
 from sal_ros.semantics.kinds import Thing, built_in
-from sal_ros.semantics.looks import Look
 from sal_ros.semantics.vocabulary import Vocabulary, built_in_words, caption, softmax
 from sal_ros.semantics.words import is_personal
 
@@ -46,13 +45,21 @@ NAMING, LIKENESS = NamingRules(), LikenessRules()
 
 
 class Recogniser:
-    """Names candidates with SigLIP. It chooses among `names`, or the built-in ones."""
+    """Names candidates with SigLIP. It chooses among `names`, or the built-in ones.
+
+    Attributes:
+        model: The name under which the map keeps this model's embeddings.
+        pictures_embedded: The number of pictures that have gone through the network.
+    """
 
     def __init__(self, config: Config, names: Sequence[str] = ()) -> None:
         self._network, self._model = load_network(config), config.networks.language
         self.version = self._network.version
+        self.model, self.pictures_embedded = f"siglip{self.version}", 0
         self.vocabulary = Vocabulary(self.version, self._network.scale)
         self._names, self._wanted = [*names], self.embed_words(names) if names else None
+        self._things = _Kinds(self.vocabulary.things)
+        self._surfaces = _Kinds(self.vocabulary.surfaces)
         self._is_checked = False
 
     def check_model(self) -> None:
@@ -69,15 +76,18 @@ class Recogniser:
     def embed(self, rgb: np.ndarray) -> np.ndarray:
         """Return the embedding of an RGB picture, rounded as it is when it is stored."""
         self.check_model()
+        self.pictures_embedded += 1
         return self._network.of_picture(rgb).astype(np.float16)
 
     def embed_words(self, texts: Sequence[str]) -> np.ndarray:
         """Return the embeddings of some names or descriptions, as rows."""
         return self._network.of_texts([*map(caption, texts)])
 
-    def chances(self, entry: Entry, look: Look) -> np.ndarray:
-        """Return the chance of each built-in thing for a candidate, by its look and its size."""
-        return self.vocabulary.chances(look.mean, _length(entry))
+    def chances(self, entries: Sequence[Entry], looks: Mapping[int, Look]) -> np.ndarray:
+        """Return as candidates x things the chances of the built-in things, by look and size."""
+        means = np.array([looks[each["id"]].mean for each in entries], np.float32)
+        lengths = np.array([_length(each) or np.nan for each in entries])
+        return self.vocabulary.chances(means.reshape(-1, EMBEDDING_WIDTH), lengths)
 
     def suggest(
         self, entries: Iterable[Entry], looks: Mapping[int, Look]
@@ -88,11 +98,11 @@ class Recogniser:
         """
         seen = [each for each in entries if each["id"] in looks]
         teachers = _Teachers(self, [*filter(has_given_label, seen)], looks)
-        names = {}
-        for entry in filter(is_open_to_suggestion, seen):
-            chances = self.chances(entry, look := looks[entry["id"]])
+        asked, names = [*filter(is_open_to_suggestion, seen)], {}
+        for entry, chances in zip(asked, self.chances(asked, looks), strict=True):
+            look = looks[entry["id"]]
             if self._wanted is None:
-                own = _best_name(self.vocabulary.things, entry["score"] * chances, NAMING.built_in)
+                own = self._things.best_name(entry["score"] * chances, NAMING.built_in)
             else:
                 own = self._name_from_list(look, self._wanted)
             names[entry["id"]] = teachers.label_for(entry, look, chances) or own
@@ -101,13 +111,29 @@ class Recogniser:
     def name_surface(self, picture: np.ndarray, height: float | None) -> Label | None:
         """Name a surface by an embedding and its height above the floor; None if in doubt."""
         chances = self.vocabulary.surface_chances(picture, height)
-        return _best_name(self.vocabulary.surfaces, chances, NAMING.surface)
+        return self._surfaces.best_name(chances, NAMING.surface)
 
     def _name_from_list(self, look: Look, wanted: np.ndarray) -> Label | None:
         """The vocabulary competes as one more name, so that a short list fits not everything."""
         odds = self.vocabulary.odds(look.mean[None], wanted)[0]
         chances = softmax(np.append(odds, 0))[:-1]
         return _label(self._names[chances.argmax()], chances.max(), NAMING.own_list)
+
+
+class _Kinds:
+    """Some things, grouped by the kinds that they are sorts of."""
+
+    def __init__(self, things: Sequence[Thing]) -> None:
+        self._names = [each.name for each in things]
+        self._kinds = np.array([self._names.index(each.kind) for each in things])
+
+    def best_name(self, chances: np.ndarray, least: float) -> Label | None:
+        """Return the likeliest kind, or the one sort of it that stands out."""
+        totals = np.bincount(self._kinds, chances)
+        kind = int(totals.argmax())
+        sort = int(np.argmax(chances * (self._kinds == kind)))
+        stands_out = chances[sort] >= NAMING.sort * (totals[kind] - chances[kind])
+        return _label(self._names[sort if stands_out else kind], totals[kind], least)
 
 
 class _Teachers:
@@ -120,7 +146,7 @@ class _Teachers:
         self._labels = [_shared_label(each["label"]) for each in entries]
         self._means = np.array([looks[each["id"]].mean for each in entries])
         self._colors = np.array([looks[each["id"]].color for each in entries])
-        self._roots = np.sqrt([_whole(recogniser.chances(e, looks[e["id"]])) for e in entries])
+        self._roots = np.sqrt([*map(_whole, recogniser.chances(entries, looks))])
         self._lengths = np.log([_length(each) or np.nan for each in entries])
 
     def label_for(self, entry: Entry, look: Look, chances: np.ndarray) -> Label | None:
@@ -160,17 +186,6 @@ def has_given_label(entry: Entry) -> bool:
 def is_open_to_suggestion(entry: Entry) -> bool:
     """Return whether no user has labelled an entry, cleared its label or erased a suggestion."""
     return not entry.get("label_cleared") and entry.get("label") == entry.get("suggested_label")
-
-
-def _best_name(things: Sequence[Thing], chances: np.ndarray, least: float) -> Label | None:
-    """Return the likeliest kind, or the one sort of it that stands out."""
-    kinds: dict[str, dict[str, float]] = defaultdict(dict)
-    for thing, chance in zip(things, chances.tolist(), strict=True):
-        kinds[thing.kind][thing.name] = chance
-    kind, sorts = max(kinds.items(), key=lambda each: sum(each[1].values()))
-    total, plain = sum(sorts.values()), sorts[kind]
-    sort = max(sorts, key=sorts.__getitem__)
-    return _label(sort if sorts[sort] >= NAMING.sort * (total - plain) else kind, total, least)
 
 
 def _label(text: str, chance: float, least: float) -> Label | None:

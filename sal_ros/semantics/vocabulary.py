@@ -58,20 +58,24 @@ class Vocabulary:
         # Each word for the background is a group of its own, after the things' groups of synonyms.
         self._counts = [*(len(each.words) for each in self.things), *[1] * len(background)]
         self._objects, self._surfaces = np.split(self.embeddings, [sum(self._counts)])
-        self._least, self._most = np.log([(each.least, each.most) for each in self.things]).T
+        self._least, self._most = np.log(
+            [(each.least, each.most) for each in self.things], dtype=np.float32
+        ).T
 
-    def chances(self, picture: np.ndarray, length: float | None = None) -> np.ndarray:
-        """Return each thing's chance for a picture. The background has what they lack of 1.
+    def chances(self, pictures: np.ndarray, lengths: np.ndarray | None = None) -> np.ndarray:
+        """Return the chances as pictures x things. The background has what a row lacks of 1.
 
-        `length` is the longest side of the pictured object in metres, if that is known.
+        `lengths` has the longest side of each pictured object in metres, or NaN if it is unknown.
         """
-        logits = _pooled(np.logaddexp, self.scale * self._objects @ picture, self._counts)
-        if length:
-            small = np.maximum(self._least - np.log(length) - SIZES.small_slack, 0)
-            large = np.maximum(np.log(length) - self._most - SIZES.large_slack, 0)
+        logits = self.scale * (pictures @ self._objects.T)
+        odds = _pooled(np.add, np.exp(logits - logits.max(axis=1, keepdims=True)), self._counts)
+        if lengths is not None:
+            logs = np.log(lengths, dtype=np.float32)[:, None]
+            small = np.fmax(self._least - logs - SIZES.small_slack, 0)
+            large = np.fmax(logs - self._most - SIZES.large_slack, 0)
             misfit = SIZES.small_slope * small + SIZES.large_slope * large
-            logits[: len(self.things)] -= np.minimum(misfit, SIZES.most)
-        return softmax(logits)[: len(self.things)]
+            odds[:, : len(self.things)] *= np.exp(-np.minimum(misfit, SIZES.most))
+        return odds[:, : len(self.things)] / odds.sum(axis=1, keepdims=True)
 
     def surface_chances(self, picture: np.ndarray, height: float | None) -> np.ndarray:
         """Return each surface's chance for a picture, and a height above the floor if known."""
@@ -84,7 +88,7 @@ class Vocabulary:
 
     def odds(self, pictures: np.ndarray, words: np.ndarray) -> np.ndarray:
         """Return as pictures x words the log-odds that words fit as well as the vocabulary's."""
-        rivals = _pooled(np.maximum, self.scale * pictures @ self._objects.T, self._counts)
+        rivals = _pooled(np.maximum, self.scale * (pictures @ self._objects.T), self._counts)
         return self.scale * pictures @ words.T - _log_sum(rivals) + ALLOWANCE
 
 
@@ -94,7 +98,8 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def _log_sum(logits: np.ndarray) -> np.ndarray:
-    return np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+    most = logits.max(axis=-1, keepdims=True)
+    return most + np.log(np.exp(logits - most).sum(axis=-1, keepdims=True))
 
 
 def _pooled(how: np.ufunc, logits: np.ndarray, counts: Sequence[int]) -> np.ndarray:

@@ -1,13 +1,19 @@
 """The methods of `Discovery` that look up and correct the candidates between two frames."""
 
+from collections.abc import Mapping
+
 from numpy.typing import ArrayLike
 
 from sal_ros.data.candidate import Candidate
+from sal_ros.data.keyframe import Keyframe
+from sal_ros.data.look import Look, Subject
 from sal_ros.data.privacy import Privacy
 from sal_ros.data.surface import Surface
 from sal_ros.errors import InputError
+from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.object_map import ObjectMap
+from sal_ros.mapping.scene.surface_layout import SurfaceLayout
 from sal_ros.state.cameras import Cameras
 from sal_ros.state.workspace_filter import WorkspaceFilter
 
@@ -20,6 +26,7 @@ class MapAccess:
     """
 
     _map: ObjectMap
+    _graph: KeyframeGraph
     _cameras: Cameras
     _filter: WorkspaceFilter
     _privacy: Privacy
@@ -42,6 +49,14 @@ class MapAccess:
     def surfaces(self) -> list[Surface]:
         """Return the floors, tables, counters and shelves, in the order of their ids."""
         return self._map.surfaces()
+
+    def surface_layout(self) -> SurfaceLayout:
+        """Return a snapshot whose `surfaces()` and `surface(id)` any thread may call later."""
+        return self._map.surface_layout()
+
+    def keyframes(self) -> list[Keyframe]:
+        """Return a copy of each keyframe, the oldest first."""
+        return [each.copy() for each in self._graph.keyframes.values()]
 
     def candidate(self, id: int) -> Candidate:
         """Return the candidate with that id. Raise InputError if it is outside the workspace."""
@@ -76,6 +91,14 @@ class MapAccess:
         """
         return self._map.edits.suggest_label(id, text, score)
 
+    def label_surface(self, id: int, text: str, score: float = 1.0) -> None:
+        """Set a surface's label, or remove it with an empty `text`. `undo` passes this over."""
+        self._map.edits.label_surface(id, text, score, is_suggested=False)
+
+    def suggest_surface_label(self, id: int, text: str, score: float = 1.0) -> bool:
+        """Set a surface's label unless it has been given one, and return whether it was taken."""
+        return self._map.edits.label_surface(id, text, score, is_suggested=True)
+
     def merge(self, id: int, other: int, *more: int) -> str:
         """List several candidates as one, under the first id. Return what was done, in words."""
         return self._map.edits.merge(id, other, *more)
@@ -95,6 +118,18 @@ class MapAccess:
     def undo(self) -> str:
         """Take back the latest correction, even an earlier visit's. Return what it was."""
         return self._map.edits.undo()
+
+    def corrections(self) -> list[str]:
+        """Return in words the corrections that `undo` can take back, the oldest first."""
+        return [each.message for each in self._map.edits.edits]
+
+    def embeddings(self) -> Mapping[Subject, Look]:
+        """Return the embeddings that the map keeps for recognisers."""
+        return self._map.edits.looks
+
+    def keep_embeddings(self, looks: Mapping[Subject, Look]) -> None:
+        """Keep a recogniser's embeddings in the map, so that they are saved with it."""
+        self._map.edits.keep_looks(looks)
 
     def label_of(self, id: int) -> Label | None:
         """Return the label for an id of the latest result; None if it has none or is unknown.

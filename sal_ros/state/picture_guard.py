@@ -13,6 +13,7 @@ from sal_ros.data.privacy import Privacy
 from sal_ros.data.result import Result
 from sal_ros.localization.keyframe_graph import KeyframeGraph
 from sal_ros.mapping.object_map import ObjectMap
+from sal_ros.preprocessing.grid_images import grid_stride
 from sal_ros.state.redaction import Redaction, without_whole_frame
 from sal_ros.state.saved_map import SavedMap
 
@@ -55,7 +56,7 @@ class PictureGuard:
         is_first = frame.ignore is not None and name not in self._masked_cameras
         if is_first and self._has_earlier_pictures:
             self._masked_cameras.add(name)
-            self._redact(Redaction(ignored={name: np.array(frame.ignore)}))
+            self._redact(Redaction(None, {name: np.array(frame.ignore)}, grid_stride(frame)))
 
     def after(self, result: Result, output: OutputConfig) -> Result:
         """Return the result with the rules for its pictures, and take those that the map keeps."""
@@ -80,6 +81,7 @@ class PictureGuard:
 
     def _redact(self, redaction: Redaction) -> None:
         self._objects.edit_views(redaction.view)
+        self._objects.edits.drop_looks(redaction.may_touch)
         self._objects.hands.edit_events(redaction.event)
         self._objects.sightings.edit_events(redaction.event)
         if redaction.privacy:

@@ -10,6 +10,7 @@ from sal_ros.data.detection import Roi
 from sal_ros.data.event import Event
 from sal_ros.data.footprint import Footprint
 from sal_ros.data.keyframe import Keyframe
+from sal_ros.data.look import Look, Subject
 from sal_ros.data.privacy import Privacy, blanked
 
 
@@ -19,6 +20,7 @@ class Redaction:
 
     privacy: Privacy | None = None
     ignored: dict[str, np.ndarray] = field(default_factory=dict)
+    stride: int = 1  # a mask's pixels along the side of a keyframe's cell
 
     def hidden_in_view(self, camera_name: str, roi: Roi, mask: np.ndarray | None) -> np.ndarray:
         """Return the pixels to blank in a view whose object has that `mask`, if it is known.
@@ -39,6 +41,13 @@ class Redaction:
         roi = view.roi._replace(height=view.image.shape[0], width=view.image.shape[1])
         hidden = self.hidden_in_view(view.camera_name, roi, view.mask & (view.quality > 0))
         return dataclasses.replace(view, _image=blanked(view.image, hidden))
+
+    def may_touch(self, subject: Subject, look: Look) -> bool:
+        """Return whether an embedding may be of pixels that are to be blanked."""
+        scale = self.stride if subject.is_surface else 1
+        rois = [Roi(*(scale * each for each in crop[1:5])) for crop in look.crops]
+        parts = (mask[roi.slices] for mask in self.ignored.values() for roi in rois)
+        return bool(self.privacy) or any(part.any() for part in parts)
 
     def event(self, event: Event) -> Event:
         """Return the event with its picture blanked.

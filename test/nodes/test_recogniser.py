@@ -1,17 +1,49 @@
+import json
+
 import numpy as np
 import pytest
 from nodes.rig import LATCHED, TRUE_CENTERS, Remote, RemoteDiscovery, Robot, xyz
 from sal_ros.msg import AnnotationArray
-from sal_ros.srv import FindObjects, GetCandidate, SetLabel
+from sal_ros.srv import (
+    CountObjects,
+    DescribeCandidate,
+    FindObjects,
+    GetCandidate,
+    GetEmbeddings,
+    GetInventory,
+    SetLabel,
+)
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
+
+import sal_ros
+from helpers.ros import every
+from sal_ros.data.look import Subject, unpack_looks
+from sal_ros.networks.siglip import Siglip
+from sal_ros.semantics.looks import is_current
+from sal_ros.semantics.surface_names import needs_look
 
 pytestmark = pytest.mark.usefixtures("real_hub_cache")
 WHITE_BOWL, BLUE_BOWL = TRUE_CENTERS[4:]
 
 
-def test_a_robot_asks_where_a_thing_is(graph, shots, tmp_path):
+def has_embedded_all(node):
+    """The map keeps the looks of all its best views, and of its surfaces."""
+    answer = node.call(GetInventory, "get_inventory", model="siglip2")
+    ids = {"ids": answer.embedded_ids, "surface_ids": answer.embedded_surface_ids}
+    packed = node.call(GetEmbeddings, "get_embeddings", model="siglip2", **ids).looks
+    looks, listing = unpack_looks(bytes(packed)), json.loads(answer.listing)
+    return all(
+        is_current(looks.get(Subject("siglip2", each["id"])), each)
+        for each in listing["candidates"]
+    ) and not any(
+        needs_look(each, looks.get(Subject("siglip2", each["id"], True)))
+        for each in listing["surfaces"]
+    )
+
+
+def test_a_robot_asks_where_a_thing_is_also_after_a_restart(graph, shots, tmp_path, monkeypatch):
     config = tmp_path / "robot.yaml"
     config.write_text("/**: {ros__parameters: {tracking.max_candidates: 1, learned: false}}")
     arguments = {"world_frame": "map", "optical_frame": "optical", "output_dir": tmp_path / "runs"}
@@ -34,6 +66,7 @@ def test_a_robot_asks_where_a_thing_is(graph, shots, tmp_path):
     )
     assert node.call(SetLabel, "set_label", id=blue.id, label="heirloom", score=0.1).success
     graph.wait_until(lambda: recogniser.count("looked_at") >= 6 and white.id in labels())
+    graph.wait_until(lambda: not ask(text="bowl").pending)
     assert (labels()[white.id], labels()[blue.id]) == ("bowl", "heirloom")
     assert not node.call(SetLabel, "suggest_label", id=blue.id, label="bowl").success
 
@@ -59,16 +92,46 @@ def test_a_robot_asks_where_a_thing_is(graph, shots, tmp_path):
     for bad in ({}, {"photo": Image(width=9, height=9, encoding="rgb8", data=b"x")}):
         assert not ask(**bad).success
 
+    assert recogniser.call(CountObjects, "count", text="white bowls").total == 1
+    assert not recogniser.call(CountObjects, "count", text="Why is it here?").success
+
+    # Once nothing is visible, the recogniser embeds the final views.
+    assert node.transit("deactivate")
+    is_done = []
+    ask_again = every(0.5, lambda: is_done.append(has_embedded_all(node)))
+    graph.wait_until(lambda: any(is_done) or ask_again())
     launch.press_ctrl_c()
     assert graph.wait_for_exit(launch) == [0]
+    graph.forget_clients()
     second = graph.start(
-        "discovery_node", map="latest", output_dir=str(tmp_path / "runs"), world_frame="map"
+        "discovery_node",
+        *("-r", "__node:=again"),
+        map=str(result := tmp_path / "runs/run_0001"),
+        world_frame="map",
+        learned=False,
     )
-    graph.start("recogniser_node", "-r", "__node:=later")
-    later = Remote(graph, "/later", second)
-    graph.wait_until(lambda: later.count("looked_at") >= 6)
-    stored = later.call(FindObjects, "find", text="white bowl").candidates
-    assert stored.header.frame_id == "map" and stored.candidates[0].id == white.id
+    again = RemoteDiscovery(graph, "/again", second)
+    later = Remote(
+        graph, "/later", graph.start("recogniser_node", "-r", "__node:=later", discovery="again")
+    )
+    graph.wait_until(lambda: later.is_well() and again.state() == "active")
+
+    monkeypatch.delattr(Siglip, "of_picture")  # The command line has the node's embeddings too.
+    answers = {}
+    for text in ("white bowl", "What is on the table?", "the bowl next to the heirloom", "hammer"):
+        answer, theirs = later.call(FindObjects, "find", text=text), sal_ros.find(result, text)
+        answers[text] = [each.id for each in answer.candidates.candidates]
+        assert answers[text] == [each["id"] for each in theirs.matches]
+        assert np.allclose(answer.scores, [each["score"] for each in theirs.matches], atol=0.01)
+        assert (answer.message, answer.pending) == (theirs.message, 0)
+        assert answer.candidates.header.frame_id == "map"
+    assert answers["white bowl"] == [white.id] and len(answers["What is on the table?"]) == 6
+    assert "on the " in again.call(DescribeCandidate, "describe", id=white.id).where
+    later.await_fresh_status()
+    assert later.count("looked_at") >= 6 and later.figure("embedded") == "0"
+
+    second.interrupt()
+    assert "Is that node running?" in later.call(FindObjects, "find", text="bowl").message
 
 
 def test_a_replay_s_recogniser_ends_with_it(graph, frame_set):

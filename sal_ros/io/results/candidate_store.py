@@ -16,7 +16,7 @@ from sal_ros.data.sighting import SEEN
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
 from sal_ros.io.images import encode_image
-from sal_ros.io.results.entries import box_entry, box_of, stem_of, view_entry
+from sal_ros.io.results.entries import box_entry, box_of, own_fields, stem_of, view_entry
 from sal_ros.io.results.files import CANDIDATES, files_of_candidate
 from sal_ros.io.results.handling_entries import handling_entry
 from sal_ros.io.results.own_files import read_own_file
@@ -142,28 +142,12 @@ class CandidateStore:
         if candidate.views or (rests_on and rests_on not in self._entries):
             rests_on = candidate.rests_on
         entry = {
-            "id": candidate.id,
-            "merged": candidate.merged,
-            "score": round(candidate.score, 4),
-            "state": candidate.state.value,
-            "first_seen_ns": candidate.first_seen_ns,
-            "last_seen_ns": candidate.last_seen_ns,
-            "last_checked_ns": candidate.last_checked_ns,
-            "sightings": candidate.sightings,
-            "box": box_entry(candidate.box),
-            "unscaled_box": box_entry(candidate.unscaled_box),
-            "triangulated": candidate.is_triangulated,
+            **own_fields(candidate),
             "rests_on": rests_on,
             "surface": surface,
             "where": old.get("where"),
             "viewpoint": viewpoint_entry(candidate.viewpoint),
             **last_seen_fields(self._write_last_seen(candidate, old.get("last_seen"))),
-            "label": candidate.label,
-            "label_score": candidate.label_score,
-            "suggested_label": candidate.label if candidate.is_label_suggested else None,
-            **{name: value for name, value in candidate.marks._asdict().items() if value},
-            "held": candidate.is_held,
-            "handled": candidate.was_handled,
             "handling": [
                 self._write_event(candidate.id, e) for e in candidate.history if e.is_by_hand
             ],

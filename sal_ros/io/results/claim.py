@@ -34,7 +34,7 @@ from sal_ros.io.results.ownership import (
 )
 from sal_ros.runtime.progress import activity
 
-EMBEDDINGS = f"{STATE}/embeddings.npz"  # a cache of the views' embeddings, safe to delete
+EMBEDDINGS = f"{STATE}/embeddings.npz"  # If it is deleted, the views are embedded again.
 _STAGED = f"{STATE}/staged"
 _READY = f"{STATE}/ready"
 
@@ -160,4 +160,6 @@ def _move_into_place(folder: Path) -> None:
             raise not_ours(folder / name)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (ready / name).replace(folder / name)
+    with contextlib.suppress(FileNotFoundError):
+        (ready / EMBEDDINGS).replace(folder / EMBEDDINGS)
     shutil.rmtree(ready)

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sal_ros.data.candidate import View
+from sal_ros.data.candidate import Candidate, View
 from sal_ros.data.detection import Roi
 from sal_ros.errors import DamagedFrameError
 from sal_ros.geometry.box import Box
@@ -39,6 +39,29 @@ def box_of(entry: dict[str, Any] | None) -> Box | None:
     frame_id, center, orientation, size = box_fields(entry)
     pose = pose_matrix(center, orientation)
     return Box(frame_id, pose[:3, 3], pose[:3, :3], np.array(size))
+
+
+def own_fields(candidate: Candidate) -> dict[str, Any]:
+    """Return the fields of a candidate's entry that depend neither on files nor on other things."""
+    return {
+        "id": candidate.id,
+        "merged": candidate.merged,
+        "score": round(candidate.score, 4),
+        "state": candidate.state.value,
+        "first_seen_ns": candidate.first_seen_ns,
+        "last_seen_ns": candidate.last_seen_ns,
+        "last_checked_ns": candidate.last_checked_ns,
+        "sightings": candidate.sightings,
+        "box": box_entry(candidate.box),
+        "unscaled_box": box_entry(candidate.unscaled_box),
+        "triangulated": candidate.is_triangulated,
+        "label": candidate.label,
+        "label_score": candidate.label_score,
+        "suggested_label": candidate.label if candidate.is_label_suggested else None,
+        **{name: value for name, value in candidate.marks._asdict().items() if value},
+        "held": candidate.is_held,
+        "handled": candidate.was_handled,
+    }
 
 
 def view_entry(view: View, stem: str) -> dict[str, Any]:

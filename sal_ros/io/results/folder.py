@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import sal_ros
 from sal_ros.config import Config
 from sal_ros.data.candidate import Candidate
+from sal_ros.data.look import Look, Subject
 from sal_ros.data.result import Result
 from sal_ros.discovery import Discovery
 from sal_ros.geometry.camera import Camera
@@ -21,6 +22,7 @@ from sal_ros.io.results.claim import files_of_result
 from sal_ros.io.results.files import FORMAT, FRAMES, GENERATOR, PROPOSALS, REPORT, RUN, earlier_run
 from sal_ros.io.results.frame_records import FrameRecord, FrameRecords
 from sal_ros.io.results.inherited_pictures import InheritedPictures
+from sal_ros.io.results.map_looks import write_looks
 from sal_ros.io.results.map_store import MapStore
 from sal_ros.io.results.map_surfaces import surface_entry
 from sal_ros.io.results.ownership import writing_to
@@ -105,6 +107,7 @@ class ResultFolder:
         self._about["start_times"] = start_times
         self.store = CandidateStore(self.files, config.tracking.max_views, visit)
         self._map_store = MapStore(self.files, visit)
+        self._looks: dict[Subject, Look] = {}  # as they were last written
         self._inherited = set(origin.entries if origin else ())
         self._pictures: InheritedPictures | None = None
         self.save(Checkpoint([]))
@@ -162,10 +165,8 @@ class ResultFolder:
                 self.describe(finished, **notes)
             self._redact_inherited()
             if objects := checkpoint.map and checkpoint.map.objects:
-                labels, self.store.edits = objects.surface_labels, objects.edits
-                self.store.surfaces = [
-                    surface_entry(each, labels.get(each.id)) for each in objects.list_surfaces()
-                ]
+                self.store.edits = objects.edits
+                self.store.surfaces = [*map(surface_entry, objects.list_surfaces())]
             self.store.update(checkpoint.candidates)
             if checkpoint.map and self._inherited:
                 self._unlist_forgotten(checkpoint.map)
@@ -176,6 +177,9 @@ class ResultFolder:
                 ids = [id for id in saved.objects.details if id in entries or id in listed]
                 next_id = saved.next_id + RESERVED_IDS * (not checkpoint.is_last)
                 self._map_store.write(saved, ids, entries, self.store.surfaces, next_id)
+                if saved.objects.looks != self._looks:
+                    write_looks(self.path, saved.objects.looks)
+                    self._looks = saved.objects.looks
                 self._about |= {"has_map": True, "is_lost": checkpoint.is_lost, "next_id": next_id}
             self.store.remove_obsolete_files()
         if checkpoint.is_last:

@@ -24,6 +24,7 @@ from sal_ros.io.results.locks import InUseError
 from sal_ros.io.results.map_edits import read_edits
 from sal_ros.io.results.map_file import read_map_file
 from sal_ros.io.results.map_keyframes import read_graph
+from sal_ros.io.results.map_looks import read_looks
 from sal_ros.io.results.map_objects import SavedDetails, read_objects
 from sal_ros.io.results.map_surfaces import read_surfaces
 from sal_ros.io.results.map_tables import TableReader
@@ -201,8 +202,9 @@ def _gallery_entries(folder: Path, id: int, saved: SavedDetails) -> Iterator[Gal
 
 
 def _completed(origin: Origin, saved: SavedMap) -> SavedMap:
-    """Note which candidates came with views, and which visit was the last."""
+    """Add the embeddings. Note which candidates came with views, and which visit was the last."""
     objects = saved.objects
+    objects.looks = read_looks(origin.folder)
     origin.with_views.update(
         id for id in objects.candidate_ids if objects.details[id].gallery.views
     )

@@ -17,9 +17,9 @@ SURFACES = Table("surfaces", {"id": int}, {"world_frame": str, "height": float, 
 PATCHES = Table("surface_patches", {"number": int}, {"patch": str})  # each as a JSON object
 
 
-def surface_entry(surface: Surface, label: Label | None = None) -> dict[str, Any]:
+def surface_entry(surface: Surface) -> dict[str, Any]:
     """Convert a surface to its JSON form."""
-    above_floor = surface.height_above_floor
+    above_floor, text, score = surface.height_above_floor, surface.label, surface.label_score
     return {
         "id": surface.id,
         "frame_id": surface.frame_id,
@@ -27,7 +27,7 @@ def surface_entry(surface: Surface, label: Label | None = None) -> dict[str, Any
         "height_above_floor": above_floor and round(above_floor, 3),
         "up": surface.up.round(6).tolist(),
         "outline": surface.outline.round(3).tolist(),
-        **label_fields(label),
+        **label_fields(Label(text, score or 0.0, surface.is_label_suggested) if text else None),
     }
 
 

@@ -109,7 +109,7 @@ def _as_found(entry: Entry, is_rejected: bool) -> Entry:
 
 def _joined_entry(entries: list[Entry]) -> Entry:
     parts = [LATER_FIELDS | entry for entry in entries]
-    summary, latest, in_box, earlier = join([*map(_summary_of, parts)])
+    summary, latest, in_box, earlier = join([*map(summary_of, parts)])
     box, is_metric = box_entry(summary.box), summary.box and summary.box.is_metric
     views = sorted((view for p in parts for view in p["views"]), key=lambda v: -v["quality"])
     events = (event for part in parts for event in part["handling"])
@@ -142,7 +142,8 @@ def _joined_entry(entries: list[Entry]) -> Entry:
     return entry | {"parts": [each | {"where": None} for each in entries]}
 
 
-def _summary_of(entry: Entry) -> Summary:
+def summary_of(entry: Entry) -> Summary:
+    """Return the main facts of a candidate's entry."""
     return Summary(
         id=entry["id"],
         merged=tuple(entry["merged"]),

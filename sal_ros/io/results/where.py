@@ -4,6 +4,7 @@ The words follow from the entries of `candidates.json` alone, so they can be mad
 label changes. Nothing here imports Numba.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -79,6 +80,26 @@ def set_where(entries: Sequence[Entry], surfaces: Sequence[Entry]) -> None:
     scene = Scene(entries, surfaces)
     for entry in entries:
         entry["where"] = scene.describe(entry) or None
+
+
+def where_of(entry: Entry, entries: Sequence[Entry], surfaces: Sequence[Entry]) -> str:
+    """Return the words that `set_where` gives one of the entries, from those around it alone."""
+    if not entry.get("box"):  # A map without a scale takes one from all of its things.
+        return Scene(entries, surfaces).describe(entry)
+    frame_id, center = entry["box"]["frame_id"], entry["box"]["center"]
+    placed = [e for e in entries if _box(e).get("frame_id") == frame_id and _is_in_place(e)]
+    placed.sort(key=lambda each: math.dist(center, _box(each)["center"]))
+    around = [entry, *[e for e in placed if e.get("label")][:COMPARED]]
+    around += [e for e in placed if not e.get("label")][:COMPARED]
+    owners = {id: each for each in entries for id in (*each.get("merged", ()), each["id"])}
+    around += filter(None, map(owners.get, (entry.get("last_seen") or {}).get("beside", ())))
+    needed = {}
+    while around:  # What these rest on says which surface they share.
+        each = around.pop()
+        if each["id"] not in needed:
+            needed[each["id"]] = each
+            around += filter(None, [owners.get(each.get("rests_on"))])
+    return Scene([*needed.values()], surfaces).describe(entry)
 
 
 class Scene:

@@ -1,5 +1,6 @@
 """Joins level patches into the surfaces that users see, and tells which one a box stands on."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -9,8 +10,10 @@ import numpy as np
 
 from sal_ros.data.cloud import Cloud
 from sal_ros.data.surface import Surface
+from sal_ros.errors import InputError
 from sal_ros.geometry.box import HIDDEN_FOOT, Box
 from sal_ros.geometry.gravity import LEVEL
+from sal_ros.mapping.labels import Label
 from sal_ros.mapping.scene.level_patches import (
     SURFACES,
     Patch,
@@ -26,18 +29,33 @@ class SurfaceLayout:
     `clouds` are those of the listed objects that are in their places, whose tops are no surfaces.
     """
 
-    def __init__(self, patches: Sequence[Patch], clouds: Mapping[int, Cloud]) -> None:
-        self.patches, self._clouds = patches, clouds
+    def __init__(
+        self, patches: Sequence[Patch], clouds: Mapping[int, Cloud], labels: Mapping[int, Label]
+    ) -> None:
+        self.patches, self._clouds, self._labels = patches, clouds, labels
 
     def surfaces(self) -> list[Surface]:
         """Return the surfaces in the order of their ids."""
         found = (surface for plan in self._plans.values() for surface in plan.surfaces())
-        return sorted(found, key=lambda surface: surface.id)
+        return sorted(map(self._labelled, found), key=lambda surface: surface.id)
+
+    def surface(self, id: int) -> Surface:
+        """Return the surface with that id without outlining the others, or raise InputError."""
+        for plan in self._plans.values():
+            if surface := plan.surface(id):
+                return self._labelled(surface)
+        raise InputError(f"There is no surface {id!r}. List the surfaces for their ids.")
 
     def under(self, box: Box | None) -> int | None:
         """Return the id of the surface that a box stands on, or None if there is no known one."""
         plan = self._plans.get(box.frame_id) if box else None
         return plan.under(box) if box and plan else None
+
+    def _labelled(self, surface: Surface) -> Surface:
+        text, score, is_suggested = self._labels.get(surface.id, (None, None, False))
+        return dataclasses.replace(
+            surface, label=text, label_score=score, is_label_suggested=is_suggested
+        )
 
     @cached_property
     def _plans(self) -> dict[str, "_Plan"]:
@@ -77,18 +95,21 @@ class _Plan:
 
     def surfaces(self) -> list[Surface]:
         """Return the surfaces that are worth listing."""
-        return [
-            Surface(
-                id,
-                self._frame_id,
-                float(self._origin @ self._up + self._height(self._rows(id))),
-                self._up.copy(),
-                self._in_world(outline, self._height(self._rows(id))),
-                self._height_above_floor(self._rows(id)),
-            )
-            for id in np.unique(self._ids).tolist()
-            if (outline := self._outline(id)) is not None
-        ]
+        return [*filter(None, map(self.surface, np.unique(self._ids).tolist()))]
+
+    def surface(self, id: int) -> Surface | None:
+        """Return the surface with that id, or None if there is none worth listing."""
+        if not len(rows := self._rows(id)) or (outline := self._outline(id)) is None:
+            return None
+        height = self._height(rows)
+        return Surface(
+            id,
+            self._frame_id,
+            float(self._origin @ self._up + height),
+            self._up.copy(),
+            self._in_world(outline, height),
+            self._height_above_floor(rows),
+        )
 
     def under(self, box: Box) -> int | None:
         """Return the id of the listed surface that best fits a box's foot, or None."""

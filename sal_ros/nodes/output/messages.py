@@ -16,6 +16,8 @@ from sal_ros.msg import (
     CandidateArray,
     Checks,
     Handled,
+    Name,
+    NameArray,
     ObjectView,
     Proposal,
     ProposalArray,
@@ -42,6 +44,7 @@ from sal_ros.io.messages.encoding import (
     vector_fields,
 )
 from sal_ros.io.results.rle import run_lengths
+from sal_ros.mapping.joining import Summary
 from sal_ros.nodes.output.anchor import Anchor
 
 
@@ -103,7 +106,7 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
     )
 
 
-def candidate_message(candidate: MapCandidate, anchor: Anchor) -> Any:
+def candidate_message(candidate: MapCandidate | Summary, anchor: Anchor) -> Any:
     """Return a `Candidate` message with its box in the anchor's coordinate frame."""
     return Candidate(
         id=candidate.id,
@@ -113,7 +116,7 @@ def candidate_message(candidate: MapCandidate, anchor: Anchor) -> Any:
         first_seen=build(time_fields(candidate.first_seen_ns)),
         last_seen=build(time_fields(candidate.last_seen_ns)),
         sightings=candidate.sightings,
-        box=box_message(anchor.box_of(candidate)),
+        box=box_message(anchor.placed(candidate.box)),
     )
 
 
@@ -150,6 +153,21 @@ def annotations_message(run_id: str, candidates: list[MapCandidate], anchor: Anc
         if each.label or each.is_held
     ]
     return AnnotationArray(header=header_of(anchor), run_id=run_id, annotations=annotations)
+
+
+def name_message(candidate: MapCandidate) -> Any:
+    """Return a `Name` message, which tells a person's label from a suggested one."""
+    if not candidate.label:
+        source = Name.CLEARED if candidate.marks.label_cleared else Name.NONE
+        return Name(id=candidate.id, source=source)
+    source = Name.SUGGESTED if candidate.is_label_suggested else Name.GIVEN
+    return Name(id=candidate.id, source=source, label=candidate.label, score=candidate.label_score)
+
+
+def names_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:
+    """Return a `NameArray` of the candidates that have a label, or whose label was cleared."""
+    names = [name_message(each) for each in candidates if each.label or each.marks.label_cleared]
+    return NameArray(header=header_of(anchor), run_id=run_id, names=names)
 
 
 def stacking_message(run_id: str, candidates: list[MapCandidate], anchor: Anchor) -> Any:

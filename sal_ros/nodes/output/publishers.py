@@ -5,7 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sal_ros.msg import AnnotationArray, CandidateArray, Checks, Handled, ProposalArray, Stacking
+from sal_ros.msg import (
+    AnnotationArray,
+    CandidateArray,
+    Checks,
+    Handled,
+    NameArray,
+    ProposalArray,
+    Stacking,
+)
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
@@ -70,6 +78,7 @@ class CandidateOutputs:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         listing = node.create_publisher(CandidateArray, "~/candidates", latched)
         annotations = node.create_publisher(AnnotationArray, "~/annotations", latched)
+        names = node.create_publisher(NameArray, "~/names", latched)
         markers = node.create_publisher(MarkerArray, "~/markers", BACKLOG)
         cloud = node.create_publisher(PointCloud2, "~/cloud", 1)
         stacking = node.create_publisher(Stacking, "~/stacking", BACKLOG)
@@ -78,6 +87,7 @@ class CandidateOutputs:
         drawing, name = Markers(), node.get_fully_qualified_name()
         self._builders: dict[Any, Callable[[list[Candidate], Anchor], Any]] = {
             annotations: lambda found, anchor: messages.annotations_message(run_id, found, anchor),
+            names: lambda found, anchor: messages.names_message(run_id, found, anchor),
             listing: messages.CandidateLists(run_id).message,
             stacking: lambda found, anchor: messages.stacking_message(run_id, found, anchor),
             handled: lambda found, anchor: messages.handled_message(run_id, found, anchor),
@@ -92,14 +102,16 @@ class CandidateOutputs:
         self._surfaces = SurfaceOutput(node, run_id, discovery.surfaces)
         self._coverage = CoverageOutput(node, discovery.survey, parameters.coverage_horizon)
         self.publishers = [*self._builders, self._changes.publisher, *self._surfaces.publishers]
-        self._discovery, self._name, self._latched = discovery, name, (annotations, listing)
+        self._discovery, self._name, self._latched = discovery, name, (annotations, names, listing)
         self._stale: set[Any] = set()
         self._subscriber_counts = dict.fromkeys(self._builders, 0)
         self._listed_at = self._rest_until = 0.0
         self._frames_stamp = 0
+        self.changes = 0  # how often the map has been marked as stale
 
     def mark_stale(self) -> None:
         """Note that the candidates have changed, so that the next refresh publishes them."""
+        self.changes += 1
         self._stale.update(self._builders)
         self._surfaces.is_stale = self._coverage.is_stale = True
 
