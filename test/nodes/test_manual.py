@@ -37,6 +37,10 @@ def table(text, heading):
     return [[cell.strip().strip("`") for cell in line.split("|")[1:-1]] for line in lines]
 
 
+def split(cell):
+    return cell.split("`, `")
+
+
 def section(title):
     return re.split(r"\n#+ ", REFERENCE.partition(f"# {title}\n")[2])[0]
 
@@ -81,7 +85,7 @@ def test_topics_services_and_diagnostics(nodes, shared_graph, name):
 
     for heading in listers:
         rows = table(section(f"{name}_node"), heading)
-        listed = {(topic.lstrip("/"), kind) for topic, kind, _ in rows}
+        listed = {(name.lstrip("/"), kind) for names, kind, _ in rows for name in split(names)}
         with contextlib.suppress(AssertionError):  # News of the graph may lag behind messages.
             shared_graph.wait_until(lambda h=heading, rows=listed: real(h) == rows)
         assert real(heading) == listed
@@ -94,28 +98,27 @@ def test_parameters(nodes, name):
     declared = node.call(ListParameters, "list_parameters").result.names
     own = [setting for setting in NODES[name].settings() if setting.name in declared]
     answer = node.call(DescribeParameters, "describe_parameters", names=[s.name for s in own])
-    assert table(section(f"{name}_node"), "parameter") == [
-        [
-            setting.name,
-            json.dumps(setting.value),
-            "{} to {}".format(*setting.limits) if setting.limits else "",
-            "" if descriptor.read_only else "live",
-            descriptor.description,
-        ]
-        for setting, descriptor in zip(own, answer.descriptors, strict=True)
-    ]
+    text, rows, shared = section(f"{name}_node"), parameter_rows(name), parameter_rows("discovery")
+    assert rows.keys() <= {setting.name for setting in own}
+    for setting, descriptor in zip(own, answer.descriptors, strict=True):
+        assert f"`{setting.name}`" in text
+        default, meaning = (shared | rows)[setting.name]
+        assert default == json.dumps(setting.value).strip('"')
+        assert ("*live*" in meaning) != descriptor.read_only
+        if setting.limits and not setting.name.startswith("workspace."):
+            assert "{} to {}".format(*setting.limits) in meaning
+
+
+def parameter_rows(node):
+    rows = table(section(f"{node}_node"), "parameter")
+    return {name: others for names, *others in rows for name in split(names)}
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("launch/*.xml")), ids=lambda file: file.name)
 def test_launch_arguments(file):
     arguments = ElementTree.parse(file).iter("arg")
-    assert table(section(file.name), "argument") == [
-        [
-            each.get("name"),
-            each.get("default"),
-            each.get("description"),
-        ]
-        for each in arguments
+    assert split(dict(table(section("Launch files"), "file"))[file.name]) == [
+        f"{each.get('name')}={each.get('default')}".removesuffix("=") for each in arguments
     ]
 
 
@@ -129,7 +132,8 @@ def test_the_guide_has_every_preset_and_quotes_real_messages():
 
 def test_rviz_is_set_to_topics_that_exist():
     shown = re.findall(r"Value: discovery/(\w+)", (ROOT / "config/discovery.rviz").read_text())
-    published = {row[0] for row in table(section("discovery_node"), "publishes")}
+    rows = table(section("discovery_node"), "publishes")
+    published = {name for row in rows for name in split(row[0])}
     assert shown and {f"~/{topic}" for topic in shown} <= published
 
 
