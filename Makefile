@@ -2,7 +2,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 .ONESHELL:
-.PHONY: demo kernels kernel-list test soak lint format ros models benchmark benchmark-sam benchmark-commands settings arm
+.PHONY: demo kernels kernel-list test soak lint format ros models benchmark benchmark-sam benchmark-commands benchmark-services settings arm
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -49,6 +49,10 @@ test: $(VENV)/.dev ros
 soak: $(VENV)/.dev ros
 	@$(ENTER_WORKSPACE)
 	PYTHONPATH=test:$$PYTHONPATH python -m benchmarks.soak $(ARGS)
+
+benchmark-services: $(VENV)/.dev ros
+	@$(ENTER_WORKSPACE)
+	PYTHONPATH=test:$$PYTHONPATH python -m benchmarks.services
 
 lint: $(VENV)/.dev
 	@source $(BIN)/activate
