@@ -28,17 +28,19 @@ class CoverageOutput:
             self._publisher = node.create_publisher(OccupancyGrid, "~/coverage", latched)
         else:
             node.get_logger().warning(f"No coverage is published. {install_hint('nav_msgs')}")
-        self.is_stale = False
         self._survey, self._horizon, self._problems = survey, horizon, node.problems
         self._thread, self._rest_until = ThreadPoolExecutor(1, "coverage"), 0.0
         self._job: Future[None] | None = None
 
     def refresh(self, anchor: Anchor) -> None:
-        """Start making a grid if the map has changed, somebody subscribes, and it is time."""
+        """Start making a grid if somebody subscribes, and it is time.
+
+        An unchanged grid is sent again too, since a volatile subscriber misses the latched one.
+        """
         is_free = time.monotonic() > self._rest_until and not (self._job and not self._job.done())
         is_wanted = self._publisher and self._publisher.get_subscription_count()
-        if self.is_stale and is_free and is_wanted and anchor.frame_id:
-            self.is_stale, survey = False, self._survey(anchor.tracked_in or "")
+        if is_free and is_wanted and anchor.frame_id:
+            survey = self._survey(anchor.tracked_in or "")
             self._job = self._thread.submit(self._publish, survey, anchor)
 
     def close(self) -> None:

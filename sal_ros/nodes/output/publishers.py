@@ -113,7 +113,7 @@ class CandidateOutputs:
         """Note that the candidates have changed, so that the next refresh publishes them."""
         self.changes += 1
         self._stale.update(self._builders)
-        self._surfaces.is_stale = self._coverage.is_stale = True
+        self._surfaces.is_stale = True
 
     def refresh(self, anchor: Anchor, is_last: bool = False) -> None:
         """Publish what has changed, and what a new subscriber has missed."""
