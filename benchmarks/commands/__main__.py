@@ -1,6 +1,6 @@
 """Times every `sal-ros` command on a small and a large input: `python -m benchmarks.commands`.
 
-The large inputs need about 5 GB of disk. The rows `name` and `find` need the extra 'learned'.
+The large inputs need about 10 GB of disk. The rows `name` and `find` need the extra 'learned'.
 """
 
 import argparse
@@ -20,10 +20,11 @@ from benchmarks.commands.sizes import LARGE, SMALL, Size
 from benchmarks.tables import print_rows
 
 NOTES = """
-The map holds copies of one desk's candidates. They share their pictures, so `name` embeds only the
-originals; each further picture would cost it a run of the network. `find` follows `name`. `review`
-starts, serves its page and stops. `run` is without the pretrained networks, and takes a bag's poses
-from its TF. The bag repeats one walk, and the stills repeat 50 pictures."""
+The map holds copies of one desk's candidates. In both sizes `name` embeds only 30 of them, as the
+others' embeddings are kept already. Embedding and `models` take the same time for each further
+candidate. `find` follows `name`. `review` starts, serves its page and stops. `run` is without the
+pretrained networks, and takes a bag's poses from its TF. The bag repeats one walk, and the stills
+repeat 50 pictures."""
 
 
 class Inputs:

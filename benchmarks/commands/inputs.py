@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import os
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -11,13 +12,18 @@ import cv2
 import numpy as np
 
 from benchmarks import map_size
-from benchmarks.commands.sizes import BAG_RATE, Size
+from benchmarks.commands.sizes import BAG_RATE, SMALL, Size
 from benchmarks.wearable import FPS, gaze
 from sal_ros import Config, Discovery
+from sal_ros.data.look import Subject
 from sal_ros.io.bags.writer import BagWriter
 from sal_ros.io.images import encode_image
+from sal_ros.io.results.listing import read_listing
 from sal_ros.io.source import Reading, ReadOptions
 from sal_ros.io.sources import open_source
+from sal_ros.semantics.looks import crop_of
+from sal_ros.semantics.recogniser import Recogniser
+from sal_ros.semantics.result_looks import result_looks
 from sal_ros.simulation.export import write_frame_set
 from sal_ros.simulation.scene import NO_ASSETS
 from sal_ros.simulation.sensor import Sensor
@@ -50,6 +56,23 @@ def write_map(path: Path, size: Size) -> None:
     map_size.write(saved, path, results, str(room))
 
 
+def write_embedded(path: Path, size: Size) -> None:
+    """Write the `map` beside it again, with embeddings for all candidates but the first few.
+
+    A copy gets those of its original, since the network would take half an hour for them all.
+    """
+    if not (original := path.with_name("map")).exists():
+        write_map(original, size)
+    shutil.copytree(original, path, copy_function=os.link)
+    entries, recogniser = read_listing(path)[1][SMALL.candidates :], Recogniser(Config())
+    crops = {each["id"]: tuple(map(crop_of, each["views"])) for each in entries if each["views"]}
+    different = {crops[each["id"]]: each for each in entries if each["views"]}
+    with result_looks(path, [*different.values()], recogniser) as looks:
+        found = looks.of_candidates(iter)
+        for id, own in crops.items():
+            looks.kept[Subject(recogniser.model, id)] = found[different[own]["id"]]
+
+
 def write_stills(path: Path, size: Size) -> None:
     """Write a frame set of cluttered tables, in which the same few stills repeat."""
     different = min(size.stills, DIFFERENT_STILLS)
@@ -74,6 +97,7 @@ def write_video(path: Path, size: Size) -> None:
 WRITERS: dict[str, Callable[[Path, Size], None]] = {
     "room": write_room,
     "map": write_map,
+    "embedded": write_embedded,
     "bag": write_bag,
     "stills": write_stills,
     "video": write_video,

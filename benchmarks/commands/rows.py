@@ -26,7 +26,7 @@ ROWS = [
     Row("", "--help", is_small_only=True),
     Row("", "demo --out {out}", is_small_only=True),
     Row("", "download", is_small_only=True),
-    Row("map", "name {out}", makes="named", copies="map"),
+    Row("map", "name {out}", makes="named", copies="embedded"),
     Row("map", "find {named} mug"),
     Row("map", "find {named} blue box"),
     Row("map", "count {named}"),
