@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy import PROPOSALS, Datasets, Scores, measure
+from benchmarks.accuracy import PROPOSALS, Datasets, Scores, measure, over_starts
 from benchmarks.tables import print_rows, print_scores
 from sal_ros import Config
 from sal_ros.io.settings import load_config, preset_names
@@ -51,7 +51,7 @@ def score(data: Datasets, config: Config) -> Scores:
     """Return the scores on OSD, the kitchen and the room, each prefixed with its dataset."""
     osd = measure(data.osd, data.osd_truth, config, stills=True)
     kitchen = measure(data.kitchen[::KITCHEN_STEP], data.kitchen_truth, config, True, PROPOSALS)
-    room = measure(data.room, data.room_truth, config)
+    room = over_starts(data.room, lambda frames: measure(frames, data.room_truth, config))
     return {
         f"{name}_{key}": value
         for name, scores in [("osd", osd), ("kitchen", kitchen), ("room", room)]

@@ -5,7 +5,8 @@ import functools
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,8 @@ from sal_ros.io.results.folder import Checkpoint, ResultFolder
 from sal_ros.io.sources import open_source
 
 PROPOSALS = 50
+STARTS = 4  # of a sequence, each a frame later, since a single run varies by about five points
+MODES = {"with the networks": True, "`--no-learned`": False}
 OBJECT_MEASURES = ("overlap_f", "boundary_f", "percent_75", "precision")
 PROPOSAL_MEASURES = ("recall_at_10", "recall_at_20", "recall_at_50")
 SEQUENCE_MEASURES = (
@@ -30,10 +33,6 @@ SEQUENCE_MEASURES = (
     "candidates",
     "views_sent",
     "sightings",
-)
-INVENTORY_MEASURES = tuple(
-    f"inventory_{name}"
-    for name in ("recall", "strict_precision", "strict_f", "duplicates", "parts", "on_structure")
 )
 
 Scores = dict[str, float]
@@ -63,11 +62,11 @@ def measure(
 ) -> Scores:
     """Return the scores that `sal-ros run` and `sal-ros evaluate` would give.
 
-    The result also counts the views sent, the sightings, the CPU seconds and the detected frames.
+    The result also counts the views sent, the sightings, the CPU seconds and the frames.
     """
     config = config.updated({"max_proposals": proposals}) if proposals else config
     discovery = Discovery(config, tracking=not stills)
-    counts: Scores = {"views_sent": 0, "sightings": 0, "cpu_seconds": 0, "detected_frames": 0}
+    counts: Scores = defaultdict(float)
     with tempfile.TemporaryDirectory() as path:
         folder = ResultFolder(
             Path(path), config, {"stills": stills, "proposals": proposals}, proposals
@@ -76,12 +75,31 @@ def measure(
             start = time.process_time()
             result = discovery.process(frame)
             counts["cpu_seconds"] += time.process_time() - start
+            counts["all_frames"] += 1
             counts["detected_frames"] += not result.is_propagated
             folder.add(result)
             counts["views_sent"] += len(result.views)
             counts["sightings"] += len(result.objects)
         folder.save(Checkpoint(discovery.candidates()), finished=True)
-        return evaluate(folder.path, truth) | counts
+        return evaluate(folder.path, truth) | dict(counts)
+
+
+def mean_scores(runs: Iterable[Scores]) -> Scores:
+    """Return the mean of each score that all the runs have."""
+    first, *others = runs
+    shared = set(first).intersection(*others)
+    return {name: float(np.mean([run[name] for run in (first, *others)])) for name in shared}
+
+
+def over_starts(frames: list[Frame], run: Callable[[list[Frame]], Scores]) -> Scores:
+    """Return a run's mean scores over the starts. The objects of skipped frames still count."""
+    runs = [run(frames[start:]) for start in range(STARTS)]
+    objects = runs[0]["inventory_objects"]
+    for scores in runs:
+        found = scores["inventory_found"]
+        scores["inventory_recall"] = 100 * found / objects
+        scores["inventory_strict_f"] = 200 * found / (objects + scores["candidates"])
+    return mean_scores(runs)
 
 
 def with_sparse_depth(frame: Frame) -> Frame:
@@ -111,11 +129,14 @@ def backwards(frames: list[Frame]) -> list[Frame]:
 
 
 def main(data: Datasets) -> None:
-    """Print the accuracy tables for OSD, the kitchen and the red kitchen."""
+    """Print the accuracy tables for OSD and the kitchen."""
     default, no_depth = Config(learned=False), Config(learned=False, use_depth=False)
     truth = data.kitchen_truth
     stills = {
-        "as it is": measure(data.osd, data.osd_truth, default, stills=True),
+        **{
+            mode: measure(data.osd, data.osd_truth, Config(learned=learned), stills=True)
+            for mode, learned in MODES.items()
+        },
         "a third of the depth": measure(
             map(with_sparse_depth, data.osd), data.osd_truth, default, stills=True
         ),
@@ -129,22 +150,13 @@ def main(data: Datasets) -> None:
         "colour only": measure(data.kitchen, truth, no_depth, True, PROPOSALS),
     }
     print_scores("kitchen proposals", proposals, PROPOSAL_MEASURES)
+    runs = {mode: (data.kitchen, Config(learned=learned)) for mode, learned in MODES.items()}
+    runs["the same backwards"] = backwards(data.kitchen), default
     sequences = {
-        "as it is": measure(data.kitchen, truth, default),
-        "backwards": measure(backwards(data.kitchen), truth, default),
-        "odd frames": measure(data.kitchen[::2], truth, default),
-        "even frames": measure(data.kitchen[1::2], truth, default),
-        "colour only": measure(data.kitchen, truth, no_depth),
+        name: over_starts(frames, functools.partial(measure, truth=truth, config=config))
+        for name, (frames, config) in runs.items()
     }
     print_scores("kitchen", sequences, SEQUENCE_MEASURES)
-    rooms = {
-        "as it is": measure(data.room, data.room_truth, default),
-        "without poses": measure(map(without_pose, data.room), data.room_truth, default),
-    }
-    for score in (0.3, 0.7):
-        config = default.updated({"tracking.min_score": score})
-        rooms[f"`tracking.min_score` {score}"] = measure(data.room, data.room_truth, config)
-    print_scores("red kitchen", rooms, (*INVENTORY_MEASURES, "candidates"))
 
 
 if __name__ == "__main__":

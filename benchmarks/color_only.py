@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy import Scores, measure
-from benchmarks.rooms import MODES, STARTS, labelled_frames, run, tally
+from benchmarks.accuracy import MODES, STARTS, Scores, mean_scores, measure
+from benchmarks.rooms import labelled_frames, run, tally
 from benchmarks.tables import print_scores
 from sal_ros import Config, Frame
 from sal_ros.evaluation.inventory import FAULTS
@@ -88,8 +88,7 @@ def walk_with_depth(data: Path, config: Config) -> dict[str, Masks]:
 
 def mean(job: Callable[[int], Scores]) -> Scores:
     """Return the mean of a job's scores over the starts."""
-    scores = for_each(job, range(STARTS))
-    return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
+    return mean_scores(for_each(job, range(STARTS)))
 
 
 def main(data: Path) -> None:

@@ -1,6 +1,6 @@
 """The inventories of real rooms, and what their scores mean: `python -m benchmarks.rooms DATA`.
 
-A single run varies by about five points, so each figure is the mean over several starts.
+Each figure is the mean over several starts.
 """
 
 import itertools
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.accuracy import MODES, STARTS
 from benchmarks.tables import print_rows
 from sal_ros import Config, Discovery, Frame
 from sal_ros.data.candidate import Candidate
@@ -21,8 +22,6 @@ from sal_ros.io.sources import open_source
 from training.workers import for_each
 
 ROOMS = ("redkitchen", "desk")
-MODES = {"with the networks": True, "`--no-learned`": False}
-STARTS = 4  # each a frame later
 MEASURES = ("inventory_recall", "inventory_strict_precision", "inventory_strict_f")
 SCORE_BINS = (0, 0.6, 0.75, 0.9, 1)
 

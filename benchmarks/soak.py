@@ -1,6 +1,6 @@
 """Memory and latency of `discovery_node` over a long mission, and under overload.
 
-make soak ARGS="[--minutes 20] [--overload-seconds 20] [--input SEQUENCE] [--large]"
+make soak ARGS="[--minutes 20] [--input SEQUENCE] [--large] [--learned]"
 
 The node has one core, and the camera and the subscribers another. The frames are played forwards
 and backwards in turn. The exit status is 1 if a target is missed. It needs an idle Linux.
@@ -38,8 +38,9 @@ from sal_ros.simulation.shots import film, orbit, table_top
 
 RATE = 30.0  # Hz
 OVERLOAD_RATE = 60.0
-LEAST_PROCESSED, LEAST_OF_LARGE = 0.99, 0.95
-MOST_MEMORY, MOST_GROWTH = 450, 0.10  # MB at the peak, and the share by which it may grow
+LEAST_PROCESSED = 0.99
+MOST_MEMORY = {False: 450, True: 700}  # MB at the peak, without and with the networks
+MOST_GROWTH = 0.10
 MOST_LATENCY = 300  # ms
 MOST_EXIT_TIME = 2.0  # seconds
 SIMULATED_FRAMES = 120
@@ -65,11 +66,11 @@ class Phase:
 class Soak:
     """A `discovery_node` on a core of its own, with a camera that feeds it and subscribers."""
 
-    def __init__(self, graph: Graph, frames: Iterable[Frame], core: int) -> None:
+    def __init__(self, graph: Graph, frames: Iterable[Frame], core: int, learned: bool) -> None:
         self._graph, self._phase, ours = graph, Phase(0), os.sched_getaffinity(0)
         graph.use_default_transport()  # As on a robot, only the camera has our profile.
         os.sched_setaffinity(0, {core})  # A child inherits it.
-        self.process = graph.start("discovery_node", output_dir="results", learned=False)
+        self.process = graph.start("discovery_node", output_dir="results", learned=learned)
         os.sched_setaffinity(0, ours)
         packed = [_serialised(frame) for frame in frames]
         self._frames = itertools.cycle(packed + packed[-2:0:-1])
@@ -123,15 +124,15 @@ def _serialised(frame: Frame) -> list[bytearray]:
 
 
 def _rows(
-    steady: Phase, overload: Phase, exit_time: float, least_share: float
+    steady: Phase, overload: Phase, exit_time: float, most_memory: int
 ) -> Iterator[tuple[str, str, str, bool]]:
     """Yield each measurement's name, value and target, and whether the target is met."""
     share = len(steady.latencies) / steady.sent
     yield (
         f"Frames processed, of {steady.sent:,} at {RATE:g} Hz",
         f"{share:.1%}",
-        f"at least {least_share:.0%}",
-        share >= least_share,
+        f"at least {LEAST_PROCESSED:.0%}",
+        share >= LEAST_PROCESSED,
     )
     twentieths = np.array_split(steady.memory, min(20, len(steady.memory)))
     early, late = (part.mean() for part in (twentieths[len(twentieths) // 4 - 1], twentieths[-1]))
@@ -142,7 +143,7 @@ def _rows(
         abs(late / early - 1) <= MOST_GROWTH,
     )
     peak = max(steady.memory)
-    yield "Its peak", f"{peak:.0f} MB", f"under {MOST_MEMORY} MB", peak < MOST_MEMORY
+    yield "Its peak", f"{peak:.0f} MB", f"under {most_memory} MB", peak < most_memory
     for phase in (steady, overload):
         latency = np.percentile(phase.latencies, 95)
         yield (
@@ -166,6 +167,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--overload-seconds", type=float, default=20)
     parser.add_argument("--large", action="store_true", help="enlarge the frames to 1280x720")
+    parser.add_argument("--learned", action="store_true", help="use the pretrained networks")
     parser.add_argument("--input", type=Path, help="a sequence; by default the demo's scene")
     given = parser.parse_args()
     if given.input:
@@ -176,14 +178,14 @@ def main() -> None:
     os.sched_setaffinity(0, {own_core})
 
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
-        soak = Soak(graph, map(enlarged, frames) if given.large else frames, node_core)
+        sized = map(enlarged, frames) if given.large else frames
+        soak = Soak(graph, sized, node_core, given.learned)
         steady = soak.feed(RATE, 60 * given.minutes)
         overload = soak.feed(OVERLOAD_RATE, given.overload_seconds)
         start = time.monotonic()
         if soak.process.interrupt() or not Path(folder, "results/run_0001/report.html").exists():
             sys.exit(f"The node did not end cleanly:\n{soak.process.output}")
-        least_share = LEAST_OF_LARGE if given.large else LEAST_PROCESSED
-        rows = list(_rows(steady, overload, time.monotonic() - start, least_share))
+        rows = list(_rows(steady, overload, time.monotonic() - start, MOST_MEMORY[given.learned]))
 
     print_rows(
         ["", "measured", "target", "met"],

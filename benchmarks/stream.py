@@ -1,18 +1,21 @@
 """The cost of a 30 Hz stream, beside LCCP's on the same frames.
 
 python -m benchmarks.stream DATA ALL_FRAMES_OF_THE_RED_KITCHEN
+
+Each figure is the mean over several starts, each a frame later.
 """
 
 import dataclasses
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.accuracy import measure, without_pose
+from benchmarks.accuracy import Scores, measure, over_starts, without_pose
 from benchmarks.peers.lccp import lccp
 from benchmarks.tables import print_rows
 from sal_ros import Config, Discovery, Frame
@@ -21,7 +24,9 @@ from sal_ros.io.sources import open_source
 from sal_ros.simulation.warm_up import warm_up
 
 CONFIG = Config(learned=False, fps=30)
-PEER_EVERY = 50  # LCCP runs on one frame in so many, in between ours, to meet the same load.
+PEER_EVERY = 200  # LCCP runs on one frame in so many, in between ours, to meet the same load.
+PEER_STEP = 7
+MEASURES = ("inventory_recall", "inventory_strict_precision", "inventory_strict_f")
 STILL_PLACES, STILL_FRAMES = slice(100, None, 400), 600
 NOISY_COPIES = 16
 COLOR_NOISE = 3.0  # RGB levels
@@ -29,8 +34,9 @@ COLOR_NOISE = 3.0  # RGB levels
 
 def with_peer(frames: list[Frame], seconds: list[float]) -> Iterator[Frame]:
     """Yield the frames, and meanwhile run LCCP on some and append its times to `seconds`."""
+    offset = PEER_STEP * len(seconds)  # so that the runs together cover the whole room
     for number, frame in enumerate(frames):
-        if number % PEER_EVERY == 0:
+        if (number + offset) % PEER_EVERY == 0:
             seconds.append(lccp(frame).seconds)
         yield frame
 
@@ -58,32 +64,37 @@ def main(truth: Path, stream: Path) -> None:
     """Print the cost and accuracy on the stream, for a still camera, and for LCCP."""
     warm_up(CONFIG)
     frames, peer = list(open_source(stream, CONFIG).frames()), list[float]()
+    learned, every_frame = CONFIG.updated({"learned": True}), {"detect_period": 0}
     runs = {
-        "as it is": (frames, CONFIG),
-        "without poses": ([*map(without_pose, frames)], CONFIG),
-        "every frame detected": (frames, CONFIG.updated({"detect_period": 0})),
+        "`--no-learned`": (frames, CONFIG),
+        "the same without poses": ([*map(without_pose, frames)], CONFIG),
+        "`--no-learned`, every frame detected": (frames, CONFIG.updated(every_frame)),
+        "with the networks": (frames, learned),
+        "with the networks, every frame detected": (frames, learned.updated(every_frame)),
     }
+
+    def measured(config: Config, frames: list[Frame]) -> Scores:
+        return measure(with_peer(frames, peer), truth, config)
+
     rows: list[tuple[Any, ...]] = []
     for name, (given, config) in runs.items():
-        scores = measure(with_peer(given, peer), truth, config)
-        costs = [scores[key] / len(frames) for key in ("detected_frames", "cpu_seconds")]
-        rows.append(
-            (name, *costs, scores["inventory_recall"], scores["inventory_strict_precision"])
-        )
+        scores = over_starts(given, partial(measured, config))
+        costs = [scores[key] / scores["all_frames"] for key in ("detected_frames", "cpu_seconds")]
+        rows.append((name, *costs, *(scores[key] for key in MEASURES)))
     seconds, detected = np.mean([*map(still_cost, frames[STILL_PLACES])], axis=0) / STILL_FRAMES
-    rows.append(("a still camera", detected, seconds, "", ""))
+    rows.append(("`--no-learned`, a still camera", detected, seconds, "", "", ""))
     lccp_seconds = float(np.mean(peer))
     print_rows(
         [
             *("red kitchen at 30 Hz", "frames detected, %", "mean CPU ms", "times LCCP's speed"),
-            *("inventory recall", "strict precision"),
+            *("inventory recall", "strict precision", "strict F"),
         ],
         [
             *(
                 [name, 100 * share, 1000 * cpu, lccp_seconds / cpu, *rest]
                 for name, share, cpu, *rest in rows
             ),
-            ["PCL LCCP", 100.0, 1000 * lccp_seconds, 1.0, "", ""],
+            ["PCL LCCP", 100.0, 1000 * lccp_seconds, 1.0, "", "", ""],
         ],
     )
 

@@ -34,7 +34,7 @@ def fit_network(inputs: Inputs, start: Path | None, path: Path, steps: int) -> N
         planes, targets = _batch(inputs, rng, BATCH)
         optimizer.step(_loss(net(planes).contiguous().view(BATCH, len(OUTPUTS), -1), targets))
     _export(net, path)
-    quantize(path, inputs.planes)
+    quantize(path, inputs.planes, SEED)
 
 
 def _batch(

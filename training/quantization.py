@@ -7,27 +7,26 @@ import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
 from sal_ros.networks.unet import padded_input
-from training.boosting import SEED
 
 CALIBRATION_PICTURES = 64
 
 
 class _Pictures(CalibrationDataReader):
-    def __init__(self, planes: np.ndarray) -> None:
-        chosen = np.random.default_rng(SEED).permutation(len(planes))[:CALIBRATION_PICTURES]
+    def __init__(self, planes: np.ndarray, seed: int) -> None:
+        chosen = np.random.default_rng(seed).permutation(len(planes))[:CALIBRATION_PICTURES]
         self._inputs = ({"planes": padded_input(each)} for each in planes[chosen])
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._inputs, None)
 
 
-def quantize(path: Path, planes: np.ndarray) -> None:
+def quantize(path: Path, planes: np.ndarray, seed: int) -> None:
     """Replace a float network, with ranges that suit some of N pictures of int8 input planes."""
     model = onnx.load(path)
     quantize_static(
         model,
         path,
-        _Pictures(planes),
+        _Pictures(planes, seed),
         QuantFormat.QOperator,
         per_channel=True,
         activation_type=QuantType.QUInt8,
@@ -43,7 +42,9 @@ def float_weights(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
     layers = []
     for node in graph.node:
         if node.op_type == "QLinearConv":
-            input_step, weight, steps, zeros, bias = (arrays[node.input[n]] for n in (1, 3, 4, 5, 8))
+            input_step, weight, steps, zeros, bias = (
+                arrays[node.input[n]] for n in (1, 3, 4, 5, 8)
+            )
             centered = weight.T.astype(np.float32) - zeros
             layers.append(((centered * steps).T.copy(), bias * steps * input_step))
         elif node.op_type == "Conv":

@@ -275,7 +275,8 @@ class ObjectMap:
             fusion = objects.details[seen.ids[index]].fusion
             restarts = fusion.restarts
             has_moved[index] = fusion.update(seen, index, is_whole[index], is_leading[index])
-            if fusion.restarts > restarts and not before["is_confirmed"][index]:
+            is_replaced = fusion.restarts > restarts and not has_moved[index]
+            if is_replaced and not before["is_confirmed"][index]:
                 objects.forget_neighbours(seen.ids[index])  # It may have slipped onto one of them.
         note_side_by_side(objects, seen)
         step = np.float32(seen.located.now.step)

@@ -2,19 +2,24 @@
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 import transformers
 from torch.nn import functional
 
 from sal_ros import Config
+from sal_ros.models.boosted_trees import MODELS
 from sal_ros.networks.dinov2 import Dinov2
 from sal_ros.networks.head import Head, neighbour_similarity
 from sal_ros.networks.hub import model_folder
 from sal_ros.networks.pixels import as_pixels
 from sal_ros.networks.sam import Sam
 from sal_ros.networks.siglip import Siglip
+from sal_ros.networks.unet import network_input, padded_input
+from sal_ros.preprocessing.grid_images import make_grid
 from training import head_network
+from training.unet import UNet, load_weights
 
 BOXES = np.array([[0.1, 0.2, 0.4, 0.7], [0.5, 0.4, 0.7, 0.6], [0, 0, 1, 1]] * 2, np.float32)
 
@@ -37,6 +42,15 @@ def test_dinov2_in_int8_keeps_the_features(shots):
     theirs, ours = torch.cat(layers, -1)[0, 1:], Dinov2(folder, 1).features(pixels)
     assert ours.shape == (15, 20, 768)
     assert np.linalg.norm(ours.reshape(-1, 768) - theirs.numpy()) < 0.12 * theirs.norm()
+
+
+def test_the_packaged_int8_u_net_can_be_refitted_from_its_own_weights(shots):
+    path = MODELS / "with_depth/network.onnx"
+    planes = padded_input(network_input(make_grid(shots[0].frame)))
+    (ours,) = onnxruntime.InferenceSession(path).run(None, {"planes": planes})
+    load_weights(net := UNet(planes.shape[1]), path, sample := torch.from_numpy(planes))
+    theirs = net(sample).numpy()
+    assert np.linalg.norm(ours - theirs) < 0.1 * np.linalg.norm(theirs)
 
 
 def test_the_head_gives_what_the_fitted_one_does(tmp_path):

@@ -25,6 +25,7 @@ from sal_ros.preprocessing.grid_images import make_grid
 from sal_ros.simulation import materials, shapes
 from sal_ros.simulation.materials import Material
 from sal_ros.simulation.scene import Body
+from sal_ros.simulation.shots import film, orbit, table_top
 
 PURPLE = (150, 60, 170)
 
@@ -68,19 +69,31 @@ def test_a_map_that_was_lost_behind_someone_rejoins():
     assert mission.misplacement(ids) < 0.02
 
 
-def test_a_step_of_the_flow_that_the_depth_refutes_is_not_taken(shots):
-    def image(frame):
-        grid, camera = make_grid(frame), frame.camera.scaled(0.5)
-        grey = grid.lab[..., 0].copy()
-        return RgbdImage(Surface.of_grid(grid, grey, camera), grey, camera)
+def image(frame):
+    grid, camera = make_grid(frame), frame.camera.scaled(0.5)
+    grey = grid.lab[..., 0].copy()
+    return RgbdImage(Surface.of_grid(grid, grey, camera), grey, camera)
 
-    frame, odometry = (
-        shots[0].frame,
-        RgbdOdometry(itertools.count(1), KeyframeSearch(KeyframeGraph(), 1)),
-    )
+
+def odometry_from(frame):
+    odometry = RgbdOdometry(itertools.count(1), KeyframeSearch(KeyframeGraph(), 1))
     odometry.lose_track(image(frame), Moment(0, 0.0, 0.1), "")
+    return odometry
+
+
+def test_a_step_of_the_flow_that_the_depth_refutes_is_not_taken(shots):
+    frame = shots[0].frame
     elsewhere = Frame(frame.color[::-1], frame.depth[::-1], frame.camera)
-    assert odometry.estimate(image(elsewhere), np.eye(4)) is None
+    assert odometry_from(frame).estimate(image(elsewhere), np.eye(4)) is None
+
+
+def test_a_small_step_is_predicted_and_a_large_one_is_left_to_the_corners():
+    poses = [*orbit(2, sweep=0.015), orbit(2, sweep=1.2)[1]]
+    first, near, far = film(table_top(), poses)
+    odometry = odometry_from(first.frame)
+    step = odometry.predict(image(near.frame)).pose.matrix
+    assert np.abs(step - np.linalg.inv(first.pose) @ near.pose).max() < 0.004
+    assert odometry.predict(image(far.frame)) is None
 
 
 def turn_around(mission, frames=60):

@@ -37,13 +37,14 @@ def test_propagated_frames_have_true_masks_boxes_and_poses(walk, has_poses):
     discovery = Discovery(VIDEO)
     frames = [dataclasses.replace(s.frame, pose=s.pose if has_poses else None) for s in walk]
     results = [*map(discovery.process, frames)]
-    assert detected(results) == [0, 5, 10, 15]
+    assert detected(results) == [0, 7, 14]
     ids = [found_as(n, walk[0], results[0]).id for n in range(1, 7)]
     for shot, result in zip(walk, results, strict=True):
         ours, true = (
             np.linalg.inv(a.pose) @ b.pose for a, b in [(results[0], result), (walk[0], shot)]
         )
-        assert np.abs(ours - true).max() < 0.012 and result.is_pose_given == has_poses
+        assert np.abs(ours - true).max() < 6 * 0.003  # The error grows with each propagated frame.
+        assert result.is_pose_given == has_poses
         assert all(each.box and each.mask.any() for each in result.proposals[:10])
         for number, body in enumerate(OBJECTS, 1):
             found = found_as(number, shot, result)
@@ -64,7 +65,7 @@ def test_a_box_keeps_up_with_a_thing_that_moves_between_two_detected_frames():
 
 
 @pytest.mark.parametrize("is_camouflaged", [False, True])
-def test_a_still_scene_rests_yet_a_new_object_is_found_within_a_fifth_of_a_second(is_camouflaged):
+def test_a_still_scene_rests_yet_a_new_object_is_found_within_a_quarter_of_a_second(is_camouflaged):
     bodies = table_top().bodies
     before = [each.frame for each in film(Scene(bodies[:2] + bodies[3:]), [PLACE] * 4, zoom=ZOOM)]
     (after,) = film(table_top(), [PLACE], zoom=ZOOM)
@@ -73,12 +74,12 @@ def test_a_still_scene_rests_yet_a_new_object_is_found_within_a_fifth_of_a_secon
     )
     discovery = Discovery(VIDEO)
     resting = detected([discovery.process(before[n % 4]) for n in range(122)])
-    assert np.diff(resting)[:10].max() == 5 and np.diff(resting)[-2:].min() >= 14
+    assert np.diff(resting)[:8].max() == 7 and np.diff(resting)[-2:].min() >= 14
     assert len(discovery.candidates()) == 5
     # The worst moment is right after a detected frame.
     while "propagation" in discovery.process(before[0]).timings:
         pass
-    results = [discovery.process(frame) for _ in range(6)]
+    results = [discovery.process(frame) for _ in range(7)]
     assert detected(results)
     assert is_camouflaged or iou(found_as(3, after, results[-1]).mask, after.labels == 3) > 0.75
 
@@ -87,8 +88,7 @@ def test_every_frame_of_a_slow_camera_is_detected_and_few_of_a_hurried_one(walk)
     frames = [each.frame for each in walk]
     assert detected(map(Discovery(Config(fps=10)).process, frames[:4])) == [0, 1, 2, 3]
     discovery = Discovery(VIDEO)
-    _, second = detected(discovery.process(each, hurry=True) for each in frames)
-    assert 10 <= second <= 13
+    assert detected(discovery.process(each, hurry=True) for each in frames) == [0]
 
 
 def test_new_settings_and_a_first_pose_hold_from_the_next_frame(walk):

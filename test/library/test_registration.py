@@ -62,9 +62,10 @@ def test_the_correction_can_be_turned_off(shots):
     assert np.array_equal(result.frame.depth, frame.depth, equal_nan=True)
 
 
-def test_an_offset_that_comes_and_goes_with_motion_is_followed(shots):
-    registrar, lags = DepthRegistrar(), [0, 0, 0, 0, 0, 8, 14, 0, -10, 0]
-    frames = [with_shifted_depth(shot.frame, lag) for shot, lag in zip(shots, lags, strict=False)]
+@pytest.mark.parametrize("first", [5, 12], ids=["while all frames are searched", "later"])
+def test_an_offset_that_comes_and_goes_with_motion_is_followed(first, shots):
+    registrar, lags = DepthRegistrar(), [0] * first + [8, 14, 0, -10, 0]
+    frames = [with_shifted_depth(shots[n % len(shots)].frame, lag) for n, lag in enumerate(lags)]
     found = [-registrar.correction(frame).right for frame in frames]
     assert found == pytest.approx(lags, abs=2)
     assert registrar.calibration == NO_WARP
