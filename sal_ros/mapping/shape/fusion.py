@@ -80,12 +80,7 @@ class CloudFusion:
                 self._begin(now, seen, index)
             return has_moved
         self._histories[camera] = _History(fused, now if is_whole else recent)
-        # Fusion is slow, so further sides of an object are taken in at keyframes.
-        if (
-            is_whole
-            and is_due
-            and (self._has_one_side or seen.located.new_keyframe or is_displaced)
-        ):
+        if is_whole and is_due:
             self._has_one_side = False
             self._extend(now, seen, index, is_new_view=True)
         return False
