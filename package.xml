@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>sal_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Object discovery from colour and depth for robots and wearables.</description>
   <maintainer email="maintainers@sal-ros.example">The sal_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -8,7 +8,7 @@ from sal_ros.runtime.installation import provide_private_packages
 
 # colcon generates `sal_ros.msg` in another folder; this finds it from a checkout too.
 __path__ = pkgutil.extend_path(__path__, __name__)
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 provide_private_packages()
 
