@@ -18,7 +18,14 @@ from sal_ros.discovery import LOST, Discovery
 from sal_ros.errors import InputError, message_of
 from sal_ros.io.ignore_masks import read_ignore_masks
 from sal_ros.io.results import claim, input_files
-from sal_ros.io.results.files import PROPOSALS, REPORT, VIDEO, earlier_run, read_candidates
+from sal_ros.io.results.files import (
+    PROPOSALS,
+    REPORT,
+    VIDEO,
+    earlier_run,
+    has_corrections,
+    read_candidates,
+)
 from sal_ros.io.results.folder import Checkpoint
 from sal_ros.io.results.map_loading import load_map
 from sal_ros.io.results.map_saving import check_apart_from_map
@@ -122,6 +129,8 @@ def run_in_terminal(job: Job) -> int:
     for warning in outcome.warnings:
         warn(warning)
     say(outcome)
+    if outcome.is_set_aside:
+        return outcome.status
     entries = [] if job.stills else read_candidates(outcome.folder)
     if entries and all(each["triangulated"] or not each["box"] for each in entries):
         say(note_on_places(entries))
@@ -168,9 +177,26 @@ def process(job: Job, on_open: Callable[[str], None], frames_to_beat: int = 0) -
         if outcome.status and outcome.frames < frames_to_beat:
             raise InputError(
                 f"Only {outcome.frames} frames were read, so the earlier result of "
-                f"{frames_to_beat} is kept. Repair the input, or add --overwrite."
+                f"{frames_to_beat} is kept. Repair the input, or choose another folder."
             )
+        if place != job.out and _is_worse_than_earlier(outcome, job):
+            problem = (
+                f"{outcome.problem} The earlier result is kept, "
+                f"and the unfinished one is in {claim.set_aside(job.out)}."
+            )
+            return Outcome(job.out, outcome.state, problem=problem.strip(), is_set_aside=True)
     return outcome
+
+
+def _is_worse_than_earlier(outcome: Outcome, job: Job) -> bool:
+    """Return whether a run has ended so early that it must not replace the folder's result."""
+    run = earlier_run(job.out) or {}
+    if outcome.state == "interrupted":
+        is_longer = run.get("frames_read", 0) > outcome.frames
+        return bool(run.get("finished")) or is_longer or has_corrections(job.out)
+    # Another recording may be cut off for good, and its result is then as whole as it can be.
+    was_whole = bool(run.get("finished")) and run.get("input") == job.about["input"]
+    return outcome.state == "unfinished" and was_whole
 
 
 def compile_kernels(with_simulator: bool = False) -> None:

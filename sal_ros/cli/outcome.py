@@ -20,6 +20,7 @@ class Outcome:
     problem: str = ""
     warnings: tuple[str, ...] = ()
     are_stills: bool = False
+    is_set_aside: bool = False  # True if `folder` has kept its earlier result.
 
     @classmethod
     def of_run(cls, folder: Path, run: dict[str, Any], candidates: int) -> "Outcome":

@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -82,6 +83,28 @@ def test_a_refusal_midway_leaves_the_earlier_result_or_else_an_unfinished_one(
     assert contents(earlier) == before
     run = read_json(tmp_path / "new/run.json")
     assert (run["finished"], run["losses"]) == (False, ["The poses do not fit."])
+
+
+@pytest.mark.parametrize("status", [130, 3], ids=["Ctrl+C", "cut off"])
+def test_a_run_that_ends_early_leaves_the_finished_result_and_its_own(
+    short_set, earlier, monkeypatch, status
+):
+    def readings(self):
+        yield from itertools.islice(whole(self), 3)
+        if status == 130:
+            os.kill(os.getpid(), signal.SIGINT)
+        else:
+            self.losses.append("The rest is missing.")
+
+    whole, before = FileSource.readings, contents(earlier)
+    monkeypatch.setattr(FileSource, "readings", readings)
+    for name in ("unfinished_1", "unfinished_2"):
+        done = in_process("run", short_set, "--out", earlier, "--overwrite", status=status)
+        assert str(earlier / name) in done.stdout
+        assert not read_json(earlier / name / "run.json")["finished"]
+        assert len(read_labels(earlier / name)) == 3
+    after = contents(earlier)
+    assert {name: after[name] for name in after if not name.startswith("unfinished_")} == before
 
 
 def test_an_input_within_the_result_is_never_deleted(short_set, earlier, tmp_path):

@@ -6,6 +6,7 @@ untouched; if after it, whoever next locks the folder finishes the move.
 """
 
 import contextlib
+import itertools
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
@@ -111,7 +112,7 @@ def check_output(
 def new_result(folder: Path) -> Iterator[Path]:
     """Yield the folder in which to write a new result.
 
-    An earlier result is replaced only if the block ends without an error.
+    An earlier result is replaced only if the block ends without an error or `set_aside`.
     """
     if not files_of_result(folder).present():
         with writing_to(folder):
@@ -121,6 +122,8 @@ def new_result(folder: Path) -> Iterator[Path]:
     staged = folder / _STAGED
     try:
         yield staged
+        if not staged.exists():
+            return
         with writing_to(folder):
             earlier = files_of_result(folder)
             for name in files_of_result(staged).present():
@@ -130,6 +133,13 @@ def new_result(folder: Path) -> Iterator[Path]:
             _move_into_place(folder)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
+
+
+def set_aside(folder: Path) -> Path:
+    """Move the result of a `new_result` block to a new sub-folder, so that the earlier one stays."""
+    places = (folder / f"unfinished_{number}" for number in itertools.count(1))
+    with writing_to(folder):
+        return (folder / _STAGED).rename(next(p for p in places if not os.path.lexists(p)))
 
 
 @activity("Removing the earlier result")
