@@ -41,10 +41,7 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
         super().__init__(DEFAULT_NAME, DiscoveryParameters())
         own = self.parameters.own
         self._run = Run(self, self.parameters.config, own)
-        self._masks = {
-            name: IgnoreMasks(own.queue_size, own.tf_wait, camera.problems.warn)
-            for name, camera in self.cameras.items()
-        }
+        self._masks = {name: IgnoreMasks(own.queue_size, own.tf_wait) for name in self.cameras}
         self._has_map = False
         self._refresh_timer = self.every(REFRESH_PERIOD, self._refresh)
         self._refresh_timer.cancel()
@@ -185,8 +182,13 @@ class DiscoveryNode(CameraNode[DiscoveryParameters]):
                 "The depth image holds no measurement, so colour alone is used. "
                 "Is the sensor covered, or too near?"
             )
+        try:
+            frame = masks.applied_to(frame)
+        except InputError:
+            self._run.pause(frame.camera_name)  # Its candidates would otherwise stay visible.
+            raise
         hurry = self.cameras[frame.camera_name].is_behind
-        result = self._run.process(masks.applied_to(frame), restarts, hurry, source_name)
+        result = self._run.process(frame, restarts, hurry, source_name)
         for warning in result.warnings:
             problems.warn(warning)
         is_placed = result.world_frame == frame.world_frame and frame.depth is not None

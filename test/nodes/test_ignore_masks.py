@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image
 from helpers.bags import PERIOD, SECOND
 from helpers.cli import read_lines
 from helpers.pictures import keyframes_in, leaks, painted, pictures_in, shows
-from sal_ros import Frame
+from sal_ros import Frame, InputError
 from sal_ros.data.privacy import BLANK
 from sal_ros.io.messages.decoding import decode_color
 from sal_ros.io.messages.encoding import header_fields
@@ -37,14 +37,13 @@ def is_masked(masks, stamp):
     ids=["as its image", "zero", "by another clock"],
 )
 def test_a_self_filter_s_mask_lapses_when_they_stop_and_applies_when_they_resume(stamped, period):
-    warnings = []
-    masks = IgnoreMasks(1, 0.3, warnings.append)
+    masks = IgnoreMasks(1, 0.3)
     for now in range(START, START + 5 * period, period):
         masks.add(mask_message(stamped(now)), now)
         assert is_masked(masks, now) and is_masked(masks, now + period)
-    assert not warnings
-    assert not is_masked(masks, now + 60 * SECOND)
-    assert "masks have stopped 60 s ago" in warnings[0]
+    assert masks.is_awaited(now + 60 * SECOND), "A triggered camera's mask may still come."
+    with pytest.raises(InputError, match="masks have stopped"):
+        is_masked(masks, now + 60 * SECOND)
     assert is_masked(masks, START), "A frame that has waited in the queue keeps its mask."
     masks.add(mask_message(stamped(now + 61 * SECOND)), now + 61 * SECOND)
     assert is_masked(masks, now + 61 * SECOND)
@@ -56,7 +55,7 @@ def test_a_self_filter_s_mask_lapses_when_they_stop_and_applies_when_they_resume
     ids=["latched", "once", "in a burst", "before the camera", "replaced now and then"],
 )
 def test_a_mask_that_is_no_stream_holds(camera_times):
-    masks = IgnoreMasks(1, 0.3, pytest.fail)
+    masks = IgnoreMasks(1, 0.3)
     for now in camera_times:
         masks.add(mask_message(now or 0), now)
     assert is_masked(masks, START + 3600 * SECOND)
@@ -87,7 +86,15 @@ def test_a_self_filter_s_mask_applies_to_its_own_frame_until_they_stop(graph, sh
         assert ids.any() and not ids[hidden].any()
 
     driver.film_until(lambda: node.says("The ignore masks have stopped"))
-    node.find_all(driver)
+    node.await_fresh_status()
+    processed, refused = node.count("processed"), node.count("refused")
+    driver.film_until(lambda: node.count("refused") > refused + 3)
+    assert node.count("processed") == processed, "No frame may get through unmasked."
+
+    def hide_nothing(messages, shot):
+        publisher.publish(image_message(messages["color"].header, np.zeros((48, 64), np.uint8)))
+
+    driver.film_until(lambda: node.count("processed") > processed, hide_nothing)
 
 
 def test_what_the_masks_hide_is_in_no_picture_that_the_node_stores(graph, shots, tmp_path):

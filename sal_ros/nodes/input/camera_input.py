@@ -145,8 +145,8 @@ class CameraInput:
                 frame = capture.decode().of_camera(self.name)
                 unit = capture.depth and unit_of(capture.depth.message, config.depth_scale)
                 del capture  # The frame has copied its images.
-                restarts, self._processed_sequence = sequence != self._processed_sequence, sequence
-                self._node.process(frame, restarts)
+                self._node.process(frame, sequence != self._processed_sequence)
+                self._processed_sequence = sequence  # A refused frame leaves a restart to the next.
             self.checks.add(frame, unit, self._origins, config)
             latency = (self._node.get_clock().now().nanoseconds - stamp) / 1e9
             if 0 <= latency < LONGEST_LATENCY:

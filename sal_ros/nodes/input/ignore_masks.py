@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,16 +30,18 @@ class _Mask(NamedTuple):
     time: int
     lifetime: float  # ns
 
+    def covers(self, stamp: int) -> bool:
+        return abs(stamp - self.time) <= self.lifetime
+
 
 class IgnoreMasks:
     """One camera's ignore masks, from a file and from a topic, matched to frames by time."""
 
-    def __init__(self, queue_size: int, longest_wait: float, warn: Callable[[str], None]) -> None:
+    def __init__(self, queue_size: int, longest_wait: float) -> None:
         self._fixed: np.ndarray | None = None
         self._received: deque[_Mask] = deque(maxlen=queue_size + SHORTEST_HISTORY)
         self._longest_wait_ns = longest_wait * 1e9
         self._arrivals: deque[int] = deque(maxlen=STREAM_LENGTH)
-        self._warn = warn
 
     @property
     def has_received(self) -> bool:
@@ -65,33 +66,36 @@ class IgnoreMasks:
     def is_awaited(self, stamp: int) -> bool:
         """Return whether the frame with this stamp should wait for its mask.
 
-        A self-filter's mask arrives after its image, so a frame waits if the last mask is recent. A
-        mask that was sent once, long ago, delays nothing.
+        A self-filter's mask arrives after its image, so a frame waits if the last mask is recent or
+        has expired. A mask that was sent once, long ago, delays nothing.
         """
-        return self.has_received and 0 < stamp - self._received[-1].stamp <= self._longest_wait_ns
+        if not (nearest := self._nearest(stamp)):
+            return False
+        is_recent = 0 < stamp - self._received[-1].stamp <= self._longest_wait_ns
+        return is_recent or not nearest.covers(stamp)
 
     def applied_to(self, frame: Frame) -> Frame:
-        """Return the frame, ignoring the fixed mask and the received mask nearest in time."""
+        """Return the frame, ignoring the fixed mask and the received mask nearest in time.
+
+        Raises InputError if a self-filter's masks have stopped, since nothing then tells which
+        pixels may be stored.
+        """
         masks = [] if self._fixed is None else [self._fixed]
-        if received := self._received_for(frame.stamp_ns or 0):
+        if received := self._nearest(stamp := frame.stamp_ns or 0):
+            if not received.covers(stamp):
+                raise InputError(
+                    "The ignore masks have stopped, so frames are refused until the next one. "
+                    "Restart the self-filter; send a fixed mask only once."
+                )
             masks.append(received.pixels)
         if not masks:
             return frame
         fitted = [_fitted(mask, *frame.color.shape[:2]) for mask in masks]
         return dataclasses.replace(frame, ignore=np.logical_or.reduce(fitted))
 
-    def _received_for(self, stamp: int) -> _Mask | None:
-        if not (received := self._received.copy()):
-            return None
-        nearest = min(reversed(received), key=lambda mask: abs(mask.time - stamp))
-        if (age := abs(stamp - nearest.time)) <= nearest.lifetime:
-            return nearest
-        self._warn(
-            f"The ignore masks have stopped {age / 1e9:.0f} s ago, "
-            "so the robot itself may be reported as an object. Restart the self-filter; "
-            "send a fixed mask only once."
-        )
-        return None
+    def _nearest(self, stamp: int) -> _Mask | None:
+        received = reversed(self._received.copy())
+        return min(received, key=lambda mask: abs(mask.time - stamp), default=None)
 
     def _lifetime(self) -> float:
         gaps = np.abs(np.diff(self._arrivals))
