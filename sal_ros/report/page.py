@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 
+from sal_ros.config import Config
 from sal_ros.data.keyframe import Keyframe
 from sal_ros.errors import InputError
 from sal_ros.io.results.change_list import by_change, distance_moved
@@ -122,6 +123,7 @@ def _content(
     shown, are_stills = _with_cards(candidates, changed), run.get("stills")
     source, frame_count = run.get("source", {}), max(run["frames_read"], 1)
     has_no_depth = not run["settings"]["use_depth"] or source.get("depth", "").startswith("none")
+    lacks_stamps = source.get("stamps", "").startswith("none")
     kinds = count_kinds(candidates)
     unnamed = len(kinds.pop(UNNAMED))
     return {
@@ -131,7 +133,8 @@ def _content(
         "are_stills": are_stills,
         "lacks_depth": has_no_depth or history.lacks_depth,
         "note_on_places": note_on_places(candidates),
-        "is_rate_assumed": source.get("stamps", "").startswith("none"),
+        "lacks_stamps": lacks_stamps,
+        "is_rate_assumed": lacks_stamps and run["settings"]["fps"] == Config.fps,
         "skipped": run["skipped"][:MOST_SKIPPED],
         "total": len(candidates),
         "gone": sum(each["state"] == "gone" for each in candidates),

@@ -195,6 +195,12 @@ def test_choosing_any_card_leaves_the_list_in_reach(visit, result, tmp_path, wid
     assert chosen(tab)[0] == [] and "#" not in tab.url
 
 
+def test_a_given_frame_rate_is_not_called_an_assumption(visit, short_set, tmp_path):
+    in_process("run", short_set, "--out", tmp_path, "--fps", 25, "--end", 0.05)
+    header = visit(tmp_path / "report.html").inner_text("header")
+    assert "given rate of 25" in header and "--fps" not in header and "assume" not in header
+
+
 def test_a_pause_is_no_time_in_sight_and_a_bar_leads_to_a_frame_with_its_object(visit, eventful):
     tab = visit(eventful / "report.html")
     assert "1 pause, 30.0 s" in tab.inner_text("#caveats") and "assume 10" in tab.inner_text(
