@@ -147,7 +147,10 @@ def process(job: Job, on_open: Callable[[str], None], frames_to_beat: int = 0) -
     job.check_output()
     earlier = load_map(job.map) if job.map else None
     discovery = Discovery(job.config, tracking=not job.stills, map=earlier, keep_stored_views=False)
-    source = open_source(job.input, job.config, job.options)
+    worlds = {keyframe.pose.world for keyframe in earlier.keyframes} if earlier else set()
+    given_worlds = frozenset(world.name for world in worlds if not world.is_estimated)
+    options = dataclasses.replace(job.options, earlier_worlds=given_worlds)
+    source = open_source(job.input, job.config, options)
     fingerprint = input_files.fingerprint(job.inputs)
     readings = with_first_frame_read(_masked(source, job.ignore))
     on_open(f"{source.summary} {discovery.detector_summary}")

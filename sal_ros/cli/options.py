@@ -66,7 +66,7 @@ _SHARED: dict[str, tuple[Any, Any, Any]] = {
     "no_poses": (
         bool,
         False,
-        _reading("--no-poses", help="Estimate the motion, though the folder has poses."),
+        _reading("--no-poses", help="Estimate the motion, though the recording has poses."),
     ),
     "depth_scale": _value(float | None, None, "METRES", "The length of one depth unit."),
     "fps": _value(float | None, None, "HZ", "The frame rate of input without time stamps."),
@@ -74,7 +74,7 @@ _SHARED: dict[str, tuple[Any, Any, Any]] = {
     "color_topic": _text("TOPIC", "A bag's colour topic, or several separated by commas."),
     "depth_topic": _text("TOPIC", "A bag's depth images."),
     "info_topic": _text("TOPIC", "A bag's CameraInfo for the colour images."),
-    "world_frame": _text("FRAME", "Take the camera's poses from TF, in this frame."),
+    "world_frame": _text("FRAME", "The TF frame for the poses; by default map, odom or world."),
     "optical_frame": _text("FRAME", "The camera's optical frame, if the images name another."),
     "start": _value(float, 0, "SECONDS", "Begin this long after the first frame."),
     "end": _value(float, math.inf, "SECONDS", "Stop this long after the first frame."),

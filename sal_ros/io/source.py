@@ -5,7 +5,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class ReadOptions:
     start: float = 0.0  # seconds after the first frame
     end: float = float("inf")
     every: int = 1
+    earlier_worlds: frozenset[str] = frozenset()  # the frames of a continued map's given poses
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < self.end or self.every < 1:
@@ -84,6 +85,7 @@ class Source(abc.ABC):
         self.frame_count: int | None = None  # of the whole recording, whatever `options` select
         self.losses: list[str] = []  # parts that could not be read; complete after reading
         self.warnings: list[str] = []  # other things a user has to know; complete after reading
+        self._are_poses_optional = False
 
     @property
     def summary(self) -> str:
@@ -100,12 +102,17 @@ class Source(abc.ABC):
         is_whole = self.options.start == 0 and self.options.end == float("inf")
         return -(-self.frame_count // self.options.every) if self.frame_count and is_whole else None
 
+    def make_poses_optional(self) -> None:
+        """Check the first frames now. Poses that prove wrong later are dropped and not refused."""
+        _ = self._geometry
+        self._are_poses_optional = True
+
     def readings(self) -> Iterator[Reading | Skipped]:
         """Yield each frame that the options select, or a `Skipped` if it cannot be read.
 
         An error that would hold for all frames is raised instead.
         """
-        has_frames = restarts = False
+        has_frames = restarts = drops_poses = False
         first_problem, geometry = None, self._geometry
         posed: Counter[bool] = Counter()
         for number, entry in enumerate(self._in_span()):
@@ -120,8 +127,14 @@ class Source(abc.ABC):
                 first_problem = first_problem or error
                 yield Skipped(entry.name, str(error))
             else:
-                geometry.add(frame)
-                self._refuse(geometry.image_fault, geometry.pose_fault)
+                if not drops_poses:
+                    geometry.add(frame)
+                    drops_poses = self._are_poses_optional and bool(geometry.pose_fault)
+                    if drops_poses:
+                        self.warn(f"No pose is used from frame {entry.name} on. {geometry.pose_fault}")
+                if drops_poses:
+                    frame = replace(frame, pose=None, late_pose=None)
+                self._refuse(geometry.image_fault, None if drops_poses else geometry.pose_fault)
                 if warning := geometry.pose_warning:
                     self.warn(warning)
                 posed[frame.pose is not None] += 1

@@ -55,10 +55,11 @@ def _open(path: Path, config: Config, options: ReadOptions, one_camera: bool) ->
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if bag_files := _bag_files(path):
-        from sal_ros.io.bags.bag_source import BagSource  # The nodes do without `rosbags`.
+        # The nodes do without `rosbags`.
         from sal_ros.io.bags.several_cameras import open_cameras
+        from sal_ros.io.bags.world_frame import open_camera
 
-        return (BagSource if one_camera else open_cameras)(path, bag_files, config, options)
+        return (open_camera if one_camera else open_cameras)(path, bag_files, config, options)
     if options.color_topic or options.depth_topic or options.info_topic:
         raise InputError(f"{path} is not a bag, so it has no topics. Leave out the topic options.")
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:

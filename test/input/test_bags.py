@@ -270,7 +270,7 @@ def test_poses_come_from_tf_even_when_it_lags(read, shots, frames):
     found = read(messages, world_frame="map")
     assert np.allclose([frame.pose for frame in found], [shot.pose for shot in shots[:6]])
     assert found[0].world_frame == "map"
-    assert read(messages)[0].pose is None
+    assert np.allclose(read(messages)[0].pose, shots[0].pose)
     with pytest.raises(InputError, match="Did you mean 'map'"):
         read(messages, world_frame="mapp")
 

@@ -58,6 +58,7 @@ class BagSource(Source):
             is_ours = any(topic.name == SOURCE_NAMES for topic in bag.counts)
             if not config.depth_scale and (scale or is_ours):
                 self.unit = self.unit._replace(origin="the bag's")
+        self.unused_worlds: list[str] = []  # the TF frames in which the camera moves, outer first
         self.facts = self._facts()
 
     def entries(self) -> Iterator[Entry]:
@@ -103,7 +104,8 @@ class BagSource(Source):
                 assembler.depth_infos.add(message)
             yield from ready()
         yield from ready(final=True)
-        coverage.refuse_if_empty()
+        if not self._are_poses_optional:
+            coverage.refuse_if_empty()
         if not paired and assembler.pairer.offset is not None:
             raise InputError(
                 f"{topics.color} and {topics.depth} never pair: the depth stamps are "
@@ -226,7 +228,8 @@ class BagSource(Source):
     def _unused_tf(self) -> str:
         poses = BagPoses(self._bag)
         poses.survey()
-        if worlds := poses.world_frames(self._camera_frame):
+        self.unused_worlds = poses.world_frames(self._camera_frame)
+        if worlds := self.unused_worlds:
             hint = f"for those of the bag's TF, give --world-frame {' or '.join(worlds)}"
         elif fixed := poses.ancestry(self._camera_frame)[:0:-1]:
             hint = f"the bag's TF fixes the camera in {fixed[0]}; if so, give it as --world-frame"

@@ -14,6 +14,7 @@ from sal_ros.io.bags.bag_poses import BagPoses
 from sal_ros.io.bags.bag_source import BagSource
 from sal_ros.io.bags.container import Bag
 from sal_ros.io.bags.topics import SeveralCamerasError
+from sal_ros.io.bags.world_frame import open_camera
 from sal_ros.io.source import Entry, Reading, ReadOptions, Skipped, Source
 
 _Timed = tuple[tuple[int, int], Reading | Skipped]
@@ -25,7 +26,7 @@ def open_cameras(path: Path, files: list[Path], config: Config, options: ReadOpt
         topics = [each.strip() for each in options.color_topic.split(",") if each.strip()]
         return SeveralCameras(path, files, config, options, topics, must_have_all=True)
     try:
-        return BagSource(path, files, config, options)
+        return open_camera(path, files, config, options)
     except SeveralCamerasError as choice:
         try:
             return SeveralCameras(path, files, config, options, choice.topics, must_have_all=False)
