@@ -25,6 +25,7 @@ from sal_ros.errors import InputError, message_of
 from sal_ros.io.results.locks import InUseError
 from sal_ros.io.results.reading import refusing_damage
 from sal_ros.mapping.editor import Editor
+from sal_ros.report.embedding import PictureLinks
 from sal_ros.report.page import render_review
 
 ADDRESS = "127.0.0.1"
@@ -39,7 +40,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-        "img-src data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+        "img-src 'self' data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -65,6 +66,7 @@ class ReviewServer(socketserver.ThreadingTCPServer):
 
     def __init__(self, folder: Path, port: int = 0) -> None:
         self.folder, self.token = folder, secrets.token_urlsafe(24)
+        self.pictures = PictureLinks(folder)
         self._connections = threading.BoundedSemaphore(MOST_CONNECTIONS)
         self._work, self._is_closed = threading.Lock(), False
         with edit(folder):  # This refuses what cannot be edited, and catches up after a kill.
@@ -116,12 +118,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         with self._explaining():
-            if self._checked_path() != "":
-                raise _RefusalError(HTTPStatus.NOT_FOUND, "There is no such page.")
+            if path := self._checked_path():
+                if not (picture := self.server.pictures.jpeg(path)):
+                    raise _RefusalError(HTTPStatus.NOT_FOUND, "There is no such page.")
+                self._send(HTTPStatus.OK, "image/jpeg", picture)
+                return
             folder = self.server.folder
             with self.server.working(), shared_turn(folder), refusing_damage(folder):
-                page = render_review(folder, self.server.token)
-            self._send(HTTPStatus.OK, "text/html", page)
+                page = render_review(folder, self.server.token, self.server.pictures)
+            self._send(HTTPStatus.OK, "text/html; charset=utf-8", page)
 
     def do_POST(self) -> None:
         with self._explaining():
@@ -182,11 +187,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": message_of(error)})
 
     def _send_json(self, status: HTTPStatus, answer: dict[str, str]) -> None:
-        self._send(status, "application/json", json.dumps(answer).encode())
+        self._send(status, "application/json; charset=utf-8", json.dumps(answer).encode())
 
     def _send(self, status: HTTPStatus, kind: str, body: bytes) -> None:
         self.send_response(status)
-        own = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
+        own = {"Content-Type": kind, "Content-Length": str(len(body))}
         for name, value in (_HEADERS | own).items():
             self.send_header(name, value)
         self.end_headers()

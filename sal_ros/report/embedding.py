@@ -1,5 +1,7 @@
-"""Embeds a result's pictures in a page, within the bytes that the rest of the page leaves."""
+"""Embeds a result's pictures in a page, within the bytes that are left, or links to them."""
 
+import base64
+import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +57,9 @@ class Embedder:
     def _file(self, name: str, format: Format, mask_name: str | None = None) -> str | None:
         if self._share is None:
             return self._count(format)
+        return self._read(name, format, mask_name)
+
+    def _read(self, name: str, format: Format, mask_name: str | None) -> str | None:
         try:
             rgb = read_own_image(self._folder, name)
             if mask_name:
@@ -71,3 +76,23 @@ class Embedder:
     def _encode(self, rgb: np.ndarray, format: Format) -> str:
         most_bytes = int((self._share or 0) * (format.most_bytes + _OVERHEAD)) - _OVERHEAD
         return data_uri(rgb, format.side, most_bytes, format.quality)
+
+
+class PictureLinks(Embedder):
+    """Gives the stored pictures addresses, for a served page that has too many to embed them."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._share = 1
+        self._files: dict[str, tuple[str, Format, str | None]] = {}
+
+    def jpeg(self, address: str) -> bytes | None:
+        """Return the picture at an address that a page was given, or None if there is none."""
+        uri = self._read(*self._files[address]) if address in self._files else None
+        return base64.b64decode(uri.partition(",")[2]) if uri else None
+
+    def _file(self, name: str, format: Format, mask_name: str | None = None) -> str:
+        file = name, format, mask_name
+        address = f"pictures/{hashlib.sha256(ascii(file).encode()).hexdigest()[:24]}"
+        self._files[address] = file
+        return address

@@ -26,7 +26,7 @@ from sal_ros.report import wording
 from sal_ros.report.carries import described, list_carries
 from sal_ros.report.changes import KINDS, MOST_CHANGES, ChangePictures
 from sal_ros.report.doubts import checks_of
-from sal_ros.report.embedding import Embedder
+from sal_ros.report.embedding import Embedder, PictureLinks
 from sal_ros.report.floor_plan import floor_plan
 from sal_ros.report.history import History
 from sal_ros.report.overlay import color_of
@@ -55,36 +55,35 @@ _templates.filters |= {
 }
 
 
-def render_review(folder: Path, token: str) -> bytes:
+def render_review(folder: Path, token: str, links: PictureLinks) -> bytes:
     """Render a result's page with controls for corrections, which send `token` to the server.
 
-    The page has inline scripts and styles and `data:` images. It posts corrections to `edit`, and
-    then fetches its own address again. The caller must hold a lock on the folder.
+    The page has a card for every entry, and inline scripts and styles. Its images are `data:` URIs,
+    or the addresses of `links` if they are many. It posts corrections to `edit`, and then fetches
+    its own address again. The caller must hold a lock on the folder.
     """
     snapshots = snapshots_in(folder / REPORT) if (folder / REPORT).is_file() else []
-    return render_report(folder, snapshots, bool(read_run(folder).get("finished")), token)
+    run = read_run(folder)
+    values = _content(folder, run, snapshots, _stored_keyframes(folder), shows_all=True)
+    values |= {"finished": bool(run.get("finished")), "token": token}
+    if values["total"] > MOST_CARDS or values["rejected_count"] > MOST_REJECTED:
+        return _render("report.html", embed=links, loading="lazy", **values)
+    return _with_embedded_pictures(folder, values)
 
 
 def render_report(
     folder: Path,
     snapshots: list[Snapshot],
     finished: bool,
-    token: str | None = None,
     keyframes: Sequence[Keyframe] | None = None,
 ) -> bytes:
     """Render the report page of a result folder, with `snapshots` as the frames of its player.
 
     The keyframes are read from the folder's map unless they are given.
     """
-    run = read_run(folder)
     keyframes = _stored_keyframes(folder) if keyframes is None else keyframes
-    # A node may have processed further frames since the folder was saved.
-    snapshots = [each for each in snapshots if each.number < run["frames_read"]]
-    values = _content(folder, run, snapshots, keyframes) | {"finished": finished, "token": token}
-    # The first pass counts the pictures, and measures the room that the rest leaves for them.
-    embedder = Embedder(folder)
-    embedder.share_out(LARGEST_PAGE - len(_render("report.html", embed=embedder, **values)))
-    return _render("report.html", embed=embedder, **values)
+    values = _content(folder, read_run(folder), snapshots, keyframes, shows_all=False)
+    return _with_embedded_pictures(folder, values | {"finished": finished, "token": None})
 
 
 def snapshots_in(report: Path) -> list[Snapshot]:
@@ -106,10 +105,24 @@ def _render(template: str, **values: Any) -> bytes:
     return _templates.get_template(template).render(values).encode(errors="backslashreplace")
 
 
+def _with_embedded_pictures(folder: Path, values: dict[str, Any]) -> bytes:
+    # The first pass counts the pictures, and measures the room that the rest leaves for them.
+    embedder = Embedder(folder)
+    values = values | {"embed": embedder, "loading": "eager"}
+    embedder.share_out(LARGEST_PAGE - len(_render("report.html", **values)))
+    return _render("report.html", **values)
+
+
 def _content(
-    folder: Path, run: dict[str, Any], snapshots: list[Snapshot], keyframes: Sequence[Keyframe]
+    folder: Path,
+    run: dict[str, Any],
+    snapshots: list[Snapshot],
+    keyframes: Sequence[Keyframe],
+    shows_all: bool,
 ) -> dict[str, Any]:
-    """Return what the report's templates show."""
+    """Return what the report's templates show. With `shows_all`, every entry gets a card."""
+    # A node may have processed further frames since the folder was saved.
+    snapshots = [each for each in snapshots if each.number < run["frames_read"]]
     listing = read_versioned(folder, CANDIDATES)
     candidates, rejected = (
         [LATER_FIELDS | each for each in listing.get(key, ())] for key in ("candidates", "rejected")
@@ -120,7 +133,8 @@ def _content(
     changes = by_change(candidates) if run.get("earlier") else {}
     changed = [entry for kind in KINDS for entry in changes.get(kind, [])[:MOST_CHANGES]]
     pictures = ChangePictures(folder, keyframes, history, run.get("visit", 1))
-    shown, are_stills = _with_cards(candidates, changed), run.get("stills")
+    shown = candidates if shows_all else _with_cards(candidates, changed)
+    are_stills = run.get("stills")
     source, frame_count = run.get("source", {}), max(run["frames_read"], 1)
     has_no_depth = not run["settings"]["use_depth"] or source.get("depth", "").startswith("none")
     lacks_stamps = source.get("stamps", "").startswith("none")
@@ -144,7 +158,7 @@ def _content(
         "candidates": shown,
         "checks": checks_of(shown),
         "words": {label: _search_words(label) for each in shown if (label := each["label"])},
-        "rejected": rejected[-MOST_REJECTED:],
+        "rejected": rejected if shows_all else rejected[-MOST_REJECTED:],
         "rejected_count": len(rejected),
         "changes": {kind: len(found) for kind, found in changes.items()},
         "changed": [(entry, pictures.pairs(entry)) for entry in changed],

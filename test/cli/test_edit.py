@@ -24,6 +24,7 @@ from sal_ros.cli.job import Job
 from sal_ros.editing import turns
 from sal_ros.io.results.claim import writing_result
 from sal_ros.io.results.files import read_candidates
+from sal_ros.report.embedding import PictureLinks
 from sal_ros.report.page import render_review, snapshots_in
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -91,7 +92,7 @@ def test_results_of_earlier_releases_can_be_corrected(version, tmp_path):
     result = shutil.copytree(RELEASED / version / "result", tmp_path / "released")
     before, expected = labels(result), correct(result)
     assert labels(result) == loaded(result) == expected
-    assert b"&lt;b&gt;tin" in render_review(result, "token")
+    assert b"&lt;b&gt;tin" in render_review(result, "token", PictureLinks(result))
     in_process("edit", result, *["--undo"] * 4)
     assert labels(result) == loaded(result) == before
 

@@ -1,6 +1,7 @@
 """Corrections in the page of `sal-ros review`, by buttons and by keys."""
 
 import contextlib
+import itertools
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import sal_ros
 from helpers.browser import WIDTHS, is_uncovered, shown
 from helpers.cli import COMMAND, in_process, read_json
+from sal_ros.report.page import MOST_CARDS
 
 NAME = "Zoë\u2019s <b>tin</b>"
 
@@ -120,3 +122,23 @@ def test_doubtful_entries_are_settled_by_keys_alone_without_waiting(visit, resul
         tab.click("#rejected summary")
         tab.click(".restore")
         assert ids[2] in names_on(settled(tab)) and ids[2] in names_in(result)
+
+
+def test_the_last_of_very_many_entries_can_be_found_seen_and_corrected(browser, frame_set, tmp_path):
+    photos, result = tmp_path / "photos", tmp_path / "result"
+    for kind, number in itertools.product(("color", "depth"), range(MOST_CARDS // 5)):
+        (photos / kind).mkdir(parents=True, exist_ok=True)
+        (photos / kind / f"{number}.png").symlink_to(frame_set / kind / "000000.png")
+    shutil.copy(frame_set / "camera_info.yaml", photos)
+    in_process("run", photos, "--out", result, "--stills")
+    *_, last = ids = [*names_in(result)]
+    assert len(ids) > MOST_CARDS
+    with review(result) as address, contextlib.closing(browser.new_page()) as tab:
+        tab.goto(address)
+        assert shown(tab) == ids
+        tab.keyboard.type(f"/{last}\nrjar\n")
+        assert names_on(settled(tab))[last] == names_in(result)[last] == "jar"
+        pictures = tab.locator(f"#candidate-{last} img, #details img")
+        while not pictures.evaluate_all("all => all.every(image => image.complete)"):
+            tab.wait_for_timeout(50)
+        assert min(pictures.evaluate_all("all => all.map(image => image.naturalWidth)")) > 0

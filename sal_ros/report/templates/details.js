@@ -1,7 +1,7 @@
 // Shows all that is known of the chosen entry.
 function whyNoCard(id) {
   if ($(`rejected-${id}`) || document.querySelector(`#rejected [data-merged~="${id}"]`)) return "it was rejected.";
-  if (Object.values(facts.owners).includes(Number(id))) return "it is not among the best. candidates.json lists it.";
+  if (Object.values(facts.owners).includes(Number(id))) return "it is not among the best. 'sal-ros review' shows it.";
   return "it is not among the candidates on this page. It may have been seen too briefly, or be a part of one.";
 }
 
