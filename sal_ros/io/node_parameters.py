@@ -121,6 +121,7 @@ class PlayerParameters(NodeParameters):
     )
     loop: bool = setting(False, "Start again at the end")
     consumer: str = setting("", "A discovery node to hand each frame to, and to end afterwards")
+    named_by: str = setting("", "A recogniser node whose names are awaited after the last frame")
     color_topic: str = setting("", "The colour topic in a bag, if the choice is not clear")
     depth_topic: str = setting("", "The depth topic in a bag, if the choice is not clear")
     info_topic: str = setting("", "The CameraInfo topic in a bag, if the choice is not clear")

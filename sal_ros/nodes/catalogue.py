@@ -36,6 +36,7 @@ class Catalogue:
 
     def __init__(self, node: Any, discovery: str, recogniser: Recogniser) -> None:
         self.is_active = self.is_due = False
+        self._is_finishing = self._has_finished = False
         self._recogniser, self._problems = recogniser, node.problems
         self._map, self._names = RemoteMap(node, discovery, recogniser.model), LiveNames(recogniser)
         self._sent: dict[Subject, Named] = {}
@@ -70,6 +71,11 @@ class Catalogue:
             "embedded": self._recogniser.pictures_embedded,
         }
 
+    def finish(self) -> bool:
+        """Stop waiting for better views, and return whether all is named from the present ones."""
+        self._is_finishing = True
+        return self._has_finished
+
     def close(self) -> None:
         """Stop the thread, and wait for it."""
         self._map.stop.set()
@@ -82,17 +88,23 @@ class Catalogue:
         lower_thread_priority()  # Only this thread gives way, so a question is answered at once.
         rest_until = 0.0
         while not self._map.stop.wait(IDLE_PERIOD):
-            if self.is_active and self.is_due and time.monotonic() > rest_until:
+            is_last = self._is_finishing
+            is_due = self.is_due or (is_last and not self._has_finished)
+            if self.is_active and is_due and time.monotonic() > rest_until:
                 period = PERIOD + PERIOD_PER_CANDIDATE * len(self._map.latest.entries)
                 self.is_due, is_done, rest_until = False, False, time.monotonic() + period
                 with self._problems.caught(), contextlib.suppress(StoppedError):
-                    is_done = self._catch_up(rest_until)
+                    is_done = self._catch_up(rest_until, is_last)
                 self.is_due |= not is_done
+                self._has_finished = is_last and is_done
 
-    def _catch_up(self, deadline: float) -> bool:
+    def _catch_up(self, deadline: float, is_last: bool) -> bool:
         """Look at what is new, then at what has better views. Return whether all is done."""
         inventory = self._map.fetch()
         entries, looks = self._entries(inventory), inventory.looks
+        if is_last:  # A visible candidate's views are as good as they will get.
+            visible = [s for s, entry in entries.items() if entry.get("state") == "visible"]
+            entries |= {each: entries[each] | {"state": "out_of_view"} for each in visible}
         self._send_names(entries)
         wanted = {s: e.get("views") for s, e in entries.items() if wants_look(s, e, looks.get(s))}
         self._tried = {s: views for s, views in self._tried.items() if s in looks and s in wanted}

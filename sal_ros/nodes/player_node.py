@@ -14,6 +14,7 @@ from sal_ros.io.source import Reading, Skipped, Source
 from sal_ros.io.sources import open_source
 from sal_ros.nodes.replay.camera_topics import CameraTopics
 from sal_ros.nodes.replay.consumer import Consumer
+from sal_ros.nodes.replay.naming import Naming
 from sal_ros.nodes.runtime.health import Meter
 from sal_ros.nodes.runtime.managed_node import ManagedNode
 from sal_ros.nodes.runtime.parameters import read_options
@@ -34,6 +35,8 @@ class PlayerNode(ManagedNode[PlayerParameters]):
         self._stopped_by: signal.Signals | None = None
         name = self.parameters.own.consumer
         self._consumer = Consumer(self, name, self._stop, self._skip) if name else None
+        name = self.parameters.own.named_by
+        self._naming = Naming(self, name, self._stop) if name else None
         self._source: Source | None = None
         self._thread: threading.Thread | None = None
         self._played, self._dropped = Meter(), 0
@@ -110,6 +113,11 @@ class PlayerNode(ManagedNode[PlayerParameters]):
             failure = InputError(f"The replay was stopped after {self._played.total} frames.")
         losses = [*source.losses, str(failure)] if failure else source.losses
         self.get_logger().info(" ".join([f"Played {self._played.total} frames.", *source.losses]))
+        if self._naming and not failure:
+            try:
+                self._naming.wait()
+            except InputError as error:
+                failure = error  # No frame is lost, so the result still counts as finished.
         if self._consumer:
             self._consumer.end(str(source.path.resolve()), [*self._skipped.values()], losses)
         if self._stopped_by == signal.SIGINT and self.parameters.own.loop:

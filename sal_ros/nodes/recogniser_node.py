@@ -8,6 +8,7 @@ import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sal_ros.msg import Annotation, NameArray
 from sal_ros.srv import CountObjects, FindObjects
+from std_srvs.srv import Trigger
 
 from sal_ros.errors import InputError
 from sal_ros.io.messages.decoding import decode_color
@@ -27,7 +28,8 @@ from sal_ros.semantics.questions import check_words
 from sal_ros.semantics.recogniser import Recogniser
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-LONGEST_START = 20.0  # seconds; a short replay may be over before the model has loaded
+LONGEST_START = 20.0  # seconds for the discovery node to appear
+NOT_ACTIVE = "The node is not active. Activate it first."
 
 
 class RecogniserNode(ManagedNode[RecogniserParameters]):
@@ -43,6 +45,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         self._expected_until = time.monotonic() + LONGEST_START
         serve(self, FindObjects, "find", self._find)
         serve(self, CountObjects, "count", self._count)
+        serve(self, Trigger, "finish_names", self._finish_names)
 
     def has_use_for(self, name: str) -> bool:
         """Return whether the node declares this parameter."""
@@ -99,7 +102,7 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
 
     def _ask(self) -> tuple[Survey, Oracle]:
         if not (self.is_active and self._recogniser and self._catalogue):
-            raise InputError("The node is not active. Activate it first.")
+            raise InputError(NOT_ACTIVE)
         recogniser, survey = self._recogniser, self._catalogue.survey()
         now = survey.inventory.anchor.stamp_ns
         if not (survey.entries or survey.inventory.anchor.frame_id):
@@ -122,6 +125,13 @@ class RecogniserNode(ManagedNode[RecogniserParameters]):
         response.scores = [float(reply.scores[each["id"]]) for each in found]
         response.annotations = [_annotation(e) for e in found if e["label"] or e["held"]]
         _add_gaps(response, reply.message, survey)
+
+    def _finish_names(self, request: Any, response: Any) -> None:
+        if not (self.is_active and self._catalogue):
+            raise InputError(NOT_ACTIVE)
+        if not self._catalogue.finish():
+            embedded = self._catalogue.figures()["embedded"]
+            raise InputError(f"The names are not ready. Pictures embedded so far: {embedded}.")
 
     def _count(self, request: Any, response: Any) -> None:
         survey, oracle = self._ask()

@@ -18,6 +18,7 @@ from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
 import sal_ros
+from helpers.cli import read_json
 from helpers.ros import every
 from sal_ros.data.look import Subject, unpack_looks
 from sal_ros.networks.siglip import Siglip
@@ -134,6 +135,13 @@ def test_a_robot_asks_where_a_thing_is_also_after_a_restart(graph, shots, tmp_pa
     assert "Is that node running?" in later.call(FindObjects, "find", text="bowl").message
 
 
-def test_a_replay_s_recogniser_ends_with_it(graph, frame_set):
-    launch = graph.launch("replay.launch.xml", input=frame_set, recogniser="true")
-    assert graph.wait_for_exit(launch) == [0]
+def test_a_replay_waits_for_the_names_and_its_recogniser_ends_with_it(graph, frame_set, monkeypatch):
+    launch = graph.launch("replay.launch.xml", input=frame_set, recogniser="true", learned="false")
+    assert graph.wait_for_exit(launch, timeout=900) == [0]
+    result = graph.folder / "sal_ros_results/run_0001"
+    assert read_json(result / "run.json")["finished"]
+    saved = read_json(result / "candidates.json")["candidates"]
+    names = {each["id"]: each["label"] for each in saved if each["label"]}
+    assert "bowl" in names.values()
+    monkeypatch.delattr(Siglip, "of_picture")  # Every best view has been embedded.
+    assert {each["id"]: each["label"] for each in sal_ros.name(result)} == names

@@ -110,7 +110,8 @@ def plan_launch(kind: str, given: Mapping[str, str]) -> Plan:
     full_names = [_full_name(namespace, name) for name in names]
     from_file, warnings = _read_config(given["config"], full_names, ARGUMENTS[kind])
     if kind == "replay":
-        nodes = _replay(namespace, from_file[0], from_file[1], chosen)
+        naming = {"named_by": names[-1]} if has_recogniser else {}
+        nodes = _replay(namespace, from_file[0], from_file[1] | naming, chosen)
     else:
         values = _over_preset(given["camera"], from_file[0] | chosen)
         nodes = [PlannedNode("sal_ros", f"{kind}_node", names[0], namespace, values)]
