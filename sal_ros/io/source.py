@@ -131,7 +131,9 @@ class Source(abc.ABC):
                     geometry.add(frame)
                     drops_poses = self._are_poses_optional and bool(geometry.pose_fault)
                     if drops_poses:
-                        self.warn(f"No pose is used from frame {entry.name} on. {geometry.pose_fault}")
+                        self.warn(
+                            f"No pose is used from frame {entry.name} on. {geometry.pose_fault}"
+                        )
                 if drops_poses:
                     frame = replace(frame, pose=None, late_pose=None)
                 self._refuse(geometry.image_fault, None if drops_poses else geometry.pose_fault)

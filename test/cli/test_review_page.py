@@ -124,7 +124,9 @@ def test_doubtful_entries_are_settled_by_keys_alone_without_waiting(visit, resul
         assert ids[2] in names_on(settled(tab)) and ids[2] in names_in(result)
 
 
-def test_the_last_of_very_many_entries_can_be_found_seen_and_corrected(browser, frame_set, tmp_path):
+def test_the_last_of_very_many_entries_can_be_found_seen_and_corrected(
+    browser, frame_set, tmp_path
+):
     photos, result = tmp_path / "photos", tmp_path / "result"
     for kind, number in itertools.product(("color", "depth"), range(MOST_CARDS // 5)):
         (photos / kind).mkdir(parents=True, exist_ok=True)

@@ -135,7 +135,9 @@ def test_a_robot_asks_where_a_thing_is_also_after_a_restart(graph, shots, tmp_pa
     assert "Is that node running?" in later.call(FindObjects, "find", text="bowl").message
 
 
-def test_a_replay_waits_for_the_names_and_its_recogniser_ends_with_it(graph, frame_set, monkeypatch):
+def test_a_replay_waits_for_the_names_and_its_recogniser_ends_with_it(
+    graph, frame_set, monkeypatch
+):
     launch = graph.launch("replay.launch.xml", input=frame_set, recogniser="true", learned="false")
     assert graph.wait_for_exit(launch, timeout=900) == [0]
     result = graph.folder / "sal_ros_results/run_0001"

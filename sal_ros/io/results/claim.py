@@ -136,7 +136,7 @@ def new_result(folder: Path) -> Iterator[Path]:
 
 
 def set_aside(folder: Path) -> Path:
-    """Move the result of a `new_result` block to a new sub-folder, so that the earlier one stays."""
+    """Move the result of a `new_result` block to a new sub-folder, and keep the earlier one."""
     places = (folder / f"unfinished_{number}" for number in itertools.count(1))
     with writing_to(folder):
         return (folder / _STAGED).rename(next(p for p in places if not os.path.lexists(p)))

@@ -21,7 +21,7 @@ class Naming:
             raise InputError(f"named_by={name!r} is no node name. Try recogniser.") from error
 
     def wait(self) -> None:
-        """Return once all is named. Raise InputError after a stop, or if the node makes no progress.
+        """Return once all is named. Raise InputError after a stop, or if the node has stalled.
 
         The request is repeated, since DDS drops an answer to a client that it has not discovered.
         """
