@@ -82,6 +82,7 @@ def _run(node_class: Any, stop: _StopRequest) -> None:
                 if stop.signal:
                     node.stop(stop.signal)
         finally:
+            spinner.close()
             node.close()
     finally:
         rclpy.try_shutdown()

@@ -42,6 +42,10 @@ class Spinner:
         if ready.has_other_work:
             self._executor.spin_once(timeout_sec=0)
 
+    def close(self) -> None:
+        """Shut the executor down, since its finaliser fails if its parts are collected first."""
+        self._executor.shutdown()
+
 
 class _NotForTheExecutor(ReentrantCallbackGroup):
     def can_execute(self, entity: Any) -> bool:
