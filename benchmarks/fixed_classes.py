@@ -68,7 +68,8 @@ def are_found(truth: Masks, boxes: np.ndarray) -> list[bool]:
 
 def compare(title: str, labelled: list[tuple[Frame, Masks]], methods: dict[str, Method]) -> None:
     """Print each method's recall, number of boxes and time. They take turns on each frame."""
-    hits, counts, seconds = defaultdict(list), defaultdict(list), defaultdict(list)
+    hits: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    counts, seconds = defaultdict(list), defaultdict(list)
     for frame, truth in labelled:
         for name, method in methods.items():
             start = time.process_time()

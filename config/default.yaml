@@ -22,7 +22,7 @@
     correct_offset: true
     # The depth error at 1 m, which grows with the distance squared; 0 estimates it (m, 0 to 0.1)
     depth_noise: 0.0
-    # Use the camera poses that are stored in a recording's folder
+    # Use the camera poses that are stored with a recording
     use_poses: true
     # Compare given poses with the motion in the images
     check_poses: true

@@ -170,7 +170,7 @@ class Config(Settings):
         (0, 0.1),
         "m",
     )
-    use_poses: bool = setting(True, "Use the camera poses that are stored in a recording's folder")
+    use_poses: bool = setting(True, "Use the camera poses that are stored with a recording")
     check_poses: bool = setting(True, "Compare given poses with the motion in the images")
     check_images: bool = setting(
         True, "Refuse depth that seems relative or inverse, and images that seem a stereo pair"

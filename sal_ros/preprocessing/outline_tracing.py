@@ -128,7 +128,7 @@ def _sample(color: np.ndarray, y: Number, x: Number, z: Number) -> _Sample:
 
 
 @leaf_kernel
-def _cell(grid: Grid, row: int, column: int) -> _Sample:
+def _cell(grid: Grid, row: Number, column: Number) -> _Sample:
     v, u = np.uint32(row), np.uint32(column)
     return _sample(grid.color, v, u, grid.points[v, u, 2] if grid.measured[v, u] else np.float32(0))
 

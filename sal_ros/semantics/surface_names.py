@@ -49,7 +49,7 @@ def name_surface(surface: Entry, look: Look | None, recogniser: Recogniser) -> L
     if (height := surface.get("height_above_floor")) == 0:
         return Label("floor", 1.0, is_suggested=True)
     # If the look has no picture, all words fit alike and the height alone decides.
-    return look and recogniser.name_surface(look.mean, height)
+    return recogniser.name_surface(look.mean, height) if look else None
 
 
 def needs_look(surface: Entry, look: Look | None) -> bool:

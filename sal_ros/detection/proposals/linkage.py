@@ -36,7 +36,7 @@ def _merge(
     merges = np.empty((count, 2), np.int32)
     levels = affinities.copy()
     between = np.empty(len(affinities), np.int32)
-    merged, visited, heap = 0, 0, [(np.inf, 0)]
+    merged, visited, heap = 0, 0, [(np.float64(np.inf), 0)]
     while visited < len(order) or len(heap) > 1:
         if visited < len(order) and -affinities[order[visited]] <= heap[0][0]:
             key, border = -np.float64(affinities[order[visited]]), order[visited]

@@ -56,7 +56,7 @@ def vote_agreement(
     Returns for each set its soft IoU with those voters, and the share of them that it leaves out.
     """
     count, buffer = len(shapes), np.empty(len(patch_shapes), np.uint32)
-    voters = listed(patch_shapes.objectness > 0.1, buffer)
+    voters = listed(patch_shapes["objectness"] > 0.1, buffer)
     # With a row for each quantity, the loop over the voters is vectorised.
     u, v, half_width, half_height, weights, is_member = np.empty((6, len(voters)))
     for n, voter in enumerate(voters):

@@ -89,7 +89,9 @@ class DepthRegistrar:
         return bool((middles.max(axis=1) > SHIFT.good_fit * profiles.max(axis=1)).all())
 
     def _begin(self) -> None:
-        self._frames, self._doubts, self._stride, self._chosen = 0, 0, 1, UNCORRECTED
+        self._frames: int = 0
+        self._doubts: int = 0  # frames that have seemed misaligned since the last survey
+        self._stride, self._chosen = 1, UNCORRECTED
         self._scores: np.ndarray | float = 0.0
         self._waiting: list[Edges] = []
 
