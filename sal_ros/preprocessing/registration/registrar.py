@@ -52,6 +52,13 @@ class DepthRegistrar:
         self._shape: tuple[int, ...] = ()
         self._begin()
 
+    def _begin(self) -> None:
+        self._frames: int = 0
+        self._doubts: int = 0  # frames that have seemed misaligned since the last survey
+        self._stride, self._chosen = 1, UNCORRECTED
+        self._scores: np.ndarray | float = 0.0
+        self._waiting: list[Edges] = []
+
     @property
     def calibration(self) -> DepthWarp:
         """The lasting warp, without any single frame's shift."""
@@ -87,13 +94,6 @@ class DepthRegistrar:
         profiles -= profiles.mean(axis=1, keepdims=True)
         middles = profiles[:, REACH - SHIFT.tolerated : REACH + SHIFT.tolerated + 1]
         return bool((middles.max(axis=1) > SHIFT.good_fit * profiles.max(axis=1)).all())
-
-    def _begin(self) -> None:
-        self._frames: int = 0
-        self._doubts: int = 0  # frames that have seemed misaligned since the last survey
-        self._stride, self._chosen = 1, UNCORRECTED
-        self._scores: np.ndarray | float = 0.0
-        self._waiting: list[Edges] = []
 
     def _survey(self, edges: Edges) -> None:
         self._waiting.append(edges)
