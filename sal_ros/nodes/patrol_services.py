@@ -43,7 +43,7 @@ def _get_viewpoint(node: Any, run: Run, request: Any, response: Any) -> None:
         lambda: (_survey(node, run), run.discovery.candidate(request.id), run.anchor)
     )
     goal = survey.goal(candidate)
-    response.header, response.message = header_of(anchor), _caveats(node, run, [goal])
+    response.header, response.message = header_of(anchor), _caveats(node, run, survey, [goal])
     response.viewpoint = _viewpoint_message(goal)
     response.candidate = candidate_message(candidate, anchor)
     response.last_checked = build(time_fields(candidate.last_checked_ns))
@@ -59,7 +59,7 @@ def _look_next(node: Any, run: Run, request: Any, response: Any) -> None:
     )
     response.total, looks = len(looks), looks[: request.max_count or USUAL_COUNT]
     response.header = header_of(anchor)
-    response.message = _caveats(node, run, [each.goal for each in looks])
+    response.message = _caveats(node, run, survey, [each.goal for each in looks])
     response.looks = [
         Look(
             reason=getattr(Look, each.reason.name),
@@ -90,14 +90,16 @@ def _survey(node: Any, run: Run) -> Survey:
     return run.discovery.survey(run.anchor.frame_id)
 
 
-def _caveats(node: Any, run: Run, goals: list[Goal]) -> str:
+def _caveats(node: Any, run: Run, survey: Survey, goals: list[Goal]) -> str:
     """Return why the goals may be off, or raise InputError if `base_frame` cannot be honoured."""
     lacks_base = not all(each.has_mount for each in goals)
     if lacks_base and (base := node.parameters.own.base_frame):
         raise InputError(
             f"TF has not led from the camera to {base!r}. Wait for a frame, or correct base_frame."
         )
-    return " ".join([NO_BASE] * lacks_base + [LOST] * run.discovery.is_lost)
+    # Before a round's first frame, the camera has had no chance to find its place.
+    is_lost = run.discovery.is_lost and survey.start_ns is not None
+    return " ".join([NO_BASE] * lacks_base + [LOST] * is_lost)
 
 
 def _viewpoint_message(goal: Goal) -> Any:

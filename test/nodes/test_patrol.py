@@ -172,8 +172,9 @@ def test_it_goes_to_a_thing_and_after_the_next_round_reports_only_that_it_has_mo
     assert first.success and not first.changes.changes and not first.unchecked
     assert sorted(first.first_seen) == sorted(ids.values())
     assert "no frame yet" in node.call(EndRound, "end_round").message
-    looks = node.call(LookNext, "look_next").looks
-    assert {each.id for each in looks if each.reason == Look.STALE} == set(ids.values())
+    answer = node.call(LookNext, "look_next")
+    assert {each.id for each in answer.looks if each.reason == Look.STALE} == set(ids.values())
+    assert not answer.message
 
     robot.flat.put("bowl", 2, 0.1)  # Only an unseen surface can lead the robot to that table.
     assert {each.reason for each in robot.follow_looks()} == {Look.STALE, Look.UNSEEN}
