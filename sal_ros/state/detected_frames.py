@@ -19,7 +19,8 @@ class _Request(NamedTuple):
     camera_name: str | None
 
     def accepts(self, camera_name: str, stamp_ns: int) -> bool:
-        return stamp_ns > self.newer_than_ns and self.camera_name in (None, camera_name)
+        is_new = not self.newer_than_ns or stamp_ns > self.newer_than_ns  # A stamp may be zero.
+        return is_new and self.camera_name in (None, camera_name)
 
 
 class DetectedFrames:
@@ -68,7 +69,7 @@ class DetectedFrames:
             if self._refusal:
                 raise InputError(self._refusal)
             kept = self._kept_of(camera_name)
-            if newer := [each for each in kept if _stamp_of(each) > stamp_ns]:
+            if newer := [e for e in kept if request.accepts(e.frame.camera_name, _stamp_of(e))]:
                 return (min if stamp_ns else max)(newer, key=_stamp_of)
             if len(self._waiting) >= MOST_WAITING:
                 raise InputError(f"{MOST_WAITING} requests are waiting for a frame. Ask later.")

@@ -45,6 +45,12 @@ def test_the_last_few_frames_answer_at_once(result_at):
         answers(20)
 
 
+def test_the_latest_frame_answers_even_without_a_stamp(result_at):
+    frames = DetectedFrames()
+    frames.add(result_at(0))
+    assert frames.first_after(0, None, 0).frame.stamp_ns == 0
+
+
 def test_a_request_waits_for_a_detected_frame_of_its_camera(result_at):
     frames = DetectedFrames()
     with ThreadPoolExecutor() as threads:
