@@ -9,6 +9,7 @@ first 200, the copies have no picture files, which makes saving quicker than on 
 
 import contextlib
 import dataclasses
+import gc
 import itertools
 import tempfile
 import threading
@@ -29,7 +30,7 @@ from helpers.ros import Graph
 from sal_ros.data.frame import Frame
 from sal_ros.data.look import Subject, pack_looks
 from sal_ros.io.source import Reading
-from sal_ros.libraries import configure_libraries
+from sal_ros.libraries import configure_libraries, single_threaded_libraries
 from sal_ros.mapping.labels import Label
 from sal_ros.mapping.surfaces import Surfaces
 from sal_ros.nodes.discovery_node import DiscoveryNode
@@ -53,6 +54,7 @@ def large_map(room: SavedMap) -> SavedMap:
     saved, originals = copies_of(room, LARGE), room.objects.candidate_ids
     objects, surfaces = saved.objects, room.objects.surfaces
     model, patches = next(iter(objects.looks)).model, [*surfaces.patches]
+    surface_looks = [each for each in objects.looks.items() if each[0].is_surface]
     for number, id in enumerate(objects.candidate_ids[len(originals) :]):
         original, own = originals[number % len(originals)], objects.details[id]
         own.label = own.label or Label("thing", 0.5, is_suggested=True)  # This gets it an entry.
@@ -67,6 +69,8 @@ def large_map(room: SavedMap) -> SavedMap:
             for each in surfaces.patches:
                 patches.append(each._replace(surface=first + each.surface, hull=each.hull + offset))
             objects.surface_labels = objects.surface_labels | {first + n: x for n, x in labels}
+            for subject, look in surface_looks:
+                objects.looks[subject._replace(id=first + subject.id)] = dataclasses.replace(look)
     objects.surfaces = Surfaces(patches)
     return saved
 
@@ -92,6 +96,7 @@ def running(map: Path, runs: Path) -> Iterator[tuple[Any, Any]]:
         recogniser.destroy_subscription(entity)
     for timer in recogniser.timers:
         timer.cancel()
+    gc.freeze()  # A node's process does so too, once it has started.
     discovery.service_thread.start()
     (thread := threading.Thread(target=spin)).start()
     try:
@@ -101,10 +106,11 @@ def running(map: Path, runs: Path) -> Iterator[tuple[Any, Any]]:
         thread.join()
         recogniser.close()
         discovery.close()
+        gc.unfreeze()
         rclpy.shutdown()
 
 
-def call(node: Any, name: str, **fields: Any) -> tuple[float, Any]:
+def call(node: Any, name: str, /, **fields: Any) -> tuple[float, Any]:
     """Answer a request, and return the CPU time in milliseconds with the response."""
     service = next(each for each in node.services if each.srv_name.endswith(f"/{name}"))
     request, start = service.srv_type.Request(**fields), time.process_time()
@@ -112,6 +118,16 @@ def call(node: Any, name: str, **fields: Any) -> tuple[float, Any]:
     milliseconds = 1000 * (time.process_time() - start)
     assert getattr(response, "success", True), f"{name}: {response.message}"
     return milliseconds, response
+
+
+def own_services(*nodes: Any) -> set[str]:
+    """Return the names of the nodes' services, without those that ROS gives every node."""
+    return {
+        each.srv_name.replace("~", node.get_name()).lstrip("/")
+        for node in nodes
+        for each in node.services
+        if each.srv_type.__module__.startswith(("sal_ros", "std_srvs"))
+    }
 
 
 def await_idle() -> None:
@@ -135,7 +151,7 @@ def measure(map: Path, runs: Path, room: SavedMap, frames: list[Frame]) -> dict[
     looks, table = room.objects.looks, room.objects.candidates([first])[0].surface
     subject, times = next(each for each in looks if not each.is_surface), dict[str, list[float]]()
     view = room.objects.candidates([first])[0].views[0]
-    with running(map, runs) as (discovery, recogniser):
+    with single_threaded_libraries(), running(map, runs) as (discovery, recogniser):
 
         def time_all(node: Any, requests: list[Request], repeats: int = REPEATS) -> None:
             for _, (name, note, fields) in itertools.product(range(repeats), requests):
@@ -167,7 +183,7 @@ def measure(map: Path, runs: Path, room: SavedMap, frames: list[Frame]) -> dict[
             ("get_surface_views", "", {"id": table}),
             ("get_embeddings", "of up to 500", {"model": subject.model, "ids": ids[:500]}),
             ("keep_embeddings", "", {"run_id": run_id, "looks": packed}),
-            ("suggest_label", "", {"id": first, "label": "box"}),
+            ("suggest_label", "", {"id": third, "label": "box"}),
             ("set_label", "", {"id": second, "label": "Ann's box"}),
             ("suggest_surface_label", "", {"id": table, "label": "table"}),
             ("set_surface_label", "", {"id": table, "label": ""}),
@@ -184,6 +200,8 @@ def measure(map: Path, runs: Path, room: SavedMap, frames: list[Frame]) -> dict[
         time_all(discovery, [("forget", "", {"id": second})], 1)
         time_all(discovery, [(name, "", {}) for name in ("save", "end_round", "reset")], 1)
         times["`discovery/end_replay`"] = [call(discovery, "end_replay")[0]]
+        timed = {title.split("`")[1] for title in times}
+        assert not (missed := own_services(discovery, recogniser) - timed), f"Not timed: {missed}"
     return times
 
 
@@ -201,7 +219,10 @@ def main() -> None:
     """Print the table."""
     configure_libraries()
     shots = [*film(table_top(), orbit(FRAMES, sweep=0.4))]
-    frames = [dataclasses.replace(shot.frame, pose=shot.pose) for shot in shots]
+    frames = [
+        dataclasses.replace(shot.frame, pose=shot.pose, stamp_ns=number * 10**9)
+        for number, shot in enumerate(shots, 1)
+    ]
     discovery = sal_ros.Discovery(CONFIG)
     for frame in frames:
         discovery.process(frame)
