@@ -37,7 +37,8 @@ class Stacking:
             return None
         ids, centers, reaches = self._spheres
         drop = STACKING.gap + self._hidden.get(id, 0)
-        is_near = np.linalg.norm(centers - box.center, axis=1) < reaches + box.size[2] + drop
+        offsets = centers - box.center
+        is_near = np.einsum("ij,ij->i", offsets, offsets) < (reaches + box.size[2] + drop) ** 2
         feet = {
             other: foot
             for other in ids[is_near].tolist()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Entry = Mapping[str, Any]  # a candidate as in `candidates.json`
 SAME_MODEL = 0.99  # the cosine between two embeddings of one word
+KEPT_QUESTIONS = 100  # whose embeddings are kept
 
 
 class NamingRules(NamedTuple):
@@ -55,6 +56,8 @@ class Recogniser:
     def __init__(self, config: Config, names: Sequence[str] = ()) -> None:
         self._network, self._model = load_network(config), config.networks.language
         self.version = self._network.version
+        # A robot repeats its questions, and a description with a colour takes most of a second.
+        self._of_texts = functools.lru_cache(KEPT_QUESTIONS)(self._network.of_texts)
         self.model, self.pictures_embedded = f"siglip{self.version}", 0
         self.vocabulary = Vocabulary(self.version, self._network.scale)
         self._names, self._wanted = [*names], self.embed_words(names) if names else None
@@ -81,7 +84,7 @@ class Recogniser:
 
     def embed_words(self, texts: Sequence[str]) -> np.ndarray:
         """Return the embeddings of some names or descriptions, as rows."""
-        return self._network.of_texts([*map(caption, texts)])
+        return self._of_texts(tuple(map(caption, texts)))
 
     def chances(self, entries: Sequence[Entry], looks: Mapping[int, Look]) -> np.ndarray:
         """Return as candidates x things the chances of the built-in things, by look and size."""

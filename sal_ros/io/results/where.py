@@ -4,6 +4,8 @@ The words follow from the entries of `candidates.json` alone, so they can be mad
 label changes. Nothing here imports Numba.
 """
 
+import functools
+import itertools
 import math
 import re
 from collections import defaultdict
@@ -113,14 +115,12 @@ class Scene:
             if _is_in_place(each)
             for id in (*each.get("merged", ()), each["id"])
         }
-        self._neighbours: dict[int, list[tuple[float, Entry]]] = defaultdict(list)
+        self._groups: list[tuple[list[Entry], _Boxes]] = []
         self._levels: dict[int, list[_Level]] = defaultdict(list)
         for (frame_id, _), group in _by_coordinate_frame(entries).items():
             boxes = _boxes_of(group, CoordinateFrame.named(frame_id).is_metric)
-            self._find_neighbours(group, boxes)
-            for surface in surfaces:
-                if surface["frame_id"] == frame_id:
-                    self._find_levels(group, boxes, surface)
+            self._groups.append((group, boxes))
+            self._find_levels(group, boxes, [e for e in surfaces if e["frame_id"] == frame_id])
         self._under = {each["id"]: self._surface_under(each) for each in entries}
 
     def describe(self, entry: Entry) -> str:
@@ -160,42 +160,36 @@ class Scene:
         pairs = ((entry, other)[::sign] for _, other in others)
         return 0 if is_over_level or any(_is_above(*each) for each in pairs) else None
 
-    def _find_neighbours(self, group: list[Entry], boxes: _Boxes) -> None:
-        """Named things are searched apart, so that a crowd of unnamed ones cannot hide them."""
-        for is_named in (True, False):
-            rows = np.flatnonzero(
-                [_is_in_place(each) and bool(each.get("label")) == is_named for each in group]
-            )
-            if not len(rows):
-                continue
-            nearest = KDTree(boxes.centers[rows]).query(boxes.centers, min(COMPARED, len(rows)))[1]
-            others = rows[np.reshape(nearest, (len(group), -1))]
-            for start in range(0, len(group), _AT_ONCE):
-                chunk = others[start : start + _AT_ONCE]
-                own, ranks = np.indices(chunk.shape).reshape(2, -1)
-                own, theirs = own + start, chunk.ravel()
-                gaps = boxes.gaps(own, theirs)
-                # The nearest is kept at any distance. It may come after the thing itself.
-                is_kept = (gaps < PLACES.near) | (ranks < 2)
-                kept = (each[is_kept].tolist() for each in (own, theirs, gaps))
-                for row, other, gap in zip(*kept, strict=True):
-                    self._neighbours[group[row]["id"]].append((gap, group[other]))
+    @functools.cached_property
+    def _neighbours(self) -> dict[int, list[tuple[float, Entry]]]:
+        """Each thing's neighbours with their gaps. Asking what is on something needs none."""
+        neighbours = defaultdict(list)
+        for group, boxes in self._groups:
+            for row, other, gap in _near_pairs(group, boxes):
+                neighbours[group[row]["id"]].append((gap, group[other]))
+        return neighbours
 
-    def _find_levels(self, group: list[Entry], boxes: _Boxes, surface: Entry) -> None:
-        up, corners = np.array(surface["up"], float), np.array(surface["outline"], float)
-        # Offsets from the surface keep their precision, however far away the origin is.
-        middle = corners.mean(axis=0)
-        offsets, level = boxes.centers - middle, np.linalg.svd(up[None])[2][1:].T
-        outline, places = (corners - middle) @ level, offsets @ level
-        reach = np.linalg.norm(outline, axis=1).max() + PLACES.near
-        rows = np.flatnonzero(np.linalg.norm(places, axis=1) < reach)
-        halves = _Boxes(offsets[rows], boxes.axes[rows]).reaches(up[None, None])[:, 0]
-        contour = outline.astype(np.float32)
-        for row, height, half in zip(rows, offsets[rows] @ up, halves, strict=True):
-            gap = max(-cv2.pointPolygonTest(contour, places[row].tolist(), True), 0)
-            self._levels[group[row]["id"]].append(
-                _Level(surface, gap, height - half, height + half)
-            )
+    def _find_levels(self, group: list[Entry], boxes: _Boxes, surfaces: list[Entry]) -> None:
+        # Offsets from a thing keep their precision, however far away the origin is.
+        origin = boxes.centers[0]
+        for direction, alike in itertools.groupby(surfaces, lambda each: each["up"]):
+            up, offsets = np.array(direction, float), boxes.centers - origin
+            level = np.linalg.svd(up[None])[2][1:].T
+            plan = KDTree(offsets @ level)
+            for surface in alike:
+                corners = np.array(surface["outline"], float) - origin
+                middle = corners.mean(axis=0)
+                outline = (corners - middle) @ level
+                reach = np.linalg.norm(outline, axis=1).max() + PLACES.near
+                rows = plan.query_ball_point(middle @ level, reach)
+                near = _Boxes(offsets[rows] - middle, boxes.axes[rows])
+                halves, contour = near.reaches(up[None, None])[:, 0], outline.astype(np.float32)
+                places, heights = (near.centers @ level).tolist(), near.centers @ up
+                for row, place, height, half in zip(rows, places, heights, halves, strict=True):
+                    gap = max(-cv2.pointPolygonTest(contour, place, True), 0)
+                    self._levels[group[row]["id"]].append(
+                        _Level(surface, gap, height - half, height + half)
+                    )
 
     def _supports(self, entry: Entry) -> Iterator[str]:
         """Yield what a thing stands on, or else how it lies to the furniture and the floor."""
@@ -311,6 +305,30 @@ def _boxes_of(entries: list[Entry], is_metric: bool) -> _Boxes:
     scale = 1 if is_metric else PLACES.usual_size / (np.median(sizes.max(axis=1)) or 1)
     axes = Rotation.from_quat(orientations).as_matrix() * sizes[:, None] / 2
     return _Boxes(scale * centers, scale * axes)
+
+
+def _near_pairs(group: list[Entry], boxes: _Boxes) -> Iterator[tuple[int, int, float]]:
+    """Yield the row of each thing with that of a neighbour, and the gap between them.
+
+    Named things are searched apart, so that a crowd of unnamed ones cannot hide them.
+    """
+    for is_named in (True, False):
+        rows = np.flatnonzero(
+            [_is_in_place(each) and bool(each.get("label")) == is_named for each in group]
+        )
+        if not len(rows):
+            continue
+        nearest = KDTree(boxes.centers[rows]).query(boxes.centers, min(COMPARED, len(rows)))[1]
+        others = rows[np.reshape(nearest, (len(group), -1))]
+        for start in range(0, len(group), _AT_ONCE):
+            chunk = others[start : start + _AT_ONCE]
+            own, ranks = np.indices(chunk.shape).reshape(2, -1)
+            own, theirs = own + start, chunk.ravel()
+            gaps = boxes.gaps(own, theirs)
+            # The nearest is kept at any distance. It may come after the thing itself.
+            is_kept = (gaps < PLACES.near) | (ranks < 2)
+            kept = (each[is_kept].tolist() for each in (own, theirs, gaps))
+            yield from zip(*kept, strict=True)
 
 
 def _is_in_hand(entry: Entry) -> bool:

@@ -210,8 +210,9 @@ class _Plan:
         """Return whether most of a surface lies in the box of an object that is not on it."""
         height = self._height(rows)
         corners = self._in_world(self._hulls[rows].reshape(-1, 2), height)
-        distances = np.linalg.norm(self._box_centers - corners.mean(axis=0), axis=1)
-        for box in (self._boxes[each] for each in np.flatnonzero(distances < self._box_spans)):
+        offsets = self._box_centers - corners.mean(axis=0)
+        is_near = np.einsum("ij,ij->i", offsets, offsets) < self._box_spans**2
+        for box in (self._boxes[each] for each in np.flatnonzero(is_near)):
             is_inside = box.contains(corners, SURFACES.thickness)
             if self._foot(box) < height - SURFACES.thickness and is_inside.mean() > 1 / 2:
                 return True

@@ -108,16 +108,18 @@ def proposals_message(header: Any, run_id: str, result: Result) -> Any:
 
 def candidate_message(candidate: MapCandidate | Summary, anchor: Anchor) -> Any:
     """Return a `Candidate` message with its box in the anchor's coordinate frame."""
-    return Candidate(
+    # A constructor builds every nested message even if it is given one, so those are filled in.
+    message = Candidate(
         id=candidate.id,
         merged=list(candidate.merged),
         score=candidate.score,
         state=getattr(Candidate, candidate.state.name),
-        first_seen=build(time_fields(candidate.first_seen_ns)),
-        last_seen=build(time_fields(candidate.last_seen_ns)),
         sightings=candidate.sightings,
-        box=box_message(anchor.placed(candidate.box)),
     )
+    message.first_seen.sec, message.first_seen.nanosec = divmod(candidate.first_seen_ns, 10**9)
+    message.last_seen.sec, message.last_seen.nanosec = divmod(candidate.last_seen_ns, 10**9)
+    _fill_box(message.box, anchor.placed(candidate.box))
+    return message
 
 
 class CandidateLists:
@@ -247,10 +249,14 @@ def pose_message(matrix: np.ndarray) -> Any:
 
 def box_message(box: Box | None) -> Any:
     """Return a box as a `Box3D`, which is marked as not valid if `box` is None."""
-    message = Box3D(valid=box is not None)
+    _fill_box(message := Box3D(), box)
+    return message
+
+
+def _fill_box(message: Any, box: Box | None) -> None:
     if box:
+        message.valid = True
         place, turn, size = message.center.position, message.center.orientation, message.size
         place.x, place.y, place.z = box.center.tolist()
         turn.x, turn.y, turn.z, turn.w = box.orientation.tolist()
         size.x, size.y, size.z = box.size.tolist()
-    return message
