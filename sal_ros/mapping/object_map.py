@@ -84,8 +84,9 @@ class ObjectMap:
 
     def rejected(self) -> list[Candidate]:
         """Return the candidates that a user has rejected, the highest score first."""
-        found = [each for each in self.found_objects() if each.marks.rejected_among]
-        return _best_first(joined_candidates(found, self._wholes()))
+        objects = self._objects
+        ids = [id for id in objects.candidate_ids if objects.details[id].marks.rejected_among]
+        return _best_first(joined_candidates(self.found_objects(ids), self._wholes()))
 
     def found_objects(self, ids: list[int] | None = None) -> list[Candidate]:
         """Return those confirmed objects, or all of them, whether rejected or merged by a user."""
