@@ -116,7 +116,8 @@ def call(node: Any, name: str, /, **fields: Any) -> tuple[float, Any]:
     request, start = service.srv_type.Request(**fields), time.process_time()
     serialize_message(response := service.callback(request, service.srv_type.Response()))
     milliseconds = 1000 * (time.process_time() - start)
-    assert getattr(response, "success", True), f"{name}: {response.message}"
+    is_poll = name == "finish_names"  # It starts work in the background, and fails until that ends.
+    assert is_poll or getattr(response, "success", True), f"{name}: {response.message}"
     return milliseconds, response
 
 
@@ -200,6 +201,7 @@ def measure(map: Path, runs: Path, room: SavedMap, frames: list[Frame]) -> dict[
         time_all(discovery, [("forget", "", {"id": second})], 1)
         time_all(discovery, [(name, "", {}) for name in ("save", "end_round", "reset")], 1)
         times["`discovery/end_replay`"] = [call(discovery, "end_replay")[0]]
+        times["`recogniser/finish_names`"] = [call(recogniser, "finish_names")[0]]
         timed = {title.split("`")[1] for title in times}
         assert not (missed := own_services(discovery, recogniser) - timed), f"Not timed: {missed}"
     return times
