@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from benchmarks import map_size
+from benchmarks.commands.gaze import FPS, gaze
 from benchmarks.commands.sizes import BAG_RATE, SMALL, Size
-from benchmarks.wearable import FPS, gaze
 from sal_ros import Config, Discovery
 from sal_ros.data.look import Subject
 from sal_ros.io.bags.writer import BagWriter

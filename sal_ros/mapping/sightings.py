@@ -25,7 +25,7 @@ class SightingRules(NamedTuple):
     truncated: float = 0.5  # factor on the quality of an object that is leaving the image
     # A viewpoint's quality falls as a Gaussian of the object's distance from the image's middle.
     # This is its deviation, where the image's edges lie at 1.
-    central: float = 0.5
+    central: float = 0.3
     # An object has moved once it is so many radii away, plus this share of the camera's distance.
     moved_radii: float = 2.0
     position_error: float = 0.05

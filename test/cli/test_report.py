@@ -155,9 +155,11 @@ def test_each_tag_on_the_plan_is_legible_and_opens_its_own_object(visit, eventfu
         assert chosen(tab)[0] == [id] and is_uncovered(tab, "#map .tag.chosen")
         tab.click("#close")
     tab.click('#map .tag[data-id="5"]')
-    before = tab.locator("#map .shapes .chosen").bounding_box()["width"]
+    width_without_stroke = "shape => shape.getBBox().width * shape.getScreenCTM().a"
+    before = tab.locator("#map .shapes .chosen").evaluate(width_without_stroke)
     tab.click("#zoom-in")
-    assert tab.locator("#map .shapes .chosen").bounding_box()["width"] > 1.7 * before
+    after = tab.locator("#map .shapes .chosen").evaluate(width_without_stroke)
+    assert after == pytest.approx(2 * before, rel=0.02)
     assert is_uncovered(tab, "#map .tag.chosen")
 
     tab.click("#zoom-in")

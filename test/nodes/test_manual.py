@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import json
 import re
 from pathlib import Path
@@ -141,14 +142,18 @@ def filled(message, fields):
     """Set a message's fields from parsed YAML, as the `ros2` command does."""
     for name, value in fields.items():
         default = getattr(message, name)
-        value = filled(default, value) if isinstance(value, dict) else type(default)(value)
+        if isinstance(value, dict):
+            value = filled(default, value)
+        elif not isinstance(value, list):
+            value = type(default)(value)
         setattr(message, name, value)
     return message
 
 
 def arguments_of(command):
     """Return the words after `ros2 VERB VERB`, less the options. A mere mention has none."""
-    words = [word for word in command.words[3:] if not word.startswith("-")]
+    pairs = itertools.pairwise(command.words[2:])
+    words = [word for before, word in pairs if not word.startswith("-") and before != "--field"]
     assert words or command.is_inline
     return words
 

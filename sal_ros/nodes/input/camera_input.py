@@ -16,6 +16,7 @@ from sal_ros.nodes.input.feed_checks import check_feed, feed_figures
 from sal_ros.nodes.input.frame_checks import InputChecks
 from sal_ros.nodes.runtime.health import Meter, Problems
 from sal_ros.nodes.runtime.worker import WorkQueue
+from sal_ros.propagation.scheduler import SCHEDULE
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
 MOST_WAITING = 10  # The most frames of a fast camera that may queue, unless queue_size is larger.
@@ -133,8 +134,11 @@ class CameraInput:
         return bool(self._node.is_awaited(self.name, item[1].color.stamp_ns))
 
     def _frames_in(self, seconds: float) -> int:
+        """Return 0 for a slow camera. All its frames are detected, so a queue would only lag."""
         period = self.feed and self.feed.assembler.pairer.color.period
-        return min(int(seconds * 1e9 / period), MOST_WAITING) if period else 0
+        if not period or period > SCHEDULE.longest_step * 1e9:
+            return 0
+        return min(int(seconds * 1e9 / period), MOST_WAITING)
 
     def _work(self, take: Callable[[], tuple[int, Capture]]) -> None:
         sequence, capture = take()
