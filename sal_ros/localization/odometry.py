@@ -37,6 +37,8 @@ class OdometryRules(NamedTuple):
     # The share of the detail with the last image that a keyframe must reach.
     detail_share: float = 0.5
     sure_detail: float = 0.6  # the detail from which an alignment is accepted without a rival
+    # ICP's damping keeps a share of a guess's error, so it runs again after a larger correction.
+    close_guess: float = 0.02  # metres plus radians
     # Metres added to an edge for the drift that a guessed step may bring.
     guessed_step: float = 5.0
     blocked_share: float = 0.5  # the share of dynamic or missing pixels that makes a view blocked
@@ -93,6 +95,8 @@ class RgbdOdometry:
         if not keyframe or self.keyframes.is_old(keyframe.keyframe):
             return None
         estimate = _by_keyframe(image, keyframe, guess.matrix)
+        if estimate.pose.distance_to(guess) > ODOMETRY.close_guess:
+            estimate = _by_keyframe(image, keyframe, estimate.pose.matrix)
         fit, self._is_step_measured = estimate.alignment, True
         is_sure = fit.detail > ODOMETRY.sure_detail and fit.changed < ODOMETRY.most_changed
         return estimate if is_sure and fit.is_valid else None

@@ -120,11 +120,6 @@ def random_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Sh
     return close_walk(seed, 1, assets, zoom)[0]
 
 
-def piled_still(seed: int, assets: Assets = NO_ASSETS, zoom: float = 1.0) -> Shot:
-    """Return a close view of towers and packed rows, at times with reflections or little depth."""
-    return close_walk(seed, 1, assets, zoom, is_piled=True)[0]
-
-
 def close_walk(
     seed: int,
     count: int,
@@ -135,7 +130,7 @@ def close_walk(
 ) -> list[Shot]:
     """Return `count` shots of a camera that swings about random clutter, or about piles.
 
-    The first shot is the one that `random_still` or `piled_still` gives for the same seed.
+    Piles are towers and packed rows, at times with reflections or little depth.
     """
     rng = np.random.default_rng(seed)
     room = rooms.random_room(rng)

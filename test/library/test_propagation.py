@@ -43,7 +43,7 @@ def test_propagated_frames_have_true_masks_boxes_and_poses(walk, has_poses):
         ours, true = (
             np.linalg.inv(a.pose) @ b.pose for a, b in [(results[0], result), (walk[0], shot)]
         )
-        assert np.abs(ours - true).max() < 6 * 0.003  # The error grows with each propagated frame.
+        assert np.abs(ours - true).max() < (0.015 if result.is_propagated else 0.004)
         assert result.is_pose_given == has_poses
         assert all(each.box and each.mask.any() for each in result.proposals[:10])
         for number, body in enumerate(OBJECTS, 1):
