@@ -12,6 +12,7 @@ from sal_ros.geometry.map_correction import Discrepancy, Recognition
 from sal_ros.geometry.poses import CoordinateFrame, Pose, orthonormal
 from sal_ros.localization.icp import (
     MIN_OVERLAP,
+    UNCONSTRAINED_DEGENERACY,
     Alignment,
     align,
     evaluate_motion,
@@ -94,6 +95,11 @@ class RgbdOdometry:
         keyframe = next(iter(self.keyframes.nearest(guess)), None)
         if not keyframe or self.keyframes.is_old(keyframe.keyframe):
             return None
+        if (
+            max(image.surface.degeneracy, keyframe.image.surface.degeneracy)
+            > UNCONSTRAINED_DEGENERACY
+        ):
+            return None  # Along a wall, ICP would keep the guess's error.
         estimate = _by_keyframe(image, keyframe, guess.matrix)
         if estimate.pose.distance_to(guess) > ODOMETRY.close_guess:
             estimate = _by_keyframe(image, keyframe, estimate.pose.matrix)

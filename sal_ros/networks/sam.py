@@ -1,5 +1,6 @@
 """SAM 2 (Ravi et al. 2024), which outlines the object in each of a picture's boxes."""
 
+import functools
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from sal_ros.networks.graph import Graph, Value, Weights
 from sal_ros.networks.pixels import as_pixels
+from sal_ros.networks.runtime import Session
 from sal_ros.networks.sam_encoder import encode_image
 
 SIDE_STEP = 32  # pixels; the encoder takes any size in such steps
@@ -23,12 +25,9 @@ class Sam:
     """SAM 2 of any size, loaded from a folder with its config.json and safetensors."""
 
     def __init__(self, folder: Path, threads: int) -> None:
+        self._folder, self._threads = folder, threads
+        self._config = json.loads((folder / "config.json").read_bytes())["vision_config"]
         weights = Weights(folder.glob("*.safetensors"))
-        config = json.loads((folder / "config.json").read_bytes())["vision_config"]
-        # In int8 it would be a quarter faster, but some masks would change by half.
-        encoder, decoder = Graph(weights), Graph(weights)
-        self._encode = encoder.session(encode_image(encoder, config), threads)
-        self._decode = decoder.session(_decoder(decoder), threads)
         self._image_waves = weights["shared_image_embedding.positional_embedding"]
         self._box_waves = weights["prompt_encoder.shared_embedding.positional_embedding"]
         self._corners = weights["prompt_encoder.point_embed.weight"][2:]
@@ -36,12 +35,24 @@ class Sam:
         self._first_tokens = np.vstack([weights[f"mask_decoder.{n}.weight"] for n in outputs])
         self._last_token = weights["prompt_encoder.not_a_point_embed.weight"]
 
+    @functools.cached_property
+    def _sessions(self) -> tuple[Session, Session]:
+        """The encoder and the decoder. They take 250 MB, which a depth camera never needs."""
+        weights = Weights(self._folder.glob("*.safetensors"))
+        # In int8 it would be a quarter faster, but some masks would change by half.
+        encoder, decoder = Graph(weights), Graph(weights)
+        return (
+            encoder.session(encode_image(encoder, self._config), self._threads),
+            decoder.session(_decoder(decoder), self._threads),
+        )
+
     def masks(self, color: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Outline Nx4 boxes, given as shares of an RGB picture.
 
         Return a small image of log-odds for each box, and the IoU that SAM expects of it.
         """
-        fine, middle, coarse = self._encode(pixels=as_pixels(color, STEPS, SIDE_STEP))
+        encode, decode = self._sessions
+        fine, middle, coarse = encode(pixels=as_pixels(color, STEPS, SIDE_STEP))
         height, width = coarse.shape[:2]
         centers = (np.mgrid[:height, :width][::-1].reshape(2, -1).T + 0.5) / [width, height]
         image = {
@@ -52,7 +63,7 @@ class Sam:
         }
         tokens = np.array([*map(self._tokens, boxes)])
         batches = np.split(tokens, range(BOXES_AT_ONCE, len(tokens), BOXES_AT_ONCE))
-        answers = [self._decode(tokens=batch, **image) for batch in batches]
+        answers = [decode(tokens=batch, **image) for batch in batches]
         odds, ious = _chosen(*map(np.concatenate, zip(*answers, strict=True)))
         nested = odds.reshape(-1, height, width, 2, 2, 2, 2)
         return nested.transpose(0, 1, 3, 5, 2, 4, 6).reshape(-1, 4 * height, 4 * width), ious

@@ -39,7 +39,8 @@ def is_masked(masks, stamp):
 def test_a_self_filter_s_mask_lapses_when_they_stop_and_applies_when_they_resume(stamped, period):
     masks = IgnoreMasks(1, 0.3)
     for now in range(START, START + 5 * period, period):
-        masks.add(mask_message(stamped(now)), now)
+        arm = np.roll(np.eye(48, 64, dtype=np.uint8), now // period, axis=1)
+        masks.add(mask_message(stamped(now), arm), now)
         assert is_masked(masks, now) and is_masked(masks, now + period)
     assert masks.is_awaited(now + 60 * SECOND), "A triggered camera's mask may still come."
     with pytest.raises(InputError, match="masks have stopped"):
@@ -58,6 +59,13 @@ def test_a_mask_that_is_no_stream_holds(camera_times):
     masks = IgnoreMasks(1, 0.3)
     for now in camera_times:
         masks.add(mask_message(now or 0), now)
+    assert is_masked(masks, START + 3600 * SECOND)
+
+
+def test_a_latched_mask_that_is_delivered_again_is_no_stream():
+    masks = IgnoreMasks(1, 0.3)
+    for now in range(START, START + 5 * SECOND, SECOND):
+        masks.add(mask_message(0), now)
     assert is_masked(masks, START + 3600 * SECOND)
 
 

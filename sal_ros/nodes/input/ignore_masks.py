@@ -57,6 +57,8 @@ class IgnoreMasks:
         if encoding_of(image) not in ("mono8", "8uc1"):
             raise InputError(f"The ignore mask is {image.encoding!r}. Publish it as mono8.")
         pixels, stamp = decode_color(image)[..., 0] > 0, stamp_ns(image)
+        if self._is_held_already(pixels, stamp):
+            return  # Each new subscription gets a latched mask again.
         if camera_time is not None and camera_time not in self._arrivals:
             self._arrivals.append(camera_time)
         is_in_step = camera_time is None or (stamp and abs(stamp - camera_time) <= STREAM_GAP)
@@ -92,6 +94,11 @@ class IgnoreMasks:
             return frame
         fitted = [_fitted(mask, *frame.color.shape[:2]) for mask in masks]
         return dataclasses.replace(frame, ignore=np.logical_or.reduce(fitted))
+
+    def _is_held_already(self, pixels: np.ndarray, stamp: int) -> bool:
+        if not self._received or (last := self._received[-1]).lifetime < math.inf:
+            return False
+        return last.stamp == stamp and np.array_equal(last.pixels, pixels)
 
     def _nearest(self, stamp: int) -> _Mask | None:
         received = reversed(self._received.copy())
