@@ -95,10 +95,8 @@ class RgbdOdometry:
         keyframe = next(iter(self.keyframes.nearest(guess)), None)
         if not keyframe or self.keyframes.is_old(keyframe.keyframe):
             return None
-        if (
-            max(image.surface.degeneracy, keyframe.image.surface.degeneracy)
-            > UNCONSTRAINED_DEGENERACY
-        ):
+        degeneracy = max(image.surface.degeneracy, keyframe.image.surface.degeneracy)
+        if degeneracy > UNCONSTRAINED_DEGENERACY:
             return None  # Along a wall, ICP would keep the guess's error.
         estimate = _by_keyframe(image, keyframe, guess.matrix)
         if estimate.pose.distance_to(guess) > ODOMETRY.close_guess:
