@@ -21,6 +21,8 @@ class KeyframeRules(NamedTuple):
     ages: tuple[float, ...] = (0.1, 0.5, 1.2, 5.0)  # seconds
     new_shares: tuple[float, ...] = (0.45, 0.25, 0.1, -0.01)
     most_saved: float = 4.0  # keyframes of the allowed rate that a quiet time may leave unused
+    # The share of the rate for a fast depth camera, whose flow carries a prediction well.
+    fast_share: float = 0.4
     oldest: float = 15.0  # seconds for which a prediction holds if no other comes
 
 
@@ -62,6 +64,7 @@ class PredictionScheduler:
 
         Only live does the result depend on timing. Otherwise a keyframe waits for its prediction.
         """
+        rate *= 1 if has_time or frame.depth is None else KEYFRAMES.fast_share
         self._allowance = min(self._allowance + rate * now.step, KEYFRAMES.most_saved)
         self._collect()
         if not self._asked and self._is_due(now) and (networks.is_free or not networks.is_live):
