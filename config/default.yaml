@@ -32,8 +32,8 @@
     pair_tolerance: 0.0
     # The frame rate of input without time stamps (Hz, 0.01 to 1000)
     fps: 10.0
-    # The longest time between detected frames of fast, moving video; 0 detects every frame (s, 0 to 0.25)
-    detect_period: 0.25
+    # The longest time between detected frames of fast, moving video; 0 detects every frame (s, 0 to 0.27)
+    detect_period: 0.27
     # Use the pretrained networks: true, false, or auto if they are on this machine
     learned: "auto"
     # The maximum number of threads; results do not depend on it (1 to 64)

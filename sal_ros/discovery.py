@@ -179,7 +179,7 @@ class Discovery(PatrolAccess):
 
         # Move the depth onto the colour, and reduce both to the grid.
         frame = camera.registrar.register(original) if config.correct_offset else original
-        grid = make_grid(frame, tasks, config.depth_noise)
+        grid = make_grid(frame, tasks, config.depth_noise, plan.image.color)
         flow = plan.flow if frame.depth is None else None
 
         # Ask the pretrained networks, if they are in use.

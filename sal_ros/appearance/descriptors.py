@@ -19,7 +19,7 @@ def color_histogram(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
     """
     histogram = np.zeros((LIGHT_BINS, HUE_BINS, HUE_BINS), np.float32)
     for index in range(len(cells)):
-        x, y = cells[index, 0], cells[index, 1]
+        x, y = np.uint32(cells[index, 0]), np.uint32(cells[index, 1])
         light = np.float64(lab[y, x, 0])
         scale = 0.5 / HUE_RANGE / (light + 40)  # Shade scales chroma along with lightness.
         i, di = _bin(light / 255, LIGHT_BINS)
@@ -29,8 +29,8 @@ def color_histogram(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
             for b in range(2):
                 for c in range(2):
                     share = (di if a else 1 - di) * (dj if b else 1 - dj) * (dk if c else 1 - dk)
-                    histogram[i + a, j + b, k + c] += share / len(cells)
-    return np.sqrt(histogram.ravel())
+                    histogram[np.uint32(i + a), np.uint32(j + b), np.uint32(k + c)] += share
+    return np.sqrt(histogram.ravel() / np.float32(len(cells)))
 
 
 @kernel
@@ -40,12 +40,15 @@ def thumbnail(cells: np.ndarray, lab: np.ndarray) -> np.ndarray:
     It tells a white mug from a white bowl. Two thumbnails are compared by their distance.
     """
     left, top = right, bottom = cells[0, 0], cells[0, 1]
-    for x, y in cells:
+    for index in range(len(cells)):
+        x, y = cells[index, 0], cells[index, 1]
         left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     width, height = right - left + 1, bottom - top + 1
     cover, shade = np.zeros(THUMBNAIL_SIDE**2), np.zeros(THUMBNAIL_SIDE**2)
-    for x, y in cells:
-        row, column = (y - top) * THUMBNAIL_SIDE // height, (x - left) * THUMBNAIL_SIDE // width
+    for index in range(len(cells)):
+        x, y = np.uint32(cells[index, 0]), np.uint32(cells[index, 1])
+        row = np.uint32((y - top + 0.125) * THUMBNAIL_SIDE / height)  # Rounding can't cross a tile.
+        column = np.uint32((x - left + 0.125) * THUMBNAIL_SIDE / width)
         tile = row * THUMBNAIL_SIDE + column
         cover[tile] += 1
         shade[tile] += lab[y, x, 0]
@@ -74,7 +77,8 @@ def sharpness(cells: np.ndarray, lab: np.ndarray) -> float:
     for dx in range(2):
         dy = 1 - dx
         near, far = 1.0, 4.0
-        for x, y in cells:
+        for index in range(len(cells)):
+            x, y = cells[index, 0], cells[index, 1]
             if 2 <= x < width - 2 and 2 <= y < height - 2:
                 near += (np.float64(lab[y + dy, x + dx, 0]) - lab[y, x, 0]) ** 2
                 far += (

@@ -14,6 +14,8 @@ from sal_ros.runtime.kernel import kernel
 
 RING_POINTS = 16
 RING_RADII = (1.6, 2.6)  # of the rings that sample the light, in halves of the object's size
+_ANGLES = 2 * np.pi * np.arange(RING_POINTS) / RING_POINTS
+_COSINES, _SINES = np.cos(_ANGLES), np.sin(_ANGLES)
 
 
 class LightRules(NamedTuple):
@@ -42,7 +44,7 @@ class ColorSamples(NamedTuple):
     @property
     def is_dark(self) -> bool:
         """True if both the object and its surroundings are too dark to show colours."""
-        return bool(self.light.max() < LIGHT.dark and self.colors.mean() < LIGHT.dark)
+        return bool(max(self.light.tolist()) < LIGHT.dark and self.colors.mean() < LIGHT.dark)
 
 
 def sample_colors(cells: np.ndarray, rgb: np.ndarray) -> ColorSamples:
@@ -52,13 +54,13 @@ def sample_colors(cells: np.ndarray, rgb: np.ndarray) -> ColorSamples:
 
 def is_dark(rgb: np.ndarray) -> bool:
     """Return whether an RGB image is too dark to show colours."""
-    return bool(rgb[::8, ::8].mean() < LIGHT.dark)
+    return sum(cv2.mean(rgb[::8])) / 3 < LIGHT.dark
 
 
 def light_differs(first: ColorSamples, second: ColorSamples) -> bool:
     """Return whether the light differs enough between two samples to be worth undoing."""
-    gains = (first.light + 1.0) / (second.light + 1.0)
-    return bool(max(gains.max(), 1 / gains.min()) > LIGHT.least_change)
+    pairs = zip(first.light.tolist(), second.light.tolist(), strict=True)
+    return any(max(pair) + 1 > LIGHT.least_change * (min(pair) + 1) for pair in pairs)
 
 
 def in_lights(
@@ -77,7 +79,7 @@ def relit_similarity(first: ColorSamples, second: ColorSamples) -> float:
     if first.is_dark or second.is_dark:
         return LIGHT.similarity_in_the_dark
     light = np.maximum(first.light, second.light) + 1.0
-    darker, brighter = sorted([first, second], key=lambda each: int(each.light.sum()))
+    darker, brighter = sorted([first, second], key=lambda each: sum(each.light.tolist()))
     is_clipped = brighter.light >= LIGHT.clipped
     further = [
         1.0,
@@ -91,7 +93,7 @@ def relit_similarity(first: ColorSamples, second: ColorSamples) -> float:
 def _histogram(colors: np.ndarray) -> np.ndarray:
     lab = cv2.cvtColor(np.minimum(colors, 255).astype(np.uint8)[None], cv2.COLOR_RGB2Lab)
     cells = np.zeros((len(colors), 2), np.int32)
-    cells[:, 0] = range(len(colors))
+    cells[:, 0] = np.arange(len(colors))
     return color_histogram(cells, lab)
 
 
@@ -105,18 +107,18 @@ def colors_and_light(cells: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np
         left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
         for channel in range(3):
             colors[index, channel] = rgb[y, x, channel]
-    counts = np.zeros((3, 256), np.int64)
+    counts = np.zeros((3, 256), np.uint8)
     for radius in RING_RADII:
         for step in range(RING_POINTS):
-            angle = 2 * np.pi * step / RING_POINTS
-            u = (left + right + radius * np.cos(angle) * (right - left + 2)) / 2
-            v = (top + bottom + radius * np.sin(angle) * (bottom - top + 2)) / 2
+            u = (left + right + radius * _COSINES[step] * (right - left + 2)) / 2
+            v = (top + bottom + radius * _SINES[step] * (bottom - top + 2)) / 2
             row, column = min(max(v, 0), rgb.shape[0] - 1), min(max(u, 0), rgb.shape[1] - 1)
             for channel in range(3):
                 counts[channel, rgb[int(row), int(column), channel]] += 1
     for channel in range(3):
-        below = 0
-        for level in range(255):
+        level, below = 0, np.int64(counts[channel, 0])
+        while 2 * below < RING_POINTS * len(RING_RADII):
+            level += 1
             below += counts[channel, level]
-            light[channel] += 2 * below < RING_POINTS * len(RING_RADII)
+        light[channel] = level
     return colors, light

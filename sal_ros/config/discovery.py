@@ -183,9 +183,9 @@ class Config(Settings):
     )
     fps: float = setting(10.0, "The frame rate of input without time stamps", (0.01, 1000), "Hz")
     detect_period: float = setting(
-        0.25,
+        0.27,
         "The longest time between detected frames of fast, moving video; 0 detects every frame",
-        (0, 0.25),
+        (0, 0.27),
         "s",
     )
     learned: bool | Literal["auto"] = setting(

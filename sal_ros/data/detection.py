@@ -44,6 +44,34 @@ class Mask(NamedTuple):
         tight = Roi(*cv2.boundingRect(window.view(np.uint8)))
         return cls(Roi(x + tight.x, y + tight.y, tight.width, tight.height), window[tight.slices])
 
+    @classmethod
+    def of_label(cls, labels: np.ndarray, label: int, window: Roi) -> "Mask":
+        """Make a tight mask of one label of an int32 image, within a window that may overhang."""
+        x, y, inside = _cut_out(labels, label, *window)
+        return cls(Roi(x, y, *inside.shape[::-1]), inside)
+
+
+@kernel
+def _cut_out(
+    labels: np.ndarray, label: int, x: int, y: int, width: int, height: int
+) -> tuple[int, int, np.ndarray]:
+    """Return the corner (x, y) of a label's bounding box within a window, and its mask there."""
+    height, width = labels[y : y + height, x : x + width].shape
+    inside, columns = np.empty((height, width), np.bool_), np.zeros(width, np.bool_)
+    top, bottom, left, right = height, 0, width, 0
+    for row in range(height):
+        line, count = labels[y + row, x:], 0
+        for column in range(width):
+            inside[row, column] = is_own = line[column] == np.int32(label)
+            columns[column] |= is_own
+            count += is_own
+        if count:
+            top, bottom = min(top, row), row + 1
+    for column in range(width):
+        if columns[column]:
+            left, right = min(left, column), column + 1
+    return x + min(left, right), y + min(top, bottom), inside[top:bottom, left:right]
+
 
 @dataclass(frozen=True, eq=False)
 class Detection:

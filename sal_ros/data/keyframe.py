@@ -35,7 +35,7 @@ class Scene(NamedTuple):
     @classmethod
     def of(cls, grid: Grid, camera: Camera) -> "Scene":
         """Return what a frame's grid shows."""
-        depth = grid.points[..., 2] * (grid.measured & ~grid.ignored)
+        depth = cv2.extractChannel(grid.points, 2) * (grid.measured & ~grid.ignored)
         return cls(camera, grid.color, depth, grid.ignored, grid.noise)
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from sal_ros.appearance.descriptors import color_histogram, sharpness, thumbnail
 from sal_ros.appearance.lighting import sample_colors
-from sal_ros.data.detection import SAMPLES, Detection, Mask
+from sal_ros.data.detection import SAMPLES, Detection, Mask, Roi
 from sal_ros.detection.cell_index import CellIndex, RegionSample
 from sal_ros.detection.selection import Selection
 from sal_ros.runtime.kernel import kernel
@@ -79,9 +79,9 @@ def _clarities(measures: np.ndarray, cell_count: int) -> np.ndarray:
 
 def _mask_of(number: int, labels: np.ndarray, region: RegionSample, stride: int) -> Mask:
     top, left, bottom, right = region.window
-    x, y = left * stride, top * stride
     # The window takes one more cell, for the pixels that are left over at the image border.
-    return Mask.cropped(labels[y : (bottom + 1) * stride, x : (right + 1) * stride] == number, x, y)
+    roi = Roi(*(stride * each for each in (left, top, right - left + 1, bottom - top + 1)))
+    return Mask.of_label(labels, number, roi)
 
 
 @kernel

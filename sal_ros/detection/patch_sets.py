@@ -36,14 +36,19 @@ class PatchSets:
         A proposal that the flow takes out of view gets None.
         """
         count = self.members.shape[1]  # An extra patch takes the cells that are new in view.
-        patches = flow.warp(self.index.patches, count)
-        patches[grid.ignored] = count
-        is_shown = np.bincount(patches[::SPARSE, ::SPARSE].ravel(), minlength=count)[:count] > 0
-        extents = functools.cache(lambda: extents_of(patches, count)[:, :count])
+
+        def warp(step: int) -> np.ndarray:
+            patches = flow.warp(self.index.patches, count, step)
+            patches[grid.ignored[::step, ::step]] = count
+            return patches
+
+        @functools.cache
+        def moved() -> tuple[np.ndarray, np.ndarray]:
+            return (patches := warp(1)), extents_of(patches, count)[:, :count]
+
+        is_shown = np.bincount(warp(SPARSE).ravel(), minlength=count)[:count] > 0
         return [
-            functools.partial(_cell_mask, members, patches, extents, frame, grid)
-            if is_in_view
-            else None
+            functools.partial(_cell_mask, members, moved, frame, grid) if is_in_view else None
             for members, is_in_view in zip(self.members, self.members @ is_shown, strict=True)
         ]
 
@@ -72,13 +77,16 @@ class _PatchSet:
 
 def _cell_mask(
     members: np.ndarray,
-    patches: np.ndarray,
-    extents: Callable[[], np.ndarray],
+    moved: Callable[[], tuple[np.ndarray, np.ndarray]],
     frame: Frame,
     grid: Grid,
 ) -> Mask:
-    """Return the mask of a set of patches along whole cells, which is quicker than tracing it."""
-    own = extents()[:, members]
+    """Return the mask of a set of patches along whole cells, which is quicker than tracing it.
+
+    `moved` gives each cell's patch, and the patches' extents.
+    """
+    patches, extents = moved()
+    own = extents[:, members]
     (top, left), (bottom, right) = own[::2].min(axis=1).tolist(), own[1::2].max(axis=1).tolist()
     cells = np.append(members, 0).astype(np.int32).take(patches[top : bottom + 1, left : right + 1])
     inside = cell_outlines(cells, frame, grid, top, left).paint([1]) > 0

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from sal_ros.geometry.poses import CoordinateFrame, quaternion_of, scale_of
@@ -18,7 +19,8 @@ YAW_STEPS = 45  # rotations that are tried within a quarter turn
 
 def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a 4x4 rigid motion to one point or to Nx3 points."""
-    return points @ pose[:3, :3].T + pose[:3, 3]
+    pixels = np.asarray(points, float).reshape(-1, 1, 3)  # NumPy is slow along so short an axis.
+    return (cv2.transform(pixels, pose[:3]) if len(pixels) else pixels).reshape(np.shape(points))
 
 
 class Planes(NamedTuple):
@@ -87,7 +89,8 @@ class Box:
     def contains(self, points: np.ndarray, margin: float) -> np.ndarray:
         """Return a mask of the Nx3 points that lie within `margin` metres of the box."""
         offsets = abs((points - self.center) @ self.rotation)
-        return (offsets < self.size / 2 + margin).all(axis=1)
+        x, y, z = (offsets < self.size / 2 + margin).T
+        return x & y & z
 
     def distance_to(self, point: np.ndarray) -> float:
         """Return the distance in metres from a point to the box, or 0 if it lies inside."""

@@ -43,27 +43,55 @@ INDEX_BITS = 1023  # bit mask that can hold any index below `old_points`
 
 def own_points(points: np.ndarray, supports: Supports | None) -> np.ndarray:
     """Return a mask of a detection's Nx3 points that lie on the object, not the background."""
-    depths = np.sort(points[:, 2])
-    is_gap = np.diff(depths) > BLEED.gap + BLEED.gap_growth * depths[1:] ** 2
-    groups = np.searchsorted(depths[1:][is_gap], points[:, 2], side="right")
-    is_own = np.bincount(groups)[groups] >= BLEED.least_group * len(points)
-    if supports and len(supports.levels):
-        heights = points @ supports.up
-        level = supports.levels[np.abs(supports.levels - heights.min()).argmin()]
-        is_on_support = np.abs(heights - level) < BLEED.on_support
-        if is_on_support.mean() < BLEED.most_on_support:
-            is_own &= ~is_on_support
-    return is_own if is_own.sum() >= FEWEST_POINTS else np.ones(len(points), bool)
+    up, levels = supports or (np.zeros(3), np.empty(0))
+    arrays = points, np.sort(points[:, 2]), up, levels
+    return _own_points(*(np.ascontiguousarray(each, float) for each in arrays))
+
+
+@kernel
+def _own_points(
+    points: np.ndarray, depths: np.ndarray, up: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
+    """Compute `own_points`, given the points' sorted depths and the fields of `Supports`."""
+    count, start = len(points), 0
+    is_own = np.zeros(count, np.bool_)
+    for end in range(1, count + 1):
+        z = depths[min(end, count - 1)]
+        if end == count or z - depths[end - 1] > BLEED.gap + BLEED.gap_growth * z**2:
+            for index in range(count if end - start >= BLEED.least_group * count else 0):
+                is_own[index] |= depths[start] <= points[index, 2] <= depths[end - 1]
+            start = end
+    heights, lowest, support = np.empty(count), np.inf, np.inf
+    for index in range(count):
+        x, y, z = points[index, 0], points[index, 1], points[index, 2]
+        heights[index] = x * up[0] + y * up[1] + z * up[2]
+        lowest = min(lowest, heights[index])
+    for level in levels:
+        support = level if abs(level - lowest) < abs(support - lowest) else support
+    is_on_support = np.abs(heights - support) < BLEED.on_support
+    if is_on_support.sum() < BLEED.most_on_support * count:
+        is_own &= ~is_on_support
+    return is_own if is_own.sum() >= FEWEST_POINTS else np.ones(count, np.bool_)
 
 
 def shift_onto(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Return the 4x4 shift that brings a cloud's points onto a sighting's, found by ICP."""
-    origin = new[0]  # The world's origin may be too far away for float32.
-    old = (old[:: len(old) // ALIGNMENT.old_points + 1] - origin).T.astype(np.float32, order="C")
-    new = (new[:: len(new) // ALIGNMENT.new_points + 1] - origin).astype(np.float32, order="C")
-    motion = np.eye(4)
-    motion[:3, 3] = _shift(old, new)
+    motion, origin = np.eye(4), new[0]
+    motion[:3, 3] = _shift(
+        _sampled(old, origin, ALIGNMENT.old_points), _sampled(new, origin, ALIGNMENT.new_points)
+    )
     return motion
+
+
+@kernel
+def _sampled(points: np.ndarray, origin: np.ndarray, most: int) -> np.ndarray:
+    """Return some of Nx3 points as 3xM float32, from an origin that is near enough for that."""
+    some = points[:: len(points) // most + 1]
+    sampled = np.empty((3, len(some)), np.float32)
+    for index in range(len(some)):
+        for axis in range(3):
+            sampled[axis, index] = some[index, axis] - origin[axis]
+    return sampled
 
 
 def are_dense(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -109,15 +137,15 @@ def _densities(voxels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _shift(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Return the shift in metres from `old` onto `new` points; zero if they overlap too little.
 
-    `new` is Mx3. `old` is 3xN, so that the search for the nearest point is vectorised.
+    Both are 3xN, so that the search for the nearest point is vectorised.
     """
     shift, step = np.zeros(3, np.float32), np.zeros(3, np.float32)
     squares, count = np.empty(old.shape[1], np.float32), 0
     bits = squares.view(np.int32)  # Positive floats have the order of their bits.
     for _ in range(ALIGNMENT.iterations):
         step[:] = count = 0
-        for index in range(len(new)):
-            x, y, z = new[index, 0] - shift[0], new[index, 1] - shift[1], new[index, 2] - shift[2]
+        for index in range(new.shape[1]):
+            x, y, z = new[0, index] - shift[0], new[1, index] - shift[1], new[2, index] - shift[2]
             for n in range(len(squares)):
                 squares[n] = (old[0, n] - x) ** 2 + (old[1, n] - y) ** 2 + (old[2, n] - z) ** 2
             # Packing the index into the low bits lets the search for the minimum be vectorised too.
@@ -128,9 +156,9 @@ def _shift(old: np.ndarray, new: np.ndarray) -> np.ndarray:
             if squares[nearest] < ALIGNMENT.reach**2:
                 count += 1
                 for axis in range(3):
-                    step[axis] += new[index, axis] - shift[axis] - old[axis, nearest]
+                    step[axis] += new[axis, index] - shift[axis] - old[axis, nearest]
         for axis in range(3):
             shift[axis] += step[axis] / max(count, 1)
     for axis in range(3):
-        shift[axis] *= count >= ALIGNMENT.least_overlap * len(new)
+        shift[axis] *= count >= ALIGNMENT.least_overlap * new.shape[1]
     return shift

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from sal_ros.geometry.features import Features
+from sal_ros.runtime.kernel import kernel
 
 SHORTEST_SIDE = 32  # pixels that the flow's pyramid needs
 PATCH_STRIDE = 6  # pixels between the patches that are searched for
@@ -16,6 +17,7 @@ OUTSIDE = 1e4  # cells: the offset of what has come in from beyond the image's r
 MOST_DIFFERENCE = 30  # grey levels of change, beyond which the flow does not explain a cell
 MOST_COLOR_DIFFERENCE = 45  # levels of change in any channel, beyond which a cell's colour differs
 FAR_SHIFT = 8  # pixels of a `FlowImage`, from which the search needs a first guess
+SLOW_OFFSET = 2  # pixels along an axis, on average; a search that fails for a far shift gives more
 MOST_NEW = 0.5  # share of unexplained cells, from which the flow has failed
 LARGE_STEP = 0.15  # share of unexplained cells, from which features give a better first guess
 FEWEST_INLIERS, PARALLAX = 12, 6.0  # of such a guess, and the pixels by which they may miss it
@@ -86,26 +88,33 @@ class Flow:
         onwards[~step._is_inside] = OUTSIDE
         return Flow(self.earlier, step.later, onwards)
 
-    def warp(self, image: np.ndarray, fill: float = 0) -> np.ndarray:
-        """Warp an image on the earlier frame's grid to the later frame; `fill` what is new."""
+    def warp(self, image: np.ndarray, fill: float = 0, step: int = 1) -> np.ndarray:
+        """Warp an image on the earlier frame's grid to the later frame; `fill` what is new.
+
+        The result has one in `step` of the grid's rows and columns.
+        """
         if self.is_still:
-            return image.copy()
-        return cv2.remap(image, self._cell_sources, None, cv2.INTER_NEAREST, borderValue=(fill,))
+            return image[::step, ::step].copy()
+        sources = _source_cells(self._offsets, *self.later.shape, step)
+        return cv2.remap(image, sources, None, cv2.INTER_NEAREST, borderValue=(fill,))
 
     def sources_of(self, cells: np.ndarray) -> np.ndarray:
         """Return where Nx2 integer cells (x, y) of the later frame lay in the earlier one."""
-        return self._cell_sources[cells[:, 1], cells[:, 0]]
+        return _sources_of(self._offsets, np.array(cells, np.int64, order="C"), *self.later.shape)
 
     @functools.cached_property
     def is_explained(self) -> np.ndarray:
         """A mask of the cells that were in the earlier frame, and look as they did there."""
+        return cv2.resize(self._is_explained.view(np.uint8), self.later.shape[::-1]).view(bool)
+
+    @functools.cached_property
+    def _is_explained(self) -> np.ndarray:
         before = cv2.remap(self.earlier.grey, self._sources, None, cv2.INTER_LINEAR)
         change = cv2.subtract(self.later.grey, before, dtype=cv2.CV_32F)
         inside = self._is_inside
         exposure = cv2.mean(change, inside.view(np.uint8))[0]
         is_alike = cv2.blur(np.abs(change - np.float32(exposure)), (5, 5)) < MOST_DIFFERENCE
-        size = self.later.shape[::-1]
-        return cv2.resize((is_alike & inside).view(np.uint8), size).view(bool)
+        return is_alike & inside
 
     @functools.cached_property
     def keeps_color(self) -> np.ndarray:
@@ -122,7 +131,7 @@ class Flow:
     @functools.cached_property
     def new_share(self) -> float:
         """The share of the cells that the flow does not explain."""
-        return 1 - np.count_nonzero(self.is_explained) / self.is_explained.size
+        return 1 - np.count_nonzero(self._is_explained) / self._is_explained.size
 
     @property
     def is_sound(self) -> bool:
@@ -161,10 +170,42 @@ class Flow:
         height, width = self._offsets.shape[:2]
         return cv2.inRange(self._sources, (-0.5, -0.5), (width - 0.5, height - 0.5)) > 0
 
-    @functools.cached_property
-    def _cell_sources(self) -> np.ndarray:
-        offsets = cv2.transform(self._offsets, np.diag(self._scale))
-        return _lattice(*self.later.shape) + cv2.resize(offsets, self.later.shape[::-1])
+
+@kernel
+def _source_cells(offsets: np.ndarray, height: int, width: int, step: int) -> np.ndarray:
+    """Return the cell (x, y) that each `step`-th cell of a grid came from, as a map for OpenCV."""
+    rows, columns, _ = offsets.shape
+    ys, xs = np.arange(0, height, step), np.arange(0, width, step).astype(np.int16)
+    nearest = (xs.astype(np.int64) * columns // width).astype(np.uint32)
+    sources, shifts = np.empty((len(ys), len(xs), 2), np.int16), np.empty((columns, 2), np.int16)
+    for index, y in enumerate(ys):
+        row = y * rows // height
+        if row != (y - step) * rows // height:
+            for column in range(columns):
+                for axis, zoom in enumerate((width / columns, height / rows)):
+                    shift = np.rint(offsets[row, column, axis] * zoom)
+                    shifts[column, axis] = min(max(shift, -OUTSIDE), OUTSIDE)
+        for x in range(len(xs)):
+            sources[index, x, 0] = xs[x] + shifts[nearest[x], 0]
+            sources[index, x, 1] = y + shifts[nearest[x], 1]
+    return sources
+
+
+@kernel
+def _sources_of(offsets: np.ndarray, cells: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Return the exact sources of Nx2 cells (x, y) of a grid, by bilinear interpolation."""
+    rows, columns, _ = offsets.shape
+    sources, zooms = np.empty(cells.shape, np.float32), (width / columns, height / rows)
+    for index in range(len(cells)):
+        x = min(max((cells[index, 0] + 0.5) / zooms[0] - 0.5, 0), columns - 1.001)
+        y = min(max((cells[index, 1] + 0.5) / zooms[1] - 0.5, 0), rows - 1.001)
+        u, v, right, down = int(x), int(y), x % 1, y % 1
+        for axis in range(2):
+            above = (1 - right) * offsets[v, u, axis] + right * offsets[v, u + 1, axis]
+            below = (1 - right) * offsets[v + 1, u, axis] + right * offsets[v + 1, u + 1, axis]
+            offset = (1 - down) * above + down * below
+            sources[index, axis] = cells[index, axis] + zooms[axis] * offset
+    return sources
 
 
 def _measure(
@@ -181,9 +222,10 @@ def _measure(
     """
     search = _search(threading.get_ident(), later.shape, scale, rounds)
     if guess is None:
-        guess, shift = np.eye(3), overall_shift(later, earlier)
-        if np.abs(shift).max() < FAR_SHIFT:
-            return search.calc(later, earlier, None)
+        guess, offsets = np.eye(3), search.calc(later, earlier, None)
+        is_slow = cv2.norm(offsets, cv2.NORM_L1) < SLOW_OFFSET * offsets.size
+        if is_slow or np.abs(shift := overall_shift(later, earlier)).max() < FAR_SHIFT:
+            return offsets
         guess[:2, 2] = shift
     backwards, lattice = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, _lattice(*later.shape)
     nearer = cv2.warpPerspective(

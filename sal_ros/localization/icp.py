@@ -71,7 +71,7 @@ class Surface(NamedTuple):
         spreads = np.linalg.eigvalsh(normals.reshape(-1, 3).T @ normals.reshape(-1, 3))
         degeneracy = max(1 - float(spreads[0] / (spreads.sum() + 1e-9)) / AMPLE_SPREAD, 0.0)
         fx, fy, cx, cy = (each / STRIDE for each in (camera.fx, camera.fy, camera.cx, camera.cy))
-        slopes = np.dstack(cv2.spatialGradient(shades)).astype(np.float32) / 8
+        slopes = cv2.merge(cv2.spatialGradient(shades)) / np.float32(8)
         return cls(points, normals, shades, slopes, (fx, fy, cx, cy), noise, degeneracy)
 
     def without(self, dynamic_pixels: "DynamicPixels") -> "Surface":

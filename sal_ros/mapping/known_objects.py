@@ -20,21 +20,16 @@ def known_objects(
         in_view = table.in_view(pose, located.camera, located.grid.measured.shape)
         ids = list(dict.fromkeys(ids + table.ids(in_view)))
     rows = table.rows(ids)
-    is_late = located.now.time > table.records["gone_at"][rows] + config.return_time
-    rows = rows[~(table.records["was_taken"][rows] & is_late)]
-    is_placed = np.zeros(len(rows), bool)
+    records = table.records.take(rows)
+    is_late = located.now.time > records["gone_at"] + config.return_time
+    is_known, is_placed = ~(records["was_taken"] & is_late), np.zeros(len(rows), bool)
     if pose:
-        worlds = table.records["world"][rows]
-        is_placed = worlds == table.world_code(pose.world)
+        is_placed = records["world"] == table.world_code(pose.world)
         # An object placed in another coordinate frame can be followed only by the image's
         # motion, so it is kept only if the last frame showed it.
-        is_known = (
-            is_placed
-            | ~has_measured_place(table.records[rows])
-            | (table.records["seen_by"][rows] & bit > 0)
-        )
-        rows, is_placed = rows[is_known], is_placed[is_known]
-    records, templates = table.records[rows], table.templates(rows)
+        is_known &= is_placed | ~has_measured_place(records) | (records["seen_by"] & bit > 0)
+    records, is_placed = records.compress(is_known), is_placed[is_known]
+    templates = table.templates(rows := rows[is_known])
     return KnownObjects(
         records["id"],
         records["is_confirmed"],

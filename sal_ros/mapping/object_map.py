@@ -164,7 +164,7 @@ class ObjectMap:
         rows = table.rows(seen.ids + seen.misses.ids.tolist())
         update_scores(table, rows, models, seen.located.frame.depth is not None)
 
-        sighted = table.records[table.rows(seen.ids)]
+        sighted = table.records.take(table.rows(seen.ids))
         is_due = sighted["sightings"] % COMPARISON.every == 0
         if not is_lost:
             is_open = self._looks.are_open(sighted, is_due, config) | np.isin(sighted["id"], moved)
@@ -267,7 +267,7 @@ class ObjectMap:
         is_measured, is_whole, is_leading = record_sightings(table, rows, seen)
         has_moved = np.zeros(len(rows), bool)
         # Fusion is slow, so what is unlikely ever to be listed gets it only now and then.
-        before = table.records[rows]
+        before = table.records.take(rows)
         is_doubtful = ~before["is_confirmed"] & (before["score"] < config.min_score)
         is_doubtful &= before["sightings"] > CONFIRMATION.early_sightings
         is_fused = is_measured & seen.places.is_placed

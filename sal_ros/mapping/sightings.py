@@ -58,7 +58,7 @@ class Sightings:
 
     def update(self, seen: Observation, ids: list[int], min_score: float) -> None:
         """Take in a frame, after its merges. `ids` has each detection's object."""
-        records, pose = self._table.records[self._table.rows(ids)], seen.located.pose
+        records, pose = self._table.records.take(self._table.rows(ids)), seen.located.pose
         self._offers, self._time = {}, seen.located.now.time
         is_wanted = (records["score"] >= min_score) & (records["sightings"] > 1)
         is_wanted |= records["is_confirmed"]

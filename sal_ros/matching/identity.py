@@ -59,7 +59,7 @@ class Identity(NamedTuple):
 def identify(cues: Cues) -> Identity:
     """Return how strongly the cues say that each pair is one object."""
     alike, is_allowed = resemblance(cues), ~np.asarray(cues.is_vetoed)
-    by_color = np.nan_to_num(np.interp(cues.color, IDENTITY.color_ramp, (0, 1)), nan=1)
+    by_color = np.fmin(np.interp(cues.color, IDENTITY.color_ramp, (0, 1)), 1)  # NaN gives 1.
     is_other_kind = np.asarray(cues.embedding) < IDENTITY.embedding_ramp[0]
     is_refuted = is_other_kind | (cues.is_disturbed & (alike < SAME))
     by_place = cues.place * by_color * (is_allowed & ~is_refuted)

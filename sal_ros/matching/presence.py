@@ -45,10 +45,7 @@ PRESENCE = PresenceRules()
 
 def are_in_same_view(templates: Templates, pose: Pose) -> np.ndarray:
     """Return a mask of the objects that the camera last saw from about the pose that it has now."""
-    offsets = templates.viewpoints - pose.position, templates.points[:, 0] - pose.position
-    shifts, distances = (np.linalg.norm(each, axis=1) for each in offsets)
-    turns = np.linalg.norm(templates.headings - pose.matrix[:3, 2], axis=1)
-    return shifts + turns * distances < PRESENCE.same_view * distances
+    return _compare_views(templates, pose).is_same_view
 
 
 def parallax_errors(templates: Templates, pose: Pose) -> np.ndarray:
@@ -73,11 +70,7 @@ def presence(templates: Templates, scene: Scene, pose: Pose, turn_rate: float = 
 
     `turn_rate` is the camera's, in radians per second.
     """
-    centers = templates.points.mean(axis=1)
-    then, now = templates.viewpoints - centers, pose.position - centers
-    lengths = np.linalg.norm(then, axis=1) * np.linalg.norm(now, axis=1)
-    is_same_side = (then * now).sum(axis=1) > PRESENCE.same_side * lengths
-    is_same_view = are_in_same_view(templates, pose)
+    is_same_view, is_same_side, sizes = _compare_views(templates, pose)
     errors = np.where(is_same_view, PRESENCE.still_error, PRESENCE.pose_error)
     errors += PRESENCE.timing_error * turn_rate
     local = transform(pose.inverse, templates.points.reshape(-1, 3))
@@ -102,8 +95,44 @@ def presence(templates: Templates, scene: Scene, pose: Pose, turn_rate: float = 
         *(scene.color, scene.depth, scene.hidden, scene.noise),
     )
     # Of what is smaller than the error of the pose, nothing can be said.
-    radii = np.sqrt(2 * templates.points.var(axis=1).sum(axis=1))
-    return verdicts * (radii > errors * np.linalg.norm(now, axis=1))
+    return verdicts * (sizes > errors)
+
+
+class _Views(NamedTuple):
+    """How a camera's view of each object relates to the one that its template was taken from."""
+
+    is_same_view: np.ndarray
+    is_same_side: np.ndarray
+    sizes: np.ndarray  # the object's radius over its distance
+
+
+def _compare_views(templates: Templates, pose: Pose) -> _Views:
+    arrays = templates.points, templates.viewpoints, templates.headings, pose.matrix
+    return _Views(*_views(*map(np.ascontiguousarray, arrays)))
+
+
+@kernel
+def _views(
+    points: np.ndarray, viewpoints: np.ndarray, headings: np.ndarray, pose: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the fields of `_Views` for N x SAMPLES x 3 points, and a camera's 4x4 pose."""
+    is_same_view, is_same_side = np.empty((2, len(points)), np.bool_)
+    sizes = np.empty(len(points))
+    for row in range(len(points)):
+        shift = turn = first = then = now = both = variance = 0.0  # sums over the axes
+        for axis in range(3):
+            values, here, there = points[row, :, axis], pose[axis, 3], viewpoints[row, axis]
+            center = values.sum() / len(values)
+            for value in values:
+                variance += (value - center) ** 2 / len(values)
+            shift, first = shift + (there - here) ** 2, first + (values[0] - here) ** 2
+            turn += (headings[row, axis] - pose[axis, 2]) ** 2
+            then, now = then + (there - center) ** 2, now + (here - center) ** 2
+            both += (there - center) * (here - center)
+        is_same_view[row] = np.sqrt(shift / first) + np.sqrt(turn) < PRESENCE.same_view
+        is_same_side[row] = both > PRESENCE.same_side * np.sqrt(then * now)
+        sizes[row] = np.sqrt(2 * variance / now)
+    return is_same_view, is_same_side, sizes
 
 
 @kernel
@@ -164,7 +193,8 @@ def _verdicts(
 def _gains(points: np.ndarray, light: np.ndarray, color: np.ndarray) -> np.ndarray:
     """Return two rows of RGB gains: none, and those by which the surroundings have changed."""
     gains, cells, count = np.ones((2, 3)), np.empty((len(points), 2), np.int32), 0
-    for x, y, _ in points:
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
         if 0 <= x < color.shape[1] and 0 <= y < color.shape[0]:
             cells[count, 0], cells[count, 1], count = x, y, count + 1
     if count:

@@ -1,7 +1,6 @@
 """Reduces a frame to the working grid, and computes its points and normals."""
 
 import functools
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,35 +19,30 @@ CELLS = 320 * 240
 _ray_image = functools.lru_cache(maxsize=4)(Camera.ray_image)
 
 
-class _Colors(NamedTuple):
-    rgb: np.ndarray
-    lab: np.ndarray
-
-
-def _reduce_colors(frame: Frame) -> _Colors:
-    rgb = reduced(frame.color, grid_stride(frame))
-    return _Colors(rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab))
-
-
-def make_grid(frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0) -> Grid:
+def make_grid(
+    frame: Frame, tasks: Tasks = SEQUENTIAL, noise: float = 0.0, color: np.ndarray | None = None
+) -> Grid:
     """Reduce a frame to the grid, with points and normals if it has depth.
 
     `noise` is the sensor's error in metres at one metre. If it is 0, it is estimated from the
-    frame.
+    frame. `color` is the grid's RGB image, if the caller already has it.
     """
-    colors, stride = tasks.start(_reduce_colors, frame), grid_stride(frame)
+    stride = grid_stride(frame)
+    color = reduced(frame.color, stride) if color is None else color
+    to_lab = tasks.start(cv2.cvtColor, color, cv2.COLOR_RGB2Lab)
     height, width = (side // stride for side in frame.color.shape[:2])
     ignored = _ignored_cells(frame, height, width)
     if frame.depth is None or frame.camera is None:
         nothing = np.zeros((height, width, 3), np.float32)
-        return Grid(stride, *colors.result(), nothing, nothing, np.zeros_like(ignored), ignored)
+        measured = np.zeros_like(ignored)
+        return Grid(stride, color, to_lab.result(), nothing, nothing, measured, ignored)
 
     camera = grid_camera(frame.camera, stride)
     rays = _ray_image(camera, height, width)
     level = np.float32(noise or estimate_noise(frame.depth, stride))
     measured_depth = interpolate_gaps(reduce_depth(frame.depth, stride, level), level)
     slopes = sum_slopes(measured_depth, level)
-    color, lab = colors.result()
+    lab = to_lab.result()
     depth = fill_holes(measured_depth, lab)
     normals = estimate_normals(slopes, depth, rays, camera.fx, camera.fy)
     points = _points(rays.ravel(), depth.ravel()).reshape(rays.shape)

@@ -7,12 +7,13 @@ from sal_ros.data.outlines import Outlines
 from sal_ros.geometry.depth_noise import is_depth_step
 from sal_ros.geometry.grid import Grid
 from sal_ros.preprocessing.outline_smoothing import smooth
+from sal_ros.runtime.group_sums import listed
 from sal_ros.runtime.kernel import Number, kernel, leaf_kernel
 
 STEP_COST = 90  # RGB levels that a depth step between pixel and cell counts for
 NEIGHBOUR_COST = 12  # RGB levels by which another cell must beat the pixel's own
+BATCH = 256  # corners whose samples stay in the processor's fastest cache
 
-_Sample = tuple[Number, Number, Number, Number]  # red, green, blue, and a depth if it is positive
 _NO_DEPTH = np.empty((0, 0), np.float32)
 _NO_EXCEPTIONS = np.empty((0, 3), np.uint32)
 
@@ -95,64 +96,78 @@ def _find_exceptions(
     """
     stride, corners = grid.stride, _mixed_corners(cells)
     exceptions, count = np.empty((len(corners) * stride * stride, 3), np.uint32), 0
-    for index in range(len(corners)):
-        row, column = np.int64(corners[index, 0]), np.int64(corners[index, 1])
-        v, u = top + row, left + column
-        four = (
-            _cell(grid, v, u),
-            _cell(grid, v, u + 1),
-            _cell(grid, v + 1, u),
-            _cell(grid, v + 1, u + 1),
-        )
+    # Samples of the four cells and of a pixel are gathered first, to be compared in vector code.
+    colors, depths = np.empty((5, BATCH), np.int32), np.zeros((5, BATCH), np.float32)
+    choices = np.empty(BATCH, np.int32)
+    for start in range(0, len(corners), BATCH):
+        some = corners[start : start + BATCH]
+        for index in range(len(some)):
+            for corner in range(4):
+                v = np.uint32(top + some[index, 0] + (corner >> 1))
+                u = np.uint32(left + some[index, 1] + (corner & 1))
+                colors[corner, index] = _packed(grid.color, v, u)
+                depths[corner, index] = grid.points[v, u, 2] * grid.measured[v, u]
         for dy in range(stride // 2, stride // 2 + stride):
             for dx in range(stride // 2, stride // 2 + stride):
-                y, x = np.uint32(v * stride + dy), np.uint32(u * stride + dx)
-                pixel = _sample(color, y, x, depth[y, x] if depth.size else np.float32(0))
-                down, right, noise = np.int32(dy >= stride), np.int32(dx >= stride), grid.noise
-                best = min(  # a cost, with its cell in the last two bits
-                    4 * _cost(pixel, four[0], down + right, noise),
-                    4 * _cost(pixel, four[1], down + 1 - right, noise) + 1,
-                    4 * _cost(pixel, four[2], 1 - down + right, noise) + 2,
-                    4 * _cost(pixel, four[3], 2 - down - right, noise) + 3,
-                )
-                number = cells[np.uint32(row + (best >> 1 & 1)), np.uint32(column + (best & 1))]
-                exceptions[count, 0], exceptions[count, 1] = row * stride + dy, column * stride + dx
-                exceptions[count, 2] = number
-                count += number != cells[np.uint32(row + down), np.uint32(column + right)]
-    return exceptions[:count]
+                for index in range(len(some)):
+                    y = np.uint32((top + some[index, 0]) * stride + dy)
+                    x = np.uint32((left + some[index, 1]) * stride + dx)
+                    colors[4, index] = _packed(color, y, x)
+                    depths[4, index] = depth[y, x] if depth.size else np.float32(0)
+                own = 2 * (dy >= stride) + (dx >= stride)
+                _choose_cells(choices, colors, depths, len(some), own, grid.noise)
+                for index in range(len(some)):
+                    row, column, best = some[index, 0], some[index, 1], choices[index]
+                    number = cells[np.uint32(row + (best >> 1 & 1)), np.uint32(column + (best & 1))]
+                    found = exceptions[np.uint32(count)]
+                    found[0], found[1], found[2] = row * stride + dy, column * stride + dx, number
+                    usual = cells[np.uint32(row + (own >> 1)), np.uint32(column + (own & 1))]
+                    count += number != usual
+    return exceptions[:count].copy()
 
 
 @leaf_kernel
-def _sample(color: np.ndarray, y: Number, x: Number, z: Number) -> _Sample:
-    return np.int32(color[y, x, 0]), np.int32(color[y, x, 1]), np.int32(color[y, x, 2]), z
+def _packed(color: np.ndarray, y: Number, x: Number) -> Number:
+    return color[y, x, 0] | color[y, x, 1] << 8 | color[y, x, 2] << 16
 
 
 @leaf_kernel
-def _cell(grid: Grid, row: Number, column: Number) -> _Sample:
-    v, u = np.uint32(row), np.uint32(column)
-    return _sample(grid.color, v, u, grid.points[v, u, 2] if grid.measured[v, u] else np.float32(0))
+def _choose_cells(
+    choices: np.ndarray,
+    colors: np.ndarray,
+    depths: np.ndarray,
+    count: int,
+    own: int,
+    noise: np.float32,
+) -> None:
+    """Find each pixel's least cost among its four cells, with that cell in the last two bits.
 
-
-@kernel
-def _cost(pixel: _Sample, cell: _Sample, steps: Number, noise: np.float32) -> Number:
-    """Return how unlike a pixel is to a cell that lies so many steps from its own."""
-    is_step = (pixel[3] > 0) & (cell[3] > 0) & is_depth_step(pixel[3], cell[3], noise)
-    colors = abs(pixel[0] - cell[0]) + abs(pixel[1] - cell[1]) + abs(pixel[2] - cell[2])
-    return colors + NEIGHBOUR_COST * steps + STEP_COST * is_step
+    Rows 0 to 3 of the samples are the cells', and row 4 the pixels', which lie in cell `own`.
+    """
+    choices[:] = 2**30
+    for corner in range(4):
+        steps = ((corner ^ own) >> 1) + ((corner ^ own) & 1)
+        for index in range(count):
+            z, other = depths[4, index], depths[corner, index]
+            is_step = (z > 0) & (other > 0) & is_depth_step(z, other, noise)
+            cost = np.int32(NEIGHBOUR_COST * steps + STEP_COST * is_step)
+            for shift in range(0, 24, 8):
+                ours, theirs = colors[4, index] >> shift, colors[corner, index] >> shift
+                cost = np.int32(cost + abs(np.int32((ours & 255) - (theirs & 255))))
+            choices[index] = min(choices[index], np.int32(4 * cost + corner))
 
 
 @kernel
 def _mixed_corners(cells: np.ndarray) -> np.ndarray:
     """Return the first cell (row, column) of each 2x2 block that has more than one label."""
     corners, count = np.empty((cells.size, 2), np.int32), 0
-    is_mixed = np.empty(cells.shape[1] - 1, np.bool_)
+    is_mixed, buffer = np.empty(cells.shape[1] - 1, np.bool_), np.empty(cells.shape[1], np.uint32)
     for row in range(len(cells) - 1):
         for x in range(len(is_mixed)):  # On its own, this loop becomes vector code.
             own = cells[row, x]
             is_mixed[x] = (own != cells[row, x + 1]) | (own != cells[row + 1, x])
             is_mixed[x] |= own != cells[row + 1, x + 1]
-        for x in range(len(is_mixed)):
-            if is_mixed[x]:
-                corners[count, 0], corners[count, 1] = row, x
-                count += 1
+        for x in listed(is_mixed, buffer):
+            corners[count, 0], corners[count, 1] = row, x
+            count += 1
     return corners[:count]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sal_ros.data.detection import Mask
+from sal_ros.data.detection import Mask, Roi
 from sal_ros.data.frame import Frame
 from sal_ros.data.frame_detections import FrameDetections
 from sal_ros.data.located_frame import LocatedFrame
@@ -142,11 +142,13 @@ class _PropagatedFrame:
             return None
         # An outline may have moved into the next cell, and the last one takes the pixels left over.
         stride = self._motion.grid.stride
-        rows, columns = (slice(max(s.start - 1, 0) * stride, (s.stop + 1) * stride) for s in window)
-        if not (inside := labels[rows, columns] == id).any():
+        top, bottom, left, right = (
+            stride * each for s in window for each in (max(s.start - 1, 0), s.stop + 1)
+        )
+        mask = Mask.of_label(labels, id, Roi(left, top, right - left, bottom - top))
+        if not mask.roi.width:
             return None
-        find_mask = functools.partial(Mask.cropped, inside, columns.start, rows.start)
-        return _PropagatedRegion(find_mask, functools.partial(self._object_box, index))
+        return _PropagatedRegion(lambda: mask, functools.partial(self._object_box, index))
 
     def _static_box(self, index: int) -> Box | None:
         box = self._source.box(index)

@@ -22,7 +22,7 @@ from sal_ros.runtime import installation
 # Numba dies on importing a `coverage` older than 7.6.1, such as the one that comes with colcon.
 with hidden_module("coverage"):
     import numba
-    from numba.core import caching
+    from numba.core import caching, codegen
 
 logger = logging.getLogger(__name__)
 cache_folders: set[Path] = set()  # the cache folders of the modules imported so far
@@ -132,6 +132,15 @@ class _ByContent:
 def _cache_class(folder: Path) -> Any:
     class Store(caching.CompileResultCacheImpl):
         _locator_classes: Any = (_ByContent(folder),)
+
+        def rebuild(self, context: Any, payload: Any) -> Any:
+            """Load a kernel, but keep its intermediate code packed until a compiler needs it."""
+            compiled, (_, _, (_, bitcode)) = super().rebuild(context, payload), payload[0]
+            compiled.library._shared_module = None
+            compiled.library._get_module_for_linking = functools.cache(
+                lambda: codegen.ll.parse_bitcode(bitcode)
+            )
+            return compiled
 
     class Cache(caching.FunctionCache):
         _impl_class = Store

@@ -6,7 +6,8 @@ import numpy as np
 from sal_ros.runtime.kernel import kernel
 from sal_ros.saliency.maps import resized
 
-FLOORS = (0.7, 0.6)  # a blob takes in what is at least this share of its seed's saliency
+# A blob takes in what has at least this share of its seed's saliency. The shares must descend.
+FLOORS = (0.7, 0.6)
 WEAKEST_SEED = 0.2  # a share of the map's peak
 COARSEST_SIDE = 60  # cells; a coarser map would miss whole patches
 
@@ -55,18 +56,27 @@ def _grow(saliency: np.ndarray, seeds: np.ndarray, patches: np.ndarray, count: i
             values[y + 1, x + 1], owners[y + 1, x + 1] = saliency[y, x], patches[y, x]
     values, owners, stride = values.ravel(), owners.ravel(), width + 2
     reached_by, queue = np.full(len(values), -1, np.int32), np.empty(len(values), np.uint32)
-    for blob in range(len(coverage)):
-        y, x = divmod(seeds[blob // len(FLOORS)], width)
-        queue[0] = seed = (y + 1) * stride + x + 1
-        peak, reached_by[seed] = values[seed], blob
-        floor, done, queued = FLOORS[blob % len(FLOORS)] * peak, 0, 1
-        while done < queued:
-            cell = queue[np.uint32(done)]
-            done += 1
-            coverage[blob, owners[cell]] += shares[owners[cell]]
-            for step in (-stride, stride, -1, 1):
-                near = np.uint32(cell + step)
-                is_new, reached_by[near] = reached_by[near] != blob, blob
-                queue[np.uint32(queued)] = near
-                queued += is_new & (floor <= values[near]) & (values[near] <= peak)
+    rim = np.empty(len(values), np.uint32)  # the cells that were too low for the last floor
+    for number, place in enumerate(seeds):
+        y, x = divmod(place, width)
+        rim[0] = seed = (y + 1) * stride + x + 1
+        peak, reached_by[seed], done, queued, waiting = values[seed], number, 0, 0, 1
+        covered = np.zeros(count, np.float32)
+        for level, share in enumerate(FLOORS):  # Each flood goes on from the one before.
+            floor, before, waiting = share * peak, waiting, 0
+            for cell in rim[:before]:
+                queue[np.uint32(queued)] = rim[np.uint32(waiting)] = cell
+                queued, waiting = queued + (floor <= values[cell]), waiting + (values[cell] < floor)
+            while done < queued:
+                cell = queue[np.uint32(done)]
+                done += 1
+                covered[owners[cell]] += shares[owners[cell]]
+                for step in (-stride, stride, -1, 1):
+                    near = np.uint32(cell + step)
+                    is_new, reached_by[near] = reached_by[near] != number, number
+                    queue[np.uint32(queued)] = rim[np.uint32(waiting)] = near
+                    queued += is_new & (floor <= values[near]) & (values[near] <= peak)
+                    waiting += is_new & (values[near] < floor)
+            for patch in range(count):
+                coverage[number * len(FLOORS) + level, patch] = covered[patch]
     return coverage

@@ -68,14 +68,22 @@ def affinities(
         thumbnail=np.where(was_missed & is_same_view & is_whole, thumbnails, np.nan),
         is_disturbed=((prediction.presence >= DISTURBED)[:, None] & may_be_swapped) | is_vague,
     )
-    # A rough place may as well be a neighbour's, so the looks count too. Once the track has ended,
-    # a match waits for an embedding, or is left to the map, which can undo it.
+    certainty = _certainty(prediction, cues, is_vague) if is_vague.any() else 1
+    return identify(cues).by_place * certainty, is_relit
+
+
+def _certainty(prediction: Prediction, cues: Cues, is_vague: np.ndarray) -> np.ndarray:
+    """Return a factor on each affinity, which is below 1 for missed objects with a rough place.
+
+    That place may as well be a neighbour's, so the looks count too. Once the track has ended, a
+    match waits for an embedding, or is left to the map, which can undo it.
+    """
+    known = prediction.known
     is_untracked = np.arange(len(known.ids)) >= len(prediction.tracks.ids)
     has_embedding = np.array([each is not None for each in known.embeddings])
     must_wait = (is_untracked & has_embedding)[:, None] & np.isnan(cues.embedding)
     is_outdone = known.is_from_earlier[:, None] & _has_better_pairing(cues, is_vague)
-    certainty = np.where(is_vague, np.sqrt(resemblance(cues)) * ~(must_wait | is_outdone), 1)
-    return identify(cues).by_place * certainty, is_relit
+    return np.where(is_vague, np.sqrt(resemblance(cues)) * ~(must_wait | is_outdone), 1)
 
 
 def assign(affinity: np.ndarray, is_confirmed: np.ndarray) -> dict[int, int]:
@@ -107,7 +115,7 @@ def _fit_in_place(
     errors = ASSOCIATION.image_error + prediction.errors[:, None] * (
         located.has_camera and located.camera.fx
     )
-    near = np.nan_to_num(proximity(cdist(prediction.centers, centers), *radii, errors))
+    near = np.fmax(proximity(cdist(prediction.centers, centers), *radii, errors), 0)  # NaN gives 0.
     near *= prediction.in_sight[:, None] > 0
     both_placed = known.places.is_placed[:, None] & places.is_placed
     if located.pose and both_placed.any():

@@ -52,7 +52,9 @@ def predict(
     in_image = flat_cells(tracks.samples.reshape(-1, 2), located.grid.ignored)
     cells[tracked], areas[tracked] = in_image.reshape(-1, SAMPLES), tracks.areas
     centers[tracked] = tracks.samples.mean(axis=1)
-    rows = places.is_placed | (places.is_rough & ~np.isin(known.ids, followed))
+    rows = places.is_placed | places.is_rough
+    if len(followed):
+        rows &= places.is_placed | ~np.isin(known.ids, followed)
     if (pose := located.pose) and (leaving := rows & places.is_rough & ~known.was_missed).any():
         # A rough place is flat, so it leaves the view while the object's side still shows.
         shown = located.visibility(places.samples[leaving].reshape(-1, 3))[0] >= 0
@@ -70,8 +72,9 @@ def predict(
         areas[rows] = np.pi * (located.camera.fx * places.radii[rows] / depths) ** 2
         is_same_view[rows] = are_in_same_view(templates, pose)
         verdicts[rows] = presence(templates, scene, pose, located.turn_rate)
-        drifts = PRESENCE.usual_drift * located.possible_drift(known.keyframes[rows]) / depths
-        errors[rows] = (parallax_errors(templates, pose) + drifts) * places.is_rough[rows]
+        if (is_rough := places.is_rough[rows]).any():
+            drifts = PRESENCE.usual_drift * located.possible_drift(known.keyframes[rows]) / depths
+            errors[rows] = (parallax_errors(templates, pose) + drifts) * is_rough
         cells[np.flatnonzero(rows)[are_hidden(centers[rows], depths, scene)]] = -1
 
     is_visible = (cells >= 0) & (gaps > -PRESENCE.occlusion_gap)

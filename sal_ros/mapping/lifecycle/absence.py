@@ -68,7 +68,7 @@ def displace_others(objects: Objects, id: int, located: LocatedFrame) -> list[in
     """Mark as gone the objects whose place has changed and now holds this one; return their ids."""
     table, row = objects.table, objects.table.row(id)
     rows = neighbours(table, row)
-    others = table.records[rows]
+    others = table.records.take(rows)
     own = table.records[row]
     is_newcomer = (others["last_seen"] < own["first_seen"]) | (own["earlier_presence"] == ABSENT)
     has_changed = (others["presence"] >= DISTURBED) & (

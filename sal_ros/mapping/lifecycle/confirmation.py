@@ -59,7 +59,7 @@ def update_scores(table: ObjectTable, rows: np.ndarray, models: str, has_depth: 
 
     `has_depth` is of the camera. What it cannot place is judged like all else that it sees.
     """
-    with_depth = has_measured_place(table.records[rows]) | has_depth
+    with_depth = has_measured_place(table.records.take(rows)) | has_depth
     for uses_depth, some in [(True, rows[with_depth]), (False, rows[~with_depth])]:
         if len(some):
             model = load_trees(CONFIRMATION_MODEL, models, uses_depth)
@@ -72,7 +72,7 @@ def confirm(
     table: ObjectTable, rows: np.ndarray, config: TrackingConfig, is_revisit: bool
 ) -> tuple[list[int], list[int]]:
     """Update which rows are candidates. Return the newly confirmed ids and the withdrawn ids."""
-    records = table.records[rows]
+    records = table.records.take(rows)
     was = records["is_confirmed"]
     is_seen_enough = (records["sightings"] >= CONFIRMATION.fewest_sightings) & (
         records["time_seen"] >= config.confirm_time - ROUNDING

@@ -78,7 +78,7 @@ def record_sightings(table: ObjectTable, rows: np.ndarray, seen: Observation) ->
     if located.pose and located.pose.world.is_estimated:
         # A place in the frame of given poses is worth more than one from our own odometry.
         is_measured &= ~table.worlds.are_given(records["world"][rows]) | records["is_rough"][rows]
-    was_measured = has_measured_place(records[rows])
+    was_measured = has_measured_place(records.take(rows))
     records["mean_radius"][rows[is_measured & (rates > 0) & ~was_measured]] = 0
     is_measured |= places.is_rough & is_lit & ~was_measured
     is_whole = is_measured & (rates > 0)

@@ -6,7 +6,7 @@ from sal_ros.data.candidate import Change
 from sal_ros.mapping.lifecycle.changes import change_of
 from sal_ros.mapping.objects import Objects
 from sal_ros.mapping.table import GONE
-from sal_ros.matching.presence import ABSENT, DISTURBED
+from sal_ros.matching.presence import DISTURBED
 
 # An object's standing, as the field `noted` of the table holds it.
 UNLISTED, LISTED, LISTED_AS_GONE, LISTED_AS_CHANGED = range(4)
@@ -25,9 +25,9 @@ _REASONS = {
 def note_events(objects: Objects, ids: list[int]) -> None:
     """Add an event to the history of each of those objects whose standing has changed."""
     records, rows = objects.table.records, objects.table.rows(ids)
-    some = records[rows]
+    some = records.take(rows)
     standings = np.where(some["state"] == GONE, LISTED_AS_GONE, LISTED) * some["is_confirmed"]
-    may_have_changed = np.isin(some["earlier_presence"], [DISTURBED, ABSENT])
+    may_have_changed = some["earlier_presence"] >= DISTURBED
     may_have_changed |= some["fills_empty_place"] | some["has_left_place"]
     is_open = (standings != some["noted"]) | (may_have_changed & (standings == LISTED))
     for index in np.flatnonzero(is_open).tolist():
