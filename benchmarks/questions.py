@@ -34,7 +34,7 @@ class Scene:
     def __init__(self, result: Path, truth: Path) -> None:
         sal_ros.name(result)
         self.result = result
-        self._covered = _covered(result, owners_of(read_listing(result)[1]), Truth(truth))
+        self._covered = covered_objects(result, Truth(truth))
 
     def is_right(self, text: str, expected: str | dict[str, Any]) -> bool:
         """Return whether the answer to `text` is as `questions.yaml` expects."""
@@ -49,9 +49,9 @@ class Scene:
         return {*expected["all"]} <= set().union(*covered) <= {*expected["all"], *expected["only"]}
 
 
-def _covered(folder: Path, owners: dict[int, int], truth: Truth) -> dict[int, set[int]]:
+def covered_objects(folder: Path, truth: Truth) -> dict[int, set[int]]:
     """Return for each candidate the true objects that it covers in some frame."""
-    covered = defaultdict(set)
+    covered, owners = defaultdict(set), owners_of(read_listing(folder)[1])
     for line in read_frame_lines(folder):
         if isinstance(true := truth.of(line["source"]), Masks):
             ids = np.union1d(0, image := read_image(folder / line["labels"]))

@@ -95,7 +95,8 @@ class Flow:
         """
         if self.is_still:
             return image[::step, ::step].copy()
-        sources = _source_cells(self._offsets, *self.later.shape, step)
+        height, width = self.later.shape
+        sources = _source_cells(self._offsets, height, width, step)
         return cv2.remap(image, sources, None, cv2.INTER_NEAREST, borderValue=(fill,))
 
     def sources_of(self, cells: np.ndarray) -> np.ndarray:

@@ -40,6 +40,7 @@ class OdometryRules(NamedTuple):
     sure_detail: float = 0.6  # the detail from which an alignment is accepted without a rival
     # ICP's damping keeps a share of a guess's error, so it runs again after a larger correction.
     close_guess: float = 0.02  # metres plus radians
+    most_runs: int = 3
     # Metres added to an edge for the drift that a guessed step may bring.
     guessed_step: float = 5.0
     blocked_share: float = 0.5  # the share of dynamic or missing pixels that makes a view blocked
@@ -98,9 +99,11 @@ class RgbdOdometry:
         degeneracy = max(image.surface.degeneracy, keyframe.image.surface.degeneracy)
         if degeneracy > UNCONSTRAINED_DEGENERACY:
             return None  # Along a wall, ICP would keep the guess's error.
-        estimate = _by_keyframe(image, keyframe, guess.matrix)
-        if estimate.pose.distance_to(guess) > ODOMETRY.close_guess:
-            estimate = _by_keyframe(image, keyframe, estimate.pose.matrix)
+        for _ in range(ODOMETRY.most_runs):
+            estimate = _by_keyframe(image, keyframe, guess.matrix)
+            if estimate.pose.distance_to(guess) <= ODOMETRY.close_guess:
+                break
+            guess = estimate.pose
         fit, self._is_step_measured = estimate.alignment, True
         is_sure = fit.detail > ODOMETRY.sure_detail and fit.changed < ODOMETRY.most_changed
         return estimate if is_sure and fit.is_valid else None

@@ -60,10 +60,11 @@ class FrameScheduler:
         period *= SCHEDULE.color_only_share if frame.depth is None else 1
         is_fast = now.step <= min(period / 2, haste * SCHEDULE.longest_step)
         is_still = bool(last and is_fast and is_unchanged(last.frame, last.image, frame, image))
+        if now.time - self._changed_at > SCHEDULE.settling_time:
+            # The first change in a settled scene is detected at once.
+            period = max(period, SCHEDULE.still_period) if is_still else 0
         if not is_still:
             self._changed_at = now.time
-        elif now.time - self._changed_at > SCHEDULE.settling_time:
-            period = max(period, SCHEDULE.still_period)
         is_due = not (last and is_fast) or now.time + now.step > last.time + period
 
         step = None

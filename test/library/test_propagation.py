@@ -37,7 +37,7 @@ def test_propagated_frames_have_true_masks_boxes_and_poses(walk, has_poses):
     discovery = Discovery(VIDEO)
     frames = [dataclasses.replace(s.frame, pose=s.pose if has_poses else None) for s in walk]
     results = [*map(discovery.process, frames)]
-    assert detected(results) == [0, 7, 14]
+    assert detected(results) == [0, 8]
     ids = [found_as(n, walk[0], results[0]).id for n in range(1, 7)]
     for shot, result in zip(walk, results, strict=True):
         ours, true = (
@@ -65,7 +65,7 @@ def test_a_box_keeps_up_with_a_thing_that_moves_between_two_detected_frames():
 
 
 @pytest.mark.parametrize("is_camouflaged", [False, True])
-def test_a_still_scene_rests_yet_a_new_object_is_found_within_a_quarter_of_a_second(is_camouflaged):
+def test_a_still_scene_rests_yet_a_new_object_is_found_at_once(is_camouflaged):
     bodies = table_top().bodies
     before = [each.frame for each in film(Scene(bodies[:2] + bodies[3:]), [PLACE] * 4, zoom=ZOOM)]
     (after,) = film(table_top(), [PLACE], zoom=ZOOM)
@@ -74,14 +74,14 @@ def test_a_still_scene_rests_yet_a_new_object_is_found_within_a_quarter_of_a_sec
     )
     discovery = Discovery(VIDEO)
     resting = detected([discovery.process(before[n % 4]) for n in range(122)])
-    assert np.diff(resting)[:8].max() == 7 and np.diff(resting)[-2:].min() >= 14
+    assert np.diff(resting)[:7].max() == 8 and np.diff(resting)[-2:].min() >= 14
     assert len(discovery.candidates()) == 5
     # The worst moment is right after a detected frame.
     while "propagation" in discovery.process(before[0]).timings:
         pass
-    results = [discovery.process(frame) for _ in range(7)]
-    assert detected(results)
-    assert is_camouflaged or iou(found_as(3, after, results[-1]).mask, after.labels == 3) > 0.75
+    result = discovery.process(frame)
+    assert not result.is_propagated
+    assert is_camouflaged or iou(found_as(3, after, result).mask, after.labels == 3) > 0.75
 
 
 def test_every_frame_of_a_slow_camera_is_detected_and_few_of_a_hurried_one(walk):
