@@ -20,7 +20,7 @@ from sal_ros.propagation.scheduler import SCHEDULE
 
 LONGEST_LATENCY = 3600.0  # seconds; a stamp that seems older is from another clock
 MOST_WAITING = 10  # The most frames of a fast camera that may queue, unless queue_size is larger.
-MOST_WAITING_BYTES = 28_000_000  # The memory limit for those queued frames: six of 1280x720.
+MOST_WAITING_BYTES = 37_000_000  # The memory limit for those queued frames: eight of 1280x720.
 
 
 class CameraInput:
