@@ -46,10 +46,17 @@ def _profile_variable():
 
 
 def _local_profile(folder):
-    """Our Fast DDS profile, with its UDP held to this machine."""
+    """Our Fast DDS profile, with its UDP held to this machine, and without type lookup.
+
+    Fast DDS 3.2 frees its type lookup's reader before it stops the thread that uses it. A process
+    that ends just as it discovers another then crashes now and then. ROS needs no such lookup.
+    """
     profile = (install_prefix() / "share/sal_ros/config/fastdds_large_images.xml").read_text()
     udp, local = "<type>UDPv4</type>", "<address>127.0.0.1</address>"
     assert profile.count(udp) == 1
+    setting = "<name>fastdds.type_propagation</name><value>disabled</value>"
+    policy = f"<properties><property>{setting}</property></properties>"
+    profile = profile.replace("</rtps>", f"<propertiesPolicy>{policy}</propertiesPolicy></rtps>")
     path = folder / "profile.xml"
     path.write_text(profile.replace(udp, f"{udp}<interfaceWhiteList>{local}</interfaceWhiteList>"))
     return path
