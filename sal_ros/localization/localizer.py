@@ -108,7 +108,7 @@ class Localizer:
         if frame.depth is not None:
             camera = located.camera
             image = RgbdImage(Surface.of_grid(grid, seen.grey, camera), seen.grey, camera)
-            estimate, motion = self._estimate(image, last, continues)
+            estimate, motion = self._estimate(image, last, continues, given is not None)
             located = self._with_odometry(located._replace(image_motion=motion), image, estimate)
             is_aligned_with = functools.cache(self._is_aligned_with)
             located = located._replace(is_aligned_with=lambda id, _: is_aligned_with(id))
@@ -136,13 +136,16 @@ class Localizer:
         return not any(is_misaligned(latest, each) for each in self._keyframes.posed([keyframe]))
 
     def _estimate(
-        self, image: RgbdImage, last: _Seen | None, continues: bool
+        self, image: RgbdImage, last: _Seen | None, continues: bool, is_check: bool
     ) -> tuple[Estimate | None, np.ndarray | None]:
-        """Return the odometry's estimate, and the 2x3 motion of the image since the last one."""
+        """Return the odometry's estimate, and the 2x3 motion of the image since the last one.
+
+        Prediction is quick but drifts more, so it serves only as a check of a given pose.
+        """
         odometry = self._odometry
         if not last:
             return odometry.estimate(image, None), None
-        if continues and odometry.latest and (estimate := odometry.predict(image)):
+        if is_check and continues and odometry.latest and (estimate := odometry.predict(image)):
             points = image.surface.points[SPARSE].reshape(-1, 3)
             step = odometry.latest.pose.inverse @ estimate.pose.matrix
             return estimate, image_motion_by_depth(points, step, image.camera)

@@ -21,7 +21,8 @@ def test_the_given_poses_drift_by_2_percent_of_the_loop_and_never_jump(walk):
     assert np.linalg.norm(np.diff(errors, axis=0), axis=1).max() < 0.05
 
 
-def test_after_the_loop_has_closed_each_thing_is_listed_once_within_10_cm(walk):
-    score = judge(walk)
+@pytest.mark.parametrize("has_poses", [True, False])
+def test_after_the_loop_has_closed_each_thing_is_listed_once_within_10_cm(walk, has_poses):
+    score = judge(walk if has_poses else walk.without_poses())
     assert (score.once, score.duplicates) == (score.things, 0)
     assert score.errors.max() <= TOLERANCE
